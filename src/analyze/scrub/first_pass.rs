@@ -82,7 +82,7 @@ impl FirstPass {
         })?;
         for parsed in input.finish()? {
             self.knowledge.learn_from_run(&parsed, &self.rules);
-            surveyed.fingerprints.extend(parsed.outlines());
+            surveyed.fingerprints.extend(parsed.fingerprints());
         }
         surveyed.files.push(survey);
         Ok(())

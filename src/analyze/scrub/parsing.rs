@@ -76,7 +76,7 @@ pub(super) fn difference(
     container::read(copy, &mut |file, _| {
         let mut parser = FileParser::new();
         Blocks::default().read(file, &mut |first, block| parser.block(first, block))?;
-        copied.extend(parser.finish()?.iter().flat_map(ParsedLog::outlines));
+        copied.extend(parser.finish()?.iter().flat_map(ParsedLog::fingerprints));
         Ok(())
     })?;
     if copied.len() != original.len() {

@@ -31,22 +31,25 @@ pub(super) fn is_lossy(trace: &CommandLog) -> bool {
 /// Whether HTTP records are missing: one is broken, a response has no request, or a request has
 /// neither a response nor a retry. Only meaningful for a command that succeeded.
 pub(super) fn has_lost_calls(trace: &CommandLog) -> bool {
-    let mut answered = foldhash::HashSet::default();
-    let is_lost =
-        |call: &super::Call| answered.insert(call.operation.clone()) && call.is_unanswered();
-    trace.has_broken_calls
-        || trace.tally.has_orphan_responses
-        || trace
-            .calls
-            .iter()
-            .rev()
-            .filter(|call| call.source.rpc.is_some())
-            .any(is_lost)
+    if trace.has_broken_calls || trace.tally.has_orphan_responses {
+        return true;
+    }
+    let mut seen_operations = foldhash::HashSet::default();
+    let mut with_rpc = trace
+        .calls
+        .iter()
+        .rev()
+        .filter(|call| call.source.rpc.is_some());
+    with_rpc.any(|call| {
+        let is_last_of_operation = seen_operations.insert(&call.operation);
+        is_last_of_operation && call.is_unanswered()
+    })
 }
 
 /// How many objects the log shows being added, changed or destroyed. A replacement counts as two.
 pub(super) fn changes_seen(trace: &CommandLog, phase: Walk) -> usize {
     let planned = |vertex: &Vertex| Totals::of(vertex.planned_action()).sum();
+    // A change whose action is not logged may be a replacement.
     let applied = |vertex: &Vertex| {
         vertex
             .applied
@@ -88,13 +91,11 @@ pub(super) fn level(trace: &CommandLog) -> Option<Level> {
     let is_filtered = is_lossy(trace) || trace.tally.torn > 0 && !has_visits(trace);
     let has_leaks =
         trace.tally.level == Some(Level::Trace) && !trace.walks.is_empty() && is_filtered;
-    if has_leaks {
-        Some(if trace.walks.iter().any(|span| span.is_announced) {
-            Level::Debug
-        } else {
-            Level::Info
-        })
-    } else {
+    if !has_leaks {
         trace.tally.level
+    } else if trace.walks.iter().any(|span| span.is_announced) {
+        Some(Level::Debug)
+    } else {
+        Some(Level::Info)
     }
 }

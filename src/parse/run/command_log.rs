@@ -48,8 +48,10 @@ pub(crate) struct CommandLog {
     pub arguments: Vec<String>,
     pub tool: Option<&'static str>,
     pub version: Option<String>,
+    /// The version of each provider, by name.
     pub providers: BTreeMap<String, String>,
     pub working_directory: Option<String>,
+    /// The home folder and the folders that the run works in, which are masked in paths.
     pub own_folders: BTreeSet<String>,
     pub first_line: LineNumber,
     pub last_line: LineNumber,
@@ -78,7 +80,9 @@ pub(crate) struct CommandLog {
     /// The lines, such as `...`, at which someone has cut the log.
     pub elisions: Vec<LineNumber>,
     pub remarks: Vec<SimpleFact>,
+    /// The `run` blocks of a test, or the steps of an acceptance test, by name.
     pub parts: Vec<(String, LoggedPart)>,
+    /// The values that Terraform marks as sensitive.
     pub secrets: BTreeSet<String>,
     pub reasons: BTreeSet<LoggedReason>,
     /// The vertices named in `is waiting for` lines since the last progress.
@@ -100,13 +104,16 @@ pub(crate) struct RecordTally {
     pub plugin: usize,
     /// The number of records whose start was overwritten or lost.
     pub torn: usize,
+    /// The most detailed level among Terraform's own records.
     pub level: Option<Level>,
     /// Some record has the header of Go's standard logger, which old releases use.
     pub has_old_header: bool,
+    /// The number of `starting visit` records, which only TRACE has.
     pub visits: usize,
     pub test_runs: Option<usize>,
     /// The walks in which a visit ended without having begun.
     pub walks_with_unopened_visits: BTreeSet<Walk>,
+    /// Some HTTP response has no request in the log.
     pub has_orphan_responses: bool,
     /// The changes that Terraform counts, by phase.
     pub totals: BTreeMap<Walk, (Totals, LineNumber)>,
@@ -143,6 +150,7 @@ pub(crate) struct PlannedAction {
     pub line: LineNumber,
 }
 
+/// Where and when one walk of the graph took place.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct WalkSpan {
     pub walk: Walk,
@@ -150,6 +158,7 @@ pub(crate) struct WalkSpan {
     /// A record says that the walk started. Otherwise it is only implied, or only its graph was
     /// built.
     pub is_announced: bool,
+    /// The graph's root, which depends on everything else, has been visited.
     pub reached_root: bool,
     pub building_since: Option<Millis>,
     pub started: Option<Millis>,
@@ -204,6 +213,7 @@ pub(crate) enum VisitResult {
     Panicked,
 }
 
+/// A line from which no fact was read, kept so that a report can quote it.
 #[derive(Clone, Copy)]
 pub(crate) struct LoggedStep {
     pub line: LineNumber,
@@ -354,12 +364,21 @@ impl CommandLog {
         vertex.new_id.map(|(id, line)| (self.text(id), line))
     }
 
+    /// The vertex's old id, then its new one, where the log gives them.
+    pub(crate) fn ids(
+        &self,
+        vertex: &Vertex,
+    ) -> impl Iterator<Item = (&str, LineNumber)> + use<'_> {
+        self.old_id(vertex).into_iter().chain(self.new_id(vertex))
+    }
+
     pub(crate) fn address(&self, id: VertexId) -> &str {
         self.vertices
             .get_index(id)
             .map_or("", |(address, _)| address)
     }
 
+    /// The last walk of a phase.
     pub(crate) fn span(&self, phase: Walk) -> Option<&WalkSpan> {
         self.walks.iter().rfind(|span| span.walk.phase() == phase)
     }
@@ -381,6 +400,11 @@ impl CommandLog {
             .map(|(id, (address, vertex))| (id, address.as_str(), vertex))
     }
 
+    /// The vertices whose addresses have no instance keys.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = VertexId> {
+        (0..self.vertices.len()).filter(|id| self.block_of(*id) == *id)
+    }
+
     pub(crate) fn block_of(&self, id: VertexId) -> VertexId {
         self.vertices[id].block
     }
@@ -397,19 +421,19 @@ impl CommandLog {
             .resource_type(self.address(block))
     }
 
+    /// The vertex's address without its module.
     pub(crate) fn local_part(&self, id: VertexId) -> &str {
         self.vertices[id].layout.local_part(self.address(id))
     }
 
     /// The type of each block. A type can come more than once.
     pub(crate) fn resource_types(&self) -> impl Iterator<Item = &str> {
-        (0..self.vertices.len())
-            .filter(|id| self.block_of(*id) == *id)
+        self.blocks()
             .filter_map(|id| self.resource_type(id))
             .dedup()
     }
 
-    /// The providers that the command names, uses or hears from.
+    /// The providers that the command starts, has resources of or logs calls from.
     pub(crate) fn provider_names(&self) -> BTreeSet<&str> {
         let of_types = self
             .resource_types()
@@ -429,7 +453,7 @@ impl CommandLog {
     }
 
     /// Whether an object at the address is deleted or forgotten.
-    fn is_going(&self, id: VertexId) -> bool {
+    fn is_removed(&self, id: VertexId) -> bool {
         let mut actions = self.vertices[id].actions();
         actions.any(|action| matches!(action, Action::Delete | Action::Forget))
             || self.deposed_of(id).next().is_some()
@@ -447,7 +471,7 @@ impl CommandLog {
         of_vertex.map(|(_, action)| *action)
     }
 
-    /// Finishes the trace once its command has been read: sorts the references, decides which
+    /// Finishes the log once its command has been read: sorts the references, decides which
     /// blocks only group instances, and frees spare capacity.
     pub(super) fn finish(&mut self) {
         for id in 0..self.vertices.len() {
@@ -459,8 +483,9 @@ impl CommandLog {
             // A block can also be an instance. Adding `for_each` to a resource destroys the
             // instance that has the block's own address. Removing it destroys the keyed instances,
             // and leaves one with that address.
-            let is_instance =
-                || self.is_going(block) || self.is_going(id) && self.vertices[block].has_object();
+            let is_instance = || {
+                self.is_removed(block) || self.is_removed(id) && self.vertices[block].has_object()
+            };
             let is_parent = block != id && !is_instance();
             self.vertices[block].is_parent |= is_parent;
         }

@@ -1,4 +1,4 @@
-//! Tells a `name_prefix` suffix that the configuration spells out from one that a provider made up.
+//! Distinguishes a `name_prefix` suffix that is written in the configuration from a generated one.
 //!
 //! `snapshot_identifier = "db-20210304050607123400000001"` names one existing object, so its digits
 //! must be compared. The same shape in the name of an object that this run or its state manages is
@@ -37,7 +37,7 @@ pub(super) fn suffixes(trace: &CommandLog) -> BTreeSet<String> {
     if pinned.is_empty() {
         return BTreeSet::new();
     }
-    for text in texts_of_own_objects(trace) {
+    for text in texts_of_managed_objects(trace) {
         for found in name_suffixes(text) {
             pinned.remove(found.as_str());
         }
@@ -46,13 +46,12 @@ pub(super) fn suffixes(trace: &CommandLog) -> BTreeSet<String> {
 }
 
 /// The ids of the managed objects, and the values in requests that take their ids from the state.
-fn texts_of_own_objects(trace: &CommandLog) -> impl Iterator<Item = &str> {
+fn texts_of_managed_objects(trace: &CommandLog) -> impl Iterator<Item = &str> {
     let managed = trace
         .vertices
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Resource);
-    let ids =
-        managed.flat_map(|vertex| trace.old_id(vertex).into_iter().chain(trace.new_id(vertex)));
+    let ids = managed.flat_map(|vertex| trace.ids(vertex));
     let reads = trace.calls.iter().filter(|call| starts_from_state(call));
     ids.map(|(id, _)| id)
         .chain(reads.flat_map(super::Call::request_values))

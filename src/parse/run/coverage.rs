@@ -35,7 +35,7 @@ pub(super) fn of_command(
             contents.source_format(fact_kind)
         };
         if let Some(format) = format
-            && !(has_gaps && gaps.spoil(fact_kind))
+            && !(has_gaps && gaps.may_hide(fact_kind))
         {
             coverage.insert(fact_kind, format);
         }

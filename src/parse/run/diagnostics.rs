@@ -1,10 +1,11 @@
-//! Merges the reports in a trace into one entry for each error.
+//! Merges the diagnostics in a `CommandLog` into one entry for each error.
 //!
 //! One error can be reported up to four ways: in the provider's log, in the log of the vertex,
 //! again for each of the vertex's parents, and on the terminal. Each knows something different,
 //! such as the address or the detail.
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::Call;
 use super::command_log::{CommandLog, LocatedDiagnostic, VertexId};
@@ -18,95 +19,96 @@ const MAX_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
 pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
-    let from = |origin| {
-        trace
-            .problems
-            .iter()
-            .filter(move |it| it.problem.origin == origin && !it.problem.is_warning)
-    };
     // A test can expect a vertex to fail, so among its logged errors only those of a `run` block
     // count.
-    let is_of_run = |error: &&LocatedDiagnostic| {
-        error
-            .vertex
-            .is_some_and(|vertex| trace.address(vertex).starts_with("run."))
+    let counts = |error: &&LocatedDiagnostic| {
+        !trace.is_test()
+            || error
+                .vertex
+                .is_some_and(|vertex| trace.address(vertex).starts_with("run."))
     };
     let logged = distinct(
         trace,
-        from(DiagnosticOrigin::Logged).filter(|error| !trace.is_test() || is_of_run(error)),
+        trace.errors_from(DiagnosticOrigin::Logged).filter(counts),
     );
-    let mut logged: Vec<_> = logged.into_iter().cloned().collect();
+    let mut errors: Vec<_> = logged.into_iter().cloned().collect();
+    let only_printed = merge_printed(trace, &mut errors);
+    add_provider_details(trace, &mut errors);
+    errors.extend(only_printed);
+    place_by_quoted_ids(trace, &mut errors);
+
+    if errors.is_empty() {
+        errors.extend(backend_error(trace));
+    }
+    // Fall back on the errors that providers logged. Terraform 0.14 to 1.0 logs no errors itself,
+    // and a log of provider lines has no others.
+    if errors.is_empty() && !trace.is_test() {
+        let of_providers = trace.errors_from(DiagnosticOrigin::Provider);
+        errors.extend(of_providers.map(|error| with_owner(trace, error.clone())));
+    }
+    errors
+}
+
+/// Gives each logged error the fuller text that the terminal shows for it. Returns the printed
+/// errors that match no logged one.
+fn merge_printed(trace: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<LocatedDiagnostic> {
     let mut by_vertex: HashMap<Option<VertexId>, Vec<usize>> = HashMap::default();
-    logged
-        .iter()
-        .enumerate()
-        .for_each(|(index, error)| by_vertex.entry(error.vertex).or_default().push(index));
-
-    let mut unlogged = Vec::new();
-    let mut is_shown = vec![false; logged.len()];
-    for shown in distinct(trace, from(DiagnosticOrigin::Shown)) {
+    for (index, error) in logged.iter().enumerate() {
+        by_vertex.entry(error.vertex).or_default().push(index);
+    }
+    let mut only_printed = Vec::new();
+    let mut is_matched = vec![false; logged.len()];
+    for shown in distinct(trace, trace.errors_from(DiagnosticOrigin::Shown)) {
+        let at_same_vertex = by_vertex.get(&shown.vertex).into_iter().flatten().copied();
+        let mut candidates = at_same_vertex.chain(0..logged.len().min(MAX_MATCHED_BY_TEXT));
         let fits =
-            |index: &usize| !is_shown[*index] && is_same_error(trace, &logged[*index], shown);
-        let at_vertex = by_vertex
-            .get(&shown.vertex)
-            .and_then(|indexes| indexes.iter().copied().find(fits));
-        match at_vertex.or_else(|| (0..logged.len().min(MAX_MATCHED_BY_TEXT)).find(fits)) {
-            Some(index) => {
-                is_shown[index] = true;
-                let error = &mut logged[index];
-                (error.vertex, error.is_guess) = (
-                    shown.vertex.or(error.vertex),
-                    error.is_guess && shown.vertex.is_none(),
-                );
-                error.problem = shown.problem.clone();
-            }
-            None => unlogged.push(placed(trace, shown.clone())),
+            |index: &usize| !is_matched[*index] && is_same_error(trace, &logged[*index], shown);
+        let Some(index) = candidates.find(fits) else {
+            only_printed.push(placed(trace, shown.clone()));
+            continue;
+        };
+        is_matched[index] = true;
+        let error = &mut logged[index];
+        error.problem = shown.problem.clone();
+        if shown.vertex.is_some() {
+            error.vertex = shown.vertex;
+            error.is_guess = false;
         }
     }
+    only_printed
+}
 
-    let mut by_summary: HashMap<&str, Vec<&Diagnostic>> = HashMap::default();
-    from(DiagnosticOrigin::Provider).for_each(|it| {
-        by_summary
-            .entry(first_line(&it.problem.summary))
+/// Gives an error with no detail the one that a provider logged under the same summary, unless the
+/// provider logged several different ones.
+fn add_provider_details(trace: &CommandLog, errors: &mut [LocatedDiagnostic]) {
+    let mut details_by_summary: HashMap<&str, Vec<&String>> = HashMap::default();
+    for error in trace.errors_from(DiagnosticOrigin::Provider) {
+        let summary = first_line(&error.problem.summary);
+        details_by_summary
+            .entry(summary)
             .or_default()
-            .push(&it.problem)
-    });
-    for error in logged
-        .iter_mut()
-        .filter(|error| error.problem.detail.is_empty())
-    {
-        let details = by_summary
-            .get(error.problem.summary.as_str())
-            .map_or(&[][..], Vec::as_slice);
-        if let Some(first) = details.first().filter(|first| {
-            details
-                .iter()
-                .take(MAX_MATCHED_BY_TEXT)
-                .all(|it| it.detail == first.detail)
-        }) {
-            error.problem.detail.clone_from(&first.detail);
+            .push(&error.problem.detail);
+    }
+    for error in errors.iter_mut().filter(|it| it.problem.detail.is_empty()) {
+        if let Some(details) = details_by_summary.get(error.problem.summary.as_str())
+            && let Ok(detail) = details.iter().take(MAX_MATCHED_BY_TEXT).all_equal_value()
+        {
+            error.problem.detail.clone_from(detail);
         }
     }
-    logged.append(&mut unlogged);
-    let unplaced = logged.iter_mut().filter(|error| {
+}
+
+/// Finds the vertex of errors that name none, from the ids in their messages.
+fn place_by_quoted_ids(trace: &CommandLog, errors: &mut [LocatedDiagnostic]) {
+    let unplaced = errors.iter_mut().filter(|error| {
         error.problem.block.is_none() && (error.vertex.is_none() || error.is_guess)
     });
     for error in unplaced.take(MAX_MATCHED_BY_TEXT) {
         if let Some(vertex) = by_quoted_id(trace, &error.problem) {
-            (error.vertex, error.is_guess) = (Some(vertex), false);
+            error.vertex = Some(vertex);
+            error.is_guess = false;
         }
     }
-    if logged.is_empty() {
-        logged.extend(backend_refusal(trace));
-    }
-    // Fall back on the errors that providers logged. Terraform 0.14 to 1.0 logs no errors itself,
-    // and a log of provider lines has no others.
-    if logged.is_empty() && !trace.is_test() {
-        return from(DiagnosticOrigin::Provider)
-            .map(|error| with_owner(trace, error.clone()))
-            .collect();
-    }
-    logged
 }
 
 /// The instance that began a change, never finished it, and has its id in the error's message.
@@ -118,7 +120,7 @@ fn by_quoted_id(trace: &CommandLog, problem: &Diagnostic) -> Option<VertexId> {
         .flat_map(|text| text.split(is_separator))
         .map(|word| word.trim_end_matches([':', '.']))
         .collect();
-    let mut quoted = trace.leaves().filter(|(.., vertex)| {
+    let quoted = trace.leaves().filter(|(.., vertex)| {
         vertex
             .visits
             .last()
@@ -127,15 +129,12 @@ fn by_quoted_id(trace: &CommandLog, problem: &Diagnostic) -> Option<VertexId> {
                 .old_id(vertex)
                 .is_some_and(|(id, _)| words.contains(id))
     });
-    quoted
-        .next()
-        .filter(|_| quoted.next().is_none())
-        .map(|(id, ..)| id)
+    quoted.map(|(id, ..)| id).exactly_one().ok()
 }
 
 /// An error for a backend request whose last attempt failed, and after which no walk began.
 /// Terraform logs no error of its own for that.
-fn backend_refusal(trace: &CommandLog) -> Option<LocatedDiagnostic> {
+fn backend_error(trace: &CommandLog) -> Option<LocatedDiagnostic> {
     let last_walk = trace.walks.last().map_or(0, |span| span.line);
     let calls = trace
         .calls
@@ -150,21 +149,20 @@ fn backend_refusal(trace: &CommandLog) -> Option<LocatedDiagnostic> {
     let mut last_tries =
         calls.filter(|call| seen.insert((&call.operation, call.request.text.path())));
     let call = last_tries.find(|call| call.has_failed() && !is_routine(call))?;
-    let said = trace.problems.iter().rfind(|it| {
+    let logged = trace.problems.iter().rfind(|it| {
         it.problem.origin == DiagnosticOrigin::Backend && it.problem.rpc == call.source.rpc
     });
-    let bare = || Diagnostic {
-        origin: DiagnosticOrigin::Backend,
-        summary: call.title().into(),
-        rpc: call.source.rpc.clone(),
-        ..Diagnostic::default()
+    let problem = match logged {
+        Some(logged) => logged.problem.clone(),
+        None => Diagnostic {
+            origin: DiagnosticOrigin::Backend,
+            summary: call.title().into(),
+            rpc: call.source.rpc.clone(),
+            ..Diagnostic::default()
+        },
     };
-    let (line, problem) = (
-        call.response_line.unwrap_or(call.line),
-        said.map_or_else(bare, |it| it.problem.clone()),
-    );
     Some(LocatedDiagnostic {
-        line,
+        line: call.response_line.unwrap_or(call.line),
         walk: call.walk,
         problem,
         ..LocatedDiagnostic::default()
@@ -216,21 +214,28 @@ fn is_same_error(
     if messages::is_placeholder(&logged.problem.summary) {
         return true;
     }
-    let fits_vertex = match (logged.vertex, shown.vertex, &shown.problem.block) {
-        _ if logged.is_guess => true,
+    if !logged.is_guess && !could_be_same_vertex(trace, logged, shown) {
+        return false;
+    }
+    if logged.problem.summary == shown.problem.summary {
+        return true;
+    }
+    // Before 0.14 the logged line is the summary and the detail run together.
+    let logged = on_one_line(&logged.problem.summary);
+    let shown = on_one_line(first_line(&shown.problem.summary));
+    logged.contains(&shown) || shown.contains(&logged)
+}
+
+fn could_be_same_vertex(
+    trace: &CommandLog,
+    logged: &LocatedDiagnostic,
+    shown: &LocatedDiagnostic,
+) -> bool {
+    match (logged.vertex, shown.vertex, &shown.problem.block) {
         (Some(logged), Some(shown), _) => logged == shown || logged == trace.block_of(shown),
         (Some(logged), None, Some(block)) => is_in_block(trace, trace.block_of(logged), block),
         _ => true,
-    };
-    if logged.problem.summary == shown.problem.summary {
-        return fits_vertex;
     }
-    // Before 0.14 the logged line is the summary and the detail run together.
-    let (logged, shown) = (
-        on_one_line(&logged.problem.summary),
-        on_one_line(first_line(&shown.problem.summary)),
-    );
-    fits_vertex && (logged.contains(&shown) || shown.contains(&logged))
 }
 
 fn is_in_block(trace: &CommandLog, vertex: VertexId, block: &str) -> bool {
@@ -242,9 +247,8 @@ fn is_in_block(trace: &CommandLog, vertex: VertexId, block: &str) -> bool {
 /// block has that name.
 pub(super) fn placed(trace: &CommandLog, mut shown: LocatedDiagnostic) -> LocatedDiagnostic {
     if let (None, Some(block)) = (shown.vertex, &shown.problem.block) {
-        let mut blocks = (0..trace.vertices.len())
-            .filter(|id| trace.block_of(*id) == *id && trace.local_part(*id) == block);
-        shown.vertex = blocks.next().filter(|_| blocks.next().is_none());
+        let blocks = trace.blocks().filter(|id| trace.local_part(*id) == block);
+        shown.vertex = blocks.exactly_one().ok();
     }
     // Terminal output alone shows no walks. Unless the detail indicates one, assume that an error
     // in the configuration was found while planning.
@@ -254,6 +258,7 @@ pub(super) fn placed(trace: &CommandLog, mut shown: LocatedDiagnostic) -> Locate
     shown
 }
 
+/// Gives a provider's error the vertex that made the calls of the same RPC.
 fn with_owner(trace: &CommandLog, mut error: LocatedDiagnostic) -> LocatedDiagnostic {
     error.vertex = trace
         .calls

@@ -1,6 +1,6 @@
 //! Decides how a command ended: it succeeded, failed, crashed or is incomplete.
 //!
-//! A log rarely holds the exit status, so the `Ending` is inferred from the trace and its errors.
+//! A log rarely holds the exit status, so the `Ending` is inferred from its other lines.
 //! The absence of errors is not enough for success. That needs a `Proof`, such as `Apply complete!`
 //! or a final walk that reached its root.
 
@@ -9,17 +9,15 @@ use super::command_log::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
 use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
 use crate::parse::terraform::{DiagnosticOrigin, Milestone, messages, subcommands};
 
-const CLOSING_WORDS: [Milestone; 3] = [
-    Milestone::ApplyDone,
-    Milestone::DestroyDone,
-    Milestone::InitDone,
-];
-
 /// Guesses the subcommand, for a log without the line that names it.
 pub(super) fn inferred_name(trace: &CommandLog) -> &'static str {
+    if trace.is_test() {
+        return "test";
+    }
+    if trace.has(Milestone::DestroyDone) {
+        return "destroy";
+    }
     match trace.last_walk() {
-        _ if trace.is_test() => "test",
-        _ if trace.has(Milestone::DestroyDone) => "destroy",
         Walk::Destroy => "destroy",
         Walk::Apply => "apply",
         Walk::Plan | Walk::Refresh => "plan",
@@ -29,35 +27,43 @@ pub(super) fn inferred_name(trace: &CommandLog) -> &'static str {
     }
 }
 
+/// The rules are in order of precedence.
 pub(super) fn ending(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
     if trace.is_test() {
-        return of_test(trace, errors);
+        of_test(trace, errors)
+    } else if completes_after_every_failure(trace, errors) {
+        Ending::Succeeded(Proof::ClosingWords)
+    } else if has_panic(trace) || has_visit_that(trace, VisitResult::Panicked) {
+        Ending::Crashed
+    } else if trace.has(Milestone::Interrupted) {
+        // An interrupt causes errors of its own, so it is checked before them.
+        Ending::Incomplete(Gap::Interrupted)
+    } else if has_lost_provider(trace, errors) {
+        Ending::Crashed
+    } else if !errors.is_empty() || has_failed_without_message(trace) {
+        Ending::Failed
+    } else {
+        // A plugin also exits abnormally when it is killed at shutdown. So its death means a crash
+        // only if the command did not otherwise succeed.
+        match without_errors(trace) {
+            Ending::Failed | Ending::Incomplete(_) if has_plugin_exited_badly(trace) => {
+                Ending::Crashed
+            }
+            ending => ending,
+        }
     }
-    let closed_at = CLOSING_WORDS
-        .into_iter()
-        .filter_map(|mark| trace.line_of(mark))
-        .max();
-    // A line such as `Apply complete!` overrides earlier signs of failure, such as an error that
-    // was retried. It does not override later ones.
-    if closed_at.is_some() && last_sign_of_trouble(trace, errors) < closed_at {
-        return Ending::Succeeded(Proof::ClosingWords);
-    }
-    // A plugin also exits abnormally when it is killed at shutdown. So its death means a crash only
-    // if the command did not otherwise succeed.
-    let has_death = || {
-        trace.problems.iter().any(|it| {
-            it.problem.origin == DiagnosticOrigin::PluginDeath
-                && messages::is_exit_status(&it.problem.summary)
-        })
-    };
-    failure(trace, errors).unwrap_or_else(|| match without_errors(trace) {
-        Ending::Failed | Ending::Incomplete(_) if has_death() => Ending::Crashed,
-        ending => ending,
-    })
 }
 
-fn last_sign_of_trouble(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<LineNumber> {
-    let marks = [
+/// A line such as `Apply complete!` overrides earlier signs of failure, such as an error that was
+/// retried. It does not override later ones.
+fn completes_after_every_failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> bool {
+    trace
+        .completion_line()
+        .is_some_and(|line| last_sign_of_failure(trace, errors) < Some(line))
+}
+
+fn last_sign_of_failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<LineNumber> {
+    let milestones = [
         Milestone::CrashBanner,
         Milestone::Failed,
         Milestone::StateLost,
@@ -70,9 +76,9 @@ fn last_sign_of_trouble(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Opt
         .panic
         .as_ref()
         .filter(|panic| panic.provider.is_none());
-    marks
+    milestones
         .into_iter()
-        .filter_map(|mark| trace.line_of(mark))
+        .filter_map(|milestone| trace.line_of(milestone))
         .chain(open_prompt(trace).map(|(_, line)| *line))
         .chain(shown.map(|error| error.line))
         .chain(panic.map(|panic| panic.line))
@@ -87,126 +93,131 @@ pub(super) fn open_prompt(trace: &CommandLog) -> Option<&(String, LineNumber)> {
         .filter(|(_, line)| *line >= trace.last_line)
 }
 
-fn failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<Ending> {
-    let has_result = |result| {
-        trace
-            .vertices
-            .values()
-            .flat_map(|vertex| &vertex.visits)
-            .any(|visit| visit.result == result)
-    };
-    let has_panicked = trace.panic.is_some()
-        || trace.has(Milestone::CrashBanner)
-        || has_result(VisitResult::Panicked);
-    let has_lost_provider = errors
+fn has_panic(trace: &CommandLog) -> bool {
+    trace.panic.is_some() || trace.has(Milestone::CrashBanner)
+}
+
+fn has_visit_that(trace: &CommandLog, result: VisitResult) -> bool {
+    let mut visits = trace.vertices.values().flat_map(|vertex| &vertex.visits);
+    visits.any(|visit| visit.result == result)
+}
+
+fn plugin_deaths(trace: &CommandLog) -> impl Iterator<Item = &LocatedDiagnostic> {
+    trace
+        .problems
+        .iter()
+        .filter(|it| it.problem.origin == DiagnosticOrigin::PluginDeath)
+}
+
+/// Whether an error such as `Plugin did not respond` says that a provider died, or one died and
+/// there is any error at all.
+fn has_lost_provider(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> bool {
+    errors
         .iter()
         .any(|error| messages::means_lost_provider(&error.problem.summary))
-        || !errors.is_empty()
-            && trace
-                .problems
-                .iter()
-                .any(|it| it.problem.origin == DiagnosticOrigin::PluginDeath);
-    let has_silent_failure = [Milestone::Failed, Milestone::Declined, Milestone::StateLost]
-        .into_iter()
-        .any(|mark| trace.has(mark))
-        || [VisitResult::Skipped, VisitResult::Failed]
-            .into_iter()
-            .any(has_result);
-    let signs = [
-        (has_panicked, Ending::Crashed),
-        // An interrupt causes errors of its own, so it is checked before them.
-        (
-            trace.has(Milestone::Interrupted),
-            Ending::Incomplete(Gap::Interrupted),
-        ),
-        (has_lost_provider, Ending::Crashed),
-        (!errors.is_empty() || has_silent_failure, Ending::Failed),
-    ];
-    signs
-        .into_iter()
-        .find(|(is_present, _)| *is_present)
-        .map(|(_, ending)| ending)
+        || !errors.is_empty() && plugin_deaths(trace).next().is_some()
+}
+
+/// Whether a plugin exited by itself with an error status, and not by a signal.
+fn has_plugin_exited_badly(trace: &CommandLog) -> bool {
+    plugin_deaths(trace).any(|death| messages::is_exit_status(&death.problem.summary))
+}
+
+fn has_failed_without_message(trace: &CommandLog) -> bool {
+    trace.has(Milestone::Failed)
+        || trace.has(Milestone::Declined)
+        || trace.has(Milestone::StateLost)
+        || has_visit_that(trace, VisitResult::Skipped)
+        || has_visit_that(trace, VisitResult::Failed)
 }
 
 /// The ending of `terraform test`. A `run` block can expect a failure, so a failed vertex does not
 /// mean that the suite failed.
 fn of_test(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
-    let signs = [
-        (
-            trace.has(Milestone::TestsPassed),
-            Ending::Succeeded(Proof::ClosingWords),
-        ),
-        (
-            trace.panic.is_some() || trace.has(Milestone::CrashBanner),
-            Ending::Crashed,
-        ),
-        (
-            trace.has(Milestone::Interrupted),
-            Ending::Incomplete(Gap::Interrupted),
-        ),
-        (
-            !errors.is_empty()
-                || trace.has(Milestone::TestsFailed)
-                || trace.has(Milestone::ExitedNonZero),
-            Ending::Failed,
-        ),
-        (
-            trace.has(Milestone::ExitedZero),
-            Ending::Succeeded(Proof::ExitStatus),
-        ),
-        (trace.has_ui(), Ending::Incomplete(Gap::CutOff)),
-        (
-            trace.tally.test_runs == Some(trace.count_of(Milestone::TestEvaluated)),
-            Ending::Succeeded(Proof::TestsEvaluated),
-        ),
-    ];
-    signs
-        .into_iter()
-        .find(|(is_present, _)| *is_present)
-        .map_or(Ending::Incomplete(Gap::EndNotLogged), |(_, ending)| ending)
+    if trace.has(Milestone::TestsPassed) {
+        Ending::Succeeded(Proof::ClosingWords)
+    } else if has_panic(trace) {
+        Ending::Crashed
+    } else if trace.has(Milestone::Interrupted) {
+        Ending::Incomplete(Gap::Interrupted)
+    } else if !errors.is_empty()
+        || trace.has(Milestone::TestsFailed)
+        || trace.has(Milestone::ExitedNonZero)
+    {
+        Ending::Failed
+    } else if trace.has(Milestone::ExitedZero) {
+        Ending::Succeeded(Proof::ExitStatus)
+    } else if trace.has_ui() {
+        Ending::Incomplete(Gap::CutOff)
+    } else if trace.tally.test_runs == Some(trace.count_of(Milestone::TestEvaluated)) {
+        Ending::Succeeded(Proof::TestsEvaluated)
+    } else {
+        Ending::Incomplete(Gap::EndNotLogged)
+    }
 }
 
+/// The ending of a command whose log shows no failure.
 fn without_errors(trace: &CommandLog) -> Ending {
+    let final_walk = subcommands::final_walk(&trace.name);
     // Exit status 0 counts only when there are no errors, since a script can exit 0 after Terraform
     // failed.
     if trace.has(Milestone::ExitedZero) {
-        return Ending::Succeeded(Proof::ExitStatus);
-    }
-    if open_prompt(trace).is_some() {
-        return Ending::Incomplete(Gap::CutOff);
-    }
-    let has_said_done = trace.has(Milestone::OtherDone)
-        || (trace.name == "plan" || trace.has(Milestone::Document))
-            && trace.has(Milestone::PlanShown);
-    match subcommands::final_walk(&trace.name) {
-        _ if trace.line_of(Milestone::BrokenMessage) == Some(trace.last_line)
-            && !has_shut_down(trace) =>
-        {
-            Ending::Incomplete(Gap::CutOff)
-        }
-        _ if !has_said_done && !has_shut_down(trace) && is_at_work(trace) => {
-            Ending::Incomplete(Gap::CutOff)
-        }
-        None if trace.has(Milestone::ExitedNonZero) => Ending::Failed,
-        Some(_) if trace.has(Milestone::ExitedNonZero) => stopped_early(trace),
-        _ if has_said_done => Ending::Succeeded(Proof::ClosingWords),
-        None => without_walk(trace),
-        // The log has terminal output, which would have ended with a success message.
-        Some(_)
-            if trace.has_ui() && matches!(trace.name.as_str(), "plan" | "apply" | "destroy") =>
-        {
+        Ending::Succeeded(Proof::ExitStatus)
+    } else if open_prompt(trace).is_some()
+        || stops_inside_message(trace)
+        || stops_during_work(trace)
+    {
+        Ending::Incomplete(Gap::CutOff)
+    } else if trace.has(Milestone::ExitedNonZero) {
+        if final_walk.is_some() {
             stopped_early(trace)
+        } else {
+            Ending::Failed
         }
-        Some(_) if trace.has(Milestone::Remote) => Ending::Incomplete(Gap::EndNotLogged),
-        Some(_) if is_lossy(trace) => of_lossy_log(trace),
-        Some(walk) => match trace.span(walk).filter(|span| has_started(trace, span)) {
-            Some(span) if has_visits(trace) || level(trace) == Some(Level::Trace) => {
-                by_visits(trace, span)
-            }
-            Some(span) => by_providers(trace, span.line),
-            None if would_show(trace, walk) => stopped_early(trace),
-            None => by_providers(trace, 0),
-        },
+    } else if has_printed_result(trace) {
+        Ending::Succeeded(Proof::ClosingWords)
+    } else if let Some(walk) = final_walk {
+        by_final_walk(trace, walk)
+    } else {
+        without_walk(trace)
+    }
+}
+
+/// Whether the last line is half of a JSON message.
+fn stops_inside_message(trace: &CommandLog) -> bool {
+    trace.line_of(Milestone::BrokenMessage) == Some(trace.last_line) && !has_shut_down(trace)
+}
+
+fn stops_during_work(trace: &CommandLog) -> bool {
+    !has_printed_result(trace) && !has_shut_down(trace) && is_at_work(trace)
+}
+
+/// Whether a command other than `init`, `apply` and `destroy` has printed what it ends with.
+fn has_printed_result(trace: &CommandLog) -> bool {
+    let ends_with_plan = trace.name == "plan" || trace.has(Milestone::Document);
+    trace.has(Milestone::OtherDone) || ends_with_plan && trace.has(Milestone::PlanShown)
+}
+
+/// The ending of a command that has printed no result, and that ends with `walk` if it succeeds.
+fn by_final_walk(trace: &CommandLog, walk: Walk) -> Ending {
+    let would_print_result =
+        trace.has_ui() && matches!(trace.name.as_str(), "plan" | "apply" | "destroy");
+    if would_print_result {
+        return stopped_early(trace);
+    }
+    if trace.has(Milestone::Remote) {
+        return Ending::Incomplete(Gap::EndNotLogged);
+    }
+    if is_lossy(trace) {
+        return of_lossy_log(trace);
+    }
+    match trace.span(walk).filter(|span| has_started(trace, span)) {
+        Some(span) if has_visits(trace) || level(trace) == Some(Level::Trace) => {
+            by_visits(trace, span)
+        }
+        Some(span) => by_providers(trace, span.line),
+        None if would_show(trace, walk) => stopped_early(trace),
+        None => by_providers(trace, 0),
     }
 }
 
@@ -220,11 +231,12 @@ fn stopped_early(trace: &CommandLog) -> Ending {
     }
 }
 
+/// The ending of a command that walks no graph, or whose name is not known.
 fn without_walk(trace: &CommandLog) -> Ending {
+    if trace.has(Milestone::InitBegan) || awaits_response(trace) {
+        return Ending::Incomplete(Gap::CutOff);
+    }
     match trace.name.as_str() {
-        _ if trace.has(Milestone::InitBegan) || is_waiting(trace) => {
-            Ending::Incomplete(Gap::CutOff)
-        }
         "" if trace.tally.core == 0 && trace.tally.plugin > 0 => {
             Ending::Succeeded(Proof::CallsAnswered)
         }
@@ -242,7 +254,9 @@ fn without_walk(trace: &CommandLog) -> Ending {
 /// The ending of a log from which any line may be missing. One sign of a shutdown is accepted as
 /// success.
 fn of_lossy_log(trace: &CommandLog) -> Ending {
-    if has_shut_down(trace) || trace.line_of(Milestone::PluginExited) > Some(last_activity(trace)) {
+    if has_shut_down(trace)
+        || trace.line_of(Milestone::PluginExited) > Some(last_change_line(trace))
+    {
         Ending::Succeeded(Proof::ProvidersExited)
     } else if level(trace) > Some(Level::Debug) {
         Ending::Incomplete(Gap::EndNotLogged)
@@ -251,6 +265,7 @@ fn of_lossy_log(trace: &CommandLog) -> Ending {
     }
 }
 
+/// The ending of a log at TRACE, which shows each vertex of the final walk being left.
 fn by_visits(trace: &CommandLog, span: &WalkSpan) -> Ending {
     let mut visits = trace
         .vertices
@@ -288,9 +303,9 @@ fn by_providers(trace: &CommandLog, began: LineNumber) -> Ending {
             .any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
     if has_shut_down(trace) {
         Ending::Succeeded(Proof::ShutDown)
-    } else if logs_exits && started > exited || exited == 0 && is_waiting(trace) {
+    } else if logs_exits && started > exited || exited == 0 && awaits_response(trace) {
         Ending::Incomplete(Gap::CutOff)
-    } else if trace.line_of(Milestone::PluginExited) > Some(began.max(last_activity(trace))) {
+    } else if trace.line_of(Milestone::PluginExited) > Some(began.max(last_change_line(trace))) {
         Ending::Succeeded(Proof::ProvidersExited)
     } else if is_detailed && has_unstarted {
         Ending::Incomplete(Gap::CutOff)
@@ -316,10 +331,12 @@ fn would_show(trace: &CommandLog, walk: Walk) -> bool {
         || walk > Walk::Plan && !trace.tally.has_old_header
 }
 
+/// Whether Terraform began its clean-up after the last walk.
 fn has_shut_down(trace: &CommandLog) -> bool {
     trace.line_of(Milestone::ShutDown) > Some(trace.walks.last().map_or(0, |span| span.line))
 }
 
+/// Whether some vertex is still being visited or waited for.
 fn is_at_work(trace: &CommandLog) -> bool {
     let mut latest = trace
         .vertices
@@ -329,7 +346,7 @@ fn is_at_work(trace: &CommandLog) -> bool {
 }
 
 /// The last line at which a change began.
-fn last_activity(trace: &CommandLog) -> LineNumber {
+fn last_change_line(trace: &CommandLog) -> LineNumber {
     trace
         .vertices
         .values()
@@ -340,9 +357,10 @@ fn last_activity(trace: &CommandLog) -> LineNumber {
 }
 
 /// Whether the log ends with a request that was neither answered nor tried again.
-fn is_waiting(trace: &CommandLog) -> bool {
-    let mut finished = foldhash::HashSet::default();
+fn awaits_response(trace: &CommandLog) -> bool {
+    let mut seen_rpcs = foldhash::HashSet::default();
     trace.calls.iter().rev().any(|call| {
-        finished.insert(&call.source.rpc) && call.is_unanswered() && call.source.rpc.is_some()
+        let is_last_of_rpc = seen_rpcs.insert(&call.source.rpc);
+        is_last_of_rpc && call.source.rpc.is_some() && call.is_unanswered()
     })
 }

@@ -49,7 +49,7 @@ impl<'a> Gaps<'a> {
     }
 
     /// Whether a fact of this kind may have been lost.
-    pub(super) fn spoil(&self, fact_kind: FactKind) -> bool {
+    pub(super) fn may_hide(&self, fact_kind: FactKind) -> bool {
         let trace = self.trace;
         let adds_up = |phase| {
             trace.tally.totals.contains_key(&phase)
@@ -133,11 +133,14 @@ fn unpaired_visits(trace: &CommandLog, outcome: Outcome) -> Vec<Lines> {
         return Vec::new();
     }
     let visits = || trace.vertices.values().flat_map(|vertex| &vertex.visits);
-    let left_open = visits().filter(|visit| visit.depth > 0 && outcome == Outcome::Succeeded);
-    let mut walks: Vec<_> = left_open
-        .map(|visit| visit.walk)
-        .chain(trace.tally.walks_with_unopened_visits.iter().copied())
-        .collect();
+    let mut walks = Vec::from_iter(trace.tally.walks_with_unopened_visits.iter().copied());
+    if outcome == Outcome::Succeeded {
+        walks.extend(
+            visits()
+                .filter(|visit| visit.depth > 0)
+                .map(|visit| visit.walk),
+        );
+    }
     walks.sort_unstable();
     walks.dedup();
     let lines = |walk| {

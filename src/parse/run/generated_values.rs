@@ -15,12 +15,13 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
+use super::Call;
 use super::attributes::Listed;
 use super::command_log::{CommandLog, Vertex};
 use super::provenance;
 use crate::model::redact::{Redactor, Safe};
-use crate::model::text::pattern;
 use crate::model::text::token::{self, is_id_like, is_opaque, tokens};
+use crate::model::text::{Tree, head, pattern};
 use crate::model::{FactKind, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
 use crate::parse::mask::Generated;
 use crate::parse::providers::http::operations;
@@ -30,7 +31,9 @@ use crate::parse::terraform::ValueSource;
 /// A shorter id would match ordinary words and numbers.
 pub(super) const MIN_ID_LEN: usize = 4;
 
-/// The length that divides the two indexes of given words.
+/// A shorter word in a response is never taken for an id.
+const MIN_RETURNED_LEN: usize = 6;
+/// Given words of this length or more are indexed apart from shorter ones.
 const LONG_WORD: usize = 8;
 /// How many lines earlier a value printed during an apply is taken to have appeared. Terminal
 /// output has its own pipe, so a provider's record of the value can reach the file first.
@@ -52,22 +55,27 @@ pub(super) fn generated(trace: &CommandLog, redactor: &Redactor) -> Generated {
     announced_ids(trace, redactor, &is_given_before, &mut generated);
     unseen_names(trace, &mut generated);
 
+    returned_ids(trace, &is_given_before, &mut generated);
+    generated
+}
+
+/// Adds the ids that an API returned, in this command or when the state was written.
+fn returned_ids(
+    trace: &CommandLog,
+    is_given_before: &dyn Fn(&str, LineNumber) -> bool,
+    generated: &mut Generated,
+) {
     // Responses are full of ids. Only those that also appear in a request or an attribute need a
     // mask.
     let used = LazyCell::new(|| used_tokens(trace));
-    let mut returned = |text: &str, line: LineNumber| {
-        for span in token::spans(text).filter(|span| span.len() >= 6) {
-            let (token, before) = (&text[span.clone()], &text[..span.start]);
-            let is_labelled = || {
-                ["Id>", "Id\":\"", "Id\": \"", "\"id\":\"", "\"id\": \""]
-                    .iter()
-                    .any(|label| before.ends_with(label))
-            };
-            let looks_generated = || {
-                (is_opaque(token) || is_labelled() && is_id_like(token))
-                    && !is_account_or_suffix(token)
-            };
-            if looks_generated() && used.contains(token) && !is_given_before(token, line) {
+    let mut add_ids_in = |text: &str, line: LineNumber| {
+        for span in token::spans(text).filter(|span| span.len() >= MIN_RETURNED_LEN) {
+            let before = &text[..span.start];
+            let token = &text[span];
+            if looks_generated(before, token)
+                && used.contains(token)
+                && !is_given_before(token, line)
+            {
                 generated.add(token, None);
             }
         }
@@ -77,44 +85,46 @@ pub(super) fn generated(trace: &CommandLog, redactor: &Redactor) -> Generated {
         .iter()
         .filter(|call| !is_data_source(trace, call))
     {
-        returned(&call.response, call.response_line.unwrap_or(call.line));
-        returned(&call.returned_ids, call.response_line.unwrap_or(call.line));
+        let response_line = call.response_line.unwrap_or(call.line);
+        add_ids_in(&call.response, response_line);
+        add_ids_in(&call.returned_ids, response_line);
         if starts_from_state(call) {
-            call.request_values()
-                .for_each(|value| returned(value, call.line));
+            for value in call.request_values() {
+                add_ids_in(value, call.line);
+            }
         }
     }
     // Old providers do not log responses, only messages about them.
     if trace.tally.has_old_header {
-        trace
-            .provider_steps
-            .iter()
-            .for_each(|step| returned(trace.text(step.step.text), step.step.line));
+        for logged in &trace.provider_steps {
+            add_ids_in(trace.text(logged.step.text), logged.step.line);
+        }
     }
     // Also learn from the old values of computed attributes. Those are taken to be the top-level
     // attributes for which the plan gives no new known value.
     let is_computed =
         |listed: &Listed<'_>| listed.new_text().is_none() && listed.path.split_last().0.is_empty();
-    let has_old_values = trace
-        .attributes
-        .iter()
-        .any(|attribute| attribute.before.is_some());
-    for listed in trace
-        .vertices
-        .values()
-        .take_while(|_| has_old_values)
-        .flat_map(|vertex| trace.listed(vertex))
-        .filter(is_computed)
-    {
-        listed
-            .old_text()
-            .into_iter()
-            .for_each(|before| returned(before, listed.line));
+    if trace.attributes.iter().any(|it| it.before.is_some()) {
+        let all = trace
+            .vertices
+            .values()
+            .flat_map(|vertex| trace.listed(vertex));
+        for listed in all.filter(is_computed) {
+            if let Some(old) = listed.old_text() {
+                add_ids_in(old, listed.line);
+            }
+        }
     }
-    generated
 }
 
-fn is_data_source(trace: &CommandLog, call: &super::Call) -> bool {
+/// Whether a token looks random, or looks like an id and follows a label such as `"id":"`.
+fn looks_generated(before: &str, token: &str) -> bool {
+    const ID_LABELS: [&str; 5] = ["Id>", "Id\":\"", "Id\": \"", "\"id\":\"", "\"id\": \""];
+    let is_labelled = || ID_LABELS.iter().any(|label| before.ends_with(label));
+    (is_opaque(token) || is_labelled() && is_id_like(token)) && !is_account_or_suffix(token)
+}
+
+fn is_data_source(trace: &CommandLog, call: &Call) -> bool {
     let resource_type = call
         .source
         .resource_type
@@ -125,7 +135,7 @@ fn is_data_source(trace: &CommandLog, call: &super::Call) -> bool {
 
 /// Whether the call reads or deletes an existing object. The ids in such a request come from the
 /// state, so they were generated and not configured.
-pub(super) fn starts_from_state(call: &super::Call) -> bool {
+pub(super) fn starts_from_state(call: &Call) -> bool {
     call.walk.phase() == Walk::Plan
         || call.walk == Walk::Destroy
         || call.is_read()
@@ -134,7 +144,7 @@ pub(super) fn starts_from_state(call: &super::Call) -> bool {
 
 /// The tokens in requests and new attribute values, which are the ones that can end up in a fact.
 fn used_tokens(trace: &CommandLog) -> foldhash::HashSet<&str> {
-    let requested = trace.calls.iter().flat_map(super::Call::request_values);
+    let requested = trace.calls.iter().flat_map(Call::request_values);
     let values = trace
         .attributes
         .iter()
@@ -142,7 +152,7 @@ fn used_tokens(trace: &CommandLog) -> foldhash::HashSet<&str> {
     requested
         .chain(values)
         .flat_map(tokens)
-        .filter(|token| token.len() >= 6)
+        .filter(|token| token.len() >= MIN_RETURNED_LEN)
         .collect()
 }
 
@@ -159,11 +169,10 @@ fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'
         }
     };
     for (.., vertex) in trace.leaves() {
-        if vertex.layout.kind == VertexKind::Data {
-            trace
-                .new_id(vertex)
-                .into_iter()
-                .for_each(|(id, line)| add(id, line));
+        if vertex.layout.kind == VertexKind::Data
+            && let Some((id, line)) = trace.new_id(vertex)
+        {
+            add(id, line);
         }
         for listed in trace
             .listed(vertex)
@@ -201,43 +210,38 @@ fn by_provider(
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
     generated: &mut Generated,
 ) {
-    let ids = trace
-        .vertices
-        .values()
-        .enumerate()
-        .filter(|(_, vertex)| vertex.has_id())
-        .flat_map(|(id, vertex)| {
-            let provider = trace.resource_type(id).map_or("?", providers::name_in_type);
-            trace
-                .old_id(vertex)
-                .into_iter()
-                .chain(trace.new_id(vertex))
-                .map(move |(id, line)| (provider, id, line))
-        });
-    let said = trace.calls.iter().flat_map(|call| {
-        let provider = call.source.provider.as_str();
-        [
-            (
-                provider,
-                crate::model::text::head(&call.response, 2 << 10),
-                call.line,
-            ),
-            (provider, call.operation.as_str(), 0),
-        ]
-    });
-    for (name, text, line) in ids.chain(said) {
-        for provider in providers::named(name) {
-            let account = (provider.account_in)(text);
-            if let Some((account, _)) =
-                account.filter(|(account, is_own)| *is_own || !is_given_before(account, line))
+    let mut search = |provider_name: &str, text: &str, line: LineNumber| {
+        for provider in providers::named(provider_name) {
+            if let Some((account, is_signed_in)) = (provider.account_in)(text)
+                && (is_signed_in || !is_given_before(account, line))
             {
                 generated.add_as(account, Safe::fixed("‹account›"));
             }
-            (provider.generated_in)(text)
-                .into_iter()
-                .filter(|part| !is_given_before(part, line))
-                .for_each(|part| generated.add(part, None));
+            for part in (provider.generated_in)(text) {
+                if !is_given_before(part, line) {
+                    generated.add(part, None);
+                }
+            }
         }
+    };
+    for (index, vertex) in trace.vertices.values().enumerate() {
+        if vertex.has_id() {
+            // `?` is no provider's name, so that no rules apply to a vertex without a type.
+            let provider = trace
+                .resource_type(index)
+                .map_or("?", providers::name_in_type);
+            for (id, line) in trace.ids(vertex) {
+                search(provider, id, line);
+            }
+        }
+    }
+    for call in &trace.calls {
+        search(
+            &call.source.provider,
+            head(&call.response, 2 << 10),
+            call.line,
+        );
+        search(&call.source.provider, &call.operation, 0);
     }
 }
 
@@ -252,18 +256,10 @@ fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generate
     }
     // A URL from the configuration should be compared, unless it is of a local server on a port
     // that the system picked, such as `127.0.0.1:43817`.
-    let picked = |url| {
-        Some(
-            pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)")
-                .captures(url)?
-                .get(1)?
-                .as_str(),
-        )
-    };
     let called = trace.calls.iter().filter_map(|call| {
         let host = call.request.text.host();
         if providers::calls_configured_urls(&call.source.provider) {
-            picked(host)
+            temporary_host(host)
         } else {
             Some(host)
         }
@@ -272,7 +268,7 @@ fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generate
         .vertices
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Data);
-    let read = data_sources.filter_map(|vertex| picked(trace.new_id(vertex)?.0));
+    let read = data_sources.filter_map(|vertex| temporary_host(trace.new_id(vertex)?.0));
     let hosts: BTreeSet<_> = called.chain(read).collect();
     for host in hosts
         .into_iter()
@@ -282,6 +278,20 @@ fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generate
             generated.add_as(&host, redactor.text(name).wrap("", ":‹port›"));
         }
     }
+}
+
+/// The host and port of a URL, if it is a local server on a port that the system picked.
+fn temporary_host(url: &str) -> Option<&str> {
+    let local = pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)");
+    Some(local.captures(url)?.get(1)?.as_str())
+}
+
+/// The instance that a generated value is attributed to.
+struct Claim {
+    /// The length of the shortest id that contains the value.
+    id_len: usize,
+    /// `None` if several instances have such an id, or the instance has no stable address.
+    mask: Option<Safe>,
 }
 
 /// Adds masks for the ids that Terraform prints for resources, as in
@@ -299,7 +309,7 @@ fn announced_ids(
         .values()
         .filter(|vertex| vertex.has_id())
         .count();
-    let mut claims: IndexMap<&str, (usize, Option<Safe>), RandomState> =
+    let mut claims: IndexMap<&str, Claim, RandomState> =
         IndexMap::with_capacity_and_hasher(owners, RandomState::default());
     for (index, address, vertex) in trace
         .leaves()
@@ -308,17 +318,15 @@ fn announced_ids(
         let generates = trace.resource_type(index).and_then(providers::generates);
         // The mask `‹id of ADDRESS›` must be the same in every run, so it cannot name an address
         // whose key looks generated.
-        let is_steady =
+        let is_stable =
             |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
-        let has_steady_address = vertex.layout.keys(address).all(is_steady);
-        for (id, line, age) in ids_of(trace, vertex) {
-            let mask = has_steady_address.then(|| redactor.address(address).wrap(age, "›"));
+        let has_stable_address = vertex.layout.keys(address).all(is_stable);
+        for (id, line, mask_start) in ids_of(trace, vertex) {
+            let mask = has_stable_address.then(|| redactor.address(address).wrap(mask_start, "›"));
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
-                Some(_) => Some(id)
-                    .filter(|id| id.len() >= MIN_ID_LEN)
-                    .into_iter()
-                    .collect(),
+                Some(_) if id.len() < MIN_ID_LEN => Vec::new(),
+                Some(_) => vec![id],
                 None => tokens(id)
                     .filter(|token| {
                         (is_id_like(token) || is_serial(id))
@@ -328,22 +336,28 @@ fn announced_ids(
                     .collect(),
             };
             for part in parts {
-                let claim = claims.entry(part).or_insert((usize::MAX, None));
-                if id.len() <= claim.0 {
-                    *claim = (id.len(), mask.clone().filter(|_| id.len() < claim.0));
+                let claim = claims.entry(part).or_insert(Claim {
+                    id_len: usize::MAX,
+                    mask: None,
+                });
+                if id.len() < claim.id_len {
+                    claim.id_len = id.len();
+                    claim.mask = mask.clone();
+                } else if id.len() == claim.id_len {
+                    claim.mask = None;
                 }
             }
             if generates == Some(Generates::EncodedId) {
-                encodings(id)
-                    .iter()
-                    .for_each(|encoded| generated.add(encoded, mask.clone()));
+                for encoded in encodings(id) {
+                    generated.add(&encoded, mask.clone());
+                }
             }
         }
     }
     generated.reserve(claims.len());
-    claims
-        .into_iter()
-        .for_each(|(part, (_, mask))| generated.add(part, mask));
+    for (part, claim) in claims {
+        generated.add(part, claim.mask);
+    }
 }
 
 /// Whether the id is a plain number, as from a server that numbers its objects.
@@ -361,28 +375,27 @@ fn unseen_names(trace: &CommandLog, generated: &mut Generated) {
         .iter()
         .filter(|call| !call.is_read() && call.operation.contains(" /"))
     {
-        let owners = call.owner.iter().chain(&call.candidates);
-        if owners.clone().next().is_some()
-            && owners
-                .clone()
-                .all(|owner| provenances[trace.block_of(*owner)].is_hidden)
+        let mut possible_owners = call.owner.iter().chain(&call.candidates).peekable();
+        if possible_owners.peek().is_none()
+            || !possible_owners.all(|owner| provenances[trace.block_of(*owner)].is_hidden)
         {
-            let tree = call.request.text.tree();
-            let in_body = [Some(&tree), tree.get("metadata")]
-                .into_iter()
-                .find_map(|object| object?.get("name")?.as_str());
-            let in_path = call
-                .operation
-                .rsplit('/')
-                .next()
-                .filter(|_| call.operation.starts_with("PUT "));
-            let name = in_body
-                .or(in_path)
-                .filter(|name| name.len() >= 2 * MIN_ID_LEN);
-            name.into_iter()
-                .for_each(|name| generated.add_as(name, Safe::fixed(UNSEEN)));
+            continue;
+        }
+        if let Some(name) = object_name(&call.operation, &call.request.text.tree())
+            && name.len() >= 2 * MIN_ID_LEN
+        {
+            generated.add_as(name, Safe::fixed(UNSEEN));
         }
     }
+}
+
+/// The name that a REST request gives to an object: `name` or `metadata.name` in its body, or else
+/// the end of the path of a `PUT`.
+fn object_name<'a>(operation: &'a str, body: &'a Tree<'_>) -> Option<&'a str> {
+    let in_body = [Some(body), body.get("metadata")]
+        .into_iter()
+        .find_map(|object| object?.get("name")?.as_str());
+    in_body.or_else(|| operation.strip_prefix("PUT ")?.rsplit('/').next())
 }
 
 /// Whether the token is a 12-digit account number or a `name_prefix` suffix. Fixed rules mask those
@@ -405,17 +418,13 @@ fn ids_of<'a>(
         || vertex
             .planned_action()
             .is_some_and(|action| action.replaces());
-    new.into_iter().chain(old.map(|(id, line)| {
-        (
-            id,
-            line,
-            if is_replaced {
-                "‹old id of "
-            } else {
-                "‹id of "
-            },
-        )
-    }))
+    let old_mask_start = if is_replaced {
+        "‹old id of "
+    } else {
+        "‹id of "
+    };
+    new.into_iter()
+        .chain(old.map(|(id, line)| (id, line, old_mask_start)))
 }
 
 /// The other forms in which `random_id` offers its bytes.

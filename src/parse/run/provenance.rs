@@ -44,18 +44,18 @@ impl Provenance {
     }
 }
 
-/// The influence that reaches each block, indexed by `VertexId`.
+/// The generated values that reach each block, indexed by `VertexId`.
 pub(super) fn provenances(trace: &CommandLog) -> Vec<Provenance> {
     let made = made_by_each_block(trace);
     // A data source can pass its arguments on to its result, as a template does.
-    let hands_on = |id: VertexId| {
+    let passes_on = |id: VertexId| {
         trace.kind(id).passes_on()
             || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module)
     };
     let mut received = vec![Provenance::default(); trace.vertices.len()];
     for id in trace.reference_graph().dependencies_first() {
         let given = trace.vertices[id].targets().map(|target| {
-            if hands_on(target) {
+            if passes_on(target) {
                 received[target]
             } else {
                 // A resource such as `terraform_data` passes on any API-assigned value that it was
@@ -72,18 +72,21 @@ pub(super) fn provenances(trace: &CommandLog) -> Vec<Provenance> {
     received
 }
 
+/// The generated values that each resource block makes itself, indexed by `VertexId`.
 fn made_by_each_block(trace: &CommandLog) -> Vec<Provenance> {
     let mut made = vec![Provenance::default(); trace.vertices.len()];
-    let mut last = (None, None);
+    // Instances of a type are mostly adjacent, so look each type up once.
+    let mut last_type = None;
+    let mut generates = None;
     for (id, _, vertex) in trace
         .leaves()
         .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource)
     {
         let resource_type = trace.resource_type(id);
-        if resource_type != last.0 {
-            last = (resource_type, resource_type.and_then(providers::generates));
+        if resource_type != last_type {
+            last_type = resource_type;
+            generates = resource_type.and_then(providers::generates);
         }
-        let generates = last.1;
         let is_unseen = |id: Option<(&str, _)>| match generates {
             Some(Generates::Hidden | Generates::Key) => true,
             Some(Generates::Id | Generates::EncodedId) => {

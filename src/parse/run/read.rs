@@ -1,7 +1,7 @@
 //! The entry point for reading a log: `RunReader` takes blocks of text and gives `ParsedLog`.
 //!
 //! One file can interleave several streams, such as Terragrunt units, so each label gets its own
-//! pipeline from lines to records, events and traces. `ParsedLog::conclude` then makes the `Run`. It
+//! pipeline from lines to records, events and commands. `ParsedLog::conclude` then makes the `Run`. It
 //! is a separate step so that the caller can supply the secrets to redact.
 
 use std::collections::BTreeSet;
@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::builder::{Builder, UnpairedLog};
-use super::command_log::{CommandLog, CommandLogs};
+use super::command_log::{CommandLog, CommandLogs, LocatedDiagnostic};
 use super::dump::{Dump, Stage};
 use super::sensitive::{self, Presumption, Sightings};
 use super::timings::Timings;
@@ -60,6 +60,7 @@ pub(crate) struct RunReader {
 struct Streams {
     by_label: IndexMap<String, Stream>,
     current: usize,
+    /// A reused buffer for the label of the current line.
     label: String,
     is_acceptance_test: bool,
     /// Some label is known to name a unit, and not just a CI job or step.
@@ -70,6 +71,7 @@ struct Streams {
     dumped: Option<Stage>,
 }
 
+/// The stages that the lines of one label pass through.
 #[derive(Default)]
 struct Stream {
     assembler: Assembler,
@@ -263,32 +265,7 @@ impl Streams {
     fn line(&mut self, line: &Line<'_>) -> Result<(), LimitExceeded> {
         self.last_line = line.number;
         self.sightings.line(line.text);
-        if let Some(test) = self
-            .is_acceptance_test
-            .then(|| terraform::test_name(line.text))
-            .flatten()
-        {
-            self.current = self.open(test);
-        } else if let Some(project) = input::atlantis_project(line.text) {
-            self.has_units = true;
-            self.current = self.open(&project);
-        } else if !line.prefix.is_empty() {
-            input::stream_label(line.prefix, &mut self.label);
-            // A new label opens a stream only on a line that starts a command, because a prefix may
-            // also be a thread name or other noise.
-            match self.by_label.get_index_of(&self.label) {
-                Some(index) if index > 0 || self.by_label.len() == 1 => self.current = index,
-                _ if terraform::opens_stream(
-                    line.text,
-                    self.by_label[self.current].builder.has_records(),
-                ) =>
-                {
-                    self.has_units |= input::names_unit(line.prefix);
-                    self.current = self.open(&self.label.clone())
-                }
-                _ => {}
-            }
-        }
+        self.select_stream(line);
         let Stream {
             assembler,
             reader,
@@ -297,26 +274,29 @@ impl Streams {
         } = &mut self.by_label[self.current];
         let is_plan_json = !reader.is_in_value() && plans.take(line.number, line.text)?;
         let failed_step;
-        let text = match line.foreign {
-            _ if is_plan_json => input::BREAK,
-            Some(_) if reader.is_in_value() => line.text,
-            Some(ForeignLine::Elision) if reader.is_in_message() => line.text,
-            Some(ForeignLine::Elision) => input::ELISION,
-            Some(ForeignLine::Notice) if reader.is_quoted(line.text) => line.text,
-            Some(ForeignLine::Notice) if terraform::is_failed_step(line.text) => {
-                failed_step = [
-                    terraform::FAILED_STEP,
-                    line.text.trim_start_matches("Error: "),
-                ]
-                .concat();
-                &failed_step
+        let text = if is_plan_json {
+            input::BREAK
+        } else {
+            match line.foreign {
+                Some(_) if reader.is_in_value() => line.text,
+                Some(ForeignLine::Elision) if reader.is_in_message() => line.text,
+                Some(ForeignLine::Elision) => input::ELISION,
+                Some(ForeignLine::Notice) if reader.is_quoted(line.text) => line.text,
+                Some(ForeignLine::Notice) if terraform::is_failed_step(line.text) => {
+                    failed_step = [
+                        terraform::FAILED_STEP,
+                        line.text.trim_start_matches("Error: "),
+                    ]
+                    .concat();
+                    &failed_step
+                }
+                Some(ForeignLine::Notice) => input::BREAK,
+                Some(ForeignLine::SizeLimit) => {
+                    self.damage.insert(Damage::SizeLimit);
+                    input::BREAK
+                }
+                None => terraform::without_complaint(line.text),
             }
-            Some(ForeignLine::Notice) => input::BREAK,
-            Some(ForeignLine::SizeLimit) => {
-                self.damage.insert(Damage::SizeLimit);
-                input::BREAK
-            }
-            None => terraform::without_complaint(line.text),
         };
         reader
             .line_ends
@@ -327,6 +307,37 @@ impl Streams {
         assembler.line(line.number, text, &mut |number, entry| {
             read_entry(number, entry, reader, builder)
         })
+    }
+
+    /// Makes `current` the stream that a line belongs to.
+    fn select_stream(&mut self, line: &Line<'_>) {
+        if self.is_acceptance_test
+            && let Some(test) = terraform::test_name(line.text)
+        {
+            self.current = self.open(test);
+        } else if let Some(project) = input::atlantis_project(line.text) {
+            self.has_units = true;
+            self.current = self.open(&project);
+        } else if !line.prefix.is_empty() {
+            self.select_by_prefix(line);
+        }
+    }
+
+    fn select_by_prefix(&mut self, line: &Line<'_>) {
+        input::stream_label(line.prefix, &mut self.label);
+        // Stream 0 has no label. Once there are others, a line without one does not return to it.
+        if let Some(index) = self.by_label.get_index_of(&self.label)
+            && (index > 0 || self.by_label.len() == 1)
+        {
+            self.current = index;
+            return;
+        }
+        // A new label opens a stream only on a line that starts a command, because a prefix may
+        // also be a thread name or other noise.
+        if terraform::opens_stream(line.text, self.by_label[self.current].builder.has_records()) {
+            self.has_units |= input::names_unit(line.prefix);
+            self.current = self.open(&self.label.clone());
+        }
     }
 
     fn open(&mut self, label: &str) -> usize {
@@ -362,7 +373,7 @@ fn read_entry(
 /// and also print `Error:`.
 fn is_terraform_command(draft: &UnpairedLog) -> bool {
     let trace = &draft.trace;
-    let is_diagnostic = |it: &super::command_log::LocatedDiagnostic| {
+    let is_diagnostic = |it: &LocatedDiagnostic| {
         it.problem.origin != DiagnosticOrigin::Shown
             || it.vertex.is_some()
             || it.problem.is_laid_out && !it.problem.is_warning

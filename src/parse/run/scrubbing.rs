@@ -1,5 +1,5 @@
 //! What `scrub` asks of a log that has been read: its secrets, the names that have to stay, and
-//! an outline by which to check that the copy still reads as the same run.
+//! a fingerprint by which to check that the copy still reads as the same run.
 
 use std::collections::BTreeMap;
 
@@ -47,14 +47,16 @@ impl RunFingerprint {
     pub(crate) fn difference(&self, other: &RunFingerprint) -> Option<&'static str> {
         let mut pairs = self.0.iter().zip(&other.0);
         pairs
-            .find(|(own, other)| own != other)
-            .map(|(own, _)| own.0)
+            .find(|(left, right)| left != right)
+            .map(|((subject, _), _)| *subject)
     }
 }
 
 fn counted<T: Ord + std::fmt::Display>(items: impl Iterator<Item = T>) -> String {
     let mut counts = BTreeMap::<T, usize>::new();
-    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
     counts
         .iter()
         .map(|(item, count)| format!("{count} {item}"))
@@ -64,8 +66,8 @@ fn counted<T: Ord + std::fmt::Display>(items: impl Iterator<Item = T>) -> String
 
 /// The types and names that addresses are made of. The keys of instances are not among them.
 fn block_names(trace: &CommandLog) -> impl Iterator<Item = &str> {
-    let blocks = (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id);
-    blocks
+    trace
+        .blocks()
         .map(|id| trace.address(id))
         .filter(|address| !address.contains('"'))
         .flat_map(|address| address.split('.'))
@@ -75,12 +77,12 @@ impl ParsedLog {
     /// The secrets that a report would redact, plus the values of resources that no plan describes.
     pub(crate) fn secrets_for_sharing(&self) -> Secrets {
         let mut secrets = self.secrets.clone();
-        let caution = Presumption::UnlessPlansShow;
-        sensitive::presume(&self.traces, &self.sightings, caution, &mut secrets);
+        let presumption = Presumption::UnlessPlansShow;
+        sensitive::presume(&self.traces, &self.sightings, presumption, &mut secrets);
         secrets
     }
 
-    pub(crate) fn outlines(&self) -> Vec<RunFingerprint> {
+    pub(crate) fn fingerprints(&self) -> Vec<RunFingerprint> {
         self.traces
             .iter()
             .map(|trace| RunFingerprint::of(trace))
@@ -101,9 +103,7 @@ impl ParsedLog {
                     .is_some()
             });
             generators
-                .flat_map(|(.., vertex)| {
-                    trace.old_id(vertex).into_iter().chain(trace.new_id(vertex))
-                })
+                .flat_map(|(.., vertex)| trace.ids(vertex))
                 .map(|(id, _)| id)
         })
     }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Call;
 use super::attributes::Listed;
 use super::command_log::{CommandLog, Vertex};
 use crate::model::limits::LimitExceeded;
@@ -19,6 +20,7 @@ use crate::parse::providers::http::CallSource;
 use crate::parse::providers::{self, http::body};
 use crate::parse::terraform::subcommands;
 
+/// Adds one command's known secrets to `found`.
 pub(super) fn learn(trace: &CommandLog, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     let assigned = subcommands::assignments(&trace.arguments)
         .filter(|(name, value)| is_secret_field(name, value));
@@ -37,37 +39,48 @@ pub(super) fn learn(trace: &CommandLog, found: &mut BTreeSet<String>) -> Result<
         );
     }
     in_sentences(trace, found);
-    let mut seen = foldhash::HashSet::default();
-    for logged in trace
-        .provider_steps
-        .iter()
-        .filter(|logged| seen.insert(logged.step.text))
-    {
-        let said = providers::named(trace.text(logged.provider))
-            .flat_map(|provider| (provider.secrets_in)(trace.text(logged.step.text)));
-        found.extend(said.map(str::to_owned));
-    }
+    in_provider_lines(trace, found);
     for call in &trace.calls {
-        let may_hold = might_hold_secrets(&call.response)
-            || !own_fields(&call.source, &call.operation).is_empty();
-        let response = may_hold.then(|| body::parse(&call.response)).transpose();
-        let response = response
-            .map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
-        if call.request.is_state {
-            found.extend(marked_values(&call.request.text.tree()));
-        }
-        if let Some(state) = response.as_ref().filter(|body| is_state(&body.tree)) {
-            found.extend(marked_values(&state.tree));
-        }
-        let answered = response
-            .iter()
-            .flat_map(|body| in_body(&call.source, &call.operation, &body.tree));
-        found.extend(
-            answered
-                .chain(call.request.secrets.iter().map(|secret| secret.as_str()))
-                .map(str::to_owned),
-        );
+        in_call(call, found)?;
     }
+    Ok(())
+}
+
+fn in_provider_lines(trace: &CommandLog, found: &mut BTreeSet<String>) {
+    let mut seen = foldhash::HashSet::default();
+    for logged in &trace.provider_steps {
+        if !seen.insert(logged.step.text) {
+            continue;
+        }
+        for provider in providers::named(trace.text(logged.provider)) {
+            let secrets = (provider.secrets_in)(trace.text(logged.step.text));
+            found.extend(secrets.into_iter().map(str::to_owned));
+        }
+    }
+}
+
+fn in_call(call: &Call, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
+    found.extend(
+        call.request
+            .secrets
+            .iter()
+            .map(|secret| secret.as_str().to_owned()),
+    );
+    if call.request.is_state {
+        found.extend(marked_values(&call.request.text.tree()));
+    }
+    if !might_hold_secrets(&call.response)
+        && provider_secret_fields(&call.source, &call.operation).is_empty()
+    {
+        return Ok(());
+    }
+    let response = body::parse(&call.response)
+        .map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
+    if is_state(&response.tree) {
+        found.extend(marked_values(&response.tree));
+    }
+    let secrets = in_body(&call.source, &call.operation, &response.tree);
+    found.extend(secrets.into_iter().map(str::to_owned));
     Ok(())
 }
 
@@ -104,20 +117,22 @@ pub(super) fn in_body<'a>(
     operation: &str,
     tree: &'a Tree<'_>,
 ) -> Vec<&'a str> {
-    secret_values(tree, &own_fields(source, operation))
+    secret_values(tree, &provider_secret_fields(source, operation))
 }
 
 /// The fields that this provider's API uses for secrets in this operation. Empty if the log does
 /// not name the provider.
-fn own_fields(source: &CallSource, operation: &str) -> Vec<&'static str> {
-    let own = providers::ALL
+fn provider_secret_fields(source: &CallSource, operation: &str) -> Vec<&'static str> {
+    let named = providers::ALL
         .iter()
         .filter(|provider| provider.names.contains(&source.provider.as_str()));
-    own.flat_map(|provider| (provider.secret_fields)(operation))
+    named
+        .flat_map(|provider| (provider.secret_fields)(operation))
         .copied()
         .collect()
 }
 
+/// The values of one vertex's attributes that their names show to be secret.
 fn in_attributes<'a>(
     address: &'a str,
     listed: impl Iterator<Item = Listed<'a>> + Clone,
@@ -134,7 +149,7 @@ fn in_attributes<'a>(
         .collect();
     let is_secret_output = kind == VertexKind::Output && is_secret_name(address);
     listed.flat_map(move |attribute| {
-        let is_entrys = attribute
+        let is_value_of_secret_entry = attribute
             .path
             .as_str()
             .strip_suffix(".value")
@@ -144,7 +159,8 @@ fn in_attributes<'a>(
         } else {
             attribute.path.as_str()
         };
-        texts(attribute).filter(move |value| is_entrys || is_secret_field(name, value))
+        texts(attribute)
+            .filter(move |value| is_value_of_secret_entry || is_secret_field(name, value))
     })
 }
 

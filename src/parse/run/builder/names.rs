@@ -1,6 +1,6 @@
-//! Resolves a name in the log to a vertex of the trace, and adds the vertex if it is new.
+//! Resolves a name in the log to a vertex, and adds the vertex if it is new.
 //!
-//! One vertex has many spellings: `aws_instance.web`, `aws_instance.web (expand)` and
+//! One vertex has many names: `aws_instance.web`, `aws_instance.web (expand)` and
 //! `aws_instance.web (destroy)` all resolve to the same one. Old releases also leave out the
 //! module.
 
@@ -11,6 +11,9 @@ use crate::parse::run::command_log::{CommandLog, Vertex, VertexId};
 use crate::parse::terraform::addresses::{self, CanonicalName, NodeRole, without_expand};
 use crate::parse::terraform::{Attribute, ValueSource};
 
+/// How many vertices in modules are considered for a name that lacks its module.
+const MAX_MATCHES: usize = 256;
+
 #[derive(Clone, Copy)]
 pub(super) enum Resolved {
     Vertex {
@@ -18,14 +21,16 @@ pub(super) enum Resolved {
         block: VertexId,
         role: NodeRole,
     },
+    /// The node that ends a walk.
     Root,
+    /// Any other node that Terraform adds for its own use.
     Bookkeeping,
 }
 
 #[derive(Default)]
 pub(super) struct Names {
     /// A cache of the names that are not plain addresses, so that each is parsed only once.
-    spellings: HashMap<Box<str>, Resolved>,
+    parsed: HashMap<Box<str>, Resolved>,
     /// Vertices in modules, by their address inside the module.
     by_local_part: HashMap<Box<str>, Vec<VertexId>>,
     /// Attributes from a diff dump, which names instances without their module. They are held until
@@ -68,7 +73,7 @@ impl Names {
             CanonicalName::Root => Resolved::Root,
             CanonicalName::Bookkeeping => Resolved::Bookkeeping,
         };
-        self.spellings.insert(name.into(), resolved);
+        self.parsed.insert(name.into(), resolved);
         resolved
     }
 
@@ -77,15 +82,16 @@ impl Names {
         let (address, role) = without_expand(plain);
         // Any other suffix, such as ` (destroy)`, ends in a parenthesis. No address does, so skip
         // the lookup.
-        let found = (!address.ends_with(')'))
-            .then(|| trace.vertices.get_full(address))
-            .flatten();
-        let itself = found.map(|(id, _, vertex)| Resolved::Vertex {
-            id,
-            block: vertex.block,
-            role,
-        });
-        itself.or_else(|| self.spellings.get(name).copied())
+        if !address.ends_with(')')
+            && let Some((id, _, vertex)) = trace.vertices.get_full(address)
+        {
+            return Some(Resolved::Vertex {
+                id,
+                block: vertex.block,
+                role,
+            });
+        }
+        self.parsed.get(name).copied()
     }
 
     /// The existing vertex that a word of a message names. Never adds one.
@@ -132,6 +138,7 @@ impl Names {
         }
     }
 
+    /// The vertices, in any module, that a name without a module could mean.
     fn matches(&self, name: &str, trace: &CommandLog) -> Vec<VertexId> {
         let CanonicalName::Vertex(address, _) = addresses::canonical(name) else {
             return Vec::new();
@@ -146,30 +153,31 @@ impl Names {
             .vertices
             .get_index_of(address.as_str())
             .into_iter()
-            .chain(in_modules.take(256))
+            .chain(in_modules.take(MAX_MATCHES))
             .collect()
     }
 
     fn add(&mut self, address: &str, trace: &mut CommandLog) -> VertexId {
-        trace.vertices.get_index_of(address).unwrap_or_else(|| {
-            let layout = Layout::of(address);
-            let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), trace));
-            let id = trace.vertices.len();
-            if trace.tally.has_old_header && address.starts_with("module.") {
-                self.by_local_part
-                    .entry(layout.local_part(address).into())
-                    .or_default()
-                    .push(id);
-            }
-            trace.vertices.insert(
-                address.into(),
-                Vertex {
-                    layout,
-                    block: block.unwrap_or(id),
-                    ..Vertex::default()
-                },
-            );
-            id
-        })
+        if let Some(id) = trace.vertices.get_index_of(address) {
+            return id;
+        }
+        let layout = Layout::of(address);
+        let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), trace));
+        let id = trace.vertices.len();
+        if trace.tally.has_old_header && address.starts_with("module.") {
+            self.by_local_part
+                .entry(layout.local_part(address).into())
+                .or_default()
+                .push(id);
+        }
+        trace.vertices.insert(
+            address.into(),
+            Vertex {
+                layout,
+                block: block.unwrap_or(id),
+                ..Vertex::default()
+            },
+        );
+        id
     }
 }

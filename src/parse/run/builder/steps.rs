@@ -4,6 +4,7 @@
 //! neither. Reports quote and diff them as evidence.
 
 use super::Builder;
+use crate::model::text::{head, split_outside_keys};
 use crate::model::{Level, LineNumber};
 use crate::parse::run::command_log::{
     ADDRESS_PLACEHOLDER, LoggedStep, ProviderStep, TextId, VertexId,
@@ -25,20 +26,11 @@ impl Builder {
         if self.in_shadow && matches!(owner, Owner::Named) {
             return;
         }
-        let (walk, text) = (
-            self.current_walk(),
-            crate::model::text::head(text, MAX_STEP_LEN),
-        );
+        let walk = self.current_walk();
+        let text = head(text, MAX_STEP_LEN);
         let vertex = match owner {
             Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
-            Owner::Named => {
-                let words = crate::model::text::split_outside_keys(text, b' ')
-                    .take(16)
-                    .filter(|word| word.bytes().any(|byte| byte == b'.'));
-                words
-                    .map(|word| word.trim_end_matches([':', ',']))
-                    .find_map(|word| self.names.known(word, &self.draft.trace))
-            }
+            Owner::Named => self.vertex_named_in(text),
             Owner::Provider {
                 name,
                 rpc,
@@ -46,10 +38,8 @@ impl Builder {
             } => {
                 let step = self.stored(line, level, text, None);
                 let provider = self.intern(addresses::provider_name(name));
-                let (rpc, resource_type) = (
-                    rpc.map(|rpc| self.intern(rpc)),
-                    resource_type.map(|name| self.intern(name)),
-                );
+                let rpc = rpc.map(|rpc| self.intern(rpc));
+                let resource_type = resource_type.map(|name| self.intern(name));
                 self.draft.trace.provider_steps.push(ProviderStep {
                     step,
                     walk,
@@ -66,11 +56,22 @@ impl Builder {
             Some(vertex) => {
                 // A visit in a plan usually has two steps, and `Vec` would allocate room for four.
                 let steps = &mut self.visit(line, vertex).steps;
-                steps.reserve_exact(if steps.is_empty() { 2 } else { 0 });
+                if steps.is_empty() {
+                    steps.reserve_exact(2);
+                }
                 steps.push(step);
             }
             None => self.draft.trace.loose_steps.push((walk, step)),
         }
+    }
+
+    /// The first known vertex whose address is among the first words of a message.
+    fn vertex_named_in(&self, text: &str) -> Option<VertexId> {
+        split_outside_keys(text, b' ')
+            .take(16)
+            .filter(|word| word.bytes().any(|byte| byte == b'.'))
+            .map(|word| word.trim_end_matches([':', ',']))
+            .find_map(|word| self.names.known(word, &self.draft.trace))
     }
 
     /// Interns the text of a step. In a one-line record below WARN, the vertex's address is
@@ -84,20 +85,10 @@ impl Builder {
     ) -> LoggedStep {
         let is_routine = level.is_some_and(|level| level < Level::Warn)
             && memchr::memchr2(b'\n', 0, text.as_bytes()).is_none();
-        let address = vertex
-            .filter(|_| is_routine)
-            .map(|vertex| self.draft.trace.address(vertex));
-        // Terraform puts the address at the start of a message, after its first word, or at its
-        // end.
-        let around = address.and_then(|address| {
-            text.strip_prefix(address)
-                .map(|after| ("", after))
-                .or_else(|| Some((text.strip_suffix(address)?, "")))
-                .or_else(|| {
-                    let (before, rest) = text.split_at(text.find(' ')? + 1);
-                    Some((before, rest.strip_prefix(address)?))
-                })
-        });
+        let around = match vertex {
+            Some(vertex) if is_routine => split_around(text, self.draft.trace.address(vertex)),
+            _ => None,
+        };
         let text = match around {
             Some((before, after)) => {
                 self.template.clear();
@@ -117,4 +108,17 @@ impl Builder {
     fn intern(&mut self, text: &str) -> TextId {
         self.draft.trace.texts.get_or_intern(text)
     }
+}
+
+/// The text before and after an address. Terraform puts it at the start of a message, after the
+/// first word, or at the end.
+fn split_around<'a>(text: &'a str, address: &str) -> Option<(&'a str, &'a str)> {
+    if let Some(after) = text.strip_prefix(address) {
+        return Some(("", after));
+    }
+    if let Some(before) = text.strip_suffix(address) {
+        return Some((before, ""));
+    }
+    let (first_word, rest) = text.split_at(text.find(' ')? + 1);
+    Some((first_word, rest.strip_prefix(address)?))
 }

@@ -1,7 +1,7 @@
 //! Tracks the `run` blocks of `terraform test` and the steps of a provider's acceptance test.
 //!
-//! Each becomes a `LoggedPart` with its lines, result and actions. They are collected apart from the
-//! traces because one step can span several commands.
+//! Each becomes a `LoggedPart` with its lines, result and actions. They are collected apart from
+//! the commands because one step can span several commands.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,8 @@ pub(super) struct PartTracker {
     /// The parts of earlier commands. They are moved here when a name gets a second result.
     earlier: Vec<(String, LoggedPart)>,
     current: IndexMap<String, LoggedPart>,
-    at_work: BTreeSet<usize>,
+    /// The indexes in `current` of the parts that are running.
+    active: BTreeSet<usize>,
     /// The last part whose result was printed. With `-verbose`, its plan follows that line.
     reported: Option<usize>,
 }
@@ -26,30 +27,30 @@ impl PartTracker {
     pub(super) fn note(&mut self, line: LineNumber, event: &Event<'_>) {
         // A change can be attributed only while exactly one run is active, since the line does not
         // name its run.
-        let alone = self
-            .at_work
-            .first()
-            .copied()
-            .filter(|_| self.at_work.len() == 1);
+        let only_active = if self.active.len() == 1 {
+            self.active.first().copied()
+        } else {
+            None
+        };
         match *event {
             Event::Part(name, sign) => self.sign(line, name, sign),
             Event::Planned {
                 vertex,
                 action,
                 source: PlanSource::Shown,
-            } => self.act(alone.or(self.reported), vertex, action),
+            } => self.add_action(only_active.or(self.reported), vertex, action),
             Event::Planned { vertex, action, .. }
             | Event::Vertex(vertex, Progress::Applying(Some(action))) => {
-                self.act(alone, vertex, action);
+                self.add_action(only_active, vertex, action);
             }
             Event::Diagnostic(ref problem)
                 if !problem.is_warning && problem.origin == DiagnosticOrigin::Logged =>
             {
-                if let Some(index) = alone
-                    .or(self.current.len().checked_sub(1))
-                    .filter(|index| !self.current[*index].is_over)
+                if let Some(index) = only_active.or(self.current.len().checked_sub(1))
+                    && !self.current[index].is_over
                 {
-                    (self.current[index].has_error, self.current[index].lines.1) = (true, line);
+                    self.current[index].has_error = true;
+                    self.current[index].lines.1 = line;
                 }
             }
             _ => {}
@@ -63,38 +64,41 @@ impl PartTracker {
             .is_some_and(|part| part.result.is_some());
         if is_again && matches!(sign, PartSign::Over(Some(_))) {
             self.earlier.extend(self.current.drain(..));
-            (self.at_work, self.reported) = Default::default();
+            self.active.clear();
+            self.reported = None;
         }
         let entry = self.current.entry(name.to_owned());
-        let (index, part) = (
-            entry.index(),
-            entry.or_insert(LoggedPart {
-                lines: (line, line),
-                ..LoggedPart::default()
-            }),
-        );
-        self.at_work.remove(&index);
+        let index = entry.index();
+        let part = entry.or_insert(LoggedPart {
+            lines: (line, line),
+            ..LoggedPart::default()
+        });
+        self.active.remove(&index);
         match sign {
             PartSign::Over(None) => part.is_over = true,
             PartSign::Over(Some(result)) => {
-                (part.is_over, part.result, part.lines.1) = (true, Some(result.to_owned()), line);
+                part.is_over = true;
+                part.result = Some(result.to_owned());
+                part.lines.1 = line;
                 self.reported = Some(index);
             }
             // Cleaning up logs the run's name again.
-            _ if part.is_over => {}
-            PartSign::AtWork | PartSign::Idle => {
+            PartSign::AtWork | PartSign::Idle if part.is_over => {}
+            PartSign::AtWork => {
                 part.lines.1 = line;
-                self.at_work
-                    .extend((sign == PartSign::AtWork).then_some(index));
+                self.active.insert(index);
             }
+            PartSign::Idle => part.lines.1 = line,
         }
     }
 
-    fn act(&mut self, part: Option<usize>, vertex: &str, action: Action) {
-        let Some(part) = part.filter(|_| action != Action::Nothing && action != Action::Read)
-        else {
+    fn add_action(&mut self, part: Option<usize>, vertex: &str, action: Action) {
+        let Some(part) = part else {
             return;
         };
+        if matches!(action, Action::Nothing | Action::Read) {
+            return;
+        }
         let known = self.current[part]
             .actions
             .entry(vertex.to_owned())

@@ -149,11 +149,11 @@ impl Builder {
         let trace = &mut self.draft.trace;
         // A `create_before_destroy` replacement deposes the old object during the apply and records
         // its delete. That is part of the replacement, and not a separate deposed object.
-        let is_of_replacement = source != PlanSource::Listed
+        let is_part_of_replacement = source != PlanSource::Listed
             && trace
                 .span(Walk::Apply)
                 .is_some_and(|span| span.is_announced);
-        if action == Action::Nothing || is_of_replacement {
+        if action == Action::Nothing || is_part_of_replacement {
             return;
         }
         let Some(vertex) = self.names.resolve(name, trace).vertex() else {
