@@ -28,14 +28,14 @@ pub(super) struct Mismatch {
     pub parameters: Vec<Path>,
 }
 
-/// The calls that differ between the commands. HTTP statuses are compared only with `minds_status`.
-pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismatch> {
+/// The calls that differ between the commands. HTTP statuses are compared only with `compares_status`.
+pub(super) fn mismatches(pair: Pair<&Command>, compares_status: bool) -> Vec<Mismatch> {
     let comparable = comparable_calls(pair);
     let calls = comparable.as_ref().map(|calls| &**calls);
     let precision = precision(pair, FactKind::Calls);
     let unmatched = calls
         .zip(calls.swapped())
-        .map(|(own, others)| Index::new(others).unmatched(own, precision, minds_status));
+        .map(|(side, other)| Index::new(other).unmatched(side, precision, compares_status));
     let leftovers = Index::of(calls.good, unmatched.good.iter().copied());
     let mut taken = HashSet::default();
     let mut mismatches = Vec::new();
@@ -44,25 +44,18 @@ pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismat
         let is_free = |good: &usize| {
             !taken.contains(good) && could_be_one_vertex(&calls.good[*good].scope, &call.scope)
         };
-        let twin = leftovers
+        let closest = leftovers
             .candidates(call)
             .filter(is_free)
-            .map(|good| {
-                (
-                    good,
-                    differing(&calls.good[good], call, precision)
-                        .cloned()
-                        .collect::<Vec<_>>(),
-                )
-            })
-            .min_by_key(|(_, differing)| differing.len());
-        taken.extend(twin.as_ref().map(|(good, _)| *good));
-        let (good, parameters) = twin.map_or((None, Vec::new()), |(good, differing)| {
-            (Some(good), differing)
-        });
+            .min_by_key(|good| differing(&calls.good[*good], call, precision).count());
+        let mut parameters = Vec::new();
+        if let Some(good) = closest {
+            taken.insert(good);
+            parameters.extend(differing(&calls.good[good], call, precision).cloned());
+        }
         mismatches.push(Mismatch {
             indexes: Pair {
-                good,
+                good: closest,
                 bad: Some(bad),
             },
             parameters,
@@ -104,6 +97,7 @@ fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
     calls.map(|calls| calls.iter().map(without_empty_values).collect())
 }
 
+/// Some of a command's calls, with maps for finding those that resemble a given call.
 struct Index<'a> {
     calls: &'a [CallFact],
     indexes: Vec<usize>,
@@ -156,14 +150,14 @@ impl<'a> Index<'a> {
     /// The indexes of calls that may match `call`, best first: same operation and scope, then same
     /// `shape`, then same operation. An index can appear more than once.
     fn candidates(&self, call: &'a CallFact) -> impl Iterator<Item = usize> {
-        let alike = std::iter::once_with(move || self.by_shape().get(&shape(call)));
+        let same_shape = std::iter::once_with(move || self.by_shape().get(&shape(call)));
         let in_scope = self
             .places()
             .by_scope
             .get(&(call.operation.as_str(), &call.scope));
         let lists = [in_scope]
             .into_iter()
-            .chain(alike)
+            .chain(same_shape)
             .chain([self.places().by_operation.get(call.operation.as_str())]);
         lists
             .flatten()
@@ -173,12 +167,9 @@ impl<'a> Index<'a> {
     fn by_shape(&self) -> &HashMap<u64, Vec<usize>> {
         self.by_shape.get_or_init(|| {
             let mut by_shape = HashMap::<_, Vec<_>>::default();
-            self.indexes.iter().for_each(|at| {
-                by_shape
-                    .entry(shape(&self.calls[*at]))
-                    .or_default()
-                    .push(*at)
-            });
+            for &at in &self.indexes {
+                by_shape.entry(shape(&self.calls[at])).or_default().push(at);
+            }
             by_shape
         })
     }
@@ -188,9 +179,9 @@ impl<'a> Index<'a> {
         &self,
         others: &'a [CallFact],
         precision: Precision,
-        minds_status: bool,
+        compares_status: bool,
     ) -> Vec<usize> {
-        let status = |call: &CallFact| call.status.filter(|_| minds_status);
+        let status = |call: &CallFact| if compares_status { call.status } else { None };
         let exact: HashSet<_> = self
             .calls
             .iter()
@@ -224,11 +215,9 @@ fn shape(call: &CallFact) -> u64 {
         .iter()
         .filter(|(name, _)| !is_optional(name))
     {
-        (
-            path,
-            value.text().map(|text| Text::anonymous(text.shown.clone())),
-        )
-            .hash(&mut hasher);
+        path.hash(&mut hasher);
+        let text = value.text().map(|text| Text::anonymous(text.shown.clone()));
+        text.hash(&mut hasher);
     }
     hasher.finish()
 }
@@ -298,26 +287,19 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
             .zip(calls)
             .map(|(command, call)| command.exchanges.get(call?.exchange?));
         let scope = std::cell::LazyCell::new(|| scope(pair, calls, exchanges));
-        findings.extend(
-            changes(pair, calls, mismatch.parameters)
-                .into_iter()
-                .map(|change| {
-                    let change = Change::Call {
-                        operation: shown.operation.clone(),
-                        change,
-                    };
-                    Finding::new(
-                        (*scope).clone(),
-                        shown.walk,
-                        change,
-                        exchanges.map(|exchange| Some(exchange?.line)),
-                    )
-                }),
-        );
+        let lines = exchanges.map(|exchange| Some(exchange?.line));
+        for change in changes(pair, calls, mismatch.parameters) {
+            let change = Change::Call {
+                operation: shown.operation.clone(),
+                change,
+            };
+            findings.push(Finding::new((*scope).clone(), shown.walk, change, lines));
+        }
     }
     findings
 }
 
+/// What to report about a mismatch. `parameters` are the paths at which its two calls differ.
 fn changes(
     pair: Pair<&Command>,
     calls: Pair<Option<&CallFact>>,
@@ -325,19 +307,19 @@ fn changes(
 ) -> Vec<CallChange> {
     let is_whole = is_comparable(pair, FactKind::Calls);
     let [Some(good), Some(bad)] = calls.both() else {
-        let only = calls.latest().filter(|_| is_whole).map(|(side, call)| {
-            let parameters = call
-                .parameters
-                .iter()
-                .filter(|(path, _)| !is_optional(path));
-            CallChange::Only {
-                side,
-                parameters: parameters
+        // A call that only one run makes is a difference only if both logs show every call.
+        return match calls.latest() {
+            Some((side, call)) if is_whole => {
+                let parameters = call
+                    .parameters
+                    .iter()
+                    .filter(|(path, _)| !is_optional(path))
                     .map(|(path, value)| (path.clone(), value.clone()))
-                    .collect(),
+                    .collect();
+                vec![CallChange::Only { side, parameters }]
             }
-        });
-        return only.into_iter().collect();
+            _ => Vec::new(),
+        };
     };
     // If a log may lack calls, two calls of one operation may be unrelated. Compare them only if
     // both belong to the same instance and phase.
@@ -348,14 +330,11 @@ fn changes(
         return Vec::new();
     }
     if parameters.is_empty() {
-        let statuses = good
-            .status
-            .zip(bad.status)
-            .filter(|_| pair.good.has_succeeded() && pair.bad.has_succeeded());
-        return statuses
-            .map(|(good, bad)| CallChange::Status(Pair { good, bad }))
-            .into_iter()
-            .collect();
+        let have_succeeded = pair.good.has_succeeded() && pair.bad.has_succeeded();
+        return match good.status.zip(bad.status) {
+            Some((good, bad)) if have_succeeded => vec![CallChange::Status(Pair { good, bad })],
+            _ => Vec::new(),
+        };
     }
     let change = |path: Path| {
         let values = Pair { good, bad }.map(|call| call.parameters.get(&path).cloned());
@@ -372,8 +351,8 @@ fn changes(
         let is_element = |other: &Path| other != path && other.as_str().starts_with(list);
         last == Marker::Order.name() && parameters.iter().any(is_element)
     };
-    let telling = parameters.iter().filter(|path| !is_repeat(path));
-    telling.cloned().map(change).collect()
+    let relevant = parameters.iter().filter(|path| !is_repeat(path));
+    relevant.cloned().map(change).collect()
 }
 
 /// What to attribute a call to: the instance that its content identifies, or else the likely owner
@@ -383,10 +362,9 @@ fn scope(
     calls: Pair<Option<&CallFact>>,
     exchanges: Pair<Option<&Exchange>>,
 ) -> Scope {
-    let (calls, exchanges) = (
-        calls.swapped().both().into_iter().flatten(),
-        exchanges.swapped().both().into_iter().flatten(),
-    );
+    // Ask the bad run first.
+    let calls = calls.swapped().both().into_iter().flatten();
+    let exchanges = exchanges.swapped().both().into_iter().flatten();
     let certain = calls.clone().find_map(|call| call.scope.instance());
     if let Some(vertex) = certain.or_else(|| {
         exchanges

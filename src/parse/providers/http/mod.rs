@@ -141,7 +141,7 @@ fn is_id_header(name: &str) -> bool {
     .any(ends_with)
 }
 
-fn shape_of(provider: &str, message: &str) -> Option<&'static HttpLogFormat> {
+fn format_of(provider: &str, message: &str) -> Option<&'static HttpLogFormat> {
     // Cloudflare starts its message with a line break, so in plain text the first line is empty.
     let first_line = crate::model::text::first_line(message.trim_start());
     let own = super::named(provider).flat_map(|provider| provider.shapes);
@@ -150,7 +150,7 @@ fn shape_of(provider: &str, message: &str) -> Option<&'static HttpLogFormat> {
 }
 
 pub(crate) fn recognises(provider: &str, message: &str) -> bool {
-    shape_of(provider, message).is_some()
+    format_of(provider, message).is_some()
 }
 
 /// Whether a line starts a message in one of the provider's own HTTP formats, and so cannot be the
@@ -169,7 +169,7 @@ pub(crate) fn is_bare_request(message: &str) -> bool {
 }
 
 pub(crate) fn read(logged: &Logged<'_>, emit: &mut dyn FnMut(Message)) {
-    let Some(shape) = shape_of(&logged.source.provider, logged.message) else {
+    let Some(shape) = format_of(&logged.source.provider, logged.message) else {
         return;
     };
     for mut message in (shape.read)(logged) {

@@ -13,7 +13,10 @@ use crate::parse::run::command_log::{CommandLog, VertexId};
 
 /// A value shared by more instances than this is ignored. It identifies none of them, and scoring
 /// them all would take quadratic time.
-const COMMON: usize = 48;
+const MAX_OWNERS: usize = 48;
+
+/// A shorter value or name would match by chance.
+const MIN_CLUE_LEN: usize = 3;
 
 const LABEL_WEIGHT: usize = 100;
 const VALUE_WEIGHT: usize = 1_000;
@@ -35,45 +38,52 @@ impl<'a> Clues<'a> {
             .leaves()
             .filter(|(.., vertex)| vertex.layout.kind.has_provider())
         {
-            for (value, _) in trace.old_id(vertex).into_iter().chain(trace.new_id(vertex)) {
-                let last = value
-                    .rsplit(['/', ':'])
-                    .next()
-                    .filter(|last| last.len() >= 3);
-                let own = tokens(value)
-                    .filter(|token| is_opaque(token))
-                    .chain([value])
-                    .chain(last);
-                own.for_each(|clue| clues.add(clue, id, ID_WEIGHT));
+            for (value, _) in trace.ids(vertex) {
+                clues.add_id(value, id);
             }
-            let values = trace
-                .listed(vertex)
-                .filter_map(|attribute| attribute.new_text());
-            values
-                .filter(|value| value.len() >= 3)
-                .for_each(|value| clues.add(value, id, VALUE_WEIGHT));
+            for value in trace.listed(vertex).filter_map(|it| it.new_text()) {
+                if value.len() >= MIN_CLUE_LEN {
+                    clues.add(value, id, VALUE_WEIGHT);
+                }
+            }
             // The cloud object is often named like its block: `web` for `aws_instance.web`.
-            let label = trace
-                .local_part(vertex.block)
-                .rsplit('.')
-                .next()
-                .filter(|label| label.len() >= 3);
-            label
-                .into_iter()
-                .for_each(|label| clues.add(label, id, LABEL_WEIGHT));
+            if let Some(label) = trace.local_part(vertex.block).rsplit('.').next()
+                && label.len() >= MIN_CLUE_LEN
+            {
+                clues.add(label, id, LABEL_WEIGHT);
+            }
             for key in vertex.layout.keys(address) {
                 if let InstanceKey::Name(key) = key {
-                    for word in words(key) {
-                        let owners = clues
-                            .keys
-                            .entry(word)
-                            .or_insert_with(|| Vec::with_capacity(1));
-                        owners.extend((owners.len() <= COMMON).then_some((id, key)));
-                    }
+                    clues.add_key(key, id);
                 }
             }
         }
         clues
+    }
+
+    /// Adds an id, the random tokens in it, and its last segment if it is a path or an ARN.
+    fn add_id(&mut self, id: &'a str, vertex: VertexId) {
+        for token in tokens(id).filter(|token| is_opaque(token)) {
+            self.add(token, vertex, ID_WEIGHT);
+        }
+        self.add(id, vertex, ID_WEIGHT);
+        if let Some(last) = id.rsplit(['/', ':']).next()
+            && last.len() >= MIN_CLUE_LEN
+        {
+            self.add(last, vertex, ID_WEIGHT);
+        }
+    }
+
+    fn add_key(&mut self, key: &'a str, vertex: VertexId) {
+        for word in words(key) {
+            let owners = self
+                .keys
+                .entry(word)
+                .or_insert_with(|| Vec::with_capacity(1));
+            if owners.len() <= MAX_OWNERS {
+                owners.push((vertex, key));
+            }
+        }
     }
 
     fn add(&mut self, clue: &'a str, vertex: VertexId, weight: usize) {
@@ -81,7 +91,7 @@ impl<'a> Clues<'a> {
             .values
             .entry(clue)
             .or_insert_with(|| Vec::with_capacity(1));
-        if owners.len() <= COMMON && !owners.iter().any(|(owner, _)| *owner == vertex) {
+        if owners.len() <= MAX_OWNERS && !owners.iter().any(|(owner, _)| *owner == vertex) {
             owners.push((vertex, weight));
         }
     }
@@ -91,7 +101,7 @@ impl<'a> Clues<'a> {
     pub(super) fn learn(&mut self, trace: &'a CommandLog, groups: &Groups<'a>) -> bool {
         if groups
             .values()
-            .all(|group| group.owner.is_some() || group.is_tagged)
+            .all(|group| group.owner.is_some() || group.has_rpc)
         {
             return false;
         }
@@ -99,10 +109,11 @@ impl<'a> Clues<'a> {
             .values()
             .filter_map(|group| Some((group, group.owner?)))
         {
-            let said = texts_of(trace, group, |_| true)
-                .flat_map(tokens)
-                .filter(|token| is_opaque(token));
-            said.for_each(|token| self.add(token, owner, VALUE_WEIGHT));
+            for token in texts_of(trace, group, |_| true).flat_map(tokens) {
+                if is_opaque(token) {
+                    self.add(token, owner, VALUE_WEIGHT);
+                }
+            }
         }
         true
     }
@@ -126,7 +137,7 @@ impl<'a> Clues<'a> {
             if let Some(owners) = self
                 .values
                 .get(clue)
-                .filter(|owners| owners.len() <= COMMON)
+                .filter(|owners| owners.len() <= MAX_OWNERS)
             {
                 vote(&mut owners.iter().copied());
             }
@@ -134,7 +145,7 @@ impl<'a> Clues<'a> {
         for owners in words(value)
             .take(16)
             .filter_map(|word| self.keys.get(word))
-            .filter(|owners| owners.len() <= COMMON)
+            .filter(|owners| owners.len() <= MAX_OWNERS)
         {
             vote(
                 &mut owners

@@ -3,8 +3,9 @@
 //! Terraform never sends an address to a provider, so a provider's lines cannot name one. Calls and
 //! lines are grouped by RPC. Each group is then matched to an instance by a shared error message,
 //! by the ids and values in it, or by which instances were running at that line. The result is
-//! written to the `owner` fields in the trace.
+//! written to the `owner` fields of the calls and lines.
 
+mod by_time;
 mod clues;
 mod type_from_url;
 
@@ -21,7 +22,8 @@ use crate::model::{LineNumber, Walk};
 use crate::parse::providers::{self, BACKEND};
 use crate::parse::terraform::DiagnosticOrigin;
 
-const MAX_CANDIDATES: usize = 12;
+/// How many times more a clue counts for an instance that was running and is of the right type.
+const RUNNING_FACTOR: usize = 20;
 
 /// The HTTP calls and log lines of one RPC from Terraform to a provider. If the provider logs no
 /// RPC id (`tf_req_id`), each call or line is a group of its own.
@@ -32,9 +34,18 @@ struct CallGroup<'a> {
     provider: &'a str,
     resource_type: Option<&'a str>,
     /// The group has an RPC id.
-    is_tagged: bool,
+    has_rpc: bool,
     /// The resource types that the URL path suggests. Only set if the provider logs no type.
     likely_types: Vec<&'a str>,
+    calls: Vec<usize>,
+    steps: Vec<usize>,
+    owner: Option<VertexId>,
+    is_certain: bool,
+    candidates: Vec<VertexId>,
+}
+
+/// The result for one `CallGroup`. It borrows nothing, so it can be written back to the log.
+struct Attribution {
     calls: Vec<usize>,
     steps: Vec<usize>,
     owner: Option<VertexId>,
@@ -51,7 +62,7 @@ pub(super) fn attribute(trace: &mut CommandLog) {
     by_error(trace, &mut groups);
     by_content(trace, &clues, &mut groups);
     if groups.values().any(|group| group.owner.is_none()) {
-        by_time(trace, &mut groups);
+        by_time::attribute(trace, &mut groups);
     }
     // Match by content again, with the ids found in the groups that have an owner. This reaches
     // groups that use an id before Terraform prints it.
@@ -59,31 +70,28 @@ pub(super) fn attribute(trace: &mut CommandLog) {
         by_content(trace, &clues, &mut groups);
     }
 
-    let owners: Vec<_> = groups
+    let attributions: Vec<_> = groups
         .into_values()
-        .map(|group| {
-            (
-                group.calls,
-                group.steps,
-                group.owner,
-                group.is_certain,
-                group.candidates,
-            )
+        .map(|group| Attribution {
+            calls: group.calls,
+            steps: group.steps,
+            owner: group.owner,
+            is_certain: group.is_certain,
+            candidates: group.candidates,
         })
         .collect();
-    for (calls, steps, owner, is_certain, candidates) in owners {
-        for call in calls {
-            let call = &mut trace.calls[call];
-            (call.owner, call.is_owner_certain) = (owner, is_certain);
-            call.candidates = if owner.is_some() {
-                Vec::new()
-            } else {
-                candidates.clone()
-            };
+    for found in attributions {
+        for index in found.calls {
+            let call = &mut trace.calls[index];
+            call.owner = found.owner;
+            call.is_owner_certain = found.is_certain;
+            if found.owner.is_none() {
+                call.candidates.clone_from(&found.candidates);
+            }
         }
-        steps
-            .into_iter()
-            .for_each(|step| trace.provider_steps[step].owner = owner);
+        for index in found.steps {
+            trace.provider_steps[index].owner = found.owner;
+        }
     }
 }
 
@@ -112,7 +120,7 @@ fn groups(trace: &CommandLog) -> Groups<'_> {
             walk: call.walk,
             provider: &source.provider,
             resource_type: source.resource_type.as_deref(),
-            is_tagged: source.rpc.is_some(),
+            has_rpc: source.rpc.is_some(),
             likely_types: if source.resource_type.is_none() {
                 type_from_url::likely_types(&call.operation, &types)
             } else {
@@ -120,42 +128,29 @@ fn groups(trace: &CommandLog) -> Groups<'_> {
             },
             ..CallGroup::default()
         };
-        groups
-            .entry(
-                source
-                    .rpc
-                    .as_deref()
-                    .map_or(GroupKey::Call(index), GroupKey::Rpc),
-            )
-            .or_insert_with(new)
-            .calls
-            .push(index);
+        let key = source
+            .rpc
+            .as_deref()
+            .map_or(GroupKey::Call(index), GroupKey::Rpc);
+        groups.entry(key).or_insert_with(new).calls.push(index);
     }
     for (index, step) in trace.provider_steps.iter().enumerate() {
-        let (provider, resource_type) = (
-            trace.text(step.provider),
-            step.resource_type.map(|name| trace.text(name)),
-        );
         let new = || CallGroup {
             line: step.step.line,
             walk: step.walk,
-            provider,
-            resource_type,
-            is_tagged: step.rpc.is_some(),
+            provider: trace.text(step.provider),
+            resource_type: step.resource_type.map(|name| trace.text(name)),
+            has_rpc: step.rpc.is_some(),
             ..CallGroup::default()
         };
-        groups
-            .entry(
-                step.rpc
-                    .map_or(GroupKey::Step(index), |rpc| GroupKey::Rpc(trace.text(rpc))),
-            )
-            .or_insert_with(new)
-            .steps
-            .push(index);
+        let key = step
+            .rpc
+            .map_or(GroupKey::Step(index), |rpc| GroupKey::Rpc(trace.text(rpc)));
+        groups.entry(key).or_insert_with(new).steps.push(index);
     }
     // An RPC with no resource type is the provider's own work, such as checking its credentials,
     // and belongs to no instance.
-    groups.retain(|_, group| group.resource_type.is_some() || !group.is_tagged);
+    groups.retain(|_, group| group.resource_type.is_some() || !group.has_rpc);
     groups.sort_by_cached_key(|_, group| group.line);
     groups
 }
@@ -183,17 +178,13 @@ fn by_error<'a>(trace: &'a CommandLog, groups: &mut Groups<'a>) {
         .map(|reported| &reported.problem)
         .filter(|problem| !problem.is_warning)
     {
-        let group = problem
-            .rpc
-            .as_deref()
-            .and_then(|rpc| groups.get_mut(&GroupKey::Rpc(rpc)));
-        if let (Some(group), Some(vertices)) = (
-            group,
-            failed
-                .get(first_line(&problem.summary))
-                .filter(|vertices| vertices.len() == 1),
-        ) {
-            (group.owner, group.is_certain) = (vertices.first().copied(), true);
+        if let Some(rpc) = &problem.rpc
+            && let Some(group) = groups.get_mut(&GroupKey::Rpc(rpc))
+            && let Some(vertices) = failed.get(first_line(&problem.summary))
+            && vertices.len() == 1
+        {
+            group.owner = vertices.first().copied();
+            group.is_certain = true;
         }
     }
 }
@@ -248,16 +239,16 @@ fn by_content(trace: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
             .flat_map(|call| trace.calls[*call].request_values());
         // Use only responses about the instance's own object: those of writes, and of reads by id.
         // A response that lists objects also holds the ids of other instances.
-        let said = texts_of(trace, group, |call| {
+        let returned = texts_of(trace, group, |call| {
             !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque)
         });
-        let said = said.flat_map(|text| {
+        let returned = returned.flat_map(|text| {
             tokens(text)
                 .filter(|token| is_opaque(token))
                 .chain(text.split('"').skip(1).step_by(2).take(32))
         });
         let values: HashSet<&str> = requested
-            .chain(said)
+            .chain(returned)
             .chain(object_of(trace, group))
             .collect();
 
@@ -269,15 +260,19 @@ fn by_content(trace: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
                 fitting.extend(owners.filter_map(|(owner, weight)| {
                     Some((owner, weight * fit(trace, group, owner)?))
                 }));
-                fitting.iter().for_each(|(owner, weight)| {
-                    *scores.entry(*owner).or_default() += weight / fitting.len()
-                });
+                // A clue that fits several instances is shared out among them.
+                for (owner, weight) in &fitting {
+                    *scores.entry(*owner).or_default() += weight / fitting.len();
+                }
             });
         }
         let best = scores.values().copied().max().unwrap_or(0);
         let mut winners = scores.into_iter().filter(|(_, score)| *score == best);
-        if let (Some((owner, _)), None) = (winners.next(), winners.next()) {
-            (group.owner, group.is_certain) = (Some(owner), group.is_tagged);
+        if let Some((owner, _)) = winners.next()
+            && winners.next().is_none()
+        {
+            group.owner = Some(owner);
+            group.is_certain = group.has_rpc;
         }
     }
 }
@@ -289,103 +284,22 @@ fn fit(trace: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Option<us
     let is_running = trace.vertices[vertex]
         .visit(group.walk)
         .is_some_and(|visit| visit.covers(group.line));
-    match group.resource_type {
+    if let Some(logged_type) = group.resource_type {
         // A provider's records arrive late through a pipe, so an instance that seems to have
         // finished can still be the owner. It is only less likely.
-        Some(wanted) => (wanted == resource_type).then_some(if is_running { 20 } else { 1 }),
-        None if group.likely_types.contains(&resource_type) => is_running.then_some(20),
-        // The URL does not suggest this type. A resource often reads objects of other types but
-        // seldom writes them, so it fits only if all calls are reads or no type is suggested.
-        None => (is_running
-            && (group.likely_types.is_empty()
-                || group.calls.iter().all(|call| trace.calls[*call].is_read())))
-        .then_some(1),
+        let factor = if is_running { RUNNING_FACTOR } else { 1 };
+        return (logged_type == resource_type).then_some(factor);
     }
-}
-
-/// Attributes the remaining groups by which instances were running at their line.
-///
-/// One sweep over the starts and ends of visits keeps the running instances by resource type and by
-/// provider. A single candidate becomes the owner. Several are recorded as `candidates`.
-fn by_time(trace: &CommandLog, groups: &mut Groups<'_>) {
-    let mut changes = Vec::new();
-    let mut totals: HashMap<(Walk, &str), usize> = HashMap::default();
-    for (id, _, vertex) in trace.leaves() {
-        let Some(resource_type) = trace.resource_type(id) else {
-            continue;
-        };
-        for visit in vertex
-            .visits
-            .iter()
-            .filter(|visit| visit.result != super::command_log::VisitResult::Skipped)
-        {
-            if visit.walk.phase() == Walk::Apply && visit.busy_since.is_none() {
-                continue;
-            }
-            *totals.entry((visit.walk, resource_type)).or_default() += 1;
-            let end = visit
-                .end_line
-                .filter(|_| !visit.is_in_flight())
-                .unwrap_or(LineNumber::MAX);
-            for pool in [resource_type, providers::name_in_type(resource_type), ""] {
-                changes.extend([
-                    (
-                        visit.busy_since.unwrap_or(visit.line),
-                        false,
-                        visit.walk,
-                        pool,
-                        id,
-                    ),
-                    (end, true, visit.walk, pool, id),
-                ]);
-            }
-        }
+    if !is_running {
+        return None;
     }
-    changes.sort_unstable_by_key(|&(line, is_end, ..)| (line, is_end));
-
-    let mut changes = changes.into_iter().peekable();
-    let mut running: HashMap<(Walk, &str), BTreeSet<VertexId>> = HashMap::default();
-    for group in groups.values_mut().filter(|group| group.owner.is_none()) {
-        while let Some((_, is_end, walk, pool, id)) =
-            changes.next_if(|(line, ..)| *line <= group.line)
-        {
-            let pool = running.entry((walk, pool)).or_default();
-            if is_end {
-                pool.remove(&id)
-            } else {
-                pool.insert(id)
-            };
-        }
-        // A built-in plugin's lines carry only the name of Terraform's binary.
-        let provider = if group.provider.starts_with("terraform") {
-            ""
-        } else {
-            group.provider
-        };
-        let pool = (group.walk, group.resource_type.unwrap_or(provider));
-        let at_work = |pool: &str| {
-            running
-                .get(&(group.walk, pool))
-                .into_iter()
-                .flatten()
-                .take(MAX_CANDIDATES)
-                .copied()
-                .collect::<Vec<_>>()
-        };
-        let likely: Vec<_> = group
-            .likely_types
-            .iter()
-            .flat_map(|name| at_work(name))
-            .collect();
-        group.candidates = if likely.is_empty() {
-            at_work(pool.1)
-        } else {
-            likely
-        };
-        if let [only] = group.candidates[..] {
-            (group.owner, group.is_certain) = (Some(only), totals.get(&pool) == Some(&1));
-        }
+    if group.likely_types.contains(&resource_type) {
+        return Some(RUNNING_FACTOR);
     }
+    // The URL does not suggest this type. A resource often reads objects of other types but seldom
+    // writes them, so it fits only if all calls are reads or no type is suggested.
+    let only_reads = || group.calls.iter().all(|call| trace.calls[*call].is_read());
+    (group.likely_types.is_empty() || only_reads()).then_some(1)
 }
 
 #[cfg(test)]

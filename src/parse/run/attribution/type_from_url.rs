@@ -23,6 +23,7 @@ pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a st
                 .iter()
                 .any(|verb| last.starts_with(verb))
     };
+    // Where the collection may be, counting segments from the end, the likeliest first.
     let places = match (method, segments.first().is_some_and(is_action)) {
         ("POST", true) => &[0, 2][..],
         ("POST", false) => &[0],
@@ -47,9 +48,9 @@ pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a st
     // shares with the path, such as the service's name.
     let in_path: Vec<_> = path.split(['/', ':']).map(singular).collect();
     let shared = |name: &str| {
-        own_words(name)
+        type_words(name)
             .iter()
-            .filter(|word| in_path.iter().any(|own| own == *word))
+            .filter(|word| in_path.iter().any(|segment| segment == *word))
             .count()
     };
     let best = types.iter().map(|name| shared(name)).max().unwrap_or(0);
@@ -69,7 +70,7 @@ fn singular(collection: &str) -> String {
 
 /// The words of a type without the provider or a version: `config` and `map` for
 /// `kubernetes_config_map_v1`.
-fn own_words(resource_type: &str) -> Vec<&str> {
+fn type_words(resource_type: &str) -> Vec<&str> {
     let is_version = |word: &&str| word.strip_prefix('v').is_some_and(is_number);
     words(resource_type.trim_start_matches("data."))
         .skip(1)
@@ -81,23 +82,23 @@ fn own_words(resource_type: &str) -> Vec<&str> {
 /// the type's last words spell the name, the higher the score. Two or more words may also spell
 /// only its start, as `public_ip` does for `publicipaddress`.
 fn fit(stem: &str, resource_type: &str) -> usize {
-    let own = own_words(resource_type);
+    let words = type_words(resource_type);
     let spells = |count: &usize| {
-        let ending = own[own.len() - count..].concat();
+        let ending = words[words.len() - count..].concat();
         ending == stem || *count > 1 && stem.starts_with(&ending)
     };
     // A match of all the words scores one more, so that `secrets` prefers `kubernetes_secret` to
     // `kubernetes_external_secret`.
-    (1..=own.len())
+    (1..=words.len())
         .rev()
         .find(spells)
-        .map_or(0, |count| 2 * count + usize::from(count == own.len()))
+        .map_or(0, |count| 2 * count + usize::from(count == words.len()))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_last_collection_names_the_type() {
+    fn a_url_suggests_the_type_that_is_named_like_its_last_collection() {
         let types = [
             "demo_virtual_network",
             "demo_subnet",

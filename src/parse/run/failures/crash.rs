@@ -3,8 +3,10 @@
 //! When a provider dies, every resource that it was working on fails with the same error, so the
 //! errors do not show the culprit. The stack trace and the last API calls narrow the suspects.
 
-use super::{Blame, narrow};
-use crate::model::{Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk};
+use super::{FailureBuilder, narrow};
+use crate::model::{
+    Address, Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk,
+};
 use crate::parse::providers;
 use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
 use crate::parse::terraform::{DiagnosticOrigin, Panic, relevant_frames, stack_frames};
@@ -12,8 +14,8 @@ use crate::parse::terraform::{DiagnosticOrigin, Panic, relevant_frames, stack_fr
 /// How many lines before a plugin's death are searched for its last output.
 const LAST_LINES: LineNumber = 6;
 
-pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Failure {
-    let trace = blame.trace;
+pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnostic]) -> Failure {
+    let trace = builder.trace;
     let death = trace
         .problems
         .iter()
@@ -25,65 +27,50 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Fail
         .as_ref()
         .map(|panic| panic.line)
         .or(death.map(|death| death.line))
-        .or(victims.first().map(|it| it.line));
+        .or(symptoms.first().map(|it| it.line));
     let line = line.unwrap_or(trace.last_line);
-    let walk = victims
+    let mut walk = symptoms
         .first()
-        .map_or_else(|| trace.walk_at(line), |victim| victim.walk);
-    let from_stack = || {
-        panic
-            .frames
-            .iter()
+        .map_or_else(|| trace.walk_at(line), |symptom| symptom.walk);
+    // Terminal output alone shows no walks, but the stack may name the provider call.
+    if trace.walks.is_empty() {
+        let mut frames = panic.frames.iter();
+        walk = frames
             .find_map(|frame| stack_frames::walk_of_call(&frame.function))
-    };
-    let walk = if trace.walks.is_empty() {
-        from_stack().unwrap_or(walk)
-    } else {
-        walk
-    };
+            .unwrap_or(walk);
+    }
 
-    let in_provider = panic.provider.is_some() || !victims.is_empty() || death.is_some();
+    let in_provider = panic.provider.is_some() || !symptoms.is_empty() || death.is_some();
     let suspects = if in_provider {
-        in_provider_suspects(blame, panic, victims, walk, line)
+        in_provider_suspects(builder, panic, symptoms, walk, line)
     } else {
         in_core_suspects(trace, panic, walk, line)
     };
-    let (inference, summary) = match death {
-        _ if !panic.message.is_empty() => (None, panic.message.as_str()),
-        Some(death) => (
-            Some(Inference::ProviderDied),
-            death.problem.summary.as_str(),
-        ),
-        None if in_provider => (Some(Inference::ProviderSilent), ""),
-        None => (Some(Inference::PanicNotLogged), ""),
-    };
-    let mut failure = Failure {
-        inference,
-        summary: blame.quote(summary),
-        ..blame.failure(FailureKind::Crash, walk, line, &suspects)
-    };
-    if suspects.is_empty() {
-        let named = panic
-            .provider
-            .as_deref()
-            .filter(|name| !name.is_empty())
-            .map(|name| blame.traced.provider(name));
-        failure.scope =
-            Scope::from(named.or_else(|| Some(blame.named(death?.problem.vertex.as_ref()?))));
-    }
-    if let Some(death) = death.filter(|_| inference == Some(Inference::ProviderDied)) {
-        failure.detail = last_words(trace, death)
-            .map(|words| blame.quote(words))
+    let mut failure = builder.failure(FailureKind::Crash, walk, line, &suspects);
+    if !panic.message.is_empty() {
+        failure.summary = builder.quote(&panic.message);
+    } else if let Some(death) = death {
+        failure.inference = Some(Inference::ProviderDied);
+        failure.summary = builder.quote(&death.problem.summary);
+        failure.detail = last_output(trace, death)
+            .map(|text| builder.quote(text))
             .collect();
+    } else if in_provider {
+        failure.inference = Some(Inference::ProviderSilent);
+    } else {
+        failure.inference = Some(Inference::PanicNotLogged);
+    }
+    if suspects.is_empty() {
+        failure.scope = Scope::from(crashed_provider(builder, panic, death));
     }
     let frames = relevant_frames(&panic.frames, in_provider).into_iter();
     failure.stack = frames
         .map(|frame| Frame {
-            function: blame.quote(frame.short_function()),
-            file: blame.quote(frame.short_file()),
+            function: builder.quote(frame.short_function()),
+            file: builder.quote(frame.short_file()),
         })
         .collect();
-    failure.signature.summary = blame.essential(&blame.quote(summary));
+    failure.signature.summary = builder.for_signature(&failure.summary);
     failure.signature.detail = failure
         .stack
         .first()
@@ -92,8 +79,19 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Fail
     failure
 }
 
+fn crashed_provider(
+    builder: &FailureBuilder<'_>,
+    panic: &Panic,
+    death: Option<&LocatedDiagnostic>,
+) -> Option<Address> {
+    match panic.provider.as_deref() {
+        Some(name) if !name.is_empty() => Some(builder.log.provider(name)),
+        _ => Some(builder.named(death?.problem.vertex.as_ref()?)),
+    }
+}
+
 /// What a plugin wrote just before it died, such as the loader's reason for not starting it.
-fn last_words<'a>(
+fn last_output<'a>(
     trace: &'a CommandLog,
     death: &'a LocatedDiagnostic,
 ) -> impl Iterator<Item = &'a str> {
@@ -110,28 +108,32 @@ fn last_words<'a>(
     steps.map(|it| trace.text(it.step.text))
 }
 
+/// The instances that may have made a provider crash at `line`.
 fn in_provider_suspects(
-    blame: &Blame<'_>,
+    builder: &FailureBuilder<'_>,
     panic: &Panic,
-    victims: &[&LocatedDiagnostic],
+    symptoms: &[&LocatedDiagnostic],
     walk: Walk,
     line: LineNumber,
 ) -> Vec<VertexId> {
-    let trace = blame.trace;
+    let trace = builder.trace;
     let running = trace.leaves().filter(|(.., vertex)| {
         vertex.visit(walk).is_some_and(|visit| {
             (visit.was_entered || visit.busy_since.is_some()) && visit.covers(line)
         })
     });
-    let mut suspects: Vec<_> = victims.iter().filter_map(|victim| victim.vertex).collect();
-    if suspects.is_empty() || victims.iter().any(|victim| victim.is_guess) {
+    let mut suspects: Vec<_> = symptoms
+        .iter()
+        .filter_map(|symptom| symptom.vertex)
+        .collect();
+    if suspects.is_empty() || symptoms.iter().any(|symptom| symptom.is_guess) {
         suspects.extend(running.map(|(id, ..)| id));
     }
     suspects.sort_unstable();
     suspects.dedup();
 
     let resource_type = |id| trace.resource_type(id).unwrap_or("");
-    let last_call = |id| blame.last_call(id, walk);
+    let last_call = |id| builder.last_call(id, walk);
     narrow(&mut suspects, |id| {
         !trace.vertices[id].is_parent && !resource_type(id).is_empty()
     });
@@ -160,29 +162,30 @@ fn in_provider_suspects(
             last_call(id).is_some_and(|call| call.is_read() && !call.is_unanswered())
         });
     }
-    // Pick the suspect with the last response or log line before the panic, unless a response or
-    // line with no known owner came after that.
-    let calls = trace
+    if !panic.frames.is_empty()
+        && let Some(last) = last_active(trace, &suspects, line)
+    {
+        return vec![last];
+    }
+    suspects
+}
+
+/// The suspect with the last response or log line before `line`. `None` if a response or line with
+/// no known owner came after that.
+fn last_active(trace: &CommandLog, suspects: &[VertexId], line: LineNumber) -> Option<VertexId> {
+    let responses = trace
         .calls
         .iter()
         .filter_map(|call| Some((call.response_line?, call.owner)));
-    let heard = calls.chain(
-        trace
-            .provider_steps
-            .iter()
-            .map(|step| (step.step.line, step.owner)),
-    );
-    let is_relevant = |(at, owner): &(LineNumber, Option<VertexId>)| {
-        *at < line && owner.is_none_or(|owner| suspects.contains(&owner))
-    };
-    if let Some((_, Some(owner))) = heard
-        .filter(is_relevant)
-        .max_by_key(|(at, _)| *at)
-        .filter(|_| !panic.frames.is_empty())
-    {
-        return vec![owner];
-    }
-    suspects
+    let logged = trace
+        .provider_steps
+        .iter()
+        .map(|it| (it.step.line, it.owner));
+    let (_, owner) = responses
+        .chain(logged)
+        .filter(|(at, owner)| *at < line && owner.is_none_or(|owner| suspects.contains(&owner)))
+        .max_by_key(|(at, _)| *at)?;
+    owner
 }
 
 /// The vertices that may have caused a panic in Terraform itself.

@@ -1,6 +1,6 @@
 //! Finds why a command did not succeed.
 //!
-//! It takes the command's trace, ending and errors. It gives the failures, and the vertices that
+//! It takes the command's log, ending and errors. It gives the failures, and the vertices that
 //! were only skipped or stopped because of them. The first error is not always the cause: a crash
 //! or an interrupt makes other vertices fail too, and some failures log no error at all.
 
@@ -11,6 +11,7 @@ mod unlogged_error;
 
 use std::cell::LazyCell;
 
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -25,14 +26,17 @@ use crate::model::{
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::providers::http::body::error_code;
-use crate::parse::terraform::{DiagnosticOrigin, Milestone, messages, releases};
+use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, Milestone, messages, releases};
 
 /// How many failures with the same message are merged into one, if they are in different blocks.
 /// With fewer, separate faults are more likely than a shared cause.
-const MIN_ALIKE: usize = 3;
+const MIN_IDENTICAL: usize = 3;
+/// How many of the last calls without an owner are searched for the one behind an error.
+const MAX_UNOWNED_CALLS: usize = 256;
 
-struct Blame<'a> {
-    traced: &'a RedactedLog,
+/// A command's log, with its calls indexed for building failures.
+struct FailureBuilder<'a> {
+    log: &'a RedactedLog,
     trace: &'a CommandLog,
     calls_by_owner: HashMap<VertexId, Vec<usize>>,
     /// The calls with no owner that failed or got no response, as indexes into `CommandLog::calls`.
@@ -40,15 +44,15 @@ struct Blame<'a> {
 }
 
 pub(super) fn find(
-    traced: &RedactedLog,
+    log: &RedactedLog,
     ending: Ending,
     errors: &[LocatedDiagnostic],
 ) -> (Vec<Failure>, Vec<AffectedResource>) {
     if matches!(ending, Ending::Succeeded(_)) {
         return (Vec::new(), Vec::new());
     }
-    let blame = Blame::new(traced);
-    let interrupt = traced.trace.line_of(Milestone::Interrupted);
+    let builder = FailureBuilder::new(log);
+    let interrupt = log.trace.line_of(Milestone::Interrupted);
     let is_symptom = |error: &&LocatedDiagnostic| {
         let is_cancelled = messages::means_cancelled(&error.problem.summary);
         match ending {
@@ -58,39 +62,30 @@ pub(super) fn find(
             _ => interrupt.is_some_and(|line| is_cancelled || error.line > line),
         }
     };
+    // A symptom is an error that only follows from a crash or an interrupt.
     let (mut symptoms, mut real): (Vec<_>, Vec<_>) = errors.iter().partition(is_symptom);
 
     let mut failures = match ending {
-        Ending::Crashed => vec![crash::failure(&blame, &symptoms)],
-        Ending::Incomplete(gap) => vec![unfinished::failure(&blame, gap, &symptoms)],
-        _ if real.is_empty() && traced.trace.has(Milestone::Document) => vec![Failure {
-            summary: Safe::fixed(
-                "the plan is incomplete; its JSON does not hold the error, but its log does",
-            ),
-            ..blame.inferred(
-                FailureKind::Error,
-                Walk::Plan,
-                traced.trace.first_line,
-                &[],
-                Inference::ErrorNotLogged,
-            )
-        }],
-        _ if real.is_empty() => vec![unlogged_error::failure(&blame)],
-        _ => Vec::new(),
+        Ending::Crashed => vec![crash::failure(&builder, &symptoms)],
+        Ending::Incomplete(gap) => vec![unfinished::failure(&builder, gap, &symptoms)],
+        Ending::Failed if real.is_empty() => vec![unlogged_error::failure(&builder)],
+        Ending::Failed | Ending::Succeeded(_) => Vec::new(),
     };
-    if let Some((failure, victims)) = unconfigured_provider::failure(&blame, &real) {
-        let failed: HashSet<_> = victims.iter().map(|victim| victim.vertex).collect();
+    if let Some((failure, caused)) = unconfigured_provider::failure(&builder, &real) {
+        let failed: HashSet<_> = caused.iter().map(|error| error.vertex).collect();
         real.retain(|error| !failed.contains(&error.vertex));
         failures.push(failure);
-        symptoms.extend(victims);
+        symptoms.extend(caused);
     }
-    failures.extend(fold_alike(real.into_iter().map(|error| blame.error(error))));
-    let fate = if matches!(ending, Ending::Incomplete(_)) {
+    failures.extend(merge_identical(
+        real.into_iter().map(|error| builder.error(error)),
+    ));
+    let impact = if matches!(ending, Ending::Incomplete(_)) {
         Impact::StoppedWithIt
     } else {
         Impact::FailedWithIt
     };
-    let affected_resources = blame.affected_resources(&failures, &symptoms, fate);
+    let affected_resources = builder.affected_resources(&failures, &symptoms, impact);
     (failures, affected_resources)
 }
 
@@ -101,25 +96,25 @@ fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
     suspects.retain(|id| Some(score(*id)) == best);
 }
 
-impl<'a> Blame<'a> {
-    fn new(traced: &'a RedactedLog) -> Self {
-        let trace = &traced.trace;
-        let mut blame = Blame {
-            traced,
+impl<'a> FailureBuilder<'a> {
+    fn new(log: &'a RedactedLog) -> Self {
+        let trace = &log.trace;
+        let mut builder = FailureBuilder {
+            log,
             trace,
             calls_by_owner: HashMap::default(),
             unowned_calls: Vec::new(),
         };
         for (index, call) in trace.calls.iter().enumerate() {
             match call.owner {
-                Some(owner) => blame.calls_by_owner.entry(owner).or_default().push(index),
+                Some(owner) => builder.calls_by_owner.entry(owner).or_default().push(index),
                 None if call.has_failed() || call.is_unanswered() => {
-                    blame.unowned_calls.push(index)
+                    builder.unowned_calls.push(index)
                 }
                 None => {}
             }
         }
-        blame
+        builder
     }
 
     fn failure(
@@ -131,15 +126,14 @@ impl<'a> Blame<'a> {
     ) -> Failure {
         let calls = suspects
             .first()
-            .and_then(|vertex| self.calls_by_owner.get(vertex))
-            .into_iter()
-            .flatten();
+            .map_or(&[][..], |vertex| self.calls_of(*vertex));
         Failure {
             kind,
             walk,
-            scope: Scope::among(suspects.iter().map(|id| self.traced.address(*id)).collect()),
+            scope: Scope::among(suspects.iter().map(|id| self.log.address(*id)).collect()),
             line: Some(line),
             exchanges: calls
+                .iter()
                 .copied()
                 .filter(|call| self.trace.calls[*call].walk == walk)
                 .collect(),
@@ -147,6 +141,7 @@ impl<'a> Blame<'a> {
         }
     }
 
+    /// A failure that no error message states.
     fn inferred(
         &self,
         kind: FailureKind,
@@ -162,31 +157,37 @@ impl<'a> Blame<'a> {
     }
 
     fn quote(&self, raw: &str) -> Safe {
-        self.traced.normalizer.quote(raw)
+        self.log.normalizer.quote(raw)
     }
 
     /// Puts a message on one line and masks its noise, for use in a `Signature`.
-    fn essential(&self, quoted: &Safe) -> Safe {
+    fn for_signature(&self, quoted: &Safe) -> Safe {
         Text::anonymous(
-            self.traced
+            self.log
                 .normalizer
                 .mask(quoted.map(on_one_line), MaskLevel::Line),
         )
     }
 
-    /// Redacts an address that the log mentions but that need not be a vertex of the trace.
+    /// Redacts an address that the log mentions but that need not be one of its vertices.
     fn named(&self, raw: &str) -> Address {
-        Address::new(self.traced.normalizer.redactor.address(raw))
+        Address::new(self.log.normalizer.redactor.address(raw))
+    }
+
+    /// A vertex's calls, as indexes into `CommandLog::calls`.
+    fn calls_of(&self, vertex: VertexId) -> &[usize] {
+        self.calls_by_owner.get(&vertex).map_or(&[], Vec::as_slice)
     }
 
     fn last_call(&self, vertex: VertexId, walk: Walk) -> Option<&'a Call> {
-        self.calls_by_owner
-            .get(&vertex)?
+        let mut calls = self
+            .calls_of(vertex)
             .iter()
-            .map(|call| &self.trace.calls[*call])
-            .rfind(|call| call.walk == walk)
+            .map(|call| &self.trace.calls[*call]);
+        calls.rfind(|call| call.walk == walk)
     }
 
+    /// The failure that an error message states.
     fn error(&self, error: &LocatedDiagnostic) -> Failure {
         let problem = &error.problem;
         let mut failure = self.failure(
@@ -196,13 +197,11 @@ impl<'a> Blame<'a> {
             error.vertex.as_slice(),
         );
         if error.vertex.is_none() {
-            let of_type = || Some(Scope::Type(self.quote(problem.resource_type.as_ref()?)));
-            failure.scope = problem
-                .block
-                .as_ref()
-                .map(|block| Scope::Vertex(self.named(block)))
-                .or_else(of_type)
-                .unwrap_or_default();
+            failure.scope = match (&problem.block, &problem.resource_type) {
+                (Some(block), _) => Scope::Vertex(self.named(block)),
+                (None, Some(resource_type)) => Scope::Type(self.quote(resource_type)),
+                (None, None) => Scope::default(),
+            };
         }
         failure.summary = self.quote(&problem.summary).sharing(&problem.summary);
         let detail = self.quote(&problem.detail);
@@ -213,27 +212,35 @@ impl<'a> Blame<'a> {
             .chain(detail.split_lines())
             .collect();
         failure.signature = Signature {
-            summary: self.essential(&failure.summary),
-            detail: self.essential(&detail),
-            digest: (self.traced.normalizer.redactor)
+            summary: self.for_signature(&failure.summary),
+            detail: self.for_signature(&detail),
+            digest: (self.log.normalizer.redactor)
                 .showing_presumed(&problem.detail)
-                .map(|detail| Text::digest_of(self.essential(&detail))),
-            expression: self.essential(&self.quote(&problem.expression)),
-            // A summary of several lines is printed as if all but the first were the detail.
-            is_joined: problem.origin != DiagnosticOrigin::Shown
-                && (self.trace.tally.has_old_header
-                    || problem.summary.contains('\n')
-                    || self
-                        .trace
-                        .version
-                        .as_deref()
-                        .is_some_and(releases::logs_subgraph_errors_only)),
+                .map(|detail| Text::digest_of(self.for_signature(&detail))),
+            expression: self.for_signature(&self.quote(&problem.expression)),
+            is_joined: self.is_joined(problem),
         };
+        failure.exchanges.extend(self.unowned_call_behind(error));
+        failure.exchanges.sort_unstable();
+        failure
+    }
 
-        // Attach a failed call that has no owner to this error, if it is from the same RPC or if
-        // the message quotes its operation or error code.
+    /// Whether an error's summary runs on into its detail, as in the log records of old releases.
+    /// A summary of several lines counts too: it is printed as if all but the first were the detail.
+    fn is_joined(&self, problem: &Diagnostic) -> bool {
+        let version = self.trace.version.as_deref();
+        problem.origin != DiagnosticOrigin::Shown
+            && (self.trace.tally.has_old_header
+                || problem.summary.contains('\n')
+                || version.is_some_and(releases::logs_subgraph_errors_only))
+    }
+
+    /// The last failed call with no owner that is from the same RPC as an error, or whose operation
+    /// or error code the message quotes.
+    fn unowned_call_behind(&self, error: &LocatedDiagnostic) -> Option<usize> {
+        let problem = &error.problem;
         let message = LazyCell::new(|| format!("{} {}", problem.summary, problem.detail));
-        let is_its_own = |call: &Call| {
+        let is_behind_error = |call: &Call| {
             let target = call.operation.rsplit(' ').next().unwrap_or("");
             let is_same_rpc = problem.rpc.is_some() && call.source.rpc == problem.rpc;
             let is_possible = call.walk == error.walk
@@ -244,81 +251,79 @@ impl<'a> Blame<'a> {
                 || error_code(&call.response).is_some_and(|code| message.contains(code));
             call.has_failed() && (is_same_rpc || is_possible && is_quoted)
         };
-        let mut unowned = self.unowned_calls.iter().rev().take(256).copied();
-        failure
-            .exchanges
-            .extend(unowned.find(|call| is_its_own(&self.trace.calls[*call])));
-        failure.exchanges.sort_unstable();
-        failure
+        let mut latest = self
+            .unowned_calls
+            .iter()
+            .rev()
+            .take(MAX_UNOWNED_CALLS)
+            .copied();
+        latest.find(|call| is_behind_error(&self.trace.calls[*call]))
     }
 
-    /// The vertices that were skipped, or that failed only because of a failure elsewhere.
+    /// The vertices that were skipped, or that failed only because of a failure elsewhere. `impact`
+    /// is what happened to those with an error among `symptoms`.
     fn affected_resources(
         &self,
         failures: &[Failure],
         symptoms: &[&LocatedDiagnostic],
-        fate: Impact,
+        impact: Impact,
     ) -> Vec<AffectedResource> {
+        let trace = self.trace;
         let involved = failures.iter().flat_map(Failure::involved);
-        let blamed: HashSet<_> = involved
+        let causes: HashSet<_> = involved
             .map(Address::block)
             .chain(failures.iter().filter_map(|failure| failure.scope.vertex()))
             .collect();
-        let victims = symptoms
-            .iter()
-            .filter_map(|error| Some((error.vertex?, error.walk, error.line, fate)));
-        let instances = self
-            .trace
-            .vertices
-            .values()
-            .enumerate()
-            .filter(|(_, vertex)| vertex.layout.kind.has_provider());
-        let skipped = instances
-            .filter(|_| !self.trace.is_test())
-            .flat_map(|(id, vertex)| {
-                let visits = vertex
+        let mut affected: IndexMap<VertexId, AffectedResource, RandomState> = IndexMap::default();
+        let mut add = |id: VertexId, walk, line, fate| {
+            let address = &self.log.addresses[id];
+            if !causes.contains(address) {
+                affected.entry(id).or_insert_with(|| AffectedResource {
+                    vertex: address.clone(),
+                    walk,
+                    line,
+                    fate,
+                });
+            }
+        };
+        for error in symptoms {
+            if let Some(id) = error.vertex {
+                add(id, error.walk, error.line, impact);
+            }
+        }
+        // In a test, an expected failure skips vertices too.
+        if !trace.is_test() {
+            for (id, vertex) in trace.vertices.values().enumerate() {
+                let skipped = vertex
                     .visits
                     .iter()
-                    .filter(|visit| visit.result == VisitResult::Skipped);
-                visits.map(move |visit| (id, visit.walk, visit.line, Impact::Skipped))
-            });
-        let mut seen = HashSet::default();
-        let mut affected_resources: Vec<_> = victims
-            .chain(skipped)
-            .filter(|(id, ..)| !blamed.contains(&self.traced.addresses[*id]) && seen.insert(*id))
-            .collect();
+                    .find(|visit| visit.result == VisitResult::Skipped);
+                if let Some(visit) = skipped
+                    && vertex.layout.kind.has_provider()
+                {
+                    add(id, visit.walk, visit.line, Impact::Skipped);
+                }
+            }
+        }
         // Terraform skips a block along with its instances. List only the instances, which are more
         // specific.
-        let parents: HashSet<_> = affected_resources
-            .iter()
-            .map(|(id, ..)| (*id, self.trace.block_of(*id)))
-            .filter(|(id, block)| id != block)
-            .map(|(_, block)| block)
-            .collect();
-        affected_resources.retain(|(id, ..)| !parents.contains(id));
-        let affected_resource = |(id, walk, line, fate)| AffectedResource {
-            vertex: self.traced.address(id),
-            walk,
-            line,
-            fate,
-        };
-        let mut affected_resources: Vec<_> = affected_resources
-            .into_iter()
-            .map(affected_resource)
-            .collect();
-        affected_resources.sort_by(|left, right| {
+        let instances = affected.keys().filter(|id| trace.block_of(**id) != **id);
+        let parents: HashSet<_> = instances.map(|id| trace.block_of(*id)).collect();
+        affected.retain(|id, _| !parents.contains(id));
+        let mut affected: Vec<_> = affected.into_values().collect();
+        affected.sort_by(|left, right| {
             left.fate
                 .cmp(&right.fate)
                 .then_with(|| left.vertex.natural_order(&right.vertex))
         });
-        affected_resources
+        affected
     }
 }
 
 /// Merges failures with the same message into one, as when expired credentials fail every resource.
 /// The other vertices are listed in its `alike` field.
-fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
-    let mut groups: IndexMap<_, Vec<Failure>, foldhash::fast::RandomState> = IndexMap::default();
+fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
+    let mut groups: IndexMap<_, Vec<Failure>, RandomState> = IndexMap::default();
     for failure in failures {
         // Each vertex's error quotes its own source code, so the expression is left out of the key.
         // For errors with no vertex it is kept, because nothing else distinguishes them.
@@ -337,20 +342,20 @@ fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
             .or_insert_with(|| Vec::with_capacity(1))
             .push(failure);
     }
-    let mut folded = Vec::with_capacity(groups.len());
+    let mut merged = Vec::with_capacity(groups.len());
     for mut group in groups.into_values() {
         let are_siblings = group.windows(2).all(|two| {
             two[0].scope.vertex().map(Address::block) == two[1].scope.vertex().map(Address::block)
         });
-        if group.len() >= MIN_ALIKE || are_siblings {
+        if group.len() >= MIN_IDENTICAL || are_siblings {
             group.sort_by(|left, right| Address::order(left.scope.vertex(), right.scope.vertex()));
             group[0].alike = group
                 .drain(1..)
                 .filter_map(|failure| failure.scope.vertex().cloned())
                 .collect();
         }
-        folded.append(&mut group);
+        merged.append(&mut group);
     }
-    folded.sort_by_cached_key(|failure| (failure.scope.vertex().is_none(), failure.line));
-    folded
+    merged.sort_by_cached_key(|failure| (failure.scope.vertex().is_none(), failure.line));
+    merged
 }

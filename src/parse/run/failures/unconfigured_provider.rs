@@ -6,7 +6,7 @@
 
 use foldhash::HashSet;
 
-use super::Blame;
+use super::FailureBuilder;
 use crate::model::{Action, Direction, Failure, Inference, Passage, Scope, VertexKind, Walk};
 use crate::parse::providers;
 use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId};
@@ -14,44 +14,47 @@ use crate::parse::terraform::messages;
 
 /// The provider's failure, and the errors that only follow from it.
 pub(super) fn failure<'a>(
-    blame: &Blame<'_>,
+    builder: &FailureBuilder<'_>,
     errors: &[&'a LocatedDiagnostic],
 ) -> Option<(Failure, Vec<&'a LocatedDiagnostic>)> {
-    let trace = blame.trace;
-    let provider_of = |error: &LocatedDiagnostic| {
-        let problem = &error.problem;
-        let fits = error.walk.phase() == Walk::Plan
-            && [problem.summary.as_str(), &problem.detail]
-                .iter()
-                .any(|text| messages::means_unconfigured(text));
-        Some(providers::name_in_type(
-            trace.resource_type(error.vertex.filter(|_| fits)?)?,
-        ))
-    };
+    let trace = builder.trace;
+    let provider_of = |error: &LocatedDiagnostic| unconfigured_provider(trace, error);
     let name = errors.iter().find_map(|error| provider_of(error))?;
     let provider = trace
         .vertices
         .get_index_of(format!("provider.{name}").as_str())?;
-    let awaited = blame.traced.address(unknown_input(trace, provider)?);
-    let victims: Vec<_> = errors
+    let awaited = builder.log.address(unknown_input(trace, provider)?);
+    let symptoms: Vec<_> = errors
         .iter()
         .copied()
         .filter(|error| provider_of(error) == Some(name))
         .collect();
-    let first = blame.error(
-        victims
+    let first = builder.error(
+        symptoms
             .iter()
             .min_by_key(|error| error.vertex.map(|id| trace.address(id)))?,
     );
     let failure = Failure {
-        scope: Scope::Vertex(blame.traced.address(provider)),
+        scope: Scope::Vertex(builder.log.address(provider)),
         inference: Some(Inference::ConfiguredTooLate),
         summary: awaited.text().clone(),
         detail: vec![first.summary.clone()],
         exchanges: Vec::new(),
         ..first
     };
-    Some((failure, victims))
+    Some((failure, symptoms))
+}
+
+/// The provider behind an error, if the error suggests that it ran on its defaults during the plan.
+fn unconfigured_provider<'a>(trace: &'a CommandLog, error: &LocatedDiagnostic) -> Option<&'a str> {
+    let suggests_defaults = messages::means_unconfigured(&error.problem.summary)
+        || messages::means_unconfigured(&error.problem.detail);
+    if error.walk.phase() != Walk::Plan || !suggests_defaults {
+        return None;
+    }
+    trace
+        .resource_type(error.vertex?)
+        .map(providers::name_in_type)
 }
 
 /// An instance that the provider's configuration refers to, and whose values are unknown during the

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Blame, narrow};
+use super::{FailureBuilder, narrow};
 use crate::model::{Failure, FailureKind, Gap, Inference, LineNumber, Walk};
 use crate::parse::providers::BACKEND;
 use crate::parse::run::capture::has_visits;
@@ -15,10 +15,15 @@ use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId, Wa
 use crate::parse::run::ending::open_prompt;
 use crate::parse::terraform::{Milestone, messages};
 
-pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnostic]) -> Failure {
-    let (trace, walk) = (blame.trace, blame.trace.last_walk());
+pub(super) fn failure(
+    builder: &FailureBuilder<'_>,
+    gap: Gap,
+    symptoms: &[&LocatedDiagnostic],
+) -> Failure {
+    let trace = builder.trace;
+    let walk = trace.last_walk();
     if gap == Gap::EndNotLogged {
-        return blame.inferred(
+        return builder.inferred(
             FailureKind::Hang,
             walk,
             trace.last_line,
@@ -26,10 +31,12 @@ pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnosti
             Inference::EndNotLogged,
         );
     }
-    if let Some((question, line)) = open_prompt(trace).filter(|_| gap == Gap::CutOff) {
+    if gap == Gap::CutOff
+        && let Some((question, line)) = open_prompt(trace)
+    {
         return Failure {
-            summary: blame.quote(question),
-            ..blame.inferred(
+            summary: builder.quote(question),
+            ..builder.inferred(
                 FailureKind::Hang,
                 walk,
                 *line,
@@ -38,23 +45,16 @@ pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnosti
             )
         };
     }
-    let suspects = suspects(blame, walk, symptoms);
-    let (kind, line, inference) = match (trace.line_of(Milestone::Interrupted), suspects.first()) {
-        (Some(line), _) => (FailureKind::Interrupt, Some(line), Inference::Interrupted),
-        (None, Some(first)) => (
-            FailureKind::Hang,
-            began(trace, *first, walk),
-            Inference::StillRunning,
-        ),
-        (None, None) => (FailureKind::Hang, None, Inference::CutOff),
+    let suspects = suspects(builder, walk, symptoms);
+    let build = |kind, line, inference| builder.inferred(kind, walk, line, &suspects, inference);
+    let mut failure = if let Some(line) = trace.line_of(Milestone::Interrupted) {
+        build(FailureKind::Interrupt, line, Inference::Interrupted)
+    } else if let Some(first) = suspects.first() {
+        let line = began(trace, *first, walk).unwrap_or(trace.last_line);
+        build(FailureKind::Hang, line, Inference::StillRunning)
+    } else {
+        build(FailureKind::Hang, trace.last_line, Inference::CutOff)
     };
-    let mut failure = blame.inferred(
-        kind,
-        walk,
-        line.unwrap_or(trace.last_line),
-        &suspects,
-        inference,
-    );
 
     let is_awaited = |call: &usize| {
         let call = &trace.calls[*call];
@@ -66,20 +66,22 @@ pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnosti
     };
     failure
         .exchanges
-        .extend(blame.unowned_calls.iter().copied().rfind(is_awaited));
+        .extend(builder.unowned_calls.iter().copied().rfind(is_awaited));
     failure.exchanges.sort_unstable();
-    let own = symptoms.iter().filter(|error| {
-        error.vertex == suspects.first().copied()
+    // An interrupted resource often reports what it was waiting for.
+    for error in symptoms {
+        if error.vertex == suspects.first().copied()
             && !messages::means_cancelled(&error.problem.summary)
-    });
-    failure.detail = own
-        .map(|error| blame.error(error))
-        .flat_map(|error| [vec![error.summary], error.detail])
-        .flatten()
-        .collect();
+        {
+            let reported = builder.error(error);
+            failure.detail.push(reported.summary);
+            failure.detail.extend(reported.detail);
+        }
+    }
     failure
 }
 
+/// The line at which work on a vertex began.
 fn began(trace: &CommandLog, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
     trace.vertices[vertex]
         .visit(walk)
@@ -89,8 +91,12 @@ fn began(trace: &CommandLog, vertex: VertexId, walk: Walk) -> Option<LineNumber>
 /// The vertices that the command was stuck on. Takes the first of these sets that is not empty:
 /// those that failed because of the interrupt, those running at the interrupt, those running when
 /// the log ends, and those that other vertices were waiting for.
-fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&LocatedDiagnostic]) -> Vec<VertexId> {
-    let trace = blame.trace;
+fn suspects(
+    builder: &FailureBuilder<'_>,
+    walk: Walk,
+    symptoms: &[&LocatedDiagnostic],
+) -> Vec<VertexId> {
+    let trace = builder.trace;
     let mut seen = HashSet::default();
     let mut suspects: Vec<_> = symptoms
         .iter()
@@ -98,9 +104,8 @@ fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&LocatedDiagnostic]) -> V
         .filter(|id| seen.insert(*id))
         .collect();
     suspects.sort_by_key(|id| began(trace, *id, walk));
-    if let Some(line) = trace
-        .line_of(Milestone::Interrupted)
-        .filter(|_| suspects.is_empty())
+    if suspects.is_empty()
+        && let Some(line) = trace.line_of(Milestone::Interrupted)
     {
         let visits = trace
             .leaves()
@@ -112,7 +117,7 @@ fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&LocatedDiagnostic]) -> V
         );
     }
     if suspects.is_empty() {
-        suspects = in_flight(blame, walk);
+        suspects = in_flight(builder, walk);
     }
     if suspects.is_empty() {
         suspects.extend(
@@ -127,8 +132,8 @@ fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&LocatedDiagnostic]) -> V
 }
 
 /// The instances still running when the log ends, narrowed to those that look most stuck.
-fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
-    let trace = blame.trace;
+fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
+    let trace = builder.trace;
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
     let mut running: Vec<_> = (0..trace.vertices.len())
         .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
@@ -147,7 +152,7 @@ fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
         visit(id).is_some_and(|visit| visit.is_busy)
     });
     narrow(&mut running, |id| {
-        blame
+        builder
             .last_call(id, walk)
             .is_some_and(|call| call.is_unanswered() || call.has_failed())
     });
@@ -155,16 +160,16 @@ fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
     // If ends are not logged, an instance that has long been silent has probably finished. Put the
     // most recently active first.
     if !has_visits(trace) && (!trace.has_ui() || walk.phase() != Walk::Apply) {
-        let spoke: HashMap<_, _> = trace
+        let last_provider_lines: HashMap<_, _> = trace
             .provider_steps
             .iter()
             .map(|it| (it.owner, it.step.line))
             .collect();
-        let called = |id| blame.last_call(id, walk).map(|call| call.line);
+        let called = |id| builder.last_call(id, walk).map(|call| call.line);
         running.sort_by_key(|id| {
             Reverse(
                 called(*id)
-                    .max(spoke.get(&Some(*id)).copied())
+                    .max(last_provider_lines.get(&Some(*id)).copied())
                     .max(began(trace, *id, walk)),
             )
         });

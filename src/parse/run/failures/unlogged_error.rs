@@ -6,46 +6,65 @@
 
 use foldhash::HashSet;
 
-use super::{Blame, narrow};
-use crate::model::{Failure, FailureKind, Inference, VertexKind, Walk};
-use crate::parse::run::command_log::{VertexId, VisitResult};
+use super::{FailureBuilder, narrow};
+use crate::model::redact::Safe;
+use crate::model::{Failure, FailureKind, Inference, LineNumber, VertexKind, Walk};
+use crate::parse::run::command_log::{CommandLog, VertexId, VisitResult};
 use crate::parse::terraform::Milestone;
 
-pub(super) fn failure(blame: &Blame<'_>) -> Failure {
-    let (trace, walk) = (blame.trace, blame.trace.last_walk());
+pub(super) fn failure(builder: &FailureBuilder<'_>) -> Failure {
+    let trace = builder.trace;
+    let walk = trace.last_walk();
+    let at_no_vertex =
+        |walk, line, inference| builder.inferred(FailureKind::Error, walk, line, &[], inference);
+    if trace.has(Milestone::Document) {
+        return Failure {
+            summary: Safe::fixed(
+                "the plan is incomplete; its JSON does not hold the error, but its log does",
+            ),
+            ..at_no_vertex(Walk::Plan, trace.first_line, Inference::ErrorNotLogged)
+        };
+    }
     if let Some(line) = trace.line_of(Milestone::Declined) {
-        return blame.inferred(
-            FailureKind::Error,
-            Walk::Apply,
-            line,
-            &[],
-            Inference::Declined,
-        );
+        return at_no_vertex(Walk::Apply, line, Inference::Declined);
     }
     if let Some(line) = trace.line_of(Milestone::StateLost) {
-        return blame.inferred(
-            FailureKind::Error,
-            walk,
-            line,
-            &[],
-            Inference::StateNotSaved,
-        );
+        return at_no_vertex(walk, line, Inference::StateNotSaved);
     }
+    let suspects = suspects(trace, walk);
+    let line = suspects.first().and_then(|id| last_line(trace, *id, walk));
+    builder.inferred(
+        FailureKind::Error,
+        walk,
+        line.unwrap_or(trace.last_line),
+        &suspects,
+        Inference::ErrorNotLogged,
+    )
+}
+
+/// The last line that shows a vertex working in a walk.
+fn last_line(trace: &CommandLog, id: VertexId, walk: Walk) -> Option<LineNumber> {
+    let visit = trace.vertices[id].visit(walk)?;
+    visit.end_line.or(visit.busy_since)
+}
+
+/// The vertices that most probably failed, the one that ran last first.
+fn suspects(trace: &CommandLog, walk: Walk) -> Vec<VertexId> {
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
     let blocks_with = |result| {
         let ids = (0..trace.vertices.len())
             .filter(|id| visit(*id).is_some_and(|visit| visit.result == result));
         ids.map(|id| trace.block_of(id)).collect::<HashSet<_>>()
     };
-    let (skipped, failed_inside) = (
-        blocks_with(VisitResult::Skipped),
-        blocks_with(VisitResult::Failed),
-    );
-    let last_line = |id: VertexId| visit(id).and_then(|visit| visit.end_line.or(visit.busy_since));
+    let skipped = blocks_with(VisitResult::Skipped);
+    let failed_inside = blocks_with(VisitResult::Failed);
+    if skipped.is_empty() && failed_inside.is_empty() {
+        return Vec::new();
+    }
     let mut suspects: Vec<_> = trace
         .leaves()
         .map(|(id, ..)| id)
-        .filter(|id| last_line(*id).is_some())
+        .filter(|id| last_line(trace, *id, walk).is_some())
         .collect();
 
     let references = |block: VertexId| trace.vertices[block].targets();
@@ -55,27 +74,16 @@ pub(super) fn failure(blame: &Blame<'_>) -> Failure {
         .map(|id| trace.block_of(*id))
         .filter(|block| !skipped.contains(block));
     let cleared: HashSet<_> = ran.flat_map(references).collect();
-    let is_named =
+    let is_logged_as_failed =
         |id: VertexId| visit(id).is_some_and(|visit| visit.result == VisitResult::Failed);
 
-    suspects.retain(|_| !skipped.is_empty() || !failed_inside.is_empty());
-    narrow(&mut suspects, is_named);
+    narrow(&mut suspects, is_logged_as_failed);
     narrow(&mut suspects, |id| {
         failed_inside.contains(&trace.block_of(id))
     });
     narrow(&mut suspects, |id| !cleared.contains(&trace.block_of(id)));
     narrow(&mut suspects, |id| awaited.contains(&trace.block_of(id)));
     narrow(&mut suspects, |id| trace.kind(id) == VertexKind::Resource);
-    suspects.sort_by_key(|id| std::cmp::Reverse(last_line(*id)));
-    let line = suspects
-        .first()
-        .and_then(|id| last_line(*id))
-        .unwrap_or(trace.last_line);
-    blame.inferred(
-        FailureKind::Error,
-        walk,
-        line,
-        &suspects,
-        Inference::ErrorNotLogged,
-    )
+    suspects.sort_by_key(|id| std::cmp::Reverse(last_line(trace, *id, walk)));
+    suspects
 }

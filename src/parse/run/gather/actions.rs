@@ -17,7 +17,14 @@ use crate::parse::terraform::{Milestone, PlanSource, ValueSource};
 
 impl Gatherer<'_> {
     pub(super) fn actions(&mut self, id: VertexId, vertex: &Vertex) {
-        let is_resource = matches!(vertex.layout.kind, VertexKind::Resource | VertexKind::Other);
+        self.planned_action(id, vertex);
+        self.deposed_objects(id, vertex);
+        if can_change(vertex) {
+            self.applied_action(id, vertex);
+        }
+    }
+
+    fn planned_action(&mut self, id: VertexId, vertex: &Vertex) {
         if let Some(PlannedAction {
             action,
             source,
@@ -35,7 +42,7 @@ impl Gatherer<'_> {
             };
             // A data source counts only if its read is deferred to the apply. Releases differ in
             // what they record for one that is read or dropped during the plan.
-            if is_resource || action == Action::Read && self.is_read_late(vertex, source) {
+            if can_change(vertex) || action == Action::Read && self.is_read_late(vertex, source) {
                 self.add(
                     id,
                     FactKind::Planned,
@@ -44,10 +51,10 @@ impl Gatherer<'_> {
                 );
             }
         }
+    }
 
-        self.deposed_objects(id, vertex);
-
-        let Some((first, line)) = vertex.applied.first().filter(|_| is_resource) else {
+    fn applied_action(&mut self, id: VertexId, vertex: &Vertex) {
+        let Some((first, line)) = vertex.applied.first() else {
             return;
         };
         let action = match vertex.applied[..] {
@@ -147,4 +154,9 @@ impl Gatherer<'_> {
         }
         objects
     }
+}
+
+/// Whether an apply can act on the vertex, unlike on a data source, an output or a variable.
+fn can_change(vertex: &Vertex) -> bool {
+    matches!(vertex.layout.kind, VertexKind::Resource | VertexKind::Other)
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::parameters::{Requests, Sender};
 use super::{Gatherer, Provenance};
@@ -27,18 +28,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     if trace.calls.is_empty() {
         return Vec::new();
     }
-    // Combine the influences by resource type and by provider, not by instance, so that the facts
-    // depend little on whether a call could be attributed.
-    let mut provenances: HashMap<&str, Provenance> = HashMap::default();
-    for id in (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id) {
-        if let Some(resource_type) = trace.resource_type(id) {
-            for pool in [resource_type, providers::name_in_type(resource_type)] {
-                let sum = provenances.entry(pool).or_default();
-                *sum = sum.with(gatherer.provenances[id]);
-            }
-        }
-    }
-
+    let provenances = provenances_by_group(gatherer);
     let mut distinct: IndexMap<(Safe, Parameters), CallFact, foldhash::fast::RandomState> =
         IndexMap::default();
     // The index in `distinct` of each request seen, so that an identical one is not masked again.
@@ -50,56 +40,33 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         .enumerate()
         .filter(|(_, call)| call.source.provider != BACKEND)
     {
-        let of_owner = || {
-            trace.resource_type(
-                call.owner.or(call
-                    .candidates
-                    .first()
-                    .copied()
-                    .filter(|_| is_one_type(trace, call)))?,
-            )
-        };
-        let pool = call
-            .source
-            .resource_type
-            .as_deref()
-            .or_else(of_owner)
-            .unwrap_or(&call.source.provider);
-        let provenance = provenances.get(pool).copied().unwrap_or_default();
-        // A call that belongs to no resource may be the provider signing in, often with credentials
-        // made for this run. Treat it as holding a generated secret.
-        let provenance = Provenance {
-            is_derived: false,
-            has_secret: provenance.has_secret
-                || call.source.resource_type.is_none() && call.owner.is_none(),
-            ..provenance
-        };
-        let sender = Sender {
-            provenance,
-            has_generated_secret: call
-                .owner
-                .is_some_and(|owner| gatherer.provenances[trace.block_of(owner)].has_secret),
-        };
-        let operation = match provenance.is_hidden {
-            true => Text::anonymous(
+        let group = group_of(trace, call);
+        let sender = sender(
+            gatherer,
+            call,
+            provenances.get(group).copied().unwrap_or_default(),
+        );
+        let operation = if sender.provenance.is_hidden {
+            Text::anonymous(
                 gatherer
                     .normalizer
                     .normalize(&call.operation, MaskLevel::Derived),
-            ),
-            false => exchanges[index].masked_operation.clone(),
+            )
+        } else {
+            exchanges[index].masked_operation.clone()
         };
         // How often a provider polls, and with which parameters, varies between runs. So a poll's
         // fact is optional and has no parameters or status.
         let is_poll = providers::is_poll(&call.source.provider, &call.operation);
-        let asked = (
+        let request_key = (
             &call.request.text,
             &call.operation,
             &call.source.provider,
-            pool,
+            group,
             sender,
             requests.withheld(call).to_vec(),
         );
-        let place = *places.entry(asked).or_insert_with(|| {
+        let place = *places.entry(request_key).or_insert_with(|| {
             let mut parameters = if is_poll {
                 Parameters::default()
             } else {
@@ -126,10 +93,9 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         let fact = &mut distinct[place];
         // Keep the last status, so that an error followed by a successful retry makes no
         // difference.
-        fact.status = call
-            .status
-            .filter(|_| call.expects_response && !is_poll)
-            .or(fact.status);
+        if call.expects_response && !is_poll {
+            fact.status = call.status.or(fact.status);
+        }
         // If several instances make the same call, scheduling decides which is first. Assign such a
         // call to the provider.
         if fact.scope != scope(gatherer, call) {
@@ -145,20 +111,57 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     facts
 }
 
-fn is_one_type(trace: &CommandLog, call: &Call) -> bool {
-    call.candidates
-        .windows(2)
-        .all(|two| trace.resource_type(two[0]) == trace.resource_type(two[1]))
+/// The generated values that reach any resource of each type, and of each provider. They are not
+/// kept by instance, so that the facts depend little on whether a call could be attributed.
+fn provenances_by_group<'a>(gatherer: &Gatherer<'a>) -> HashMap<&'a str, Provenance> {
+    let mut provenances: HashMap<&str, Provenance> = HashMap::default();
+    for id in gatherer.trace.blocks() {
+        if let Some(resource_type) = gatherer.trace.resource_type(id) {
+            for group in [resource_type, providers::name_in_type(resource_type)] {
+                let sum = provenances.entry(group).or_default();
+                *sum = sum.with(gatherer.provenances[id]);
+            }
+        }
+    }
+    provenances
+}
+
+/// The resource type that made a call, or its provider if that is not known.
+fn group_of<'a>(trace: &'a CommandLog, call: &'a Call) -> &'a str {
+    if let Some(resource_type) = &call.source.resource_type {
+        return resource_type;
+    }
+    let possible_owners = call.owner.iter().chain(&call.candidates);
+    let shared_type = possible_owners
+        .map(|id| trace.resource_type(*id))
+        .all_equal_value();
+    shared_type.ok().flatten().unwrap_or(&call.source.provider)
+}
+
+fn sender(gatherer: &Gatherer<'_>, call: &Call, of_group: Provenance) -> Sender {
+    // A call that belongs to no resource may be the provider signing in, often with credentials
+    // made for this run. Treat it as holding a generated secret.
+    let may_sign_in = call.source.resource_type.is_none() && call.owner.is_none();
+    let owner_has_secret = |owner| gatherer.provenances[gatherer.trace.block_of(owner)].has_secret;
+    Sender {
+        provenance: Provenance {
+            is_derived: false,
+            has_secret: of_group.has_secret || may_sign_in,
+            ..of_group
+        },
+        has_generated_secret: call.owner.is_some_and(owner_has_secret),
+    }
 }
 
 fn scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
-    match (
-        call.owner.filter(|_| call.is_owner_certain),
-        &call.source.resource_type,
-    ) {
-        (Some(owner), _) => Scope::Vertex(gatherer.addresses[owner].clone()),
-        (None, Some(resource_type)) => Scope::Type(gatherer.normalizer.quote(resource_type)),
-        (None, None) => provider_scope(gatherer, call),
+    if call.is_owner_certain
+        && let Some(owner) = call.owner
+    {
+        Scope::Vertex(gatherer.addresses[owner].clone())
+    } else if let Some(resource_type) = &call.source.resource_type {
+        Scope::Type(gatherer.normalizer.quote(resource_type))
+    } else {
+        provider_scope(gatherer, call)
     }
 }
 
@@ -177,7 +180,7 @@ fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
             .is_some_and(|call| calls[call].is_pairing_guessed)
     };
     // A call named only by method and path can have been swapped with any other such call.
-    let pool = |fact: &CallFact| {
+    let swap_group = |fact: &CallFact| {
         if fact.operation.contains(' ') {
             Safe::default()
         } else {
@@ -185,11 +188,14 @@ fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
         }
     };
     for fact in facts.iter().filter(|fact| is_guessed(fact)) {
-        statuses.entry(pool(fact)).or_default().insert(fact.status);
+        statuses
+            .entry(swap_group(fact))
+            .or_default()
+            .insert(fact.status);
     }
     for fact in facts.iter_mut().filter(|fact| is_guessed(fact)) {
         if statuses
-            .get(&pool(fact))
+            .get(&swap_group(fact))
             .is_some_and(|statuses| statuses.len() > 1)
         {
             fact.status = None;

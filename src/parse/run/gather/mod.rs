@@ -1,4 +1,4 @@
-//! Turns a command's trace into the `Facts` on which a comparison rests.
+//! Turns a `CommandLog` into the `Facts` on which a comparison rests.
 //!
 //! A fact is something that the command did, masked so that two runs that did the same give equal
 //! facts. This file drives the gathering and adds the facts about the graph: which vertices exist
@@ -24,8 +24,8 @@ use super::command_log::{CommandLog, Vertex, VertexId};
 use super::provenance::{self, Provenance};
 use super::redacted_log::RedactedLog;
 use crate::model::{
-    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, LineNumber, Path,
-    StoredFact, Subject, VertexKind, Walk,
+    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, Path, StoredFact, Subject,
+    VertexKind, Walk,
 };
 use crate::parse::mask::{MaskLevel, Normalizer};
 use crate::parse::providers;
@@ -37,6 +37,7 @@ struct Gatherer<'a> {
     addresses: &'a [Address],
     /// Which generated values can reach each block, indexed by the block's `VertexId`.
     provenances: Vec<Provenance>,
+    /// The log shows references between blocks.
     has_edges: bool,
     /// The log does not say which values are sensitive, so any may be.
     hides_all_values: bool,
@@ -52,12 +53,12 @@ struct Gatherer<'a> {
     stored: foldhash::HashMap<(u32, attributes::AttributeReading), StoredFact>,
 }
 
-pub(super) fn facts(traced: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
+pub(super) fn facts(log: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
     let RedactedLog {
         trace,
         normalizer,
         addresses,
-    } = traced;
+    } = log;
     let has_edges = trace
         .vertices
         .values()
@@ -82,27 +83,23 @@ pub(super) fn facts(traced: &RedactedLog, exchanges: &[Exchange], plan: Option<&
     };
     // Skip these facts for `terraform test`. It walks the configuration once for each run, and the
     // facts of the runs would collide.
-    for (id, vertex) in trace
-        .vertices
-        .values()
-        .enumerate()
-        .filter(|_| !trace.is_test())
-    {
-        gatherer.structure(id, vertex);
-        if !vertex.is_parent {
-            gatherer.actions(id, vertex);
-            gatherer.sdk_warnings(id, vertex);
-            gatherer.values(id, vertex);
-        }
-    }
-    gatherer.remarks();
     if !trace.is_test() {
+        for (id, vertex) in trace.vertices.values().enumerate() {
+            gatherer.existence(id, vertex);
+            gatherer.dependencies(id, vertex);
+            if !vertex.is_parent {
+                gatherer.actions(id, vertex);
+                gatherer.sdk_warnings(id, vertex);
+                gatherer.values(id, vertex);
+            }
+        }
         gatherer.reasons();
+        gatherer.unrecognised();
+        gatherer.provisioners();
     }
+    gatherer.simple_facts();
     gatherer.warnings();
     gatherer.warning_details();
-    gatherer.unrecognised();
-    gatherer.provisioners();
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
     Facts {
@@ -153,46 +150,43 @@ impl Gatherer<'_> {
             .map_or(Walk::Apply, |span| span.walk)
     }
 
-    /// Adds the facts that a vertex exists or is declared, and which blocks it depends on.
-    fn structure(&mut self, id: VertexId, vertex: &Vertex) {
-        let present = |walk, line: LineNumber| Fact::new(Content::Present, walk, Some(line));
-        let (layout, kind) = (&vertex.layout, vertex.layout.kind);
+    /// Adds the fact that an instance or a root output exists, or that another block is declared.
+    fn existence(&mut self, id: VertexId, vertex: &Vertex) {
         let planning = vertex
             .visits
             .iter()
             .find(|visit| visit.walk.phase() == Walk::Plan);
-        let seen = planning.or(vertex.visits.first()).map(|visit| visit.line);
-        match vertex.planned.map(|planned| planned.line).or(seen) {
-            Some(line) if (kind.has_provider() || layout.is_root_output()) && !vertex.is_parent => {
-                self.add(
-                    id,
-                    FactKind::Exists,
-                    Subject::Itself,
-                    present(Walk::Plan, line),
-                );
-            }
-            Some(line)
-                if layout.is_block() && !kind.has_provider() && kind != VertexKind::Provider =>
-            {
-                self.add(
-                    id,
-                    FactKind::Declared,
-                    Subject::Itself,
-                    present(Walk::Validate, line),
-                );
-            }
-            _ => {}
+        let visited = planning.or(vertex.visits.first()).map(|visit| visit.line);
+        let Some(line) = vertex.planned.map(|planned| planned.line).or(visited) else {
+            return;
+        };
+        let layout = &vertex.layout;
+        let present = |walk| Fact::new(Content::Present, walk, Some(line));
+        if (layout.kind.has_provider() || layout.is_root_output()) && !vertex.is_parent {
+            self.add(id, FactKind::Exists, Subject::Itself, present(Walk::Plan));
+        } else if layout.is_block()
+            && !layout.kind.has_provider()
+            && layout.kind != VertexKind::Provider
+        {
+            self.add(
+                id,
+                FactKind::Declared,
+                Subject::Itself,
+                present(Walk::Validate),
+            );
         }
+    }
+
+    /// Adds a fact for each block that a vertex refers to.
+    fn dependencies(&mut self, id: VertexId, vertex: &Vertex) {
         let has_dependencies =
             |kind: VertexKind| !matches!(kind, VertexKind::Provider | VertexKind::Other);
-        let walk = self
-            .trace
-            .walks
-            .iter()
-            .map(|span| span.walk)
-            .find(|walk| *walk > Walk::Input)
-            .unwrap_or(Walk::Plan);
-        for &(target, line) in vertex.references.iter().filter(|_| has_dependencies(kind)) {
+        if !has_dependencies(vertex.layout.kind) {
+            return;
+        }
+        let mut walks = self.trace.walks.iter().map(|span| span.walk);
+        let walk = walks.find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
+        for &(target, line) in &vertex.references {
             // Leave out a reference to a variable or local that refers to nothing itself, unless
             // the command line sets it.
             let is_dead_end = self.trace.kind(target).passes_on()
@@ -203,7 +197,7 @@ impl Gatherer<'_> {
                     id,
                     FactKind::DependsOn,
                     Subject::Vertex(self.addresses[target].clone()),
-                    present(walk, line),
+                    Fact::new(Content::Present, walk, Some(line)),
                 );
             }
         }

@@ -52,8 +52,8 @@ impl Gatherer<'_> {
         let arguments: Vec<_> = trace.remarks(FactKind::Argument).collect();
         for (id, _, vertex) in trace.leaves() {
             self.implied_reasons(id, vertex);
-            self.flowing_ids(id, vertex, &old_ids);
-            self.flowing_arguments(id, vertex, &arguments);
+            self.upstream_ids(id, vertex, &old_ids);
+            self.upstream_arguments(id, vertex, &arguments);
         }
     }
 
@@ -89,10 +89,10 @@ impl Gatherer<'_> {
                 .remarks(FactKind::Import)
                 .any(|import| import.vertex == Some(id))
         };
-        match vertex
-            .planned_action()
-            .filter(|_| vertex.layout.kind == VertexKind::Resource)
-        {
+        if vertex.layout.kind != VertexKind::Resource {
+            return;
+        }
+        match vertex.planned_action() {
             // It has an old id but is to be created, so the refresh found that it was gone.
             Some(Action::Create) if vertex.old_id.is_some() && !is_imported() => {
                 self.reason(Some(id), ReasonKind::Drift, trace.address(id))
@@ -118,25 +118,25 @@ impl Gatherer<'_> {
 
     /// Adds an `Upstream` reason if a value that held the id of a replaced or recreated instance
     /// becomes unknown or is removed. This finds the cause even in a log with no references.
-    fn flowing_ids(&mut self, id: VertexId, vertex: &Vertex, old_ids: &HashMap<&str, VertexId>) {
+    fn upstream_ids(&mut self, id: VertexId, vertex: &Vertex, old_ids: &HashMap<&str, VertexId>) {
+        if old_ids.is_empty() {
+            return;
+        }
         let open = self
             .trace
             .listed_by(vertex, ValueSource::Plan)
-            .filter(|it| {
-                !old_ids.is_empty()
-                    && matches!(it.after, After::Set(Value::Unknown) | After::Removed)
-            });
+            .filter(|it| matches!(it.after, After::Set(Value::Unknown) | After::Removed));
         let held = open
             .filter_map(|attribute| attribute.old_text())
             .flat_map(|old| tokens(old).chain([old]));
         // Two objects can have the same id, such as a name. Then neither has it from the other.
-        let is_own = |held: &&str| {
+        let is_its_old_id = |held: &&str| {
             self.trace
                 .old_id(vertex)
-                .is_some_and(|(own, _)| own == *held)
+                .is_some_and(|(old_id, _)| old_id == *held)
         };
         if let Some(origin) = held
-            .filter(|held| !is_own(held))
+            .filter(|held| !is_its_old_id(held))
             .find_map(|held| old_ids.get(held))
         {
             self.reason(Some(id), ReasonKind::Upstream, self.trace.address(*origin));
@@ -145,7 +145,7 @@ impl Gatherer<'_> {
 
     /// Adds an `Upstream` reason if the value of a `-var` argument newly appears in an attribute.
     /// Later stages see that value only as a secret, so they cannot do this.
-    fn flowing_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&SimpleFact]) {
+    fn upstream_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&SimpleFact]) {
         let is_new_in = |value: &str, attribute: Listed<'_>| {
             let holds = |text: &str| stands_whole_in(value, text);
             attribute.new_text().is_some_and(holds) && !attribute.old_text().is_some_and(holds)
@@ -154,11 +154,13 @@ impl Gatherer<'_> {
         let is_edited = vertex
             .planned_action()
             .is_some_and(|action| action == Action::Update || action.replaces());
-        for argument in arguments
-            .iter()
-            .filter(|it| is_edited && planned.clone().any(|edit| is_new_in(&it.value, edit)))
-        {
-            if let Some(variable) = argument.vertex {
+        if !is_edited {
+            return;
+        }
+        for argument in arguments {
+            if let Some(variable) = argument.vertex
+                && planned.clone().any(|edit| is_new_in(&argument.value, edit))
+            {
                 self.reason(Some(id), ReasonKind::Upstream, self.trace.address(variable));
             }
         }
@@ -171,10 +173,8 @@ impl Gatherer<'_> {
                 .normalizer
                 .normalize(subject.trim_end_matches("[]"), MaskLevel::Configured),
         };
-        let (vertex, subject) = (
-            vertex.map(|id| &self.addresses[id]),
-            Subject::Reason(Reason { kind, subject }),
-        );
+        let vertex = vertex.map(|id| &self.addresses[id]);
+        let subject = Subject::Reason(Reason { kind, subject });
         self.items.add(
             vertex,
             FactKind::Reason,

@@ -1,6 +1,6 @@
 //! Turns each `SimpleFact`, a fact that a single line states, into a masked fact.
 //!
-//! Remarks include command-line arguments, settings, imports, state edits, provisioner commands and
+//! These include command-line arguments, settings, imports, state edits, provisioner commands and
 //! output that no reader recognised.
 
 use foldhash::HashMap;
@@ -15,7 +15,7 @@ use crate::parse::run::provenance::Provenance;
 use crate::parse::terraform::{Milestone, Printed, RAN, state_edits};
 
 impl Gatherer<'_> {
-    pub(super) fn remarks(&mut self) {
+    pub(super) fn simple_facts(&mut self) {
         let trace = self.trace;
         let has_printed_edits = trace
             .remarks(FactKind::StateEdit)
@@ -105,18 +105,15 @@ impl Gatherer<'_> {
     pub(super) fn provisioners(&mut self) {
         let trace = self.trace;
         let mut by_vertex: IndexMap<VertexId, Vec<&SimpleFact>> = IndexMap::new();
-        for remark in trace
-            .remarks(FactKind::Provisioner)
-            .filter(|_| !trace.is_test())
-        {
+        for remark in trace.remarks(FactKind::Provisioner) {
             let Some(id) = remark.vertex else { continue };
-            let own = by_vertex.entry(id).or_default();
+            let of_vertex = by_vertex.entry(id).or_default();
             // `Provisioning with 'local-exec'...` gives no command. If a line with the command
             // follows, it replaces that entry.
             if !remark.value.is_empty() {
-                own.pop_if(|last| last.value.is_empty() && last.name == remark.name);
+                of_vertex.pop_if(|last| last.value.is_empty() && last.name == remark.name);
             }
-            own.push(remark);
+            of_vertex.push(remark);
         }
         for (id, remarks) in by_vertex {
             // A generated key is recognised and masked by its shape. Only a hidden value that can
@@ -158,7 +155,7 @@ impl Gatherer<'_> {
             for remark in trace.remarks(fact_kind) {
                 // If records are split across lines, an unknown line may be a piece of one. Then
                 // trust only a plan's comments, which start with `# `.
-                if trace.is_test() || trace.has_torn_lines() && !remark.value.starts_with("# ") {
+                if trace.has_torn_lines() && !remark.value.starts_with("# ") {
                     continue;
                 }
                 let (name, value) = if remark.name.is_empty() {

@@ -13,7 +13,7 @@ use crate::model::{
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::attributes::Listed;
-use crate::parse::run::command_log::{Vertex, VertexId};
+use crate::parse::run::command_log::{LocatedDiagnostic, Vertex, VertexId};
 use crate::parse::run::diagnostics;
 use crate::parse::terraform::{
     Attribute, DiagnosticOrigin, Milestone, ValueSource, messages, sdk_warnings,
@@ -26,14 +26,7 @@ impl Gatherer<'_> {
     /// Adds facts from the WARN records in which Terraform says that a provider returned an
     /// unexpected value for this vertex, and carries on.
     pub(super) fn sdk_warnings(&mut self, id: VertexId, vertex: &Vertex) {
-        let (trace, normalizer) = (self.trace, self.normalizer);
-        // In a refresh-only run without terminal output, these warnings are the only record of
-        // changes made outside Terraform.
-        let drift = if trace.has(Milestone::RefreshOnly) && !trace.has_ui() {
-            FactKind::Drift
-        } else {
-            FactKind::RefreshWarning
-        };
+        let trace = self.trace;
         // An update also changes values that the server computes, such as a revision, although the
         // plan kept them. So in an apply, count an attribute only if the resource was created or
         // the plan asked for the value.
@@ -55,21 +48,8 @@ impl Gatherer<'_> {
                 .filter(|step| step.level >= Some(Level::Warn))
             {
                 let text = trace.text(step.text);
-                for (name, change) in sdk_warnings::drifted_attributes(text)
-                    .filter(|_| visit.walk.phase() == Walk::Plan)
-                {
-                    let change = Value::Untyped(
-                        normalizer
-                            .mask(normalizer.redactor.field(name, change), MaskLevel::Line)
-                            .into(),
-                    );
-                    let subject = Subject::Path(Path::spelled(normalizer.quote(name)));
-                    self.add(
-                        id,
-                        drift,
-                        subject,
-                        Fact::new(Content::Value(change), Walk::Plan, Some(step.line)),
-                    );
+                if visit.walk.phase() == Walk::Plan {
+                    self.drifted_attributes(id, text, step.line);
                 }
                 let overridden = sdk_warnings::overridden_attributes(text, step.line);
                 let overridden: Vec<_> = overridden
@@ -85,6 +65,29 @@ impl Gatherer<'_> {
                 };
                 self.attributes(id, FactKind::Overridden, overridden, visit.walk, provenance);
             }
+        }
+    }
+
+    /// Adds the attributes that a WARN record says have changed during the refresh.
+    fn drifted_attributes(&mut self, id: VertexId, text: &str, line: LineNumber) {
+        let normalizer = self.normalizer;
+        // In a refresh-only run without terminal output, these warnings are the only record of
+        // changes made outside Terraform.
+        let fact_kind = if self.trace.has(Milestone::RefreshOnly) && !self.trace.has_ui() {
+            FactKind::Drift
+        } else {
+            FactKind::RefreshWarning
+        };
+        for (name, change) in sdk_warnings::drifted_attributes(text) {
+            let change = normalizer.mask(normalizer.redactor.field(name, change), MaskLevel::Line);
+            let content = Content::Value(Value::Untyped(change.into()));
+            let subject = Subject::Path(Path::spelled(normalizer.quote(name)));
+            self.add(
+                id,
+                fact_kind,
+                subject,
+                Fact::new(content, Walk::Plan, Some(line)),
+            );
         }
     }
 
@@ -112,11 +115,10 @@ impl Gatherer<'_> {
                 .normalizer
                 .normalize(&on_one_line(&warning.problem.detail), MaskLevel::Line);
             if let Some(check) = named().or(placed) {
-                checks
+                let (_, messages) = checks
                     .entry(check)
-                    .or_insert((warning.line, BTreeSet::new()))
-                    .1
-                    .insert(Value::String(message.into()));
+                    .or_insert((warning.line, BTreeSet::new()));
+                messages.insert(Value::String(message.into()));
             }
         }
         for (check, (line, messages)) in checks {
@@ -141,10 +143,10 @@ impl Gatherer<'_> {
         let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
         for warning in &self.trace.problems {
             let problem = &warning.problem;
-            let is_own_fact = messages::is_failed_check(&problem.summary)
+            let is_left_out = messages::is_failed_check(&problem.summary)
                 || messages::is_about_installation(&problem.summary)
                 || messages::has_fixed_detail(&problem.summary);
-            if !problem.is_warning || problem.origin != DiagnosticOrigin::Shown || is_own_fact {
+            if !problem.is_warning || problem.origin != DiagnosticOrigin::Shown || is_left_out {
                 continue;
             }
             let (_, messages) = by_summary
@@ -177,6 +179,19 @@ impl Gatherer<'_> {
         }
     }
 
+    /// The vertex that a warning is about. A provider names only a resource type, so then it is the
+    /// first instance of that type.
+    fn vertex_of(&self, warning: &LocatedDiagnostic) -> Option<VertexId> {
+        let trace = self.trace;
+        if let Some(vertex) = diagnostics::placed(trace, warning.clone()).vertex {
+            return Some(vertex);
+        }
+        let resource_type = warning.problem.resource_type.as_deref()?;
+        let ids = trace.leaves().map(|(id, ..)| id);
+        ids.filter(|id| trace.resource_type(*id) == Some(resource_type))
+            .min_by_key(|id| trace.address(*id))
+    }
+
     /// Adds one fact for each distinct warning summary.
     pub(super) fn warnings(&mut self) {
         let trace = self.trace;
@@ -199,20 +214,9 @@ impl Gatherer<'_> {
                 &it.problem.summary,
             ))
         }) {
-            let (problem, vertex) = (
-                &warning.problem,
-                diagnostics::placed(trace, warning.clone()).vertex,
-            );
-            let of_type = || {
-                let ids = trace
-                    .leaves()
-                    .map(|(id, ..)| id)
-                    .filter(|_| problem.resource_type.is_some());
-                ids.filter(|id| trace.resource_type(*id) == problem.resource_type.as_deref())
-                    .min_by_key(|id| trace.address(*id))
-            };
-            let about = vertex
-                .or_else(of_type)
+            let problem = &warning.problem;
+            let about = self
+                .vertex_of(warning)
                 .map(|vertex| self.addresses[vertex].block().clone());
             // Warnings are printed at the end, whichever walk raised them. Prefer the walk in which
             // the provider first logged this one.
