@@ -218,7 +218,7 @@ fn a_request_for_the_old_object_after_its_replacement_was_created_is_pointed_out
     );
     let attached = call("POST", "/v1/mounts?disk=d-9f8e7d6c5b4a", Some(400), "{}");
     let details = details_of_failure(&(created + &attached));
-    let hint = "POST uses the id d-9f8e7d6c5b4a, but POST /v1/disks had returned d-0a1b2c3d4e5f";
+    let hint = "POST uses the id 9f8e7d6c5b4a, but POST /v1/disks had returned 0a1b2c3d4e5f";
     assert!(details.contains(hint), "{details}");
 }
 

@@ -362,3 +362,52 @@ fn into_call(
         source: request.source,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::parse::run::test_logs::{command_log, request, response};
+
+    #[test]
+    fn interleaved_responses_are_paired_by_id_or_else_by_content() {
+        let by_id = [
+            request("GET /disks", "tf_http_trans_id=1"),
+            request("GET /users", "tf_http_trans_id=2"),
+            response(403, "tf_http_trans_id=2"),
+            response(200, "tf_http_trans_id=1"),
+        ];
+        let by_content = [
+            request("GET /disks", ""),
+            request("GET /users", ""),
+            response(403, r#"tf_http_res_body={"denied":"users"}"#),
+            response(200, r#"tf_http_res_body={"disks":[]}"#),
+        ];
+        for (records, is_guessed) in [(by_id, false), (by_content, true)] {
+            let calls = command_log(&records.concat()).calls;
+            let found: Vec<_> = calls
+                .iter()
+                .map(|call| {
+                    (
+                        call.operation.as_str(),
+                        call.status,
+                        call.is_pairing_guessed,
+                    )
+                })
+                .collect();
+            assert_eq!(
+                found,
+                [
+                    ("GET /disks", Some(200), is_guessed),
+                    ("GET /users", Some(403), is_guessed)
+                ]
+            );
+        }
+    }
+
+    #[test]
+    fn a_response_goes_to_the_latest_request_of_its_rpc_and_leaves_the_earlier_unanswered() {
+        let sent = request("GET /disks", "tf_req_id=r");
+        let calls = command_log(&(sent.repeat(2) + &response(200, "tf_req_id=r"))).calls;
+        let unanswered: Vec<_> = calls.iter().map(|call| call.is_unanswered()).collect();
+        assert_eq!(unanswered, [true, false]);
+    }
+}

@@ -443,3 +443,65 @@ impl<'a> LogContents<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::run::test_logs::{command, with_header};
+
+    const PRINTED_PLAN: &str = r#"Terraform will perform the following actions:
+
+        |  # a_b.c will be created
+        |  + resource "a_b" "c" {
+        |      + size = 1
+        |    }
+
+        Plan: 1 to add, 0 to change, 0 to destroy."#;
+
+    const LOGGED_PLAN: &str = r#"[DEBUG] Building and walking plan graph for NormalMode
+        [DEBUG] ReferenceTransformer: "a_b.c (expand)" references: []
+        [DEBUG] Starting graph walk: walkPlan
+        [INFO]  backend/local: plan operation completed"#;
+
+    const JSON_PLAN: &str = r#"{"@level":"info","@message":"Terraform 1.9.8","@module":"terraform.ui","terraform":"1.9.8","type":"version","ui":"1.2"}
+        {"@level":"info","@message":"Plan: 0 to add, 0 to change, 0 to destroy.","@module":"terraform.ui","changes":{"add":0,"change":0,"remove":0,"operation":"plan"},"type":"change_summary"}"#;
+
+    #[test]
+    fn each_form_of_a_plan_covers_only_the_facts_that_it_shows() {
+        let logged = with_header("plan", LOGGED_PLAN);
+        for (log, fact_kind, expected) in [
+            (PRINTED_PLAN, FactKind::Planned, Some(SourceFormat::Any)),
+            (
+                PRINTED_PLAN,
+                FactKind::Attribute,
+                Some(SourceFormat::PlanText),
+            ),
+            (PRINTED_PLAN, FactKind::DependsOn, None),
+            (PRINTED_PLAN, FactKind::Applied, None),
+            (&logged, FactKind::Exists, Some(SourceFormat::Graph)),
+            (&logged, FactKind::DependsOn, Some(SourceFormat::PlanGraph)),
+            (&logged, FactKind::Planned, None),
+            (JSON_PLAN, FactKind::Planned, Some(SourceFormat::Any)),
+            (JSON_PLAN, FactKind::Attribute, None),
+        ] {
+            let coverage = command(log).facts.coverage;
+            assert_eq!(
+                coverage.get(&fact_kind),
+                expected.as_ref(),
+                "{fact_kind} in {log}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_plan_that_fails_or_lacks_its_header_does_not_cover_which_instances_exist() {
+        let failed = format!("{LOGGED_PLAN}\n[ERROR] vertex \"a_b.c\" error: denied");
+        for log in [&with_header("plan", &failed), LOGGED_PLAN] {
+            assert_eq!(
+                command(log).facts.coverage.get(&FactKind::Exists),
+                None,
+                "{log}"
+            );
+        }
+    }
+}

@@ -267,3 +267,59 @@ fn with_owner(trace: &CommandLog, mut error: LocatedDiagnostic) -> LocatedDiagno
         .and_then(|call| call.owner);
     error
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::parse::run::test_logs::{command_log, with_header};
+
+    /// Each error of an apply with these lines, as `vertex: summary: detail`.
+    fn errors(lines: &str) -> Vec<String> {
+        let lines = format!("[DEBUG] Starting graph walk: walkApply\n{lines}");
+        let trace = command_log(&with_header("apply", &lines));
+        let mut found = Vec::new();
+        for error in super::errors(&trace) {
+            let vertex = error.vertex.map_or("-", |id| trace.address(id));
+            found.push(format!(
+                "{vertex}: {}: {}",
+                error.problem.summary, error.problem.detail
+            ));
+        }
+        found
+    }
+
+    #[test]
+    fn the_reports_of_one_error_become_one_entry() {
+        let logged = r#"[ERROR] vertex "a_b.c[0]" error: Denied"#;
+        let by_block = r#"[ERROR] vertex "a_b.c (expand)" error: Denied"#;
+        let by_provider = "[ERROR] provider.terraform-provider-a_v1.0.0: Response contains error diagnostic: \
+             diagnostic_severity=ERROR diagnostic_summary=Denied diagnostic_detail=\"No role.\" tf_req_id=1";
+        let printed = "\nError: Denied\n\n|  with a_b.c[0],\n\nAsk for access.";
+        for (reports, expected) in [
+            (&[logged, by_block][..], "a_b.c[0]: Denied: "),
+            (&[by_provider, logged], "a_b.c[0]: Denied: No role."),
+            (
+                &[by_provider, logged, by_block, printed],
+                "a_b.c[0]: Denied: Ask for access.",
+            ),
+            (&[by_provider], "-: Denied: No role."),
+        ] {
+            assert_eq!(errors(&reports.join("\n")), [expected], "{reports:?}");
+        }
+    }
+
+    #[test]
+    fn the_same_message_at_two_instances_stays_two_errors() {
+        let lines = r#"[ERROR] vertex "a_b.c[0]" error: Denied
+                       [ERROR] vertex "a_b.c[1]" error: Denied"#;
+        assert_eq!(errors(lines), ["a_b.c[0]: Denied: ", "a_b.c[1]: Denied: "]);
+    }
+
+    #[test]
+    fn an_error_that_quotes_the_id_of_an_unfinished_destroy_gets_that_instance() {
+        let lines = "a_b.c: Destroying... [id=sg-0a1b2c]
+                     a_b.d: Destroying... [id=sg-9f8e7d]
+
+                     Error: deleting (sg-9f8e7d): in use";
+        assert_eq!(errors(lines), ["a_b.d: deleting (sg-9f8e7d): in use: "]);
+    }
+}

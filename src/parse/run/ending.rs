@@ -364,3 +364,98 @@ fn awaits_response(trace: &CommandLog) -> bool {
         is_last_of_rpc && call.source.rpc.is_some() && call.is_unanswered()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::run::test_logs::{command, with_header};
+
+    #[test]
+    fn terminal_output_succeeds_only_with_a_closing_line() {
+        for (after, expected) in [
+            (
+                "Apply complete! Resources: 1 added, 0 changed, 0 destroyed.",
+                Ending::Succeeded(Proof::ClosingWords),
+            ),
+            ("", Ending::Incomplete(Gap::CutOff)),
+            ("Error: quota exceeded\n\n|  with a_b.c,", Ending::Failed),
+            (
+                "Error: Plugin did not respond\n\n|  with a_b.c,",
+                Ending::Crashed,
+            ),
+            (
+                "Interrupt received.\n\nError: execution halted",
+                Ending::Incomplete(Gap::Interrupted),
+            ),
+        ] {
+            let log = format!("a_b.c: Creating...\n\n{after}");
+            assert_eq!(command(&log).ending, expected, "{log}");
+        }
+    }
+
+    #[test]
+    fn an_apply_at_debug_ends_as_its_last_records_show() {
+        let exited = "[INFO]  provider: plugin process exited: plugin=demo id=1";
+        for (after, expected) in [
+            ("", Ending::Incomplete(Gap::CutOff)),
+            (exited, Ending::Succeeded(Proof::ProvidersExited)),
+            (
+                "tflogdiff record: exit status 0",
+                Ending::Succeeded(Proof::ExitStatus),
+            ),
+            (r#"[ERROR] vertex "a_b.c" error: denied"#, Ending::Failed),
+            (
+                "[WARN]  terraform: Stop called, initiating interrupt sequence",
+                Ending::Incomplete(Gap::Interrupted),
+            ),
+        ] {
+            let log = format!(
+                "[DEBUG] Starting graph walk: walkApply
+                 [INFO]  provider: configuring client automatic mTLS
+                 [DEBUG] a_b.c: applying the planned Create change
+                 {after}"
+            );
+            assert_eq!(
+                command(&with_header("apply", &log)).ending,
+                expected,
+                "{log}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_apply_at_trace_succeeds_only_when_its_walk_reaches_the_root() {
+        let left = r#"[TRACE] vertex "a_b.c": visit complete"#;
+        let root = r#"[TRACE] vertex "root": visit complete"#;
+        for (after, expected) in [
+            (String::new(), Ending::Incomplete(Gap::CutOff)),
+            (left.to_owned(), Ending::Incomplete(Gap::CutOff)),
+            (
+                format!("{left}\n{root}"),
+                Ending::Succeeded(Proof::LastWalkDone),
+            ),
+        ] {
+            let log = format!(
+                r#"[DEBUG] Starting graph walk: walkApply
+                   [TRACE] vertex "a_b.c": starting visit (*terraform.NodeApplyableResourceInstance)
+                   {after}"#
+            );
+            assert_eq!(
+                command(&with_header("apply", &log)).ending,
+                expected,
+                "{log}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_header_alone_is_success_only_for_a_known_command_without_a_walk() {
+        for (name, expected) in [
+            ("output", Ending::Succeeded(Proof::NoWalkNeeded)),
+            ("aply", Ending::Incomplete(Gap::EndNotLogged)),
+            ("plan", Ending::Incomplete(Gap::CutOff)),
+        ] {
+            assert_eq!(command(&with_header(name, "")).ending, expected, "{name}");
+        }
+    }
+}

@@ -173,3 +173,55 @@ fn short_of_totals(trace: &CommandLog, phase: Walk, known: &[Lines]) -> Option<L
     let lines = began.unwrap_or(trace.first_line)..=totals_line(trace, phase)?;
     (!known.iter().any(|gap| lines.contains(gap.start()))).then_some(lines)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::run::test_logs::{command_log, with_header};
+
+    /// A plan that lists one resource and counts `total`. `before` comes above its heading.
+    fn plan(before: &str, total: usize) -> CommandLog {
+        command_log(&format!(
+            r#"a_b.old: Refreshing state... [id=1]
+            {before}
+            Terraform will perform the following actions:
+
+            |  # a_b.c will be created
+            |  + resource "a_b" "c" {{
+            |      + size = 1
+            |    }}
+
+            Plan: {total} to add, 0 to change, 0 to destroy."#
+        ))
+    }
+
+    #[test]
+    fn a_gap_hides_only_the_facts_of_its_part_of_a_plan() {
+        for (trace, extent, hidden) in [
+            (plan("", 1), None, &[][..]),
+            (plan("...", 1), Some((2, 2)), &[FactKind::Drift]),
+            (
+                plan("", 2),
+                Some((3, 10)),
+                &[FactKind::Drift, FactKind::Planned],
+            ),
+        ] {
+            let gaps = Gaps::new(&trace, Outcome::Succeeded);
+            assert_eq!(gaps.extent(), extent);
+            let mut kinds = vec![FactKind::Drift, FactKind::Planned, FactKind::PlannedOutput];
+            kinds.retain(|kind| gaps.may_hide(*kind));
+            assert_eq!(kinds, hidden);
+        }
+    }
+
+    #[test]
+    fn a_visit_that_never_ends_is_a_gap_only_if_the_command_succeeded() {
+        let trace = command_log(&with_header(
+            "apply",
+            r#"[DEBUG] Starting graph walk: walkApply
+               [TRACE] vertex "a_b.c": starting visit (*terraform.NodeApplyableResourceInstance)"#,
+        ));
+        assert_eq!(Gaps::new(&trace, Outcome::Succeeded).extent(), Some((3, 4)));
+        assert_eq!(Gaps::new(&trace, Outcome::Incomplete).extent(), None);
+    }
+}

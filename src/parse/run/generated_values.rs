@@ -442,3 +442,89 @@ fn encodings(id: &str) -> Vec<String> {
         .filter(|encoded| encoded.len() >= MIN_ID_LEN)
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::mask::Normalizer;
+    use crate::parse::run::test_logs::{command_log, request, response, with_header};
+
+    /// `text` with the values masked that an apply with these lines generated.
+    fn masked(lines: &str, text: &str) -> String {
+        let trace = command_log(&with_header("apply", lines));
+        let normalizer = Normalizer {
+            own: generated(&trace, &Redactor::default()).into_masks(),
+            ..Normalizer::default()
+        };
+        normalizer
+            .without_generated(normalizer.quote(text))
+            .to_string()
+    }
+
+    #[test]
+    fn an_id_is_masked_only_if_a_resource_made_it() {
+        let created = "a_b.c: Creation complete after 1s [id=img-0a1b2c3d]";
+        let read = "data.a_b.d: Read complete after 1s [id=img-0a1b2c3d]";
+        let destroyed = "a_b.c: Destroying... [id=img-0a1b2c3d]";
+        let recreated = "a_b.c: Creation complete after 1s [id=img-9f8e7d6c]";
+        for (lines, expected) in [
+            (&[created][..], "img-‹id of a_b.c›"),
+            (&[destroyed, recreated], "img-‹old id of a_b.c›"),
+            (&[read], "img-0a1b2c3d"),
+            (&[read, created], "img-0a1b2c3d"),
+        ] {
+            assert_eq!(
+                masked(&lines.join("\n"), "img-0a1b2c3d"),
+                expected,
+                "{lines:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_id_in_a_response_is_masked_unless_a_request_sent_it_first() {
+        let apply = "[DEBUG] Starting graph walk: walkApply\n";
+        let sends = request("PUT /disks/d-0a1b2c3d4e", "tf_http_trans_id=1");
+        let returns = request("POST /disks", "tf_http_trans_id=2")
+            + &response(
+                201,
+                r#"tf_http_trans_id=2 tf_http_res_body={"id":"d-0a1b2c3d4e"}"#,
+            );
+        assert_eq!(
+            masked(&format!("{apply}{returns}{sends}"), "d-0a1b2c3d4e"),
+            "d-‹id›"
+        );
+        assert_eq!(
+            masked(&format!("{apply}{sends}{returns}"), "d-0a1b2c3d4e"),
+            "d-0a1b2c3d4e"
+        );
+    }
+
+    #[test]
+    fn a_name_is_masked_whole_if_it_depends_on_a_random_value_that_is_never_printed() {
+        let in_path = request("PUT /groups/shop-wise-owl", "");
+        let in_body = request(
+            "POST /buckets",
+            r#"tf_http_req_body={"name":"shop-wise-owl"}"#,
+        );
+        let in_metadata = request(
+            "POST /namespaces",
+            r#"tf_http_req_body={"metadata":{"name":"shop-wise-owl"}}"#,
+        );
+        for (dependency, call, expected) in [
+            ("random_pet.suffix", &in_path, UNSEEN),
+            ("random_string.suffix", &in_body, UNSEEN),
+            ("random_id.suffix", &in_metadata, UNSEEN),
+            ("other_thing.base", &in_body, "shop-wise-owl"),
+        ] {
+            let lines = format!(
+                r#"[DEBUG] ReferenceTransformer: "demo_thing.a" references: [{dependency}]
+                   [DEBUG] Starting graph walk: walkApply
+                   [DEBUG] {dependency}: applying the planned Create change
+                   [DEBUG] demo_thing.a: applying the planned Create change
+                   {call}"#
+            );
+            assert_eq!(masked(&lines, "shop-wise-owl"), expected, "{lines}");
+        }
+    }
+}

@@ -32,6 +32,8 @@ mod retries;
 mod scrubbing;
 mod secrets;
 mod sensitive;
+#[cfg(test)]
+mod test_logs;
 mod time_spent;
 mod timeline;
 mod timings;

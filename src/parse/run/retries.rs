@@ -57,3 +57,48 @@ pub(super) fn link(calls: &mut [Call]) {
         calls[previous].is_tried_again = true;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::parse::run::test_logs::{command_log, request, response};
+
+    fn previous_attempts(records: &[String]) -> Vec<Option<u32>> {
+        let calls = command_log(&records.concat()).calls;
+        calls.iter().map(|call| call.previous_attempt).collect()
+    }
+
+    fn exchange(rpc: &str, operation: &str, status: u16) -> String {
+        let fields = format!("tf_req_id={rpc}");
+        request(operation, &fields) + &response(status, &fields)
+    }
+
+    #[test]
+    fn a_request_is_a_retry_only_directly_after_the_same_callers_failure() {
+        let put = |status| exchange("a", "PUT /disk", status);
+        let by_other_rpc = |status| exchange("b", "PUT /disk", status);
+        let get = exchange("a", "GET /disk", 200);
+        for (records, expected) in [
+            ([put(429), put(500), put(200)], [None, Some(0), Some(1)]),
+            ([put(200), put(200), put(500)], [None, None, None]),
+            (
+                [put(500), by_other_rpc(200), put(200)],
+                [None, None, Some(0)],
+            ),
+            ([put(500), get, put(200)], [None, None, None]),
+        ] {
+            assert_eq!(previous_attempts(&records), expected, "{records:?}");
+        }
+    }
+
+    #[test]
+    fn a_request_sent_before_the_error_arrived_is_no_retry() {
+        let [first, second] = [1, 2].map(|id| format!("tf_req_id=a tf_http_trans_id={id}"));
+        let records = [
+            request("PUT /disk", &first),
+            request("PUT /disk", &second),
+            response(500, &first),
+            response(500, &second),
+        ];
+        assert_eq!(previous_attempts(&records), [None, None]);
+    }
+}

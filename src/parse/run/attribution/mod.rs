@@ -304,106 +304,67 @@ fn fit(trace: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Option<us
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::model::Layout;
-    use crate::parse::providers::http::{CallSource, Message};
-    use crate::parse::run::command_log::{Vertex, Visit};
+    use crate::parse::run::test_logs::{command_log, request};
 
-    /// A trace of an apply in which each instance runs from its first line number to its second.
-    fn applying(instances: &[(&str, LineNumber, LineNumber)]) -> CommandLog {
-        let mut trace = CommandLog::default();
-        trace.walks.push(crate::parse::run::command_log::WalkSpan {
-            walk: Walk::Apply,
-            ..Default::default()
-        });
-        for (block, (address, start, end)) in instances.iter().enumerate() {
-            let visit = Visit {
-                walk: Walk::Apply,
-                line: *start,
-                busy_since: Some(*start),
-                end_line: Some(*end),
-                ..Visit::default()
-            };
-            trace.vertices.insert(
-                (*address).into(),
-                Vertex {
-                    layout: Layout::of(address),
-                    block,
-                    visits: thin_vec::thin_vec![visit],
-                    ..Vertex::default()
-                },
-            );
+    /// Who made the only call in the lines: `certainly` or `probably` an owner, or the candidates.
+    fn owner(lines: &[&str]) -> String {
+        let trace = command_log(&lines.join("\n"));
+        let call = &trace.calls[0];
+        let candidates: Vec<_> = call
+            .candidates
+            .iter()
+            .map(|id| trace.address(*id))
+            .collect();
+        match call.owner {
+            Some(owner) if call.is_owner_certain => format!("certainly {}", trace.address(owner)),
+            Some(owner) => format!("probably {}", trace.address(owner)),
+            None => candidates.join(" or "),
         }
-        trace
     }
 
-    /// The owner of one request, whether that is certain, and how many candidates there are.
-    fn owner(
-        mut trace: CommandLog,
-        line: LineNumber,
-        resource_type: Option<&str>,
-        url: &str,
-    ) -> (Option<VertexId>, bool, usize) {
-        let (rpc, resource_type) = (
-            resource_type.map(|_| "1".into()),
-            resource_type.map(Into::into),
-        );
-        let source = CallSource {
-            provider: "demo".into(),
-            rpc,
-            resource_type,
-        };
-        let request = Message {
-            source,
-            method: "PUT".to_owned(),
-            url: url.to_owned(),
-            ..Message::default()
-        };
-        trace.calls = crate::parse::run::calls::pair(vec![(line, request)], &mut trace).unwrap();
-        attribute(&mut trace);
-        (
-            trace.calls[0].owner,
-            trace.calls[0].is_owner_certain,
-            trace.calls[0].candidates.len(),
+    fn put(path: &str) -> String {
+        request(
+            &format!("PUT {path}"),
+            "tf_req_id=1 tf_resource_type=demo_a",
         )
     }
 
     #[test]
-    fn the_only_instance_of_a_type_owns_its_calls() {
-        assert_eq!(
-            owner(
-                applying(&[("demo_a.x", 1, 9), ("demo_b.x", 1, 9)]),
-                5,
-                Some("demo_b"),
-                "/x"
+    fn a_call_without_clues_goes_to_the_instances_of_its_type_that_are_running() {
+        let first = "demo_a.x: Creating...";
+        let sibling = "demo_a.y: Creating...";
+        let of_other_type = "demo_b.x: Creating...";
+        let first_ends = "demo_a.x: Creation complete after 1s [id=1]";
+        let call = put("/z");
+        for (lines, expected) in [
+            (&[first, of_other_type, &call][..], "certainly demo_a.x"),
+            (&[first, sibling, &call], "demo_a.x or demo_a.y"),
+            (&[first, sibling, first_ends, &call], "probably demo_a.y"),
+            (
+                &[first, &request("PUT /z", ""), sibling],
+                "probably demo_a.x",
             ),
-            (Some(1), true, 0)
-        );
+        ] {
+            assert_eq!(owner(lines), expected, "{lines:?}");
+        }
     }
 
     #[test]
-    fn timing_gives_an_owner_but_no_certainty() {
-        let siblings = || applying(&[("demo_a.x", 1, 5), ("demo_a.y", 3, 9)]);
-        assert_eq!(
-            owner(siblings(), 7, Some("demo_a"), "/z"),
-            (Some(1), false, 0)
-        );
-        assert_eq!(owner(siblings(), 4, Some("demo_a"), "/z"), (None, false, 2));
-        assert_eq!(owner(siblings(), 2, None, "/z"), (Some(0), false, 0));
-    }
-
-    #[test]
-    fn a_key_or_an_id_in_the_request_tells_siblings_apart() {
-        let siblings = || applying(&[(r#"demo_a.x["web"]"#, 1, 9), (r#"demo_a.x["db"]"#, 1, 9)]);
-        assert_eq!(
-            owner(siblings(), 5, Some("demo_a"), "/things/shop-db"),
-            (Some(1), true, 0)
-        );
-        let mut announced = siblings();
-        announced.vertices[0].new_id = Some((announced.texts.get_or_intern("t-0a1b2c3d4e"), 9));
-        assert_eq!(
-            owner(announced, 5, Some("demo_a"), "/things/t-0a1b2c3d4e"),
-            (Some(0), true, 0)
-        );
+    fn a_key_an_id_or_an_error_singles_out_one_of_two_running_siblings() {
+        let both = "demo_a.x[\"web\"]: Creating...\ndemo_a.x[\"db\"]: Creating...";
+        let id = r#"demo_a.x["db"]: Creation complete after 1s [id=t-0a1b2c3d4e]"#;
+        let error = r#"[ERROR] provider.terraform-provider-demo_v1.0.0: Response contains error diagnostic: diagnostic_severity=ERROR diagnostic_summary=Denied tf_req_id=1
+                       [ERROR] vertex "demo_a.x[\"db\"]" error: Denied"#;
+        for (path, after) in [
+            ("/things/shop-db", ""),
+            ("/things/t-0a1b2c3d4e", id),
+            ("/things", error),
+        ] {
+            assert_eq!(
+                owner(&[both, &put(path), after]),
+                r#"certainly demo_a.x["db"]"#,
+                "{path}"
+            );
+        }
     }
 }

@@ -109,3 +109,31 @@ fn is_past_reading(name: &str, trace: &CommandLog, names: &Names) -> bool {
     let may_be_applying = is_deferred || trace.last_walk().phase() == Walk::Apply;
     has_ended(trace) || trace.has(Milestone::PlanShown) && !may_be_applying
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::parse::run::test_logs::commands;
+
+    #[test]
+    fn terminal_output_is_split_where_the_command_could_not_go_on() {
+        let init = "Initializing the backend...\nTerraform has been successfully initialized!";
+        let plan = "No changes. Your infrastructure matches the configuration.";
+        let refresh = "a_b.c: Refreshing state... [id=1]";
+        let create = "a_b.c: Creating...";
+        let applied = "Apply complete! Resources: 0 added, 0 changed, 0 destroyed.";
+        for (parts, expected) in [
+            (&[refresh, plan, applied][..], &["apply"][..]),
+            (&[init, refresh, plan], &["init", "plan"]),
+            (&[plan, refresh, plan], &["plan", "plan"]),
+            (&[applied, create], &["apply", "apply"]),
+            (&[applied, "Error: no such output"], &["apply", ""]),
+        ] {
+            let log = parts.join("\n\n");
+            let names: Vec<_> = commands(&log)
+                .iter()
+                .map(|it| it.name.to_string())
+                .collect();
+            assert_eq!(names, expected, "{log}");
+        }
+    }
+}

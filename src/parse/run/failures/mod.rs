@@ -359,3 +359,134 @@ fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
     merged.sort_by_cached_key(|failure| (failure.scope.vertex().is_none(), failure.line));
     merged
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::parse::run::test_logs::{command, with_header};
+
+    /// Each failure as its kind and its vertices, then each affected resource.
+    fn outline(log: &str) -> Vec<String> {
+        let command = command(log);
+        let mut found = Vec::new();
+        for failure in &command.failures {
+            let vertices: Vec<_> = failure.involved().map(|it| it.text().as_str()).collect();
+            found.push(format!("{} at {}", failure.kind, vertices.join(", ")));
+        }
+        for affected in &command.affected_resources {
+            found.push(format!("{:?} {}", affected.fate, affected.vertex.text()));
+        }
+        found
+    }
+
+    fn error(summary: &str, vertex: &str) -> String {
+        format!("\nError: {summary}\n\n|  with {vertex},\n")
+    }
+
+    #[test]
+    fn one_message_at_three_blocks_or_two_siblings_is_one_failure() {
+        for (vertices, expected) in [
+            (
+                &["a_b.x", "a_b.y"][..],
+                &["error at a_b.x", "error at a_b.y"][..],
+            ),
+            (&["a_b.x[0]", "a_b.x[1]"], &["error at a_b.x[0], a_b.x[1]"]),
+            (
+                &["a_b.x", "a_b.y", "a_b.z"],
+                &["error at a_b.x, a_b.y, a_b.z"],
+            ),
+        ] {
+            let errors: String = vertices.iter().map(|it| error("Expired", it)).collect();
+            assert_eq!(outline(&format!("a_b.w: Creating...\n{errors}")), expected);
+        }
+    }
+
+    #[test]
+    fn a_log_that_stops_early_points_at_the_instance_that_is_still_running() {
+        let log = "a_b.x: Creating...\na_b.y: Creating...\na_b.x: Creation complete after 1s";
+        assert_eq!(outline(log), ["hang at a_b.y"]);
+        assert_eq!(
+            outline(&format!("{log}\nInterrupt received.")),
+            ["interrupt at a_b.y"]
+        );
+    }
+
+    #[test]
+    fn a_provider_crash_points_at_the_resource_in_the_stack_and_not_at_the_other_errors() {
+        let log = format!(
+            "demo_disk.a: Creating...\ndemo_user.b: Creating...\n{}{}
+             Stack trace from the terraform-provider-demo_v1.0.0 plugin:
+
+             panic: runtime error: index out of range
+
+             goroutine 7 [running]:
+             example.com/terraform-provider-demo/demo.resourceUserCreate(0x0)
+             |\t/src/demo/resource_user.go:42 +0x1",
+            error("Plugin did not respond", "demo_disk.a"),
+            error("Plugin did not respond", "demo_user.b"),
+        );
+        assert_eq!(
+            outline(&log),
+            ["crash at demo_user.b", "FailedWithIt demo_disk.a"]
+        );
+    }
+
+    #[test]
+    fn a_failure_with_no_logged_error_points_at_what_the_skipped_resource_refers_to() {
+        let lines = r#"[DEBUG] ReferenceTransformer: "a_b.z" references: [a_b.x]
+            [DEBUG] Starting graph walk: walkApply
+            [TRACE] vertex "a_b.x": starting visit (*terraform.NodeApplyableResourceInstance)
+            [TRACE] vertex "a_b.y": starting visit (*terraform.NodeApplyableResourceInstance)
+            [TRACE] vertex "a_b.x": visit complete
+            [TRACE] vertex "a_b.y": visit complete
+            [TRACE] dag/walk: upstream of "a_b.z" errored, so skipping"#;
+        assert_eq!(
+            outline(&with_header("apply", lines)),
+            ["error at a_b.x", "Skipped a_b.z"]
+        );
+    }
+
+    /// A plan in which the provider `demo` is configured from `a_cluster.main`, which `heading` says
+    /// what to do with, and the refresh of a `demo_role` fails with `message`.
+    fn plan_with_dependent_provider(heading: &str, message: &str) -> String {
+        let lines = format!(
+            r#"[DEBUG] ReferenceTransformer: "provider[\"registry.terraform.io/acme/demo\"]" references: [local.host (expand)]
+            [DEBUG] ReferenceTransformer: "local.host (expand)" references: [a_cluster.main (expand)]
+            [DEBUG] Starting graph walk: walkPlan
+            [ERROR] vertex "demo_role.app" error: {message}
+
+            Terraform planned the following actions, but then encountered a problem:
+
+            |  # a_cluster.main {heading}
+            |  ~ resource "a_cluster" "main" {{
+            |      ~ size = 1 -> 2
+            |    }}
+
+            Plan: 1 to add, 0 to change, 1 to destroy."#
+        );
+        with_header("plan", &lines)
+    }
+
+    #[test]
+    fn a_provider_on_its_defaults_is_the_cause_only_if_its_configuration_is_unknown() {
+        let no_config = "cannot create REST client: no client config";
+        let no_host = r#"Get "http:///v1/roles": http: no Host in request URL"#;
+        let of_provider = &["error at provider.demo", "FailedWithIt demo_role.app"][..];
+        for (heading, message, expected) in [
+            ("must be replaced", no_config, of_provider),
+            ("will be created", no_host, of_provider),
+            (
+                "will be updated in-place",
+                no_config,
+                &["error at demo_role.app"],
+            ),
+            (
+                "must be replaced",
+                "403 Forbidden",
+                &["error at demo_role.app"],
+            ),
+        ] {
+            let log = plan_with_dependent_provider(heading, message);
+            assert_eq!(outline(&log), expected, "{log}");
+        }
+    }
+}
