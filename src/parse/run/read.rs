@@ -39,7 +39,7 @@ pub(crate) struct ParsedLog {
     /// One for each of `traces`.
     timings: Vec<Timings>,
     damage: BTreeSet<Damage>,
-    pub(super) sightings: Sightings,
+    pub(super) sightings: Box<Sightings>,
     pub secrets: Secrets,
     /// Empty unless a stage was to be dumped.
     pub dumps: Vec<Dump>,
@@ -207,7 +207,7 @@ impl ParsedLog {
             traces,
             timings,
             damage,
-            sightings,
+            sightings: Box::new(sightings),
             secrets,
             dumps: Vec::new(),
         })
