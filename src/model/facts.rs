@@ -263,11 +263,11 @@ impl<'a> FactRef<'a> {
 
     /// The same fact with its content replaced by [`Value::Varies`].
     pub(crate) fn varying(self) -> Fact {
-        self.saying(Content::Value(Value::Varies))
+        self.with_content(Content::Value(Value::Varies))
     }
 
     /// A fact with the same walk, line and `about` vertex, but this content and no other details.
-    pub(super) fn saying(self, content: Content) -> Fact {
+    pub(super) fn with_content(self, content: Content) -> Fact {
         Fact::new(content, self.walk, self.line).with_about(self.about().cloned())
     }
 }

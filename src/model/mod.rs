@@ -4,6 +4,7 @@
 //! `report` puts that into words. The later stages see only these types. Log text in them is
 //! [`Safe`](crate::model::redact::Safe), so no output can forget to redact it.
 
+pub(crate) mod format_1;
 pub(crate) mod limits;
 pub(crate) mod parallel;
 pub(crate) mod redact;
@@ -20,7 +21,6 @@ mod fact_kind;
 mod fact_table;
 mod facts;
 mod failure;
-mod flat;
 mod gate;
 mod graph;
 mod list_edit;

@@ -150,7 +150,7 @@ impl Value {
     fn compare_printed(&self, other: &Value, precision: Precision) -> Equality {
         match (self.text(), other.text()) {
             (Some(left), Some(right)) if precision == Precision::Flat => {
-                super::flat::compare(left, right)
+                super::format_1::compare(left, right)
             }
             (Some(left), Some(right)) => left.compare(right),
             _ if self.is_empty() && other.is_empty() => Equality::Equal,

@@ -26,6 +26,7 @@ mod noise;
 mod old_lists;
 mod old_snapshots;
 mod open_values;
+mod operation_masks;
 mod plans;
 mod profile;
 mod reasons;
@@ -52,7 +53,7 @@ pub(crate) use self::reasons::planned_changes;
 pub(crate) use self::summary::{causes, own_pair, summarize};
 use crate::model::redact::Safe;
 use crate::model::{
-    Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict,
+    Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict, format_1,
 };
 
 /// More excerpts than this would push the later causes off the screen.
@@ -231,11 +232,20 @@ pub(crate) fn compare(
 /// one could not store, or has masked, is removed or masked in the other too.
 fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let runs = old_snapshots::reconciled(runs);
-    let needs_levelling = |run: &Cow<'_, Run>| run.is_flat() || run.has_open_operations();
-    if needs_levelling(&runs.good) || needs_levelling(&runs.bad) {
-        return Run::levelled(runs.as_ref().map(|run| run.as_ref())).map(Cow::Owned);
+    let has_format_1 = format_1::is_source_of(&runs.good) || format_1::is_source_of(&runs.bad);
+    if !has_format_1
+        && !operation_masks::may_need_aligning(&runs.good)
+        && !operation_masks::may_need_aligning(&runs.bad)
+    {
+        return runs;
     }
-    runs
+    let mut runs = runs.map(Cow::into_owned);
+    if has_format_1 {
+        format_1::convert(&mut runs.good);
+        format_1::convert(&mut runs.bad);
+    }
+    operation_masks::align(&mut runs);
+    runs.map(Cow::Owned)
 }
 
 fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {

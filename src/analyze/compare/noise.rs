@@ -11,7 +11,7 @@ use super::calls::mismatches;
 use super::facts::differences;
 use super::levelling::with_earlier_values;
 use super::{Incomparable, edges, levelled};
-use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value};
+use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value, format_1};
 
 /// `base`, with every fact on which `others` disagree with it marked as varying.
 pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparable> {
@@ -125,7 +125,8 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
         // A snapshot of format 1 spells some paths differently, so match those by their old
         // spelling.
         let respelled = facts.items.iter().filter(|(key, fact)| {
-            pair.good.capture.is_flat && varying.remove(&key.flattened(*fact)).is_some()
+            pair.good.capture.is_flat
+                && varying.remove(&format_1::stored_key(*key, *fact)).is_some()
         });
         let respelled: Vec<_> = respelled
             .map(|(key, fact)| (key.cloned(), fact.varying()))
@@ -148,7 +149,11 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
                 let own: Vec<_> = call
                     .parameters
                     .paths()
-                    .filter(|own| paths.clone().any(|path| own.flattened() == *path))
+                    .filter(|own| {
+                        paths
+                            .clone()
+                            .any(|path| format_1::stored_path(own) == *path)
+                    })
                     .cloned()
                     .collect();
                 call.parameters.extend(

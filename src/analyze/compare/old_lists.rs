@@ -13,6 +13,7 @@ use super::old_snapshots::with_old_masks;
 use crate::model::text::pattern;
 use crate::model::{
     Action, Address, Command, Content, Fact, FactKind, FactRef, Marker, Path, Precision, Value,
+    format_1,
 };
 
 /// The outermost lists of `new` whose elements formats 1 and 2 numbered differently, or did not all
@@ -274,8 +275,12 @@ fn owned<'a>(
         let [mut old, mut new] =
             [fact.before(), fact.value()].map(|value| value.map(|it| it.map(&with_old_masks)));
         if is_flat {
-            let [mut removed, listed] = [&old, &new]
-                .map(|value| value.iter().flat_map(Value::flat_words).collect::<Vec<_>>());
+            let [mut removed, listed] = [&old, &new].map(|value| {
+                value
+                    .iter()
+                    .flat_map(format_1::stored_words)
+                    .collect::<Vec<_>>()
+            });
             let mut added = Vec::new();
             for word in listed {
                 match word.text().filter(|text| text.shown.starts_with("- ")) {
@@ -293,7 +298,7 @@ fn owned<'a>(
             (old, new) = (Some(Value::List(removed)), Some(Value::List(added)));
         }
         let path = if is_flat {
-            path.flattened()
+            format_1::stored_path(path)
         } else {
             (*path).clone()
         };

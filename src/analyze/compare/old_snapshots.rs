@@ -13,7 +13,7 @@ use super::old_lists::{edited_lists, is_emptied, is_same_edit};
 use crate::model::text::pattern;
 use crate::model::{
     Action, Address, Command, Content, Fact, FactKind, FactRef, Failure, Key, KeyRef, Layout,
-    Marker, Pair, Path, Precision, Run, Side, Subject, Text, Value,
+    Marker, Pair, Path, Precision, Run, Side, Subject, Text, Value, format_1,
 };
 
 pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
@@ -123,7 +123,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
 /// The snapshot's fact with this key.
 fn stored<'a>(old: &'a Command, key: KeyRef<'_>, fact: FactRef<'_>) -> Option<FactRef<'a>> {
     if old.capture.is_flat {
-        return old.facts.items.get(key.flattened(fact).view());
+        return old.facts.items.get(format_1::stored_key(key, fact).view());
     }
     old.facts.items.get(key)
 }

@@ -1,0 +1,67 @@
+//! Gives the API operations of two runs the same masks, so that their calls can be paired.
+//!
+//! Calls are paired by the exact text of their operation. But one run may have masked a part of it
+//! that the other has not: `GET /items/‹generated name›` against `GET /items/web`.
+
+use std::collections::BTreeSet;
+
+use crate::model::redact::Safe;
+use crate::model::{Pair, Run, Text, UNSEEN, format_1};
+
+/// The most masked operations that one unpaired call is tried against.
+const MAX_MASKED: usize = 256;
+
+/// Whether any operation has a `‹generated name›` mask, where another log may have the name itself.
+pub(super) fn may_need_aligning(run: &Run) -> bool {
+    operations(run).any(|operation| operation.contains(UNSEEN))
+}
+
+pub(super) fn align(runs: &mut Pair<Run>) {
+    // A snapshot of format 1 has wider masks, so any of its masks can stand for plain text.
+    let has_format_1 = format_1::is_source_of(&runs.good) || format_1::is_source_of(&runs.bad);
+    let mask = if has_format_1 { "‹" } else { UNSEEN };
+    adopt_masks(&mut runs.good, &runs.bad, mask);
+    adopt_masks(&mut runs.bad, &runs.good, mask);
+}
+
+fn operations(run: &Run) -> impl Iterator<Item = &Safe> {
+    let calls = run.commands.iter().flat_map(|command| &command.facts.calls);
+    calls.map(|call| &call.operation)
+}
+
+/// Gives each call of `run` that has no match in `other` the text of an operation there that
+/// contains `mask` and fits the call.
+fn adopt_masks(run: &mut Run, other: &Run, mask: &str) {
+    let in_other: BTreeSet<_> = operations(other).collect();
+    let masked: Vec<_> = in_other
+        .iter()
+        .filter(|operation| operation.contains(mask))
+        .take(MAX_MASKED)
+        .map(|operation| Text::from((*operation).clone()))
+        .collect();
+    // An operation that a snapshot stores unmasked was significant when it was saved. It takes on a
+    // mask only if the other log has a request with exactly that text.
+    let logged: BTreeSet<_> = other
+        .commands
+        .iter()
+        .flat_map(|command| command.exchanges.iter())
+        .map(|exchange| &exchange.operation)
+        .collect();
+    let is_snapshot = run.is_snapshot && !other.is_snapshot && mask != UNSEEN;
+    for call in run
+        .commands
+        .iter_mut()
+        .flat_map(|command| &mut command.facts.calls)
+    {
+        let operation = &call.operation;
+        let may_adopt = !is_snapshot || operation.contains('‹') || logged.contains(operation);
+        if in_other.contains(operation) || !may_adopt {
+            continue;
+        }
+        let text = Text::from(operation.clone());
+        let fitting = masked.iter().filter(|masked| masked.agrees_loosely(&text));
+        if let Some(longest) = fitting.max_by_key(|masked| masked.shown.len()) {
+            call.operation = longest.shown.clone();
+        }
+    }
+}
