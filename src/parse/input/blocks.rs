@@ -36,7 +36,8 @@ impl Blocks {
         loop {
             // Always fill the block. Line prefixes are learned per block, so the result would
             // otherwise depend on how a pipe happens to chunk its data.
-            let (held, wanted) = (filled, filled + BLOCK_BYTES);
+            let held = filled;
+            let wanted = held + BLOCK_BYTES;
             if self.buffer.len() < wanted {
                 self.buffer.resize(wanted, 0);
             }

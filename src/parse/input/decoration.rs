@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use super::WrappedLine;
-use crate::model::text::pattern;
+use crate::model::text::{begins, pattern};
 
 /// A placeholder for a line that is not Terraform's, such as a CI runner's notice. It ends any
 /// diagnostic that is being read.
@@ -19,6 +19,7 @@ pub(crate) const ELISION: &str = "\u{c}...";
 /// The smallest indentation of a heredoc's lines in a plan, before any `+` or `-` sign.
 pub(super) const HEREDOC_INDENT: &str = "        ";
 
+/// The starts of lines that a CI runner, a shell or a web page adds.
 const NOTICES: &[&str] = &[
     "##[",
     "::debug::",
@@ -71,7 +72,7 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [WrappedLine<'_>]) {
         let visible = anstream::adapter::strip_str(&visible).collect::<String>();
         // GitLab's section marker has no line break, so the runner's own text follows it.
         if line.text.contains("section_end:") {
-            (line.text, line.start) = (BREAK.into(), Some(0));
+            line.replace_with_break();
         } else {
             line.text = visible.trim_end_matches('\r').to_owned().into();
         }
@@ -86,14 +87,15 @@ pub(super) fn opens_heredoc(line: &str) -> bool {
 
 /// Turns no-break spaces, which web pages use to keep a log's layout, back into spaces.
 ///
-/// This cannot alter a quoted value, where Terraform escapes a no-break space. In a heredoc it does
-/// not, so lines with a heredoc's indentation of plain spaces are left alone.
+/// A quoted value is not affected, because Terraform escapes a no-break space there. A heredoc can
+/// hold a real one, so a line that is indented like a heredoc with plain spaces is left alone.
 pub(super) fn restore_spaces(block: &str, lines: &mut [WrappedLine<'_>]) {
     const NO_BREAK_SPACE: &str = "\u{a0}";
-    if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_some() {
-        for line in lines.iter_mut().filter(|line| {
-            line.text.contains(NO_BREAK_SPACE) && !line.text.starts_with(HEREDOC_INDENT)
-        }) {
+    if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_none() {
+        return;
+    }
+    for line in lines {
+        if line.text.contains(NO_BREAK_SPACE) && !line.text.starts_with(HEREDOC_INDENT) {
             line.text = line.text.replace(NO_BREAK_SPACE, " ").into();
         }
     }
@@ -138,7 +140,9 @@ pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
 /// quoted error, so a later stage makes the decision.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ForeignLine {
+    /// A CI runner's or a shell's message, such as `##[group]`.
     Notice,
+    /// GitLab has stopped recording the job's output.
     SizeLimit,
     /// Someone cut the log here.
     Elision,
@@ -162,6 +166,7 @@ pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'
     (text, "")
 }
 
+/// Removes markup from a line, and says whether the line seems to be another program's.
 pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
     // Most lines are records, which start with a digit or a brace, or are indented.
     if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])
@@ -178,22 +183,22 @@ pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
         .strip_prefix("##[error]")
         .or_else(|| text.strip_prefix("##[warning]"))
     {
-        return (
-            flagged,
-            (flagged.contains("exit") && flagged.contains(" code")).then_some(ForeignLine::Notice),
-        );
+        let is_exit_notice = flagged.contains("exit") && flagged.contains(" code");
+        return (flagged, is_exit_notice.then_some(ForeignLine::Notice));
     }
-    let foreign = match text {
-        "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]" => Some(ForeignLine::Elision),
-        _ if text.starts_with("Job's log exceeded limit") => Some(ForeignLine::SizeLimit),
-        _ => is_notice(text).then_some(ForeignLine::Notice),
+    let foreign = if matches!(text, "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]") {
+        Some(ForeignLine::Elision)
+    } else if text.starts_with("Job's log exceeded limit") {
+        Some(ForeignLine::SizeLimit)
+    } else if is_notice(text) {
+        Some(ForeignLine::Notice)
+    } else {
+        None
     };
     (text, foreign)
 }
 
 /// Whether a line reads like a CI runner's or a shell's own.
 pub(crate) fn is_notice(text: &str) -> bool {
-    NOTICES
-        .iter()
-        .any(|notice| crate::model::text::begins(text, notice))
+    NOTICES.iter().any(|notice| begins(text, notice))
 }

@@ -11,7 +11,7 @@
 use serde::Deserialize;
 
 use super::WrappedLine;
-use crate::model::text::pattern;
+use crate::model::text::{head, pattern};
 
 #[derive(Deserialize)]
 struct JsonEnvelope {
@@ -21,6 +21,7 @@ struct JsonEnvelope {
     prefix: String,
 }
 
+/// Replaces each line that is an envelope with its label and the line inside it.
 pub(super) fn open(lines: &mut [WrappedLine<'_>]) {
     for line in lines
         .iter_mut()
@@ -36,6 +37,7 @@ pub(super) fn open(lines: &mut [WrappedLine<'_>]) {
     }
 }
 
+/// The label and the message of a JSON envelope.
 fn from_json(json: &str) -> Option<(String, String)> {
     if !json.starts_with("{\"") || json.starts_with("{\"@") {
         return None;
@@ -45,6 +47,7 @@ fn from_json(json: &str) -> Option<(String, String)> {
         .map(|envelope: JsonEnvelope| (envelope.prefix, envelope.msg))
 }
 
+/// The label and the message of a `key=value` envelope.
 fn from_key_values(fields: &str) -> Option<(String, String)> {
     if !fields.starts_with("time=") && !fields.starts_with("level=") {
         return None;
@@ -70,17 +73,15 @@ fn from_key_values(fields: &str) -> Option<(String, String)> {
 
 /// Skips a timestamp that a CI system has put before the envelope.
 fn after_timestamp(text: &str) -> &str {
-    let start = crate::model::text::head(text, 200);
-    let Some(at) = memchr::memchr2_iter(b'{', b'=', start.as_bytes())
-        .next()
-        .filter(|at| *at > 8)
-    else {
+    let Some(at) = memchr::memchr2(b'{', b'=', head(text, 200).as_bytes()) else {
         return text;
     };
-    if !["{\"", "time=", "level="]
-        .iter()
-        .any(|opening| text[at..].starts_with(opening) || text[..=at].ends_with(opening))
-    {
+    // A timestamp has at least eight characters.
+    let may_be_stamped = at > 8
+        && ["{\"", "time=", "level="]
+            .iter()
+            .any(|opening| text[at..].starts_with(opening) || text[..=at].ends_with(opening));
+    if !may_be_stamped {
         return text;
     }
     let stamped = pattern!(

@@ -1,6 +1,6 @@
 //! Refuses text whose lines end in CR alone.
 //!
-//! Such text reads as one long line, so its plan would be lost without a word. CR cannot simply
+//! Such text reads as one long line, so its plan would be silently lost. CR cannot simply
 //! count as a line end: progress bars in CI logs use it to redraw a line, and the line numbers in
 //! a report must be those that an editor shows.
 

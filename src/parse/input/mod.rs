@@ -45,11 +45,20 @@ struct WrappedLine<'a> {
     text: Cow<'a, str>,
     /// Where the wrapper's prefix ends, once that is known.
     start: Option<usize>,
+    /// It is the rest of the line before it, which was split or wrapped.
     continues: bool,
     /// How many CR bytes came before the line feed.
     carriage_returns: u8,
     /// The line starts with a log record's header, so no wrapper has quoted or prefixed it.
     is_bare: bool,
+}
+
+impl WrappedLine<'_> {
+    /// Drops the text of a line that is not Terraform's, and leaves a [`BREAK`] in its place.
+    fn replace_with_break(&mut self) {
+        self.text = BREAK.into();
+        self.start = Some(0);
+    }
 }
 
 /// Unpacks and decodes `source`, and calls `take` with each block of whole lines and the number of
@@ -119,8 +128,8 @@ impl Unwrapper {
 
     fn split<'a>(&self, first: LineNumber, block: &'a str) -> Vec<WrappedLine<'a>> {
         let unterminated = (!block.ends_with('\n')).then_some(block.len());
-        let (mut lines, mut start) = (Vec::with_capacity(1024), 0);
-
+        let mut lines = Vec::with_capacity(1024);
+        let mut start = 0;
         for (end, number) in memchr::memchr_iter(b'\n', block.as_bytes())
             .chain(unterminated)
             .zip(first..)

@@ -8,13 +8,13 @@ use regex::Regex;
 
 use super::WrappedLine;
 use super::decoration::{HEREDOC_INDENT, opens_heredoc};
-use crate::model::text::pattern;
+use crate::model::text::{begins, pattern};
 
 /// Where Terraform's own text starts in a line, if the line is of a kind that shows it.
 pub(crate) type FindStart = fn(&str) -> Option<usize>;
 
-/// In a log that also has unprefixed lines, this many prefixed ones in a row prove a wrapper. A
-/// record that is quoted, or written into the middle of another line, also has text before it.
+/// In a log that also has unprefixed lines, this many prefixed ones in a row prove a wrapper. Fewer
+/// may be records that were quoted, or written into the middle of another line.
 const CONVINCING_RUN: usize = 5;
 const MAX_SHAPES: usize = 32;
 const MAX_PREFIX_LEN: usize = 512;
@@ -40,6 +40,12 @@ pub(super) struct Prefixes {
     shapes: Vec<Regex>,
 }
 
+/// The lines of a block that have one form of prefix.
+struct Sightings<'a> {
+    example: &'a str,
+    count: usize,
+}
+
 impl Prefixes {
     pub(super) fn new(find_start: FindStart) -> Self {
         Self {
@@ -48,8 +54,37 @@ impl Prefixes {
         }
     }
 
+    /// Adds a regex for each new form of prefix in a block.
     pub(super) fn learn(&mut self, lines: &[WrappedLine<'_>]) {
-        let (mut wrapped, mut run_start, mut any_bare) = (Vec::new(), 0, false);
+        let mut new_shapes: IndexMap<String, Sightings<'_>> = IndexMap::new();
+        for (text, start) in self.prefixed_lines(lines) {
+            if self.end_of_prefix(text) != Some(start) {
+                let first = Sightings {
+                    example: text,
+                    count: 0,
+                };
+                new_shapes
+                    .entry(shape_of(&text[..start]))
+                    .or_insert(first)
+                    .count += 1;
+            }
+        }
+        new_shapes.sort_by_cached_key(|shape, _| shape.len());
+        for (shape, Sightings { example, count }) in new_shapes {
+            let is_torn_line = count < CONVINCING_RUN && self.end_of_prefix(example).is_some();
+            let is_known = self.shapes.iter().any(|known| known.as_str() == shape);
+            if !is_torn_line && !is_known && self.shapes.len() < MAX_SHAPES {
+                self.shapes.extend(Regex::new(&shape));
+            }
+        }
+    }
+
+    /// The lines that seem to have a wrapper's prefix, each with the length of that prefix.
+    fn prefixed_lines<'a>(&self, lines: &'a [WrappedLine<'_>]) -> Vec<(&'a str, usize)> {
+        let mut prefixed = Vec::new();
+        // The index in `prefixed` at which the current run of prefixed lines starts.
+        let mut run_start = 0;
+        let mut has_unprefixed = false;
         let mut has_heredoc = false;
         for line in lines.iter().filter(|line| line.start.is_none()) {
             has_heredoc |= !line.is_bare && opens_heredoc(&line.text);
@@ -60,50 +95,34 @@ impl Prefixes {
             };
             match start {
                 Some(0) => {
-                    any_bare = true;
-                    if wrapped.len() - run_start < CONVINCING_RUN {
-                        wrapped.truncate(run_start);
+                    has_unprefixed = true;
+                    if prefixed.len() - run_start < CONVINCING_RUN {
+                        prefixed.truncate(run_start);
                     }
-                    run_start = wrapped.len();
+                    run_start = prefixed.len();
                 }
                 // A heredoc in a plan can contain log lines. The text before them is only its
                 // indentation.
                 Some(start) if has_heredoc && line.text[..start].contains(HEREDOC_INDENT) => {}
                 Some(start) if could_be_prefix(&line.text[..start]) => {
-                    wrapped.push((line.text.as_ref(), start))
+                    prefixed.push((line.text.as_ref(), start))
                 }
                 _ => {}
             }
         }
-        if any_bare && wrapped.len() - run_start < CONVINCING_RUN {
-            wrapped.truncate(run_start);
+        if has_unprefixed && prefixed.len() - run_start < CONVINCING_RUN {
+            prefixed.truncate(run_start);
         }
-
-        let mut new_shapes: IndexMap<String, (&str, usize)> = IndexMap::new();
-        for (text, start) in wrapped
-            .into_iter()
-            .filter(|&(text, start)| self.end_of_prefix(text) != Some(start))
-        {
-            new_shapes
-                .entry(shape_of(&text[..start]))
-                .or_insert((text, 0))
-                .1 += 1;
-        }
-        new_shapes.sort_by_cached_key(|shape, _| shape.len());
-        for (shape, (example, count)) in new_shapes {
-            let is_torn_line = count < CONVINCING_RUN && self.end_of_prefix(example).is_some();
-            let is_known = self.shapes.iter().any(|known| known.as_str() == shape);
-            if !is_torn_line && !is_known && self.shapes.len() < MAX_SHAPES {
-                self.shapes.extend(Regex::new(&shape));
-            }
-        }
+        prefixed
     }
 
+    /// Records where the prefix of each line ends.
     pub(super) fn mark(&self, lines: &mut [WrappedLine<'_>]) {
-        if !self.shapes.is_empty() {
-            lines.iter_mut().for_each(|line| {
-                line.start = line.start.or_else(|| self.end_of_prefix(&line.text))
-            });
+        if self.shapes.is_empty() {
+            return;
+        }
+        for line in lines.iter_mut().filter(|line| line.start.is_none()) {
+            line.start = self.end_of_prefix(&line.text);
         }
     }
 
@@ -143,11 +162,12 @@ pub(crate) fn names_unit(prefix: &str) -> bool {
 /// The project that a heading in an Atlantis comment names: its name, or else its folder and
 /// workspace.
 pub(crate) fn atlantis_project(line: &str) -> Option<String> {
-    let heading = || {
-        pattern!("^### [0-9]+\\. (?:project: `([^`]+)` )?dir: `([^`]+)` workspace: `([^`]+)`")
-            .captures(line)
-    };
-    let found = crate::model::text::begins(line, "### ").then(heading)??;
+    if !begins(line, "### ") {
+        return None;
+    }
+    let heading =
+        pattern!("^### [0-9]+\\. (?:project: `([^`]+)` )?dir: `([^`]+)` workspace: `([^`]+)`");
+    let found = heading.captures(line)?;
     Some(match (found.get(1), &found[3]) {
         (Some(name), _) => name.as_str().to_owned(),
         (None, "default") => found[2].to_owned(),
@@ -188,6 +208,7 @@ fn shape_of(prefix: &str) -> String {
     }
 }
 
+/// The regex for one word of a prefix. With `is_anchored`, any other word may stand in its place.
 fn token_shape(token: &str, is_anchored: bool) -> String {
     if let Some((_, after)) = token
         .strip_prefix('[')

@@ -22,6 +22,7 @@ pub(super) struct Rejoiner {
 }
 
 impl Rejoiner {
+    /// Sets `continues` on each line that is the rest of the one before it.
     pub(super) fn mark(
         &mut self,
         lines: &mut [WrappedLine<'_>],
@@ -34,7 +35,8 @@ impl Rejoiner {
                 // `join_continuations` has joined the pieces within this block, so this one
                 // continues a line from an earlier block.
                 if stamp.ends_with('+') {
-                    (line.start, line.continues) = (Some(stamp.len()), true);
+                    line.start = Some(stamp.len());
+                    line.continues = true;
                 }
             }
         }
@@ -52,6 +54,7 @@ impl Rejoiner {
         }
     }
 
+    /// Takes the next line, and calls `take` with each line that is now known to be whole.
     pub(super) fn push(
         &mut self,
         line: WrappedLine<'_>,
@@ -60,7 +63,9 @@ impl Rejoiner {
         if !self.is_needed {
             return take(&line);
         }
-        if let Some(held) = self.held.as_mut().filter(|_| line.continues) {
+        if line.continues
+            && let Some(held) = &mut self.held
+        {
             held.text
                 .to_mut()
                 .push_str(line.text.get(line.start.unwrap_or(0)..).unwrap_or(""));
@@ -118,24 +123,25 @@ pub(super) fn join_continuations(lines: &mut Vec<WrappedLine<'_>>) {
     for line in std::mem::take(lines) {
         let stamp = gitlab_stamp(&line.text).unwrap_or("");
         let stream = stamp.get(28..31).unwrap_or("");
-        match last_of_stream.get(stream).filter(|_| stamp.ends_with('+')) {
-            Some(index) => lines[*index]
+        if stamp.ends_with('+')
+            && let Some(index) = last_of_stream.get(stream)
+        {
+            lines[*index]
                 .text
                 .to_mut()
-                .push_str(&line.text[stamp.len()..]),
-            None => {
-                last_of_stream.insert(stream.to_owned(), lines.len());
-                lines.push(line);
-            }
+                .push_str(&line.text[stamp.len()..]);
+        } else {
+            last_of_stream.insert(stream.to_owned(), lines.len());
+            lines.push(line);
         }
     }
 }
 
+/// GitLab's prefix at the start of a line, such as `2024-05-01T10:00:00.123456Z 00O+`.
 fn gitlab_stamp(text: &str) -> Option<&str> {
-    let stamp = || pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text);
-    Some(
-        (text.as_bytes().get(26..28) == Some(b"Z "))
-            .then(stamp)??
-            .as_str(),
-    )
+    if text.as_bytes().get(26..28) != Some(b"Z ") {
+        return None;
+    }
+    let stamp = pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text)?;
+    Some(stamp.as_str())
 }

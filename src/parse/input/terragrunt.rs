@@ -14,7 +14,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 use jiff::civil::Time;
 
-use super::{BREAK, Damage, WrappedLine};
+use super::{Damage, WrappedLine};
 use crate::model::text::pattern;
 
 const MARKER: &str = "TF_LOG: ";
@@ -37,6 +37,7 @@ pub(super) struct Terragrunt {
     /// The start time of each relayed command. A second copy is recognised by the same time.
     start_times: HashSet<String>,
     is_in_use: bool,
+    /// The second copy of a failed unit's output is being read.
     is_replaying: bool,
     /// Terragrunt's own error message is being read. It repeats each failed unit's error.
     is_summing_up: bool,
@@ -59,6 +60,7 @@ impl Terragrunt {
         if !self.is_in_use && !SIGNS_OF_USE.into_iter().any(holds) {
             return;
         }
+        // The groups are the time, the level, the unit and the program that is relayed.
         let stamp = pattern!(
             r"(?:^|[ \t])([0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}) ([A-Z]{4,6}) +(\[[^\]]*\] )?((?:terraform|tofu)[-.0-9A-Za-z_]*:(?: |$))?"
         );
@@ -69,13 +71,11 @@ impl Terragrunt {
                 self.skip_replay(line);
                 continue;
             };
-            (self.is_replaying, self.is_summing_up) = (
-                false,
-                self.is_in_use && found.get(4).is_none() && &found[2] == "ERROR",
-            );
+            self.is_replaying = false;
+            self.is_summing_up = self.is_in_use && found.get(4).is_none() && &found[2] == "ERROR";
             let Some(program) = found.get(4) else {
                 if self.is_in_use && !found[2].starts_with("STD") {
-                    (line.text, line.start) = (BREAK.into(), Some(0));
+                    line.replace_with_break();
                 }
                 continue;
             };
@@ -107,13 +107,14 @@ impl Terragrunt {
         move_back(lines, &moves);
     }
 
+    /// Drops a line without Terragrunt's header if it only repeats earlier output.
     fn skip_replay(&mut self, line: &mut WrappedLine<'_>) {
         if let Some(time) = start_time(&line.text) {
             self.is_replaying = self.start_times.contains(time);
         }
         self.is_summing_up &= line.text.is_empty() || line.text.starts_with([' ', '*']);
         if self.is_replaying || self.is_summing_up {
-            (line.text, line.start) = (BREAK.into(), Some(0));
+            line.replace_with_break();
         }
     }
 }
@@ -154,13 +155,11 @@ fn is_start(text: &str) -> bool {
 
 /// The time of a `Terraform version: ...` record, which is the first that a command logs.
 fn start_time(text: &str) -> Option<&str> {
-    let time = text
-        .contains(" version: ")
-        .then(|| {
-            pattern!(r"T([0-9:]{8}\.[0-9]{3})")
-                .captures_iter(text)
-                .last()
-        })
-        .flatten();
-    Some(time?.get(1)?.as_str()).filter(|_| !text.contains("runtime version"))
+    if !text.contains(" version: ") || text.contains("runtime version") {
+        return None;
+    }
+    let found = pattern!(r"T([0-9:]{8}\.[0-9]{3})")
+        .captures_iter(text)
+        .last()?;
+    Some(found.get(1)?.as_str())
 }
