@@ -55,15 +55,8 @@ impl<'a> RawField<'a> {
         match self {
             RawField::Plain(text) => text.into(),
             RawField::Json(text) => json::text_of(text),
-            // Until Terraform 1.5 nothing in a value was escaped. A quote with no backslash before
-            // it shows that this is such a value.
-            RawField::Quoted(text)
-                if text
-                    .match_indices('"')
-                    .any(|(at, _)| !text[..at].ends_with('\\')) =>
-            {
-                text.into()
-            }
+            // Until Terraform 1.5 nothing in a value was escaped.
+            RawField::Quoted(text) if has_unescaped_quote(text) => text.into(),
             RawField::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
             RawField::Quoted(text) => text.into(),
             RawField::Barred(text) => {
@@ -80,6 +73,12 @@ impl<'a> RawField<'a> {
     }
 }
 
+fn has_unescaped_quote(text: &str) -> bool {
+    text.match_indices('"')
+        .any(|(at, _)| !text[..at].ends_with('\\'))
+}
+
+/// Splits `message: key=value ...`. Text that has no fields is returned whole.
 pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
     let bytes = text.as_bytes();
     let starts_fields = |&colon: &usize| {
@@ -106,6 +105,7 @@ pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
             message,
             RecordFields(vec![("timestamp", RawField::Plain(time))]),
         ),
+        // So many fields are no accident, so the text after them is damage.
         None if fields.len() > 3 => (&text[..colon], RecordFields(fields)),
         None => (text, RecordFields::default()),
     }
@@ -118,9 +118,11 @@ pub(super) fn is_continuation(line: &str) -> bool {
     line == "|" || line.starts_with("| ") || key_at(line).is_some()
 }
 
+/// The key, if `text` starts with `key=`.
 fn key_at(text: &str) -> Option<&str> {
     const IS_KEY_BYTE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0u8);
+        let mut table = [false; 256];
+        let mut byte = 0u8;
         while byte < 128 {
             table[byte as usize] =
                 byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@');
@@ -135,6 +137,7 @@ fn key_at(text: &str) -> Option<&str> {
     (length > 0 && text.as_bytes().get(length) == Some(&b'=')).then(|| &text[..length])
 }
 
+/// Splits the text after `key=` into the value and what follows it.
 fn split_value(text: &str) -> (RawField<'_>, &str) {
     if let Some(quoted) = text.strip_prefix('"') {
         let end = closing_quote(quoted).unwrap_or(quoted.len());

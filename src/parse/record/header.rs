@@ -7,6 +7,7 @@
 //!
 //! The bytes are matched by hand, for speed: every line of a log comes through here.
 
+use crate::model::text::pattern;
 use crate::model::{Level, Millis};
 
 pub(super) struct Header<'a> {
@@ -15,67 +16,35 @@ pub(super) struct Header<'a> {
     pub rest: &'a str,
 }
 
-/// The lengths of `2006/01/02 15:04:05`, of hclog's time in UTC, and of its time with an offset.
-const TIME_LENGTHS: [usize; 3] = [19, 24, 28];
+/// The length of `2006/01/02 15:04:05`.
+const GO_TIME_LEN: usize = 19;
+/// The length of `2006-01-02T15:04:05.000Z`.
+const UTC_TIME_LEN: usize = 24;
+/// The length of `2006-01-02T15:04:05.000+0100`.
+const ZONED_TIME_LEN: usize = 28;
+const TIME_LENGTHS: [usize; 3] = [GO_TIME_LEN, UTC_TIME_LEN, ZONED_TIME_LEN];
 
+/// The length of the time that `line` starts with, judged by where its punctuation is.
+#[inline]
+#[rustfmt::skip]
+fn time_length(line: &str) -> Option<usize> {
+    match line.as_bytes() {
+        [b'1' | b'2', _, _, _, b'/', _, _, b'/', _, _,
+         b' ', _, _, b':', _, _, b':', _, b'0'..=b'9', ..] => Some(GO_TIME_LEN),
+        [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _,
+         b'T', _, _, b':', _, _, b':', _, _, b'.', _, _, _, zone, ..] => match zone {
+            b'Z' => Some(UTC_TIME_LEN),
+            b'+' | b'-' => Some(ZONED_TIME_LEN),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Parses the header at the start of `line`. Only Go's standard format may lack a level.
 #[inline]
 pub(super) fn parse(line: &str) -> Option<Header<'_>> {
-    let time_length = match line.as_bytes() {
-        [
-            b'1' | b'2',
-            _,
-            _,
-            _,
-            b'/',
-            _,
-            _,
-            b'/',
-            _,
-            _,
-            b' ',
-            _,
-            _,
-            b':',
-            _,
-            _,
-            b':',
-            _,
-            b'0'..=b'9',
-            ..,
-        ] => 19,
-        [
-            b'1' | b'2',
-            _,
-            _,
-            _,
-            b'-',
-            _,
-            _,
-            b'-',
-            _,
-            _,
-            b'T',
-            _,
-            _,
-            b':',
-            _,
-            _,
-            b':',
-            _,
-            _,
-            b'.',
-            _,
-            _,
-            _,
-            zone,
-            ..,
-        ] => match zone {
-            b'Z' => 24,
-            b'+' | b'-' => 28,
-            _ => return None,
-        },
-        _ => return None,
-    };
+    let time_length = time_length(line)?;
     let (time, rest) = line.split_at_checked(time_length)?;
     let rest = if rest.is_empty() {
         rest
@@ -88,7 +57,7 @@ pub(super) fn parse(line: &str) -> Option<Header<'_>> {
             level: Some(level),
             rest,
         }),
-        None => (time_length == 19).then_some(Header {
+        None => (time_length == GO_TIME_LEN).then_some(Header {
             time,
             level: None,
             rest,
@@ -112,15 +81,11 @@ pub(super) fn split_level(text: &str) -> Option<(Level, &str)> {
         _ => return None,
     };
     // hclog pads `[INFO]` and `[WARN]` with a second space.
-    let rest = text[length..].strip_prefix(' ').unwrap_or(&text[length..]);
-    Some((
-        level,
-        if length < 7 {
-            rest.strip_prefix(' ').unwrap_or(rest)
-        } else {
-            rest
-        },
-    ))
+    let mut rest = text[length..].strip_prefix(' ').unwrap_or(&text[length..]);
+    if length < 7 {
+        rest = rest.strip_prefix(' ').unwrap_or(rest);
+    }
+    Some((level, rest))
 }
 
 pub(super) fn level_named(name: &str) -> Option<Level> {
@@ -162,37 +127,50 @@ pub(crate) fn after_time(line: &str) -> &str {
         .unwrap_or(line)
 }
 
-/// Finds a torn record: one that starts in the middle of a line, or whose time is cut off. The flag
-/// is true if the record interrupted other text. Records that are only quoted, by a provisioner, a
-/// diagnostic or a planned string, are not returned.
-pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
+/// A record that starts in the middle of a line, or whose time is cut off.
+pub(super) struct TornRecord<'a> {
+    pub header: Header<'a>,
+    /// The record has cut other text short.
+    pub interrupts: bool,
+}
+
+/// Finds a torn record in `line`. A record that is only quoted, by a provisioner, a diagnostic or a
+/// planned string, is not returned.
+pub(super) fn find_torn(line: &str) -> Option<TornRecord<'_>> {
     let at = memchr::memchr_iter(b'[', line.as_bytes())
         .find(|&at| split_level(&line[at..]).is_some())?;
     let is_quoted = line.contains("-exec): ") || line.trim_start().starts_with(['|', '│']);
-    let is_planned_string = || {
-        crate::model::text::pattern!(
-            r#"^ +[-+~] (?:\S+ += )?".*"(?:,| -> null| # forces replacement)?$"#
-        )
-        .is_match(line)
-    };
-    if is_quoted || is_planned_string() {
+    if is_quoted || is_planned_string(line) {
         return None;
     }
     if let Some(start) = start_of_header(line, at) {
-        return Some((!line[..start].ends_with(".exe : "), parse(&line[start..])?));
+        return Some(TornRecord {
+            header: parse(&line[start..])?,
+            // PowerShell puts `terraform.exe : ` before the first line of standard error.
+            interrupts: !line[..start].ends_with(".exe : "),
+        });
     }
     let (level, rest) = split_level(&line[at..])?;
-    let clock = crate::model::text::pattern!(r"[0-9]:[0-9]{2}(?:\.[0-9]{3}(?:Z|[-+][0-9]{4}))? $");
-    (at <= 32 && clock.is_match(&line[..at])).then_some((
-        false,
-        Header {
+    let end_of_time = pattern!(r"[0-9]:[0-9]{2}(?:\.[0-9]{3}(?:Z|[-+][0-9]{4}))? $");
+    if at > 32 || !end_of_time.is_match(&line[..at]) {
+        return None;
+    }
+    Some(TornRecord {
+        header: Header {
             time: "",
             level: Some(level),
             rest,
         },
-    ))
+        interrupts: false,
+    })
 }
 
+/// Whether a line is a plan's, and sets a string: `  + message = "..."`.
+fn is_planned_string(line: &str) -> bool {
+    pattern!(r#"^ +[-+~] (?:\S+ += )?".*"(?:,| -> null| # forces replacement)?$"#).is_match(line)
+}
+
+/// Where the header starts whose level, such as `[INFO]`, is at `level_at`.
 fn start_of_header(line: &str, level_at: usize) -> Option<usize> {
     split_level(&line[level_at..])?;
     let mut starts = TIME_LENGTHS
@@ -263,12 +241,10 @@ fn zone_offset(time: &str) -> Option<Millis> {
         return (zone == "Z").then_some(0);
     };
     let number = Millis::from(digits.replace(':', "").parse::<u16>().ok()?);
-    Some(
-        (number / 100 * 60 + number % 100)
-            * if zone.starts_with('-') {
-                -60_000
-            } else {
-                60_000
-            },
-    )
+    let offset = (number / 100 * 60 + number % 100) * 60_000;
+    Some(if zone.starts_with('-') {
+        -offset
+    } else {
+        offset
+    })
 }

@@ -19,7 +19,7 @@ use crate::model::{Level, LineNumber};
 
 pub(crate) enum Entry<'a> {
     Record(&'a Record<'a>),
-    /// A line that is no record: text for the user, or the rest of a multi-line message.
+    /// A line that is not a record: text for the user, or the rest of a multi-line message.
     Text(&'a str),
     /// A message of the `-json` user interface.
     Machine(&'a serde_json::Value),
@@ -96,7 +96,8 @@ impl Assembler {
                 return self.relay.text_record(number, &header, false, take);
             }
             self.open.push_str(text);
-            (self.open_line, self.certain) = (number, text.len());
+            self.open_line = number;
+            self.certain = text.len();
             return Ok(());
         }
         if text.starts_with("{\"@")
@@ -159,6 +160,7 @@ impl Assembler {
         Ok(())
     }
 
+    /// Delivers a line that has no header at its start and is not part of the open record.
     fn loose_line(
         &mut self,
         number: LineNumber,
@@ -172,7 +174,9 @@ impl Assembler {
         let text: Cow<'_, str> = crate::parse::input::without_bare_colour(text);
         self.has_bare_colour |= matches!(text, Cow::Owned(_));
         match header::find_torn(&text) {
-            Some((lost, header)) => self.relay.text_record(number, &header, lost, take),
+            Some(torn) => self
+                .relay
+                .text_record(number, &torn.header, torn.interrupts, take),
             None => take(number, Entry::Text(&text)),
         }
     }
@@ -187,7 +191,7 @@ fn may_continue(rest: &str) -> bool {
 /// Whether `text` ends in `timestamp=...`, the last field of a record relayed from a plugin.
 fn ends_relayed_record(text: &str) -> bool {
     const FIELD: &[u8] = b" timestamp=";
-    // The value is 24 bytes in UTC, and 28 with an offset, which newer releases quote.
+    // The value is 24 bytes in UTC and 28 with an offset, or two more if it is quoted.
     [24, 28, 30, 26]
         .iter()
         .any(|value| text.as_bytes()[..text.len().saturating_sub(*value)].ends_with(FIELD))
@@ -195,12 +199,11 @@ fn ends_relayed_record(text: &str) -> bool {
 
 impl<'a> From<&Header<'a>> for Record<'a> {
     fn from(header: &Header<'a>) -> Self {
-        let (time, level, text) = (header.time, header.level, header.rest);
         Record {
-            time,
-            level,
+            time: header.time,
+            level: header.level,
             plugin: None,
-            text,
+            text: header.rest,
             json_fields: None,
             continues: false,
             is_torn: false,

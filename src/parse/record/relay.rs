@@ -33,22 +33,14 @@ impl Relay {
         is_torn: bool,
         take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
-        let record = Record {
-            is_torn,
-            ..header.into()
+        let mut record = Record::from(header);
+        record.is_torn = is_torn;
+        let Some((plugin, text)) = split_plugin(header.rest) else {
+            return take(line, Entry::Record(&record));
         };
-        match split_plugin(header.rest) {
-            Some((plugin, text)) => self.relayed(
-                line,
-                Record {
-                    plugin: Some(plugin),
-                    text,
-                    ..record
-                },
-                take,
-            ),
-            None => take(line, Entry::Record(&record)),
-        }
+        record.plugin = Some(plugin);
+        record.text = text;
+        self.relayed(line, record, take)
     }
 
     /// Returns whether the line was a JSON record.
@@ -78,7 +70,7 @@ impl Relay {
 
         let time = json::get(&fields, "@timestamp").unwrap_or_default();
         let level = json::get(&fields, "@level").and_then(|name| header::level_named(&name));
-        let record = Record {
+        let mut record = Record {
             time: &time,
             level,
             plugin: None,
@@ -93,47 +85,25 @@ impl Relay {
             || fields
                 .iter()
                 .any(|(key, _)| matches!(*key, "timestamp" | "tf_req_id"));
-        match relayed_by.or_else(|| {
-            module
-                .strip_prefix("provider.")
-                .filter(|name| *name != "stdio")
-        }) {
-            plugin if is_structured => {
-                let record = innermost(Record {
-                    plugin: Some(plugin.unwrap_or(&module)),
-                    ..record
-                });
-                let is_bare = plugin.is_some()
-                    && fields.iter().all(|(key, _)| {
-                        matches!(
-                            *key,
-                            "@level" | "@message" | "@module" | "@timestamp" | "timestamp"
-                        )
-                    });
-                take(
-                    line,
-                    Entry::Record(&Record {
-                        continues: record.continues && is_bare,
-                        ..record
-                    }),
-                )?;
-            }
-            Some(plugin) => self.relayed(
-                line,
-                Record {
-                    plugin: Some(plugin),
-                    ..record
-                },
-                take,
-            )?,
-            None if module.is_empty() => take(line, Entry::Record(&record))?,
-            None => take(
-                line,
-                Entry::Record(&Record {
-                    text: &format!("{module}: {message}"),
-                    ..record
-                }),
-            )?,
+        let binary = module
+            .strip_prefix("provider.")
+            .filter(|name| *name != "stdio");
+        let plugin = relayed_by.or(binary);
+        if is_structured {
+            record.plugin = Some(plugin.unwrap_or(&module));
+            let mut record = innermost(record);
+            record.continues &=
+                plugin.is_some() && fields.iter().all(|(key, _)| is_header_key(key));
+            take(line, Entry::Record(&record))?;
+        } else if plugin.is_some() {
+            record.plugin = plugin;
+            self.relayed(line, record, take)?;
+        } else if module.is_empty() {
+            take(line, Entry::Record(&record))?;
+        } else {
+            // A text log has the module before the message, so put it there.
+            let text = &format!("{module}: {message}");
+            take(line, Entry::Record(&Record { text, ..record }))?;
         }
         Ok(true)
     }
@@ -145,17 +115,14 @@ impl Relay {
                 level: None,
                 rest: &text,
             };
-            take(
-                line,
-                Entry::Record(&innermost(Record {
-                    plugin: Some(&plugin),
-                    ..(&header).into()
-                })),
-            )?;
+            let mut record = Record::from(&header);
+            record.plugin = Some(&plugin);
+            take(line, Entry::Record(&innermost(record)))?;
         }
         Ok(())
     }
 
+    /// Delivers a plugin's record, or holds it back if it is only a piece of a long line.
     fn relayed(
         &mut self,
         line: LineNumber,
@@ -165,19 +132,13 @@ impl Relay {
         if ends_relayed_record(record.text) {
             // Some providers log an HTTP dump one line at a time. Each of those lines has
             // `timestamp` as its only field.
-            let record = innermost(record);
-            let is_bare = record.continues && ends_with_only_field(record.text);
-            return take(
-                line,
-                Entry::Record(&Record {
-                    continues: is_bare,
-                    ..record
-                }),
-            );
+            let mut record = innermost(record);
+            record.continues &= ends_with_only_field(record.text);
+            return take(line, Entry::Record(&record));
         }
         let plugin = record.plugin.unwrap_or("");
-        let goes_on = record.text.len() >= FULL_BUFFER;
-        if !goes_on && !record.text.starts_with("{\"@") && !self.split_lines.contains_key(plugin) {
+        let is_split = record.text.len() >= FULL_BUFFER;
+        if !is_split && !record.text.starts_with("{\"@") && !self.split_lines.contains_key(plugin) {
             return take(line, Entry::Record(&innermost(record)));
         }
 
@@ -193,18 +154,24 @@ impl Relay {
         if is_json && whole.ends_with('}') && self.json_line(line, &whole, Some(plugin), take)? {
             return Ok(());
         }
-        if goes_on {
+        if is_split {
             self.split_lines.insert(plugin.to_owned(), (line, whole));
             return Ok(());
         }
-        take(
-            line,
-            Entry::Record(&innermost(Record {
-                text: &whole,
-                ..record
-            })),
-        )
+        let record = Record {
+            text: &whole,
+            ..record
+        };
+        take(line, Entry::Record(&innermost(record)))
     }
+}
+
+/// Whether a key of a JSON record is one that every relayed record has.
+fn is_header_key(key: &str) -> bool {
+    matches!(
+        key,
+        "@level" | "@message" | "@module" | "@timestamp" | "timestamp"
+    )
 }
 
 /// Whether a record comes from a named logger, whose messages have fields.
@@ -213,6 +180,7 @@ pub(super) fn has_logger(text: &str) -> bool {
         Some(b'p') if text.starts_with("provider.") || text.starts_with("plugin.terraform-") => {
             true
         }
+        // `v` is left out for speed: `vertex` records are half of a TRACE log.
         Some(b'a'..=b'u' | b'w'..=b'z') => {
             in_process_logger(text).is_some() || text.starts_with("backend-")
         }
@@ -251,13 +219,14 @@ fn in_process_logger(text: &str) -> Option<(&str, &str)> {
         byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'.' | b'_' | b'-')
     };
     let (logger, rest) = text.split_at(memchr::memchr(b':', text.as_bytes())?);
-    // From the end, since many records start with an address, and that ends in a bracket.
+    // Check from the end, which quickly rejects an address such as `a_b.c[0]`.
     if !logger.as_bytes().iter().rev().all(is_name_byte) {
         return None;
     }
-    let rest = rest
-        .strip_prefix(": ")
-        .filter(|_| !logger.starts_with("backend-"))?;
+    if logger.starts_with("backend-") {
+        return None;
+    }
+    let rest = rest.strip_prefix(": ")?;
     (logger.starts_with("sdk.") || rest.starts_with("HTTP Re") || rest.contains(" tf_req_id="))
         .then_some((logger, rest))
 }
@@ -265,21 +234,26 @@ fn in_process_logger(text: &str) -> Option<(&str, &str)> {
 /// Strips the plugin's own header and takes its level, which is the real one. A line that has no
 /// such header is marked as continuing the plugin's last message.
 fn innermost(mut record: Record<'_>) -> Record<'_> {
-    if let Some((name, rest)) =
-        split_once(record.text, " ").filter(|(_, rest)| rest.starts_with("(internal) "))
+    // A built-in plugin puts its name first: `aws-provider (internal) 2017/02/21 ...`.
+    if let Some((name, rest)) = split_once(record.text, " ")
+        && let Some(text) = rest.strip_prefix("(internal) ")
     {
-        (record.plugin, record.text) = (Some(name), &rest["(internal) ".len()..]);
+        record.plugin = Some(name);
+        record.text = text;
     }
     if let Some(header) = header::parse(record.text) {
-        (record.level, record.text) = (header.level.or(record.level), header.rest);
+        record.level = header.level.or(record.level);
+        record.text = header.rest;
     } else if let Some((level, text)) = header::split_level(record.text) {
-        (record.level, record.text) = (Some(level), text);
+        record.level = Some(level);
+        record.text = text;
     } else {
         record.continues = true;
     }
     record
 }
 
+/// Whether `timestamp` is the only field of a record.
 fn ends_with_only_field(text: &str) -> bool {
     let tail = &text.as_bytes()[text.len().saturating_sub(44)..];
     memchr::memchr_iter(b':', tail).any(|at| tail[at..].starts_with(b": timestamp="))
