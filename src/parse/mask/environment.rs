@@ -17,6 +17,14 @@ const DAY: Millis = 48 * HALF_HOUR;
 /// current time in a variable shortly before it starts Terraform.
 const LEAD: Millis = 15 * MINUTE;
 
+// The groups of the pattern in `times_in`. The first three are the year, the month and the day.
+const HOURS: usize = 4;
+const MINUTES: usize = 5;
+const SECONDS: usize = 6;
+const OFFSET_HOURS: usize = 7;
+const OFFSET_MINUTES: usize = 8;
+const UNIX_TIME: usize = 9;
+
 #[derive(Clone, Default)]
 pub(crate) struct RunEnvironment {
     /// The user's home, and other folders that the log shows to be the run's own.
@@ -37,8 +45,8 @@ impl RunEnvironment {
             .flat_map(|folder| text.match_indices(folder.as_str()))
         {
             let end = start + folder.len();
-            let is_glued = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›');
-            if !text[..start].ends_with(is_glued) && text[end..].starts_with(['/', '\\']) {
+            let is_name_char = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›');
+            if !text[..start].ends_with(is_name_char) && text[end..].starts_with(['/', '\\']) {
                 found.push(start..end);
             }
         }
@@ -75,24 +83,19 @@ impl RunEnvironment {
         let times = pattern!(
             r"(20[0-9]{2})[-/._]?([01][0-9])[-/._]?([0-3][0-9])(?:[-T_ ]?([012][0-9])[-:.]?([0-5][0-9])(?:[-:.]?([0-5][0-9])(?:\.[0-9]+)?)?(?:Z| ?([-+][01][0-9]):?([034][05])(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?)?|(1[0-9]{9})(?:[0-9]{3})?"
         );
-        let is_own = |found: &regex::Captures<'_>| {
-            let range = found.get_match().range();
-            let is_glued = text[..range.start].ends_with(|c: char| c.is_ascii_digit())
-                || text[range.end..].starts_with(|c: char| c.is_ascii_digit());
-            let precision = if found.get(6).or(found.get(9)).is_some() {
-                1000
-            } else if found.get(5).is_some() {
-                MINUTE
-            } else {
-                DAY
-            };
-            !is_glued && instant(found).is_some_and(|time| is_from_clock(time, precision, period))
-        };
-        times
-            .captures_iter(text)
-            .filter(is_own)
-            .map(|found| found.get_match().range())
-            .collect()
+        let mut spans = Vec::new();
+        for found in times.captures_iter(text) {
+            let span = found.get_match().range();
+            let is_in_number = text[..span.start].ends_with(|c: char| c.is_ascii_digit())
+                || text[span.end..].starts_with(|c: char| c.is_ascii_digit());
+            if !is_in_number
+                && let Some(time) = instant(&found)
+                && is_from_clock(time, precision(&found), period)
+            {
+                spans.push(span);
+            }
+        }
+        spans
     }
 }
 
@@ -102,6 +105,18 @@ pub(crate) fn name_suffixes(text: &str) -> impl Iterator<Item = regex::Match<'_>
     pattern!(r"20[0-9]{16}0000[0-9a-f]{4}").find_iter(text)
 }
 
+/// The smallest unit that a time matched by `times_in` gives.
+fn precision(found: &regex::Captures<'_>) -> Millis {
+    if found.get(SECONDS).or(found.get(UNIX_TIME)).is_some() {
+        1000
+    } else if found.get(MINUTES).is_some() {
+        MINUTE
+    } else {
+        DAY
+    }
+}
+
+/// A time matched by `times_in`, as milliseconds since 1970.
 fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
     let number = |group: usize| {
         found
@@ -109,8 +124,8 @@ fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
             .and_then(|digits| digits.as_str().parse::<Millis>().ok())
             .unwrap_or(0)
     };
-    if found.get(9).is_some() {
-        return Some(number(9) * 1000);
+    if found.get(UNIX_TIME).is_some() {
+        return Some(number(UNIX_TIME) * 1000);
     }
     let date = jiff::civil::Date::new(
         found[1].parse().ok()?,
@@ -118,15 +133,16 @@ fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
         found[3].parse().ok()?,
     )
     .ok()?;
-    let offset = number(7) * 60 + number(8) * number(7).signum();
+    let offset = number(OFFSET_HOURS) * 60 + number(OFFSET_MINUTES) * number(OFFSET_HOURS).signum();
     let seconds = date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs()
-        + (number(4) * 60 + number(5) - offset) * 60
-        + number(6);
+        + (number(HOURS) * 60 + number(MINUTES) - offset) * 60
+        + number(SECONDS);
     Some(seconds * 1000)
 }
 
 fn is_from_clock(time: Millis, precision: Millis, period: &RangeInclusive<Millis>) -> bool {
-    let (start, end) = (period.start() - precision, period.end() + 1000);
+    let start = period.start() - precision;
+    let end = period.end() + 1000;
     // A time on the hour or half hour is probably configured, so it counts only if it falls inside
     // the run.
     if time % HALF_HOUR == 0 {
@@ -157,7 +173,7 @@ pub(super) fn example() -> RunEnvironment {
 mod tests {
     #[test]
     fn a_time_is_the_runs_own_only_near_its_clock() {
-        for (text, is_own) in [
+        for (text, is_from_run) in [
             ("2024-05-01T10:00:07Z", true),
             ("2024-05-01T12:00:07+02:00", true),
             ("db-20240501100007", true),
@@ -172,7 +188,7 @@ mod tests {
         ] {
             assert_eq!(
                 super::example().times_in(text).len(),
-                usize::from(is_own),
+                usize::from(is_from_run),
                 "{text}"
             );
         }

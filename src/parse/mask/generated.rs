@@ -12,6 +12,7 @@ use itertools::Itertools;
 
 use crate::model::Raw;
 use crate::model::redact::Safe;
+use crate::model::text::is_number;
 
 const ANONYMOUS: &str = "‹id›";
 
@@ -33,7 +34,9 @@ impl Generated {
             .0
             .entry(value.into())
             .or_insert_with(|| Safe::fixed(ANONYMOUS));
-        if let Some(mask) = mask.filter(|_| known.as_str() == ANONYMOUS) {
+        if let Some(mask) = mask
+            && known.as_str() == ANONYMOUS
+        {
             *known = mask;
         }
     }
@@ -42,6 +45,7 @@ impl Generated {
         self.0.reserve(more);
     }
 
+    /// Adds a value, and replaces any mask that it has.
     pub(crate) fn add_as(&mut self, value: &str, mask: Safe) {
         self.0.insert(value.into(), mask);
     }
@@ -96,6 +100,7 @@ pub(crate) struct Masks {
     openings: HashMap<u32, u32>,
 }
 
+/// The bit for an index into `lengths`. Past 32 lengths, bits are shared.
 fn bit(rank: usize) -> u32 {
     1 << (rank % 32)
 }
@@ -109,46 +114,55 @@ fn packed(opening: &[u8]) -> u32 {
 impl Masks {
     /// Finds values from left to right, without overlap, taking the longest at each position.
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a Safe)> {
-        let (mut done, end) = (
-            0,
-            if self.masks.is_empty() {
-                0
-            } else {
-                (text.len() + 1).saturating_sub(self.shortest)
-            },
-        );
-        let at = move |start: usize| {
-            let bits = self
-                .openings
-                .get(&packed(text.as_bytes().get(start..start + self.opening)?))?;
-            let lengths = self
-                .lengths
-                .iter()
-                .enumerate()
-                .rev()
-                .filter(|(rank, _)| bits & bit(*rank) != 0);
-            let mut spans = lengths.map(|(_, length)| start..start + length);
-            spans.find_map(|span| Some((span.clone(), self.masks.get(text.get(span)?)?)))
+        let mut done = 0;
+        let end = if self.masks.is_empty() {
+            0
+        } else {
+            (text.len() + 1).saturating_sub(self.shortest)
         };
         std::iter::from_fn(move || {
-            (done..end)
-                .find_map(at)
-                .inspect(|(span, _)| done = span.end)
+            let (span, mask) = (done..end).find_map(|start| self.longest_at(text, start))?;
+            done = span.end;
+            Some((span, mask))
         })
     }
 
-    pub(super) fn apply(&self, text: &Safe) -> Option<Safe> {
-        let found = self.find(text).filter(|(span, _)| {
-            let (before, value, after) =
-                (&text[..span.start], &text[span.clone()], &text[span.end..]);
-            let is_glued = |neighbour: char| match value.len() {
-                ..DISTINCTIVE => neighbour.is_alphanumeric(),
-                _ => neighbour.is_ascii_digit() && crate::model::text::is_number(value),
-            };
-            !before.ends_with(is_glued) && !after.starts_with(is_glued) && !is_inside_mask(before)
-        });
-        text.spliced(found)
+    /// The longest value that starts at `start` in `text`, with its mask.
+    #[inline]
+    fn longest_at(&self, text: &str, start: usize) -> Option<(Range<usize>, &Safe)> {
+        let opening = text.as_bytes().get(start..start + self.opening)?;
+        let bits = self.openings.get(&packed(opening))?;
+        for (rank, length) in self.lengths.iter().enumerate().rev() {
+            if bits & bit(rank) != 0
+                && let Some(value) = text.get(start..start + length)
+                && let Some(mask) = self.masks.get(value)
+            {
+                return Some((start..start + length, mask));
+            }
+        }
+        None
     }
+
+    /// The text with its generated values masked, or `None` if it has none.
+    pub(super) fn apply(&self, text: &Safe) -> Option<Safe> {
+        text.spliced(self.find(text).filter(|(span, _)| stands_alone(text, span)))
+    }
+}
+
+/// Whether the value at `span` is one in its own right, and not a piece of a longer word, a longer
+/// number or a mask.
+fn stands_alone(text: &str, span: &Range<usize>) -> bool {
+    let before = &text[..span.start];
+    let value = &text[span.clone()];
+    let after = &text[span.end..];
+    let extends_value = |neighbour: char| {
+        if value.len() < DISTINCTIVE {
+            neighbour.is_alphanumeric()
+        } else {
+            neighbour.is_ascii_digit() && is_number(value)
+        }
+    };
+    !before.ends_with(extends_value) && !after.starts_with(extends_value) && !is_inside_mask(before)
 }
 
 fn is_inside_mask(before: &str) -> bool {

@@ -5,72 +5,96 @@
 
 use crate::model::limits::VALUE_DEPTH;
 
-/// Sorts the entries of every map in `text`, innermost first.
-pub(super) fn sorted(text: &str) -> String {
-    // One item for each open bracket: its closing character, the separator between entries if it is
-    // a map, and the entries so far.
-    let mut open: Vec<(char, Option<&str>, Vec<String>)> = vec![('\0', None, vec![String::new()])];
-    let (mut quoted, mut escaped) = (false, false);
-    for (at, c) in text.char_indices() {
-        let depth = open.len();
-        let Some((closer, separator, entries)) = open.last_mut() else {
-            break;
-        };
-        let starts_entry = |separator: &str| text[..at].ends_with(separator) && is_key(&text[at..]);
-        if !quoted && separator.is_some_and(starts_entry) {
-            entries.push(String::new());
-        }
-        let closes = !quoted && c == *closer && depth > 1;
-        let Some(entry) = entries.last_mut() else {
-            break;
-        };
-        if closes {
-            let content = open
-                .pop()
-                .map(|(_, separator, entries)| join(separator, entries))
-                .unwrap_or_default();
-            open.last_mut()
-                .and_then(|(_, _, entries)| entries.last_mut())
-                .into_iter()
-                .for_each(|entry| entry.extend([content.as_str(), c.encode_utf8(&mut [0; 4])]));
-            continue;
-        }
-        let is_map = if c == '[' {
-            entry.ends_with("map")
-        } else {
-            is_map_type(entry)
-        };
-        entry.push(c);
-        match c {
-            _ if escaped => escaped = false,
-            '\\' => escaped = true,
-            '"' => quoted = !quoted,
-            '[' if !quoted && depth < VALUE_DEPTH => {
-                open.push((']', is_map.then_some(" "), vec![String::new()]))
-            }
-            '{' if !quoted && depth < VALUE_DEPTH => {
-                open.push(('}', is_map.then_some(", "), vec![String::new()]))
-            }
-            _ => {}
+/// The text between an opening bracket and the current position.
+#[derive(Default)]
+struct Bracket {
+    closer: Option<char>,
+    /// What stands between entries. `None` if the bracket is not a map's.
+    separator: Option<&'static str>,
+    finished_entries: Vec<String>,
+    entry: String,
+}
+
+impl Bracket {
+    fn new(closer: char, separator: Option<&'static str>) -> Bracket {
+        Bracket {
+            closer: Some(closer),
+            separator,
+            ..Bracket::default()
         }
     }
-    open.into_iter()
-        .flat_map(|(_, _, entries)| entries)
-        .collect()
+
+    /// The text inside the bracket, with a map's entries sorted.
+    fn into_sorted(self) -> String {
+        let Some(separator) = self.separator else {
+            return self.entry;
+        };
+        let mut entries: Vec<_> = self
+            .finished_entries
+            .iter()
+            .chain([&self.entry])
+            .map(|entry| entry.strip_suffix(separator).unwrap_or(entry))
+            .collect();
+        entries.sort_unstable();
+        entries.join(separator)
+    }
 }
 
-fn join(separator: Option<&str>, entries: Vec<String>) -> String {
-    let Some(separator) = separator else {
-        return entries.concat();
-    };
-    let mut entries: Vec<_> = entries
-        .iter()
-        .map(|entry| entry.strip_suffix(separator).unwrap_or(entry))
-        .collect();
-    entries.sort_unstable();
-    entries.join(separator)
+/// Sorts the entries of every map in `text`, innermost first.
+pub(super) fn sorted(text: &str) -> String {
+    let mut current = Bracket::default();
+    let mut enclosing: Vec<Bracket> = Vec::new();
+    let mut is_quoted = false;
+    let mut is_escaped = false;
+    for (at, c) in text.char_indices() {
+        let starts_entry = |separator: &str| text[..at].ends_with(separator) && is_key(&text[at..]);
+        if !is_quoted && current.separator.is_some_and(starts_entry) {
+            current
+                .finished_entries
+                .push(std::mem::take(&mut current.entry));
+        }
+        if !is_quoted
+            && current.closer == Some(c)
+            && let Some(parent) = enclosing.pop()
+        {
+            let closed = std::mem::replace(&mut current, parent);
+            current.entry.push_str(&closed.into_sorted());
+            current.entry.push(c);
+            continue;
+        }
+        let may_open = !is_quoted && !is_escaped && enclosing.len() + 1 < VALUE_DEPTH;
+        let opened = match c {
+            '[' if may_open => Some(Bracket::new(
+                ']',
+                current.entry.ends_with("map").then_some(" "),
+            )),
+            '{' if may_open => Some(Bracket::new(
+                '}',
+                is_map_type(&current.entry).then_some(", "),
+            )),
+            _ => None,
+        };
+        current.entry.push(c);
+        if let Some(opened) = opened {
+            enclosing.push(std::mem::replace(&mut current, opened));
+        } else if is_escaped {
+            is_escaped = false;
+        } else if c == '\\' {
+            is_escaped = true;
+        } else if c == '"' {
+            is_quoted = !is_quoted;
+        }
+    }
+    // A bracket that is never closed keeps its entries in their order.
+    let mut result = String::new();
+    for bracket in enclosing.into_iter().chain([current]) {
+        result.extend(bracket.finished_entries);
+        result.push_str(&bracket.entry);
+    }
+    result
 }
 
+/// Whether `text` starts with a map's key: `"a"` or `a:`.
 fn is_key(text: &str) -> bool {
     text.starts_with('"')
         || text

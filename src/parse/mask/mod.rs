@@ -77,10 +77,8 @@ impl Normalizer {
     /// Redacts and masks a field's value. A value that contains a secret also gets a digest, so
     /// that a change in it can be detected without showing it.
     pub(crate) fn value(&self, name: &str, raw: &Raw, mask_level: MaskLevel) -> Text {
-        let shown = self.mask(
-            with_carriage_returns(self.redactor.field(name, raw).sharing(raw), raw),
-            mask_level,
-        );
+        let redacted = self.redactor.field(name, raw).sharing(raw);
+        let shown = self.mask(with_carriage_returns(redacted, raw), mask_level);
         let digest = shown.contains(SECRET).then(|| self.digest(raw, mask_level));
         Text { shown, digest }
     }
@@ -97,29 +95,27 @@ impl Normalizer {
     }
 
     fn digest(&self, raw: &str, mask_level: MaskLevel) -> NonZeroU64 {
-        Text::digest_of(self.mask(
-            with_carriage_returns(Redactor::transparent().text(raw), raw),
-            mask_level,
-        ))
+        let unredacted = with_carriage_returns(Redactor::transparent().text(raw), raw);
+        Text::digest_of(self.mask(unredacted, mask_level))
     }
 
     pub(crate) fn mask(&self, mut text: Safe, mask_level: MaskLevel) -> Safe {
         for mask in &self.custom.masks {
             let name = Redactor::transparent().text(&mask.name).wrap("‹", "›");
-            if let Some(masked) = text.spliced(
-                mask.pattern
-                    .find_iter(&text)
-                    .map(|found| (found.range(), &name)),
-            ) {
+            let edits = mask
+                .pattern
+                .find_iter(&text)
+                .map(|found| (found.range(), &name));
+            if let Some(masked) = text.spliced(edits) {
                 self.custom.tally.add(&mask.name);
                 text = masked;
             }
         }
         text = self.without_generated(text);
-        let rule_sets = self.provider_rules.iter().copied().chain([&GENERAL]);
-        rule_sets.fold(text, |text, rules| {
-            rules.apply(text, mask_level, &self.environment, &self.custom.tally)
-        })
+        for rules in self.provider_rules.iter().copied().chain([&GENERAL]) {
+            text = rules.apply(text, mask_level, &self.environment, &self.custom.tally);
+        }
+        text
     }
 
     pub(crate) fn without_generated(&self, text: Safe) -> Safe {

@@ -1,7 +1,7 @@
 //! The types for masking rules, and the code that applies a table of them to a text.
 //!
-//! A rule replaces one kind of noise with a placeholder. Its `MaskLevel` limits where it applies, so
-//! that a value that the user wrote is masked less than a log line.
+//! A rule replaces one kind of noise with a placeholder. Its `MaskLevel` limits where it applies,
+//! so that a value that the user wrote is masked less than a log line.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -47,14 +47,44 @@ pub(crate) enum Mask {
     Pattern(&'static str, &'static str),
     /// A function that finds the spans that come from the run's environment (its folders, its
     /// clock), and the mask that replaces them.
-    Own(fn(&RunEnvironment, &str) -> Vec<Range<usize>>, &'static str),
+    Environment(fn(&RunEnvironment, &str) -> Vec<Range<usize>>, &'static str),
+    /// A function that rewrites the whole text.
     Code(fn(&str) -> String),
 }
 
 /// Rules in the order in which they apply. Each is compiled when it is first needed.
 pub(crate) struct RuleSet {
     pub rules: &'static [Rule],
-    compiled: OnceLock<(Prefilter, Vec<OnceLock<Regex>>)>,
+    compiled: OnceLock<CompiledRules>,
+}
+
+struct CompiledRules {
+    prefilter: Prefilter,
+    /// One slot for each rule, which only a [`Mask::Pattern`] fills.
+    patterns: Vec<OnceLock<Regex>>,
+}
+
+impl Mask {
+    /// The masked text, or `None` if nothing matched. `regex` caches the compiled pattern.
+    fn apply(
+        &self,
+        text: &Safe,
+        regex: &OnceLock<Regex>,
+        environment: &RunEnvironment,
+    ) -> Option<Safe> {
+        match *self {
+            Mask::Pattern(source, template) => {
+                let regex = regex.get_or_init(|| Regex::new(source).expect("every rule is tested"));
+                text.replaced(regex, template)
+            }
+            Mask::Environment(find, placeholder) => {
+                let placeholder = Safe::fixed(placeholder);
+                let spans = find(environment, text);
+                text.spliced(spans.into_iter().map(|span| (span, &placeholder)))
+            }
+            Mask::Code(rewrite) => Some(text.map(rewrite)),
+        }
+    }
 }
 
 impl RuleSet {
@@ -76,41 +106,22 @@ impl RuleSet {
         if text.len() < 6 {
             return text;
         }
-        let (prefilter, patterns) = self.compiled.get_or_init(|| {
-            (
-                Prefilter::new(self.rules.iter().map(|rule| rule.prefilter)),
-                self.rules.iter().map(|_| OnceLock::new()).collect(),
-            )
+        let compiled = self.compiled.get_or_init(|| CompiledRules {
+            prefilter: Prefilter::new(self.rules.iter().map(|rule| rule.prefilter)),
+            patterns: self.rules.iter().map(|_| OnceLock::new()).collect(),
         });
-        let mut open = prefilter.candidates(&text);
-        for (index, rule) in self
-            .rules
-            .iter()
-            .enumerate()
-            .filter(|(_, rule)| rule.mask_level <= mask_level)
-        {
-            if !open.has(index) {
-                continue;
-            }
-            let compiled = |source: &str| {
-                patterns[index].get_or_init(|| Regex::new(source).expect("every rule is tested"))
-            };
-            let masked = match rule.mask {
-                Mask::Pattern(source, template) => text.replaced(compiled(source), template),
-                Mask::Own(find, mask) => {
-                    let mask = Safe::fixed(mask);
-                    text.spliced(
-                        find(environment, &text)
-                            .into_iter()
-                            .map(|range| (range, &mask)),
-                    )
-                }
-                Mask::Code(mask) => Some(text.map(mask)),
-            };
-            if let Some(masked) = masked.filter(|masked| *masked != text) {
+        let mut candidates = compiled.prefilter.candidates(&text);
+        for (index, rule) in self.rules.iter().enumerate() {
+            if rule.mask_level <= mask_level
+                && candidates.has(index)
+                && let Some(masked) = rule
+                    .mask
+                    .apply(&text, &compiled.patterns[index], environment)
+                && masked != text
+            {
                 tally.add(rule.name);
                 text = masked;
-                open = prefilter.candidates(&text);
+                candidates = compiled.prefilter.candidates(&text);
             }
         }
         text

@@ -4,7 +4,7 @@
 //! rules of a single provider are in its file in `providers/`.
 
 use super::{Mask, MaskLevel, Rule, RuleSet, RunEnvironment, go_map};
-use crate::model::text::token;
+use crate::model::text::{pattern, token};
 use crate::model::{HOME, SOME_FOLDER};
 
 const TIME: &str = r"[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9][T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z| ?[-+][0-9]{2}:?[0-9]{2}(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?";
@@ -20,7 +20,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     Rule {
         name: "unique-suffix", reason: "the provider SDK ends a name_prefix name with the time and a counter; one that the configuration spells out stays",
         mask_level: MaskLevel::Configured, prefilter: &["0000"],
-        mask: Mask::Own(RunEnvironment::generated_suffixes_in, "‹id›"),
+        mask: Mask::Environment(RunEnvironment::generated_suffixes_in, "‹id›"),
         examples: ["db-20261225164038683700000002", "db-20270101000000123400000001", "db-20200101000000123400000001"],
     },
     Rule {
@@ -32,13 +32,13 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     Rule {
         name: "own-folder", reason: "in a message, a path under the home that the log names differs between machines; the last name stays",
         mask_level: MaskLevel::Line, prefilter: &["/", "\\"],
-        mask: Mask::Own(RunEnvironment::folders_in, SOME_FOLDER),
+        mask: Mask::Environment(RunEnvironment::folders_in, SOME_FOLDER),
         examples: ["/home/ann/infra/key.pem", "/var/lib/ci/job/1/key.pem", "/var/lib/cd/job/1/key.pem"],
     },
     Rule {
         name: "home", reason: "the home that the log names differs between machines; the path under it stays",
         mask_level: MaskLevel::Configured, prefilter: &["/", "\\"],
-        mask: Mask::Own(RunEnvironment::homes_in, HOME),
+        mask: Mask::Environment(RunEnvironment::homes_in, HOME),
         examples: ["/home/ann/.kube/staging", "/var/lib/ci/.kube/staging", "/home/ann/.kube/production"],
     },
     Rule {
@@ -50,7 +50,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     Rule {
         name: "time-of-run", reason: "a time near the log's own clock comes from it; any other was configured",
         mask_level: MaskLevel::Configured, prefilter: &["20", "15", "16", "17", "18", "19"],
-        mask: Mask::Own(RunEnvironment::times_in, "‹time›"),
+        mask: Mask::Environment(RunEnvironment::times_in, "‹time›"),
         examples: ["2024-05-01T10:00:07Z", "2024-05-01T10:00:21Z", "2024-05-01T14:00:00Z"],
     },
     Rule {
@@ -126,7 +126,8 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
 ]);
 
 fn mask_opaque(text: &str) -> String {
-    let (mut masked, mut copied) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut copied = 0;
     for span in token::spans(text).filter(|span| token::is_opaque(&text[span.clone()])) {
         masked.extend([&text[copied..span.start], "‹id›"]);
         copied = span.end;
@@ -134,16 +135,13 @@ fn mask_opaque(text: &str) -> String {
     masked + &text[copied..]
 }
 
+/// Masks IP and MAC addresses, but not a range such as `10.0.0.0/24`.
 fn mask_addresses(text: &str) -> String {
-    if text
-        .bytes()
-        .filter(|byte| matches!(byte, b'.' | b':'))
-        .count()
-        < 3
-    {
+    let separators = text.bytes().filter(|byte| matches!(byte, b'.' | b':'));
+    if separators.count() < 3 {
         return text.to_owned();
     }
-    let address = crate::model::text::pattern!(
+    let address = pattern!(
         r"(?-u:\b)(?:(?:[0-9]{1,3}\.){3}[0-9]{1,3}|(?:[0-9a-f]{2}:){5}[0-9a-f]{2}|[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){3,7}|(?:ip|ec2)(?:-[0-9]{1,3}){4})(?-u:\b)(/[0-9])?"
     );
     let mask = |found: &regex::Captures<'_>| {
