@@ -11,7 +11,7 @@ use crate::parse::mask::{Mask, MaskLevel, Rule, RuleSet};
 #[rustfmt::skip]
 pub(super) static PROVIDER: Provider = Provider {
     names: &["aws", "awscc"],
-    shapes: &[
+    http_formats: &[
         HttpLogFormat { opens: |line| matches!(line, "HTTP Request Sent" | "HTTP Response Received"), read: fields },
         HttpLogFormat { opens: |line| line.starts_with("[aws-sdk-go]") && !line.contains("DEBUG: Validate"), read: dump },
     ],
@@ -115,24 +115,23 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
     let Some(heading) =
         pattern!(r"^DEBUG: (?:Request|Response) ([^/\n]+)/([0-9A-Za-z]+) Details:").captures(text)
     else {
-        let body = Message {
+        if text.starts_with("DEBUG: ") {
+            return Vec::new();
+        }
+        return vec![Message {
             part: MessagePart::ResponseBody,
             body: text.to_owned(),
             ..Message::default()
-        };
-        return if text.starts_with("DEBUG: ") {
-            Vec::new()
-        } else {
-            vec![body]
-        };
+        }];
     };
-    let (service, operation) = (heading[1].to_owned(), heading[2].to_owned());
+    let service = heading[1].to_owned();
+    let operation = heading[2].to_owned();
     wire::read(text)
-        .map(|half| Message {
+        .map(|message| Message {
             key: operation.clone(),
             service,
             operation,
-            ..half
+            ..message
         })
         .into_iter()
         .collect()

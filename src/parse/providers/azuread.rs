@@ -6,7 +6,7 @@ use super::http::{HttpLogFormat, Logged, Message, wire};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["azuread"],
-    shapes: &[HttpLogFormat {
+    http_formats: &[HttpLogFormat {
         opens: |line| line.contains("Begin AzureAD Re"),
         read: dump,
     }],
@@ -22,7 +22,7 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
         .trim()
         .to_owned();
     wire::read(logged.message)
-        .map(|half| Message { key, ..half })
+        .map(|message| Message { key, ..message })
         .into_iter()
         .collect()
 }

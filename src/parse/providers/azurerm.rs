@@ -10,7 +10,7 @@ use crate::parse::mask::{Mask, MaskLevel, Rule, RuleSet};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["azurerm", "azapi"],
-    shapes: &[
+    http_formats: &[
         HttpLogFormat {
             opens: |line| {
                 line.starts_with("AzureRM Request:") || line.starts_with("AzureRM Response for ")
@@ -25,16 +25,7 @@ pub(super) static PROVIDER: Provider = Provider {
             .is_match(operation)
     },
     rules: Some(&RULES),
-    account_in: |text| {
-        memchr::memchr(b'/', text.as_bytes())?;
-        Some((
-            pattern!("/subscriptions/([-0-9a-f]{36})")
-                .captures(text)?
-                .get(1)?
-                .as_str(),
-            true,
-        ))
-    },
+    account_in: subscription_in,
     ..Provider::PLAIN
 };
 
@@ -51,19 +42,22 @@ static RULES: RuleSet = RuleSet::new(&[Rule {
     ],
 }]);
 
+/// The subscription in a resource id. It is always taken to be the caller's.
+fn subscription_in(text: &str) -> Option<(&str, bool)> {
+    memchr::memchr(b'/', text.as_bytes())?;
+    let found = pattern!("/subscriptions/([-0-9a-f]{36})").captures(text)?;
+    Some((found.get(1)?.as_str(), true))
+}
+
+/// Reads a raw dump. A response's heading repeats the URL, whose path pairs it with its request.
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
-    let answered = logged
-        .first_line()
-        .strip_prefix("AzureRM Response for ")
-        .map(|url| url.trim_end().trim_end_matches(':'));
-    let keyed = |half: Message| Message {
-        key: answered
-            .unwrap_or(&half.url)
-            .splitn(4, '/')
-            .last()
-            .unwrap_or("")
-            .to_owned(),
-        ..half
+    let Some(mut message) = wire::read(logged.message) else {
+        return Vec::new();
     };
-    wire::read(logged.message).map(keyed).into_iter().collect()
+    let url = match logged.first_line().strip_prefix("AzureRM Response for ") {
+        Some(url) => url.trim_end().trim_end_matches(':'),
+        None => &message.url,
+    };
+    message.key = url.splitn(4, '/').last().unwrap_or("").to_owned();
+    vec![message]
 }

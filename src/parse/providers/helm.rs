@@ -11,7 +11,7 @@ const COMPUTED: &[&str] = &["metadata", "manifest"];
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["helm"],
-    shapes: &[HttpLogFormat {
+    http_formats: &[HttpLogFormat {
         opens: |line| line.starts_with("---[ values.yaml ]---"),
         read: values,
     }],

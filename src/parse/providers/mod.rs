@@ -47,7 +47,7 @@ pub(crate) struct Provider {
     pub names: &'static [&'static str],
     /// The formats in which it logs HTTP. Those of the plugin SDK and of common clients need not be
     /// listed, since they are tried for every provider.
-    pub shapes: &'static [HttpLogFormat],
+    pub http_formats: &'static [HttpLogFormat],
     /// Request parameters that differ in every request, such as `ClientToken`.
     pub per_request: &'static [&'static str],
     /// Whether an API operation only polls the progress of a long-running one.
@@ -104,7 +104,7 @@ pub(crate) enum Generates {
 impl Provider {
     const PLAIN: Provider = Provider {
         names: &[],
-        shapes: &[],
+        http_formats: &[],
         per_request: &[],
         is_poll: |_| false,
         secret_fields: |_| &[],
@@ -124,10 +124,10 @@ impl Provider {
 /// The rules for the provider with this name. If the name does not identify one, as with a built-in
 /// plugin's lines, the rules of all providers are returned.
 pub(crate) fn named(name: &str) -> impl Iterator<Item = &'static Provider> + Clone {
-    let is_anyones = is_unnamed(name);
+    let matches_all = is_unnamed(name);
     ALL.iter()
         .copied()
-        .filter(move |provider| is_anyones || provider.names.contains(&name))
+        .filter(move |provider| matches_all || provider.names.contains(&name))
 }
 
 pub(crate) fn is_unnamed(provider: &str) -> bool {
@@ -140,10 +140,8 @@ pub(crate) fn name_in_type(resource_type: &str) -> &str {
     while let Some(rest) = name.strip_prefix("data.") {
         name = rest;
     }
-    &name[..name
-        .bytes()
-        .position(|byte| byte == b'_')
-        .unwrap_or(name.len())]
+    let end = name.bytes().position(|byte| byte == b'_');
+    &name[..end.unwrap_or(name.len())]
 }
 
 pub(crate) fn generates(resource_type: &str) -> Option<Generates> {

@@ -5,7 +5,7 @@ use super::http::{HttpLogFormat, Logged, Message, MessagePart};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["openstack"],
-    shapes: &[HttpLogFormat {
+    http_formats: &[HttpLogFormat {
         opens: |line| {
             line.get(..12)
                 .is_some_and(|start| start.eq_ignore_ascii_case("OpenStack Re"))

@@ -9,7 +9,7 @@ use crate::parse::mask::{Mask, MaskLevel, Rule, RuleSet};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["restapi"],
-    shapes: &[
+    http_formats: &[
         HttpLogFormat {
             opens: |line| line == "Sending request",
             read: request,
@@ -35,16 +35,11 @@ static RULES: RuleSet = RuleSet::new(&[Rule {
 }]);
 
 fn request(logged: &Logged<'_>) -> Vec<Message> {
-    let (method, url, body) = (
-        logged.field(&["method"]),
-        logged.field(&["fullURI", "path"]),
-        logged.field(&["data"]),
-    );
     vec![Message {
         part: MessagePart::LoneRequest,
-        method,
-        url,
-        body,
+        method: logged.field(&["method"]),
+        url: logged.field(&["fullURI", "path"]),
+        body: logged.field(&["data"]),
         ..Message::default()
     }]
 }

@@ -7,7 +7,7 @@ use super::http::body::CUT;
 use super::http::{HttpLogFormat, Logged, Message, MessagePart, wire};
 use crate::model::text::pattern;
 
-pub(super) const SHAPES: &[HttpLogFormat] = &[
+pub(super) const HTTP_FORMATS: &[HttpLogFormat] = &[
     HttpLogFormat {
         opens: |line| matches!(line, "Sending HTTP Request" | "Received HTTP Response"),
         read: transport,
@@ -31,7 +31,8 @@ pub(super) const SHAPES: &[HttpLogFormat] = &[
 /// Reads `Sending HTTP Request` and `Received HTTP Response` records from the plugin SDK's logging
 /// transport, which recent kubernetes releases and many other providers use.
 fn transport(logged: &Logged<'_>) -> Vec<Message> {
-    let (host, path) = (logged.field(&["Host"]), logged.field(&["tf_http_req_uri"]));
+    let host = logged.field(&["Host"]);
+    let path = logged.field(&["tf_http_req_uri"]);
     vec![Message {
         part: MessagePart::of(logged.message == "Sending HTTP Request"),
         key: logged.field(&["tf_http_trans_id"]),
@@ -58,83 +59,81 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
         .strip_prefix('[')
         .and_then(|rest| rest.split_once(']'))
         .map_or("", |(id, _)| id);
-    let mut half = wire::read(logged.message).map(|half| Message {
-        key: key.to_owned(),
-        ..half
-    });
-    if let Some(request) = half
-        .as_mut()
-        .filter(|half| half.part == MessagePart::Request && half.body.is_empty())
+    let Some(mut message) = wire::read(logged.message) else {
+        return Vec::new();
+    };
+    message.key = key.to_owned();
+    // The request had a body, but the dump leaves it out.
+    if message.part == MessagePart::Request
+        && message.body.is_empty()
+        && pattern!(r"(?m)^Content-Length: [1-9]").is_match(logged.message)
     {
-        let has_body = pattern!(r"(?m)^Content-Length: [1-9]").is_match(logged.message);
-        request.body.extend(has_body.then_some(CUT));
+        message.body.push_str(CUT);
     }
-    half.into_iter().collect()
+    vec![message]
 }
 
 /// Reads curl's style, in which request lines start with `>` and response lines with `<`.
 /// databricks logs both in one message, and cloudflare 5 logs one message for each.
 pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
-    // A `GET https://...` line with no headers after it comes from a retrying client. Any lines
-    // that follow are the provider's own messages, and not a body.
-    let goes_on = logged
-        .message
-        .trim_start()
-        .lines()
-        .nth(1)
-        .is_some_and(|next| pattern!(r"^(?:[<>{]|[-0-9A-Za-z_]+: |$)").is_match(next));
-    let bare = Some(logged.first_line())
-        .filter(|line| !goes_on && super::http::is_bare_request(line) && line.contains(" http"));
-    if let Some(retry) = retried(logged.message) {
-        return vec![retry];
-    } else if let Some((method, url)) = bare.and_then(|line| line.split_once(' ')) {
-        return vec![lone_request(method.to_owned(), url.trim_end().to_owned())];
+    if let Some(message) = retried(logged.message).or_else(|| request_without_headers(logged)) {
+        return vec![message];
     }
-    let mut halves: Vec<Message> = Vec::new();
+    let mut messages: Vec<Message> = Vec::new();
     for line in logged.message.trim_start().lines() {
         let mut words = line.split(' ');
-        let content = line
-            .strip_prefix(['>', '<'])
-            .filter(|rest| rest.is_empty() || rest.starts_with(' '))
-            .map_or(line, str::trim_start);
-        match halves.last_mut() {
-            _ if line.starts_with("< HTTP/") => {
-                halves.push(Message {
-                    part: MessagePart::Response,
-                    status: words.nth(2).and_then(|code| code.parse().ok()),
-                    ..Message::default()
-                });
+        if line.starts_with("< HTTP/") {
+            messages.push(Message {
+                part: MessagePart::Response,
+                status: words.nth(2).and_then(|code| code.parse().ok()),
+                ..Message::default()
+            });
+        } else if let Some(message) = messages.last_mut() {
+            let content = line
+                .strip_prefix(['>', '<'])
+                .filter(|rest| rest.is_empty() || rest.starts_with(' '))
+                .map_or(line, str::trim_start);
+            let is_header = message.body.is_empty()
+                && (content.is_empty() || pattern!(r"^(?:\* )?[-0-9A-Za-z_]+: ").is_match(content));
+            if !is_header {
+                message.body.extend([content, "\n"]);
             }
-            None => {
-                let (method, url) = (
-                    words.next().unwrap_or("").to_owned(),
-                    words.next().unwrap_or("").to_owned(),
-                );
-                halves.push(Message {
-                    method,
-                    url,
-                    ..Message::default()
-                });
-            }
-            Some(half)
-                if half.body.is_empty()
-                    && (content.is_empty()
-                        || pattern!(r"^(?:\* )?[-0-9A-Za-z_]+: ").is_match(content)) => {}
-            Some(half) => half.body.extend([content, "\n"]),
+        } else {
+            messages.push(Message {
+                method: words.next().unwrap_or("").to_owned(),
+                url: words.next().unwrap_or("").to_owned(),
+                ..Message::default()
+            });
         }
     }
-    halves
+    messages
+}
+
+/// Reads a `GET https://...` line with no headers after it, which comes from a retrying client. Any
+/// lines that follow are the provider's messages, and not a body.
+fn request_without_headers(logged: &Logged<'_>) -> Option<Message> {
+    let line = logged.first_line();
+    let next = logged.message.trim_start().lines().nth(1);
+    let has_headers =
+        next.is_some_and(|next| pattern!(r"^(?:[<>{]|[-0-9A-Za-z_]+: |$)").is_match(next));
+    if has_headers || !super::http::is_bare_request(line) || !line.contains(" http") {
+        return None;
+    }
+    let (method, url) = line.split_once(' ')?;
+    Some(lone_request(method.to_owned(), url.trim_end().to_owned()))
 }
 
 /// Reads `performing request` and `retrying request` records from go-retryablehttp, which the http
 /// provider uses. It logs a status only when it retries.
 fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
-    match logged.field(&["request"]) {
-        request if request.is_empty() => vec![lone_request(
+    let request = logged.field(&["request"]);
+    if request.is_empty() {
+        vec![lone_request(
             logged.field(&["method"]),
             logged.field(&["url"]),
-        )],
-        request => retried(&request).into_iter().collect(),
+        )]
+    } else {
+        retried(&request).into_iter().collect()
     }
 }
 
@@ -148,6 +147,7 @@ fn lone_request(method: String, url: String) -> Message {
     }
 }
 
+/// Reads the response in `GET https://... (status: 503): retrying in 1s`.
 fn retried(text: &str) -> Option<Message> {
     let found = pattern!(r"^[A-Z]+ ([^ ]+) \(status: ([0-9]+)\)").captures(text)?;
     Some(Message {

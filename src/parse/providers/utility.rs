@@ -14,17 +14,14 @@ pub(super) static PROVIDER: Provider = Provider {
 };
 
 fn generates(resource_type: &str) -> Option<Generates> {
-    Some(match resource_type {
-        "random_id" => Generates::EncodedId,
-        "random_password" | "random_bytes" => Generates::Secret,
-        "random_shuffle" | "time_offset" | "time_rotating" => Generates::Hidden,
+    match resource_type {
+        "random_id" => Some(Generates::EncodedId),
+        "random_password" | "random_bytes" => Some(Generates::Secret),
+        "random_shuffle" | "time_offset" | "time_rotating" => Some(Generates::Hidden),
         "null_resource" | "terraform_data" | "random_uuid" | "time_sleep" | "time_static" => {
-            Generates::RecognisableId
+            Some(Generates::RecognisableId)
         }
-        _ if resource_type.starts_with("random_") || resource_type.starts_with("time_") => {
-            Generates::Id
-        }
-        _ if resource_type.starts_with("tls_") => Generates::Key,
-        _ => return None,
-    })
+        other if other.starts_with("random_") || other.starts_with("time_") => Some(Generates::Id),
+        other => other.starts_with("tls_").then_some(Generates::Key),
+    }
 }

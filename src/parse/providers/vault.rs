@@ -27,11 +27,15 @@ fn secret_fields(operation: &str) -> &'static [&'static str] {
     let is_about_settings = pattern!(
         "/v1/(?:sys|auth|identity)/|/(?:config|roles?|static-roles|keys|metadata|issuers?)(?:/|$)"
     );
-    match operation {
-        _ if operation.contains("/auth/token/lookup") => &["id"],
-        _ if operation.contains("/data/") => &["data"],
-        _ if is_about_settings.is_match(operation) => &["secret_id"],
-        _ if operation.starts_with("GET ") => &["data"],
-        _ => &["*"],
+    if operation.contains("/auth/token/lookup") {
+        &["id"]
+    } else if operation.contains("/data/") {
+        &["data"]
+    } else if is_about_settings.is_match(operation) {
+        &["secret_id"]
+    } else if operation.starts_with("GET ") {
+        &["data"]
+    } else {
+        &["*"]
     }
 }

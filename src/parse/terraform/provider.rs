@@ -43,7 +43,9 @@ impl ProviderReader {
         skipped_records: &mut SkippedRecords,
         out: &mut Out<'_>,
     ) -> Result<(), LimitExceeded> {
-        if record.continues && !http::opens_own(addresses::provider_name(plugin), record.text) {
+        if record.continues
+            && !http::opens_specific_format(addresses::provider_name(plugin), record.text)
+        {
             // The later lines of a built-in plugin's message lack its name.
             let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
             let dump = if is_nameless {

@@ -13,6 +13,7 @@ pub(super) mod wire;
 use std::borrow::Cow;
 
 use crate::model::Raw;
+use crate::model::text::{first_line, head};
 use crate::parse::record::RecordFields;
 
 /// The most bytes of a body that are kept. A longer one is truncated, and compared as far as it
@@ -75,9 +76,9 @@ pub(crate) struct HttpLogFormat {
     pub read: fn(&Logged<'_>) -> Vec<Message>,
 }
 
-/// The `GET https://...` line that a retrying client logs before each request. It is for providers
-/// that also log every request in full, except for their login. So the line is dropped as a
-/// duplicate unless its URL ends in `/token`.
+/// The `GET https://...` line that a retrying client logs before each request. Use this format
+/// for a provider that also logs each request in full: it drops the line as a duplicate. A login,
+/// whose URL ends in `/token`, is never logged in full, so that line is kept.
 pub(super) const ECHO: HttpLogFormat = HttpLogFormat {
     opens: is_echo,
     read: |logged| {
@@ -121,7 +122,7 @@ impl Logged<'_> {
     }
 
     pub(super) fn first_line(&self) -> &str {
-        crate::model::text::first_line(self.message.trim_start())
+        first_line(self.message.trim_start())
     }
 }
 
@@ -143,10 +144,11 @@ fn is_id_header(name: &str) -> bool {
 
 fn format_of(provider: &str, message: &str) -> Option<&'static HttpLogFormat> {
     // Cloudflare starts its message with a line break, so in plain text the first line is empty.
-    let first_line = crate::model::text::first_line(message.trim_start());
-    let own = super::named(provider).flat_map(|provider| provider.shapes);
-    own.chain(super::sdk::SHAPES)
-        .find(|shape| (shape.opens)(first_line))
+    let opening = first_line(message.trim_start());
+    let specific = super::named(provider).flat_map(|provider| provider.http_formats);
+    specific
+        .chain(super::sdk::HTTP_FORMATS)
+        .find(|format| (format.opens)(opening))
 }
 
 pub(crate) fn recognises(provider: &str, message: &str) -> bool {
@@ -155,12 +157,13 @@ pub(crate) fn recognises(provider: &str, message: &str) -> bool {
 
 /// Whether a line starts a message in one of the provider's own HTTP formats, and so cannot be the
 /// continuation of another message.
-pub(crate) fn opens_own(provider: &str, line: &str) -> bool {
-    let own = super::ALL
+pub(crate) fn opens_specific_format(provider: &str, line: &str) -> bool {
+    let specific = super::ALL
         .iter()
         .filter(|known| known.names.contains(&provider));
-    own.flat_map(|provider| provider.shapes)
-        .any(|shape| (shape.opens)(crate::model::text::first_line(line)))
+    specific
+        .flat_map(|provider| provider.http_formats)
+        .any(|format| (format.opens)(first_line(line)))
 }
 
 /// Whether a message is only a method and a URL, as a retrying client logs before each request.
@@ -169,14 +172,13 @@ pub(crate) fn is_bare_request(message: &str) -> bool {
 }
 
 pub(crate) fn read(logged: &Logged<'_>, emit: &mut dyn FnMut(Message)) {
-    let Some(shape) = format_of(&logged.source.provider, logged.message) else {
+    let Some(format) = format_of(&logged.source.provider, logged.message) else {
         return;
     };
-    for mut message in (shape.read)(logged) {
+    for mut message in (format.read)(logged) {
         message.source = logged.source.clone();
         if message.body.len() > MAX_BODY_LEN {
-            message.body =
-                crate::model::text::head(&message.body, MAX_BODY_LEN).to_owned() + body::CUT;
+            message.body = head(&message.body, MAX_BODY_LEN).to_owned() + body::CUT;
         }
         emit(message);
     }

@@ -26,7 +26,9 @@ pub(crate) fn read(text: &str) -> Option<Message> {
     let (first, second) = lines.next()?.split_once(' ')?;
     let target = second.split(' ').next()?;
 
-    let (mut host, mut is_chunked, mut returned_ids) = ("", false, String::new());
+    let mut host = "";
+    let mut is_chunked = false;
+    let mut returned_ids = String::new();
     // A pasted log may have lost the blank line before the body, so the headers end at the first
     // line that is not a header.
     while let Some(header) =
@@ -43,6 +45,7 @@ pub(crate) fn read(text: &str) -> Option<Message> {
         .take_while(|line| !line.starts_with("----------------") && !line.starts_with("========"))
         .collect();
     if is_chunked {
+        // Drop the lines that give the size of each chunk.
         body.retain(|line| line.len() > 8 || usize::from_str_radix(line, 16).is_err());
     }
     let body = body
