@@ -295,12 +295,14 @@ fn parse(lines: &[String]) -> Diagnostic {
     let mut problem = errors::split_list(lines.first().map_or("", String::as_str))
         .pop()
         .unwrap_or_default();
-    let (mut detail, mut stack) = (Vec::new(), None::<StackReader>);
+    let mut detail = Vec::new();
+    let mut first_paragraph_lines = None;
+    let mut stack: Option<StackReader> = None;
     let mut in_snippet = false;
     for line in lines.iter().skip(1) {
         if line.is_empty() {
-            if !detail.is_empty() && problem.sure_detail.is_none() {
-                problem.sure_detail = Some(detail.join("\n").len());
+            if !detail.is_empty() {
+                first_paragraph_lines.get_or_insert(detail.len());
             }
             continue;
         }
@@ -349,7 +351,9 @@ fn parse(lines: &[String]) -> Diagnostic {
             .trim_start()
             .trim_start_matches("* ")
             .into();
+        first_paragraph_lines = first_paragraph_lines.map(|count| count - 1);
     }
+    problem.sure_detail = first_paragraph_lines.map(|count| detail[..count].join("\n").len());
     let frames = stack.unwrap_or_default().finish();
     let shown = relevant_frames(&frames, false);
     problem.source.extend(
@@ -373,4 +377,31 @@ pub(super) fn block_in(text: &str) -> Option<String> {
         ("variable", _) => format!("var.{}", &found[2]),
         (keyword, _) => format!("{keyword}.{}", &found[2]),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn after_a_count_of_errors_the_sure_detail_ends_with_the_list() {
+        let sure_detail = |text: &str| {
+            let lines: Vec<_> = text.lines().map(str::to_owned).collect();
+            let diagnostic = parse(&lines);
+            assert_eq!(diagnostic.summary, "first");
+            diagnostic.detail[..diagnostic.sure_detail.unwrap()].to_owned()
+        };
+        let next_step = "\n\nUploading the artifacts of job 4711";
+        assert_eq!(
+            sure_detail(&format!(
+                "2 errors occurred:\n\t* first\n\t* second{next_step}"
+            )),
+            "\t* second"
+        );
+        assert_eq!(
+            sure_detail(&format!("1 error occurred:\n\t* first{next_step}")),
+            ""
+        );
+        assert_eq!(sure_detail(&format!("first\n\nWhy.{next_step}")), "Why.");
+    }
 }
