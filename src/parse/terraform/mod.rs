@@ -242,7 +242,7 @@ impl EventReader {
             self.prompts.in_output(text, out);
         }
         if self.ui.line(text, out)? {
-            self.core.yield_to_user(out);
+            self.core.end_record_at_output(out);
         } else if !self.core.text(text) {
             self.ui.unknown_line(text, out);
         }

@@ -66,12 +66,7 @@ impl ProviderReader {
         }
         if self.last_binary != plugin {
             plugin.clone_into(&mut self.last_binary);
-            if let Some(version) = addresses::provider_version(plugin) {
-                out.emit(Event::Provider {
-                    name: addresses::provider_name(plugin),
-                    version,
-                });
-            }
+            super::core::read_binary(plugin, out);
         }
         let is_unwinding =
             record.text.starts_with("Served request") && record.mentions("runtime/panic.go");
