@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use crate::model::Layout;
 use crate::model::text::{find_outside_keys, is_number, pattern, split_outside_keys};
 
+/// What a node's name in a log stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum CanonicalName {
     Vertex(String, NodeRole),
@@ -17,6 +18,7 @@ pub(crate) enum CanonicalName {
     Bookkeeping,
 }
 
+/// Which of a vertex's nodes a name is for. The graph can have several with one address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum NodeRole {
     Itself,
@@ -26,6 +28,7 @@ pub(crate) enum NodeRole {
     Deposed,
 }
 
+/// The endings of the names of [`CanonicalName::Bookkeeping`] nodes.
 const HELPER_SUFFIXES: &[&str] = &[
     "(close)",
     "(disabled)",
@@ -85,11 +88,14 @@ pub(crate) fn canonical(name: &str) -> CanonicalName {
     {
         address = format!("{address}[{index}]");
     }
-    let role = match suffix {
-        _ if suffix.contains("deposed") => NodeRole::Deposed,
-        _ if suffix.contains("(destroy") => NodeRole::Destroy,
-        _ if suffix.contains("(expand") || suffix.contains("(prepare state)") => NodeRole::Parent,
-        _ => NodeRole::Itself,
+    let role = if suffix.contains("deposed") {
+        NodeRole::Deposed
+    } else if suffix.contains("(destroy") {
+        NodeRole::Destroy
+    } else if suffix.contains("(expand") || suffix.contains("(prepare state)") {
+        NodeRole::Parent
+    } else {
+        NodeRole::Itself
     };
     CanonicalName::Vertex(address, role)
 }
@@ -181,7 +187,8 @@ pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
         return name.into();
     }
     if memchr::memchr_iter(b'\\', bytes).all(|at| bytes.get(at + 1) == Some(&b'"')) {
-        let (mut plain, mut copied) = (String::with_capacity(name.len()), 0);
+        let mut plain = String::with_capacity(name.len());
+        let mut copied = 0;
         for at in memchr::memchr_iter(b'\\', bytes) {
             plain.push_str(&name[copied..at]);
             copied = at + 1;
@@ -207,6 +214,7 @@ fn is_plain_value(name: &str) -> bool {
     pattern!(r"^(?:module\.[-0-9A-Za-z_]+(?:\[[0-9]+\])?\.)*(?:var|local|output)\.[A-Za-z_][-0-9A-Za-z_]*$").is_match(name)
 }
 
+/// The address for a name without its suffix. `None` if it is not a vertex's.
 fn modern_address(name: &str) -> Option<String> {
     let mut parts: Vec<&str> = split_outside_keys(name, b'.').collect();
     let index = parts.pop_if(|last| is_number(last));
@@ -239,17 +247,10 @@ fn modern_address(name: &str) -> Option<String> {
         local = rest;
     }
 
-    let is_name = |part: &&str| {
-        let name = part.split('[').next().unwrap_or("");
-        let is_closed = name.len() == part.len() || part.ends_with(']');
-        is_closed
-            && !name.is_empty()
-            && name
-                .chars()
-                .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
-    };
+    if !parts.iter().all(|part| is_name(part)) {
+        return None;
+    }
     match local {
-        _ if !parts.iter().all(is_name) => return None,
         // A provider is one vertex whichever module configures it, because releases name inherited
         // providers differently.
         ["provider", name, ..] => return Some(format!("provider.{name}")),
@@ -265,7 +266,21 @@ fn modern_address(name: &str) -> Option<String> {
         _ => return None,
     }
     let address = modules.join(".");
-    Some(index.map_or_else(|| address.clone(), |index| format!("{address}[{index}]")))
+    match index {
+        Some(index) => Some(format!("{address}[{index}]")),
+        None => Some(address),
+    }
+}
+
+/// Whether a part of an address is an identifier, with or without an instance key.
+fn is_name(part: &str) -> bool {
+    let name = part.split('[').next().unwrap_or("");
+    let is_closed = name.len() == part.len() || part.ends_with(']');
+    is_closed
+        && !name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
 }
 
 #[cfg(test)]
@@ -274,7 +289,7 @@ mod tests {
 
     #[test]
     fn every_spelling_gives_todays_address() {
-        for (spelling, address) in [
+        for (name, address) in [
             ("root.a_b.c", "a_b.c"),
             ("root.net.a_b.c #2 (destroy)", "module.net.a_b.c[2]"),
             ("root.net.module.net.a_b.c[0]", "module.net.a_b.c[0]"),
@@ -295,8 +310,8 @@ mod tests {
             ("module.m (expand)", "module.m"),
         ] {
             assert!(
-                matches!(canonical(spelling), CanonicalName::Vertex(got, _) if got == address),
-                "{spelling}"
+                matches!(canonical(name), CanonicalName::Vertex(got, _) if got == address),
+                "{name}"
             );
         }
     }

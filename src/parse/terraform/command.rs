@@ -8,7 +8,7 @@
 
 use super::{Event, Milestone, Out, flags};
 use crate::model::FactKind;
-use crate::model::text::pattern;
+use crate::model::text::{begins, pattern};
 
 /// Starts the lines that `tflogdiff record` adds to a log.
 pub(crate) const RECORDED: &str = "tflogdiff record: ";
@@ -20,13 +20,11 @@ pub(crate) const WORKSPACE: &str = "workspace";
 /// Parses `Terraform version: 1.9.8` or OpenTofu's equivalent into the tool's name and the rest of
 /// the line.
 pub(super) fn header(text: &str) -> Option<(&'static str, &str)> {
-    let terraform = text
-        .strip_prefix("Terraform version: ")
-        .map(|version| ("terraform", version));
-    terraform.or_else(|| {
-        text.strip_prefix("OpenTofu version: ")
-            .map(|version| ("opentofu", version))
-    })
+    if let Some(rest) = text.strip_prefix("Terraform version: ") {
+        Some(("terraform", rest))
+    } else {
+        Some(("opentofu", text.strip_prefix("OpenTofu version: ")?))
+    }
 }
 
 pub(super) fn is_header(line: &str) -> bool {
@@ -35,17 +33,16 @@ pub(super) fn is_header(line: &str) -> bool {
 
 /// Whether this is the record that Terraform 0.14 to 1.0 logs before its version line.
 pub(super) fn is_preamble(text: &str) -> bool {
-    crate::model::text::begins(text, "Adding temp file log sink")
+    begins(text, "Adding temp file log sink")
 }
 
 /// Strips `[WARN] Invalid log level: ...`. Terraform prints it for `TF_LOG=1` or another unknown
 /// level, with no line break, so a record follows on the same line.
 pub(crate) fn without_complaint(line: &str) -> &str {
-    let is_complaint = crate::model::text::begins(line, "[WARN] Invalid log level: ");
-    is_complaint
-        .then(|| line.rsplit_once(" OFF]"))
-        .flatten()
-        .map_or(line, |(_, rest)| rest)
+    if !begins(line, "[WARN] Invalid log level: ") {
+        return line;
+    }
+    line.rsplit_once(" OFF]").map_or(line, |(_, rest)| rest)
 }
 
 /// The strings in a list that Go printed, such as `[]string{"terraform", "apply"}`.
@@ -83,6 +80,7 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
     }
 }
 
+/// Reads what follows [`RECORDED`] in a line that `tflogdiff record` added.
 pub(super) fn read_recorded(note: &str, out: &mut Out<'_>) {
     if let Some(directory) = note.strip_prefix(WORKING_DIRECTORY) {
         out.emit(Event::WorkingDirectory(directory));

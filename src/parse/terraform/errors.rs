@@ -18,15 +18,18 @@ pub(super) fn split_list(text: &str) -> Vec<Diagnostic> {
         text.lines().any(|line| is_heading(line.trim())) || text.trim_start().starts_with("* ");
     let mut items: Vec<String> = Vec::new();
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-        match (
-            line.strip_prefix("* ").filter(|_| is_list),
-            items.last_mut(),
-        ) {
-            _ if line.starts_with("Terraform does not automatically rollback") => break,
-            _ if is_heading(line) => {}
-            (Some(item), _) => items.push(item.to_owned()),
-            (None, Some(item)) => item.extend(["\n", line]),
-            (None, None) => items.push(line.to_owned()),
+        if line.starts_with("Terraform does not automatically rollback") {
+            break;
+        }
+        if is_heading(line) {
+            continue;
+        }
+        if is_list && let Some(item) = line.strip_prefix("* ") {
+            items.push(item.to_owned());
+        } else if let Some(item) = items.last_mut() {
+            item.extend(["\n", line]);
+        } else {
+            items.push(line.to_owned());
         }
     }
     items.iter().map(|item| from_item(item)).collect()
@@ -34,9 +37,10 @@ pub(super) fn split_list(text: &str) -> Vec<Diagnostic> {
 
 /// Strips a leading `2 errors occurred: * `, so that a provider's list starts at its first error.
 pub(super) fn without_count(text: &str) -> &str {
-    &text[pattern!(r"^[0-9]+ errors? occurred:\s+\* ")
-        .find(text)
-        .map_or(0, |count| count.end())..]
+    match pattern!(r"^[0-9]+ errors? occurred:\s+\* ").find(text) {
+        Some(count) => &text[count.end()..],
+        None => text,
+    }
 }
 
 fn from_item(mut text: &str) -> Diagnostic {
@@ -55,6 +59,7 @@ fn from_item(mut text: &str) -> Diagnostic {
     }
 }
 
+/// Splits `a_b.c: message`, if the text before the colon is an address.
 fn split_address(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.split_at(find_outside_keys(text, b':')?);
     let is_address = (name.contains('_') && addresses::is_instance_address(name))
@@ -62,9 +67,10 @@ fn split_address(text: &str) -> Option<(&str, &str)> {
             r"^(?:module\.[-0-9A-Za-z_]+\.)*(?:provider|output|var|local|data)\.[-0-9A-Za-z_.]+$"
         )
         .is_match(name);
-    rest.strip_prefix(": ")
-        .filter(|_| is_address)
-        .map(|rest| (name, rest))
+    if !is_address {
+        return None;
+    }
+    Some((name, rest.strip_prefix(": ")?))
 }
 
 /// Fills in the vertex from the message if no `with ADDRESS,` line gave it, and sorts the members
@@ -82,7 +88,8 @@ pub(super) fn named(mut problem: Diagnostic) -> Diagnostic {
 /// Rebuilds the `Cycle: ...` error that the user saw from the log's dump of an invalid graph. The
 /// dump lists each vertex, then its dependencies, indented.
 pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
-    let (mut edges, mut from) = (Vec::new(), "");
+    let mut edges = Vec::new();
+    let mut from = "";
     for line in dump.lines().skip(1) {
         match line.strip_prefix("  ") {
             Some(to) => edges.push((from, to)),
@@ -90,9 +97,10 @@ pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
         }
     }
     let members = Graph::new(edges).in_cycles();
-    let summary = match members.join(", ") {
-        members if members.is_empty() => messages::INVALID_GRAPH.to_owned(),
-        members => format!("Cycle: {members}"),
+    let summary = if members.is_empty() {
+        messages::INVALID_GRAPH.to_owned()
+    } else {
+        format!("Cycle: {}", members.join(", "))
     };
     named(Diagnostic {
         origin: DiagnosticOrigin::Logged,
@@ -114,11 +122,8 @@ fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
         pattern!(" When (?:applying changes to|expanding the plan for) ").find(&detail)
     {
         let rest = &detail[lead.end()..];
-        return Some(
-            rest[..find_outside_keys(rest, b' ').unwrap_or(rest.len())]
-                .trim_end_matches(',')
-                .to_owned(),
-        );
+        let end = find_outside_keys(rest, b' ').unwrap_or(rest.len());
+        return Some(rest[..end].trim_end_matches(',').to_owned());
     }
     let is_about_installing = [
         "Failed to query available provider",

@@ -43,6 +43,7 @@ impl Out<'_> {
         self.fact(vertex, FactKind::Unrecognised, name, json);
     }
 
+    /// Emits an [`Event::SimpleFact`].
     pub(super) fn fact(
         &mut self,
         vertex: Option<&str>,
@@ -59,7 +60,7 @@ impl Out<'_> {
     }
 }
 
-/// Vertices are named as the log spells them; see [`super::spelling`].
+/// What a line means. Vertices are named as they are in the log; see [`super::spelling`].
 pub(crate) enum Event<'a> {
     Logged(&'a Record<'a>),
     Started {
@@ -246,6 +247,7 @@ pub(crate) enum WalkSign {
     Implied,
 }
 
+/// The progress of a test's `run` block, or of a step of an acceptance test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PartSign<'a> {
     AtWork,
@@ -275,11 +277,14 @@ pub(crate) enum Progress {
     Done(Option<Action>),
 }
 
+/// Where a planned action was read from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PlanSource {
     /// Logged when the change was decided. An apply decides it again, and logs it again.
     Recorded,
+    /// Logged while the apply graph was built from the plan.
     Listed,
+    /// Printed in a plan, as text or JSON.
     Shown,
 }
 
@@ -406,6 +411,7 @@ pub(crate) struct Diagnostic {
     pub rpc: Option<Raw>,
 }
 
+/// Whose log a step belongs to.
 pub(crate) enum Owner<'a> {
     Vertex(&'a str),
     /// Whichever vertex the text names, if any.

@@ -112,13 +112,11 @@ pub(crate) const IGNORED_RECORDS: [IgnoredRecord; 7] = [
 /// Every message prefix with the index of its rule, keyed by its first four bytes.
 static STARTS: LazyLock<HashMap<RecordOpening, Vec<(&str, usize)>>> = LazyLock::new(|| {
     let mut starts = HashMap::<_, Vec<_>>::default();
-    for (rule, ignored_records) in IGNORED_RECORDS.iter().enumerate() {
-        for (opening, start) in ignored_records
-            .starts
-            .iter()
-            .filter_map(|start| Some((opening(start)?, *start)))
-        {
-            starts.entry(opening).or_default().push((start, rule));
+    for (rule, ignored) in IGNORED_RECORDS.iter().enumerate() {
+        for &start in ignored.starts {
+            if let Some(opening) = opening(start) {
+                starts.entry(opening).or_default().push((start, rule));
+            }
         }
     }
     starts
@@ -136,33 +134,36 @@ pub(crate) struct SkippedRecords([u64; IGNORED_RECORDS.len()]);
 
 impl SkippedRecords {
     pub(crate) fn add_to(&self, tally: &Tally) {
-        IGNORED_RECORDS
-            .iter()
-            .zip(self.0)
-            .for_each(|(rule, count)| tally.add_many(rule.name, count));
+        for (rule, count) in IGNORED_RECORDS.iter().zip(self.0) {
+            tally.add_many(rule.name, count);
+        }
     }
 
+    /// Returns whether the record is ignored, and counts it if so.
     pub(super) fn skips(&mut self, record: &Record<'_>) -> bool {
-        let mut starts = opening(record.text)
-            .and_then(|opening| STARTS.get(&opening))
-            .into_iter()
-            .flatten();
-        // Prefixes with the same first bytes nearly always differ in their last byte, so check that
-        // before comparing the whole prefix.
-        let could_start =
-            |start: &str| record.text.as_bytes().get(start.len() - 1) == start.as_bytes().last();
-        let rule =
-            match starts.find(|(start, _)| could_start(start) && record.text.starts_with(start)) {
-                Some((_, rule)) => *rule,
-                None if is_sdk_trace(record) => IGNORED_RECORDS
-                    .iter()
-                    .position(|rule| rule.name == "sdk-internals")
-                    .unwrap_or(0),
-                None => return false,
-            };
-        self.0[rule] += 1;
-        true
+        let rule = match rule_by_start(record.text) {
+            None if is_sdk_trace(record) => IGNORED_RECORDS
+                .iter()
+                .position(|rule| rule.name == "sdk-internals"),
+            rule => rule,
+        };
+        if let Some(rule) = rule {
+            self.0[rule] += 1;
+        }
+        rule.is_some()
     }
+}
+
+/// The index of the rule that lists the start of `text`.
+fn rule_by_start(text: &str) -> Option<usize> {
+    // Prefixes with the same first bytes nearly always differ in their last byte, so check that
+    // before comparing the whole prefix.
+    let is_start = |start: &str| {
+        text.as_bytes().get(start.len() - 1) == start.as_bytes().last() && text.starts_with(start)
+    };
+    let starts = STARTS.get(&opening(text)?)?;
+    let (_, rule) = starts.iter().find(|(start, _)| is_start(start))?;
+    Some(*rule)
 }
 
 fn is_sdk_trace(record: &Record<'_>) -> bool {
@@ -172,17 +173,17 @@ fn is_sdk_trace(record: &Record<'_>) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn every_start_is_long_enough_to_be_looked_up() {
         assert!(
-            super::IGNORED_RECORDS
+            IGNORED_RECORDS
                 .iter()
                 .flat_map(|rule| rule.starts)
-                .all(|start| super::opening(start).is_some())
+                .all(|start| opening(start).is_some())
         );
     }
-
-    use super::*;
 
     fn rule_for(text: &str) -> Option<&'static str> {
         let record = Record {

@@ -15,7 +15,9 @@ impl LineEnds {
     pub(crate) fn add(&mut self, line: LineNumber, padding: &str, carriage_returns: u8) {
         if !padding.is_empty() || carriage_returns > 0 {
             let mut end = Raw::from(padding);
-            (0..carriage_returns).for_each(|_| end.push('\r'));
+            for _ in 0..carriage_returns {
+                end.push('\r');
+            }
             self.0.push_back((line, end));
         }
     }

@@ -1,8 +1,8 @@
 //! The third stage of reading: turns log records and terminal output into events.
 //!
 //! Terraform and OpenTofu word the same thing differently from release to release. All of that
-//! wording is in this module, one topic to a file, so later stages see only an `Event`. `EventReader`
-//! passes each entry to the reader for its topic.
+//! wording is in this module, one topic to a file, so later stages see only an `Event`.
+//! `EventReader` passes each entry to the reader for its topic.
 
 pub(crate) mod addresses;
 mod command;
@@ -91,7 +91,7 @@ pub(crate) struct EventReader {
     ui: ui::UiReader,
     machine: ui::MachineReader,
     prompts: prompts::Prompts,
-    vanished: refresh_only::Vanished,
+    deleted_objects: refresh_only::DeletedObjects,
     /// The line number of the record that some releases log before a command's version line.
     preamble: Option<LineNumber>,
     pub skipped_records: SkippedRecords,
@@ -150,21 +150,7 @@ impl EventReader {
         if record.plugin.is_none()
             && let Some((tool, version)) = command::header(record.text)
         {
-            if record::find_start(version).is_some() {
-                return Err(LimitExceeded::Joined(out.line));
-            }
-            self.finish(out.line, out.sink);
-            let (first_line, version) = (
-                self.preamble.unwrap_or(out.line),
-                version.split_whitespace().next().unwrap_or(""),
-            );
-            *self = EventReader {
-                skipped_records: std::mem::take(&mut self.skipped_records),
-                line_ends: std::mem::take(&mut self.line_ends),
-                ..EventReader::default()
-            };
-            (self.provider.has_core, self.core) = (true, core::CoreReader::of_release(version));
-            out.sink.event(first_line, Event::Started { tool, version });
+            self.start_command(tool, version, out)?;
         } else if command::is_preamble(record.text) {
             self.preamble = Some(out.line);
             return Ok(());
@@ -175,31 +161,67 @@ impl EventReader {
         out.emit(Event::Logged(record));
         self.ui.note_record();
 
-        let Some(plugin) = record.plugin else {
-            // A record normally ends the diagnostic being read. Before 0.15 a wrapper process
-            // copied the log and the terminal output separately, so a record can land inside one.
-            if !record.has_old_header() {
-                self.ui.end_message(out);
-            }
-            // A fast path: `vertex` records are half of a TRACE log, and none is ignored.
-            if record.text.starts_with("vertex ") {
-                self.core.record(record, out);
-                return Ok(());
-            }
-            start_up::read(record.text, out);
-            timing::read(record.text, out);
-            reasons::in_record(record.text, out);
-            provider_config::read(record.text, out);
-            prompts::in_record(record.text, out);
-            self.vanished.read(record.text, out);
-            if !self.skipped_records.skips(record)
-                && !core::read_graph(record.text, out)
-                && !self.provider.unrelayed_record(record, out)
-            {
-                self.core.record(record, out);
-            }
-            return Ok(());
+        match record.plugin {
+            Some(plugin) => self.plugin_record(plugin, record, out)?,
+            None => self.core_record(record, out),
+        }
+        Ok(())
+    }
+
+    /// Ends the last command and resets the readers. `rest` is what follows `Terraform version: `.
+    fn start_command(
+        &mut self,
+        tool: &'static str,
+        rest: &str,
+        out: &mut Out<'_>,
+    ) -> Result<(), LimitExceeded> {
+        if record::find_start(rest).is_some() {
+            return Err(LimitExceeded::Joined(out.line));
+        }
+        self.finish(out.line, out.sink);
+        let first_line = self.preamble.unwrap_or(out.line);
+        let version = rest.split_whitespace().next().unwrap_or("");
+        *self = EventReader {
+            core: core::CoreReader::of_release(version),
+            skipped_records: std::mem::take(&mut self.skipped_records),
+            line_ends: std::mem::take(&mut self.line_ends),
+            ..EventReader::default()
         };
+        self.provider.has_core = true;
+        out.sink.event(first_line, Event::Started { tool, version });
+        Ok(())
+    }
+
+    fn core_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
+        // A record normally ends the diagnostic being read. Before 0.15 a wrapper process copied
+        // the log and the terminal output separately, so a record can land inside one.
+        if !record.has_old_header() {
+            self.ui.end_message(out);
+        }
+        // A fast path: `vertex` records are half of a TRACE log, and none is ignored.
+        if record.text.starts_with("vertex ") {
+            return self.core.record(record, out);
+        }
+        start_up::read(record.text, out);
+        timing::read(record.text, out);
+        reasons::in_record(record.text, out);
+        provider_config::read(record.text, out);
+        prompts::in_record(record.text, out);
+        self.deleted_objects.read(record.text, out);
+        if !self.skipped_records.skips(record)
+            && !core::read_graph(record.text, out)
+            && !self.provider.unrelayed_record(record, out)
+        {
+            self.core.record(record, out);
+        }
+    }
+
+    fn plugin_record(
+        &mut self,
+        plugin: &str,
+        record: &Record<'_>,
+        out: &mut Out<'_>,
+    ) -> Result<(), LimitExceeded> {
         if record.continues {
             if self.crash.line(record.text, Some(plugin), out) {
                 return Ok(());

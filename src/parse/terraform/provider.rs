@@ -25,7 +25,9 @@ pub(super) struct ProviderReader {
     /// The log has Terraform's own version line, so AWS traffic with no plugin name comes from the
     /// old S3 backend, and not from a provider in an acceptance test.
     pub has_core: bool,
+    /// The plugin of the last record. Its version is emitted only when this changes.
     last_binary: String,
+    /// A buffer for the text of a step, kept to save allocations.
     step: String,
 }
 
@@ -54,12 +56,8 @@ impl ProviderReader {
                 self.dumps.get_mut(plugin)
             };
             if let Some(dump) = dump {
-                return dump.extend(
-                    record
-                        .text
-                        .rsplit_once(": timestamp=")
-                        .map_or(record.text, |(text, _)| text),
-                );
+                let split = record.text.rsplit_once(": timestamp=");
+                return dump.extend(split.map_or(record.text, |(text, _)| text));
             }
         } else if !self.dumps.is_empty() {
             self.end_dump(plugin, out);
@@ -68,16 +66,10 @@ impl ProviderReader {
             plugin.clone_into(&mut self.last_binary);
             super::core::read_binary(plugin, out);
         }
+        // The SDK logs `Served request` from a deferred call, which also runs during a panic.
         let is_unwinding =
             record.text.starts_with("Served request") && record.mentions("runtime/panic.go");
-        let is_own_banner = || {
-            command::header(record.text).is_some()
-                || record.text.starts_with("CLI args: ")
-                || record.text.starts_with("plugin: ")
-        };
-        if is_unwinding
-            || !(skipped_records.skips(record) || record.text.is_empty() || is_own_banner())
-        {
+        if is_unwinding || !(skipped_records.skips(record) || is_start_up_line(record.text)) {
             self.read(plugin, record, out);
         }
         Ok(())
@@ -86,22 +78,19 @@ impl ProviderReader {
     /// Reads a record with no plugin name if it comes from a backend, or is the HTTP traffic of a
     /// provider in an acceptance test. Returns whether it was either.
     pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
-        let (source, text) = match record.text.split_at_checked(7) {
-            Some(("backend", named)) if named.starts_with('-') => (
-                BACKEND,
-                named.split_once(": ").map_or(named, |(_, text)| text),
-            ),
-            _ if http::recognises(IN_PROCESS, record.text) => (
-                if self.has_core
-                    && (record.text.starts_with("[aws-sdk") || http::is_bare_request(record.text))
-                {
-                    BACKEND
-                } else {
-                    IN_PROCESS
-                },
-                record.text,
-            ),
-            _ => return false,
+        let mut text = record.text;
+        let source = if let Some(named) = text.strip_prefix("backend")
+            && named.starts_with('-')
+        {
+            // `backend-s3: HTTP Request Sent`
+            text = named.split_once(": ").map_or(named, |(_, text)| text);
+            BACKEND
+        } else if !http::recognises(IN_PROCESS, text) {
+            return false;
+        } else if self.has_core && (text.starts_with("[aws-sdk") || http::is_bare_request(text)) {
+            BACKEND
+        } else {
+            IN_PROCESS
         };
         self.read(
             source,
@@ -130,7 +119,9 @@ impl ProviderReader {
         let is_closing_banner =
             (text.ends_with("------") || text.ends_with("======")) && !text.contains('[');
         dump.extend(text)?;
-        self.just_opened.take_if(|_| is_closing_banner);
+        if is_closing_banner {
+            self.just_opened = None;
+        }
         Ok(true)
     }
 
@@ -147,7 +138,9 @@ impl ProviderReader {
     }
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
-        self.dumps.drain(..).for_each(|(_, dump)| dump.end(out));
+        for (_, dump) in self.dumps.drain(..) {
+            dump.end(out);
+        }
     }
 
     fn end_dump(&mut self, plugin: &str, out: &mut Out<'_>) {
@@ -158,23 +151,7 @@ impl ProviderReader {
 
     fn read(&mut self, plugin: &str, record: &Record<'_>, out: &mut Out<'_>) {
         let (message, fields) = record.split();
-        let address = fields.get("tf_provider_addr");
-        let data_type = || {
-            fields
-                .get("tf_data_source_type")
-                .map(|name| ecow::eco_format!("data.{name}"))
-        };
-        let source = CallSource {
-            provider: addresses::provider_name(address.as_deref().unwrap_or(plugin)).into(),
-            rpc: fields
-                .first_of(&["tf_req_id", "tf_backend.req_id"])
-                .map(Into::into),
-            resource_type: fields
-                .get("tf_resource_type")
-                .map(Into::into)
-                .or_else(data_type),
-        };
-
+        let source = call_source(plugin, &fields);
         if message == "Served request" {
             out.emit(Event::Unwound {
                 rpc: source.rpc.as_deref().unwrap_or(""),
@@ -183,11 +160,7 @@ impl ProviderReader {
             out.emit(Event::Diagnostic(problem));
         } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
-        } else if fields
-            .keys()
-            .all(|key| key == "timestamp" || key.starts_with('@'))
-            && !message.contains('\n')
-        {
+        } else if has_no_fields(&fields) && !message.contains('\n') {
             // The dump is plain text and not in fields, so its other lines will follow separately.
             self.end_dump(plugin, out);
             self.just_opened = Some(plugin.to_owned());
@@ -240,12 +213,12 @@ impl ProviderReader {
             self.step
                 .extend([" ", key, "=", quote, value.trim_end(), quote]);
         }
-        let (rpc, resource_type) = (source.rpc.as_deref(), source.resource_type.as_deref());
+
         out.emit(Event::Step {
             owner: Owner::Provider {
                 name: &source.provider,
-                rpc,
-                resource_type,
+                rpc: source.rpc.as_deref(),
+                resource_type: source.resource_type.as_deref(),
             },
             level,
             text: &self.step,
@@ -275,24 +248,55 @@ impl HttpDump {
     }
 }
 
-fn read_test_step(message: &str, fields: &RecordFields<'_>, out: &mut Out<'_>) {
-    let step = format!(
-        "step {}",
-        fields.get("test_step_number").unwrap_or_default()
-    );
-    match message.trim_end_matches(':') {
-        "Starting TestStep" => out.emit(Event::Part(&step, PartSign::AtWork)),
-        "Finished TestStep" => out.emit(Event::Part(&step, PartSign::Over(Some("pass")))),
-        _ if message.starts_with("Skipping TestStep") => {
-            out.emit(Event::Part(&step, PartSign::Over(Some("skip"))))
-        }
-        _ if message.starts_with("Finished TestCase") => {
-            out.emit(Event::Milestone(Milestone::OtherDone))
-        }
-        _ => {}
+/// Whether a plugin's line is empty, or is one that a built-in plugin logs as it starts.
+fn is_start_up_line(text: &str) -> bool {
+    text.is_empty()
+        || command::header(text).is_some()
+        || text.starts_with("CLI args: ")
+        || text.starts_with("plugin: ")
+}
+
+/// Whether a record has only the fields that the logger adds to every record.
+fn has_no_fields(fields: &RecordFields<'_>) -> bool {
+    fields
+        .keys()
+        .all(|key| key == "timestamp" || key.starts_with('@'))
+}
+
+fn call_source(plugin: &str, fields: &RecordFields<'_>) -> CallSource {
+    let address = fields.get("tf_provider_addr");
+    let resource_type = match fields.get("tf_resource_type") {
+        Some(name) => Some(name.into()),
+        None => fields
+            .get("tf_data_source_type")
+            .map(|name| ecow::eco_format!("data.{name}")),
+    };
+    CallSource {
+        provider: addresses::provider_name(address.as_deref().unwrap_or(plugin)).into(),
+        rpc: fields
+            .first_of(&["tf_req_id", "tf_backend.req_id"])
+            .map(Into::into),
+        resource_type,
     }
 }
 
+/// Reads the progress of an acceptance test.
+fn read_test_step(message: &str, fields: &RecordFields<'_>, out: &mut Out<'_>) {
+    let number = fields.get("test_step_number").unwrap_or_default();
+    let step = format!("step {number}");
+    let message = message.trim_end_matches(':');
+    if message == "Starting TestStep" {
+        out.emit(Event::Part(&step, PartSign::AtWork));
+    } else if message == "Finished TestStep" {
+        out.emit(Event::Part(&step, PartSign::Over(Some("pass"))));
+    } else if message.starts_with("Skipping TestStep") {
+        out.emit(Event::Part(&step, PartSign::Over(Some("skip"))));
+    } else if message.starts_with("Finished TestCase") {
+        out.emit(Event::Milestone(Milestone::OtherDone));
+    }
+}
+
+/// The error or warning that a record reports, if it reports one.
 fn diagnostic(
     plugin: &str,
     level: Option<Level>,
@@ -310,9 +314,8 @@ fn diagnostic(
             ..Diagnostic::default()
         });
     }
-    if let Some(error) = message
-        .strip_prefix("request failed with unretryable error ")
-        .filter(|_| plugin == BACKEND)
+    if plugin == BACKEND
+        && let Some(error) = message.strip_prefix("request failed with unretryable error ")
     {
         let summary = error
             .split_once("api error ")

@@ -1,4 +1,5 @@
-//! Which provider configuration a resource uses. Another alias is often another region or account.
+//! Reads which provider configuration a resource uses. A different alias often means a different
+//! region or account.
 //!
 //! ```text
 //! ProviderTransformer: "a_b.c (expand)" (*terraform.nodeExpandPlannableResource) needs provider["example.com/x/a"].west

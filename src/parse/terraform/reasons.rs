@@ -4,15 +4,16 @@
 //! the same `Event::Reason`.
 
 use super::{Event, Out, addresses, flags};
-use crate::model::text::{begins, pattern, split_once};
+use crate::model::text::{pattern, split_once};
 use crate::model::{DESTROY, FactKind, ReasonKind};
 
 const REPLACE: &str = "-replace";
 
-/// What the configuration has lost when OpenTofu destroys an object whose block is still there.
+/// The subject of a `Removed` reason when OpenTofu destroys an object because its block now says
+/// `enabled = false`.
 const ENABLED: &str = "enabled = true";
 
-/// What stands for the trigger where the log does not name it.
+/// The subject of a `Requested` reason when the log does not say which trigger changed.
 pub(crate) const TRIGGER: &str = "replace_triggered_by";
 
 /// Reads the text after the address in a plan heading: `is tainted, so must be replaced`.
@@ -45,7 +46,7 @@ pub(super) fn in_message(vertex: &str, reason: &str, out: &mut Out<'_>) {
         "requested" | "replace_by_request" => out.reason(vertex, ReasonKind::Requested, REPLACE),
         TRIGGER | "replace_by_triggers" => out.reason(vertex, ReasonKind::Requested, TRIGGER),
         "delete_because_enabled_false" => out.reason(vertex, ReasonKind::Removed, ENABLED),
-        _ if reason.starts_with("delete_because") => {
+        other if other.starts_with("delete_because") => {
             out.reason(vertex, ReasonKind::Removed, vertex)
         }
         _ => {}
@@ -82,26 +83,21 @@ pub(crate) fn means_targeting(summary: &str) -> bool {
 
 /// Reads the reasons in log records, some of which are otherwise ignored.
 pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
-    if begins(text, "attachDataDependenciesTransformer: ") {
-        let Some((vertex, list)) =
-            split_once(text, ": ").and_then(|(_, rest)| split_once(rest, " depends on ["))
-        else {
-            return;
-        };
-        let awaited = addresses::referenced_names(list.strip_suffix(']').unwrap_or(list));
-        awaited.for_each(|awaited| out.reason(vertex, ReasonKind::Upstream, awaited));
-    } else if begins(text, "ReplaceTriggeredBy forcing replacement of ") {
-        let both =
-            split_once(text, " of ").and_then(|(_, rest)| split_once(rest, " due to change in "));
-        both.into_iter()
-            .for_each(|(vertex, trigger)| out.reason(vertex, ReasonKind::Requested, trigger));
-    } else if begins(text, "refactoring.ApplyMoves: resource ") {
-        let moved = split_once(text, "resource ").and_then(|(_, rest)| {
-            rest.trim_start_matches("instance ")
-                .split_once(" has moved to ")
-        });
-        moved
-            .into_iter()
-            .for_each(|(old, new)| out.reason(new, ReasonKind::Moved, old));
+    if let Some(rest) = text.strip_prefix("attachDataDependenciesTransformer: ") {
+        if let Some((vertex, list)) = split_once(rest, " depends on [") {
+            for awaited in addresses::referenced_names(list.strip_suffix(']').unwrap_or(list)) {
+                out.reason(vertex, ReasonKind::Upstream, awaited);
+            }
+        }
+    } else if let Some(rest) = text.strip_prefix("ReplaceTriggeredBy forcing replacement of ") {
+        if let Some((vertex, trigger)) = split_once(rest, " due to change in ") {
+            out.reason(vertex, ReasonKind::Requested, trigger);
+        }
+    } else if let Some(rest) = text.strip_prefix("refactoring.ApplyMoves: resource ")
+        && let Some((old, new)) = rest
+            .trim_start_matches("instance ")
+            .split_once(" has moved to ")
+    {
+        out.reason(new, ReasonKind::Moved, old);
     }
 }

@@ -10,13 +10,13 @@ use crate::model::FactKind;
 use crate::model::text::begins;
 
 #[derive(Default)]
-pub(super) struct Vanished {
+pub(super) struct DeletedObjects {
     /// The instances that were written to the state. `None` unless the run is refresh-only, because
     /// other runs remove objects on purpose.
     written: Option<HashSet<String>>,
 }
 
-impl Vanished {
+impl DeletedObjects {
     pub(super) fn read(&mut self, text: &str, out: &mut Out<'_>) {
         if begins(text, "CLI args: ") {
             let arguments: Vec<_> = command::go_strings(text).skip(1).collect();
@@ -24,21 +24,19 @@ impl Vanished {
                 || flags::words(&arguments).next() == Some("refresh");
             self.written = is_refresh_only.then(HashSet::default);
         }
-        let Some(written) = self
-            .written
-            .as_mut()
-            .filter(|_| text.starts_with("NodeAbstract"))
-        else {
+        let Some(written) = &mut self.written else {
             return;
         };
+        if !text.starts_with("NodeAbstract") {
+            return;
+        }
         let write = text
             .split_once("InstanceState: ")
             .map_or("", |(_, write)| write);
         if let Some(vertex) = write.strip_prefix("writing state object for ") {
             written.insert(vertex.to_owned());
-        } else if let Some(vertex) = write
-            .strip_prefix("removing state object for ")
-            .filter(|vertex| written.remove(*vertex))
+        } else if let Some(vertex) = write.strip_prefix("removing state object for ")
+            && written.remove(vertex)
         {
             out.fact(Some(vertex), FactKind::Drift, "", ui::DELETED);
         }

@@ -44,24 +44,29 @@ pub(crate) fn overridden_attributes(
     let problems = step
         .split_once(", but we are tolerating it")
         .map_or("", |(_, problems)| problems);
-    problems.split(" - .").skip(1).filter_map(move |problem| {
-        let (path, change) = problem.split_once(": ")?;
-        let planned = change
-            .strip_prefix("planned value ")
-            .and_then(|rest| rest.split_once(" does not match config value "));
-        let (asked, given) = planned
-            .map(|(given, asked)| (asked, given))
-            .or_else(|| change.strip_prefix("was ")?.split_once(", but now "))?;
+    let problems = problems.split(" - .").skip(1);
+    problems.filter_map(move |problem| overridden_attribute(problem, line))
+}
+
+/// Parses `size: planned value X does not match config value Y`, or `size: was Y, but now X`.
+fn overridden_attribute(problem: &str, line: LineNumber) -> Option<Attribute> {
+    let (path, change) = problem.split_once(": ")?;
+    let (asked, given) = if let Some(rest) = change.strip_prefix("planned value ") {
         // A planned value that equals the prior one is only a difference that the provider
         // suppresses. Count it as a change if the warning says `nor prior value`.
-        let is_change = planned.is_none() || change.contains(" nor prior value ");
-        let (before, after) = (Some(plain_value(asked)?), After::Set(plain_value(given)?));
-        is_change.then(|| Attribute {
-            path: Path::as_logged(path),
-            before,
-            after,
-            line,
-        })
+        if !rest.contains(" nor prior value ") {
+            return None;
+        }
+        let (given, asked) = rest.split_once(" does not match config value ")?;
+        (asked, given)
+    } else {
+        change.strip_prefix("was ")?.split_once(", but now ")?
+    };
+    Some(Attribute {
+        before: Some(plain_value(asked)?),
+        after: After::Set(plain_value(given)?),
+        path: Path::as_logged(path),
+        line,
     })
 }
 
@@ -71,13 +76,11 @@ fn plain_value(text: &str) -> Option<Printed> {
     let found =
         pattern!(r#"^cty\.(?:StringVal\(("(?:[^"\\]|\\.)+")\)|Number(?:Int|Float)Val\(([^)]+)\)|(True|False))"#)
             .captures(text)?;
-    let string = found
-        .get(1)
-        .map(|quoted| Printed::String(super::ui::unquote(quoted.as_str())));
-    let number = found
-        .get(2)
-        .map(|number| Printed::Number(number.as_str().into()));
-    string.or(number).or(found
-        .get(3)
-        .map(|flag| Printed::Bool(flag.as_str() == "True")))
+    if let Some(quoted) = found.get(1) {
+        Some(Printed::String(super::ui::unquote(quoted.as_str())))
+    } else if let Some(number) = found.get(2) {
+        Some(Printed::Number(number.as_str().into()))
+    } else {
+        Some(Printed::Bool(found.get(3)?.as_str() == "True"))
+    }
 }

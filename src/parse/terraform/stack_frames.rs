@@ -10,10 +10,10 @@ use crate::model::{VertexKind, Walk};
 /// Scores how well a provider's stack matches a resource type, mostly by the percentage of the
 /// type's words found in it. Providers name their files and functions after their types.
 pub(crate) fn stack_affinity(frames: &[LoggedFrame], resource_type: &str) -> usize {
-    let own = frames.iter().filter(|frame| {
+    let provider_frames = frames.iter().filter(|frame| {
         !frame.function.contains("/helper/") && !frame.function.contains("-plugin-")
     });
-    let names: String = own
+    let names: String = provider_frames
         .take(12)
         .map(|frame| format!("{} {} ", frame.short_function(), frame.short_file()))
         .collect();

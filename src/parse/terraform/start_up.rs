@@ -15,11 +15,8 @@ const LOOKS_FOR_FILES: [&str; 4] = [
 ];
 
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
-    if let Some(path) = LOOKS_FOR_FILES
-        .iter()
-        .find(|start| begins(text, start))
-        .map(|start| &text[start.len()..])
-    {
+    if let Some(start) = LOOKS_FOR_FILES.iter().find(|start| begins(text, start)) {
+        let path = &text[start.len()..];
         let home = pattern!(
             r"^((?:/|[A-Z]:).+?)[/\\]+(?:AppData|\.?terraform\.d|\.terraformrc|\.tofurc|\.terraform[/\\])"
         );
@@ -36,11 +33,7 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         text,
         "backend/local: requesting state manager for workspace ",
     ) {
-        out.fact(
-            None,
-            FactKind::Setting,
-            WORKSPACE,
-            text.split('"').nth(1).unwrap_or(""),
-        );
+        let workspace = text.split('"').nth(1).unwrap_or("");
+        out.fact(None, FactKind::Setting, WORKSPACE, workspace);
     }
 }

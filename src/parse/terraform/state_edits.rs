@@ -29,9 +29,11 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
     let words: Vec<_> = flags::words(arguments).collect();
     let mut edit = |words: &str| out.fact(None, FactKind::StateEdit, ASKED, words);
     match words[..] {
-        ["state", "rm", ref addresses @ ..] => addresses
-            .iter()
-            .for_each(|address| edit(&format!("state rm {address}"))),
+        ["state", "rm", ref addresses @ ..] => {
+            for address in addresses {
+                edit(&format!("state rm {address}"));
+            }
+        }
         ["state", "mv" | "replace-provider", ..] | ["taint" | "untaint", _] => {
             edit(&words.join(" "))
         }

@@ -28,14 +28,15 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
 
 /// The time in `Creation complete after 1m2s` or `Still creating... [10s elapsed]`.
 pub(super) fn elapsed(text: &str) -> Option<Millis> {
-    let after = || split_once(text, " complete after ")?.1.split(' ').next();
-    let time = after().or_else(|| {
-        text.rsplit_once(" elapsed")?
-            .0
-            .rsplit([' ', '[', '('])
-            .next()
-    })?;
-    let (mut total, mut number) = (0, 0);
+    let time = match split_once(text, " complete after ") {
+        Some((_, after)) => after.split(' ').next()?,
+        None => {
+            let (before, _) = text.rsplit_once(" elapsed")?;
+            before.rsplit([' ', '[', '(']).next()?
+        }
+    };
+    let mut total = 0;
+    let mut number = 0;
     for byte in time.bytes().take(16) {
         match byte {
             b'0'..=b'9' => number = (number * 10 + Millis::from(byte - b'0')).min(1 << 24),
