@@ -112,7 +112,7 @@ impl ProviderReader {
         else {
             return Ok(false);
         };
-        if super::ui::is_own_line(text) {
+        if super::ui::is_terraform_output(text) {
             self.just_opened = None;
             return Ok(false);
         }

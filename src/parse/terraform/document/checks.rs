@@ -1,4 +1,4 @@
-//! The `checks` of a plan's JSON: the results of `check` blocks, conditions and validations.
+//! Reads the `checks` of a plan's JSON: the results of `check` blocks, conditions and validations.
 //!
 //! They are the only place where the JSON says why a plan errored. Each failure is reported in the
 //! words of the plan's text, so that both forms of one plan agree.

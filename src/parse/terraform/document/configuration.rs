@@ -41,8 +41,8 @@ impl ConfiguredArguments {
 }
 
 fn is_expression(value: &Json) -> bool {
-    let is_own_key = |key: &String| key == "constant_value" || key == "references";
+    let is_expression_key = |key: &String| key == "constant_value" || key == "references";
     value
         .as_object()
-        .is_some_and(|members| members.keys().all(is_own_key))
+        .is_some_and(|members| members.keys().all(is_expression_key))
 }

@@ -13,52 +13,52 @@ use crate::parse::terraform::{Event, Out};
 /// Emits the references and provider aliases of `module` and its children. `path` is its address
 /// with a trailing dot, and `blocks` are the resource blocks that have an instance.
 pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &mut Out<'_>) {
-    let mut emit = |vertex: String, source: &Json| {
-        let mut named = Vec::new();
-        collect(source, &mut named);
-        let targets: BTreeSet<_> = named
-            .into_iter()
-            .filter_map(|name| target(path, name))
-            .collect();
-        let list = Vec::from_iter(targets).join(" ");
-        if !list.is_empty()
-            && (!Layout::of(&vertex).kind.has_provider() || blocks.contains(&vertex))
-        {
-            out.emit(Event::References {
-                vertex: &vertex,
-                list: &list,
-            });
-        }
-    };
+    let resources = || module["resources"].as_array().into_iter().flatten();
     let entries = |name: &str| module[name].as_object().into_iter().flatten();
-    for resource in module["resources"].as_array().into_iter().flatten() {
-        emit(
-            format!("{path}{}", resource["address"].as_str().unwrap_or("")),
-            resource,
-        );
+    for resource in resources() {
+        let block = format!("{path}{}", resource["address"].as_str().unwrap_or(""));
+        if blocks.contains(&block) || !Layout::of(&block).kind.has_provider() {
+            emit_references(&block, resource, path, out);
+        }
     }
-    let resources = module["resources"].as_array().into_iter().flatten();
-    let aliased: Vec<_> = resources
-        .filter_map(|resource| aliased_provider(resource, path))
-        .collect();
-    entries("outputs").for_each(|(name, output)| emit(format!("{path}output.{name}"), output));
+    for (name, output) in entries("outputs") {
+        emit_references(&format!("{path}output.{name}"), output, path, out);
+    }
     for (name, call) in entries("module_calls") {
-        let arguments = call["expressions"].as_object().into_iter().flatten();
-        arguments.for_each(|(variable, argument)| {
-            emit(format!("{path}module.{name}.var.{variable}"), argument)
-        });
+        for (variable, argument) in call["expressions"].as_object().into_iter().flatten() {
+            let vertex = format!("{path}module.{name}.var.{variable}");
+            emit_references(&vertex, argument, path, out);
+        }
     }
-    for (block, provider) in aliased.iter().filter(|(block, _)| blocks.contains(block)) {
-        out.fact(Some(block), FactKind::ProviderConfig, "", provider);
+    for resource in resources() {
+        if let Some((block, provider)) = aliased_provider(resource, path)
+            && blocks.contains(&block)
+        {
+            out.fact(Some(&block), FactKind::ProviderConfig, "", provider);
+        }
     }
-    entries("module_calls").for_each(|(name, call)| {
+    for (name, call) in entries("module_calls") {
         read(
             &call["module"],
             &format!("{path}module.{name}."),
             blocks,
             out,
-        )
-    });
+        );
+    }
+}
+
+/// Emits the blocks that `source`, the configuration of `vertex`, refers to.
+fn emit_references(vertex: &str, source: &Json, path: &str, out: &mut Out<'_>) {
+    let mut expressions = Vec::new();
+    collect_references(source, &mut expressions);
+    let targets: BTreeSet<_> = expressions
+        .into_iter()
+        .filter_map(|expression| target(path, expression))
+        .collect();
+    if !targets.is_empty() {
+        let list = &Vec::from_iter(targets).join(" ");
+        out.emit(Event::References { vertex, list });
+    }
 }
 
 /// A resource's block and its provider configuration, if that has an alias: `aws.west` for the key
@@ -72,29 +72,22 @@ fn aliased_provider<'a>(resource: &'a Json, path: &str) -> Option<(String, &'a s
     provider.contains('.').then_some((block, provider))
 }
 
-fn collect<'a>(source: &'a Json, named: &mut Vec<&'a str>) {
-    for (name, value) in source
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| *name != "constant_value")
-    {
-        let is_list_of_names = name == "references" || name == "depends_on";
-        named.extend(
-            value
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Json::as_str)
-                .filter(|_| is_list_of_names),
-        );
-        collect(value, named);
+/// Collects the entries of every `references` and `depends_on` list inside `source`.
+fn collect_references<'a>(source: &'a Json, found: &mut Vec<&'a str>) {
+    for item in source.as_array().into_iter().flatten() {
+        collect_references(item, found);
     }
-    source
-        .as_array()
-        .into_iter()
-        .flatten()
-        .for_each(|item| collect(item, named));
+    for (name, value) in source.as_object().into_iter().flatten() {
+        if name == "constant_value" {
+            continue;
+        }
+        if (name == "references" || name == "depends_on")
+            && let Some(list) = value.as_array()
+        {
+            found.extend(list.iter().filter_map(Json::as_str));
+        }
+        collect_references(value, found);
+    }
 }
 
 /// The block that an expression such as `module.net["a"].id` or `aws_vpc.main[0].id` starts with.

@@ -1,4 +1,4 @@
-//! What `terraform show -json` prints for a saved plan.
+//! Reads the JSON that `terraform show -json` prints for a saved plan.
 //!
 //! It gives the same events as the plan's text, so that either form can be compared with the other.
 //! A key that is neither read nor listed here as harmless is kept as unrecognised.
@@ -108,6 +108,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     if reader.is_unmarked {
         out.emit(Event::Milestone(Milestone::SensitivityUnmarked));
     }
+    // The values of variables are read only to learn the secrets among them.
     for (name, variable) in plan.get::<Members<'_>>("variables")?.iter() {
         let value = Members::parse(variable.get())?.raw("value");
         let sensitive = &root_module["variables"][name]["sensitive"];
@@ -154,6 +155,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
         out.emit(Event::Milestone(Milestone::Failed));
     } else if plan.get::<Option<bool>>("complete")? == Some(false) && !plan.has("deferred_changes")
     {
+        // A plan that is incomplete, but defers nothing, was limited with `-target`.
         out.emit(Event::Reason {
             vertex: None,
             kind: ReasonKind::Requested,
@@ -185,36 +187,31 @@ fn check_format(plan: &Members<'_>) -> Result<()> {
 /// Guesses which tool wrote the plan, since both use the key `terraform_version`. Only Terraform,
 /// from 1.8, writes `applyable`. For older releases the provider registry decides.
 fn tool(plan: &Members<'_>, release: Option<[u32; 3]>, json: &str) -> &'static str {
-    let would_say = release.is_some_and(|release| release >= [1, 8, 0]);
-    let is_opentofu =
-        !plan.has("applyable") && (would_say || json.contains("\"registry.opentofu.org/"));
+    let terraform_writes_applyable = release.is_some_and(|release| release >= [1, 8, 0]);
+    let is_opentofu = !plan.has("applyable")
+        && (terraform_writes_applyable || json.contains("\"registry.opentofu.org/"));
     if is_opentofu { "opentofu" } else { "terraform" }
 }
 
 /// Emits the data sources that were read during the plan. They are in `prior_state`, and not in
 /// `resource_changes`.
 fn read_data_sources(module: &StateModule, blocks: &mut BTreeSet<String>, out: &mut Out<'_>) {
-    for StateResource {
-        address: vertex,
-        values,
-        ..
-    } in module
-        .resources
-        .iter()
-        .filter(|stored| stored.mode == "data")
-    {
+    for resource in &module.resources {
+        if resource.mode != "data" {
+            continue;
+        }
+        let vertex = &resource.address;
         blocks.insert(Layout::of(vertex).rekeyed(vertex, ""));
         out.emit(Event::Vertex(vertex, Progress::Mentioned));
-        values.id.as_str().into_iter().for_each(|id| {
+        if let Some(id) = resource.values.id.as_str() {
             out.emit(Event::Id {
                 vertex,
                 id,
                 is_new: true,
-            })
-        });
+            });
+        }
     }
-    module
-        .child_modules
-        .iter()
-        .for_each(|child| read_data_sources(child, blocks, out));
+    for child in &module.child_modules {
+        read_data_sources(child, blocks, out);
+    }
 }

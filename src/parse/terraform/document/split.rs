@@ -64,5 +64,5 @@ fn is_runner_command(line: &str) -> bool {
 /// Whether a line outside the plans is Terraform's output or other JSON. Skipping it could hide a
 /// change or an error.
 fn is_unread(line: &str) -> bool {
-    line.starts_with(['{', '}']) || ui::is_own_line(line)
+    line.starts_with(['{', '}']) || ui::is_terraform_output(line)
 }

@@ -4,7 +4,7 @@
 //! diagnostic has to be inferred, and it may quote script output that looks like Terraform's own.
 
 use crate::model::LineNumber;
-use crate::model::text::pattern;
+use crate::model::text::{head, is_number, pattern};
 use crate::parse::input::BREAK;
 use crate::parse::terraform::crash::StackReader;
 use crate::parse::terraform::{Diagnostic, Event, Out, errors, relevant_frames};
@@ -32,7 +32,7 @@ const OLD_HEADINGS: &[&str] = &[
 ];
 
 /// The starts of lines that come after diagnostics, and so end an unframed one.
-const AFTERWORDS: &[&str] = &[
+const FOLLOWING_LINES: &[&str] = &[
     "──────",
     "------",
     "Releasing state lock",
@@ -58,7 +58,7 @@ pub(super) struct DiagnosticReader {
     open: Option<OpenDiagnostic>,
     /// A line that starts like the next error but may be a paragraph of the open one. The line
     /// after it decides.
-    doubtful: Option<OpenDiagnostic>,
+    tentative: Option<OpenDiagnostic>,
 }
 
 struct OpenDiagnostic {
@@ -88,74 +88,50 @@ impl DiagnosticReader {
         let inside = inside.strip_prefix(' ').unwrap_or(inside);
         match &mut self.open {
             // If indentation was lost, this bar belongs to the source snippet and not the frame.
-            Some(open)
-                if open
-                    .lines
-                    .last()
-                    .is_some_and(|last| last.starts_with(['├', '│']))
-                    && !inside.is_empty() =>
-            {
-                open.push(text)
-            }
+            Some(open) if open.ends_in_snippet() && !inside.is_empty() => open.push(text),
             Some(open) => open.push(inside),
             None => {
-                self.open = OpenDiagnostic::at(inside, out.line).map(|open| OpenDiagnostic {
-                    is_framed: true,
-                    ..open
-                })
+                self.open = OpenDiagnostic::at(inside, out.line);
+                if let Some(open) = &mut self.open {
+                    open.is_framed = true;
+                }
             }
         }
         true
     }
 
+    /// Reads a line outside a frame. Returns whether it is part of a diagnostic.
     pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
-        if self.open.is_none() && self.doubtful.is_none() {
+        if self.open.is_none() && self.tentative.is_none() {
             self.open = OpenDiagnostic::at(text, out.line);
             return self.is_open();
         }
-        if let Some(doubtful) = self.doubtful.take() {
-            // Terraform wraps a detail but never a summary. If the `Error:` line looks wrapped
-            // before this line's first word, it was part of the open error's detail.
-            let heading = format!("Error: {}", doubtful.lines.concat());
-            let word = text
-                .split(' ')
-                .next()
-                .filter(|word| !word.is_empty() && !word.starts_with('\t'));
-            match &mut self.open {
-                Some(open)
-                    if word.is_some_and(|word| heading.len() + word.len() + 2 >= WRAP_WIDTH) =>
-                {
-                    open.push(&heading)
-                }
-                _ => {
-                    self.finish(out);
-                    self.open = Some(doubtful);
-                }
-            }
+        if let Some(tentative) = self.tentative.take() {
+            self.settle(tentative, text, out);
         }
-        if let Some(open) = self.open.as_mut().filter(|_| is_count_of_similar(text)) {
+        if is_count_of_similar(text)
+            && let Some(open) = &mut self.open
+        {
             open.push(text);
             self.finish(out);
             return true;
         }
-        let is_afterword = text == BREAK || AFTERWORDS.iter().any(|start| text.starts_with(start));
+        let ends_diagnostic =
+            text == BREAK || FOLLOWING_LINES.iter().any(|start| text.starts_with(start));
         // Quoted script output can say `Error:` too. Terraform's own errors follow a blank line,
         // unless the log has lost all of its blank lines.
-        let is_quoted = self.is_mid_quotation();
-        let next = OpenDiagnostic::at(text, out.line).filter(|_| !is_quoted);
-        let has_source = |open: &OpenDiagnostic| {
-            open.lines
-                .iter()
-                .take(5)
-                .any(|line| line.starts_with("  on "))
+        let next = if self.is_mid_quotation() {
+            None
+        } else {
+            OpenDiagnostic::at(text, out.line)
         };
         if next.is_some()
             && text.starts_with("Error: ")
             && text.len() <= WRAP_WIDTH
-            && self.open.as_ref().is_some_and(has_source)
+            && self.open.as_ref().is_some_and(OpenDiagnostic::has_source)
         {
-            self.doubtful = next;
-        } else if is_afterword || next.is_some() {
+            self.tentative = next;
+        } else if ends_diagnostic || next.is_some() {
             self.finish(out);
             self.open = next;
         } else if let Some(open) = &mut self.open {
@@ -164,14 +140,33 @@ impl DiagnosticReader {
         self.open.is_some()
     }
 
+    /// Decides, from the line after it, whether an `Error:` line started a new error.
+    ///
+    /// Terraform wraps a detail but never a summary. So if the next line's first word would not
+    /// have fitted on the `Error:` line, that line was part of the open error's detail.
+    fn settle(&mut self, tentative: OpenDiagnostic, next_line: &str, out: &mut Out<'_>) {
+        let heading = format!("Error: {}", tentative.lines.concat());
+        let word = next_line.split(' ').next().unwrap_or("");
+        let was_wrapped = !word.is_empty()
+            && !word.starts_with('\t')
+            && heading.len() + word.len() + 2 >= WRAP_WIDTH;
+        if was_wrapped && let Some(open) = &mut self.open {
+            open.push(&heading);
+        } else {
+            self.finish(out);
+            self.open = Some(tentative);
+        }
+    }
+
     /// If the open error quotes a program's output, adds the line to it and returns true.
     pub(super) fn quote(&mut self, text: &str) -> bool {
-        let is_quoting = self.quotes_output();
-        self.open
-            .as_mut()
-            .filter(|open| is_quoting && !open.is_warning)
-            .map(|open| open.push(text))
-            .is_some()
+        match &mut self.open {
+            Some(open) if open.quotes_output && !open.is_warning => {
+                open.push(text);
+                true
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn is_mid_quotation(&self) -> bool {
@@ -191,7 +186,7 @@ impl DiagnosticReader {
     }
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
-        for slot in [&mut self.open, &mut self.doubtful] {
+        for slot in [&mut self.open, &mut self.tentative] {
             if let Some(open) = slot.take() {
                 Self::emit(open, out);
             }
@@ -203,35 +198,29 @@ impl DiagnosticReader {
             open.lines
                 .insert(MAX_LINES / 4, format!("[{} lines left out]", open.left_out));
         }
-        let problems = match open.is_list {
-            true if open.lines.iter().any(|line| line.starts_with("- ")) && open.is_warning => {
-                compact(&open.lines)
-            }
-            true => errors::split_list(&open.lines.join("\n")),
-            false => vec![parse(&open.lines)],
+        let problems = if !open.is_list {
+            vec![parse(&open.lines)]
+        } else if open.is_warning && open.lines.iter().any(|line| line.starts_with("- ")) {
+            compact(&open.lines)
+        } else {
+            errors::split_list(&open.lines.join("\n"))
         };
-        for problem in problems {
-            let is_set_off =
+        for mut problem in problems {
+            let has_detail_paragraph =
                 open.lines.get(1).is_some_and(String::is_empty) && problem.detail.ends_with('.');
-            let is_laid_out = open.is_framed || is_set_off || !problem.source.is_empty();
-            out.sink.event(
-                open.line,
-                Event::Diagnostic(Diagnostic {
-                    is_warning: open.is_warning,
-                    is_laid_out,
-                    sure_detail: if open.is_framed {
-                        None
-                    } else {
-                        problem.sure_detail
-                    },
-                    ..problem
-                }),
-            );
+            problem.is_warning = open.is_warning;
+            problem.is_laid_out =
+                open.is_framed || has_detail_paragraph || !problem.source.is_empty();
+            if open.is_framed {
+                problem.sure_detail = None;
+            }
+            out.sink.event(open.line, Event::Diagnostic(problem));
         }
     }
 }
 
 impl OpenDiagnostic {
+    /// The diagnostic that `text` starts, if it starts one.
     fn at(text: &str, line: LineNumber) -> Option<OpenDiagnostic> {
         if !text.starts_with(['E', 'W']) {
             return None;
@@ -260,9 +249,24 @@ impl OpenDiagnostic {
             self.lines.remove(MAX_LINES / 4);
             self.left_out += 1;
         }
-        let text = crate::model::text::head(text.trim_end(), 16 << 10);
+        let text = head(text.trim_end(), 16 << 10);
         self.quotes_output |= self.lines.len() < 20 && opens_output(text);
         self.lines.push(text.to_owned());
+    }
+
+    /// Whether it points at a file, as in `  on main.tf line 3:`.
+    fn has_source(&self) -> bool {
+        self.lines
+            .iter()
+            .take(5)
+            .any(|line| line.starts_with("  on "))
+    }
+
+    /// Whether its last line is one of those that list an expression's values under the code.
+    fn ends_in_snippet(&self) -> bool {
+        self.lines
+            .last()
+            .is_some_and(|last| last.starts_with(['├', '│']))
     }
 
     fn is_mid_paragraph(&self) -> bool {
@@ -291,6 +295,7 @@ fn compact(lines: &[String]) -> Vec<Diagnostic> {
         .collect()
 }
 
+/// Splits the lines of one diagnostic into its summary, address, source snippet and detail.
 fn parse(lines: &[String]) -> Diagnostic {
     let mut problem = errors::split_list(lines.first().map_or("", String::as_str))
         .pop()
@@ -309,10 +314,9 @@ fn parse(lines: &[String]) -> Diagnostic {
         let trimmed = line.trim_start();
         if let Some(stack) = &mut stack {
             stack.line(line);
-        } else if let Some(vertex) = trimmed
-            .strip_prefix("with ")
-            .and_then(|rest| rest.strip_suffix(','))
-            .filter(|_| problem.source.is_empty())
+        } else if problem.source.is_empty()
+            && let Some(rest) = trimmed.strip_prefix("with ")
+            && let Some(vertex) = rest.strip_suffix(',')
         {
             problem.vertex = Some(vertex.to_owned());
         } else if trimmed.starts_with("on ")
@@ -325,16 +329,15 @@ fn parse(lines: &[String]) -> Diagnostic {
             && pattern!(r"^(?:[0-9]+:|[├│|]|Γö|\(source code not)").is_match(trimmed)
         {
             problem.block = problem.block.or_else(|| block_in(trimmed));
-            let code = trimmed
-                .split_once(':')
-                .filter(|(number, _)| crate::model::text::is_number(number));
-            problem
-                .expression
-                .extend(code.map(|(_, code)| format!("{code}\n")));
-            problem.source.extend(
-                (!trimmed.contains("───") && !trimmed.starts_with("|--"))
-                    .then(|| format!("  {trimmed}")),
-            );
+            if let Some((number, code)) = trimmed.split_once(':')
+                && is_number(number)
+            {
+                problem.expression.extend([code, "\n"]);
+            }
+            let is_rule = trimmed.contains("───") || trimmed.starts_with("|--");
+            if !is_rule {
+                problem.source.push(format!("  {trimmed}"));
+            }
         } else if trimmed.starts_with("goroutine ") {
             stack = Some(StackReader::default());
         } else if is_count_of_similar(trimmed) {

@@ -52,27 +52,24 @@ impl FlatBlock {
         key.clone_into(&mut self.last_key);
         // `id` is marked too, but it changes because of the replacement and is not its cause.
         let forces = text.ends_with("(forces new resource)") && key != "id";
-        if let Some((vertex, _)) = self
-            .open
-            .as_ref()
-            .filter(|(_, source)| forces && *source == ValueSource::FlatPlan)
-        {
-            out.reason(
-                vertex,
-                ReasonKind::ForcesReplacement,
-                path_of(key.trim_end_matches(['#', '%', '.'])).as_str(),
-            );
+        if forces && let Some((vertex, ValueSource::FlatPlan)) = &self.open {
+            let path = path_of(key.trim_end_matches(['#', '%', '.']));
+            out.reason(vertex, ReasonKind::ForcesReplacement, path.as_str());
         }
 
         let before = found
             .get(2)
             .map(|before| super::unquote(before.as_str()))
             .filter(|before| !before.is_empty());
-        let after = match super::unquote(&found[3]) {
-            value if value == "<computed>" || value.contains("${") => After::Set(Value::Unknown),
-            value if value == "<sensitive>" => After::Set(Value::Sensitive(None)),
-            value if before.as_ref() == Some(&value) => After::Unchanged,
-            value => After::Set(Value::Untyped(value)),
+        let value = super::unquote(&found[3]);
+        let after = if value == "<computed>" || value.contains("${") {
+            After::Set(Value::Unknown)
+        } else if value == "<sensitive>" {
+            After::Set(Value::Sensitive(None))
+        } else if before.as_ref() == Some(&value) {
+            After::Unchanged
+        } else {
+            After::Set(Value::Untyped(value))
         };
         // `.#` and `.%` are element counts. They repeat what the elements show, unless unknown.
         let counted = key.strip_suffix(".#").or_else(|| key.strip_suffix(".%"));
@@ -89,7 +86,9 @@ impl FlatBlock {
 
     pub(in crate::parse::terraform) fn close(&mut self, out: &mut Out<'_>) {
         self.last_key.clear();
-        if let Some((vertex, source)) = self.open.take().filter(|_| !self.attributes.is_empty()) {
+        if let Some((vertex, source)) = self.open.take()
+            && !self.attributes.is_empty()
+        {
             out.emit(Event::Attributes {
                 vertex: &vertex,
                 attributes: std::mem::take(&mut self.attributes),
@@ -102,7 +101,8 @@ impl FlatBlock {
 /// Converts `network.0.uuid` to `network[0].uuid`. A set's hash, and the index in a list of plain
 /// values, become `[]`.
 fn path_of(key: &str) -> Path<Raw> {
-    let (mut path, mut parts) = (Path::default(), key.split('.').peekable());
+    let mut path = Path::default();
+    let mut parts = key.split('.').peekable();
     while let Some(part) = parts.next() {
         let digits = Some(part.trim_start_matches('~')).filter(|digits| is_number(digits));
         path = match digits.map(str::parse) {

@@ -1,4 +1,4 @@
-//! The comments that stand above a resource in a plan's text.
+//! Parses the comments above a resource in a plan's text, which give its address and its action.
 //!
 //! ```text
 //!   # aws_instance.web must be replaced
@@ -108,17 +108,20 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
         return exact(new, HeadingMeaning::MovedFrom(vertex));
     }
     let deposed = addresses::split_deposed(text);
-    let phrase = deposed
-        .and_then(|_| split_once(words, ") "))
-        .map_or(words, |(_, phrase)| phrase);
-    let known = ACTIONS.iter().find(|(known, _)| *known == phrase);
-    let like = || {
-        ACTION_WORDS
-            .iter()
-            .find(|(known, _)| phrase.contains(known))
+    let phrase = if deposed.is_some()
+        && let Some((_, phrase)) = split_once(words, ") ")
+    {
+        phrase
+    } else {
+        words
     };
+    let known = ACTIONS.iter().find(|(known, _)| *known == phrase);
     let action = known
-        .or_else(like)
+        .or_else(|| {
+            ACTION_WORDS
+                .iter()
+                .find(|(known, _)| phrase.contains(known))
+        })
         .map_or(Action::Unrecognised, |(_, action)| *action);
     let meaning = match deposed {
         Some((_, key)) => HeadingMeaning::Deposed(key, action),

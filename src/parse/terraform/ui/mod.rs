@@ -1,8 +1,8 @@
 //! Reads Terraform's terminal output: plans, progress lines, diagnostics and test results.
 //!
-//! `UiReader` offers each line to the readers in this folder, and emits a `Milestone` for a line that
-//! starts or ends a stage, such as `Apply complete!`. The lines may be mixed with log records and
-//! with other programs' output.
+//! `UiReader` offers each line to the readers in this folder, and emits a `Milestone` for a line
+//! that starts or ends a stage, such as `Apply complete!`. The lines may be mixed with log records
+//! and with other programs' output.
 
 mod diagnostic;
 pub(super) mod flat;
@@ -33,7 +33,7 @@ use crate::model::{Action, FactKind, Totals, Walk};
 use crate::parse::input::{BREAK, ELISION, is_notice};
 
 /// The starts of the lines that mark a stage of a command. The first match wins.
-const MARKS: &[(&str, Milestone)] = &[
+const MILESTONES: &[(&str, Milestone)] = &[
     ("Initializing the backend", Milestone::InitBegan),
     ("Initializing modules", Milestone::InitBegan),
     ("Initializing provider plugins", Milestone::InitBegan),
@@ -113,7 +113,7 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
         ": Modifying...",
     ];
     static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let stages = MARKS
+        let stages = MILESTONES
             .iter()
             .map(|(start, _)| *start)
             .filter(|start| start.len() >= 15);
@@ -137,7 +137,7 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
 }
 
 /// Whether a line is recognisable as Terraform's terminal output without any context.
-pub(super) fn is_own_line(line: &str) -> bool {
+pub(super) fn is_terraform_output(line: &str) -> bool {
     ["Error: ", "Warning: ", "╷", "│", "╵"]
         .iter()
         .any(|start| line.starts_with(start))
@@ -146,9 +146,12 @@ pub(super) fn is_own_line(line: &str) -> bool {
         || stage(line).is_some()
 }
 
+/// The row of [`MILESTONES`] that a line starts with.
 fn stage(line: &str) -> Option<&'static (&'static str, Milestone)> {
-    let could_be = line.starts_with(|c: char| c.is_ascii_uppercase() || c == '-');
-    could_be.then(|| MARKS.iter().find(|(start, _)| begins(line, start)))?
+    if !line.starts_with(|c: char| c.is_ascii_uppercase() || c == '-') {
+        return None;
+    }
+    MILESTONES.iter().find(|(start, _)| begins(line, start))
 }
 
 #[derive(Default)]
@@ -190,7 +193,7 @@ impl UiReader {
         }
         // Try framed lines first: a failed provisioner's output can contain any line matched below.
         if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
-            self.unknown.leave();
+            self.unknown.discard();
             return Ok(true);
         }
         if !self.echoed.is_empty() && self.echoed.contains(text) && self.diagnostic.quote(text) {
@@ -199,57 +202,21 @@ impl UiReader {
         if let Some(note) = text.strip_prefix(command::RECORDED) {
             self.finish(out);
             command::read_recorded(note, out);
-        } else if let Some((start, mark)) = stage(text) {
+        } else if let Some((start, milestone)) = stage(text) {
             if start.starts_with("Plan: ") && !text.contains(" to add") {
                 return Ok(false);
             }
             // Terraform never prints these after an error, so here they are quoted script output.
             if matches!(
-                mark,
+                milestone,
                 Milestone::ApplyDone | Milestone::DestroyDone | Milestone::OutputsShown
             ) && self.diagnostic.quote(text)
             {
                 return Ok(true);
             }
-            self.finish(out);
-            self.unknown.reach(*mark, text, out);
-            self.plan.begin(start, *mark);
-            out.emit(Event::Milestone(*mark));
-            if *mark == Milestone::PlanBegan && start.starts_with("OpenTofu") {
-                out.emit(Event::Milestone(Milestone::PlannedByOpenTofu));
-            }
-            if let Some(totals) = read_totals(text) {
-                let phase = if *mark == Milestone::PlanShown {
-                    Walk::Plan
-                } else {
-                    Walk::Apply
-                };
-                out.emit(Event::Totals(phase, totals));
-            }
-            if text.contains("but then encountered a problem") || *start == "Planning failed. " {
-                out.emit(Event::Milestone(Milestone::Failed));
-                out.emit(Event::Milestone(Milestone::PartialPlan));
-            }
-            if start.ends_with("still") {
-                out.emit(Event::Milestone(Milestone::RefreshOnly));
-            }
-            if matches!(mark, Milestone::NoChanges | Milestone::RefreshOnly) {
-                out.emit(Event::Milestone(Milestone::PlanShown));
-            }
+            self.read_milestone(text, start, *milestone, out);
         } else if let Some(progress) = progress::parse(text) {
-            self.finish(out);
-            self.unknown.go_on(out);
-            progress.emit(out);
-            self.echoed.extend(
-                progress
-                    .output()
-                    .filter(|output| is_own_line(output) || is_notice(output))
-                    .map(str::to_owned),
-            );
-            if progress.lists_attributes() {
-                self.applying
-                    .open(progress.vertex, ValueSource::Applying, out);
-            }
+            self.read_progress(&progress, out);
         } else if let Some(line) = test::parse(text) {
             self.finish(out);
             self.tests.emit(line, out);
@@ -257,15 +224,60 @@ impl UiReader {
             self.finish(out);
         } else if self.diagnostic.line(text, out) {
             self.plan.finish(out);
-            self.unknown.leave();
+            self.unknown.discard();
         } else if self.plan.line(text, out)? {
             if self.plan.is_in_plan() {
-                self.unknown.go_on(out);
+                self.unknown.confirm(out);
             }
         } else {
             return Ok(read_versions(text, out));
         }
         Ok(true)
+    }
+
+    /// Reads a line whose `start` marks a stage, and emits whatever else that line implies.
+    fn read_milestone(&mut self, text: &str, start: &str, milestone: Milestone, out: &mut Out<'_>) {
+        self.finish(out);
+        self.unknown.at_milestone(milestone, text, out);
+        self.plan.begin(start, milestone);
+        out.emit(Event::Milestone(milestone));
+        if milestone == Milestone::PlanBegan && start.starts_with("OpenTofu") {
+            out.emit(Event::Milestone(Milestone::PlannedByOpenTofu));
+        }
+        if let Some(totals) = read_totals(text) {
+            let phase = if milestone == Milestone::PlanShown {
+                Walk::Plan
+            } else {
+                Walk::Apply
+            };
+            out.emit(Event::Totals(phase, totals));
+        }
+        if text.contains("but then encountered a problem") || start == "Planning failed. " {
+            out.emit(Event::Milestone(Milestone::Failed));
+            out.emit(Event::Milestone(Milestone::PartialPlan));
+        }
+        // Only a refresh-only plan says `Your infrastructure still matches the configuration`.
+        if start.ends_with("still") {
+            out.emit(Event::Milestone(Milestone::RefreshOnly));
+        }
+        if matches!(milestone, Milestone::NoChanges | Milestone::RefreshOnly) {
+            out.emit(Event::Milestone(Milestone::PlanShown));
+        }
+    }
+
+    fn read_progress(&mut self, progress: &progress::ProgressLine<'_>, out: &mut Out<'_>) {
+        self.finish(out);
+        self.unknown.confirm(out);
+        progress.emit(out);
+        if let Some(output) = progress.output()
+            && (is_terraform_output(output) || is_notice(output))
+        {
+            self.echoed.insert(output.to_owned());
+        }
+        if progress.lists_attributes() {
+            self.applying
+                .open(progress.vertex, ValueSource::Applying, out);
+        }
     }
 
     /// Takes a line that is neither understood nor part of a record.

@@ -6,9 +6,8 @@
 //! a_b.c: Creation complete after 2s [id=x]
 //! ```
 
-use crate::model::Raw;
 use crate::model::text::{find_outside_keys, pattern, split_once};
-use crate::model::{Action, FactKind, Layout};
+use crate::model::{Action, FactKind, Layout, Raw};
 use crate::parse::terraform::{
     Event, Milestone, Out, Owner, Progress, TimingEvent, addresses, timing,
 };
@@ -23,48 +22,24 @@ enum ProgressMeaning {
     Ephemeral,
 }
 
-const MEANINGS: &[(&str, ProgressMeaning)] = &[
-    (
-        "Creating...",
-        ProgressMeaning::Progress(Progress::Applying(Some(Action::Create))),
-    ),
-    (
-        "Modifying...",
-        ProgressMeaning::Progress(Progress::Applying(Some(Action::Update))),
-    ),
-    (
-        "Destroying...",
-        ProgressMeaning::Progress(Progress::Applying(Some(Action::Delete))),
-    ),
-    (
-        "Refreshing state...",
-        ProgressMeaning::Progress(Progress::Reading),
-    ),
-    (
-        "Refreshing...",
-        ProgressMeaning::Progress(Progress::Reading),
-    ),
-    (
-        "Refresh complete",
-        ProgressMeaning::Progress(Progress::Done(None)),
-    ),
-    ("Reading...", ProgressMeaning::Progress(Progress::Reading)),
-    (
-        "Creation complete",
-        ProgressMeaning::Progress(Progress::Done(Some(Action::Create))),
-    ),
-    (
-        "Read complete",
-        ProgressMeaning::Progress(Progress::Done(None)),
-    ),
-    (
-        "Modifications complete",
-        ProgressMeaning::Progress(Progress::Done(Some(Action::Update))),
-    ),
-    (
-        "Destruction complete",
-        ProgressMeaning::Progress(Progress::Done(Some(Action::Delete))),
-    ),
+/// What the text after an address starts with when work on the instance starts or ends.
+#[rustfmt::skip]
+const PROGRESS: &[(&str, Progress)] = &[
+    ("Creating...", Progress::Applying(Some(Action::Create))),
+    ("Modifying...", Progress::Applying(Some(Action::Update))),
+    ("Destroying...", Progress::Applying(Some(Action::Delete))),
+    ("Refreshing state...", Progress::Reading),
+    ("Refreshing...", Progress::Reading),
+    ("Refresh complete", Progress::Done(None)),
+    ("Reading...", Progress::Reading),
+    ("Creation complete", Progress::Done(Some(Action::Create))),
+    ("Read complete", Progress::Done(None)),
+    ("Modifications complete", Progress::Done(Some(Action::Update))),
+    ("Destruction complete", Progress::Done(Some(Action::Delete))),
+];
+
+/// The starts of the other texts that can follow an address.
+const OTHER_MEANINGS: &[(&str, ProgressMeaning)] = &[
     ("Still ", ProgressMeaning::Timer),
     ("Provisioning with", ProgressMeaning::Output),
     ("Preparing import", ProgressMeaning::Output),
@@ -83,9 +58,11 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
         return None;
     }
     let (subject, text) = line.split_at(find_outside_keys(line, b':')?);
-    let text = text
-        .strip_prefix(": ")
-        .or_else(|| (text == ":").then_some(""))?;
+    let text = if text == ":" {
+        ""
+    } else {
+        text.strip_prefix(": ")?
+    };
     if is_ephemeral(subject) {
         let is_known = ["Open", "Renew", "Clos", "Still "]
             .iter()
@@ -96,27 +73,35 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
             meaning: ProgressMeaning::Ephemeral,
         });
     }
-    let provisioned = subject
-        .ends_with(')')
-        .then(|| subject.rsplit_once(" ("))
-        .flatten()
-        .filter(|(_, name)| name.ends_with("-exec)") || *name == "file)");
-    let (vertex, text, meaning) = match provisioned {
-        Some((vertex, _)) => (vertex, &line[vertex.len() + 1..], ProgressMeaning::Output),
-        None => (
-            subject,
+    let progress = match provisioned_vertex(subject) {
+        Some(vertex) => ProgressLine {
+            vertex,
+            text: &line[vertex.len() + 1..],
+            meaning: ProgressMeaning::Output,
+        },
+        None => ProgressLine {
+            vertex: subject,
             text,
-            MEANINGS
-                .iter()
-                .find(|(start, _)| text.starts_with(start))?
-                .1,
-        ),
+            meaning: meaning_of(text)?,
+        },
     };
-    addresses::is_instance_address(vertex).then_some(ProgressLine {
-        vertex,
-        text,
-        meaning,
-    })
+    addresses::is_instance_address(progress.vertex).then_some(progress)
+}
+
+fn meaning_of(text: &str) -> Option<ProgressMeaning> {
+    if let Some((_, progress)) = PROGRESS.iter().find(|(start, _)| text.starts_with(start)) {
+        return Some(ProgressMeaning::Progress(*progress));
+    }
+    let (_, meaning) = OTHER_MEANINGS
+        .iter()
+        .find(|(start, _)| text.starts_with(start))?;
+    Some(*meaning)
+}
+
+/// The instance in `a_b.c (local-exec)`.
+fn provisioned_vertex(subject: &str) -> Option<&str> {
+    let (vertex, provisioner) = subject.strip_suffix(')')?.rsplit_once(" (")?;
+    (provisioner.ends_with("-exec") || provisioner == "file").then_some(vertex)
 }
 
 fn is_ephemeral(subject: &str) -> bool {
@@ -128,6 +113,7 @@ fn is_ephemeral(subject: &str) -> bool {
 }
 
 impl ProgressLine<'_> {
+    /// Whether Terraform 0.11 and earlier print the attributes under this line.
     pub(super) fn lists_attributes(&self) -> bool {
         matches!(
             self.meaning,
@@ -171,19 +157,13 @@ impl ProgressLine<'_> {
                 rest.trim_end_matches(['\'', '.']),
                 "",
             );
-        } else if let Some(id) = self.id().filter(|_| {
-            self.text.starts_with("Preparing import") || self.text.starts_with("Importing")
-        }) {
-            out.fact(Some(vertex), FactKind::Import, "", id);
-        } else if let Some(id) = self
-            .id()
-            .filter(|_| self.meaning != ProgressMeaning::Output)
-        {
-            let is_new = matches!(
-                self.meaning,
-                ProgressMeaning::Progress(Progress::Done(None | Some(Action::Create)))
-            );
-            out.emit(Event::Id { vertex, id, is_new });
+        } else if let Some(id) = self.id() {
+            if self.text.starts_with("Preparing import") || self.text.starts_with("Importing") {
+                out.fact(Some(vertex), FactKind::Import, "", id);
+            } else if let ProgressMeaning::Progress(progress) = self.meaning {
+                let is_new = matches!(progress, Progress::Done(None | Some(Action::Create)));
+                out.emit(Event::Id { vertex, id, is_new });
+            }
         }
         out.emit(Event::Step {
             owner: Owner::Vertex(vertex),
@@ -198,26 +178,27 @@ impl ProgressLine<'_> {
         let (provisioner, command) = split_once(self.text.strip_prefix('(')?, "): Executing: ")?;
         let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(command);
         let words: Vec<_> = quoted.map(|word| super::unquote(word.as_str())).collect();
-        Some(match words.as_slice() {
-            [shell, _, script] if shell == "/bin/sh" || shell == "cmd" => {
-                (provisioner, script.clone())
-            }
-            _ if command.starts_with('[') => (provisioner, words.join(" ").into()),
-            _ => (
-                provisioner,
-                super::unquote(command.trim_start_matches("/bin/sh -c ")),
-            ),
-        })
+        let script = if let [shell, _, script] = words.as_slice()
+            && (shell == "/bin/sh" || shell == "cmd")
+        {
+            script.clone()
+        } else if command.starts_with('[') {
+            words.join(" ").into()
+        } else {
+            super::unquote(command.trim_start_matches("/bin/sh -c "))
+        };
+        Some((provisioner, script))
     }
 
+    /// The id in `[id=x]`, or in an old release's `(ID: x)`.
     fn id(&self) -> Option<&str> {
-        let modern = split_once(self.text, " [id=").and_then(|(_, id)| id.strip_suffix(']'));
+        if let Some((_, rest)) = split_once(self.text, " [id=")
+            && let Some(id) = rest.strip_suffix(']')
+        {
+            return Some(id);
+        }
+        let (_, rest) = split_once(self.text, " (ID: ")?;
         // Old releases shorten a long id with `...`. Skip it, since it would match nothing else.
-        modern.or_else(|| {
-            split_once(self.text, " (ID: ")?
-                .1
-                .strip_suffix(')')
-                .filter(|id| !id.contains("..."))
-        })
+        rest.strip_suffix(')').filter(|id| !id.contains("..."))
     }
 }

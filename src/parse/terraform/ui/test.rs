@@ -24,14 +24,15 @@ pub(super) fn parse(text: &str) -> Option<TestLine<'_>> {
             .trim_start()
             .strip_prefix("run \"")
             .and_then(|name| name.strip_suffix('"'));
+        if let Some(name) = name {
+            return Some(TestLine::Run { name, result });
+        }
         let is_file = pattern!(r"^[^ ]+\.t(?:f|ofu)test\.(?:hcl|json)$").is_match(subject);
-        return name
-            .map(|name| TestLine::Run { name, result })
-            .or(is_file.then_some(TestLine::File(subject)));
+        return is_file.then_some(TestLine::File(subject));
     }
     let has_passed = text.starts_with("Success! ");
-    ((has_passed || text.starts_with("Failure! ")) && text.contains(" passed, "))
-        .then_some(TestLine::Summary { has_passed })
+    let is_summary = (has_passed || text.starts_with("Failure! ")) && text.contains(" passed, ");
+    is_summary.then_some(TestLine::Summary { has_passed })
 }
 
 #[derive(Default)]
@@ -69,35 +70,30 @@ pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) ->
         .strip_prefix("TestFileRunner: ")
         .and_then(|rest| rest.split_once(" for "))
     {
-        let sign = match stage {
-            "starting plan" | "starting apply" => Some(PartSign::AtWork),
-            "completed plan" | "completed apply" => Some(PartSign::Idle),
-            "starting destroy plan" | "called destroy" => Some(PartSign::Over(None)),
-            _ => None,
-        };
-        sign.into_iter()
-            .for_each(|sign| out.emit(Event::Part(run, sign)));
+        match stage {
+            "starting plan" | "starting apply" => out.emit(Event::Part(run, PartSign::AtWork)),
+            "completed plan" | "completed apply" => out.emit(Event::Part(run, PartSign::Idle)),
+            "starting destroy plan" | "called destroy" => {
+                out.emit(Event::Part(run, PartSign::Over(None)))
+            }
+            _ => {}
+        }
     }
     if let Some(rest) = text.strip_prefix("TestSuiteRunner: found ") {
-        rest.split(' ')
-            .nth(3)
-            .and_then(|count| count.parse().ok())
-            .into_iter()
-            .for_each(|count| out.emit(Event::TestRuns(count)));
+        // `2 files with 5 run blocks`
+        if let Some(Ok(count)) = rest.split(' ').nth(3).map(str::parse) {
+            out.emit(Event::TestRuns(count));
+        }
     } else if let Some(name) = text.strip_prefix("TestFileRunner: starting plan for ") {
         out.fact(Some(&vertex(name)), FactKind::Test, "", RAN);
     } else if text.starts_with("EvalContext.Evaluate for ") {
         out.emit(Event::Milestone(Milestone::TestEvaluated));
     } else if let Some(rest) = text.strip_prefix("EvalContext.Evaluate: test assertion failed for ")
     {
-        let (vertex, summary) = (
-            rest.split(' ').next().map(vertex),
-            "Test assertion failed".into(),
-        );
         out.emit(Event::Diagnostic(Diagnostic {
             origin: DiagnosticOrigin::Logged,
-            vertex,
-            summary,
+            vertex: rest.split(' ').next().map(vertex),
+            summary: "Test assertion failed".into(),
             ..Diagnostic::default()
         }));
     } else {

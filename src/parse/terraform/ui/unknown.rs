@@ -1,4 +1,4 @@
-//! Lines of terminal output that no reader understood.
+//! Collects the lines of terminal output that no reader understood.
 //!
 //! A job's log also holds the output of other programs, so a line counts as Terraform's only if it
 //! stands between two lines of one plan or apply. Unless it is known to be harmless, it is then
@@ -41,12 +41,17 @@ pub(super) struct UnknownLines {
     is_inside: bool,
     /// The last stage was `Apply complete!`, after which only the outputs are Terraform's.
     has_applied: bool,
-    /// `Some` inside an explanatory paragraph, and true if its last line ended a sentence.
-    explanation: Option<bool>,
+    /// The explanatory paragraph that is being skipped, if any.
+    explanation: Option<Paragraph>,
     /// The input has log records too. An unknown line may then be a stray piece of a record, so it
     /// is kept only if it starts like terminal output.
     has_records: bool,
     pending: Vec<(LineNumber, String)>,
+}
+
+struct Paragraph {
+    /// Its last line ended a sentence.
+    ends_sentence: bool,
 }
 
 impl UnknownLines {
@@ -59,12 +64,13 @@ impl UnknownLines {
         if words.is_empty() {
             // Some pages put a blank line after every line, so only one after a full stop ends a
             // paragraph.
-            self.explanation.take_if(|ends_sentence| *ends_sentence);
+            self.explanation
+                .take_if(|paragraph| paragraph.ends_sentence);
             return;
         }
         if self.explanation.is_some() || is_explanation(words) {
-            self.explanation =
-                Some(words.ends_with(['.', ':', '?']) || begins(words, "Enter a value:"));
+            let ends_sentence = words.ends_with(['.', ':', '?']) || begins(words, "Enter a value:");
+            self.explanation = Some(Paragraph { ends_sentence });
         } else if self.is_inside
             && !is_harmless(words)
             && (!self.has_records || starts_like_output(text))
@@ -72,14 +78,14 @@ impl UnknownLines {
             self.pending
                 .push((line, head(words, MAX_LINE_LEN).to_owned()));
             if self.pending.len() > MAX_PENDING {
-                self.leave();
+                self.discard();
             }
         }
     }
 
     /// Called for a plan or progress line. It shows that the pending lines were Terraform's, so
     /// they are reported, unless they came after `Apply complete!`.
-    pub(super) fn go_on(&mut self, out: &mut Out<'_>) {
+    pub(super) fn confirm(&mut self, out: &mut Out<'_>) {
         if self.has_applied {
             self.pending.clear();
         }
@@ -89,29 +95,31 @@ impl UnknownLines {
 
     /// Called for a line that marks a stage. The stage decides whether the pending lines are
     /// reported, and whether the lines that follow can be Terraform's.
-    pub(super) fn reach(&mut self, mark: Milestone, text: &str, out: &mut Out<'_>) {
-        match mark {
+    pub(super) fn at_milestone(&mut self, milestone: Milestone, text: &str, out: &mut Out<'_>) {
+        match milestone {
             Milestone::OutputsShown => {
                 self.report(out);
-                self.leave();
+                self.discard();
             }
             Milestone::PlanClosed | Milestone::NoChanges | Milestone::DestroyDone => {
-                self.go_on(out);
-                self.leave();
+                self.confirm(out);
+                self.discard();
             }
             Milestone::PlanBegan
             | Milestone::PlanShown
             | Milestone::DriftBegan
             | Milestone::RefreshOnly
-            | Milestone::ApplyDone => self.go_on(out),
-            _ => self.leave(),
+            | Milestone::ApplyDone => self.confirm(out),
+            _ => self.discard(),
         }
-        self.has_applied = mark == Milestone::ApplyDone;
-        self.explanation = is_explanation(text).then_some(false);
+        self.has_applied = milestone == Milestone::ApplyDone;
+        self.explanation = is_explanation(text).then_some(Paragraph {
+            ends_sentence: false,
+        });
     }
 
     /// Drops the pending lines and stops collecting: what follows may be another program's output.
-    pub(super) fn leave(&mut self) {
+    pub(super) fn discard(&mut self) {
         self.pending.clear();
         self.is_inside = false;
         self.explanation = None;
