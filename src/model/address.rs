@@ -1,7 +1,7 @@
 //! The address of a vertex in Terraform's graph, such as `module.m["k"].aws_subnet.a[0]`.
 //!
-//! An [`Address`] takes redacted text in the spelling of current Terraform releases and parses it
-//! once. It gives the vertex's kind, block, modules and instance keys. A [`Scope`] stands in for an
+//! An [`Address`] takes redacted text in the form that current Terraform releases use, and parses
+//! it once. It gives the vertex's kind, block, modules and instance keys. A [`Scope`] stands in for an
 //! address when the log does not identify a single vertex.
 
 use std::cmp::Ordering;
@@ -92,9 +92,9 @@ impl Layout {
     pub(crate) fn of(text: &str) -> Layout {
         let mut rest = segments(text);
         let mut first = rest.next();
-        while first
-            .clone()
-            .is_some_and(|keyword| &text[keyword] == "module")
+        // Skip each `module.NAME`.
+        while let Some(keyword) = first.clone()
+            && &text[keyword] == "module"
             && rest.next().is_some()
         {
             first = rest.next();
@@ -110,12 +110,12 @@ impl Layout {
             _ => VertexKind::Resource,
         };
         let local = first.as_ref().map_or(text.len(), |first| first.start);
-        let type_end = if kind == VertexKind::Data {
+        let resource_type = if kind == VertexKind::Data {
             rest.next()
         } else {
             first
-        }
-        .map_or(local, |segment| segment.end);
+        };
+        let type_end = resource_type.map_or(local, |segment| segment.end);
         Layout {
             kind,
             has_keys: text.contains('['),
@@ -165,7 +165,8 @@ impl Layout {
 
     /// The text with every instance key, brackets included, replaced by `key`.
     pub(crate) fn rekeyed(&self, text: &str, key: &str) -> String {
-        let (mut rekeyed, mut copied) = (String::with_capacity(text.len()), 0);
+        let mut rekeyed = String::with_capacity(text.len());
+        let mut copied = 0;
         for range in self.key_spans(text) {
             rekeyed.extend([&text[copied..range.start], key]);
             copied = range.end;
@@ -174,6 +175,7 @@ impl Layout {
     }
 }
 
+/// The byte ranges of an address's parts, which dots separate.
 fn segments(text: &str) -> impl Iterator<Item = Range<usize>> {
     split_outside_keys(text, b'.').scan(0, |start, segment| {
         let span = *start..*start + segment.len();
@@ -190,7 +192,8 @@ impl Address {
     /// Makes an address. `identity` is `text` with generated keys masked, if it has any. `block` is
     /// the address without keys: pass it if it is at hand, so that instances share one copy.
     pub(crate) fn instance(text: Safe, identity: Option<Safe>, block: Option<Address>) -> Address {
-        let (layout, nothing) = (Layout::of(&text), Safe::default());
+        let layout = Layout::of(&text);
+        let nothing = Safe::default();
         let block = block.or_else(|| {
             text.spliced(layout.key_spans(&text).map(|key| (key, &nothing)))
                 .map(Address::new)
@@ -210,7 +213,7 @@ impl Address {
         Address::new(name.wrap("provider.", ""))
     }
 
-    /// The address as the log spells it, redacted.
+    /// The address as the log has it, redacted.
     pub(crate) fn text(&self) -> &Safe {
         &self.0.text
     }
@@ -254,9 +257,8 @@ impl Address {
     /// The outermost module call, without its key.
     pub(crate) fn top_module(&self) -> Option<Address> {
         let call = self.text().strip_prefix("module.")?;
-        Some(Address::new(self.text().slice(
-            0.."module.".len() + call.find(['.', '[']).unwrap_or(call.len()),
-        )))
+        let end = "module.".len() + call.find(['.', '[']).unwrap_or(call.len());
+        Some(Address::new(self.text().slice(0..end)))
     }
 
     /// The module calls that a block is in, from the outermost.
@@ -275,12 +277,12 @@ impl Address {
     /// The address without its own key, and that key.
     pub(crate) fn split_key(&self) -> Option<(Address, InstanceKey<'_>)> {
         let AddressParts { text, layout, .. } = &*self.0;
-        let own = layout
+        let last_key = layout
             .key_spans(text)
             .last()
             .filter(|key| key.end == text.len())?;
         Some((
-            Address::new(text.slice(0..own.start)),
+            Address::new(text.slice(0..last_key.start)),
             layout.keys(text).last()?,
         ))
     }
@@ -290,7 +292,8 @@ impl Address {
         if Arc::ptr_eq(&self.0, &other.0) {
             return Ordering::Equal;
         }
-        let (left, right) = (self.identity().as_str(), other.identity().as_str());
+        let left = self.identity().as_str();
+        let right = other.identity().as_str();
         let shared = left
             .bytes()
             .zip(right.bytes())
@@ -316,10 +319,10 @@ impl Address {
 
     /// [`Address::natural_order`] for optional addresses. `None` sorts first.
     pub(crate) fn order(left: Option<&Address>, right: Option<&Address>) -> Ordering {
-        left.zip(right).map_or_else(
-            || left.cmp(&right),
-            |(left, right)| left.natural_order(right),
-        )
+        match (left, right) {
+            (Some(left), Some(right)) => left.natural_order(right),
+            _ => left.cmp(&right),
+        }
     }
 }
 
@@ -328,13 +331,14 @@ impl Address {
 pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
     let start = glob.split(['*', '?', '[']).next().unwrap_or(glob);
     let names = [vertex.text(), vertex.block().text()];
-    names.iter().any(|name| name.starts_with(start))
-        && [glob.to_owned(), format!("{glob}.*"), format!("{glob}[*")]
-            .iter()
-            .any(|glob| {
-                let glob = wildmatch::WildMatch::new(glob);
-                names.iter().any(|name| glob.matches(name))
-            })
+    if !names.iter().any(|name| name.starts_with(start)) {
+        return false;
+    }
+    let globs = [glob.to_owned(), format!("{glob}.*"), format!("{glob}[*")];
+    globs.iter().any(|glob| {
+        let glob = wildmatch::WildMatch::new(glob);
+        names.iter().any(|name| glob.matches(name))
+    })
 }
 
 impl PartialEq for Address {
@@ -405,8 +409,10 @@ impl Scope {
 
     /// The one resource or data source that it names.
     pub(crate) fn instance(&self) -> Option<&Address> {
-        self.vertex()
-            .filter(|vertex| matches!(self, Scope::Vertex(_)) && vertex.kind().has_provider())
+        match self {
+            Scope::Vertex(vertex) if vertex.kind().has_provider() => Some(vertex),
+            _ => None,
+        }
     }
 
     pub(crate) fn resource_type(&self) -> Option<&str> {

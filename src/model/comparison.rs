@@ -145,6 +145,7 @@ pub(crate) enum NotComparedReason {
     /// This side is a plan's JSON, which does not hold the kind.
     Document(Side),
     LostLines,
+    /// This side was logged in a way that does not show the kind, as at too low a level.
     Capture(Side),
     BothCaptures,
 }
@@ -166,9 +167,10 @@ display_as_serialized!(Role, WalkStatus);
 
 impl Comparison {
     pub(crate) fn divergence(&self) -> Option<&Finding> {
-        self.findings
-            .first()
-            .filter(|_| self.verdict != Verdict::Same)
+        if self.verdict == Verdict::Same {
+            return None;
+        }
+        self.findings.first()
     }
 }
 

@@ -4,6 +4,7 @@
 //! it is `Unsure`. That is not a finding, but the report always says how many such values there
 //! were, and why.
 
+/// The variants are ordered from the most to the least equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Equality {
     Equal,

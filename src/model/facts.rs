@@ -248,7 +248,7 @@ impl<'a> FactRef<'a> {
         self.more?.before.as_ref()
     }
 
-    /// The value before any doubtful mask was applied. Masks depend on the machine: a path that is
+    /// The value before any uncertain mask was applied. Masks depend on the machine: a path that is
     /// one run's home folder, and is masked there, can be a plain setting in the other run.
     pub(crate) fn unmasked(self) -> Option<&'a Value> {
         self.more
@@ -353,9 +353,9 @@ impl Facts {
             .chain(self.items.of_kind(FactKind::Deposed))
             .filter(|(key, _)| is_wanted(key.vertex));
         let mut counts = BTreeMap::new();
-        counted
-            .filter_map(|(_, fact)| fact.action())
-            .for_each(|action| *counts.entry(action.plain()).or_default() += 1);
+        for action in counted.filter_map(|(_, fact)| fact.action()) {
+            *counts.entry(action.plain()).or_default() += 1;
+        }
         counts
     }
 

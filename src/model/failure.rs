@@ -127,7 +127,7 @@ impl Failure {
     }
 
     pub(crate) fn involves(&self, vertex: &Address) -> bool {
-        self.involved().any(|own| own == vertex)
+        self.involved().any(|involved| involved == vertex)
     }
 }
 
@@ -139,7 +139,7 @@ impl Signature {
         let agree_if_held =
             |left: &Safe, right: &Safe| left.is_empty() || right.is_empty() || agree(left, right);
         let is_same_message = if self.is_joined || other.is_joined {
-            self.runs_on_into(other) || other.runs_on_into(self)
+            self.matches_start_of(other) || other.matches_start_of(self)
         } else {
             agree(&self.summary, &other.summary) && agree_if_held(&self.detail, &other.detail)
         };
@@ -149,22 +149,23 @@ impl Signature {
 
     /// Compares two messages when one has its summary and detail joined. True if `other` has the
     /// same words as this one, or those words followed by a detail that this one lacks.
-    fn runs_on_into(&self, other: &Signature) -> bool {
+    fn matches_start_of(&self, other: &Signature) -> bool {
         let words = |signature: &Signature| {
             let words = Safe::joined([&signature.summary, &signature.detail], " ");
             Text::from(words.map(|words| words.replace(": ", " ").trim().to_owned()))
         };
-        let (own, others) = (words(self), words(other));
-        let start = Text::from(
-            others
-                .shown
-                .slice(0..other.summary.replace(": ", " ").len()),
-        );
-        own.agrees_loosely(&others)
-            || self.detail.is_empty() && !other.is_joined && own.agrees_loosely(&start)
-            || self.detail.is_empty()
-                && !self.is_joined
-                && others.shown.starts_with(&format!("{own} "))
+        let these_words = words(self);
+        let other_words = words(other);
+        if these_words.agrees_loosely(&other_words) {
+            return true;
+        }
+        if !self.detail.is_empty() {
+            return false;
+        }
+        let summary_end = other.summary.replace(": ", " ").len();
+        let other_summary = Text::from(other_words.shown.slice(0..summary_end));
+        !other.is_joined && these_words.agrees_loosely(&other_summary)
+            || !self.is_joined && other_words.shown.starts_with(&format!("{these_words} "))
     }
 }
 

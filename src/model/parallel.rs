@@ -7,15 +7,15 @@ const MIN_SHARED: usize = 512;
 /// Runs `other` and `here`, waits for both, and returns the result of `here`. `size` is the number
 /// of items to process, and decides whether `other` gets a thread of its own.
 pub(crate) fn join<T>(size: usize, other: impl FnOnce() + Send, here: impl FnOnce() -> T) -> T {
-    match size >= MIN_SHARED {
+    if size >= MIN_SHARED {
         #[cfg(feature = "cli")]
-        true if rayon::current_thread_index().is_some() => rayon::in_place_scope(|scope| {
-            scope.spawn(|_| other());
-            here()
-        }),
-        _ => {
-            other();
-            here()
+        if rayon::current_thread_index().is_some() {
+            return rayon::in_place_scope(|scope| {
+                scope.spawn(|_| other());
+                here()
+            });
         }
     }
+    other();
+    here()
 }

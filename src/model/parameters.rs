@@ -59,8 +59,8 @@ impl Parameters {
         let more = more
             .into_iter()
             .map(|(path, value)| (path, Arc::new(value)));
-        let own = self.paths.iter().cloned().zip(self.values.iter().cloned());
-        *self = Parameters::new(own.chain(more).collect());
+        let existing = self.paths.iter().cloned().zip(self.values.iter().cloned());
+        *self = Parameters::new(existing.chain(more).collect());
     }
 }
 

@@ -65,6 +65,7 @@ pub(crate) struct Link {
     pub reason: Option<Reason>,
     /// The first few attributes that bring the change about.
     pub paths: Box<[Path]>,
+    /// Those attributes are `(known after apply)`.
     pub are_unknown: bool,
     /// Other instances of this vertex's block could equally be the cause of the previous link.
     pub is_one_of: bool,

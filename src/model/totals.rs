@@ -1,7 +1,7 @@
 //! Terraform's own count of a plan's or an apply's changes.
 //!
-//! It is the one check on our reading that a log carries: if the actions that were read do not add
-//! up to it, lines were lost or not understood.
+//! It serves as a check: if the actions that were read from the log do not add up to it, lines were
+//! lost or not understood.
 
 use std::fmt;
 

@@ -33,9 +33,9 @@ macro_rules! pattern {
 }
 pub(crate) use pattern;
 
-/// At most `most` characters, the last being an ellipsis when some were cut.
-pub(crate) fn shorten(text: &str, most: usize) -> Cow<'_, str> {
-    let mut boundaries = text.char_indices().skip(most.saturating_sub(1));
+/// At most `max_chars` characters, the last being an ellipsis when some were cut.
+pub(crate) fn shorten(text: &str, max_chars: usize) -> Cow<'_, str> {
+    let mut boundaries = text.char_indices().skip(max_chars.saturating_sub(1));
     match (boundaries.next(), boundaries.next()) {
         (Some((end, _)), Some(_)) => format!("{}…", &text[..end]).into(),
         _ => text.into(),
@@ -74,13 +74,8 @@ pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str,
 /// The offset of the first quote that no backslash escapes.
 pub(crate) fn closing_quote(inside: &str) -> Option<usize> {
     let is_escaped = |at: usize| {
-        inside[..at]
-            .bytes()
-            .rev()
-            .take_while(|byte| *byte == b'\\')
-            .count()
-            % 2
-            == 1
+        let backslashes = inside[..at].bytes().rev().take_while(|byte| *byte == b'\\');
+        backslashes.count() % 2 == 1
     };
     memchr::memchr_iter(b'"', inside.as_bytes()).find(|at| !is_escaped(*at))
 }
@@ -134,7 +129,7 @@ pub(crate) fn is_number(text: &str) -> bool {
 /// Replaces control characters and text direction overrides, which a terminal or a browser would
 /// act on, with U+FFFD. Newlines and tabs are kept.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| {
+    let is_unsafe = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
@@ -142,8 +137,10 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let is_plain = text.bytes().fold(true, |is_plain, byte| {
         is_plain & matches!(byte, b' '..=b'~' | b'\n')
     });
-    if !is_plain && text.contains(acts) {
-        text.replace("\r\n", "\n").replace(acts, "\u{fffd}").into()
+    if !is_plain && text.contains(is_unsafe) {
+        text.replace("\r\n", "\n")
+            .replace(is_unsafe, "\u{fffd}")
+            .into()
     } else {
         text.into()
     }

@@ -14,9 +14,22 @@ const MAX_SLOTS: usize = 4096;
 #[derive(Clone, Debug)]
 pub(crate) struct Pool<T> {
     values: Vec<T>,
-    /// Indexed by the low bits of a hash. Each holds the high bits, and an index into `values`.
-    slots: Vec<(u32, u32)>,
+    /// Indexed by the low bits of a hash.
+    slots: Vec<PoolSlot>,
 }
+
+#[derive(Clone, Copy, Debug)]
+struct PoolSlot {
+    /// The high bits of the hash.
+    tag: u32,
+    /// An index into `values`.
+    index: u32,
+}
+
+const EMPTY_SLOT: PoolSlot = PoolSlot {
+    tag: 0,
+    index: u32::MAX,
+};
 
 impl<T> Default for Pool<T> {
     fn default() -> Self {
@@ -31,16 +44,20 @@ impl<T: Hash + Eq> Pool<T> {
     /// Returns the index of `value`, and stores it unless an equal one is found.
     pub(crate) fn add(&mut self, value: T) -> u32 {
         if self.slots.len() < MAX_SLOTS && self.slots.len() <= self.values.len() * 4 {
-            self.slots = vec![(0, u32::MAX); (self.slots.len() * 4).max(64)];
+            self.slots = vec![EMPTY_SLOT; (self.slots.len() * 4).max(64)];
         }
         let hash = FixedState::default().hash_one(&value);
-        let (mask, tag) = (self.slots.len() - 1, (hash >> 32) as u32);
+        let mask = self.slots.len() - 1;
+        let tag = (hash >> 32) as u32;
         let slot = &mut self.slots[hash as usize & mask];
-        if slot.0 != tag || self.values.get(slot.1 as usize) != Some(&value) {
-            *slot = (tag, self.values.len() as u32);
+        if slot.tag != tag || self.values.get(slot.index as usize) != Some(&value) {
+            *slot = PoolSlot {
+                tag,
+                index: self.values.len() as u32,
+            };
             self.values.push(value);
         }
-        slot.1
+        slot.index
     }
 
     /// Frees the spare capacity and the lookup table.

@@ -24,13 +24,14 @@ pub(crate) struct CandidateRules(u128);
 
 impl Prefilter {
     pub(crate) fn new<'a>(by_rule: impl Iterator<Item = &'a [&'a str]>) -> Prefilter {
-        let (mut literals, mut rules, mut always) =
-            (Vec::new(), Vec::new(), CandidateRules::default());
-        for (rule, own) in by_rule.enumerate() {
-            if own.is_empty() {
+        let mut literals = Vec::new();
+        let mut rules = Vec::new();
+        let mut always = CandidateRules::default();
+        for (rule, of_rule) in by_rule.enumerate() {
+            if of_rule.is_empty() {
                 always = always.with(rule);
             }
-            literals.extend(own);
+            literals.extend(of_rule);
             rules.resize(literals.len(), rule);
         }
         let finder = DFA::builder()
@@ -51,18 +52,18 @@ impl Prefilter {
     /// The rules that could apply to `text`. This steps through the automaton directly, because
     /// most texts are too short to repay setting up a search.
     pub(crate) fn candidates(&self, text: &str) -> CandidateRules {
-        let (mut state, mut open) = (self.start, self.always);
+        let mut state = self.start;
+        let mut candidates = self.always;
         for byte in text.bytes() {
             state = self.finder.next_state(Anchored::No, state, byte);
             if self.finder.is_match(state) {
-                let found = (0..self.finder.match_len(state))
-                    .map(|index| self.finder.match_pattern(state, index));
-                open = found.fold(open, |open, literal| {
-                    open.with(self.rules[literal.as_usize()])
-                });
+                for index in 0..self.finder.match_len(state) {
+                    let literal = self.finder.match_pattern(state, index);
+                    candidates = candidates.with(self.rules[literal.as_usize()]);
+                }
             }
         }
-        open
+        candidates
     }
 }
 
@@ -85,7 +86,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn any_number_of_rules_can_be_gated() {
+    fn a_rule_past_the_128th_is_a_candidate_only_for_its_literal() {
         let prefilter = Prefilter::new((0..200).map(|rule| {
             if rule == 150 {
                 &["needle"][..]

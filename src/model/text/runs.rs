@@ -11,7 +11,8 @@ pub(crate) fn long_runs(
     shortest: usize,
     is_member: impl Fn(u8) -> bool,
 ) -> impl Iterator<Item = Range<usize>> {
-    let (bytes, mut start) = (text.as_bytes(), 0);
+    let bytes = text.as_bytes();
+    let mut start = 0;
     std::iter::from_fn(move || {
         while let Some(outsider) = bytes
             .get(start..start + shortest)?
@@ -20,13 +21,10 @@ pub(crate) fn long_runs(
         {
             start += outsider + 1;
         }
-        let end = start
-            + shortest
-            + bytes[start + shortest..]
-                .iter()
-                .take_while(|byte| is_member(**byte))
-                .count();
-        Some(std::mem::replace(&mut start, end)..end)
+        let rest = bytes[start + shortest..].iter();
+        let run = start..start + shortest + rest.take_while(|byte| is_member(**byte)).count();
+        start = run.end;
+        Some(run)
     })
 }
 
@@ -36,10 +34,8 @@ mod tests {
 
     #[test]
     fn finds_what_a_regex_does() {
-        let (mut random, pattern) = (
-            fastrand::Rng::with_seed(1),
-            regex::Regex::new("[ab]{3,}").unwrap(),
-        );
+        let mut random = fastrand::Rng::with_seed(1);
+        let pattern = regex::Regex::new("[ab]{3,}").unwrap();
         for _ in 0..500 {
             let text: String = (0..random.usize(..24))
                 .map(|_| ['a', 'b', 'a', ' ', 'é'][random.usize(..5)])

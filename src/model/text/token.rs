@@ -7,19 +7,16 @@ const UUID_LENGTH: usize = 36;
 
 /// The spans of the words in `text`. A UUID is one word.
 pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let (bytes, mut at) = (text.as_bytes(), 0);
+    let bytes = text.as_bytes();
+    let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + bytes[at..].iter().position(u8::is_ascii_alphanumeric)?;
         let length = bytes[start..]
             .iter()
             .take_while(|byte| byte.is_ascii_alphanumeric())
             .count();
-        at = start
-            + if length == 8 && starts_with_uuid(&bytes[start..]) {
-                UUID_LENGTH
-            } else {
-                length
-            };
+        let is_uuid = length == 8 && starts_with_uuid(&bytes[start..]);
+        at = start + if is_uuid { UUID_LENGTH } else { length };
         Some(start..at)
     })
 }
@@ -36,33 +33,37 @@ pub(crate) fn is_opaque(word: &str) -> bool {
         return false;
     }
     let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
-    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let switches = |kind: fn((bool, bool)) -> bool| {
-        bytes
-            .windows(2)
-            .filter(|pair| kind(class(&pair[0])) != kind(class(&pair[1])))
-            .count()
-    };
-    match digits {
-        _ if bytes.len() == UUID_LENGTH && starts_with_uuid(bytes) => true,
-        _ if digits == bytes.len() => digits >= 10,
-        _ if bytes.iter().all(u8::is_ascii_hexdigit) => true,
-        0 => bytes.len() >= 20 && switches(|(_, upper)| upper) * 5 >= bytes.len() * 2,
-        _ if bytes.len() >= 32 => true,
-        _ => bytes.len() >= 12 && switches(|(digit, _)| digit) >= 3,
+    if bytes.len() == UUID_LENGTH && starts_with_uuid(bytes) {
+        true
+    } else if digits == bytes.len() {
+        digits >= 10
+    } else if bytes.iter().all(u8::is_ascii_hexdigit) {
+        true
+    } else if digits == 0 {
+        bytes.len() >= 20 && switches(bytes, u8::is_ascii_uppercase) * 5 >= bytes.len() * 2
+    } else {
+        bytes.len() >= 32 || bytes.len() >= 12 && switches(bytes, u8::is_ascii_digit) >= 3
     }
+}
+
+/// How often a byte in a class is next to one outside it. Random text switches often.
+fn switches(bytes: &[u8], is_in_class: impl Fn(&u8) -> bool) -> usize {
+    let pairs = bytes.windows(2);
+    pairs
+        .filter(|pair| is_in_class(&pair[0]) != is_in_class(&pair[1]))
+        .count()
 }
 
 /// A looser test than [`is_opaque`], for a word that is already known to come from an id.
 pub(crate) fn is_id_like(word: &str) -> bool {
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
-    let is_shouted = word.len() >= 10 && !word.bytes().any(|byte| byte.is_ascii_lowercase());
+    let is_upper_case = word.len() >= 10 && !word.bytes().any(|byte| byte.is_ascii_lowercase());
     let has_inner_digit = word
         .trim_end_matches(|c: char| c.is_ascii_digit())
         .bytes()
         .any(|byte| byte.is_ascii_digit());
     is_opaque(word)
-        || is_shouted
+        || is_upper_case
         || (digits == word.len() && digits >= 6)
         || (word.len() >= 8 && has_inner_digit)
 }

@@ -27,7 +27,7 @@ impl<'a> Tree<'a> {
         };
         members
             .iter()
-            .rfind(|(own, _)| own == name)
+            .rfind(|(key, _)| key == name)
             .map(|(_, value)| value)
     }
 
