@@ -102,7 +102,8 @@ struct CallTable {
     optional: bool,
 }
 
-/// The heading may follow a merge marker, or insta's front matter.
+/// Whether a file that starts with `start` is a snapshot. The heading may follow a merge marker, or
+/// insta's front matter.
 pub(crate) fn is_snapshot(start: &str) -> bool {
     start.lines().take(12).any(|line| line.starts_with(HEADING))
         || start.starts_with("format = ") && start.contains("[[command]]")
@@ -111,33 +112,8 @@ pub(crate) fn is_snapshot(start: &str) -> bool {
 /// Parses a snapshot. Its text is redacted like a log's, because it may have been edited, or
 /// written before a rule about secrets existed.
 pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
-    let is_marker = |line: &str| {
-        ["<<<<<<< ", ">>>>>>> ", "||||||| "]
-            .iter()
-            .any(|marker| line.starts_with(marker))
-            || line.trim_end() == "======="
-    };
-    if let Some(index) = text.lines().position(is_marker) {
-        bail!(
-            "the snapshot has a merge conflict at line {}; keep one side, then run `tflogdiff snapshot test`",
-            index + 1
-        );
-    }
-    // A newer format may not parse at all, so check the format number first.
-    let format = text
-        .lines()
-        .find_map(|line| line.strip_prefix("format = ")?.trim().parse::<i64>().ok());
-    match format {
-        Some(1..=FORMAT) => {}
-        Some(newer) if newer > FORMAT => bail!(
-            "the snapshot has format {newer}, which is newer than this tflogdiff reads ({FORMAT}); upgrade tflogdiff"
-        ),
-        _ => bail!("the snapshot is damaged: it does not give its format; {REPAIR}"),
-    }
-    if !text.lines().any(|line| line.trim_end() == "[end]") {
-        bail!("the snapshot is damaged: it is cut off before its [end] line; {REPAIR}");
-    }
-
+    check_is_readable(text)?;
+    // Skip the front matter that insta puts before a snapshot.
     let start = if text.starts_with("---") {
         text.find(HEADING).unwrap_or(0)
     } else {
@@ -174,6 +150,37 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
     })
 }
 
+/// Fails on a file that has a merge conflict, has an unknown format or is cut off. The TOML parser
+/// would give a less helpful error for these, or none.
+fn check_is_readable(text: &str) -> Result<()> {
+    if let Some(index) = text.lines().position(is_merge_marker) {
+        bail!(
+            "the snapshot has a merge conflict at line {}; keep one side, then run `tflogdiff snapshot test`",
+            index + 1
+        );
+    }
+    let format = text
+        .lines()
+        .find_map(|line| line.strip_prefix("format = ")?.trim().parse::<i64>().ok());
+    match format {
+        Some(1..=FORMAT) => {}
+        Some(newer) if newer > FORMAT => bail!(
+            "the snapshot has format {newer}, which is newer than this tflogdiff reads ({FORMAT}); upgrade tflogdiff"
+        ),
+        _ => bail!("the snapshot is damaged: it does not give its format; {REPAIR}"),
+    }
+    if !text.lines().any(|line| line.trim_end() == "[end]") {
+        bail!("the snapshot is damaged: it is cut off before its [end] line; {REPAIR}");
+    }
+    Ok(())
+}
+
+fn is_merge_marker(line: &str) -> bool {
+    let markers = ["<<<<<<< ", ">>>>>>> ", "||||||| "];
+    markers.iter().any(|marker| line.starts_with(marker)) || line.trim_end() == "======="
+}
+
+/// Parses the name of an enum's variant. `what` describes the enum in the error.
 fn named<'a, T: Deserialize<'a>>(name: &'a str, what: &str) -> Result<T> {
     let parsed: Result<T, serde::de::value::Error> = T::deserialize(name.into_deserializer());
     parsed
@@ -202,14 +209,14 @@ impl SnapshotReader<'_> {
         let mut items = Vec::new();
         for (walk, vertices) in table.by_walk {
             let walk = named(&walk, "a walk")?;
-            vertices.into_iter().try_for_each(|(name, table)| {
-                self.add_vertex(&mut items, &mut facts.calls, walk, self.scope(&name), table)
-            })?;
+            for (name, table) in vertices {
+                self.add_vertex(&mut items, &mut facts.calls, walk, self.scope(&name), table)?;
+            }
         }
         facts.items.extend(items);
         if self.format == 1 {
             v1::merge_parts(&mut facts);
-            v1::doubt_missing_bodies(&mut facts);
+            v1::mark_missing_bodies(&mut facts);
         }
         if self.format <= 2 {
             v2::move_deposed_objects(&mut facts);
@@ -250,40 +257,38 @@ impl SnapshotReader<'_> {
     }
 
     fn failure(&self, table: CauseTable) -> Failure {
-        let [summary, detail, expression] =
-            [table.summary, table.detail, table.expression].map(|text| self.redactor.text(&text));
-        let (inference, signature) = match self.format == 1 {
-            true => v1::failure(&summary),
-            false => (
-                table.inferred.or(v2::inference(&summary)),
-                Signature {
-                    summary,
-                    detail,
-                    expression,
-                    is_joined: table.joined,
-                    digest: None,
-                },
-            ),
+        let summary = self.redactor.text(&table.summary);
+        let (inference, signature) = if self.format == 1 {
+            v1::failure(&summary)
+        } else {
+            let inference = table.inferred.or(v2::inference(&summary));
+            let signature = Signature {
+                summary,
+                detail: self.redactor.text(&table.detail),
+                expression: self.redactor.text(&table.expression),
+                is_joined: table.joined,
+                digest: None,
+            };
+            (inference, signature)
         };
         let addresses = |names: &[String]| names.iter().map(|name| self.address(name)).collect();
+        let scope = match table.candidates.as_slice() {
+            [] => self.scope(table.vertex.as_deref().unwrap_or("")),
+            [only] => self.scope(only),
+            several => Scope::OneOf(addresses(several)),
+        };
+        let mut detail = Vec::new();
+        if !signature.detail.is_empty() {
+            detail.push(signature.detail.clone());
+        }
         Failure {
             kind: table.kind,
             walk: table.walk,
-            scope: match table.candidates.as_slice() {
-                [_, _, ..] => Scope::OneOf(addresses(&table.candidates)),
-                only => self.scope(
-                    only.first()
-                        .or(table.vertex.as_ref())
-                        .map_or("", String::as_str),
-                ),
-            },
+            scope,
             alike: addresses(&table.alike),
             inference,
             summary: signature.summary.clone(),
-            detail: Some(signature.detail.clone())
-                .filter(|detail| !detail.is_empty())
-                .into_iter()
-                .collect(),
+            detail,
             signature,
             ..Failure::default()
         }
@@ -301,21 +306,20 @@ impl SnapshotReader<'_> {
             let (fact_kind, name) = key.split_once(' ').unwrap_or((&key, ""));
             let fact_kind = FactKind::from_stored_name(fact_kind).map_err(anyhow::Error::msg)?;
             let (fact_kind, subject) = self.subject(fact_kind, name)?;
-            let fact = self
+            let mut fact = self
                 .fact(fact_kind, name, &value, walk)
                 .with_context(|| format!("`{}` has no valid value", self.redactor.text(&key)))?;
-            let (vertex, about) = if fact_kind.is_about_command() {
-                (None, scope.vertex().cloned())
-            } else {
-                (scope.vertex().cloned(), None)
-            };
+            let mut vertex = scope.vertex().cloned();
+            if fact_kind.is_about_command() {
+                fact = fact.with_about(vertex.take());
+            }
             items.push((
                 Key {
                     vertex,
                     fact_kind,
                     subject,
                 },
-                fact.with_about(about),
+                fact,
             ));
         }
         for call in table.call {
@@ -379,11 +383,10 @@ impl SnapshotReader<'_> {
         }
         let read = |value| values::read(value, self.redactor);
         let split = v2::split_removed(value);
-        let (before, after) = value
-            .get("from")
-            .zip(value.get("to"))
-            .or(split.as_ref().map(|(old, new)| (old, new)))
-            .map_or((None, value), |(from, to)| (Some(from), to));
+        let (before, after) = match (value.get("from"), value.get("to"), &split) {
+            (Some(from), Some(to), _) | (_, _, Some((from, to))) => (Some(from), to),
+            _ => (None, value),
+        };
         let content = match (fact_kind.stored_form().shape, read(after)?) {
             (_, open @ (Value::Unknown | Value::Uncertain | Value::Varies)) => Content::Value(open),
             (FactShape::Presence | FactShape::Dependency | FactShape::Reason, _) => {
@@ -397,10 +400,14 @@ impl SnapshotReader<'_> {
         Some(Fact::new(content, walk, None).with_before(before.and_then(read)))
     }
 
+    /// Parses a table's name: an address, `TYPE.*`, or an empty name for the command as a whole.
     fn scope(&self, name: &str) -> Scope {
-        match name.strip_suffix(".*") {
-            Some(resource_type) => Scope::Type(self.redactor.text(resource_type)),
-            None => (!name.is_empty()).then(|| self.address(name)).into(),
+        if name.is_empty() {
+            Scope::Command
+        } else if let Some(resource_type) = name.strip_suffix(".*") {
+            Scope::Type(self.redactor.text(resource_type))
+        } else {
+            Scope::Vertex(self.address(name))
         }
     }
 

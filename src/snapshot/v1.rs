@@ -14,7 +14,7 @@ use crate::model::{
 const BEFORE: &str = " (before)";
 
 /// The starts of the messages that format 1 stored for a failure which was inferred and not logged.
-const INFERENCES: [(&str, Inference); 8] = [
+const INFERENCES: [(&str, Inference); 7] = [
     ("the provider died (", Inference::ProviderDied),
     ("the provider stopped responding", Inference::ProviderSilent),
     (
@@ -28,27 +28,26 @@ const INFERENCES: [(&str, Inference); 8] = [
     ("interrupted while it was running", Inference::Interrupted),
     ("still running when the log ends", Inference::StillRunning),
     ("the log ends before the command does", Inference::CutOff),
-    ("", Inference::ErrorNotLogged),
 ];
 
+/// Splits a stored message into what was inferred, if anything, and the words from the log.
 pub(super) fn failure(message: &Safe) -> (Option<Inference>, Signature) {
-    let known = INFERENCES
-        .into_iter()
-        .find(|(words, _)| message.starts_with(words) && words.is_empty() == message.is_empty());
-    let summary = match known {
-        Some((words, _)) => message
-            .slice(words.len()..message.len())
-            .map(|rest| rest.replacen(')', "", 1).trim().to_owned()),
-        None => message.clone(),
+    let joined = |summary| Signature {
+        summary,
+        is_joined: true,
+        ..Signature::default()
     };
-    (
-        known.map(|(_, inference)| inference),
-        Signature {
-            summary,
-            is_joined: true,
-            ..Signature::default()
-        },
-    )
+    if message.is_empty() {
+        return (Some(Inference::ErrorNotLogged), joined(Safe::default()));
+    }
+    for (words, inference) in INFERENCES {
+        if message.starts_with(words) {
+            let rest = message.slice(words.len()..message.len());
+            let summary = rest.map(|rest| rest.replacen(')', "", 1).trim().to_owned());
+            return (Some(inference), joined(summary));
+        }
+    }
+    (None, joined(message.clone()))
 }
 
 /// The content of a format 1 entry. The TOML value `true` stands for empty text.
@@ -88,28 +87,24 @@ pub(super) fn merge_parts(facts: &mut Facts) {
     let (parts, mut wholes): (BTreeMap<_, _>, BTreeMap<_, _>) =
         facts.items.cloned().partition(|(key, _)| is_part(key));
     for (key, part) in parts {
-        let subject = match key
-            .view()
-            .path()
-            .filter(|_| key.fact_kind != FactKind::Planned)
-        {
-            Some(path) => Subject::Path(Path::spelled(
-                path.text().part(|text| text.trim_end_matches(BEFORE)),
-            )),
-            None => Subject::Itself,
-        };
-        match wholes.get_mut(&Key {
-            subject,
-            ..key.clone()
-        }) {
-            Some(whole) if key.fact_kind != FactKind::Planned => {
-                *whole = Fact::with_before(whole.clone(), part.view().value().cloned())
+        if key.fact_kind == FactKind::Planned {
+            let whole = wholes.get_mut(&Key {
+                subject: Subject::Itself,
+                ..key
+            });
+            if let Some(Fact {
+                content: Content::Action(action),
+                ..
+            }) = whole
+            {
+                *action = part.view().action().unwrap_or(Action::ReplaceInEitherOrder);
             }
-            Some(whole) if whole.view().action().is_some() => {
-                whole.content =
-                    Content::Action(part.view().action().unwrap_or(Action::ReplaceInEitherOrder))
+        } else if let Some(path) = key.view().path() {
+            let name = path.text().part(|text| text.trim_end_matches(BEFORE));
+            let subject = Subject::Path(Path::spelled(name));
+            if let Some(whole) = wholes.get_mut(&Key { subject, ..key }) {
+                *whole = whole.clone().with_before(part.view().value().cloned());
             }
-            _ => {}
         }
     }
     facts.items = wholes.into_iter().collect();
@@ -117,15 +112,13 @@ pub(super) fn merge_parts(facts: &mut Facts) {
 
 /// Marks as partial each call, other than a `GET`, that has no body parameters. The writer of
 /// format 1 did not read every request body, so the call may have had one.
-pub(super) fn doubt_missing_bodies(facts: &mut Facts) {
-    for call in facts
-        .calls
-        .iter_mut()
-        .filter(|call| !call.operation.starts_with("GET "))
-    {
-        call.is_partial |= call
+pub(super) fn mark_missing_bodies(facts: &mut Facts) {
+    for call in &mut facts.calls {
+        // The paths of query parameters start with `?`, and those of markers with `(`.
+        let has_body = call
             .parameters
             .paths()
-            .all(|path| path.as_str().starts_with(['?', '(']));
+            .any(|path| !path.as_str().starts_with(['?', '(']));
+        call.is_partial |= !has_body && !call.operation.starts_with("GET ");
     }
 }

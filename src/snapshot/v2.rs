@@ -20,6 +20,7 @@ pub(super) fn inference(summary: &str) -> Option<Inference> {
         .then_some(Inference::ErrorNotLogged)
 }
 
+/// Turns each `(deposed object)` attribute into a fact of the kind `Deposed`.
 pub(super) fn move_deposed_objects(facts: &mut Facts) {
     if facts.coverage.contains_key(&FactKind::Attribute) {
         Arc::make_mut(&mut facts.coverage).insert(FactKind::Deposed, SourceFormat::Any);

@@ -20,14 +20,7 @@ pub(super) fn write(value: &Value) -> String {
     let tagged = |tag: &str, text: &Text| format!("{{ {tag} = {} }}", string(&text.shown));
     match value {
         Value::Bool(flag) => flag.to_string(),
-        Value::Number(text)
-            if text
-                .shown
-                .parse::<i64>()
-                .is_ok_and(|number| number.to_string() == *text.shown) =>
-        {
-            text.to_string()
-        }
+        Value::Number(text) if is_toml_integer(&text.shown) => text.to_string(),
         Value::Number(text) => tagged("number", text),
         Value::String(text) if named(&text.shown).is_some() => tagged("string", text),
         Value::String(text) => string(&text.shown),
@@ -56,6 +49,12 @@ pub(super) fn write(value: &Value) -> String {
     }
 }
 
+/// Whether a number reads back as the same text when it is written as a TOML integer.
+fn is_toml_integer(text: &str) -> bool {
+    text.parse::<i64>()
+        .is_ok_and(|number| number.to_string() == text)
+}
+
 /// Writes a request parameter. Parameters are always untyped, so they need no `untyped` tag.
 pub(super) fn write_parameter(value: &Value) -> String {
     match (value.text(), value.elements()) {
@@ -82,11 +81,8 @@ pub(super) fn read(value: &toml::Value, redactor: &Redactor) -> Option<Value> {
         ),
         toml::Value::Table(table) if table.is_empty() => Value::EmptyMap,
         toml::Value::Table(table) if table.len() == 1 => {
-            match table
-                .iter()
-                .next()
-                .map(|(tag, inner)| (tag.as_str(), inner))?
-            {
+            let (tag, inner) = table.iter().next()?;
+            match (tag.as_str(), inner) {
                 (tag @ ("unchanged" | "unchanged_anywhere"), count) => Value::Unprinted {
                     count: count.as_integer()?.try_into().ok()?,
                     is_placed: tag == "unchanged",

@@ -10,8 +10,8 @@ use std::fmt::Write;
 use super::values::{self, key, string};
 use super::{FORMAT, HEADING};
 use crate::model::{
-    Address, CallFact, Command, Content, FactKind, FactRef, Failure, HOME, Outcome, Run, Scope,
-    SourceFormat, Subject, Totals, Walk,
+    Address, CallFact, Command, Content, FactKind, FactRef, Failure, HOME, KeyRef, Outcome, Run,
+    Scope, SourceFormat, Subject, Totals, Walk,
 };
 
 pub(crate) fn text(run: &Run) -> String {
@@ -50,18 +50,13 @@ fn header(command: &Command, file: &mut String) {
         ("tool", &versions.tool),
         ("version", &versions.core),
     ] {
-        file.extend(
-            value
-                .as_ref()
-                .map(|value| format!("{key} = {}\n", string(value))),
-        );
+        if let Some(value) = value {
+            let _ = writeln!(file, "{key} = {}", string(value));
+        }
     }
-    file.extend(
-        versions
-            .providers
-            .iter()
-            .map(|(name, version)| format!("providers.{} = {}\n", key(name), string(version))),
-    );
+    for (name, version) in &versions.providers {
+        let _ = writeln!(file, "providers.{} = {}", key(name), string(version));
+    }
     let _ = writeln!(file, "outcome = '{}'", command.outcome());
     file.extend(flags([
         ("outcome_assumed", command.ending.is_weakly_proven()),
@@ -90,15 +85,11 @@ fn header(command: &Command, file: &mut String) {
         );
     }
     for (fact_kind, source_format) in command.facts.coverage.iter() {
-        let _ = writeln!(
-            file,
-            "witnessed.{fact_kind} = {}",
-            if *source_format == SourceFormat::Any {
-                "true".to_owned()
-            } else {
-                string(source_format.name())
-            }
-        );
+        let value = match source_format {
+            SourceFormat::Any => "true".to_owned(),
+            named => string(named.name()),
+        };
+        let _ = writeln!(file, "witnessed.{fact_kind} = {value}");
     }
 }
 
@@ -126,56 +117,49 @@ fn failure(failure: &Failure) -> String {
         Scope::Command => {}
         scope => table += &format!("vertex = {}\n", string(&scope_name(scope))),
     }
-    table.extend(
-        (!failure.alike.is_empty()).then(|| format!("alike = {}\n", vertices(&failure.alike))),
-    );
-    table.extend(
-        failure
-            .inference
-            .map(|inference| format!("inferred = '{inference}'\n")),
-    );
+    if !failure.alike.is_empty() {
+        let _ = writeln!(table, "alike = {}", vertices(&failure.alike));
+    }
+    if let Some(inference) = failure.inference {
+        let _ = writeln!(table, "inferred = '{inference}'");
+    }
     let signature = &failure.signature;
     let parts = [
         ("summary", &signature.summary),
         ("detail", &signature.detail),
         ("expression", &signature.expression),
     ];
-    table.extend(
-        parts
-            .iter()
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(key, text)| format!("{key} = {}\n", string(text))),
-    );
+    for (key, text) in parts {
+        if !text.is_empty() {
+            let _ = writeln!(table, "{key} = {}", string(text));
+        }
+    }
     table.extend(flags([("joined", signature.is_joined)]));
     table
 }
 
+/// The text of one `[command.WALK.VERTEX]` table.
+#[derive(Default)]
+struct TableText {
+    facts: String,
+    calls: Vec<String>,
+}
+
 fn facts(command: &Command, file: &mut String) {
-    let mut tables: BTreeMap<(Walk, Scope), (String, Vec<String>)> = BTreeMap::new();
+    let mut tables: BTreeMap<(Walk, Scope), TableText> = BTreeMap::new();
     for (fact_key, fact) in command.facts.items.iter() {
-        let subject = match fact_key.subject {
-            Subject::Itself => String::new(),
-            Subject::Path(path) => path.to_string(),
-            Subject::Vertex(vertex) => vertex.identity().to_string(),
-            Subject::Title(title) => title.to_string(),
-            Subject::Reason(reason) => format!("{} {}", reason.kind, reason.subject),
-        };
-        let name = format!(
-            "{}{}{subject}",
-            fact_key.fact_kind,
-            if subject.is_empty() { "" } else { " " }
+        let scope = fact.about().or(fact_key.vertex).cloned().into();
+        let table = tables.entry((fact.walk, scope)).or_default();
+        let _ = writeln!(
+            table.facts,
+            "{} = {}",
+            key(&fact_name(fact_key)),
+            content(fact)
         );
-        let (lines, _) = tables
-            .entry((fact.walk, fact.about().or(fact_key.vertex).cloned().into()))
-            .or_default();
-        let _ = writeln!(lines, "{} = {}", key(&name), content(fact));
     }
     for fact in &command.facts.calls {
-        tables
-            .entry((fact.walk, fact.scope.clone()))
-            .or_default()
-            .1
-            .push(call(fact));
+        let table = tables.entry((fact.walk, fact.scope.clone())).or_default();
+        table.calls.push(call(fact));
     }
 
     let mut tables: Vec<_> = tables.into_iter().collect();
@@ -184,16 +168,32 @@ fn facts(command: &Command, file: &mut String) {
             .cmp(right_walk)
             .then_with(|| Address::order(left.vertex(), right.vertex()))
     });
-    for ((walk, scope), (lines, mut calls)) in tables {
-        let table = format!("command.{walk}.{}", key(&scope_name(&scope)));
-        file.extend((!lines.is_empty()).then(|| format!("\n[{table}]\n{lines}")));
-        calls.sort();
-        calls.dedup();
-        file.extend(
-            calls
-                .iter()
-                .map(|call| format!("\n[[{table}.call]]\n{call}")),
-        );
+    for ((walk, scope), mut table) in tables {
+        let name = format!("command.{walk}.{}", key(&scope_name(&scope)));
+        if !table.facts.is_empty() {
+            let _ = write!(file, "\n[{name}]\n{}", table.facts);
+        }
+        table.calls.sort();
+        table.calls.dedup();
+        for call in table.calls {
+            let _ = write!(file, "\n[[{name}.call]]\n{call}");
+        }
+    }
+}
+
+/// A fact's kind, then its subject if it has one: `attribute tags.Name`.
+fn fact_name(key: KeyRef<'_>) -> String {
+    let subject = match key.subject {
+        Subject::Itself => String::new(),
+        Subject::Path(path) => path.to_string(),
+        Subject::Vertex(vertex) => vertex.identity().to_string(),
+        Subject::Title(title) => title.to_string(),
+        Subject::Reason(reason) => format!("{} {}", reason.kind, reason.subject),
+    };
+    if subject.is_empty() {
+        key.fact_kind.to_string()
+    } else {
+        format!("{} {subject}", key.fact_kind)
     }
 }
 
@@ -224,14 +224,13 @@ fn content(fact: FactRef<'_>) -> String {
 
 fn call(call: &CallFact) -> String {
     let mut table = format!("operation = {}\n", string(&call.operation));
-    table.extend(call.parameters.iter().map(|(path, value)| {
-        format!(
-            "with.{} = {}\n",
-            key(path.as_str()),
-            values::write_parameter(value)
-        )
-    }));
-    table.extend(call.status.map(|status| format!("status = {status}\n")));
+    for (path, value) in call.parameters.iter() {
+        let value = values::write_parameter(value);
+        let _ = writeln!(table, "with.{} = {value}", key(path.as_str()));
+    }
+    if let Some(status) = call.status {
+        let _ = writeln!(table, "status = {status}");
+    }
     table.extend(flags([
         ("partial", call.is_partial),
         ("optional", call.is_optional),
@@ -239,6 +238,7 @@ fn call(call: &CallFact) -> String {
     table
 }
 
+/// A `name = true` line for each flag that is set.
 fn flags<const N: usize>(flags: [(&str, bool); N]) -> impl Iterator<Item = String> {
     flags
         .into_iter()
