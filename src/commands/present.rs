@@ -1,11 +1,15 @@
-//! Turns a comparison or a summary into a report in the requested format.
+//! Renders the results that are about runs: a comparison, a summary or a bisection.
 //!
-//! The HTML report needs more analysis than the others, and `report` may not import `compare`. So
-//! this module passes that analysis in as a closure, which runs only if the format needs it.
+//! The HTML page lets its reader browse the runs, which needs more analysis than the other formats.
+//! `report` may not import `compare`, so this module hands that analysis over, and it runs only if
+//! the format needs it.
+
+use serde::Serialize;
 
 use crate::analyze::compare::{explore_comparison, explore_summary};
 use crate::model::{Comparison, Pair, Run, Summary};
-use crate::report::{Format, ReportSubject, Unwritable, json, render};
+use crate::report::json::{ComparisonJson, SummaryJson};
+use crate::report::{Explorable, Format, ToOutline, Unwritable, render};
 
 pub(crate) fn comparison(
     found: &Comparison,
@@ -13,13 +17,20 @@ pub(crate) fn comparison(
     format: Format,
     width: usize,
 ) -> Result<String, Unwritable> {
-    let exploration = || explore_comparison(found, runs);
-    render(
-        ReportSubject::Comparison(&json::ComparisonJson::new(found, runs)),
-        format,
-        width,
-        exploration,
-    )
+    let result = ComparisonJson::new(found, runs);
+    with_comparison(&result, found, runs, format, width)
+}
+
+/// Renders a `result` that is or includes the worded form of the comparison `found`.
+pub(crate) fn with_comparison(
+    result: &(impl ToOutline + Serialize),
+    found: &Comparison,
+    runs: Pair<&Run>,
+    format: Format,
+    width: usize,
+) -> Result<String, Unwritable> {
+    let explore = &|| explore_comparison(found, runs);
+    render(&Explorable { result, explore }, format, width)
 }
 
 pub(crate) fn summary(
@@ -28,11 +39,7 @@ pub(crate) fn summary(
     format: Format,
     width: usize,
 ) -> Result<String, Unwritable> {
-    let exploration = || explore_summary(found, run);
-    render(
-        ReportSubject::Summary(&json::SummaryJson::new(found, run)),
-        format,
-        width,
-        exploration,
-    )
+    let result = &SummaryJson::new(found, run);
+    let explore = &|| explore_summary(found, run);
+    render(&Explorable { result, explore }, format, width)
 }

@@ -10,15 +10,20 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {plural}")
 }
 
-/// The first few items, and how many more there are.
-pub(crate) fn some_of<T: std::fmt::Display>(items: &[T], most: usize) -> String {
-    let shown = items
-        .iter()
-        .take(most)
-        .map(T::to_string)
-        .collect::<Vec<_>>()
-        .join(", ");
-    match items.len().saturating_sub(most) {
+/// `a, b and 3 more`: the first `limit` items, and how many more there are.
+pub(crate) fn some_of<T: std::fmt::Display>(items: &[T], limit: usize) -> String {
+    some_joined(items, limit, ", ")
+}
+
+/// Like [`some_of`], with another separator than a comma.
+pub(super) fn some_joined<T: std::fmt::Display>(
+    items: &[T],
+    limit: usize,
+    separator: &str,
+) -> String {
+    let shown: Vec<_> = items.iter().take(limit).map(T::to_string).collect();
+    let shown = shown.join(separator);
+    match items.len().saturating_sub(limit) {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }

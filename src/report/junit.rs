@@ -1,65 +1,65 @@
-//! Renders results as JUnit XML, which most CI systems show as a list of tests. A comparison, a
+//! Writes the tests of an outline as JUnit XML, which most CI systems can show. A comparison, a
 //! stack or a scenario is one test case, with its text report as the body.
 
-use quick_xml::escape::escape;
+use super::outline::{Outline, Tests};
+use super::{EscapeSyntax, FormatSpec, FormatWriter, Unwritable, text};
+use crate::model::text::{pattern, printable};
 
-use super::{DEFAULT_WIDTH, ReportSubject, plain, text, wording};
-use crate::model::text::printable;
+pub(super) const SPEC: FormatSpec = FormatSpec {
+    extensions: &["xml"],
+    escape: EscapeSyntax::Xml,
+    is_start_of_report: |start| {
+        pattern!(r#"^<\?xml .*\s*<testsuites name="tflogdiff"#).is_match(start)
+    },
+    writer: FormatWriter::Outline(|outline, _| write(outline)),
+};
 
-pub(super) struct Case {
-    pub name: String,
-    /// Why it failed, in one line.
-    pub failure: Option<String>,
-    pub text: String,
+const CLOSING: &str = "  </testsuite>\n</testsuites>\n";
+
+fn write(outline: &Outline<'_>) -> Result<String, Unwritable> {
+    match &outline.tests {
+        None => Err(Unwritable::new(
+            "it has no JUnit form; use --format text, json, markdown or html",
+        )),
+        Some(Tests::One { name, failure }) => {
+            let mut xml = opening("tflogdiff", 1, usize::from(failure.is_some()));
+            xml += &test_case(name, failure.as_deref(), &text::uncoloured(outline));
+            Ok(xml + CLOSING)
+        }
+        Some(Tests::Many { suite, cases }) => {
+            let failures = cases.iter().filter(|case| case.failure.is_some()).count();
+            let mut xml = opening(&format!("tflogdiff {suite}"), cases.len(), failures);
+            for case in cases {
+                let output = case.output.as_ref().map(text::of_attachment);
+                let output = output.unwrap_or_default();
+                xml += &test_case(case.name, case.failure.as_deref(), &output);
+            }
+            Ok(xml + CLOSING)
+        }
+    }
 }
 
-/// Renders a report as a suite of one test. A comparison passes if its gate does, or without a gate
-/// if the runs are the same. A single log passes if no cause of failure was found in it.
-pub(super) fn single(subject: ReportSubject<'_>) -> String {
-    let (name, failure) = match subject {
-        ReportSubject::Comparison(report) => (
-            format!("{} vs {}", report.good.file, report.bad.file),
-            wording::failure(report),
-        ),
-        ReportSubject::Summary(summary) => (
-            summary.side.file.clone(),
-            summary.cause.as_ref().map(wording::cause),
-        ),
-    };
-    suite(
-        "tflogdiff",
-        &[Case {
-            name,
-            failure,
-            text: plain(text::report(subject, DEFAULT_WIDTH)),
-        }],
+fn opening(suite: &str, tests: usize, failures: usize) -> String {
+    let attributes =
+        format!(r#"name="{suite}" tests="{tests}" failures="{failures}" errors="0" time="0""#);
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
+         <testsuites {attributes}>\n  <testsuite {attributes}>\n"
     )
 }
 
-pub(super) fn suite(name: &str, cases: &[Case]) -> String {
-    // XML 1.0 cannot hold most control characters, even escaped.
-    let text = |text: &str| escape(printable(text)).into_owned();
-    let counts = format!(
-        r#"name="{name}" tests="{}" failures="{}" errors="0" time="0""#,
-        cases.len(),
-        cases.iter().filter(|case| case.failure.is_some()).count()
-    );
-    let mut xml = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>\n"
-    );
-    for case in cases {
-        let body = match &case.failure {
-            Some(message) => format!(
-                r#"<failure message="{}">{}</failure>"#,
-                text(message),
-                text(&case.text)
-            ),
-            None => format!("<system-out>{}</system-out>", text(&case.text)),
-        };
-        xml += &format!(
-            "    <testcase classname=\"tflogdiff\" name=\"{}\" time=\"0\">\n      {body}\n    </testcase>\n",
-            text(&case.name)
-        );
-    }
-    xml + "  </testsuite>\n</testsuites>\n"
+fn test_case(name: &str, failure: Option<&str>, output: &str) -> String {
+    let name = escaped(name);
+    let output = escaped(output);
+    let body = match failure.map(escaped) {
+        Some(message) => format!(r#"<failure message="{message}">{output}</failure>"#),
+        None => format!("<system-out>{output}</system-out>"),
+    };
+    let tag = format!(r#"<testcase classname="tflogdiff" name="{name}" time="0">"#);
+    format!("    {tag}\n      {body}\n    </testcase>\n")
+}
+
+/// XML 1.0 cannot hold most control characters, even escaped, so those are replaced.
+fn escaped(text: &str) -> String {
+    quick_xml::escape::escape(printable(text)).into_owned()
 }

@@ -1,20 +1,208 @@
-//! Renders reports as Markdown for a pull request or a bug report, cut to fit in a GitHub comment.
-//! All log text goes in code spans and fences, where markup and @mentions have no effect.
+//! Writes an outline as Markdown for a pull request or a bug report, cut to fit in a GitHub
+//! comment. All log text goes in code spans and fences, where markup and @mentions have no effect.
 
-use super::outline::{Block, Outline, aligned, drawn};
-use super::wording;
-use crate::model::text::{head, shorten};
-use crate::model::{Role, Verdict};
-use crate::report::amounts::count;
-use crate::report::json::{ComparisonJson, FindingJson, RowJson, RunJson, SummaryJson, grouped};
+use super::json::{RowJson, RunJson};
+use super::outline::{
+    Block, Caption, CauseOutline, FindingList, Headline, Logs, Outline, RunDetails,
+};
+use super::{EscapeSyntax, FormatSpec, FormatWriter, columns, text, wording};
+use crate::model::LineNumber;
+use crate::model::text::{head, pattern, shorten};
 
-/// The size limit of a document. GitHub refuses a comment of more than 65,536 characters, and the
-/// margin leaves room for the text that `bisect` puts before the report.
-const LONGEST: usize = 60_000;
-const MAX_SPAN: usize = 600;
+pub(super) const SPEC: FormatSpec = FormatSpec {
+    extensions: &["md", "markdown"],
+    escape: EscapeSyntax::Backslash,
+    is_start_of_report,
+    writer: FormatWriter::Outline(|outline, _| Ok(write(outline))),
+};
+
+/// GitHub refuses a comment of more than 65,536 characters. The margin leaves room for what is
+/// added later, such as the escapes of CI commands.
+const MAX_DOCUMENT_LEN: usize = 60_000;
+const MAX_SPAN_LEN: usize = 600;
 const MAX_FENCE_LEN: usize = 8_000;
+const MAX_LINE_LEN: usize = 300;
 const MAX_CAUSES: usize = 4;
 const MAX_LISTED: usize = 60;
+
+/// Markdown has no marker, so this lists the headlines. The test
+/// `a_report_in_any_format_is_replaced_by_the_next_report` fails if one is missing.
+fn is_start_of_report(start: &str) -> bool {
+    let headlines = pattern!(concat!(
+        r"^### (?:",
+        // A comparison, and `show`.
+        r"(?:same|changed|regressed|fixed): (?:the good run|both runs) ",
+        r"|(?:succeeded|failed|crashed|incomplete)\s",
+        // Stacks, `show --calls`, `triage`, `profile` and `snapshot test`.
+        r"|(?:passes|fails|same|different): [` ]*\d+ stack",
+        r"|calls: [` ]*\d+ API call",
+        r"|(?:passing|failing|flaky): [` ]*\d+ (?:of \d+ )?run",
+        r"|(?:took|slower|no slower): [` ]*\d.*(?: → |  )",
+        r"|Snapshots: \d+ passed",
+        // `bisect`.
+        r")|^## .+\s+[` ]*Tried: \d\S* (?:good|bad|skipped)",
+    ));
+    headlines.is_match(start)
+}
+
+fn write(outline: &Outline<'_>) -> String {
+    let mut document = Document::default();
+    if let Some(preface) = &outline.preface {
+        document.add(&format!("## {}", code(&preface.answer)));
+        document.add(&code(&preface.steps_line));
+    }
+    document.add(&headline(&outline.headline));
+    if let Some(runs) = &outline.runs {
+        write_runs(&mut document, runs);
+    }
+    for block in &outline.blocks {
+        write_block(&mut document, block);
+    }
+    document.finish()
+}
+
+fn headline(headline: &Headline<'_>) -> String {
+    let answer = &headline.answer;
+    match &headline.caption {
+        Caption::Words(words) | Caption::Totals(words) => format!("### {answer}: {words}"),
+        Caption::Quote(quote) => format!("### {answer}: {}", code(quote)),
+        // The log is named after the causes.
+        Caption::Log(_) => format!("### {answer}"),
+    }
+}
+
+fn write_block(document: &mut Document, block: &Block<'_>) {
+    match block {
+        Block::Heading(heading) => document.add(&format!("#### {heading}")),
+        Block::Title(title) => document.add(&format!("#### {}", code(title))),
+        Block::Line(line) | Block::Note(line) => document.add(&code(line)),
+        Block::Table(rows) => document.add_lines(&columns::table(rows)),
+        Block::Chart(chart) => {
+            document.add(&format!("#### {}", code(&chart.title)));
+            document.add_lines(&columns::chart(chart));
+        }
+        Block::Folded { title, content } => {
+            // Inside an HTML tag, a code span works only between blank lines.
+            let title = format!("\n\n{}\n\n", code(title));
+            document.add_folded(&title, "text", &text::of_attachment(content));
+        }
+        Block::Status { line, report, .. } => {
+            document.add(&code(line));
+            if let Some(report) = report {
+                document.add_folded("Report", "text", &text::uncoloured(&report.outline()));
+            }
+        }
+    }
+}
+
+/// The causes are open, and the rest is collapsed so that a comment stays short.
+fn write_runs(document: &mut Document, runs: &RunDetails<'_>) {
+    let findings = &runs.findings;
+    if let Some(failed) = &runs.failed_commands {
+        document.add(&code(failed));
+    }
+    for warning in runs.warnings {
+        document.add(&format!("> **Warning:** {}", code(warning)));
+    }
+    if let Some(gate) = &runs.gate {
+        document.add(&format!("**Gate:** {}", code(gate)));
+    }
+    for cause in findings.causes(MAX_CAUSES) {
+        write_cause(document, &cause, runs.logs.is_pair());
+    }
+    document.add(&list_of_logs(runs));
+    let chains: Vec<_> = findings.chains.iter().map(|chain| chain.line()).collect();
+    document.add_folded(findings.chains_title, "text", &chains.join("\n"));
+    if let Logs::One(log) = runs.logs {
+        let commands = columns::table(&wording::contents(log));
+        document.add_folded("Commands", "text", &commands.join("\n"));
+    }
+    for list in findings.lists(MAX_CAUSES) {
+        write_list(document, &list);
+    }
+    document.add_folded("Not compared", "text", &runs.not_compared.join("\n"));
+    if let Some(ignored) = &runs.ignored {
+        document.add(&format!("Ignores hid {ignored}."));
+    }
+}
+
+fn list_of_logs(runs: &RunDetails<'_>) -> String {
+    let mut list = String::new();
+    for (label, log) in runs.logs.labelled() {
+        let file = code(&log.file);
+        list += &format!("- **{label}:** {file} {}\n", code(&what_ran(log)));
+    }
+    if let Some(changes) = &runs.version_changes {
+        list += &format!("- **versions changed:** {}\n", code(changes));
+    }
+    list
+}
+
+/// `Terraform 1.9.8, init, apply, aws 5.1.0`
+fn what_ran(log: &RunJson) -> String {
+    let mut parts = vec![log.release(), log.command_names()];
+    parts.extend(wording::providers(log));
+    parts.retain(|part| !part.is_empty());
+    parts.join(", ")
+}
+
+fn write_cause(document: &mut Document, cause: &CauseOutline<'_>, is_pair: bool) {
+    let finding = cause.finding;
+    let run = if cause.is_in_good_run {
+        "In the good run, "
+    } else {
+        ""
+    };
+    document.add(&format!(
+        "{run}**{}**: {} ({})",
+        code(&finding.place()),
+        code(&finding.summary),
+        wording::line_numbers(finding, is_pair)
+    ));
+
+    let mut lines = Vec::new();
+    // The code span above has cut a summary this long, so repeat it whole.
+    if finding.summary.chars().count() > MAX_SPAN_LEN {
+        lines.push(finding.summary.clone());
+    }
+    lines.extend_from_slice(&finding.detail);
+    for frame in &finding.stack {
+        lines.push(format!("{}  {}", frame.function, frame.file));
+    }
+    lines.extend(wording::because(finding));
+    lines.extend(cause.others.clone());
+    if !lines.is_empty() {
+        document.add(&fence("text", &lines.join("\n")));
+    }
+
+    let rows = finding.relevant_excerpt().iter();
+    let steps: Vec<_> = rows.map(|row| diff_line(row, is_pair)).collect();
+    document.add_folded("Steps", "diff", &steps.join("\n"));
+}
+
+fn diff_line(row: &RowJson, is_pair: bool) -> String {
+    let number = |line: Option<LineNumber>| line.map(|line| line.to_string()).unwrap_or_default();
+    format!(
+        "{} {:>6} {:>6}  {}",
+        if is_pair { row.sign() } else { ' ' },
+        number(row.good_line),
+        number(row.bad_line),
+        shorten(&row.text, MAX_LINE_LEN)
+    )
+}
+
+fn write_list(document: &mut Document, list: &FindingList<'_>) {
+    let total = list.groups.len();
+    let mut lines = Vec::new();
+    for group in list.groups.iter().take(MAX_LISTED) {
+        lines.push(shorten(&wording::group_line(group), MAX_LINE_LEN).into_owned());
+    }
+    if total > MAX_LISTED {
+        lines.push(format!("and {} more", total - MAX_LISTED));
+    }
+    let title = format!("{} ({total})", list.title);
+    document.add_folded(&title, "text", &lines.join("\n"));
+}
 
 /// A Markdown document with a size limit. A block that does not fit is left out whole, so that no
 /// fence is left open.
@@ -25,266 +213,61 @@ struct Document {
 }
 
 impl Document {
-    fn block(&mut self, block: &str) {
-        if self.text.len() + block.len() < LONGEST {
+    fn add(&mut self, block: &str) {
+        if self.text.len() + block.len() < MAX_DOCUMENT_LEN {
             self.text.extend([block.trim_end(), "\n\n"]);
         } else {
             self.is_cut = true;
         }
     }
 
-    fn folded(&mut self, title: &str, content: &str) {
+    /// Adds code that is collapsed under a title, unless there is none. The title is not escaped.
+    fn add_folded(&mut self, title: &str, language: &str, content: &str) {
         if !content.is_empty() {
-            self.block(&format!(
+            self.add(&format!(
                 "<details><summary>{title}</summary>\n\n{}\n\n</details>",
-                fence("text", content)
+                fence(language, content)
             ));
         }
     }
 
     /// Adds lines as code, split over several fences so that `MAX_FENCE_LEN` does not cut them.
-    fn lines(&mut self, lines: &[String]) {
+    fn add_lines(&mut self, lines: &[String]) {
         let longest = lines.iter().map(String::len).max().unwrap_or(0) + 1;
-        lines
-            .chunks((MAX_FENCE_LEN / longest).max(1))
-            .for_each(|some| self.block(&fence("text", &some.join("\n"))));
+        for chunk in lines.chunks((MAX_FENCE_LEN / longest).max(1)) {
+            self.add(&fence("text", &chunk.join("\n")));
+        }
     }
 
     fn finish(self) -> String {
-        self.text.trim_end().to_owned()
-            + if self.is_cut {
-                "\n\n_Cut to fit a comment; `--format json` holds everything._\n"
-            } else {
-                "\n"
-            }
-    }
-}
-
-pub(super) fn comparison(report: &ComparisonJson) -> String {
-    let mut document = Document::default();
-    document.block(&format!("### {}: {}", report.verdict, report.outcomes()));
-    report
-        .warnings
-        .iter()
-        .for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
-    wording::gate(report)
-        .iter()
-        .for_each(|gate| document.block(&format!("**Gate:** {}", code(gate))));
-    causes(
-        &mut document,
-        &report.findings,
-        report.verdict == Verdict::Fixed,
-        true,
-    );
-    let changes = wording::version_changes(report)
-        .map(|changes| format!("- **versions changed:** {}\n", code(&changes)));
-    document.block(&format!(
-        "- **good:** {}\n- **bad:** {}\n{}",
-        side(&report.good),
-        side(&report.bad),
-        changes.unwrap_or_default()
-    ));
-    document.folded("Why", &report.chains().join("\n"));
-    the_rest(&mut document, &report.findings);
-    document.folded("Not compared", &report.not_compared.join("\n"));
-    if report.hidden > 0 {
-        document.block(&format!(
-            "Ignores hid {}.",
-            count(report.hidden, "difference")
-        ));
-    }
-    document.finish()
-}
-
-pub(super) fn summary(summary: &SummaryJson) -> String {
-    let mut document = Document::default();
-    let (outcome, earlier) = summary.headline();
-    document.block(&format!("### {outcome}"));
-    earlier
-        .iter()
-        .for_each(|earlier| document.block(&code(earlier)));
-    summary
-        .warnings
-        .iter()
-        .for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
-    causes(&mut document, &summary.findings, false, false);
-    document.block(&format!("- **log:** {}", side(&summary.side)));
-    document.folded("Changes", &summary.chains().join("\n"));
-    document.folded(
-        "Commands",
-        &aligned(&wording::contents(&summary.side)).join("\n"),
-    );
-    the_rest(&mut document, &summary.findings);
-    document.finish()
-}
-
-/// A document with a heading and, for each part, a title and a collapsed text.
-pub(super) fn sections(heading: &str, parts: impl Iterator<Item = (String, String)>) -> String {
-    let mut document = Document::default();
-    document.block(&format!("### {heading}"));
-    for (title, text) in parts {
-        document.block(&code(&title));
-        document.folded("Report", &text);
-    }
-    document.finish()
-}
-
-fn side(side: &RunJson) -> String {
-    let providers = side
-        .providers
-        .iter()
-        .map(|(name, version)| format!("{name} {version}"));
-    format!(
-        "{} {}",
-        code(&side.file),
-        code(&wording::listed(
-            [side.release(), side.command_names()]
-                .into_iter()
-                .chain(providers)
-                .filter(|part| !part.is_empty())
-        ))
-    )
-}
-
-fn causes(document: &mut Document, findings: &[FindingJson], in_good_run: bool, is_pair: bool) {
-    for group in grouped(findings)
-        .iter()
-        .filter(|group| group.first.role == Role::Cause)
-        .take(MAX_CAUSES)
-    {
-        let finding = group.first;
-        let whose = if in_good_run { "In the good run, " } else { "" };
-        document.block(&format!(
-            "{whose}**{}**: {} ({})",
-            code(&finding.place()),
-            code(&finding.summary),
-            wording::line_numbers(finding, is_pair)
-        ));
-        let uncut = (finding.summary.chars().count() > MAX_SPAN).then(|| finding.summary.clone());
-        let stack = finding
-            .stack
-            .iter()
-            .map(|frame| format!("{}  {}", frame.function, frame.file));
-        let alike = wording::failed_alike(group);
-        let shared = wording::changed_alike(group);
-        let lines: Vec<_> = uncut
-            .into_iter()
-            .chain(finding.detail.iter().cloned())
-            .chain(stack)
-            .chain(wording::because(finding))
-            .chain(alike)
-            .chain(shared)
-            .collect();
-        if !lines.is_empty() {
-            document.block(&fence("text", &lines.join("\n")));
+        let mut text = self.text.trim_end().to_owned();
+        if self.is_cut {
+            text += "\n\n_Cut to fit a comment; `--format json` holds everything._";
         }
-        if !finding.relevant_excerpt().is_empty() {
-            let rows: Vec<_> = finding
-                .relevant_excerpt()
-                .iter()
-                .map(|row| diff_line(row, is_pair))
-                .collect();
-            document.block(&format!(
-                "<details><summary>Steps</summary>\n\n{}\n\n</details>",
-                fence("diff", &rows.join("\n"))
-            ));
-        }
-    }
-}
-
-fn diff_line(row: &RowJson, is_pair: bool) -> String {
-    let number = |line: Option<u32>| line.map(|line| line.to_string()).unwrap_or_default();
-    format!(
-        "{} {:>6} {:>6}  {}",
-        if is_pair { row.sign() } else { ' ' },
-        number(row.good_line),
-        number(row.bad_line),
-        shorten(&row.text, 300)
-    )
-}
-
-fn the_rest(document: &mut Document, findings: &[FindingJson]) {
-    let groups = grouped(findings);
-    for (role, title, skipped) in [
-        (Role::Cause, "More causes", MAX_CAUSES),
-        (Role::Consequence, "Consequences", 0),
-        (Role::Change, "Other changes", 0),
-        (Role::Note, "Notes", 0),
-    ] {
-        let groups: Vec<_> = groups
-            .iter()
-            .filter(|group| group.first.role == role)
-            .skip(skipped)
-            .collect();
-        let lines = groups
-            .iter()
-            .take(MAX_LISTED)
-            .map(|group| shorten(&wording::group_line(group), 300).into_owned());
-        let more =
-            (groups.len() > MAX_LISTED).then(|| format!("and {} more", groups.len() - MAX_LISTED));
-        document.folded(
-            &format!("{title} ({})", groups.len()),
-            &lines.chain(more).collect::<Vec<_>>().join("\n"),
-        );
+        text + "\n"
     }
 }
 
 /// A delimiter with one more backtick than the longest run of them in `text`, so that the text
 /// cannot close its own span or fence.
-fn backticks(text: &str, fewest: usize) -> String {
-    "`".repeat(
-        text.split(|c| c != '`')
-            .map(str::len)
-            .max()
-            .map_or(0, |longest| longest + 1)
-            .max(fewest),
-    )
+fn backticks(text: &str, min_len: usize) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(min_len.max(longest_run + 1))
 }
 
-pub(super) fn code(text: &str) -> String {
-    let text = shorten(text, MAX_SPAN).replace(['\n', '\r'], " ");
-    let (ticks, padding) = (
-        backticks(&text, 1),
-        if text.contains('`') || text.is_empty() {
-            " "
-        } else {
-            ""
-        },
-    );
-    format!("{ticks}{padding}{text}{padding}{ticks}")
+fn code(text: &str) -> String {
+    let text = shorten(text, MAX_SPAN_LEN).replace(['\n', '\r'], " ");
+    let ticks = backticks(&text, 1);
+    if text.contains('`') || text.is_empty() {
+        format!("{ticks} {text} {ticks}")
+    } else {
+        format!("{ticks}{text}{ticks}")
+    }
 }
 
 fn fence(language: &str, text: &str) -> String {
     let shown = head(text, MAX_FENCE_LEN);
     let ticks = backticks(shown, 3);
-    format!(
-        "{ticks}{language}\n{}{}\n{ticks}",
-        shown.trim_end(),
-        if shown.len() < text.len() { "…" } else { "" }
-    )
-}
-
-pub(super) fn outline(outline: &Outline) -> String {
-    let mut document = Document::default();
-    document.block(&format!(
-        "### {}: {}",
-        outline.answer,
-        code(&outline.explanation)
-    ));
-    for block in &outline.blocks {
-        match block {
-            Block::Heading(heading) => document.block(&format!("#### {heading}")),
-            Block::Title(title) => document.block(&format!("#### {}", code(title))),
-            Block::Line(line) | Block::Remark(line) => document.block(&code(line)),
-            Block::Table(rows) => document.lines(&aligned(rows)),
-            Block::Folded(title, text) => {
-                document.folded(&format!("\n\n{}\n\n", code(title)), text)
-            }
-            Block::Chart(chart) => {
-                document.block(&format!("#### {}", code(&chart.title)));
-                document.lines(&drawn(chart));
-            }
-        }
-    }
-    document.finish()
+    let ellipsis = if shown.len() < text.len() { "…" } else { "" };
+    format!("{ticks}{language}\n{}{ellipsis}\n{ticks}", shown.trim_end())
 }

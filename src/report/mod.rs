@@ -1,35 +1,31 @@
 //! Turns results into reports: text, JSON, Markdown, HTML and JUnit.
 //!
-//! `sentences` words each change, `report` collects the worded results in the structs that are also
-//! the JSON output, and the other modules lay those out. All English about a run is written here.
-//! Nothing here analyses a run: it only words, sorts and groups what it is given.
+//! A result passes through four steps. `sentences` words each change. `json` collects the worded
+//! results in structs, whose serialization is the JSON format. `outline` arranges each command's
+//! struct as an `Outline`. Last, the writer of a format, such as `markdown`, lays the outline out.
+//!
+//! All English about a run is written here. Nothing here analyses a run: it only words, sorts and
+//! groups what it is given.
 
 pub(crate) mod amounts;
-pub(crate) mod bisection;
-pub(crate) mod calls;
-mod chart;
+mod columns;
 mod html;
 pub(crate) mod json;
 mod junit;
 mod markdown;
 mod outline;
-pub(crate) mod profile;
-mod rows;
-pub(crate) mod scenarios;
 pub(crate) mod scrub;
 pub(crate) mod sentences;
-pub(crate) mod stacks;
 mod style;
 mod text;
 pub(crate) mod trace_events;
-pub(crate) mod triage;
 pub(crate) mod vertex_logs;
 mod wording;
 
-use std::io::{BufWriter, Write};
+use serde::Serialize;
 
-use self::json::{ComparisonJson, SummaryJson};
-use crate::model::Exploration;
+use self::outline::Outline;
+pub(crate) use self::outline::{Explorable, ToOutline};
 
 /// The width used when the output is not a terminal. It is fixed, so that the same input gives the
 /// same bytes.
@@ -53,51 +49,71 @@ pub enum Format {
     Junit,
 }
 
+impl Format {
+    pub(crate) fn spec(self) -> FormatSpec {
+        match self {
+            Format::Text => text::SPEC,
+            Format::Json => json::SPEC,
+            Format::Markdown => markdown::SPEC,
+            Format::Html => html::SPEC,
+            Format::Junit => junit::SPEC,
+        }
+    }
+}
+
+/// All that the rest of the program needs to know about a format.
+pub(crate) struct FormatSpec {
+    /// The extensions of an `--output` file that choose this format.
+    pub extensions: &'static [&'static str],
+    pub escape: EscapeSyntax,
+    /// Whether a file starts as a report in this format does. Only such a file may be overwritten
+    /// by another report.
+    pub is_start_of_report: fn(&str) -> bool,
+    writer: FormatWriter,
+}
+
+/// How a format escapes a character, such as the `[` of `##[error]`, that a CI system would act on.
+#[derive(Clone, Copy)]
+pub(crate) enum EscapeSyntax {
+    /// `\[`
+    Backslash,
+    /// `&#91;`
+    Xml,
+    /// `\u005b`
+    Json,
+}
+
+enum FormatWriter {
+    /// Serializes the result itself.
+    Json,
+    /// Lays out the result's outline. The number is the terminal's width in columns.
+    Outline(fn(&Outline<'_>, usize) -> Result<String, Unwritable>),
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write the report: {0}")]
 pub(crate) struct Unwritable(String);
 
-#[derive(Clone, Copy)]
-pub(crate) enum ReportSubject<'a> {
-    Comparison(&'a ComparisonJson),
-    Summary(&'a SummaryJson),
+impl Unwritable {
+    fn new(reason: impl ToString) -> Unwritable {
+        Unwritable(reason.to_string())
+    }
 }
 
-/// Renders a comparison or a summary. The text format contains colour codes, which [`plain`]
-/// removes. `explore` is called only for HTML.
+/// Renders a command's result. The text format contains colour codes, which [`plain`] removes.
 pub(crate) fn render(
-    subject: ReportSubject<'_>,
+    result: &(impl ToOutline + Serialize),
     format: Format,
     width: usize,
-    explore: impl FnOnce() -> Exploration,
 ) -> Result<String, Unwritable> {
-    Ok(match (format, subject) {
-        (Format::Text, _) => text::report(subject, width),
-        (Format::Markdown, ReportSubject::Comparison(report)) => markdown::comparison(report),
-        (Format::Markdown, ReportSubject::Summary(summary)) => markdown::summary(summary),
-        (Format::Html, _) => {
-            html::page(subject, &explore()).map_err(|error| Unwritable(error.to_string()))?
+    match format.spec().writer {
+        FormatWriter::Outline(write) => write(&result.outline(), width),
+        FormatWriter::Json => {
+            let mut bytes = Vec::new();
+            json::write(result, &mut bytes).map_err(Unwritable::new)?;
+            String::from_utf8(bytes).map_err(Unwritable::new)
         }
-        (Format::Junit, _) => junit::single(subject),
-        (Format::Json, ReportSubject::Comparison(report)) => json(report)?,
-        (Format::Json, ReportSubject::Summary(summary)) => json(summary)?,
-    })
-}
-
-pub(crate) fn json(value: &impl serde::Serialize) -> Result<String, Unwritable> {
-    serde_json::to_string_pretty(value)
-        .map(|json| json + "\n")
-        .map_err(|error| Unwritable(error.to_string()))
-}
-
-pub(crate) fn write_json(
-    value: &impl serde::Serialize,
-    out: &mut dyn Write,
-) -> std::io::Result<()> {
-    let mut out = BufWriter::with_capacity(128 << 10, out);
-    serde_json::to_writer_pretty(&mut out, value)?;
-    writeln!(out)?;
-    out.flush()
+    }
 }
 
 /// Removes colour codes and other ANSI escape sequences.

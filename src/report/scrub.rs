@@ -2,32 +2,18 @@
 //! gives counts and locations only, and never quotes the values.
 
 use super::amounts::count;
-use super::outline::{self, Block, Outline, Tone};
+use super::outline::{Block, Headline, Outline, Tone};
+use super::{DEFAULT_WIDTH, text};
 use crate::model::scrubbed::{Altered, RemainingStrings, Replaced, Scrubbed};
 
 const MAX_SUSPECTS: usize = 20;
+const TOO_MANY_SECRETS: &str = "Warning: there are too many secrets to look for each everywhere; \
+                                some were replaced only where a rule saw them.";
+const RULES_CAN_MISS: &str =
+    "Rules can miss a secret in running text; --secrets-from and --name add your own.";
 
 /// `folder` is where the copies were written, or `None` with `--check`.
 pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> String {
-    let logs = count(logs, "log");
-    let (answer, tone, explanation) = match folder {
-        Some(folder) if !result.altered.is_empty() => (
-            "scrubbed, but altered",
-            Tone::Alarming,
-            format!("{logs}, written to {folder}"),
-        ),
-        Some(folder) => (
-            "scrubbed",
-            Tone::Fine,
-            format!("{logs}, written to {folder}"),
-        ),
-        None if result.has_secret() => (
-            "not safe",
-            Tone::Alarming,
-            format!("there are secrets, or values that may be, in {logs}"),
-        ),
-        None => ("no secret found", Tone::Fine, format!("{logs} checked")),
-    };
     let mut blocks = Vec::new();
     for Altered { log, subject } in &result.altered {
         blocks.push(Block::Line(format!(
@@ -36,50 +22,63 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
         )));
     }
     if !result.replaced.is_empty() {
-        let row = |it: &Replaced| {
-            vec![
-                format!("{:>6}", it.count),
-                it.kind.clone(),
-                format!("first at {}", it.first),
-            ]
-        };
-        blocks.push(Block::Heading(if folder.is_some() {
-            "Replaced"
-        } else {
-            "Would be replaced"
+        blocks.push(Block::Heading(match folder {
+            Some(_) => "Replaced",
+            None => "Would be replaced",
         }));
-        blocks.push(Block::Table(result.replaced.iter().map(row).collect()));
+        let rows = result.replaced.iter().map(replaced_cells);
+        blocks.push(Block::Table(rows.collect()));
     }
     if !result.suspects.is_empty() {
-        let row = |it: &RemainingStrings| {
-            let after = if it.after.is_empty() {
-                String::new()
-            } else {
-                format!(" after `{}`", it.after)
-            };
-            vec![
-                format!("{:>6}", it.count),
-                format!("{} random characters{after}", it.length),
-                format!("first at {}", it.first),
-            ]
-        };
-        let more = result.suspects.len().saturating_sub(MAX_SUSPECTS);
         blocks.push(Block::Heading("Left, but worth a look"));
-        blocks.push(Block::Table(
-            result.suspects.iter().take(MAX_SUSPECTS).map(row).collect(),
-        ));
-        blocks.extend((more > 0).then(|| Block::Remark(format!("and {more} more"))));
+        let shown = result.suspects.iter().take(MAX_SUSPECTS);
+        blocks.push(Block::Table(shown.map(remaining_cells).collect()));
     }
-    let overfull = "Warning: there are too many secrets to look for each everywhere; some were replaced only where a rule saw them.";
-    blocks.extend(result.is_overfull.then(|| Block::Line(overfull.to_owned())));
-    blocks.push(Block::Remark(
-        "Rules can miss a secret in running text; --secrets-from and --name add your own."
-            .to_owned(),
-    ));
-    outline::text(&Outline {
-        answer,
-        tone,
-        explanation,
-        blocks,
-    })
+    if result.suspects.len() > MAX_SUSPECTS {
+        let more = result.suspects.len() - MAX_SUSPECTS;
+        blocks.push(Block::Note(format!("and {more} more")));
+    }
+    if result.is_overfull {
+        blocks.push(Block::Line(TOO_MANY_SECRETS.to_owned()));
+    }
+    blocks.push(Block::Note(RULES_CAN_MISS.to_owned()));
+    let outline = Outline::new(headline(result, logs, folder), blocks);
+    text::write(&outline, DEFAULT_WIDTH)
+}
+
+fn headline(result: &Scrubbed, logs: usize, folder: Option<&str>) -> Headline<'static> {
+    let logs = count(logs, "log");
+    if let Some(folder) = folder {
+        let caption = format!("{logs}, written to {folder}");
+        if result.altered.is_empty() {
+            Headline::new("scrubbed", Tone::Fine, caption)
+        } else {
+            Headline::new("scrubbed, but altered", Tone::Alarming, caption)
+        }
+    } else if result.has_secret() {
+        let caption = format!("there are secrets, or values that may be, in {logs}");
+        Headline::new("not safe", Tone::Alarming, caption)
+    } else {
+        Headline::new("no secret found", Tone::Fine, format!("{logs} checked"))
+    }
+}
+
+fn replaced_cells(replaced: &Replaced) -> Vec<String> {
+    vec![
+        format!("{:>6}", replaced.count),
+        replaced.kind.clone(),
+        format!("first at {}", replaced.first),
+    ]
+}
+
+fn remaining_cells(strings: &RemainingStrings) -> Vec<String> {
+    let mut description = format!("{} random characters", strings.length);
+    if !strings.after.is_empty() {
+        description += &format!(" after `{}`", strings.after);
+    }
+    vec![
+        format!("{:>6}", strings.count),
+        description,
+        format!("first at {}", strings.first),
+    ]
 }

@@ -12,18 +12,25 @@ pub(super) const GREEN: Style = AnsiColor::Green.on_default();
 pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// A page of text under construction.
+#[derive(Default)]
 pub(super) struct TextPage {
     pub text: String,
-    pub width: usize,
 }
 
 impl TextPage {
+    /// Adds a line, without any spaces at its end.
     pub(super) fn line(&mut self, line: impl std::fmt::Display) {
         let start = self.text.len();
         let _ = write!(self.text, "{line}");
         self.text
             .truncate(start + self.text[start..].trim_end_matches(' ').len());
         self.text.push('\n');
+    }
+
+    pub(super) fn indented(&mut self, lines: &[String]) {
+        for line in lines {
+            self.line(format_args!("  {line}"));
+        }
     }
 
     pub(super) fn heading(&mut self, heading: &str) {

@@ -30,17 +30,14 @@ pub(crate) fn vertex(
     is_wanted: &dyn Fn(&Command, &Address) -> bool,
     changes: &[PlannedChange],
 ) -> Option<String> {
-    let mut page = TextPage {
-        text: String::new(),
-        width: 0,
-    };
+    let mut page = TextPage::default();
     let own: Vec<_> = changes
         .iter()
         .map(|change| Why::new(&change.because))
         .collect();
-    chains(own.iter())
-        .iter()
-        .for_each(|chain| page.line(format_args!("{chain}\n")));
+    for chain in chains(own.iter()) {
+        page.line(format_args!("{}\n", chain.line()));
+    }
     for command in &run.commands {
         let within = if run.commands.len() > 1 {
             format!(" (@{} {})", command.number, sentences::title(command))

@@ -3,23 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{ChangeKind, Effect, Gate, GateResult, Undecided, Verdict, WalkStatus};
+use crate::model::{ChangeKind, Effect, Gate, GateResult, Undecided, WalkStatus};
 use crate::report::amounts::{count, duration};
 use crate::report::json::{ComparisonJson, FindingGroup, FindingJson, RunJson, fold};
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
-}
-
-pub(super) fn version_changes(report: &ComparisonJson) -> Option<String> {
-    let changes = report
-        .version_changes
-        .iter()
-        .map(|change| match change.name.as_str() {
-            "core" => format!("{} → {}", change.good, change.bad),
-            provider => format!("{provider} {} → {}", change.good, change.bad),
-        });
-    Some(listed(changes)).filter(|changes| !changes.is_empty())
 }
 
 pub(super) fn walk_mark(status: WalkStatus) -> &'static str {
@@ -49,42 +38,23 @@ pub(super) fn because(finding: &FindingJson) -> Option<String> {
         .then(|| format!("why: {}", finding.why.line()))
 }
 
-/// `11 others failed with the same error: local_file.site[*] (11)`
-pub(super) fn failed_alike(group: &FindingGroup<'_>) -> Option<String> {
-    let siblings = group
-        .vertices()
-        .into_iter()
-        .skip(1)
-        .filter(|_| group.first.is_failure());
-    let others: Vec<_> = group
-        .members
-        .iter()
-        .flat_map(|member| &member.alike)
-        .chain(siblings)
+/// Names the vertices of a group other than the first, which is shown in full:
+/// `11 others failed with the same error: local_file.site[*] (11)`, or
+/// `also on 2 others: aws_subnet.private[*] (2)`.
+pub(super) fn other_members(group: &FindingGroup<'_>) -> Option<String> {
+    let with_same_error = group.members.iter().flat_map(|member| &member.alike);
+    let others: Vec<_> = with_same_error
+        .chain(group.vertices().into_iter().skip(1))
         .collect();
-    (!others.is_empty()).then(|| {
-        format!(
-            "{} failed with the same error: {}",
-            count(others.len(), "other"),
-            fold(&others)
-        )
-    })
-}
-
-/// `also on 2 others: aws_subnet.private[*] (2)`
-pub(super) fn changed_alike(group: &FindingGroup<'_>) -> Option<String> {
-    let others: Vec<_> = group
-        .vertices()
-        .into_iter()
-        .skip(1)
-        .filter(|_| !group.first.is_failure())
-        .collect();
-    (!others.is_empty()).then(|| {
-        format!(
-            "also on {}: {}",
-            count(others.len(), "other"),
-            fold(&others)
-        )
+    if others.is_empty() {
+        return None;
+    }
+    let number = count(others.len(), "other");
+    let names = fold(&others);
+    Some(if group.first.is_failure() {
+        format!("{number} failed with the same error: {names}")
+    } else {
+        format!("also on {number}: {names}")
     })
 }
 
@@ -142,12 +112,6 @@ fn changes(group: &FindingGroup<'_>) -> String {
             )
         }
     }
-}
-
-pub(super) fn next_command(report: &ComparisonJson) -> Option<String> {
-    let divergence = report.divergence.as_ref()?;
-    let in_good = report.verdict == Verdict::Fixed || divergence.kind == ChangeKind::Removed;
-    show_vertex(if in_good { &report.good } else { &report.bad }, divergence)
 }
 
 /// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
@@ -230,13 +194,11 @@ pub(super) fn failure(report: &ComparisonJson) -> Option<String> {
         .filter(|_| report.fails())
 }
 
-/// `aws 5.1.0, random 3.6.3`
-pub(super) fn providers(side: &RunJson) -> String {
-    listed(
-        side.providers
-            .iter()
-            .map(|(name, version)| format!("{name} {version}")),
-    )
+/// Each provider with its version, such as `aws 5.1.0`.
+pub(super) fn providers(log: &RunJson) -> impl Iterator<Item = String> {
+    log.providers
+        .iter()
+        .map(|(name, version)| format!("{name} {version}"))
 }
 
 /// `2 create, 1 update`

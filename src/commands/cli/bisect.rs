@@ -20,7 +20,6 @@ use crate::commands::bisect::stored::StoredLogs;
 use crate::commands::bisect::versions::{Wanted, between};
 use crate::commands::bisect::{Search, SearchResult, Trials, UnusableEnd};
 use crate::model::Pair;
-use crate::report::bisection;
 
 /// Find the first Terraform, OpenTofu or provider version that behaves differently
 #[derive(Args)]
@@ -270,13 +269,14 @@ impl Bisect {
         }
         let output = &self.report.output;
         let format = output.format();
-        let report = crate::commands::present::comparison(
+        let report = crate::commands::present::with_comparison(
+            &result,
             &comparison,
             runs.as_ref(),
             format,
             output.destination.width(),
         )?;
-        output.write(bisection::render(&result, report, format)?)?;
+        output.write(report)?;
         Ok(if result.first_bad.is_some() {
             Exit::Code(0)
         } else {

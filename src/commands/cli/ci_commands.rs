@@ -19,14 +19,14 @@ use std::io::{self, Write};
 use regex::Regex;
 
 use crate::model::text::pattern;
-use crate::report::Format;
+use crate::report::{EscapeSyntax, Format};
 
 /// Escapes everything in `text` that a CI system would act on, in the way that suits `format`.
 pub(super) fn escaped(mut text: String, format: Format) -> String {
-    let (bracket, colon) = match format {
-        Format::Text | Format::Markdown => (r"$1\[", r"$1\:$2"),
-        Format::Html | Format::Junit => ("$1&#91;", "$1&#58;$2"),
-        Format::Json => (r"$1\u005b", r"$1\u003a$2"),
+    let (bracket, colon) = match format.spec().escape {
+        EscapeSyntax::Backslash => (r"$1\[", r"$1\:$2"),
+        EscapeSyntax::Xml => ("$1&#91;", "$1&#58;$2"),
+        EscapeSyntax::Json => (r"$1\u005b", r"$1\u003a$2"),
     };
     // Looking for a fixed part first saves most reports from compiling the patterns.
     if text.contains("::") {

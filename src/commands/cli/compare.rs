@@ -20,7 +20,7 @@ use crate::commands::load::{LogSource, read_all, sources};
 use crate::commands::stacks::StackPairing;
 use crate::model::{Pair, Run};
 use crate::parse::run::Stage;
-use crate::report::{self, Format, sentences, vertex_logs};
+use crate::report::{Format, sentences, vertex_logs};
 
 pub(super) const DIFF_EXAMPLES: &str = "\
 Examples:
@@ -174,7 +174,7 @@ impl Diff {
         output.check(pairing.files())?;
         let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;
-        output.write(report::stacks::render(&result, output.format())?)?;
+        output.report(&result)?;
         Ok(Exit::of_stacks(&result))
     }
 }

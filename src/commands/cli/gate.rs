@@ -13,7 +13,7 @@ use super::{ConfigFlag, Exit, GateFlag, SecretsFlag, parse_duration};
 use crate::commands::files::OutputKind;
 use crate::commands::gate::{self, GateRequest, JUNIT, SUMMARY};
 use crate::report::json::{FORMAT_VERSION, Stacks};
-use crate::report::{self, Format};
+use crate::report::{self, DEFAULT_WIDTH, Format};
 
 const DEFAULT_COMMAND: &str =
     "terraform init -input=false && terraform plan -input=false -lock=false";
@@ -119,9 +119,9 @@ impl Planning {
             trouble: Some(crate::parse::mask::UserRules::default().quote(&format!("{error:#}"))),
             ..Stacks::default()
         });
-        output::print(&report::stacks::render(&result, Format::Text)?)?;
+        output::print(&report::render(&result, Format::Text, DEFAULT_WIDTH)?)?;
         for (destination, format) in reports {
-            let report = report::stacks::render(&result, format)?;
+            let report = report::render(&result, format, DEFAULT_WIDTH)?;
             destination.write(report, OutputKind::Report, format)?;
         }
         // A fork's token may lack permission to comment, which is no reason to fail its gate.

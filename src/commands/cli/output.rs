@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{Args, ValueEnum};
+use serde::Serialize;
 
 use super::ci_commands::{self, EscapedJson};
 use crate::commands::files::{self, OutputKind};
 use crate::commands::present;
 use crate::model::{Comparison, Pair, Run, Summary};
-use crate::report::{self, Format, json};
+use crate::report::{self, Format, ToOutline, json};
 
 #[derive(Args, Default)]
 pub(super) struct Destination {
@@ -32,19 +33,9 @@ pub(super) struct OutputArgs {
 
 impl OutputArgs {
     pub(super) fn format(&self) -> Format {
-        let extension = self
-            .destination
-            .output
-            .as_deref()
-            .and_then(Path::extension)
-            .and_then(|extension| extension.to_str());
-        self.format.unwrap_or(match extension {
-            Some("json") => Format::Json,
-            Some("md" | "markdown") => Format::Markdown,
-            Some("html" | "htm") => Format::Html,
-            Some("xml") => Format::Junit,
-            _ => Format::Text,
-        })
+        self.format
+            .or_else(|| format_of_file(self.destination.output.as_deref()?))
+            .unwrap_or_default()
     }
 
     /// Fails if the report may not be written to the chosen file. Commands call this before they do
@@ -59,22 +50,30 @@ impl OutputArgs {
             .write(report, OutputKind::Report, self.format())
     }
 
+    /// Renders a command's result in `self.format()`.
+    pub(super) fn render(&self, result: &(impl ToOutline + Serialize)) -> Result<String> {
+        let width = self.destination.width();
+        Ok(report::render(result, self.format(), width)?)
+    }
+
+    /// Renders and writes a command's result.
+    pub(super) fn report(&self, result: &(impl ToOutline + Serialize)) -> Result<()> {
+        self.write(self.render(result)?)
+    }
+
     pub(super) fn comparison(&self, comparison: &Comparison, runs: Pair<&Run>) -> Result<()> {
-        if self.format() == Format::Json {
-            let report = json::ComparisonJson::unworded(comparison, runs);
-            let fill =
-                |out: &mut dyn Write| report::write_json(&report, &mut EscapedJson::new(out));
-            return match self.destination.file() {
-                Some(path) => files::write_with(path, OutputKind::Report, fill),
-                None => printed(fill(&mut std::io::stdout().lock())),
-            };
+        let format = self.format();
+        if format != Format::Json {
+            let width = self.destination.width();
+            return self.write(present::comparison(comparison, runs, format, width)?);
         }
-        self.write(present::comparison(
-            comparison,
-            runs,
-            self.format(),
-            self.destination.width(),
-        )?)
+        // The JSON lists every finding and can be larger than the logs, so it is streamed.
+        let report = json::ComparisonJson::unworded(comparison, runs);
+        let fill = |out: &mut dyn Write| json::write(&report, &mut EscapedJson::new(out));
+        match self.destination.file() {
+            Some(path) => files::write_with(path, OutputKind::Report, fill),
+            None => printed(fill(&mut std::io::stdout().lock())),
+        }
     }
 
     pub(super) fn summary(&self, summary: &Summary, run: &Run) -> Result<()> {
@@ -87,17 +86,28 @@ impl OutputArgs {
     }
 }
 
+/// The format that a file's extension asks for.
+fn format_of_file(path: &Path) -> Option<Format> {
+    let extension = path.extension()?.to_str()?;
+    let mut formats = Format::value_variants().iter().copied();
+    formats.find(|format| format.spec().extensions.contains(&extension))
+}
+
 impl Destination {
     pub(super) fn to_file(path: impl Into<PathBuf>) -> Destination {
         let output = Some(path.into());
         Destination { output }
     }
 
+    /// The width of the terminal, if the output goes to one.
     pub(super) fn width(&self) -> usize {
-        let terminal = (self.output.is_none() && std::io::stdout().is_terminal())
-            .then(terminal_size::terminal_size)
-            .flatten();
-        terminal.map_or(report::DEFAULT_WIDTH, |(width, _)| width.0.into())
+        if self.output.is_none()
+            && std::io::stdout().is_terminal()
+            && let Some((width, _)) = terminal_size::terminal_size()
+        {
+            return width.0.into();
+        }
+        report::DEFAULT_WIDTH
     }
 
     pub(super) fn check<'a>(
@@ -124,6 +134,7 @@ impl Destination {
         }
     }
 
+    /// The output file, or `None` for standard output.
     pub(super) fn file(&self) -> Option<&Path> {
         self.output
             .as_deref()

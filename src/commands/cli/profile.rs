@@ -53,31 +53,18 @@ impl ProfileArgs {
             .iter()
             .map(|run| Ok((run, profiles(run)?)))
             .collect::<Result<Vec<_>>>()?;
-        let (report, pair) = match profiled.as_slice() {
+        let report = match profiled.as_slice() {
             [(good, before), (bad, after)] => {
                 let pair = Pair {
                     good: *good,
                     bad: *bad,
                 };
-                (
-                    json::ProfileJson::new(bad, after).against(
-                        good,
-                        before,
-                        &compare::lateness(pair),
-                    ),
-                    pair,
-                )
+                json::ProfileJson::new(bad, after).against(good, before, &compare::lateness(pair))
             }
-            [(run, profiles), ..] => (
-                json::ProfileJson::new(run, profiles),
-                Pair {
-                    good: *run,
-                    bad: *run,
-                },
-            ),
+            [(run, profiles), ..] => json::ProfileJson::new(run, profiles),
             [] => bail!("no log was read"),
         };
-        let page = report::profile::render(&report, pair, output.format())?;
+        let page = output.render(&report)?;
         if let Some(path) = &self.trace {
             let trace = report::trace_events::render(&profiled);
             files::write(path, OutputKind::Trace, trace.as_bytes())?;

@@ -2,7 +2,6 @@
 //! that they may be written, and moves them into place once all are complete.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -102,7 +101,7 @@ impl Scrub {
         let (result, pseudonyms) = scrub::scrub(&request)?;
 
         if let Some((mut file, path)) = map.zip(self.map.as_ref()) {
-            file.write_all(report::json(&pseudonyms)?.as_bytes())?;
+            report::json::write(&pseudonyms, &mut file)?;
             file.persist(path)
                 .with_context(|| format!("cannot write {}", path.display()))?;
             files::mark_as_scrubbed(path);

@@ -14,7 +14,7 @@ use crate::model::{Address, Command, Run};
 use crate::parse::run::Stage;
 use crate::parse::terraform::addresses::{self, CanonicalName};
 use crate::report::amounts::some_of;
-use crate::report::{self, Format, json, vertex_logs};
+use crate::report::{Format, json, vertex_logs};
 
 /// Explain one log: its commands, versions, outcome, cause and time
 #[derive(Args)]
@@ -84,10 +84,7 @@ impl Show {
         };
         if self.calls || self.failed {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
-            output.write(report::calls::render(
-                &calls(run, &criteria, self.failed)?,
-                output.format(),
-            )?)?;
+            output.report(&calls(run, &criteria, self.failed)?)?;
         } else if self.vertex.is_some() {
             if output.format() != Format::Text {
                 bail!("--vertex prints text only; leave out --format, or use --only");

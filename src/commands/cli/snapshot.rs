@@ -24,7 +24,7 @@ use crate::model::Pair;
 use crate::model::Run;
 use crate::report::amounts::{count, some_of};
 use crate::report::json::{FORMAT_VERSION, ScenarioResult, ScenarioResults, ScenarioStatus};
-use crate::report::{self, Format, sentences};
+use crate::report::{Format, sentences};
 
 /// Commit what a healthy run does, and test later runs against it
 #[derive(Subcommand)]
@@ -258,11 +258,7 @@ impl Test {
             scenarios,
             stale,
         };
-        self.output.write(report::scenarios::render(
-            &results,
-            self.output.format(),
-            self.output.destination.width(),
-        )?)?;
+        self.output.report(&results)?;
         self.conclude(&results.scenarios, is_ci)
     }
 

@@ -8,7 +8,6 @@ use clap::Args;
 
 use super::{Exit, ReportFlags};
 use crate::commands::{files, triage};
-use crate::report;
 
 /// Group a flaky job's failures, and find what sets each apart from the runs that passed
 #[derive(Args)]
@@ -33,7 +32,7 @@ impl TriageArgs {
         let output = &self.report.output;
         output.check(files.logs.iter().map(PathBuf::as_path))?;
         let result = triage::triage(&files, &self.report.settings()?.custom)?;
-        output.write(report::triage::render(&result, output.format())?)?;
+        output.report(&result)?;
         Ok(if result.passing == result.runs {
             Exit::Same
         } else {

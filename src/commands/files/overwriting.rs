@@ -9,12 +9,14 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
 use flate2::read::MultiGzDecoder;
 
 use super::{are_same, is_stream};
 use crate::model::redact::SCRUBBED;
 use crate::model::text::pattern;
 use crate::parse::terraform::{EXIT_STATUS, RECORDED};
+use crate::report::Format;
 use crate::report::vertex_logs::NORMALIZED;
 
 /// How much of a file's start, and of its end, is looked at.
@@ -111,33 +113,14 @@ impl OutputKind {
     }
 }
 
-/// Whether text opens as a report does. A test runs each command twice in each format, and fails
-/// if a report gets an opening that is not listed here.
+/// Whether text opens as a report does, in any format.
 fn starts_like_report(start: &str) -> bool {
-    let openings = pattern!(concat!(
-        r"^(?:",
-        // JSON. A plan's `format_version` is a string.
-        r#"\{\s*"format_version": ?\d"#,
-        r#"|<\?xml .*\s*<testsuites name="tflogdiff"#,
-        r#"|<!doctype html>\s(?:<.*\s){4,6}<link rel="icon" href="data:,">"#,
-        // A comparison, as text or Markdown.
-        r"|(?:### )?(?:same|changed|regressed|fixed): (?:the good run|both runs) ",
-        // `show`.
-        r"|(?:succeeded|failed|crashed|incomplete): .+  .+  ",
-        r"|### (?:succeeded|failed|crashed|incomplete)\s",
-        // `show --vertex`: why it changes, then a walk and an address, then numbered lines.
-        r"|(?:.+\n\n)*(?:setup|input|validate|import|refresh|plan|apply|destroy|eval) .+\n[ \d]{7}\d+  ",
-        // Stacks, `show --calls`, `triage` and `profile`.
-        r"|(?:### )?(?:passes|fails|same|different): [` ]*\d+ stack",
-        r"|(?:### )?calls: [` ]*\d+ API call",
-        r"|(?:### )?(?:passing|failing|flaky): [` ]*\d+ (?:of \d+ )?run",
-        r"|(?:### )?(?:took|slower|no slower): [` ]*\d.*(?: → |  )",
-        // `snapshot test` as Markdown, and `bisect`.
-        r"|### Snapshots: \d+ passed",
-        r"|(?:## )?.+\s+[` ]*Tried: \d\S* (?:good|bad|skipped)",
-        r")"
-    ));
-    openings.is_match(start)
+    // `show --vertex`: why it changes, then a walk and an address, then numbered lines.
+    let vertex_lines = pattern!(
+        r"^(?:.+\n\n)*(?:setup|input|validate|import|refresh|plan|apply|destroy|eval) .+\n[ \d]{7}\d+  "
+    );
+    let mut formats = Format::value_variants().iter();
+    formats.any(|format| (format.spec().is_start_of_report)(start)) || vertex_lines.is_match(start)
 }
 
 /// Whether the file is the text report of `snapshot test`. It opens with a scenario's name, which

@@ -1,6 +1,7 @@
-//! Renders a report as one self-contained HTML page, from the askama templates. The templates
+//! Writes an outline as one self-contained HTML page, from the askama templates. The templates
 //! escape all text, and the page's Content Security Policy forbids every network request.
 
+mod axis;
 mod findings;
 mod layout;
 mod prose;
@@ -10,110 +11,91 @@ use askama::Template;
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
-use self::findings::Findings;
+use self::findings::ListHtml;
 use self::view::{View, mark};
-use super::outline::{Block, Outline};
-use super::rows::side_by_side;
-use super::{ReportSubject, wording};
-use crate::model::text::shorten;
-use crate::model::{Exploration, Verdict, WalkResult};
-use crate::report::amounts::{count, duration};
-use crate::report::json::{ComparisonJson, RowJson, RunJson, SummaryJson};
+use super::amounts::{count, duration};
+use super::json::{RowJson, RunJson};
+use super::outline::{Block, Caption, CauseOutline, Outline, Property, RunDetails, side_by_side};
+use super::{EscapeSyntax, FormatSpec, FormatWriter, Unwritable, text, wording};
+use crate::model::Side;
+use crate::model::text::{pattern, shorten};
+
+pub(super) const SPEC: FormatSpec = FormatSpec {
+    extensions: &["html", "htm"],
+    escape: EscapeSyntax::Xml,
+    is_start_of_report: |start| {
+        pattern!(r#"^<!doctype html>\s(?:<.*\s){4,6}<link rel="icon" href="data:,">"#)
+            .is_match(start)
+    },
+    writer: FormatWriter::Outline(|outline, _| write(outline)),
+};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 const MEANING_OF_SAME: &str =
     "no fact that both logs can show differs; times, order and generated ids are left aside";
 
+/// How many causes get a card of their own.
+const MAX_CARDS: usize = 5;
+const MAX_CONTENTS_ROWS: usize = 300;
+
+/// The fields after `outline` are made from its `runs`, and are empty if it has none.
 #[derive(Template)]
 #[template(path = "page.html")]
 struct HtmlPage<'a> {
-    /// The verdict, or the outcome of a single log.
-    answer: String,
-    explanation: String,
+    outline: &'a Outline<'a>,
     is_pair: bool,
-    is_fix: bool,
-    sides: Vec<(&'static str, &'a RunJson)>,
-    version_changes: Option<String>,
-    warnings: &'a [String],
-    walks: &'a [WalkResult],
-    footnotes: Vec<(&'static str, String)>,
-    findings: Findings<'a>,
+    logs: Vec<(&'static str, &'a RunJson)>,
+    cards: Vec<CauseOutline<'a>>,
+    lists: Vec<ListHtml<'a>>,
     view: View<'a>,
 }
 
-#[derive(Template)]
-#[template(path = "outline.html")]
-struct OutlinePage<'a> {
-    outline: &'a Outline,
-}
-
-pub(super) fn outline(outline: &Outline) -> askama::Result<String> {
-    OutlinePage { outline }.render()
-}
-
-pub(super) fn page(subject: ReportSubject<'_>, explored: &Exploration) -> askama::Result<String> {
-    match subject {
-        ReportSubject::Summary(summary) => HtmlPage::of_summary(summary, explored).render(),
-        ReportSubject::Comparison(report) => HtmlPage::of_comparison(report, explored).render(),
+fn write(outline: &Outline<'_>) -> Result<String, Unwritable> {
+    let explore = outline.runs.as_ref().and_then(|runs| runs.explore);
+    let exploration = explore.map(|explore| explore()).unwrap_or_default();
+    let mut page = HtmlPage {
+        outline,
+        is_pair: false,
+        logs: Vec::new(),
+        cards: Vec::new(),
+        lists: Vec::new(),
+        view: View::default(),
+    };
+    if let Some(runs) = &outline.runs {
+        page.is_pair = runs.logs.is_pair();
+        page.logs = runs.logs.labelled();
+        page.cards = runs.findings.causes(MAX_CARDS);
+        page.lists = findings::lists(&runs.findings, MAX_CARDS);
+        if let Some((_, log)) = page.logs.last() {
+            page.view = View::new(&exploration, log, page.is_pair);
+        }
     }
+    page.render().map_err(Unwritable::new)
 }
 
-impl<'a> HtmlPage<'a> {
-    fn of_summary(summary: &'a SummaryJson, explored: &'a Exploration) -> Self {
-        let (outcome, earlier) = summary.headline();
-        let footnotes = [
-            ("providers", wording::providers(&summary.side)),
-            ("actions", wording::actions(&summary.actions)),
-        ];
-        HtmlPage {
-            answer: outcome.to_string(),
-            explanation: earlier.unwrap_or_else(|| summary.side.file.clone()),
-            is_pair: false,
-            is_fix: false,
-            sides: vec![("log", &summary.side)],
-            version_changes: None,
-            warnings: &summary.warnings,
-            walks: &summary.walks,
-            footnotes: footnotes
-                .into_iter()
-                .filter(|(_, text)| !text.is_empty())
-                .collect(),
-            findings: Findings::new(&summary.findings, "Changes", summary.chains()),
-            view: View::new(explored, &summary.side, false),
+impl HtmlPage<'_> {
+    fn title(&self) -> String {
+        match &self.outline.preface {
+            Some(preface) => preface.answer.clone(),
+            None => format!("{}: {}", self.outline.headline.answer, self.caption()),
         }
     }
 
-    fn of_comparison(report: &'a ComparisonJson, explored: &'a Exploration) -> Self {
-        let mut footnotes = Vec::new();
-        if report.verdict == Verdict::Same {
-            footnotes.extend([
-                ("same means", MEANING_OF_SAME.to_owned()),
-                ("compared", report.compared.join(", ")),
-            ]);
+    fn caption(&self) -> &str {
+        match &self.outline.headline.caption {
+            Caption::Words(caption) | Caption::Quote(caption) | Caption::Totals(caption) => caption,
+            Caption::Log(log) => {
+                let runs = self.outline.runs.as_ref();
+                let failed_commands = runs.and_then(|runs| runs.failed_commands.as_ref());
+                failed_commands.unwrap_or(&log.file)
+            }
         }
-        footnotes.extend(
-            report
-                .not_compared
-                .iter()
-                .map(|missed| ("not compared", missed.clone())),
-        );
-        footnotes
-            .extend((report.hidden > 0).then(|| ("ignored", count(report.hidden, "difference"))));
-        footnotes.extend(wording::gate(report).map(|gate| ("gate", gate)));
-        HtmlPage {
-            answer: report.verdict.to_string(),
-            explanation: report.outcomes(),
-            is_pair: true,
-            is_fix: report.verdict == Verdict::Fixed,
-            sides: vec![("good", &report.good), ("bad", &report.bad)],
-            version_changes: wording::version_changes(report),
-            warnings: &report.warnings,
-            walks: &report.walks,
-            footnotes,
-            findings: Findings::new(&report.findings, "Why", report.chains()),
-            view: View::new(explored, &report.bad, true),
-        }
+    }
+
+    /// Only a page about runs has links to copy and vertices to search.
+    fn needs_script(&self) -> bool {
+        self.outline.runs.is_some()
     }
 
     /// The hash by which the Content Security Policy allows the page's inline script.
@@ -122,22 +104,50 @@ impl<'a> HtmlPage<'a> {
     }
 }
 
+/// The small print at the end of the page's header.
+fn footnotes(runs: &RunDetails<'_>) -> Vec<Property> {
+    let mut footnotes = runs.properties.clone();
+    let mut add = |label, value: &str| {
+        let value = value.to_owned();
+        footnotes.push(Property { label, value });
+    };
+    if runs.is_same {
+        add("same means", MEANING_OF_SAME);
+        add("compared", &runs.compared.join(", "));
+    }
+    for what in runs.not_compared {
+        add("not compared", what);
+    }
+    if let Some(ignored) = &runs.ignored {
+        add("ignored", ignored);
+    }
+    if let Some(gate) = &runs.gate {
+        add("gate", gate);
+    }
+    footnotes
+}
+
 /// The first rows of a log's table of contents.
-fn contents(side: &RunJson) -> Vec<Vec<String>> {
-    const MAX_ROWS: usize = 300;
-    let mut rows = wording::contents(side);
-    let more = rows.drain(rows.len().min(MAX_ROWS)..).count();
-    rows.extend((more > 0).then(|| vec![String::new(), format!("and {more} more")]));
+fn contents(log: &RunJson) -> Vec<Vec<String>> {
+    let mut rows = wording::contents(log);
+    if rows.len() > MAX_CONTENTS_ROWS {
+        let more = rows.len() - MAX_CONTENTS_ROWS;
+        rows.truncate(MAX_CONTENTS_ROWS);
+        rows.push(vec![String::new(), format!("and {more} more")]);
+    }
     rows
 }
 
-/// The CSS class of a step's cell. It follows the row's `-` or `+` sign, except that a failure has
-/// a class of its own.
+/// The CSS class of a step's cell. A failure that both runs have is not a difference, and is not
+/// marked.
 fn cell_class(row: &RowJson, is_pair: bool) -> &'static str {
-    match row.sign() {
-        _ if row.is_failure && (row.differs() || !is_pair) => "failure",
-        '-' if is_pair => "del",
-        '+' if is_pair => "add",
-        _ => "common",
+    if !is_pair {
+        return if row.is_failure { "failure" } else { "common" };
+    }
+    match row.only_in() {
+        None => "common",
+        Some(_) if row.is_failure => "failure",
+        Some(Side::Good) => "del",
+        Some(Side::Bad) => "add",
     }
 }

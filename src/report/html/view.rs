@@ -13,8 +13,8 @@ use crate::model::text::{Budget, shorten};
 use crate::model::{
     self, Address, Bar, Cluster, LineNumber, NodeStatus, Pair, SomeFields, VertexKind, Walk,
 };
-use crate::report::chart::{Chart, Lane};
 use crate::report::json::{FindingJson, RowJson, RunJson};
+use crate::report::outline::{Chart, Lane};
 use crate::report::sentences;
 
 const MAX_TITLE_LEN: usize = 400;
@@ -22,6 +22,7 @@ const MAX_TITLE_LEN: usize = 400;
 const MAX_OPEN_FINDINGS: usize = 12;
 const BYTES_OF_FINDINGS: usize = 1_200_000;
 
+#[derive(Default)]
 pub(super) struct View<'a> {
     pub commands: Vec<CommandHtml>,
     pub left_out: usize,
@@ -30,6 +31,7 @@ pub(super) struct View<'a> {
 
 /// The HTML id and the status of each vertex's panel. The key is the index of the pair of compared
 /// commands, and the vertex.
+#[derive(Default)]
 struct Links<'a>(HashMap<(usize, &'a Address), (String, Option<NodeStatus>)>);
 
 pub(super) struct CommandHtml {
@@ -284,11 +286,11 @@ fn charts(command: &model::CommandView, links: &Links<'_>, is_pair: bool) -> Vec
                 mark.class
             } else {
                 "phase"
-            }
-            .to_owned(),
+            },
             start: span.start,
             length: span.length,
             note: walk.into_iter().chain(path).collect::<Vec<_>>().join(", "),
+            is_background: false,
         }
     };
     let scale = command

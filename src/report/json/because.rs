@@ -93,90 +93,119 @@ impl Why {
     }
 
     pub(crate) fn line(&self) -> String {
-        self.line_for(
-            &Vec::from_iter(self.chain.first().map(|first| &first.vertex)),
-            false,
-        )
+        let chain = Chain {
+            why: self,
+            heads: Vec::from_iter(self.chain.first().map(|first| &first.vertex)),
+            has_different_sources: false,
+        };
+        chain.line()
     }
 
-    /// Formats the chain as one line for all of `heads`, the vertices at which it starts.
-    /// `is_paired` means that they follow from different instances, so later links are shown
-    /// without their keys.
-    fn line_for(&self, heads: &[&Address], is_paired: bool) -> String {
-        let is_many = heads.len() > 1;
-        let later = self.chain.windows(2).map(|pair| {
-            let (link, perhaps) = (
-                &pair[1],
-                if pair[0].rests_on_edge {
-                    "perhaps as "
-                } else {
-                    ""
-                },
-            );
-            match link.is_one_of {
-                true => format!("{perhaps}one of {} {}", link.vertex.folded(), link.summary),
-                false if is_paired => format!("{perhaps}{} {}", link.vertex.folded(), link.summary),
-                false => format!("{perhaps}{} {}", link.vertex, link.summary),
-            }
-        });
-        let first = self.chain.first().map(|first| {
-            match first.summary.strip_prefix("is ").filter(|_| is_many) {
-                Some(rest) => format!("{} are {rest}", fold(heads)),
-                None => format!("{} {}", fold(heads), first.summary),
-            }
-        });
-        let mut links: Vec<_> = first.into_iter().chain(later).collect();
-        if let Some(surplus) = links
-            .len()
-            .checked_sub(MAX_LINKS)
-            .filter(|surplus| *surplus > 1)
-        {
-            links.splice(
-                MAX_LINKS / 2..MAX_LINKS / 2 + surplus,
-                [format!("{surplus} more")],
-            );
-        }
-        let is_of_run = self
-            .because
-            .first()
-            .is_some_and(|first| first.kind == ReasonKind::Version);
-        let chain = Some(links.join(" ← ")).filter(|chain| !chain.is_empty() && !is_of_run);
-        chain
-            .into_iter()
-            .chain(self.remark.clone())
-            .collect::<Vec<_>>()
-            .join("; ")
+    /// The vertex that the changed one follows from directly.
+    fn source(&self) -> Option<&Address> {
+        Some(&self.chain.get(1)?.vertex)
     }
 }
 
-/// Formats the chains, with one line for all those that differ only in their first vertex or in
-/// instance keys. A chain whose first link appears further along another is left out.
-pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<String> {
-    let told: HashSet<_> = all
+/// One explanation that stands for the changes of one or more vertices.
+pub(crate) struct Chain<'a> {
+    why: &'a Why,
+    /// The vertices whose change it explains. They share the first link.
+    heads: Vec<&'a Address>,
+    /// Whether the heads follow from different instances of a block. The later links are then shown
+    /// without their instance keys.
+    has_different_sources: bool,
+}
+
+impl Chain<'_> {
+    /// `a.b is replaced: id is unknown ← a.c is replaced: it is tainted`
+    pub(crate) fn line(&self) -> String {
+        self.joined(" ← ")
+    }
+
+    /// The links with `arrow` between them, and then the remark.
+    pub(crate) fn joined(&self, arrow: &str) -> String {
+        let why = self.why;
+        // A changed version concerns the whole run, and the remark says all about it.
+        let first_reason = why.because.first().map(|reason| reason.kind);
+        if why.chain.is_empty() || first_reason == Some(ReasonKind::Version) {
+            return why.remark.clone().unwrap_or_default();
+        }
+        let links = self.links().join(arrow);
+        match &why.remark {
+            Some(remark) => format!("{links}; {remark}"),
+            None => links,
+        }
+    }
+
+    fn links(&self) -> Vec<String> {
+        let mut links = Vec::new();
+        if let Some(first) = self.why.chain.first() {
+            links.push(self.first_link(first));
+        }
+        for pair in self.why.chain.windows(2) {
+            links.push(self.later_link(&pair[0], &pair[1]));
+        }
+        let surplus = links.len().saturating_sub(MAX_LINKS);
+        if surplus > 1 {
+            let middle = MAX_LINKS / 2..MAX_LINKS / 2 + surplus;
+            links.splice(middle, [format!("{surplus} more")]);
+        }
+        links
+    }
+
+    fn first_link(&self, link: &LinkJson) -> String {
+        let heads = fold(&self.heads);
+        match link.summary.strip_prefix("is ") {
+            Some(rest) if self.heads.len() > 1 => format!("{heads} are {rest}"),
+            _ => format!("{heads} {}", link.summary),
+        }
+    }
+
+    fn later_link(&self, previous: &LinkJson, link: &LinkJson) -> String {
+        let perhaps = if previous.rests_on_edge {
+            "perhaps as "
+        } else {
+            ""
+        };
+        if link.is_one_of {
+            format!("{perhaps}one of {} {}", link.vertex.folded(), link.summary)
+        } else if self.has_different_sources {
+            format!("{perhaps}{} {}", link.vertex.folded(), link.summary)
+        } else {
+            format!("{perhaps}{} {}", link.vertex, link.summary)
+        }
+    }
+}
+
+/// Merges the explanations that differ only in their first vertex or in instance keys. One whose
+/// first link appears further along another is left out, since that one includes it.
+pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<Chain<'a>> {
+    let later_links: HashSet<_> = all
         .clone()
         .flat_map(|why| why.chain.iter().skip(1))
         .map(LinkJson::general)
         .collect();
-    let mut alike: IndexMap<_, Vec<&Why>> = IndexMap::new();
-    for why in all.filter(|why| {
-        why.chain
-            .first()
-            .is_some_and(|first| !told.contains(&first.general()))
-    }) {
-        let rest: Vec<_> = why.chain.iter().skip(1).map(LinkJson::general).collect();
-        alike
-            .entry((&why.chain[0].summary, rest, &why.remark))
-            .or_default()
-            .push(why);
+    let mut merged: IndexMap<_, Chain<'a>> = IndexMap::new();
+    for why in all {
+        let Some((first, rest)) = why.chain.split_first() else {
+            continue;
+        };
+        if later_links.contains(&first.general()) {
+            continue;
+        }
+        let rest: Vec<_> = rest.iter().map(LinkJson::general).collect();
+        let chain = merged
+            .entry((&first.summary, rest, &why.remark))
+            .or_insert(Chain {
+                why,
+                heads: Vec::new(),
+                has_different_sources: false,
+            });
+        if chain.heads.last() != Some(&&first.vertex) {
+            chain.heads.push(&first.vertex);
+        }
+        chain.has_different_sources |= why.source() != chain.why.source();
     }
-    let line = |alike: Vec<&Why>| {
-        let mut heads: Vec<_> = alike.iter().map(|why| &why.chain[0].vertex).collect();
-        heads.dedup();
-        let source = |why: &Why| why.chain.get(1).map(|link| link.vertex.clone());
-        alike[0].line_for(
-            &heads,
-            alike.iter().any(|why| source(why) != source(alike[0])),
-        )
-    };
-    alike.into_values().map(line).collect()
+    merged.into_values().collect()
 }

@@ -1,5 +1,5 @@
 //! The result of `bisect`, as `--format json` prints it. `commands::bisect` fills it in, and
-//! `report::bisection` writes the other formats.
+//! `outline::bisection` outlines it.
 
 use serde::Serialize;
 

@@ -1,5 +1,5 @@
 //! The result of `show --calls`, as `--format json` prints it: one entry for each API call, with
-//! its retries counted. `report::calls` writes the other formats.
+//! its retries counted. `outline::calls` outlines it.
 
 use serde::Serialize;
 

@@ -9,7 +9,8 @@ use serde::ser::SerializeSeq;
 use super::Why;
 use crate::model::parallel::join;
 use crate::model::{
-    self, Address, ChangeKind, LineNumber, Pair, ResponseStatus, Role, Run, Scope, StepKind, Walk,
+    self, Address, ChangeKind, LineNumber, Pair, ResponseStatus, Role, Run, Scope, Side, StepKind,
+    Walk,
 };
 use crate::report::amounts::some_of;
 use crate::report::sentences;
@@ -134,11 +135,21 @@ impl RowJson {
         !self.differs()
     }
 
-    pub(crate) fn sign(&self) -> char {
+    /// The one run that has this step. `None` if both have it.
+    pub(crate) fn only_in(&self) -> Option<Side> {
         match (self.good_line, self.bad_line) {
-            (Some(_), None) => '-',
-            (None, Some(_)) => '+',
-            _ => ' ',
+            (Some(_), None) => Some(Side::Good),
+            (None, Some(_)) => Some(Side::Bad),
+            _ => None,
+        }
+    }
+
+    /// The sign of the step in a diff.
+    pub(crate) fn sign(&self) -> char {
+        match self.only_in() {
+            Some(Side::Good) => '-',
+            Some(Side::Bad) => '+',
+            None => ' ',
         }
     }
 }

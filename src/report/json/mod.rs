@@ -14,10 +14,11 @@ mod summary;
 mod triage;
 
 use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
-pub(crate) use self::because::{Why, chains};
+pub(crate) use self::because::{Chain, Why, chains};
 pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::calls::{CallJson, Calls};
 use self::finding::Wording;
@@ -29,14 +30,31 @@ pub(crate) use self::stacks::{NewStack, Stack, Stacks};
 pub(crate) use self::summary::SummaryJson;
 pub(crate) use self::triage::{ExplanationJson, FailureGroup, Skipped, TriageJson};
 use super::amounts::count;
-use super::sentences;
+use super::{EscapeSyntax, FormatSpec, FormatWriter, sentences};
 use crate::model::redact::Safe;
+use crate::model::text::pattern;
 use crate::model::{
-    self, Action, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair,
-    ReasonKind, Role, Run, Verdict, Walk, WalkResult,
+    self, Action, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, Run,
+    Verdict, Walk, WalkResult,
 };
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
+
+pub(super) const SPEC: FormatSpec = FormatSpec {
+    extensions: &["json"],
+    escape: EscapeSyntax::Json,
+    // A plan's JSON starts with the same key, but its version is a string.
+    is_start_of_report: |start| pattern!(r#"^\{\s*"format_version": ?\d"#).is_match(start),
+    writer: FormatWriter::Json,
+};
+
+/// Writes indented JSON and a final newline, without holding all of it in memory.
+pub(crate) fn write(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(128 << 10, out);
+    serde_json::to_writer_pretty(&mut out, value)?;
+    writeln!(out)?;
+    out.flush()
+}
 
 /// The result of comparing two logs. Later releases may add keys, and values of `kind`.
 #[derive(Clone, Debug, Serialize)]
@@ -126,6 +144,11 @@ pub(crate) struct VersionChange {
     pub bad: String,
 }
 
+impl VersionChange {
+    /// The `name` of Terraform or OpenTofu itself.
+    pub(crate) const CORE: &str = "core";
+}
+
 impl RunJson {
     /// `deciding` is the number of the command that decides the verdict.
     fn new(run: &Run, deciding: usize) -> Self {
@@ -149,6 +172,16 @@ impl RunJson {
             command: deciding,
             commands: run.commands.iter().map(CommandSummary::new).collect(),
         }
+    }
+
+    pub(crate) fn numbered(&self, number: usize) -> Option<&CommandSummary> {
+        self.commands.iter().find(|it| it.number == number)
+    }
+
+    /// `bad.log  Terraform 1.9.8  init, apply`
+    pub(crate) fn description(&self) -> String {
+        let commands = self.command_names();
+        format!("{}  {}  {commands}", self.file, self.release())
     }
 
     /// `Terraform 1.9.8`
@@ -241,7 +274,7 @@ fn version_changes(sides: Pair<&RunJson>) -> Vec<VersionChange> {
     let all = core
         .good
         .zip(core.bad)
-        .map(|(good, bad)| ("core".to_owned(), good, bad))
+        .map(|(good, bad)| (VersionChange::CORE.to_owned(), good, bad))
         .into_iter()
         .chain(providers);
     all.filter(|(_, good, bad)| good != bad)
@@ -312,53 +345,6 @@ impl ComparisonJson {
                 gate.result != GateResult::Passes
             })
     }
-
-    /// The explanations of the findings that are not causes. A cause's explanation is shown with
-    /// the cause itself.
-    pub(crate) fn chains(&self) -> Vec<String> {
-        let followers = self
-            .findings
-            .iter()
-            .filter(|finding| finding.role != Role::Cause);
-        let is_new = |why: &&Why| {
-            self.divergence
-                .as_ref()
-                .is_none_or(|cause| !cause.why.is_like(why))
-        };
-        let is_traced = |why: &&Why| {
-            why.because
-                .iter()
-                .any(|reason| reason.kind != ReasonKind::Version)
-                || why.because.is_empty() && why.remark.is_some()
-        };
-        chains(
-            followers
-                .map(|finding| &finding.why)
-                .filter(is_traced)
-                .filter(is_new),
-        )
-    }
-
-    /// `the good run succeeded, the bad run crashed`
-    pub(crate) fn outcomes(&self) -> String {
-        let ended = |outcome: Outcome| {
-            if outcome == Outcome::Incomplete {
-                "did not finish".to_owned()
-            } else {
-                outcome.to_string()
-            }
-        };
-        let (good, bad) = (ended(self.good.outcome), ended(self.bad.outcome));
-        match self.verdict {
-            _ if good != bad => format!("the good run {good}, the bad run {bad}"),
-            Verdict::Same if self.bad.outcome == Outcome::Succeeded => {
-                "both runs succeeded and behaved the same".to_owned()
-            }
-            Verdict::Same => format!("both runs {bad}, in the same way"),
-            Verdict::Regressed => "both runs succeeded, but the bad run was too slow".to_owned(),
-            _ => format!("both runs {bad}, but they behaved differently"),
-        }
-    }
 }
 
 #[cfg(test)]
@@ -387,13 +373,14 @@ mod tests {
         let generator = schemars::generate::SchemaSettings::draft2020_12()
             .for_serialize()
             .into_generator();
-        let schema = crate::report::json(&generator.into_root_schema_for::<AnyReport>()).unwrap();
+        let mut schema = Vec::new();
+        write(&generator.into_root_schema_for::<AnyReport>(), &mut schema).unwrap();
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/schema.json");
         if std::env::var_os("UPDATE_SCHEMA").is_some() {
             std::fs::write(path, &schema).unwrap();
         }
         assert!(
-            std::fs::read_to_string(path).unwrap() == schema,
+            std::fs::read(path).unwrap() == schema,
             "run the tests once with UPDATE_SCHEMA=1"
         );
     }

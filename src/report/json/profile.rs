@@ -1,17 +1,21 @@
 //! The result of `profile`, as `--format json` prints it: each run's critical path and use of
-//! parallelism, and with two logs the reasons for the slowdown. `report::profile` writes the other
-//! formats.
+//! parallelism, and with two logs the reasons for the slowdown. `outline::profile` outlines it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::{FORMAT_VERSION, RunJson};
 use crate::model::{
-    self, Address, Command, Cost, DelayKind, LineNumber, Millis, Run, SlowdownAnalysis, Usage, Walk,
+    self, Address, Command, Cost, DelayKind, LineNumber, Millis, Run, SlowdownAnalysis, Span,
+    Usage, Walk,
 };
 use crate::report::sentences::{self, time};
 
 /// A step is shown only if it takes at least `1 / SMALLEST_SHARE` of the time.
 pub(crate) const SMALLEST_SHARE: Millis = 100;
+const MAX_OFF_PATH: usize = 24;
 
 /// What `tflogdiff profile` found. With two logs, the top keys are the slower, second one's.
 #[derive(Clone, Debug, Serialize)]
@@ -42,6 +46,9 @@ pub(crate) struct Profiled {
     /// In order of time. The steps add up to `duration_ms`.
     pub critical_path: Vec<PathStepJson>,
     pub parallelism: Vec<Parallelism>,
+    /// The slowest vertices that are not on the critical path, by the `number` of their command.
+    #[serde(skip)]
+    pub slowest_off_path: BTreeMap<usize, Vec<Span>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -228,8 +235,28 @@ impl Profiled {
                 .sum(),
             critical_path: steps.collect(),
             parallelism: usage.collect(),
+            slowest_off_path: profiles
+                .iter()
+                .map(|profile| (profile.command, slowest_off_path(run, profile)))
+                .collect(),
         }
     }
+}
+
+fn slowest_off_path(run: &Run, profile: &model::Profile) -> Vec<Span> {
+    let Some(command) = run.numbered(profile.command) else {
+        return Vec::new();
+    };
+    let total: Millis = profile.path.iter().map(|step| step.span.length).sum();
+    let on_path: foldhash::HashSet<_> = profile.path.iter().map(|step| step.span.line).collect();
+    let mut spans: Vec<_> = command
+        .timeline
+        .turns()
+        .iter()
+        .filter(|span| span.length * SMALLEST_SHARE >= total && !on_path.contains(&span.line))
+        .collect();
+    spans.sort_by_key(|span| Reverse(span.length));
+    spans.into_iter().take(MAX_OFF_PATH).cloned().collect()
 }
 
 impl PathStepJson {

@@ -1,5 +1,5 @@
 //! The result of `snapshot test`, as `--format json` prints it. `commands::scenario` fills in each
-//! scenario's result, and `report::scenarios` writes the other formats.
+//! scenario's result, and `outline::scenarios` outlines it.
 
 use serde::Serialize;
 

@@ -1,5 +1,5 @@
 //! The result of comparing many stacks, from two folders or from `gate`, as `--format json` prints
-//! it. `commands::stacks` fills it in, and `report::stacks` writes the other formats.
+//! it. `commands::stacks` fills it in, and `outline::stacks` outlines it.
 
 use serde::Serialize;
 

@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{FORMAT_VERSION, FindingJson, PathStepJson, RunJson, Why};
-use crate::model::{self, Address, LineNumber, Millis, Outcome, Run, Span, Walk, WalkResult};
-use crate::report::amounts::some_of;
+use crate::model::{self, Address, LineNumber, Millis, Run, Span, Walk, WalkResult};
 use crate::report::sentences;
 
 /// What `tflogdiff show` says of one log. Its outcome is that of the last command.
@@ -63,42 +62,6 @@ pub(crate) struct PlannedChangeJson {
 }
 
 impl SummaryJson {
-    /// The outcome to lead with: that of the last command that did not succeed, if any. A remark
-    /// lists the failed commands if there are several, or if a later success would hide one.
-    pub(crate) fn headline(&self) -> (Outcome, Option<String>) {
-        let failed: Vec<_> = self
-            .side
-            .commands
-            .iter()
-            .filter(|it| it.outcome != Outcome::Succeeded)
-            .collect();
-        let numbers: Vec<_> = failed
-            .iter()
-            .map(|command| format!("@{}", command.number))
-            .collect();
-        let total = self.side.commands.len();
-        let is_hidden =
-            failed.len() > 1 || failed.len() == 1 && self.side.outcome == Outcome::Succeeded;
-        let remark = || {
-            format!(
-                "{} of {total} commands did not succeed: {}",
-                failed.len(),
-                some_of(&numbers, 6)
-            )
-        };
-        (
-            failed
-                .last()
-                .map_or(self.side.outcome, |command| command.outcome),
-            is_hidden.then(remark),
-        )
-    }
-
-    /// The explanations of the planned changes, with similar ones merged into one line.
-    pub(crate) fn chains(&self) -> Vec<String> {
-        super::chains(self.changes.iter().map(|change| &change.why))
-    }
-
     pub(crate) fn new(found: &model::Summary, run: &Run) -> SummaryJson {
         let focus = run.numbered(found.focus);
         let title = focus

@@ -1,5 +1,5 @@
 //! The result of `triage`, as `--format json` prints it: the failures grouped by cause, each with
-//! the conditions that may explain it. `report::triage` writes the other formats.
+//! the conditions that may explain it. `outline::triage` outlines it.
 
 use serde::Serialize;
 

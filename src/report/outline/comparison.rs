@@ -1,0 +1,121 @@
+//! The outline of a comparison of two runs: the verdict, the findings, and what was not compared.
+
+use super::{Caption, Findings, Headline, Logs, Outline, RunDetails, Tests, ToOutline, Tone};
+use crate::model::{ChangeKind, Outcome, Pair, ReasonKind, Role, Verdict};
+use crate::report::amounts::count;
+use crate::report::json::{Chain, ComparisonJson, VersionChange, Why, chains};
+use crate::report::wording;
+
+impl ToOutline for ComparisonJson {
+    fn outline(&self) -> Outline<'_> {
+        let headline = Headline {
+            answer: self.verdict.to_string(),
+            tone: match self.verdict {
+                Verdict::Same | Verdict::Fixed => Tone::Fine,
+                Verdict::Changed => Tone::Doubtful,
+                Verdict::Regressed => Tone::Alarming,
+            },
+            caption: Caption::Words(outcomes(self)),
+        };
+        let logs = Logs::Two(Pair {
+            good: &self.good,
+            bad: &self.bad,
+        });
+        let mut findings = Findings::new(&self.findings, "Why", other_chains(self));
+        findings.are_failures_fixed = self.verdict == Verdict::Fixed;
+        let runs = RunDetails {
+            warnings: &self.warnings,
+            version_changes: version_changes(&self.version_changes),
+            gate: wording::gate(self),
+            walks: &self.walks,
+            is_same: self.verdict == Verdict::Same,
+            compared: &self.compared,
+            not_compared: &self.not_compared,
+            ignored: (self.hidden > 0).then(|| count(self.hidden, "difference")),
+            next_command: next_command(self),
+            ..RunDetails::new(logs, findings)
+        };
+        Outline {
+            runs: Some(runs),
+            tests: Some(Tests::One {
+                name: format!("{} vs {}", self.good.file, self.bad.file),
+                failure: wording::failure(self),
+            }),
+            ..Outline::new(headline, Vec::new())
+        }
+    }
+}
+
+/// `the good run succeeded, the bad run crashed`
+fn outcomes(report: &ComparisonJson) -> String {
+    let verb = |outcome| match outcome {
+        Outcome::Incomplete => "did not finish".to_owned(),
+        other => other.to_string(),
+    };
+    let good = verb(report.good.outcome);
+    let bad = verb(report.bad.outcome);
+    if report.good.outcome != report.bad.outcome {
+        return format!("the good run {good}, the bad run {bad}");
+    }
+    match report.verdict {
+        Verdict::Same if report.bad.outcome == Outcome::Succeeded => {
+            "both runs succeeded and behaved the same".to_owned()
+        }
+        Verdict::Same => format!("both runs {bad}, in the same way"),
+        Verdict::Regressed => "both runs succeeded, but the bad run was too slow".to_owned(),
+        Verdict::Changed | Verdict::Fixed => {
+            format!("both runs {bad}, but they behaved differently")
+        }
+    }
+}
+
+fn version_changes(changes: &[VersionChange]) -> Option<String> {
+    if changes.is_empty() {
+        return None;
+    }
+    Some(wording::listed(changes.iter().map(|change| {
+        let VersionChange { name, good, bad } = change;
+        // The core's versions already hold the tool's name.
+        if name == VersionChange::CORE {
+            format!("{good} → {bad}")
+        } else {
+            format!("{name} {good} → {bad}")
+        }
+    })))
+}
+
+/// The explanations of the findings that are not causes. A cause's explanation is shown with the
+/// cause itself, so one that repeats the first cause's is left out.
+fn other_chains(report: &ComparisonJson) -> Vec<Chain<'_>> {
+    let repeats_cause = |why: &Why| {
+        let cause = report.divergence.as_ref();
+        cause.is_some_and(|cause| cause.why.is_like(why))
+    };
+    let explanations = report
+        .findings
+        .iter()
+        .filter(|finding| finding.role != Role::Cause)
+        .map(|finding| &finding.why)
+        .filter(|why| says_more_than_version(why) && !repeats_cause(why));
+    chains(explanations)
+}
+
+/// Whether an explanation adds anything to the report's line about changed versions.
+fn says_more_than_version(why: &Why) -> bool {
+    if why.because.is_empty() {
+        return why.remark.is_some();
+    }
+    why.because
+        .iter()
+        .any(|reason| reason.kind != ReasonKind::Version)
+}
+
+fn next_command(report: &ComparisonJson) -> Option<String> {
+    let divergence = report.divergence.as_ref()?;
+    let log = if report.verdict == Verdict::Fixed || divergence.kind == ChangeKind::Removed {
+        &report.good
+    } else {
+        &report.bad
+    };
+    wording::show_vertex(log, divergence)
+}

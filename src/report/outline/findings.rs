@@ -1,0 +1,100 @@
+//! The findings of an outline. A writer shows the first few causes in full, and the rest as lists
+//! with one line for each group of similar findings.
+//!
+//! There can be tens of thousands of findings, so a group is worded only when a writer asks for it.
+
+use crate::model::{Pair, Role};
+use crate::report::json::{Chain, FindingGroup, FindingJson, RowJson, grouped};
+use crate::report::wording;
+
+pub(crate) struct Findings<'a> {
+    groups: Vec<FindingGroup<'a>>,
+    /// Whether the failures are those of the good run, as when the verdict is `fixed`.
+    pub are_failures_fixed: bool,
+    pub chains_title: &'static str,
+    /// Why each resource changes.
+    pub chains: Vec<Chain<'a>>,
+}
+
+/// A cause that is shown in full.
+pub(crate) struct CauseOutline<'a> {
+    pub finding: &'a FindingJson,
+    pub is_in_good_run: bool,
+    /// `also on 2 others: aws_subnet.private[*] (2)`
+    pub others: Option<String>,
+}
+
+pub(crate) struct FindingList<'a> {
+    pub role: Role,
+    pub title: &'static str,
+    pub groups: Vec<&'a FindingGroup<'a>>,
+}
+
+impl<'a> Findings<'a> {
+    pub(super) fn new(
+        findings: &'a [FindingJson],
+        chains_title: &'static str,
+        chains: Vec<Chain<'a>>,
+    ) -> Self {
+        Findings {
+            groups: grouped(findings),
+            are_failures_fixed: false,
+            chains_title,
+            chains,
+        }
+    }
+
+    pub(crate) fn with_role(&self, role: Role) -> impl Iterator<Item = &FindingGroup<'a>> {
+        self.groups
+            .iter()
+            .filter(move |group| group.first.role == role)
+    }
+
+    /// The first `limit` causes.
+    pub(crate) fn causes(&self, limit: usize) -> Vec<CauseOutline<'a>> {
+        self.with_role(Role::Cause)
+            .take(limit)
+            .map(|group| CauseOutline {
+                finding: group.first,
+                is_in_good_run: self.are_failures_fixed && group.first.is_failure(),
+                others: wording::other_members(group),
+            })
+            .collect()
+    }
+
+    /// Everything but the first `shown_causes` causes, in a list for each role that has any.
+    pub(crate) fn lists(&self, shown_causes: usize) -> Vec<FindingList<'_>> {
+        let list = |role, title, skipped| FindingList {
+            role,
+            title,
+            groups: self.with_role(role).skip(skipped).collect(),
+        };
+        let mut lists = vec![
+            list(Role::Cause, "More causes", shown_causes),
+            list(Role::Consequence, "Consequences", 0),
+            list(Role::Change, "Other changes", 0),
+            list(Role::Note, "Notes", 0),
+        ];
+        lists.retain(|list| !list.groups.is_empty());
+        lists
+    }
+}
+
+/// Pairs an excerpt's rows for two columns. Rows that only the good run has go beside the rows that
+/// only the bad run has at the same place.
+pub(crate) fn side_by_side(rows: &[RowJson]) -> Vec<Pair<Option<&RowJson>>> {
+    let mut paired = Vec::new();
+    for chunk in rows.chunk_by(|left, right| left.differs() == right.differs()) {
+        let mut good_rows = chunk.iter().filter(|row| row.good_line.is_some());
+        let mut bad_rows = chunk.iter().filter(|row| row.bad_line.is_some());
+        loop {
+            let good = good_rows.next();
+            let bad = bad_rows.next();
+            if good.is_none() && bad.is_none() {
+                break;
+            }
+            paired.push(Pair { good, bad });
+        }
+    }
+    paired
+}

@@ -1,0 +1,107 @@
+//! The outline of `snapshot test`: a status line for each scenario, the report of each one that
+//! differs or fails, and the totals.
+
+use super::{Attachment, Block, Caption, Headline, Outline, TestCase, Tests, ToOutline, Tone};
+use crate::model::Outcome;
+use crate::report::json::{ComparisonJson, ScenarioResult, ScenarioResults, ScenarioStatus};
+use crate::report::wording;
+
+impl ToOutline for ScenarioResults {
+    fn outline(&self) -> Outline<'_> {
+        let mut blocks = Vec::new();
+        let mut cases = Vec::new();
+        for scenario in &self.scenarios {
+            let status = status(scenario);
+            let has_failed = scenario.status != ScenarioStatus::Passed;
+            let report = explanation(scenario);
+            blocks.push(Block::Status {
+                line: format!("{}: {status}", scenario.name),
+                tone: tone(has_failed),
+                report,
+            });
+            cases.push(TestCase {
+                name: &scenario.name,
+                failure: has_failed.then_some(status),
+                output: report.map(Attachment::Report),
+            });
+        }
+        for path in &self.stale {
+            blocks.push(Block::Status {
+                line: format!("stale: no scenario has {path}; delete it, or add its scenario"),
+                tone: Tone::Doubtful,
+                report: None,
+            });
+        }
+        let failed = cases.iter().filter(|case| case.failure.is_some()).count();
+        let passed = cases.len() - failed;
+        let headline = Headline {
+            answer: "Snapshots".to_owned(),
+            tone: tone(failed > 0),
+            caption: Caption::Totals(format!("{passed} passed, {failed} failed")),
+        };
+        Outline {
+            tests: Some(Tests::Many {
+                suite: "snapshot test",
+                cases,
+            }),
+            ..Outline::new(headline, blocks)
+        }
+    }
+}
+
+fn tone(has_failed: bool) -> Tone {
+    if has_failed {
+        Tone::Alarming
+    } else {
+        Tone::Fine
+    }
+}
+
+fn status(result: &ScenarioResult) -> String {
+    match result.status {
+        ScenarioStatus::Passed => match &result.report {
+            Some(report) => passed(report),
+            None => "passed".to_owned(),
+        },
+        ScenarioStatus::New => "has no snapshot yet".to_owned(),
+        ScenarioStatus::WitnessedLess => format!(
+            "shows less than its snapshot ({}); check its commands and that nothing lowers TF_LOG",
+            result.unwitnessed.join(", ")
+        ),
+        ScenarioStatus::Differs => "differs from its snapshot".to_owned(),
+        ScenarioStatus::Trouble => format!(
+            "could not be tested: {}",
+            result.trouble.as_deref().unwrap_or("")
+        ),
+    }
+}
+
+/// The status of a scenario that passed. It names the versions that ran, so the user can see that
+/// an upgrade under test really took effect.
+fn passed(report: &ComparisonJson) -> String {
+    let run = &report.bad;
+    let mut status = "passed".to_owned();
+    if report.divergence.is_some() {
+        status += " (it differs, but in no way that fails the gate)";
+    } else if run.outcome != Outcome::Succeeded {
+        status += &format!(" (its snapshot expects it to end as `{}`)", run.outcome);
+    }
+    let mut versions = Vec::new();
+    if run.version.is_some() {
+        versions.push(run.release());
+    }
+    versions.extend(wording::providers(run));
+    if !versions.is_empty() {
+        status += &format!(" on {}", versions.join(", "));
+    }
+    status
+}
+
+/// The comparison with the snapshot if they differ, or else why a new scenario's run failed.
+fn explanation(result: &ScenarioResult) -> Option<&dyn ToOutline> {
+    if result.differs() {
+        Some(result.report.as_ref()?)
+    } else {
+        Some(result.first_failure.as_ref()?)
+    }
+}

@@ -1,0 +1,261 @@
+//! The outline of a comparison of many stacks, from two folders or from `gate`. It gives the
+//! overall answer, a row for each stack that differs or fails, and their full reports.
+
+use indexmap::IndexMap;
+
+use super::{Attachment, Block, Headline, Outline, TestCase, Tests, ToOutline, Tone};
+use crate::model::{EffectKind, Gate};
+use crate::report::amounts::{count, some_of};
+use crate::report::json::{ComparisonJson, NewStack, Stack, Stacks};
+use crate::report::wording;
+
+const MISSING: &str = "it has no bad log, so it may not have run";
+
+/// At most this many stacks get their full report included.
+const MAX_REPORTS: usize = 100;
+const MAX_CAVEATS: usize = 12;
+
+struct StackRow<'a> {
+    fails: bool,
+    name: &'a str,
+    /// The verdict, or why there is none.
+    state: String,
+    description: String,
+}
+
+impl ToOutline for Stacks {
+    fn outline(&self) -> Outline<'_> {
+        let rows = rows(self);
+        let failing = rows.iter().filter(|row| row.fails).count();
+        let mut blocks = Vec::new();
+        if let Some(error) = &self.trouble {
+            blocks.push(Block::Line(error.clone()));
+        }
+        if let Some(gate) = any_gate(self) {
+            let stacks = count(failing, "stack");
+            let verb = if failing == 1 { "fails" } else { "fail" };
+            let kinds = wording::listed(gate.fail_on.iter().map(ToString::to_string));
+            let line = format!("gate: {stacks} {verb} (--fail-on {kinds})");
+            blocks.push(Block::Line(line));
+        }
+        if !rows.is_empty() {
+            blocks.push(Block::Table(rows.into_iter().map(cells).collect()));
+        }
+        blocks.extend(notes(self).into_iter().map(Block::Note));
+        let differing = self.stacks.iter().filter(|stack| stack.differs());
+        for stack in differing.take(MAX_REPORTS) {
+            if let Some(content) = full_report(stack) {
+                let title = stack.name.clone();
+                blocks.push(Block::Folded { title, content });
+            }
+        }
+        Outline {
+            tests: Some(Tests::Many {
+                suite: "stacks",
+                cases: test_cases(self),
+            }),
+            ..Outline::new(headline(self, failing), blocks)
+        }
+    }
+}
+
+fn reports(result: &Stacks) -> impl Iterator<Item = &ComparisonJson> {
+    result.stacks.iter().flat_map(|stack| &stack.report)
+}
+
+/// The gate of any one stack. All of them have the same `--fail-on`.
+fn any_gate(result: &Stacks) -> Option<&Gate> {
+    let of_compared = reports(result).flat_map(|report| &report.gate);
+    let of_new = result.new.iter().flat_map(|stack| &stack.gate);
+    of_compared.chain(of_new).next()
+}
+
+fn headline(result: &Stacks, failing: usize) -> Headline<'static> {
+    let caption = totals(result);
+    if result.trouble.is_some() {
+        return Headline::new("fails", Tone::Alarming, caption);
+    }
+    match (result.is_gated, failing) {
+        (true, 0) => Headline::new("passes", Tone::Fine, caption),
+        (true, _) => Headline::new("fails", Tone::Alarming, caption),
+        (false, 0) => Headline::new("same", Tone::Fine, caption),
+        (false, _) => Headline::new("different", Tone::Alarming, caption),
+    }
+}
+
+/// `5 stacks: 1 different, 1 new, 3 the same`
+fn totals(result: &Stacks) -> String {
+    let total = result.stacks.len() + result.unpaired.len();
+    if total == 0 && result.trouble.is_some() {
+        return "0 stacks were compared".to_owned();
+    }
+    let different = result.stacks.iter().filter(|stack| stack.differs());
+    let not_compared = result.stacks.iter().filter(|stack| stack.trouble.is_some());
+    let same = reports(result).filter(|report| report.divergence.is_none());
+    let counts = [
+        (different.count(), "different"),
+        (not_compared.count(), "not compared"),
+        (result.missing.len(), "missing"),
+        (result.new.len(), "new"),
+        (same.count(), "the same"),
+    ];
+    let counts = counts
+        .into_iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, state)| format!("{number} {state}"));
+    format!("{}: {}", count(total, "stack"), wording::listed(counts))
+}
+
+/// A row for each stack that differs or fails, with those that fail first.
+fn rows(result: &Stacks) -> Vec<StackRow<'_>> {
+    let mut rows = Vec::new();
+    for stack in &result.stacks {
+        let fails = failure(stack).is_some();
+        if !fails && !stack.differs() {
+            continue;
+        }
+        rows.push(StackRow {
+            fails,
+            name: &stack.name,
+            state: match &stack.report {
+                Some(report) => report.verdict.to_string(),
+                None => "trouble".to_owned(),
+            },
+            description: describe(stack),
+        });
+    }
+    rows.extend(result.missing.iter().map(|name| StackRow {
+        fails: true,
+        name,
+        state: "missing".to_owned(),
+        description: MISSING.to_owned(),
+    }));
+    rows.extend(result.new.iter().map(|stack| StackRow {
+        fails: stack.fails(),
+        name: &stack.name,
+        state: "new".to_owned(),
+        description: describe_new(stack),
+    }));
+    rows.sort_by_key(|row| !row.fails);
+    rows
+}
+
+fn cells(row: StackRow<'_>) -> Vec<String> {
+    let sign = if row.fails { "✗" } else { "·" };
+    vec![sign.into(), row.name.into(), row.state, row.description]
+}
+
+/// The notes under the table: warnings, what was not compared or was ignored, and a command that
+/// shows more.
+fn notes(result: &Stacks) -> Vec<String> {
+    let mut notes = caveats(result);
+    let hidden: usize = reports(result).map(|report| report.hidden).sum();
+    if hidden > 0 {
+        notes.push(format!("Ignores hid {}.", count(hidden, "difference")));
+    }
+    if !result.ignored.is_empty() {
+        notes.push(format!("Ignored: {}", some_of(&result.ignored, 12)));
+    }
+    notes.extend(result.skipped.iter().map(|why| format!("Skipped: {why}")));
+    // The logs of `tflogdiff gate` are deleted when it ends, so no command can name them.
+    let worst = reports(result)
+        .filter(|report| report.bad.can_be_reread || report.bad.is_snapshot)
+        .find(|report| report.divergence.is_some());
+    if let Some(report) = worst
+        && let Ok(command) = shlex::try_join(["tflogdiff", &report.good.file, &report.bad.file])
+    {
+        notes.push(format!("More: {command}"));
+    }
+    notes
+}
+
+/// Each warning and each thing that was not compared, once, with the stacks that it applies to. A
+/// stack that is the same has no row, so its warnings appear only here.
+fn caveats(result: &Stacks) -> Vec<String> {
+    let mut stacks_by_caveat: IndexMap<String, Vec<&String>> = IndexMap::new();
+    for stack in &result.stacks {
+        let Some(report) = &stack.report else {
+            continue;
+        };
+        let warnings = report.warnings.iter().map(|it| format!("Warning: {it}"));
+        let gaps = report.not_compared.iter();
+        for caveat in warnings.chain(gaps.map(|it| format!("Not compared: {it}"))) {
+            let names = stacks_by_caveat.entry(caveat).or_default();
+            names.push(&stack.name);
+        }
+    }
+    stacks_by_caveat
+        .into_iter()
+        .take(MAX_CAVEATS)
+        .map(|(caveat, names)| format!("{caveat} ({})", some_of(&names, 3)))
+        .collect()
+}
+
+fn describe(stack: &Stack) -> String {
+    let Some(report) = &stack.report else {
+        return stack.trouble.clone().unwrap_or_default();
+    };
+    let worst = report.effects.first().map(|effect| effect.kind);
+    let has_new_error = worst == Some(EffectKind::Error);
+    // A new error says more than that the gate lacks a plan.
+    if !has_new_error && let Some(reason) = report.gate.as_ref().and_then(wording::undecided) {
+        return reason;
+    }
+    if (has_new_error || report.effects.is_empty())
+        && let Some(divergence) = &report.divergence
+    {
+        return wording::cause(divergence);
+    }
+    wording::effects(report.effects.iter())
+}
+
+fn describe_new(stack: &NewStack) -> String {
+    if let Some(cause) = &stack.cause {
+        return wording::cause(cause);
+    }
+    if let Some(reason) = stack.gate.as_ref().and_then(wording::undecided) {
+        return reason;
+    }
+    if stack.effects.is_empty() {
+        return "it has no good log, and its own shows no change".to_owned();
+    }
+    wording::effects(stack.effects.iter())
+}
+
+fn failure(stack: &Stack) -> Option<String> {
+    match &stack.report {
+        Some(report) => wording::failure(report),
+        None => stack.trouble.clone(),
+    }
+}
+
+fn full_report(stack: &Stack) -> Option<Attachment<'_>> {
+    Some(Attachment::Report(stack.report.as_ref()?))
+}
+
+fn test_cases(result: &Stacks) -> Vec<TestCase<'_>> {
+    let mut cases = Vec::new();
+    if let Some(error) = &result.trouble {
+        cases.push(TestCase {
+            name: "gate",
+            failure: Some(error.clone()),
+            output: None,
+        });
+    }
+    cases.extend(result.stacks.iter().map(|stack| TestCase {
+        name: &stack.name,
+        failure: failure(stack),
+        output: full_report(stack),
+    }));
+    cases.extend(result.missing.iter().map(|name| TestCase {
+        name,
+        failure: Some(MISSING.to_owned()),
+        output: None,
+    }));
+    cases.extend(result.new.iter().map(|stack| TestCase {
+        name: &stack.name,
+        failure: stack.fails().then(|| describe_new(stack)),
+        output: Some(Attachment::Text(describe_new(stack))),
+    }));
+    cases
+}

@@ -1,0 +1,125 @@
+//! The outline of one log's summary: how it ended and why, what it changes, and where its time
+//! went.
+
+use std::cmp::Reverse;
+
+use super::runs::LongWait;
+use super::{
+    Caption, Findings, Headline, Logs, Outline, Property, RunDetails, Tests, TimeSummary,
+    ToOutline, Tone,
+};
+use crate::model::{Millis, Outcome};
+use crate::report::amounts::{duration, some_of};
+use crate::report::json::{RunJson, SMALLEST_SHARE, SummaryJson, chains};
+use crate::report::wording;
+
+const MAX_WAITS: usize = 5;
+
+impl ToOutline for SummaryJson {
+    fn outline(&self) -> Outline<'_> {
+        let log = &self.side;
+        let chains = chains(self.changes.iter().map(|change| &change.why));
+        let findings = Findings::new(&self.findings, "Changes", chains);
+        let cause = self.cause.as_ref();
+        let runs = RunDetails {
+            failed_commands: failed_commands(log),
+            warnings: &self.warnings,
+            properties: properties(self),
+            walks: &self.walks,
+            time: time(self),
+            next_command: cause.and_then(|cause| wording::show_vertex(log, cause)),
+            ..RunDetails::new(Logs::One(log), findings)
+        };
+        Outline {
+            runs: Some(runs),
+            tests: Some(Tests::One {
+                name: log.file.clone(),
+                failure: cause.map(wording::cause),
+            }),
+            ..Outline::new(headline(log), Vec::new())
+        }
+    }
+}
+
+/// Leads with the outcome of the last command that did not succeed, if there is one.
+fn headline(log: &RunJson) -> Headline<'_> {
+    let outcome = log
+        .commands
+        .iter()
+        .map(|command| command.outcome)
+        .rfind(|outcome| *outcome != Outcome::Succeeded)
+        .unwrap_or(log.outcome);
+    Headline {
+        answer: outcome.to_string(),
+        tone: match outcome {
+            Outcome::Succeeded => Tone::Fine,
+            Outcome::Failed | Outcome::Crashed | Outcome::Incomplete => Tone::Alarming,
+        },
+        caption: Caption::Log(log),
+    }
+}
+
+/// Lists the commands that did not succeed, if there are several or if a later one succeeded.
+fn failed_commands(log: &RunJson) -> Option<String> {
+    let numbers: Vec<_> = log
+        .commands
+        .iter()
+        .filter(|command| command.outcome != Outcome::Succeeded)
+        .map(|command| format!("@{}", command.number))
+        .collect();
+    let is_only_the_last = numbers.len() == 1 && log.outcome != Outcome::Succeeded;
+    if numbers.is_empty() || is_only_the_last {
+        return None;
+    }
+    Some(format!(
+        "{} of {} commands did not succeed: {}",
+        numbers.len(),
+        log.commands.len(),
+        some_of(&numbers, 6)
+    ))
+}
+
+fn properties(summary: &SummaryJson) -> Vec<Property> {
+    let mut properties = vec![
+        Property {
+            label: "providers",
+            value: wording::listed(wording::providers(&summary.side)),
+        },
+        Property {
+            label: "actions",
+            value: wording::actions(&summary.actions),
+        },
+    ];
+    properties.retain(|property| !property.value.is_empty());
+    properties
+}
+
+fn time(summary: &SummaryJson) -> Option<TimeSummary> {
+    if summary.phases.is_empty() {
+        return None;
+    }
+    let total: Millis = summary.phases.iter().map(|phase| phase.duration_ms).sum();
+    let mut steps: Vec<_> = summary
+        .critical_path
+        .iter()
+        .filter(|step| step.vertex.is_some() && step.duration_ms > total / SMALLEST_SHARE)
+        .collect();
+    steps.sort_by_key(|step| Reverse(step.duration_ms));
+    let waits = steps.into_iter().take(MAX_WAITS).map(|step| LongWait {
+        duration: duration(step.duration_ms),
+        vertex: step.name.clone(),
+        note: format!("{}, line {}: {}", step.walk, step.line, step.spending()),
+    });
+    let phases = summary
+        .phases
+        .iter()
+        .map(|phase| format!("{} {}", phase.name, duration(phase.duration_ms)));
+    Some(TimeSummary {
+        phases: wording::listed(phases),
+        waits: waits.collect(),
+        longest_silence: summary.longest_silence.as_ref().map(|silence| {
+            let length = duration(silence.duration_ms);
+            format!("{length}, before line {}", silence.line)
+        }),
+    })
+}
