@@ -176,3 +176,60 @@ fn names_a_first_bad_version_only_if_it_directly_follows_the_last_good_one() {
         .run("bisect --logs . --bad 1.8")
         .is(0, &["Tried: 1.7.0 good, 1.8.1 bad"]);
 }
+
+fn series_with_a_skipped_version() -> Folder {
+    series(&[
+        planning(""),
+        planning(""),
+        failed("unsupported core version"),
+        failed("quota exceeded"),
+    ])
+}
+
+const RANGE: &str =
+    "The change lies between Terraform 1.8.0 (good) and 1.10.0 (bad). 1.9.0 could not be tested.";
+
+#[test]
+fn html_gives_the_range_and_the_steps_above_the_comparison() {
+    let folder = series_with_a_skipped_version();
+    let page = folder.run("bisect --logs . --format html").stdout;
+    let (answer, comparison) = page.split_once("<header>").unwrap();
+    assert!(answer.contains(&format!("<h1>{RANGE}</h1>")), "{answer}");
+    for row in [
+        "<td>1.7.0</td><td>good</td>",
+        "<td>1.9.0</td><td>skipped</td>",
+        "<td>1.10.0</td><td>bad</td>",
+    ] {
+        assert!(answer.contains(row), "{row} is not in {answer}");
+    }
+    assert!(comparison.contains("quota exceeded") && comparison.contains("id=\"vertices\""));
+}
+
+#[test]
+fn junit_fails_with_the_range_and_passes_if_the_ends_do_not_differ() {
+    let folder = series_with_a_skipped_version();
+    folder.run("bisect --logs . --format junit").is(
+        0,
+        &[
+            r#"name="bisect Terraform""#,
+            &format!("<failure message=\"{RANGE}\">{RANGE}\nTried: 1.7.0 good, 1.10.0 bad, "),
+            "quota exceeded",
+        ],
+    );
+    folder
+        .run("bisect --logs . --bad 1.8.0 --format junit")
+        .is(1, &[r#"failures="0""#, "<system-out>No difference"]);
+}
+
+#[test]
+fn html_and_junit_name_the_first_bad_version() {
+    let folder = series(&[planning(""), planning("")]);
+    folder.write("1.8.1.log", failed("quota exceeded"));
+    let answer = "The first bad version is Terraform 1.8.1; the last good one is 1.8.0.";
+    folder
+        .run("bisect --logs . --format html")
+        .is(0, &[&format!("<title>{answer}</title>")]);
+    folder
+        .run("bisect --logs . --format junit")
+        .is(0, &[&format!("<failure message=\"{answer}\">")]);
+}
