@@ -439,3 +439,59 @@ fn unrelated_configurations_are_pointed_out() {
     );
     assert_eq!(comparison(declaring("a.a"), declaring("a.a")).caveats, []);
 }
+
+/// The finding about the attribute `path` of `a.b`: its role, then each vertex of its chain.
+fn role_and_chain(comparison: &Comparison, path: &str) -> Vec<String> {
+    let finding = comparison.findings.iter().find(|finding| {
+        let values = finding.change.values();
+        values.is_some_and(|change| change.path.as_str() == path)
+    });
+    let finding = finding.unwrap();
+    let chain = finding.because.chain.iter();
+    let mut words = vec![finding.role.to_string()];
+    words.extend(chain.map(|link| link.vertex.to_string()));
+    words
+}
+
+#[test]
+fn an_independent_edit_beside_a_consequence_has_no_upstream_in_its_chain() {
+    let with = |count, name: &str, size| {
+        plan()
+            .setting("a.z", "count", number(count))
+            .planning("a.b", Action::Update)
+            .setting("a.b", "name", string(name))
+            .setting("a.b", "size", number(size))
+            .referring(&["a.b", "a.z"])
+    };
+    let comparison = comparison(with(2, "web-2", 50), with(1, "web-1", 60));
+    assert_eq!(
+        role_and_chain(&comparison, "name"),
+        ["consequence", "a.b", "a.z"]
+    );
+    assert_eq!(role_and_chain(&comparison, "size"), ["change", "a.b"]);
+}
+
+#[test]
+fn a_consequence_is_traced_to_the_difference_and_not_to_a_change_that_both_runs_make() {
+    let trigger = Reason::new(ReasonKind::Requested, &safe("a.same"));
+    let with = |count, name: &str| {
+        plan()
+            .setting("a.z", "count", number(count))
+            .planning("a.same", Action::Replace)
+            .planning("a.b", Action::Replace)
+            .with(
+                "a.b",
+                FactKind::Reason,
+                Subject::Reason(trigger.clone()),
+                Content::Present,
+            )
+            .setting("a.b", "name", string(name))
+            .referring(&["a.b", "a.z"])
+            .referring(&["a.b", "a.same"])
+    };
+    let comparison = comparison(with(2, "web-2"), with(1, "web-1"));
+    assert_eq!(
+        role_and_chain(&comparison, "name"),
+        ["consequence", "a.b", "a.z"]
+    );
+}

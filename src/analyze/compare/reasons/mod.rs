@@ -1,9 +1,12 @@
-//! Explains why a change happened, such as a taint, drift, an edited attribute or a change
+//! Works out what caused each change, such as a taint, drift, an edited attribute or a change
 //! upstream.
 //!
-//! `Reasons` attaches an `Explanation` to the findings of a pair of commands, and `planned_changes`
-//! explains every action of a single command. Both use `tracer.rs` to follow a change upstream.
+//! `explain` does that for the findings of a pair of commands, and `planned_changes` for every
+//! action of a single command. Both follow a change upstream with `tracer.rs`. A finding that
+//! follows from another difference (`across_runs.rs`) is a consequence, and its chain goes there.
 
+mod across_runs;
+mod invocation;
 mod origin;
 mod sources;
 mod tracer;
@@ -12,53 +15,103 @@ use std::cell::LazyCell;
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
-use thin_vec::{ThinVec, thin_vec};
+use thin_vec::thin_vec;
 
-use self::tracer::{ChainStep, Tracer};
+use self::across_runs::{FindingIndex, can_spread};
+use self::tracer::{ChainStep, KnownSources, Tracer};
 use crate::model::parallel::join;
-use crate::model::redact::Safe;
 use crate::model::{
-    Action, Address, Change, ChangeKind, Command, DESTROY, Explanation, FactKind, FactRef, Facts,
-    Finding, KeyRef, Pair, Path, PlannedChange, Precision, Reason, ReasonKind, Role, Side,
+    Action, Address, Change, ChangeKind, Command, Explanation, FactKind, Finding, Pair, Path,
+    PlannedChange, Reason, ReasonKind, Role, Side,
 };
 
+/// Gives each finding of one pair of commands its explanation, and makes it a consequence if it
+/// follows from another.
+///
+/// Returns, for each finding, whether it is a change downstream of another one, related or not.
+pub(super) fn explain(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool> {
+    let explainer = Explainer::new(pair, findings);
+    let index = FindingIndex::new(pair, findings);
+    let mut is_downstream = Vec::with_capacity(findings.len());
+    let mut sources = Vec::with_capacity(findings.len());
+    let mut by_vertex = HashMap::default();
+    for finding in findings.iter() {
+        let mut source = None;
+        if can_spread(finding) {
+            source = index.source_of(finding, explainer.first_step(finding));
+        }
+        if let (Some(vertex), Some(source)) = (finding.vertex(), &source)
+            && vertex != source
+        {
+            by_vertex.insert(vertex.clone(), source.clone());
+        }
+        is_downstream.push(index.is_downstream(finding));
+        sources.push(source);
+    }
+    drop(index);
+
+    let count = findings.len();
+    let (first_half, second_half) = findings.split_at_mut(count / 2);
+    join(
+        count,
+        || explainer.attach(second_half, &sources[count / 2..], &by_vertex),
+        || explainer.attach(first_half, &sources[..count / 2], &by_vertex),
+    );
+    is_downstream
+}
+
 /// Explains the findings of one pair of commands.
-pub(super) struct Reasons<'a> {
+struct Explainer<'a> {
     pair: Pair<&'a Command>,
     /// Built on first use, since findings that are only failures usually need no tracing.
     tracers: Pair<OnceLock<Tracer<'a>>>,
     /// The blocks and variables in which the runs differ.
     differing: HashSet<Address>,
-    /// The vertices whose action is not the same in both.
-    acting_apart: HashSet<Address>,
+    /// The vertices whose action is not the same in both runs.
+    with_other_action: HashSet<Address>,
+    /// Whether either log has the dependencies or stated reasons needed to trace a change to
+    /// another vertex.
+    can_trace: bool,
 }
 
-impl<'a> Reasons<'a> {
-    pub(super) fn new(pair: Pair<&'a Command>, findings: &[Finding]) -> Self {
-        let counted = || {
-            findings
-                .iter()
-                .filter(|finding| finding.counts() && !finding.is_failure())
-        };
-        let mut differing: HashSet<_> = counted()
-            .filter_map(|finding| Some(finding.vertex()?.block().clone()))
-            .collect();
-        differing.extend(differing_variables(pair).cloned());
-        let acts_apart = |finding: &&Finding| {
-            matches!(
-                finding.change,
-                Change::Action(_) | Change::Presence { .. } | Change::Renamed { .. }
-            )
-        };
-        let acting_apart = counted()
-            .filter(acts_apart)
-            .filter_map(|finding| finding.vertex().cloned())
-            .collect();
-        Reasons {
+/// Where the tracing of a finding starts.
+struct TraceStart<'f> {
+    /// The run that acts on the vertex.
+    side: Side,
+    vertex: &'f Address,
+    /// The attribute, if the finding is about a value and not about the action.
+    focus: Option<&'f Path>,
+}
+
+impl<'a> Explainer<'a> {
+    fn new(pair: Pair<&'a Command>, findings: &[Finding]) -> Self {
+        let mut differing = HashSet::default();
+        let mut with_other_action = HashSet::default();
+        for finding in findings {
+            if let Some(vertex) = finding.vertex()
+                && finding.counts()
+                && !finding.is_failure()
+            {
+                differing.insert(vertex.block().clone());
+                if matches!(
+                    finding.change,
+                    Change::Action(_) | Change::Presence { .. } | Change::Renamed { .. }
+                ) {
+                    with_other_action.insert(vertex.clone());
+                }
+            }
+        }
+        differing.extend(invocation::differing_variables(pair).into_iter().cloned());
+        let can_trace = pair.both().iter().any(|command| {
+            let items = &command.facts.items;
+            items.has_kind(FactKind::DependsOn) || items.has_kind(FactKind::Reason)
+        });
+        Explainer {
             pair,
             tracers: Pair::default(),
             differing,
-            acting_apart,
+            with_other_action,
+            can_trace,
         }
     }
 
@@ -69,242 +122,160 @@ impl<'a> Reasons<'a> {
             .get_or_init(|| Tracer::new(&self.pair.get(side).facts, &self.differing))
     }
 
-    /// Whether either log has the dependencies or stated reasons needed to trace a change to
-    /// another vertex.
-    pub(super) fn can_lead_on(&self) -> bool {
-        let leads_on = |command: &Command| {
-            [FactKind::DependsOn, FactKind::Reason]
-                .iter()
-                .any(|fact_kind| command.facts.items.has_kind(*fact_kind))
-        };
-        self.pair.both().into_iter().any(leads_on)
+    /// The immediate cause of a finding, as far as one run shows it.
+    fn first_step(&self, finding: &Finding) -> Option<ChainStep> {
+        if !self.can_trace {
+            return None;
+        }
+        let start = self.trace_start(finding)?;
+        Some(self.tracer(start.side).step(start.vertex, start.focus))
     }
 
-    /// The immediate reason for a finding: the first step of its explanation.
-    pub(super) fn step(&self, finding: &Finding) -> Option<ChainStep> {
-        let (side, vertex, focus) = self.subject(finding)?;
-        Some(self.tracer(side).step(vertex, focus))
-    }
-
-    /// Sets the explanation of each finding. `origins` maps the vertex of a consequence to the
-    /// vertex that caused it.
-    pub(super) fn attach(&self, findings: &mut [Finding], origins: &HashMap<Address, Address>) {
-        let count = findings.len();
-        let (first, second) = findings.split_at_mut(count / 2);
-        join(
-            count,
-            || self.attach_each(second, origins),
-            || self.attach_each(first, origins),
-        );
-    }
-
-    fn attach_each(&self, findings: &mut [Finding], origins: &HashMap<Address, Address>) {
-        let origin = |vertex: &Address| origins.get(vertex).cloned();
-        let flags = LazyCell::new(|| self.differing_flags());
-        for finding in findings
-            .iter_mut()
-            .filter(|finding| finding.counts() && finding.change.kind() != ChangeKind::Skipped)
-        {
-            let traced = self
-                .subject(finding)
-                .map(|(side, vertex, focus)| self.tracer(side).explain(vertex, focus, &origin));
-            // That an output was `(known after apply)` does not explain why its final value
-            // differs.
-            let is_beside_the_point = |traced: &Explanation| {
-                let is_final = finding
-                    .change
-                    .values()
-                    .is_some_and(|change| change.fact_kind == FactKind::Output);
-                is_final
-                    && finding.role != Role::Consequence
-                    && traced.chain.first().is_some_and(|link| link.are_unknown)
+    /// Sets the role and the explanation of each finding, both from its entry in `sources`.
+    /// `by_vertex` holds a source for each vertex that has one at another vertex.
+    fn attach(
+        &self,
+        findings: &mut [Finding],
+        sources: &[Option<Address>],
+        by_vertex: &HashMap<Address, Address>,
+    ) {
+        let flags = LazyCell::new(|| invocation::differing_flags(self.pair));
+        for (finding, source) in findings.iter_mut().zip(sources) {
+            if !finding.counts() || finding.change.kind() == ChangeKind::Skipped {
+                continue;
+            }
+            if source.is_some() {
+                finding.role = Role::Consequence;
+            }
+            if !flags.is_empty() && invocation::is_left_out(self.pair, finding) {
+                finding.because.reasons = flags.clone();
+                continue;
+            }
+            let first = match source {
+                // A call that follows from its own instance's change has that change's source.
+                Some(source) if Some(source) == finding.vertex() => by_vertex.get(source),
+                _ => source.as_ref(),
             };
-            let mut because = traced
-                .filter(|traced| !is_beside_the_point(traced))
-                .or_else(|| self.of_late_provider(finding))
-                .unwrap_or_default();
-            if !flags.is_empty() && self.is_left_out(finding) {
-                because = Explanation {
-                    reasons: flags.clone(),
-                    ..Explanation::default()
-                };
-            } else if finding.role == Role::Consequence && because.reasons.is_empty() {
-                because.reasons.extend(
-                    finding
-                        .vertex()
-                        .and_then(origin)
-                        .map(|origin| Reason::new(ReasonKind::Upstream, origin.text())),
-                );
-            }
-            if because.reasons.is_empty() && finding.role != Role::Consequence {
-                because.reasons = self.differing_versions(finding.vertex());
-            }
-            finding.because = because;
+            finding.because = self.explanation(finding, KnownSources { first, by_vertex });
         }
     }
 
-    /// What to trace for a finding: the side that acts on its vertex, the vertex, and the attribute
-    /// if the finding is about a value and not about the action.
-    fn subject<'f>(&self, finding: &'f Finding) -> Option<(Side, &'f Address, Option<&'f Path>)> {
-        let vertex = finding
-            .vertex()
-            .filter(|_| !finding.is_failure() && finding.change.kind() != ChangeKind::Skipped)?;
-        let acts = |side: &Side| {
-            let facts = &self.pair.get(*side).facts;
-            facts.action(vertex).is_some()
-                || [FactKind::Drift, FactKind::Reason, FactKind::PlannedOutput]
-                    .iter()
-                    .any(|fact_kind| facts.has(vertex, *fact_kind))
-        };
-        let side = [Side::Bad, Side::Good].into_iter().find(acts)?;
-        let is_about_action =
-            self.acting_apart.contains(vertex) || finding.change.kind() == ChangeKind::Drift;
-        let is_tainted = || {
-            let mut reasons = self.pair.get(side).facts.reasons(Some(vertex));
-            reasons.any(|reason| reason.kind == ReasonKind::Tainted)
-        };
-        match &finding.change {
-            // Both runs replace the instance, in a different order. The reason for replacing it
-            // does not explain that.
-            Change::Action(change)
-                if change
-                    .actions
-                    .both()
-                    .iter()
-                    .all(|action| action.is_some_and(Action::replaces)) =>
-            {
-                None
+    fn explanation(&self, finding: &Finding, sources: KnownSources<'_>) -> Explanation {
+        let mut because = self
+            .traced(finding, sources)
+            .or_else(|| self.of_late_provider(finding))
+            .unwrap_or_default();
+        if because.reasons.is_empty() {
+            if let Some(source) = sources.first {
+                because.reasons = thin_vec![Reason::new(ReasonKind::Upstream, source.text())];
+            } else if finding.role != Role::Consequence {
+                because.reasons = invocation::differing_versions(self.pair, finding.vertex());
             }
-            _ if is_about_action => Some((side, vertex, None)),
-            // A replacement that fails leaves both a tainted object and a deposed one.
-            Change::Deposed(_) if is_tainted() => Some((side, vertex, None)),
-            Change::Value(change) if change.fact_kind.holds_values() => {
-                Some((side, vertex, Some(&change.path)))
-            }
-            _ => None,
         }
+        because
+    }
+
+    fn traced(&self, finding: &Finding, sources: KnownSources<'_>) -> Option<Explanation> {
+        let start = self.trace_start(finding)?;
+        let tracer = self.tracer(start.side);
+        let traced = tracer.explain(start.vertex, start.focus, Some(sources));
+        // That an output was `(known after apply)` does not explain why its final value differs.
+        let is_final_output = finding
+            .change
+            .values()
+            .is_some_and(|change| change.fact_kind == FactKind::Output);
+        let was_unknown = traced.chain.first().is_some_and(|link| link.are_unknown);
+        if is_final_output && was_unknown && finding.role != Role::Consequence {
+            return None;
+        }
+        Some(traced)
+    }
+
+    /// `None` if no change in either run can explain the finding.
+    fn trace_start<'f>(&self, finding: &'f Finding) -> Option<TraceStart<'f>> {
+        if finding.is_failure() || finding.change.kind() == ChangeKind::Skipped {
+            return None;
+        }
+        // Both runs replace the instance, in a different order. The reason for replacing it does
+        // not explain that.
+        let replaces = |action: Option<Action>| action.is_some_and(Action::replaces);
+        if let Change::Action(change) = &finding.change
+            && change.actions.both().into_iter().all(replaces)
+        {
+            return None;
+        }
+        let vertex = finding.vertex()?;
+        let side = [Side::Bad, Side::Good]
+            .into_iter()
+            .find(|side| acts_on(self.pair.get(*side), vertex))?;
+        let is_about_action =
+            self.with_other_action.contains(vertex) || finding.change.kind() == ChangeKind::Drift;
+        let focus = if is_about_action {
+            None
+        } else {
+            match &finding.change {
+                // A replacement that fails leaves both a tainted object and a deposed one.
+                Change::Deposed(_)
+                    if has_reason(self.pair.get(side), vertex, ReasonKind::Tainted) =>
+                {
+                    None
+                }
+                Change::Value(change) if change.fact_kind.holds_values() => Some(&change.path),
+                _ => return None,
+            }
+        };
+        Some(TraceStart {
+            side,
+            vertex,
+            focus,
+        })
     }
 
     /// If a provider failed because its configuration waits for an instance, explains the change to
     /// that instance.
     fn of_late_provider(&self, finding: &Finding) -> Option<Explanation> {
-        let awaited = finding.change.failure()?.awaited()?;
+        let awaited = &finding.change.failure()?.awaited()?;
         let side = if self.pair.bad.has_succeeded() {
             Side::Good
         } else {
             Side::Bad
         };
-        let traced = self.tracer(side).explain(&awaited, None, &|_| None);
         Some(Explanation {
             reasons: thin_vec![Reason::new(ReasonKind::Upstream, awaited.text())],
-            ..traced
+            ..self.tracer(side).explain(awaited, None, None)
         })
-    }
-
-    /// The `-target` and `-exclude` flags that only one run has.
-    fn differing_flags(&self) -> ThinVec<Reason> {
-        let flags = self.pair.map(|command| {
-            command
-                .facts
-                .reasons(None)
-                .filter(|flag| flag.subject.as_str() != DESTROY)
-                .collect::<HashSet<_>>()
-        });
-        let mut differing: ThinVec<_> = flags
-            .good
-            .symmetric_difference(&flags.bad)
-            .map(|flag| (*flag).clone())
-            .collect();
-        differing.sort();
-        differing
-    }
-
-    /// Whether a run that was limited by a flag does nothing at the finding's vertex.
-    fn is_left_out(&self, finding: &Finding) -> bool {
-        let leaves_out = |facts: &Facts| {
-            facts.reasons(None).next().is_some()
-                && finding
-                    .vertex()
-                    .is_none_or(|vertex| facts.action(vertex).is_none())
-        };
-        !finding.is_failure()
-            && self
-                .pair
-                .both()
-                .iter()
-                .any(|command| leaves_out(&command.facts))
-    }
-
-    /// Version changes that may explain a finding: the vertex's provider (any provider, without a
-    /// vertex), and then Terraform or OpenTofu itself.
-    fn differing_versions(&self, vertex: Option<&Address>) -> ThinVec<Reason> {
-        let Pair { good, bad } = self.pair.map(|command| &command.versions);
-        let own = vertex.map(|vertex| vertex.provider_name());
-        let providers = bad.providers.iter().filter(|(name, version)| {
-            good.providers
-                .get(*name)
-                .is_some_and(|other| other != *version)
-        });
-        let providers = providers
-            .map(|(name, _)| name)
-            .filter(|name| own.is_none_or(|own| own == Some(name.as_str())));
-        let tool: Option<&Safe> = bad
-            .tool
-            .as_ref()
-            .filter(|_| good.core.is_some() && bad.core.is_some() && !good.has_same_core(bad));
-        providers
-            .chain(tool)
-            .map(|name| Reason::new(ReasonKind::Version, name))
-            .collect()
     }
 }
 
-fn differing_variables(pair: Pair<&Command>) -> impl Iterator<Item = &Address> {
-    let has_arguments = pair
-        .both()
-        .iter()
-        .all(|command| command.versions.core.is_some());
-    Side::BOTH
-        .into_iter()
-        .filter(move |_| has_arguments)
-        .flat_map(move |side| {
-            let (own, others) = (
-                &pair.get(side).facts.items,
-                &pair.get(side.other()).facts.items,
-            );
-            let differs = |(key, fact): &(KeyRef<'_>, FactRef<'_>)| {
-                others
-                    .get(*key)
-                    .is_none_or(|other| !other.content.agrees(fact.content, Precision::Typed))
-            };
-            own.of_kind(FactKind::Argument)
-                .filter(differs)
-                .filter_map(|(key, _)| key.vertex)
-        })
+fn acts_on(command: &Command, vertex: &Address) -> bool {
+    command.facts.action(vertex).is_some()
+        || [FactKind::Drift, FactKind::Reason, FactKind::PlannedOutput]
+            .iter()
+            .any(|fact_kind| command.facts.has(vertex, *fact_kind))
+}
+
+fn has_reason(command: &Command, vertex: &Address, kind: ReasonKind) -> bool {
+    let mut reasons = command.facts.reasons(Some(vertex));
+    reasons.any(|reason| reason.kind == kind)
 }
 
 /// Each change that a command plans, with its explanation. If the log holds no plan, the changes
 /// that it applies.
 pub(crate) fn planned_changes(command: &Command) -> Vec<PlannedChange> {
-    let (facts, tracer) = (
-        &command.facts,
-        Tracer::new(&command.facts, &HashSet::default()),
-    );
-    let is_moved = |vertex: &Address| {
-        facts
-            .reasons(Some(vertex))
-            .any(|reason| reason.kind == ReasonKind::Moved)
-    };
+    let facts = &command.facts;
+    let tracer = Tracer::new(facts, &HashSet::default());
     let mut vertices: Vec<_> = facts
         .instances()
-        .filter(|vertex| facts.action(vertex).is_some() || is_moved(vertex))
+        .filter(|vertex| {
+            facts.action(vertex).is_some() || has_reason(command, vertex, ReasonKind::Moved)
+        })
         .collect();
     vertices.sort_by(|left, right| left.natural_order(right));
     vertices.dedup();
     let change = |vertex: &Address| PlannedChange {
         vertex: vertex.clone(),
         action: facts.action(vertex).unwrap_or(Action::Nothing),
-        because: tracer.explain(vertex, None, &|_| None),
+        because: tracer.explain(vertex, None, None),
     };
     vertices.into_iter().map(change).collect()
 }

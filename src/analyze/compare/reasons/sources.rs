@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use crate::model::redact::Safe;
 use crate::model::{Address, Direction, FactKind, Facts, Graph, InstanceKey, Passage, VertexKind};
 
 /// Bounds the search for dependencies, since one local can refer to thousands of blocks.
@@ -31,7 +32,7 @@ pub(super) struct Sources<'a> {
 }
 
 #[derive(Clone)]
-pub(in crate::analyze::compare) struct Upstream {
+pub(super) struct Upstream {
     pub vertex: Address,
     /// Other instances of the same block fit equally well.
     pub is_one_of: bool,
@@ -110,6 +111,15 @@ impl Upstream {
         Upstream {
             vertex: vertex.clone(),
             is_one_of: false,
+        }
+    }
+
+    /// The instance's address, or its block's if other instances fit equally well.
+    pub(super) fn name(&self) -> &Safe {
+        if self.is_one_of {
+            self.vertex.block().text()
+        } else {
+            self.vertex.text()
         }
     }
 }

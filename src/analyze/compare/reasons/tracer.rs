@@ -4,7 +4,7 @@
 //! change began there or came from a dependency. The chain of steps becomes the `Explanation` that
 //! a report prints.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::origin::{ChangeOrigin, TracedChange};
 use super::sources::{Sources, Upstream};
@@ -17,7 +17,7 @@ use crate::model::{
 const MAX_CHAIN_LEN: usize = 32;
 const MAX_EDITS: usize = 64;
 
-pub(in crate::analyze::compare) struct Tracer<'a> {
+pub(super) struct Tracer<'a> {
     facts: &'a Facts,
     sources: Sources<'a>,
     /// The input variables whose values differ in the other run.
@@ -25,7 +25,7 @@ pub(in crate::analyze::compare) struct Tracer<'a> {
 }
 
 /// One vertex's change, and its immediate cause.
-pub(in crate::analyze::compare) struct ChainStep {
+pub(super) struct ChainStep {
     pub link: Link,
     pub reasons: Vec<Reason>,
     pub next: Option<Upstream>,
@@ -34,9 +34,18 @@ pub(in crate::analyze::compare) struct ChainStep {
     pub missing: Option<Missing>,
 }
 
+/// The upstream vertices that the comparison of two runs has found.
+#[derive(Clone, Copy)]
+pub(super) struct KnownSources<'a> {
+    /// The source of the change that is being explained. The chain always goes there first.
+    pub first: Option<&'a Address>,
+    /// The sources of other changes. The chain follows one where the log alone shows none.
+    pub by_vertex: &'a HashMap<Address, Address>,
+}
+
 impl<'a> Tracer<'a> {
     /// `differing` are the blocks and variables in which another run differs from this one.
-    pub(in crate::analyze::compare) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
+    pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
         let variables = differing.iter().filter(|vertex| {
             vertex.kind() == VertexKind::Variable && facts.has(vertex, FactKind::Argument)
         });
@@ -48,59 +57,49 @@ impl<'a> Tracer<'a> {
     }
 
     /// Traces the change at `vertex` as far upstream as possible. `focus` limits the first step to
-    /// one attribute. `origin` supplies an upstream vertex where only the comparison of two runs
-    /// shows one.
+    /// one attribute.
     pub(super) fn explain(
         &self,
         vertex: &Address,
         focus: Option<&Path>,
-        origin: &dyn Fn(&Address) -> Option<Address>,
+        known: Option<KnownSources<'_>>,
     ) -> Explanation {
-        let (mut explanation, mut next) = (Explanation::default(), Some(Upstream::exactly(vertex)));
-        while let Some(source) = next.filter(|next| {
-            explanation
-                .chain
-                .iter()
-                .all(|link| link.vertex != next.vertex)
-                && explanation.chain.len() < MAX_CHAIN_LEN
-        }) {
-            let is_first = explanation.chain.is_empty();
-            let step = self.step(&source.vertex, focus.filter(|_| is_first));
-            next = step
-                .next
-                .or_else(|| origin(&source.vertex).as_ref().map(Upstream::exactly));
-            if is_first {
-                let named = |next: &Upstream| {
-                    if next.is_one_of {
-                        next.vertex.block()
-                    } else {
-                        &next.vertex
-                    }
-                    .text()
-                    .clone()
-                };
-                explanation.reasons = step.reasons.into();
-                explanation.reasons.extend(
-                    next.iter()
-                        .map(|next| Reason::new(ReasonKind::Upstream, &named(next))),
-                );
-            }
-            explanation.missing = step.missing.filter(|_| next.is_none());
-            // Most chains have one link and every finding has a chain, so avoid spare capacity.
-            explanation.chain.reserve_exact(1);
-            explanation.chain.push(Link {
-                is_one_of: source.is_one_of,
-                ..step.link
-            });
+        let mut step = self.step(vertex, focus);
+        if let Some(source) = known.and_then(|known| known.first)
+            && step.next.as_ref().is_none_or(|next| next.vertex != *source)
+        {
+            step.next = Some(Upstream::exactly(source));
         }
-        explanation
+        let mut explanation = Explanation {
+            reasons: std::mem::take(&mut step.reasons).into(),
+            ..Explanation::default()
+        };
+        if let Some(next) = &step.next {
+            let reason = Reason::new(ReasonKind::Upstream, next.name());
+            explanation.reasons.push(reason);
+        }
+        loop {
+            let chain = &mut explanation.chain;
+            // Most chains have one link and every finding has a chain, so avoid spare capacity.
+            chain.reserve_exact(1);
+            chain.push(step.link);
+            let Some(next) = step.next else {
+                explanation.missing = step.missing;
+                return explanation;
+            };
+            if chain.len() == MAX_CHAIN_LEN || chain.iter().any(|link| link.vertex == next.vertex) {
+                return explanation;
+            }
+            step = self.step(&next.vertex, None);
+            step.link.is_one_of = next.is_one_of;
+            if step.next.is_none() {
+                let source = known.and_then(|known| known.by_vertex.get(&next.vertex));
+                step.next = source.map(Upstream::exactly);
+            }
+        }
     }
 
-    pub(in crate::analyze::compare) fn step(
-        &self,
-        vertex: &Address,
-        focus: Option<&Path>,
-    ) -> ChainStep {
+    pub(super) fn step(&self, vertex: &Address, focus: Option<&Path>) -> ChainStep {
         let action = self.facts.action(vertex);
         let reasons = self.own_reasons(vertex, action);
         let edits = self.edits(vertex, action, focus, &reasons);

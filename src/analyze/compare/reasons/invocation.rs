@@ -1,0 +1,81 @@
+//! Finds the reasons for a finding that lie in how Terraform was run, and not in the graph.
+//!
+//! One run may have had `-target` or `-exclude`, another value for a variable, or another version
+//! of Terraform or of a provider.
+
+use foldhash::HashSet;
+use thin_vec::ThinVec;
+
+use crate::model::{
+    Address, Command, DESTROY, FactKind, Finding, Pair, Precision, Reason, ReasonKind, Side,
+};
+
+/// The `-target` and `-exclude` flags that only one run has.
+pub(super) fn differing_flags(pair: Pair<&Command>) -> ThinVec<Reason> {
+    let flags = pair.map(|command| {
+        command
+            .facts
+            .reasons(None)
+            .filter(|flag| flag.subject.as_str() != DESTROY)
+            .collect::<HashSet<_>>()
+    });
+    let mut differing: ThinVec<_> = flags
+        .good
+        .symmetric_difference(&flags.bad)
+        .map(|flag| (*flag).clone())
+        .collect();
+    differing.sort();
+    differing
+}
+
+/// Whether a run that was limited by a flag does nothing at the finding's vertex.
+pub(super) fn is_left_out(pair: Pair<&Command>, finding: &Finding) -> bool {
+    let leaves_out = |command: &Command| {
+        command.facts.reasons(None).next().is_some()
+            && finding
+                .vertex()
+                .is_none_or(|vertex| command.facts.action(vertex).is_none())
+    };
+    !finding.is_failure() && pair.both().into_iter().any(leaves_out)
+}
+
+/// Version changes that may explain a finding: the vertex's provider (any provider, without a
+/// vertex), and then Terraform or OpenTofu itself.
+pub(super) fn differing_versions(
+    pair: Pair<&Command>,
+    vertex: Option<&Address>,
+) -> ThinVec<Reason> {
+    let Pair { good, bad } = pair.map(|command| &command.versions);
+    let provider = vertex.map(Address::provider_name);
+    let mut reasons = ThinVec::new();
+    for (name, version) in &bad.providers {
+        let differs = good.providers.get(name).is_some_and(|old| old != version);
+        if differs && provider.is_none_or(|provider| provider == Some(name.as_str())) {
+            reasons.push(Reason::new(ReasonKind::Version, name));
+        }
+    }
+    if let Some(tool) = &bad.tool
+        && good.core_differs_from(bad)
+    {
+        reasons.push(Reason::new(ReasonKind::Version, tool));
+    }
+    reasons
+}
+
+/// The variables that the two command lines set differently.
+pub(super) fn differing_variables(pair: Pair<&Command>) -> Vec<&Address> {
+    let mut variables = Vec::new();
+    // Only a log that names its release also shows its arguments.
+    if pair.good.versions.core.is_none() || pair.bad.versions.core.is_none() {
+        return variables;
+    }
+    for side in Side::BOTH {
+        for (key, fact) in pair.get(side).facts.items.of_kind(FactKind::Argument) {
+            let other = pair.get(side.other()).facts.items.get(key);
+            if other.is_none_or(|other| !other.content.agrees(fact.content, Precision::Typed)) {
+                variables.extend(key.vertex);
+            }
+        }
+    }
+    variables
+}
