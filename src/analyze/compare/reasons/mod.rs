@@ -7,8 +7,10 @@
 
 mod across_runs;
 mod invocation;
-mod origin;
+mod rules;
 mod sources;
+mod stated;
+mod traced_change;
 mod tracer;
 
 use std::cell::LazyCell;

@@ -1,34 +1,39 @@
 //! Finds the changed vertices upstream of a given vertex, in one command.
 //!
-//! Dependencies link blocks, but actions belong to instances. This module searches the graph for
-//! the nearest changed block, and then picks its best matching instance for `tracer.rs` to follow.
+//! Dependencies link blocks, but actions belong to instances. This module searches the graph for a
+//! changed block, and then picks its best matching instance for `tracer.rs` to follow.
 
 use std::sync::OnceLock;
 
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::traced_change::{MAX_EDITS, TracedChange};
 use crate::model::redact::Safe;
-use crate::model::{Address, Direction, FactKind, Facts, Graph, InstanceKey, Passage, VertexKind};
+use crate::model::{
+    Address, Direction, FactKind, FactRef, Facts, Graph, InstanceKey, Passage, Reason, ReasonKind,
+    VertexKind,
+};
 
 /// Bounds the search for dependencies, since one local can refer to thousands of blocks.
 const MAX_SEARCHED: usize = 128;
 
-type ChangedBlocks<'a> = IndexSet<&'a Address, foldhash::fast::RandomState>;
-type Changed<'a> = HashMap<(&'a Address, Vec<InstanceKey<'a>>), Upstream>;
-type Nearest<'a> = HashMap<&'a Address, &'a Address>;
+/// For a block and each prefix of its instance keys, the first changed instance.
+type ChangedInstances<'a> = HashMap<(&'a Address, Vec<InstanceKey<'a>>), Upstream>;
 
 pub(super) struct Sources<'a> {
     facts: &'a Facts,
-    /// Built on first use, since many changes are explained without it.
+    /// Built on first use, like `instances`, since many changes are explained without it.
     references: OnceLock<Graph<&'a Address>>,
-    /// For a block and each prefix of its instance keys, the first changed instance and whether
-    /// there are others.
-    changed: OnceLock<Changed<'a>>,
-    /// For each block, the nearest changed block that it depends on. The first map has only sources
-    /// that differ between the runs, and is tried first.
-    nearest: [Nearest<'a>; 2],
+    instances: OnceLock<ChangedInstances<'a>>,
+    /// For each block, the nearest changed block that it depends on.
+    nearest: HashMap<&'a Address, &'a Address>,
+    /// Like `nearest`, but only among the blocks in which the runs differ.
+    nearest_differing: HashMap<&'a Address, &'a Address>,
+    /// The input variables whose values differ in the other run.
+    differing_variables: HashSet<Address>,
 }
 
 #[derive(Clone)]
@@ -39,63 +44,100 @@ pub(super) struct Upstream {
 }
 
 impl<'a> Sources<'a> {
-    /// `differing` are the blocks in which another run differs from this one.
+    /// `differing` are the blocks and variables in which another run differs from this one.
     pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
         let graph = graph_with_modules(facts);
-        let wanted = acted_on(facts).take_while(|_| !graph.is_empty());
-        let blocks: ChangedBlocks<'_> = wanted.map(Address::block).dedup().collect();
-        let spread = |must_differ: bool| {
-            let sources = blocks
-                .iter()
-                .copied()
-                .filter(|block| !must_differ || differing.contains(*block));
-            nearest(&graph, sources.collect(), &blocks)
-        };
+        let mut changed = IndexSet::default();
+        if !graph.is_empty() {
+            changed.extend(acted_on(facts).map(Address::block).dedup());
+        }
+        let changed_blocks = || changed.iter().copied();
+        let differing_blocks = changed_blocks().filter(|block| differing.contains(*block));
+        let variables = differing.iter().filter(|vertex| {
+            vertex.kind() == VertexKind::Variable && facts.has(vertex, FactKind::Argument)
+        });
         Sources {
             facts,
             references: OnceLock::new(),
-            changed: OnceLock::new(),
-            nearest: [true, false].map(spread),
+            instances: OnceLock::new(),
+            nearest: nearest(&graph, changed_blocks(), &changed),
+            nearest_differing: nearest(&graph, differing_blocks, &changed),
+            differing_variables: variables.cloned().collect(),
         }
     }
 
-    fn changed(&self) -> &Changed<'a> {
-        self.changed.get_or_init(|| {
-            let mut changed = Changed::default();
-            for vertex in acted_on(self.facts) {
-                let keys: Vec<_> = vertex.keys().collect();
-                for length in 0..=keys.len() {
-                    let entry = changed.entry((vertex.block(), keys[..length].to_vec()));
-                    let source = entry.or_insert_with(|| Upstream::exactly(vertex));
-                    source.is_one_of |= source.vertex != *vertex;
+    /// The nearest changed instance that `vertex` depends on, preferring one in which the runs
+    /// differ.
+    pub(super) fn nearest(&self, vertex: &Address) -> Option<Upstream> {
+        let differing = self.nearest_differing.get(vertex.block());
+        let block = differing.or_else(|| self.nearest.get(vertex.block()))?;
+        self.instance_for(block, vertex)
+    }
+
+    /// The changed vertex that one of the reasons for the change at `vertex` names.
+    pub(super) fn named_in(&self, reasons: &[Reason], vertex: &Address) -> Option<Upstream> {
+        let named: Vec<_> = reasons
+            .iter()
+            .filter(|reason| matches!(reason.kind, ReasonKind::Upstream | ReasonKind::Requested))
+            .map(|reason| Address::new(reason.subject.clone()))
+            .collect();
+        if let Some(instance) = named.iter().find(|it| self.facts.action(it).is_some()) {
+            return Some(Upstream::exactly(instance));
+        }
+        named
+            .iter()
+            .find_map(|named| self.instance_for(named.block(), vertex))
+    }
+
+    /// The nearest input variable upstream of `vertex` that has another value in the other run.
+    pub(super) fn differing_variable(&self, vertex: &Address) -> Option<Upstream> {
+        if self.differing_variables.is_empty() {
+            return None;
+        }
+        self.dependencies(vertex)
+            .find(|block| self.differing_variables.contains(*block))
+            .map(Upstream::exactly)
+    }
+
+    /// The dependency that a known edit comes from: a changed instance whose old and new values
+    /// both appear in the edit, or a variable that the log names as a reason.
+    pub(super) fn of_known_edit(&self, change: &TracedChange<'_>) -> Option<Upstream> {
+        for block in self.dependencies(change.vertex) {
+            if block.kind() == VertexKind::Variable {
+                let reason = Reason::new(ReasonKind::Upstream, block.text());
+                if change.reasons.contains(&reason) {
+                    return Some(Upstream::exactly(block));
+                }
+            } else if let Some(source) = self.instance_for(block, change.vertex) {
+                let edits = self.facts.of(&source.vertex, FactKind::Attribute);
+                let flows = edits.take(MAX_EDITS).any(|(_, part)| {
+                    change
+                        .known
+                        .iter()
+                        .any(|(_, whole)| appears_in(part, *whole))
+                });
+                if flows {
+                    return Some(source);
                 }
             }
-            changed
-        })
+        }
+        None
     }
 
     /// The changed instance of `block` that shares the most leading keys with `vertex`. For
     /// `module.m["a"].x.y`, that prefers an instance in `module.m["a"]`.
-    pub(super) fn instance_for(&self, block: &Address, vertex: &Address) -> Option<Upstream> {
+    fn instance_for(&self, block: &Address, vertex: &Address) -> Option<Upstream> {
+        let instances = self.instances.get_or_init(|| changed_instances(self.facts));
         let keys: Vec<_> = vertex.keys().collect();
         (0..=keys.len())
             .rev()
-            .find_map(|length| self.changed().get(&(block, keys[..length].to_vec())))
+            .find_map(|length| instances.get(&(block, keys[..length].to_vec())))
             .cloned()
-    }
-
-    pub(super) fn nearest(&self, vertex: &Address) -> Option<Upstream> {
-        self.instance_for(
-            self.nearest
-                .iter()
-                .find_map(|nearest| nearest.get(vertex.block()))?,
-            vertex,
-        )
     }
 
     /// The blocks that a vertex gets values from, nearest first. The search goes through every kind
     /// of block except managed resources.
-    pub(super) fn dependencies(&self, vertex: &Address) -> impl Iterator<Item = &'a Address> {
+    fn dependencies(&self, vertex: &Address) -> impl Iterator<Item = &'a Address> {
         self.references
             .get_or_init(|| Graph::new(self.facts.edges().map(|(from, to, _)| (from, to))))
             .search([vertex.block()], Direction::Upstream, |block| {
@@ -124,12 +166,37 @@ impl Upstream {
     }
 }
 
+/// Whether the old and the new value of one edit appear in those of another.
+fn appears_in(part: FactRef<'_>, whole: FactRef<'_>) -> bool {
+    let values = [
+        (part.value(), whole.value()),
+        (part.before(), whole.before()),
+    ];
+    values.into_iter().all(|values| match values {
+        (Some(part), Some(whole)) => part.stands_in(whole),
+        _ => false,
+    })
+}
+
 fn acted_on(facts: &Facts) -> impl Iterator<Item = &Address> {
     let actions = facts
         .items
         .of_kinds(FactKind::is_action)
         .filter(|(_, fact)| fact.action().is_some());
     actions.filter_map(|(key, _)| key.vertex).dedup()
+}
+
+fn changed_instances(facts: &Facts) -> ChangedInstances<'_> {
+    let mut instances = ChangedInstances::default();
+    for vertex in acted_on(facts) {
+        let keys: Vec<_> = vertex.keys().collect();
+        for length in 0..=keys.len() {
+            let entry = instances.entry((vertex.block(), keys[..length].to_vec()));
+            let first = entry.or_insert_with(|| Upstream::exactly(vertex));
+            first.is_one_of |= first.vertex != *vertex;
+        }
+    }
+    instances
 }
 
 /// The references, and an edge from each data source to the modules that contain it, since it waits
@@ -155,9 +222,10 @@ fn graph_with_modules(facts: &Facts) -> Graph<&Address> {
 /// managed resource or a changed block: those pass on only their own changes.
 fn nearest<'a>(
     graph: &Graph<&'a Address>,
-    mut sources: Vec<&'a Address>,
-    changed: &ChangedBlocks<'_>,
-) -> Nearest<'a> {
+    sources: impl Iterator<Item = &'a Address>,
+    changed: &IndexSet<&Address, RandomState>,
+) -> HashMap<&'a Address, &'a Address> {
+    let mut sources = Vec::from_iter(sources);
     sources.sort();
     graph
         .search(sources, Direction::Downstream, |block| {

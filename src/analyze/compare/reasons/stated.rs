@@ -1,0 +1,111 @@
+//! Collects the reasons for one vertex's change that need no other vertex.
+//!
+//! The plan states some, as in `# aws_instance.web is tainted, so must be replaced`. Others follow
+//! from the vertex's drift or from its action.
+
+use super::traced_change::MAX_EDITS;
+use crate::model::redact::Safe;
+use crate::model::{
+    Action, Address, DESTROY, FactKind, FactRef, Facts, Path, Reason, ReasonKind, Value,
+};
+
+/// The most informative reason comes first.
+pub(super) fn stated_reasons(
+    facts: &Facts,
+    vertex: &Address,
+    action: Option<Action>,
+) -> Vec<Reason> {
+    let mut reasons: Vec<_> = facts
+        .reasons(Some(vertex))
+        .take(MAX_EDITS)
+        .cloned()
+        .collect();
+    if vertex.block() != vertex {
+        let of_block = facts.reasons(Some(vertex.block()));
+        reasons.extend(of_block.take(MAX_EDITS - reasons.len()).cloned());
+    }
+    if let Some(subject) = explaining_drift(facts, vertex, action) {
+        reasons.push(Reason::new(ReasonKind::Drift, subject));
+    }
+    if let Some(reason) = implied_by_action(facts, vertex, action, &reasons) {
+        reasons.push(reason);
+    }
+    reasons.sort();
+    reasons.dedup();
+    reasons
+}
+
+/// The drifted attribute that explains the change, or the vertex's address if it drifted as a
+/// whole.
+fn explaining_drift<'a>(
+    facts: &'a Facts,
+    vertex: &'a Address,
+    action: Option<Action>,
+) -> Option<&'a Safe> {
+    let (whole, attributes): (Vec<_>, Vec<_>) = facts
+        .of(vertex, FactKind::Drift)
+        .chain(facts.of(vertex, FactKind::RefreshWarning))
+        .filter_map(|(key, fact)| Some((key.path()?, fact)))
+        .take(MAX_EDITS)
+        .partition(|(path, _)| path.is_root());
+    if attributes.is_empty() && !whole.is_empty() {
+        return Some(vertex.identity());
+    }
+    // Drift explains a change only if the plan then reverts it. If the log does not show what the
+    // plan sets, accept any drift.
+    let (path, _) = attributes.into_iter().find(|(path, drift)| {
+        action.is_none()
+            || !facts.has(vertex, FactKind::Attribute)
+            || sets_attribute(facts, vertex, path)
+            || restores_value(facts, vertex, *drift)
+    })?;
+    Some(path.text())
+}
+
+fn sets_attribute(facts: &Facts, vertex: &Address, path: &Path) -> bool {
+    facts
+        .of(vertex, FactKind::Attribute)
+        .take(MAX_EDITS)
+        .filter(|(_, fact)| fact.value() != Some(&Value::Unknown))
+        .filter_map(|(key, _)| key.path())
+        .any(|edited| edited.is_within(path) || path.is_within(edited))
+}
+
+/// Whether any edit restores the value from before the drift. A provider can report drift under
+/// another attribute than the one that configures it.
+fn restores_value(facts: &Facts, vertex: &Address, drift: FactRef<'_>) -> bool {
+    let Some(before) = drift.before() else {
+        return false;
+    };
+    facts
+        .of(vertex, FactKind::Attribute)
+        .take(MAX_EDITS)
+        .filter_map(|(_, edit)| edit.value())
+        .any(|value| before.stands_in(value))
+}
+
+fn implied_by_action(
+    facts: &Facts,
+    vertex: &Address,
+    action: Option<Action>,
+    stated: &[Reason],
+) -> Option<Reason> {
+    let destroy_flag = facts
+        .reasons(None)
+        .find(|flag| flag.subject.as_str() == DESTROY);
+    let is_explained = stated
+        .iter()
+        .any(|reason| reason.kind != ReasonKind::Upstream);
+    match action? {
+        Action::Read => Some(Reason::new(ReasonKind::Deferred, vertex.text())),
+        Action::Delete if destroy_flag.is_some() => destroy_flag.cloned(),
+        // With no flag or stated reason, a delete means that the instance was removed from the
+        // configuration. Only a log that shows the graph would also have shown a flag.
+        Action::Delete | Action::Forget
+            if !is_explained && facts.coverage.contains_key(&FactKind::DependsOn) =>
+        {
+            Some(Reason::new(ReasonKind::Removed, vertex.text()))
+        }
+        _ => None,
+    }
+}
