@@ -168,9 +168,7 @@ pub(crate) struct Slowdown {
     pub delay: Delay,
 }
 
-// The order of the variants matters: of two changes at one vertex, the earlier kind is taken to
-// explain the later.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Kind"))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ChangeKind {

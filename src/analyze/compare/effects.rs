@@ -89,12 +89,7 @@ impl Effects {
             if let Some(kind) = kind
                 && !was_judged_as_planned(facts, vertex, saved_plan)
             {
-                let matches = matchers.iter().map(|matcher| matcher.at(vertex, kind));
-                match matches.max().unwrap_or(Match::Different) {
-                    Match::Different => _ = self.new.insert(effect(kind)),
-                    Match::Unproven => _ = self.unproven.insert(effect(kind)),
-                    Match::Same => {}
-                }
+                self.add_action(effect(kind), &matchers, vertex);
             }
             let deposed = deposed_deletes(facts, vertex);
             let has_them_too = |good: &&Command| deposed_deletes(&good.facts, vertex) >= deposed;
@@ -106,6 +101,19 @@ impl Effects {
                 self.new.insert(effect(EffectKind::Drift));
             }
         }
+    }
+
+    /// Adds an action of the bad run, unless a command of the good run is known to have it too.
+    fn add_action(&mut self, action: Effect, matchers: &[ActionMatcher<'_>], vertex: &Address) {
+        let mut effects = &mut self.new;
+        for matcher in matchers {
+            match matcher.at(vertex, action.kind) {
+                Match::Same => return,
+                Match::Unproven => effects = &mut self.unproven,
+                Match::Different => {}
+            }
+        }
+        effects.insert(action);
     }
 }
 

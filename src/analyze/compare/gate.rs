@@ -61,15 +61,16 @@ fn decide(
     criteria: &Criteria,
 ) -> Gate {
     let is_named = |effect: &&Effect| criteria.fail_on.contains(&effect.kind);
-    let worst = effects.new.iter().find(is_named).map(|effect| effect.kind);
+    let named = || effects.new.iter().filter(is_named);
+    let fails_on_error = named().any(|effect| effect.kind == EffectKind::Error);
     let names_actions = criteria
         .fail_on
         .iter()
         .any(|kind| *kind != EffectKind::Error);
     let unproven = effects.unproven.iter().find(is_named).cloned();
 
-    let fails = worst.is_some() || !missing_units.is_empty();
-    let undecided = if !names_actions || worst == Some(EffectKind::Error) {
+    let fails = named().next().is_some() || !missing_units.is_empty();
+    let undecided = if !names_actions || fails_on_error {
         None
     } else if let Some(misread) = misread_plan(bad, criteria) {
         Some(misread)
