@@ -14,8 +14,7 @@ use crate::model::{
     Address, Command, EffectKind, Equality, FactKind, FactRef, Pair, Precision, Value,
 };
 
-/// Ordered from the worst match to the best, so that `max` picks the best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Match {
     Different,
     /// The actions are of the same kind, but the logs do not show that values or object are the
