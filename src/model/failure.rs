@@ -50,6 +50,8 @@ pub(crate) struct Failure {
     pub alike: Vec<Address>,
     pub line: Option<LineNumber>,
     pub inference: Option<Inference>,
+    /// For [`Inference::ConfiguredTooLate`], the instance that the configuration waits for.
+    pub awaited: Option<Address>,
     pub summary: Safe,
     /// The source lines that the error quotes, then the rest of its message.
     pub detail: Vec<Safe>,
@@ -104,12 +106,6 @@ pub(crate) enum Impact {
 display_as_serialized!(FailureKind, Inference);
 
 impl Failure {
-    /// The instance that a provider's configuration waits for. A snapshot stores it as the summary.
-    pub(crate) fn awaited(&self) -> Option<Address> {
-        let is_late = self.inference == Some(Inference::ConfiguredTooLate);
-        is_late.then(|| Address::new(self.summary.clone()))
-    }
-
     /// Whether two failures are the same error, at whichever vertices. A failure whose error was
     /// not logged matches any other of its kind.
     pub(crate) fn reads_like(&self, other: &Failure) -> bool {

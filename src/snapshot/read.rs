@@ -271,6 +271,9 @@ impl SnapshotReader<'_> {
             };
             (inference, signature)
         };
+        // The file stores the instance that a provider waits for as the summary.
+        let is_late = inference == Some(Inference::ConfiguredTooLate);
+        let awaited = is_late.then(|| Address::new(signature.summary.clone()));
         let addresses = |names: &[String]| names.iter().map(|name| self.address(name)).collect();
         let scope = match table.candidates.as_slice() {
             [] => self.scope(table.vertex.as_deref().unwrap_or("")),
@@ -287,6 +290,7 @@ impl SnapshotReader<'_> {
             scope,
             alike: addresses(&table.alike),
             inference,
+            awaited,
             summary: signature.summary.clone(),
             detail,
             signature,

@@ -236,7 +236,7 @@ impl<'a> Explainer<'a> {
     /// If a provider failed because its configuration waits for an instance, explains the change to
     /// that instance.
     fn of_late_provider(&self, finding: &Finding) -> Option<Explanation> {
-        let awaited = &finding.change.failure()?.awaited()?;
+        let awaited = finding.change.failure()?.awaited.as_ref()?;
         let side = if self.pair.bad.has_succeeded() {
             Side::Good
         } else {

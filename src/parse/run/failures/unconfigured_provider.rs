@@ -38,6 +38,7 @@ pub(super) fn failure<'a>(
         scope: Scope::Vertex(builder.log.address(provider)),
         inference: Some(Inference::ConfiguredTooLate),
         summary: awaited.text().clone(),
+        awaited: Some(awaited),
         detail: vec![first.summary.clone()],
         exchanges: Vec::new(),
         ..first
