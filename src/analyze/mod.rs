@@ -4,5 +4,6 @@
 //! Only `scrub` sees raw log text, because it edits it.
 
 pub(crate) mod compare;
+pub(crate) mod profile;
 pub(crate) mod scrub;
 pub(crate) mod triage;

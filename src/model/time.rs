@@ -1,6 +1,6 @@
 //! Where a command's time went, and what it waited for.
 //!
-//! `run` builds a [`Timeline`] from a log's timestamps. `compare` derives a [`Profile`] (the
+//! `run` builds a [`Timeline`] from a log's timestamps. `analyze` derives a [`Profile`] (the
 //! critical path) from one timeline, and a [`SlowdownAnalysis`] (why one run was slower) from two.
 
 use serde::Serialize;

@@ -28,7 +28,6 @@ mod old_snapshots;
 mod open_values;
 mod operation_masks;
 mod plans;
-mod profile;
 mod reasons;
 mod roles;
 mod same_action;
@@ -48,9 +47,9 @@ pub(crate) use self::criteria::{Criteria, has_match, names_unit};
 pub(crate) use self::explore::{explore_comparison, explore_summary};
 pub(crate) use self::gate::of_new_run;
 pub(crate) use self::noise::{keep_varying, learn_noise};
-pub(crate) use self::profile::{lateness, profile, timed};
 pub(crate) use self::reasons::planned_changes;
 pub(crate) use self::summary::{causes, own_pair, summarize};
+pub(crate) use self::time::explain_slowdown;
 use crate::model::redact::Safe;
 use crate::model::{
     Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict, format_1,

@@ -4,6 +4,7 @@
 //! changes and timings. `own_pair` finds two commands to compare within one file.
 
 use super::{Criteria, Incomparable, coverage, excerpt, failures, planned_changes};
+use crate::analyze::profile::profile;
 use crate::model::{
     Address, Command, Extent, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk,
 };
@@ -84,7 +85,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
         actions,
         phases,
         slowest,
-        critical_path: super::profile(focus).path,
+        critical_path: profile(focus).path,
     })
 }
 

@@ -1,28 +1,38 @@
-//! Reports a successful command that took markedly longer in the bad run.
+//! Compares how long two runs took.
 //!
-//! The finding names the largest delay that `profile` finds. It is a note, unless the slowdown
-//! exceeds `--max-slowdown`.
+//! `slowdown` gives a finding for a successful command that took markedly longer in the bad run.
+//! That is a note, unless it exceeds `--max-slowdown`. `explain_slowdown` lists the delays of a
+//! whole run, for `tflogdiff profile`.
 
-use super::profile::{SMALLEST_DELAY, between};
+use std::cmp::Reverse;
 
-use crate::model::{Change, Command, Finding, Millis, Pair, Role, Slowdown};
+use itertools::Itertools;
+
+use super::align::align;
+use crate::analyze::profile::{MIN_DELAY, delays_between, timed_commands};
+use crate::model::{
+    Activity, Change, Command, Delay, DelayCause, Finding, Millis, Pair, Role, Run, Slowdown,
+    SlowdownAnalysis, Walk,
+};
 
 /// A slowdown within the user's limit, or without one, gets a note only if it reaches both this
 /// factor and `NOTABLE_DELAY`.
 const NOTABLE_FACTOR: f64 = 2.0;
 const NOTABLE_DELAY: Millis = 5000;
 
+/// A difference of less than one part in this many is taken to be jitter.
+const JITTER_SHARE: Millis = 20;
+
 /// Whether both commands were timed in the same way and at the same log level. More verbose logging
 /// makes a run slower.
 pub(super) fn are_comparable(pair: Pair<&Command>) -> bool {
     pair.good.capture.level == pair.bad.capture.level
         && pair.good.timeline.is_pieced_together == pair.bad.timeline.is_pieced_together
-        && pair
-            .both()
-            .iter()
-            .all(|command| command.timeline.duration.is_some())
+        && pair.good.timeline.duration.is_some()
+        && pair.bad.timeline.duration.is_some()
 }
 
+/// The finding names the largest delay. `limit` is the factor given with `--max-slowdown`.
 pub(super) fn slowdown(pair: Pair<&Command>, limit: Option<f64>) -> Option<Finding> {
     if !are_comparable(pair)
         || pair.good.name != pair.bad.name
@@ -30,35 +40,72 @@ pub(super) fn slowdown(pair: Pair<&Command>, limit: Option<f64>) -> Option<Findi
     {
         return None;
     }
-    let whole = Pair {
-        good: pair.good.timeline.duration?,
-        bad: pair.bad.timeline.duration?,
-    };
-    let (factor, lost) = (
-        whole.bad as f64 / whole.good.max(1) as f64,
-        whole.bad - whole.good,
-    );
+    let whole = pair.map(duration);
+    let factor = whole.bad as f64 / whole.good.max(1) as f64;
+    let lost = whole.bad - whole.good;
     let is_over_limit = limit.is_some_and(|limit| factor > limit)
-        && lost > SMALLEST_DELAY.max(2 * pair.bad.timeline.precision());
-    if !is_over_limit && (factor < NOTABLE_FACTOR || lost < NOTABLE_DELAY) {
+        && lost > MIN_DELAY.max(2 * pair.bad.timeline.precision());
+    let role = if is_over_limit {
+        Role::Change
+    } else if factor >= NOTABLE_FACTOR && lost >= NOTABLE_DELAY {
+        Role::Note
+    } else {
         return None;
+    };
+
+    let delay = delays_between(pair).into_iter().next()?;
+    let scope = delay.activity.vertex().cloned().into();
+    let walk = delay.walk;
+    let lines = delay.lines;
+    let change = Change::Slowdown(Box::new(Slowdown { whole, delay }));
+    Some(Finding::new(scope, walk, change, lines).with_role(role))
+}
+
+/// Why the bad run took longer. There are no delays if the difference could be jitter.
+pub(crate) fn explain_slowdown(runs: Pair<&Run>) -> SlowdownAnalysis {
+    let whole = runs.map(|run| timed_commands(run).map(duration).sum::<Millis>());
+    let lost = whole.bad - whole.good;
+    let precision = timed_commands(runs.good)
+        .chain(timed_commands(runs.bad))
+        .map(|command| command.timeline.precision())
+        .max()
+        .unwrap_or(0);
+    if lost <= MIN_DELAY.max(2 * precision).max(whole.good / JITTER_SHARE) {
+        let delays = Vec::new();
+        return SlowdownAnalysis { whole, delays };
     }
 
-    let delay = between(pair).into_iter().next()?;
-    let (scope, walk, lines) = (
-        delay.activity.vertex().cloned().into(),
-        delay.walk,
-        delay.lines,
-    );
-    let finding = Finding::new(
-        scope,
-        walk,
-        Change::Slowdown(Box::new(Slowdown { whole, delay })),
-        lines,
-    );
-    Some(finding.with_role(if is_over_limit {
-        Role::Change
-    } else {
-        Role::Note
-    }))
+    let alignment = align(runs);
+    // A command of the bad run can be in several pairs, which are adjacent. Count it once.
+    let pairs = alignment.pairs.iter().copied();
+    let mut delays: Vec<_> = pairs
+        .dedup_by(|left, right| left.bad.number == right.bad.number)
+        .flat_map(delays_between)
+        .chain(alignment.only_in_bad().map(extra_command))
+        .collect();
+    delays.sort_by_key(|delay| Reverse(delay.length));
+    // Drop the delays that could be jitter, but always keep the largest.
+    let largest = delays.first().map_or(0, |delay| delay.length);
+    let jitter = (lost / JITTER_SHARE).max(3 * precision / 2);
+    delays.retain(|delay| delay.length >= jitter.min(largest));
+    SlowdownAnalysis { whole, delays }
+}
+
+/// The delay from a command that only the bad run has.
+fn extra_command(command: &Command) -> Delay {
+    Delay {
+        cause: DelayCause::MoreWork(Pair::default()),
+        activity: Activity::Walking,
+        walk: Walk::Setup,
+        command: command.number,
+        length: duration(command),
+        lines: Pair {
+            good: None,
+            bad: command.capture.lines.map(|(first, _)| first),
+        },
+    }
+}
+
+fn duration(command: &Command) -> Millis {
+    command.timeline.duration.unwrap_or(0)
 }

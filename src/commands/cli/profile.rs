@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::{Exit, ReportFlags};
 use crate::analyze::compare;
+use crate::analyze::profile::{profile, timed_commands};
 use crate::commands::files::{self, OutputKind};
 use crate::commands::load::{read_all, sources};
 use crate::model::{self, Pair, Run};
@@ -59,7 +60,11 @@ impl ProfileArgs {
                     good: *good,
                     bad: *bad,
                 };
-                json::ProfileJson::new(bad, after).against(good, before, &compare::lateness(pair))
+                json::ProfileJson::new(bad, after).against(
+                    good,
+                    before,
+                    &compare::explain_slowdown(pair),
+                )
             }
             [(run, profiles), ..] => json::ProfileJson::new(run, profiles),
             [] => bail!("no log was read"),
@@ -79,7 +84,7 @@ impl ProfileArgs {
 }
 
 fn profiles(run: &Run) -> Result<Vec<model::Profile>> {
-    let profiles: Vec<_> = compare::timed(run).map(compare::profile).collect();
+    let profiles: Vec<_> = timed_commands(run).map(profile).collect();
     if profiles.is_empty() {
         bail!(
             "{} holds no times; capture the run with TF_LOG=trace, as `tflogdiff record` does",

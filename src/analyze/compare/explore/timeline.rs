@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use super::Marks;
-use crate::analyze::compare::profile;
+use crate::analyze::profile::profile;
 use crate::model::{Activity, Bar, Command, Millis, NodeStatus, Span};
 
 const MAX_TURNS: usize = 12;

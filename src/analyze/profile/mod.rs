@@ -1,4 +1,5 @@
-//! Works out where a command's time went (`profile`), and why one run was slower (`lateness`).
+//! Works out where a command's time went (`profile`), and why it took longer than another
+//! (`delays_between`).
 //!
 //! Both rest on the critical path: the chain of vertices that decided when each graph walk ended.
 //! In these modules a turn is one timed interval of a vertex's work (a replacement has two), and a
@@ -12,25 +13,20 @@ mod walk;
 
 use std::collections::BTreeMap;
 
-pub(super) use self::delays::between;
+pub(crate) use self::delays::delays_between;
 use self::load::Load;
 use self::walk::WalkGraph;
-use super::align::align;
 use crate::model::{
-    Activity, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, Profile, References, Run,
-    SlowdownAnalysis, Span, Timeline, Usage, VertexKind, Walk,
+    Activity, Command, Cost, Millis, PathStep, Profile, References, Run, Span, Timeline, Usage,
+    VertexKind, Walk,
 };
 
-/// A run counts as slower only if it loses more than the good run's time divided by this, and more
-/// than [`SMALLEST_DELAY`].
-const JITTER_SHARE: Millis = 20;
-
 /// A shorter delay may be start-up jitter, or rounding in old logs that have only whole seconds.
-pub(super) const SMALLEST_DELAY: Millis = 1000;
+pub(crate) const MIN_DELAY: Millis = 1000;
 
 /// The commands that have a duration. Successful helpers such as `version` are left out, unless the
 /// run has nothing else.
-pub(crate) fn timed(run: &Run) -> impl Iterator<Item = &Command> {
+pub(crate) fn timed_commands(run: &Run) -> impl Iterator<Item = &Command> {
     let has_others = run.commands.iter().any(|command| !command.is_incidental());
     run.commands
         .iter()
@@ -56,49 +52,6 @@ pub(crate) fn profile(command: &Command) -> Profile {
         path,
         usage,
     }
-}
-
-pub(crate) fn lateness(runs: Pair<&Run>) -> SlowdownAnalysis {
-    let duration = |command: &Command| command.timeline.duration.unwrap_or(0);
-    let (alignment, mut delays) = (align(runs), Vec::new());
-    let mut told = std::collections::BTreeSet::new();
-    for pair in alignment
-        .pairs
-        .iter()
-        .filter(|pair| told.insert(pair.bad.number))
-    {
-        delays.extend(between(*pair));
-    }
-    delays.extend(alignment.only_in_bad().map(|command| Delay {
-        cause: DelayCause::MoreWork(Pair::default()),
-        activity: Activity::Walking,
-        walk: Walk::Setup,
-        command: command.number,
-        length: duration(command),
-        lines: Pair {
-            good: None,
-            bad: command.capture.lines.map(|(first, _)| first),
-        },
-    }));
-    let whole = runs.map(|run| timed(run).map(duration).sum::<Millis>());
-    let precision = timed(runs.good)
-        .chain(timed(runs.bad))
-        .map(|it| it.timeline.precision())
-        .max()
-        .unwrap_or(0);
-    let lost = whole.bad - whole.good;
-    let is_slower = lost
-        > SMALLEST_DELAY
-            .max(2 * precision)
-            .max(whole.good / JITTER_SHARE);
-    delays.sort_by_key(|delay| std::cmp::Reverse(delay.length));
-    let least = delays.first().map_or(0, |largest| {
-        largest
-            .length
-            .min((lost / JITTER_SHARE).max(3 * precision / 2))
-    });
-    delays.retain(|delay| is_slower && delay.length >= least);
-    SlowdownAnalysis { whole, delays }
 }
 
 /// A step for an interval of the critical path in which no vertex is running. Its time is split
@@ -186,7 +139,7 @@ fn largest_first(spent: impl IntoIterator<Item = (Cost, Millis)>) -> Box<[(Cost,
 
 fn used(phase: &Span, load: &Load, timeline: &Timeline) -> Option<Usage> {
     let average = (load.average(phase.start, phase.end()) * 10.0).round() / 10.0;
-    let is_informative = average > 0.0 && phase.length >= SMALLEST_DELAY;
+    let is_informative = average > 0.0 && phase.length >= MIN_DELAY;
     is_informative.then_some(Usage {
         walk: phase.walk,
         average,

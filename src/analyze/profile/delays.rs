@@ -20,7 +20,7 @@ use crate::model::{
 const MAX_HOLDERS: usize = 100_000;
 
 /// The delays, largest first. They add up to the time lost in the phases that got slower.
-pub(in crate::analyze::compare) fn between(pair: Pair<&Command>) -> Vec<Delay> {
+pub(crate) fn delays_between(pair: Pair<&Command>) -> Vec<Delay> {
     let (timelines, edges) = (
         pair.map(|command| &*command.timeline),
         pair.map(|command| References::of(&command.facts)),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{lateness, profile};
-use crate::model::built::{address, plan, run};
+use super::{delays_between, profile};
+use crate::model::built::{address, plan};
 use crate::model::{Activity, Command, Cost, Millis, Pair, Span, Timeline, Walk};
 
 /// Simulates an apply with a parallelism of `slots`. Each job is an instance, its duration in
@@ -92,16 +92,16 @@ fn instances(count: usize, seconds: Millis) -> Vec<(String, Millis, &'static [&'
 }
 
 fn reasons(good: Command, bad: Command) -> Vec<String> {
-    let late = lateness(Pair {
-        good: &run([good]),
-        bad: &run([bad]),
+    let delays = delays_between(Pair {
+        good: &good,
+        bad: &bad,
     });
     let name = |activity: &Activity| {
         activity
             .vertex()
             .map_or("-".to_owned(), ToString::to_string)
     };
-    late.delays
+    delays
         .iter()
         .map(|it| format!("{} {} {}", it.cause.kind(), name(&it.activity), it.length))
         .collect()
@@ -212,7 +212,7 @@ fn steps_and_reasons_always_add_up() {
                 .sum::<Millis>(),
             lengths[1]
         );
-        let delays = super::between(Pair {
+        let delays = delays_between(Pair {
             good: &good,
             bad: &bad,
         });
