@@ -57,12 +57,11 @@ impl<'a> Leaves<'a> {
                     .map(|at| values.remove(at))
                     .is_err()
             });
-            for other in others {
-                let mut nearest = (0..values.len()).rev().take(MAX_MATCHED_FREELY);
-                if let Some(at) = nearest.find(|at| matches(values[*at], other)) {
-                    values.remove(at);
-                }
-            }
+            // A value that the log hides matches anything, so such values go last.
+            cancel(values, &mut others, |value, other| {
+                !value.is_open() && !other.is_open() && matches(value, other)
+            });
+            cancel(values, &mut others, &matches);
         }
         left
     }
@@ -76,6 +75,22 @@ impl<'a> Leaves<'a> {
         let own = self.0.get(&path.without_indexes());
         own.is_some_and(|own| values.iter().any(|value| own.binary_search(&value).is_ok()))
     }
+}
+
+/// Removes from both lists each of `others` that `matches` one of `values`.
+fn cancel(
+    values: &mut Vec<&Value>,
+    others: &mut Vec<&Value>,
+    matches: impl Fn(&Value, &Value) -> bool,
+) {
+    others.retain(|other| {
+        let mut nearest = (0..values.len()).rev().take(MAX_MATCHED_FREELY);
+        let found = nearest.find(|at| matches(values[*at], other));
+        if let Some(at) = found {
+            values.remove(at);
+        }
+        found.is_none()
+    });
 }
 
 /// The old and the new values of the facts inside a list.
@@ -135,7 +150,7 @@ pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
     } else {
         Precision::Typed
     };
-    left.agrees(right, precision) || is_reprinted(left, right, Precision::Typed)
+    left.agrees(right, precision) || is_reprinted(left, right, precision)
 }
 
 /// Drops the differences that are only in how the elements of a list are numbered.
@@ -465,5 +480,34 @@ impl<'a> Numbering<'a, '_> {
             .good
             .zip(has_indexes.bad)
             .is_some_and(|(good, bad)| good != bad)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::built::string;
+    use crate::model::redact::Safe;
+
+    fn leaves(values: &[Value]) -> Leaves<'_> {
+        let mut leaves = Leaves::default();
+        for value in values {
+            leaves.add(&Path::spelled(Safe::fixed("v")), value);
+        }
+        leaves
+    }
+
+    #[test]
+    fn a_hidden_value_is_cancelled_only_if_no_visible_one_matches() {
+        let values = [string("a\nb"), Value::Uncertain];
+        let others = [string("a\nb\n")];
+        let left = leaves(&values).without(&leaves(&others), is_alike);
+        assert_eq!(left.0["v"], [&Value::Uncertain]);
+    }
+
+    #[test]
+    fn a_masked_line_of_a_heredoc_may_be_the_plain_string_that_it_was() {
+        assert!(is_alike(&string("sha256:‹id›\n"), &string("sha256:9f86")));
+        assert!(!is_alike(&string("sha256:‹id›\n"), &string("md5:9f86")));
     }
 }
