@@ -607,3 +607,11 @@ fn a_map_that_becomes_unknown_differs_from_one_that_is_removed() {
         assert!(crate::logs::answer(good, bad).starts_with("changed at a_b.c"));
     }
 }
+
+#[test]
+fn an_object_whose_members_become_null_differs_from_one_that_is_removed() {
+    let nulled = update(json!({"v": {"a": 1}}), json!({"v": {"a": null}}));
+    let removed = text("- v = {; - a = 1; } -> null");
+    assert!(answer(&nulled, removed).starts_with("changed"));
+    assert_eq!(answer(&nulled, text("~ v = {; - a = 1 -> null; }")), "same");
+}

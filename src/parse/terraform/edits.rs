@@ -3,7 +3,7 @@
 //! Plan text, `-json` and plan JSON all come through here. Releases print one edit of a list in
 //! different ways, so the printed signs are not trusted: the two lists are aligned again.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, DiffOp};
 
@@ -136,6 +136,11 @@ impl Edits {
     fn parts(&mut self, path: Path<Raw>, old: &ValueNode, new: &ValueNode) {
         if let Some((before, after)) = old.members().zip(new.members()) {
             self.members(&path, before, after);
+            // The text prints `{ a = 1 }` becoming `{ a = null }` as an object that is emptied.
+            // Record the same for the JSON, or it would agree with a text that removes the object.
+            if nulls_every_member(before, after) && !path.child(&after[0].0).may_be_in_block() {
+                self.push(path.clone(), None, After::Set(Value::EmptyMap), new.line);
+            }
         } else if let Some((before, after)) = old.elements().zip(new.elements()) {
             if before.iter().chain(after).all(is_plain) {
                 return self.plain_elements(&path, before, after);
@@ -430,6 +435,19 @@ impl Edits {
 
 fn is_null(node: &ValueNode) -> bool {
     matches!(node.shape, ValueShape::Leaf(Value::Null))
+}
+
+/// Whether the new object has members, and each of them is a null that had a value before.
+/// A sensitive value does not count, since the text prints it as changed and not as removed.
+fn nulls_every_member(before: &[(Raw, ValueNode)], after: &[(Raw, ValueNode)]) -> bool {
+    if after.is_empty() || !after.iter().all(|(_, node)| is_null(node)) {
+        return false;
+    }
+    let with_values = before
+        .iter()
+        .filter(|(_, node)| !is_null(node) && !node.is_sensitive);
+    let had_values: HashSet<&Raw> = with_values.map(|(name, _)| name).collect();
+    after.iter().all(|(name, _)| had_values.contains(name))
 }
 
 fn is_empty_string(node: &ValueNode) -> bool {
