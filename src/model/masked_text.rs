@@ -184,6 +184,20 @@ impl Text {
                     })
     }
 
+    /// Whether this may be `other` with more of each secret redacted, as `‹secret›` is of
+    /// `sha256:‹secret›`. False if both have digests, since those decide.
+    pub(crate) fn may_redact_more_of(&self, other: &Text) -> bool {
+        let is_secret = |piece: Piece<'_>| piece == Piece::Secret;
+        if self.digest.and(other.digest).is_some() || !other.has(is_secret) {
+            return false;
+        }
+        let lines = self.lines();
+        let other_lines = other.lines();
+        let mut pairs = lines.iter().zip(&other_lines);
+        lines.len() == other_lines.len()
+            && pairs.all(|(line, other)| line.agrees(other) || line.covers(other, is_secret))
+    }
+
     /// Whether the texts match if secrets and starred-out parts are wildcards. The text around them
     /// must still match: `***@db` matches `app@db`, but not `app@replica`.
     fn agrees_but_for_hidden_parts(&self, other: &Text) -> bool {
@@ -373,6 +387,15 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_wider_redaction_matches_only_within_its_line() {
+        let wider = text("a\n  ‹secret›.");
+        assert!(wider.may_redact_more_of(&text("a\n  sha256:‹secret›.")));
+        assert!(!wider.may_redact_more_of(&text("b\n  sha256:‹secret›.")));
+        assert!(!wider.may_redact_more_of(&text("a\n  ‹secret›\nmore.")));
+        assert!(!wider.may_redact_more_of(&text("a\n  plain.")));
     }
 
     #[test]

@@ -7,7 +7,7 @@ use super::facts::{is_across_forms, precision};
 use super::lists::may_print_differently;
 use crate::model::{
     CARRIAGE_RETURN, Command, Equality, FactKind, FactRef, KeyRef, ListEdit, Pair, Path, Precision,
-    Text, Unsure, Value,
+    Side, Text, Unsure, Value,
 };
 
 /// Compares the fact's new values and its old values, and returns the results in that order.
@@ -73,7 +73,7 @@ pub(super) fn compare(
             Equality::Equal,
         ];
     }
-    let mut of_new = in_folders(pair, new.good.compare(&new.bad, precision));
+    let mut of_new = in_folders(pair, compare_printed(pair, new.as_ref(), precision));
     // The same text can be masked in only one run, as when it is that run's home directory.
     if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
         of_new = Equality::Equal;
@@ -93,10 +93,31 @@ pub(super) fn compare(
         && *good != Value::Unknown
         && *bad != Value::Unknown;
     let of_old = match old.both() {
-        [Some(good), Some(bad)] if minds_old => good.compare(&bad, precision),
+        [Some(good), Some(bad)] if minds_old => {
+            compare_printed(pair, Pair { good, bad }.as_ref(), precision)
+        }
         _ => Equality::Equal,
     };
     [of_new, of_old]
+}
+
+/// Compares two values. A plan's JSON holds the sensitive values that its text hides, so when each
+/// was redacted on its own, the JSON may have lost more of a value than the text has.
+fn compare_printed(pair: Pair<&Command>, values: Pair<&Value>, precision: Precision) -> Equality {
+    let answer = values.good.compare(values.bad, precision);
+    if answer != Equality::Different || !is_across_forms(pair) {
+        return answer;
+    }
+    let json = if pair.good.is_plan_json() {
+        Side::Good
+    } else {
+        Side::Bad
+    };
+    let texts = values.get(json).text().zip(values.get(json.other()).text());
+    if texts.is_some_and(|(in_json, in_text)| in_json.may_redact_more_of(in_text)) {
+        return Equality::Unsure(Unsure::Secret);
+    }
+    answer
 }
 
 /// Whether a fact neither sets nor removes anything but an empty value.
