@@ -114,9 +114,19 @@ impl Plan {
         }
     }
 
-    fn new_value(&self, address: &str) -> &Json {
+    fn change(&self, address: &str) -> &Json {
         let mut changes = self.document["resource_changes"].as_array().unwrap().iter();
-        &changes.find(|it| it["address"] == address).unwrap()["change"]["after"]
+        &changes.find(|it| it["address"] == address).unwrap()["change"]
+    }
+
+    fn new_value(&self, address: &str) -> &Json {
+        &self.change(address)["after"]
+    }
+
+    /// The new value without the content of its sensitive parts, which no text shows.
+    fn public_value(&self, address: &str) -> Json {
+        let change = self.change(address);
+        without_sensitive(&change["after"], &change["after_sensitive"])
     }
 
     /// The part of the plan's text that describes the resource.
@@ -164,6 +174,23 @@ fn without_nulls(value: &Json) -> Json {
     }
 }
 
+fn without_sensitive(value: &Json, marks: &Json) -> Json {
+    match value {
+        _ if marks == true => "(sensitive value)".into(),
+        Json::Array(items) => {
+            let items = items.iter().enumerate();
+            items
+                .map(|(index, item)| without_sensitive(item, &marks[index]))
+                .collect()
+        }
+        Json::Object(fields) => fields
+            .iter()
+            .map(|(name, field)| (name.clone(), without_sensitive(field, &marks[name])))
+            .collect(),
+        _ => value.clone(),
+    }
+}
+
 fn admits_stored_secret(report: &Json, address: &str) -> bool {
     let mut entries = report["not_compared"]
         .as_array()
@@ -187,6 +214,7 @@ fn unseen_changes(
     // the two.
     let is_about_null =
         without_nulls(good.new_value(address)) == without_nulls(bad.new_value(address));
+    let is_about_secret = good.public_value(address) == bad.public_value(address);
     // Some releases print an attribute that becomes "" as removed, and the plan's text does not say
     // which release printed it.
     let is_removed_or_empty = |text: &Plan, json: &Plan| {
@@ -212,7 +240,8 @@ fn unseen_changes(
             let is_admitted = unsure.contains(address) || unsure.contains(", ...)");
             let holds_all = *name == "JSON" && other == "JSON";
             let is_across_forms = name.contains("JSON") != other.contains("JSON");
-            let is_hidden = is_printed_alike || is_about_null && is_across_forms;
+            let is_hidden =
+                is_printed_alike || (is_about_null || is_about_secret) && is_across_forms;
             let is_emptied = is_across_forms && is_emptied[usize::from(name.contains("JSON"))];
             // A snapshot hides a plain value that is sensitive elsewhere in the plan.
             let is_stored_secret =
