@@ -8,10 +8,11 @@ use std::cell::OnceCell;
 
 use foldhash::HashSet;
 
-use super::facts::differences;
+use super::facts::{differences, precision};
 use super::levelling::with_earlier_values;
+use super::lists::may_print_differently;
 use crate::model::{
-    Address, Command, EffectKind, Equality, FactKind, FactRef, Pair, Precision, Value,
+    Address, Command, EffectKind, Equality, FactKind, FactRef, Facts, Pair, Precision, Value,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,7 +126,32 @@ impl<'a> ActionMatcher<'a> {
                     .zip(fact.before())
                     .is_some_and(|(good, bad)| !good.agrees(bad, Precision::Untyped))
         });
-        had_other_value || self.with_other_values().contains(vertex)
+        had_other_value
+            || self.sets_other_literal(vertex)
+            || self.with_other_values().contains(vertex)
+    }
+
+    /// Whether the two plans print in one way, and set one attribute to two different literals.
+    /// That is the usual difference, and finding it here saves comparing the whole plans again.
+    fn sets_other_literal(&self, vertex: &Address) -> bool {
+        let Pair { good, bad } = self.pair.map(|command| &command.facts);
+        let edits_list = |facts: &Facts| facts.has(vertex, FactKind::Context);
+        let is_typed = precision(self.pair, FactKind::Attribute) == Precision::Typed;
+        if !is_typed || may_print_differently(self.pair) || edits_list(good) || edits_list(bad) {
+            return false;
+        }
+        let mut both = good
+            .of(vertex, FactKind::Attribute)
+            .zip(bad.of(vertex, FactKind::Attribute));
+        both.any(|((good_key, good), (bad_key, bad))| {
+            let Some((good, bad)) = good.value().zip(bad.value()) else {
+                return false;
+            };
+            good != bad
+                && good_key.subject == bad_key.subject
+                && is_plain_literal(good)
+                && is_plain_literal(bad)
+        })
     }
 
     fn with_other_values(&self) -> &HashSet<Address> {
@@ -144,6 +170,11 @@ impl<'a> ActionMatcher<'a> {
                 .collect()
         })
     }
+}
+
+/// Whether a value is a string or a number that is not empty, and of which nothing is hidden.
+fn is_plain_literal(value: &Value) -> bool {
+    matches!(value, Value::String(_) | Value::Number(_)) && value.is_literal() && !value.is_empty()
 }
 
 /// Whether a fact is an edit to a visible, fixed value: `~ size = "a" -> "b"`.
