@@ -18,9 +18,9 @@ use super::{Damage, WrappedLine};
 use crate::model::text::pattern;
 
 const MARKER: &str = "TF_LOG: ";
-/// A block of a Terragrunt log holds one of these. The block still has its colour codes, so the
-/// last two are a relayed JSON record without colour and with it.
-const SIGNS_OF_USE: [&str; 4] = [MARKER, "STDERR", ": {\"@", "m{\"@"];
+/// A block of a Terragrunt log matches this: a relayed record or error, a relayed JSON record
+/// without and with a colour code before it, or the `INFO[0000]` of the bare log format.
+const SIGNS_OF_USE: &str = r#"TF_LOG: |STDERR|: \{"@|m\{"@|FO\[0"#;
 /// How long a line can wait in Terragrunt's pipes. A larger gap between two clocks is a different
 /// time zone or day, and says nothing about order.
 const MAX_RELAY_DELAY: SignedDuration = SignedDuration::from_secs(5);
@@ -50,15 +50,11 @@ impl Terragrunt {
         lines: &mut [WrappedLine<'_>],
         damage: &mut BTreeSet<Damage>,
     ) {
-        let holds =
-            |needle: &str| memchr::memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
-        if holds("INFO[0")
-            && pattern!(r"INFO\[[0-9]{4}\] .*\n(?:.*\n)?- (?:Unit|Module) ").is_match(block)
-        {
-            damage.insert(Damage::UnitsMixed);
-        }
-        if !self.is_in_use && !SIGNS_OF_USE.into_iter().any(holds) {
+        if !self.is_in_use && !pattern!(SIGNS_OF_USE).is_match(block) {
             return;
+        }
+        if pattern!(r"INFO\[[0-9]{4}\] .*\n(?:.*\n)?- (?:Unit|Module) ").is_match(block) {
+            damage.insert(Damage::UnitsMixed);
         }
         // The groups are the time, the level, the unit and the program that is relayed.
         let stamp = pattern!(

@@ -45,6 +45,10 @@ pub(in crate::parse::run) struct Sightings {
 impl Sightings {
     /// Searches a block of whole lines at once, which is many times quicker than line by line.
     pub(in crate::parse::run) fn block(&mut self, first: LineNumber, block: &str) {
+        // Most blocks hold none of the phrases below, and one search shows that.
+        if !pattern!(r"ignoring dynamic|tf_value_type|\[Value\(|\(or was\)").is_match(block) {
+            return;
+        }
         for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
             let dump = crate::model::text::first_line(&block[start + STATE_DUMP.len()..]);
             // With `TF_LOG=json` the dump is the rest of a string, and its own quotes are escaped.
@@ -57,11 +61,7 @@ impl Sightings {
                 dump.to_owned()
             });
         }
-        // Two plain searches are quicker than the regex, and most blocks hold neither.
-        let holds = |needle: &str| memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
-        let traced = (holds("tf_value_type") || holds("[Value("))
-            .then(|| pattern!(TRACED_VALUE).find_iter(block));
-        for found in traced.into_iter().flatten() {
+        for found in pattern!(TRACED_VALUE).find_iter(block) {
             let value = rest_of_string(crate::model::text::first_line(&block[found.end()..]));
             self.traced_values.insert(format!("value:{value}"));
         }
