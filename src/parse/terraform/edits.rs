@@ -181,7 +181,12 @@ impl Edits {
             .map(|(name, node)| (name.as_str(), node))
             .collect();
         for (name, new) in after {
-            let old = old.remove(name.as_str());
+            // Most objects are new, and then no name needs hashing.
+            let old = if old.is_empty() {
+                None
+            } else {
+                old.remove(name.as_str())
+            };
             if new.unprinted_count().is_some() {
                 continue;
             }

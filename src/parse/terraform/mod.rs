@@ -51,6 +51,13 @@ pub(crate) const FAILED_STEP: &str = "\u{c}!";
 
 /// Where Terraform's own text starts in a line that a wrapper may have prefixed.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
+    // A value inside a resource of a plan, such as `      + name = "web"`, starts nothing.
+    if matches!(
+        line.strip_prefix("      ").map(str::as_bytes),
+        Some([b'+' | b'-' | b'~', b' ', ..])
+    ) {
+        return None;
+    }
     // The `Invalid log level` warning before a record is Terraform's own, and not a prefix.
     if without_complaint(line).len() < line.len() {
         return Some(0);

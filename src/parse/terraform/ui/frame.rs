@@ -107,13 +107,12 @@ impl OpenValue {
         {
             self.blocks.push(name.clone());
         }
-        for (parts, node) in self.parts.iter_mut().zip([sides.old, sides.new]) {
-            let Some(node) = node else { continue };
-            match &slot {
-                Slot::Member(name) => parts.push((name.clone(), node)),
-                Slot::Block(name) => add_block(parts, name, node),
-                Slot::Element => parts.push((Raw::new(), node)),
-            }
+        let [old_parts, new_parts] = &mut self.parts;
+        if let Some(old) = sides.old {
+            add_part(old_parts, slot.clone(), old);
+        }
+        if let Some(new) = sides.new {
+            add_part(new_parts, slot, new);
         }
     }
 
@@ -197,6 +196,14 @@ impl OpenValue {
             add_block(parts, name, hidden.clone());
         }
         parts.push((Raw::new(), hidden));
+    }
+}
+
+fn add_part(parts: &mut Vec<(Raw, ValueNode)>, slot: Slot, node: ValueNode) {
+    match slot {
+        Slot::Member(name) => parts.push((name, node)),
+        Slot::Block(name) => add_block(parts, &name, node),
+        Slot::Element => parts.push((Raw::new(), node)),
     }
 }
 

@@ -19,8 +19,7 @@ pub(super) enum Sign {
 }
 
 pub(super) fn split_sign(text: &str) -> (Sign, &str) {
-    // `trim_ascii` is fast, and `trim` then removes the Unicode spaces that some pages indent with.
-    let text = text.trim_ascii().trim();
+    let text = trim(text);
     // No sign is longer than three bytes.
     let space = text.bytes().take(4).position(|byte| byte == b' ');
     match space.map(|space| (&text[..space], &text[space + 1..])) {
@@ -31,6 +30,15 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
             (Sign::Changed, rest.trim_start())
         }
         _ => (Sign::Context, text),
+    }
+}
+
+/// `str::trim`, with a quicker path for ASCII. Some web pages indent with Unicode spaces.
+fn trim(text: &str) -> &str {
+    let text = text.trim_ascii();
+    match text.as_bytes() {
+        [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim(),
     }
 }
 

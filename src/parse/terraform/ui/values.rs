@@ -38,7 +38,7 @@ struct ValueOpening {
     becomes_sensitive: Option<bool>,
     keeps_value: bool,
     /// The value of another type that it replaces, as in `~ a = "x" -> {`.
-    replaces: Option<ValueNode>,
+    replaces: Option<Box<ValueNode>>,
 }
 
 impl ValueReader {
@@ -89,10 +89,12 @@ impl ValueReader {
         if text.is_empty() {
             return Ok(true);
         }
-        let after_closers = text.trim_start_matches(['}', ']', ')']);
-        if after_closers.len() < text.len()
-            && (after_closers.is_empty() || after_closers.starts_with(" -> "))
-        {
+        let closers = text
+            .bytes()
+            .take_while(|byte| b"}])".contains(byte))
+            .count();
+        let after_closers = &text[closers..];
+        if closers > 0 && (after_closers.is_empty() || after_closers.starts_with(" -> ")) {
             if let Some((mut opening, frame)) = self.frames.pop() {
                 opening.forces_replacement |= forces_replacement;
                 let sides = frame.close(opening.sign);
@@ -185,7 +187,7 @@ impl ValueReader {
             }
             if old.is_some() {
                 opening.sign = Sign::Added;
-                opening.replaces = old;
+                opening.replaces = old.map(Box::new);
             }
             match kind {
                 Some(kind) => self.frames.push((opening, OpenValue::new(kind, line))),
@@ -240,7 +242,7 @@ impl ValueReader {
             Some((_, "null")) => sides.new = Some(literal("null", line)),
             Some((_, new)) => {
                 opening.sign = Sign::Added;
-                opening.replaces = sides.old;
+                opening.replaces = sides.old.map(Box::new);
                 return self.value(opening, new, line);
             }
         }
@@ -249,11 +251,13 @@ impl ValueReader {
     }
 
     fn add(&mut self, opening: ValueOpening, mut sides: Sides) {
-        if opening.replaces.is_some() {
-            sides.old = opening.replaces;
+        if let Some(replaced) = opening.replaces {
+            sides.old = Some(*replaced);
         }
-        for node in sides.nodes() {
-            node.forces_replacement |= opening.forces_replacement;
+        if opening.forces_replacement {
+            for node in sides.nodes() {
+                node.forces_replacement = true;
+            }
         }
         if let (Some(is_sensitive), Some(old), Some(new)) =
             (opening.becomes_sensitive, &mut sides.old, &mut sides.new)
