@@ -17,11 +17,8 @@ use crate::parse::run::command_log::{LoggedReason, VertexId};
 use crate::parse::run::provenance::Provenance;
 use crate::parse::terraform::{After, Printed, ValueSource};
 
-/// The size at which `Gatherer::stored`, the cache of attribute facts, is cleared.
-const MAX_REMEMBERED: usize = 1024;
-
 /// Everything besides the attribute itself that decides its fact. It is part of the cache key.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct AttributeReading {
     fact_kind: FactKind,
     walk: Walk,
@@ -64,8 +61,8 @@ impl Gatherer<'_> {
                 && !attribute.path.is_root()
                 && !self.is_forced_unknown(id, attribute);
             let key = attribute.index.filter(|_| is_reusable);
-            let stored = match key.and_then(|index| self.stored.get(&(index, reading))) {
-                Some(stored) => *stored,
+            let stored = match key.and_then(|index| self.stored.get(index, reading)) {
+                Some(stored) => stored,
                 None if attribute.path.is_shared() => {
                     elements.push(attribute);
                     continue;
@@ -73,11 +70,9 @@ impl Gatherer<'_> {
                 None => {
                     let (fact_kind, path, fact) = self.single_fact(id, reading, attribute);
                     let stored = self.items.store(fact_kind, Subject::Path(path), fact);
-                    if self.stored.len() == MAX_REMEMBERED {
-                        self.stored.clear();
+                    if let Some(index) = key {
+                        self.stored.insert(index, reading, stored);
                     }
-                    self.stored
-                        .extend(key.map(|index| ((index, reading), stored)));
                     stored
                 }
             };
@@ -199,6 +194,10 @@ impl Gatherer<'_> {
         reading: AttributeReading,
         elements: Vec<Listed<'_>>,
     ) -> Vec<PathFact> {
+        // Most resources have only one list.
+        if !elements.is_empty() && elements.iter().all(|it| it.path == elements[0].path) {
+            return vec![self.list_fact(id, reading, &elements)];
+        }
         let mut lists: IndexMap<&Path<Raw>, Vec<Listed<'_>>, FixedState> = IndexMap::default();
         for element in elements {
             lists.entry(element.path).or_default().push(element);

@@ -1,7 +1,7 @@
 //! Caches for the results of masking.
 //!
 //! A large log repeats the same few attribute paths and request fields many times, so each is
-//! masked once. Both caches have a size limit.
+//! masked once. Each cache has a size limit.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -10,10 +10,12 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use crate::model::{Path, Raw, Value};
+use super::attributes::AttributeReading;
+use crate::model::{Path, Raw, StoredFact, Value};
 
 const MAX_KEPT: usize = 8192;
 const MAX_KEPT_LEN: usize = 128;
+const ATTRIBUTE_SLOTS: usize = 1024;
 
 /// A cache of the request fields that masking left unchanged. A field that was changed is never
 /// cached, so that each use of a masking rule is still counted.
@@ -96,5 +98,25 @@ impl Paths {
             self.masked.insert(path.into(), masked.clone());
         }
         masked
+    }
+}
+
+/// The facts of recent attributes. An attribute's index chooses its slot, so nothing is hashed.
+#[derive(Default)]
+pub(super) struct AttributeFacts(Vec<Option<(u32, AttributeReading, StoredFact)>>);
+
+impl AttributeFacts {
+    pub(super) fn get(&self, index: u32, reading: AttributeReading) -> Option<StoredFact> {
+        let (known_index, known_reading, fact) =
+            (*self.0.get(index as usize % ATTRIBUTE_SLOTS)?)?;
+        (known_index == index && known_reading == reading).then_some(fact)
+    }
+
+    pub(super) fn insert(&mut self, index: u32, reading: AttributeReading, fact: StoredFact) {
+        let slot = index as usize % ATTRIBUTE_SLOTS;
+        if self.0.len() <= slot {
+            self.0.resize(slot + 1, None);
+        }
+        self.0[slot] = Some((index, reading, fact));
     }
 }

@@ -24,8 +24,8 @@ use super::command_log::{CommandLog, Vertex, VertexId};
 use super::provenance::{self, Provenance};
 use super::redacted_log::RedactedLog;
 use crate::model::{
-    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, Path, StoredFact, Subject,
-    VertexKind, Walk,
+    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, Path, Subject, VertexKind,
+    Walk,
 };
 use crate::parse::mask::{MaskLevel, Normalizer};
 use crate::parse::providers;
@@ -50,7 +50,7 @@ struct Gatherer<'a> {
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<memo::Paths>,
     /// A cache of the facts of recent attributes, by their index in `CommandLog::attributes`.
-    stored: foldhash::HashMap<(u32, attributes::AttributeReading), StoredFact>,
+    stored: memo::AttributeFacts,
 }
 
 pub(super) fn facts(log: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
