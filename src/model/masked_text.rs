@@ -69,8 +69,9 @@ impl Text {
 
     /// Whether nothing in it is masked or hidden.
     pub(crate) fn is_literal(&self) -> bool {
-        let may_start_special = |byte: u8| matches!(byte, b'*' | b'R' | 0x80..);
-        !self.shown.bytes().any(may_start_special)
+        let may_have_special =
+            self.may_have_mask() || memchr::memchr2(b'*', b'R', self.shown.as_bytes()).is_some();
+        !may_have_special
             || self
                 .pieces()
                 .all(|piece| matches!(piece, Piece::Literal(_)))

@@ -3,6 +3,8 @@
 //! `Value::compare` knows only the two values. This adds what the logs around them show: whether
 //! one is text and the other JSON, whether the releases differ, and whether both ran in one home.
 
+use std::borrow::Cow;
+
 use super::facts::{is_across_forms, precision};
 use super::lists::may_print_differently;
 use crate::model::{
@@ -36,35 +38,13 @@ pub(super) fn compare(
     if is_nothing_on_both && pair.good.versions.differs_from(&pair.bad.versions) {
         return [Equality::Equal; 2];
     }
-    let is_across_forms = is_across_forms(pair);
-    // For the sake of the legacy provider SDK, some releases print a block's empty string as null.
-    let hides_empty_string =
-        key.path().is_some_and(Path::may_be_in_block) && may_print_differently(pair);
-    // An edit prints both of its sides as heredocs if either is one, and releases pair values differently.
-    let may_add_line_break = may_print_differently(pair)
-        && facts.both().into_iter().any(|fact| {
-            [fact.before(), fact.value()]
-                .into_iter()
-                .all(|value| value.is_some_and(has_line_break))
-        });
-    let printed = |value: &Value| {
-        if hides_empty_string && matches!(value, Value::String(_)) && value.is_empty() {
-            Value::Null
-        } else if is_across_forms {
-            as_printed(value)
-        } else if may_add_line_break {
-            value.map(&without_only_line_break)
-        } else {
-            value.clone()
-        }
-    };
-    let new = Pair { good, bad }.map(printed);
-    let old = facts.map(|fact| fact.before().map(printed));
+    let printing = Printing::of(pair, key, facts);
+    let new = Pair { good, bad }.map(|value| printing.apply(value));
+    let old = facts.map(|fact| Some(printing.apply(fact.before()?)));
+    let new = new.as_ref().map(|value| &**value);
+    let old = old.as_ref().map(Option::as_deref);
 
-    let edits = old
-        .as_ref()
-        .zip(new.as_ref())
-        .map(|(old, new)| ListEdit::new(old.as_ref(), new));
+    let edits = old.zip(new).map(|(old, new)| ListEdit::new(old, new));
     if let Some((good, bad)) = edits.good.zip(edits.bad)
         && (good.hides_elements() || bad.hides_elements())
     {
@@ -73,14 +53,14 @@ pub(super) fn compare(
             Equality::Equal,
         ];
     }
-    let mut of_new = in_folders(pair, compare_printed(pair, new.as_ref(), precision));
+    let mut of_new = in_folders(pair, compare_printed(pair, new, precision));
     // The same text can be masked in only one run, as when it is that run's home directory.
     if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
         of_new = Equality::Equal;
     }
     // Before Terraform 0.15.2, a plan's JSON does not mark what is sensitive, so all its values are
     // treated as secrets.
-    if is_across_forms
+    if printing.is_across_forms
         && good.is_secret()
         && bad.is_secret()
         && good.is_sensitive() != bad.is_sensitive()
@@ -94,11 +74,52 @@ pub(super) fn compare(
         && *bad != Value::Unknown;
     let of_old = match old.both() {
         [Some(good), Some(bad)] if minds_old => {
-            compare_printed(pair, Pair { good, bad }.as_ref(), precision)
+            compare_printed(pair, Pair { good, bad }, precision)
         }
         _ => Equality::Equal,
     };
     [of_new, of_old]
+}
+
+/// The ways in which the two logs may print one value differently.
+#[derive(Default)]
+struct Printing {
+    /// One is plan text, which drops the white space around a string of several lines.
+    is_across_forms: bool,
+    /// For the sake of the legacy provider SDK, some releases print a block's `""` as null.
+    hides_empty_string: bool,
+    /// An edit prints both of its sides as heredocs if either is one, and releases pair old and new
+    /// values differently.
+    may_add_line_break: bool,
+}
+
+impl Printing {
+    fn of(pair: Pair<&Command>, key: KeyRef<'_>, facts: Pair<FactRef<'_>>) -> Printing {
+        if !may_print_differently(pair) {
+            return Printing::default();
+        }
+        let is_heredoc_edit = |fact: FactRef<'_>| {
+            fact.before().is_some_and(has_line_break) && fact.value().is_some_and(has_line_break)
+        };
+        Printing {
+            is_across_forms: is_across_forms(pair),
+            hides_empty_string: key.path().is_some_and(Path::may_be_in_block),
+            may_add_line_break: facts.both().into_iter().any(is_heredoc_edit),
+        }
+    }
+
+    /// The value without what only one of the logs could show.
+    fn apply<'a>(&self, value: &'a Value) -> Cow<'a, Value> {
+        if self.hides_empty_string && matches!(value, Value::String(_)) && value.is_empty() {
+            Cow::Owned(Value::Null)
+        } else if self.is_across_forms {
+            Cow::Owned(as_printed(value))
+        } else if self.may_add_line_break {
+            Cow::Owned(value.map(&without_only_line_break))
+        } else {
+            Cow::Borrowed(value)
+        }
+    }
 }
 
 /// Compares two values. A plan's JSON holds the sensitive values that its text hides, so when each
