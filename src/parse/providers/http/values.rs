@@ -3,10 +3,14 @@
 //! The three encodings spell one request in different ways. Here `Tag.1.Key=a&Tag.1.Value=b` and
 //! `{"Tag": [{"Key": "a", "Value": "b"}]}` both become the object `Tag = { a = "b" }`.
 
+use std::borrow::Cow;
+
 use crate::model::limits::VALUE_DEPTH;
 use crate::model::text::{Tree, is_number};
 use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Raw, Value};
+
+type Member<'a> = (Cow<'a, str>, Tree<'a>);
 
 pub(super) fn value_tree(body: &Tree<'_>) -> ValueNode {
     node(body, 0)
@@ -73,7 +77,7 @@ fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, 
 /// Parses a string that holds a JSON object, as a policy in a request does.
 fn document_in<'a>(tree: &'a Tree<'_>, depth: usize) -> Option<Tree<'a>> {
     let text = tree.as_str()?;
-    if depth >= VALUE_DEPTH || !text.trim_start().starts_with('{') {
+    if depth >= VALUE_DEPTH || !text.trim_ascii_start().starts_with('{') {
         return None;
     }
     serde_json::from_str(text).ok()
@@ -113,13 +117,19 @@ fn members<'a>(tree: &'a Tree<'a>) -> impl Iterator<Item = (&'a str, &'a Tree<'a
 
 /// The name and the value of a pair such as `{"Key": "team", "Value": "a"}`.
 pub(crate) fn named_value<'a>(tree: &'a Tree<'a>) -> Option<(&'a str, &'a Tree<'a>)> {
-    if !matches!(tree, Tree::Object(members) if members.len() == 2) {
+    let Tree::Object(members) = tree else {
         return None;
-    }
-    let get = |names: &[&str]| names.iter().find_map(|name| tree.get(name));
-    let value = get(&["Value", "value", "TagValue"])?;
-    Some((
-        get(&["Key", "key", "Name", "name", "TagKey"])?.as_str()?,
-        value,
-    ))
+    };
+    let [first, second] = members.as_slice() else {
+        return None;
+    };
+    let as_pair = |(key_name, key): &'a Member<'a>, (value_name, value): &'a Member<'a>| {
+        if !matches!(&**value_name, "Value" | "value" | "TagValue")
+            || !matches!(&**key_name, "Key" | "key" | "Name" | "name" | "TagKey")
+        {
+            return None;
+        }
+        Some((key.as_str()?, value))
+    };
+    as_pair(first, second).or_else(|| as_pair(second, first))
 }

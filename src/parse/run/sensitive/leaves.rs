@@ -202,6 +202,13 @@ fn decoded_base64(text: &str) -> Option<String> {
     if text.len() < SHORTEST_BASE64 || !text.len().is_multiple_of(4) {
         return None;
     }
+    // Most strings are ruled out at once, with nothing allocated.
+    if !text
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+    {
+        return None;
+    }
     let decoded = String::from_utf8(STANDARD.decode(text).ok()?).ok()?;
     let is_binary = decoded.contains(|c: char| c.is_control() && !c.is_whitespace());
     (!is_binary).then_some(decoded)
