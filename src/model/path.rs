@@ -265,7 +265,10 @@ impl<T: AsRef<str>> Path<T> {
             false => text.bytes().rposition(|byte| matches!(byte, b'.' | b'[')),
         };
         let (parent, last) = text.split_at(start.unwrap_or(0));
-        (parent, last.trim_matches(['.', '[', ']', '"']))
+        match last.strip_prefix('.') {
+            Some(name) if !name.ends_with([']', '"']) => (parent, name),
+            _ => (parent, last.trim_matches(['.', '[', ']', '"'])),
+        }
     }
 
     /// Where each segment starts, and where the last one ends.

@@ -4,27 +4,24 @@
 //! `module.m["a.b"].x.y`. These functions skip what is inside brackets.
 
 /// The offset of the first `wanted` byte that is not inside an instance key or after a backslash.
+/// `wanted` must be a separator, such as a dot or a space.
 pub(crate) fn find_outside_keys(text: &str, wanted: u8) -> Option<usize> {
-    let (bytes, mut bracketed, mut quoted) = (text.as_bytes(), false, false);
-    let mut at = 0;
-    loop {
-        let rest = bytes.get(at..)?;
-        at += match bracketed {
-            true => rest
-                .iter()
-                .position(|byte| matches!(byte, b'\\' | b'"' | b']'))?,
-            false => memchr::memchr3(wanted, b'\\', b'[', rest)?,
-        };
-        match bytes[at] {
-            b'\\' => at += 1,
-            b'"' if bracketed => quoted = !quoted,
-            _ if quoted => {}
-            b'[' => bracketed = true,
-            b']' => bracketed = false,
-            _ => return Some(at),
+    let mut is_in_key = false;
+    let mut is_quoted = false;
+    let mut bytes = text.bytes().enumerate();
+    // The parts of an address are short, so a plain loop is quicker than setting up a search.
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'a'..=b'z' | b'_' => {}
+            b'\\' => _ = bytes.next(),
+            b'"' if is_in_key => is_quoted = !is_quoted,
+            b']' if is_in_key && !is_quoted => is_in_key = false,
+            b'[' if !is_in_key => is_in_key = true,
+            _ if byte == wanted && !is_in_key => return Some(at),
+            _ => {}
         }
-        at += 1;
     }
+    None
 }
 
 pub(crate) fn split_outside_keys(text: &str, separator: u8) -> impl Iterator<Item = &str> {
