@@ -13,7 +13,7 @@ use crate::model::text::sort_as_map;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Parameters {
-    /// The hash of all fields, cached because matching calls hashes each of them several times.
+    /// The hash of all values, cached because matching calls hashes each of them several times.
     digest: u64,
     /// Sorted. `values` is in the same order.
     paths: Arc<[Path]>,
@@ -24,8 +24,8 @@ impl Parameters {
     /// If two fields have the same path, the later one is kept.
     pub(crate) fn new(mut fields: Vec<(Path, Arc<Value>)>) -> Parameters {
         sort_as_map(&mut fields);
-        let digest = FixedState::default().hash_one(&fields);
         let (paths, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
+        let digest = FixedState::default().hash_one(&values);
         Parameters {
             digest,
             paths: paths.into(),

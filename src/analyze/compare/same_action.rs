@@ -77,7 +77,8 @@ impl<'a> ActionMatcher<'a> {
                 .map(|(_, fact)| fact)
         };
         if kind != EffectKind::Replace {
-            let is_proven = shows_values && !self.has_uncompared_edit(vertex);
+            let is_new = kind == EffectKind::Create;
+            let is_proven = shows_values && (is_new || !self.has_uncompared_edit(vertex));
             return if is_proven {
                 Match::Same
             } else {

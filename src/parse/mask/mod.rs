@@ -79,7 +79,8 @@ impl Normalizer {
     pub(crate) fn value(&self, name: &str, raw: &Raw, mask_level: MaskLevel) -> Text {
         let redacted = self.redactor.field(name, raw).sharing(raw);
         let shown = self.mask(with_carriage_returns(redacted, raw), mask_level);
-        let digest = shown.contains(SECRET).then(|| self.digest(raw, mask_level));
+        let has_secret = !shown.is_ascii() && shown.contains(SECRET);
+        let digest = has_secret.then(|| self.digest(raw, mask_level));
         Text { shown, digest }
     }
 

@@ -176,6 +176,12 @@ impl ValueReader {
         text: &str,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
+        // Half of the lines of a first plan are this one.
+        if opening.sign == Sign::Added && text == "(known after apply)" {
+            let unknown = ValueNode::new(ValueShape::Leaf(Value::Unknown), line);
+            self.add(opening, Sides::of(unknown, Sign::Added));
+            return Ok(());
+        }
         let (old, text) = match split_arrow(text) {
             Some((old, new)) => (Some(literal(old, line)), new),
             None => (None, text),
