@@ -6,10 +6,18 @@
 
 use serde::Serialize;
 
-use crate::analyze::compare::{explore_comparison, explore_summary};
+use crate::analyze::{compare, profile};
 use crate::model::{Comparison, Pair, Run, Summary};
 use crate::report::json::{ComparisonJson, SummaryJson};
-use crate::report::{Explorable, Format, ToOutline, Unwritable, render};
+use crate::report::{
+    AnalysedRuns, Analyses, Explorable, Format, RunSource, ToOutline, Unwritable, render,
+};
+
+const ANALYSES: Analyses = Analyses {
+    diff_steps: compare::diff_steps,
+    profile: profile::profile,
+    failures: compare::troubles,
+};
 
 pub(crate) fn comparison(
     found: &Comparison,
@@ -29,8 +37,11 @@ pub(crate) fn with_comparison(
     format: Format,
     width: usize,
 ) -> Result<String, Unwritable> {
-    let explore = &|| explore_comparison(found, runs);
-    render(&Explorable { result, explore }, format, width)
+    let source = RunSource {
+        runs: AnalysedRuns::Two(found, runs),
+        analyses: ANALYSES,
+    };
+    render(&Explorable { result, source }, format, width)
 }
 
 pub(crate) fn summary(
@@ -40,6 +51,9 @@ pub(crate) fn summary(
     width: usize,
 ) -> Result<String, Unwritable> {
     let result = &SummaryJson::new(found, run);
-    let explore = &|| explore_summary(found, run);
-    render(&Explorable { result, explore }, format, width)
+    let source = RunSource {
+        runs: AnalysedRuns::One(found, run),
+        analyses: ANALYSES,
+    };
+    render(&Explorable { result, source }, format, width)
 }

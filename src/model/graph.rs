@@ -222,7 +222,6 @@ impl<V: Copy + Eq + Hash, L> Graph<V, L> {
 
     /// The layer of each vertex: 0 if it depends on nothing, and otherwise one more than the
     /// highest layer that it depends on.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub(crate) fn layers(&self) -> HashMap<V, usize> {
         let mut layers = HashMap::default();
         for vertex in self.dependencies_first() {
@@ -237,7 +236,6 @@ impl<V: Copy + Eq + Hash, L> Graph<V, L> {
 
     /// The edges, without each one that closes a cycle with earlier edges or that a longer path
     /// implies. It searches once for each edge, so it suits only a graph small enough to draw.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub(crate) fn essential_edges(&self) -> Vec<(V, V)> {
         let mut acyclic: DiGraph<(), ()> = self.edges.filter_map(|_, _| Some(()), |_, _| None);
         for edge in self.edges.edge_references().rev() {

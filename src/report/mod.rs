@@ -25,7 +25,7 @@ mod wording;
 use serde::Serialize;
 
 use self::outline::Outline;
-pub(crate) use self::outline::{Explorable, ToOutline};
+pub(crate) use self::outline::{AnalysedRuns, Analyses, Explorable, RunSource, ToOutline};
 
 /// The width used when the output is not a terminal. It is fixed, so that the same input gives the
 /// same bytes.

@@ -186,7 +186,7 @@ pub(super) fn row(
 
 /// Diffs two logs of a vertex into one list of rows. A repeated line (polling, retries) appears
 /// once.
-pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
+pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
     let mut distinct = IndexSet::new();
     let interned = pair.zip(steps).map(|(command, steps)| {
         let mut seen = foldhash::HashSet::default();

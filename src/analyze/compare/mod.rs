@@ -14,7 +14,6 @@ mod doubts;
 mod edges;
 mod effects;
 mod excerpt;
-mod explore;
 mod facts;
 mod failures;
 mod gate;
@@ -44,11 +43,11 @@ use std::borrow::Cow;
 
 pub(crate) use self::coverage::lost_coverage;
 pub(crate) use self::criteria::{Criteria, has_match, names_unit};
-pub(crate) use self::explore::{explore_comparison, explore_summary};
+pub(crate) use self::excerpt::diff as diff_steps;
 pub(crate) use self::gate::of_new_run;
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::reasons::planned_changes;
-pub(crate) use self::summary::{causes, own_pair, summarize};
+pub(crate) use self::summary::{causes, own_pair, summarize, troubles};
 pub(crate) use self::time::explain_slowdown;
 use crate::model::redact::Safe;
 use crate::model::{

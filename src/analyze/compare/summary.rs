@@ -90,7 +90,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
 }
 
 /// Findings for a command's failures, and for the instances that they stopped or skipped.
-pub(super) fn troubles(command: &Command) -> Vec<Finding> {
+pub(crate) fn troubles(command: &Command) -> Vec<Finding> {
     causes(command)
         .chain(failures::affected_resources(command, Side::Bad, command))
         .collect()

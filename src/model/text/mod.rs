@@ -2,7 +2,6 @@
 //!
 //! Several are faster versions of standard functions, for code that runs on every line of a log.
 
-mod budget;
 mod keys;
 mod pool;
 mod prefilter;
@@ -13,7 +12,6 @@ mod tree;
 
 use std::borrow::Cow;
 
-pub(crate) use self::budget::{Budget, escaped_length};
 pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
 pub(crate) use self::pool::Pool;
 pub(crate) use self::prefilter::Prefilter;

@@ -1,9 +1,10 @@
 //! Prepares the lists of findings that follow the cards of the first causes. Lists and texts are
 //! capped to keep the page small.
 
+use super::budget::Budget;
 use super::prose::weight;
 use crate::model::Role;
-use crate::model::text::{Budget, shorten};
+use crate::model::text::shorten;
 use crate::report::json::FindingJson;
 use crate::report::outline::{FindingList, Findings};
 use crate::report::wording;

@@ -2,8 +2,8 @@
 //! escape all text, and the page's Content Security Policy forbids every network request.
 
 mod axis;
+mod budget;
 mod findings;
-mod layout;
 mod prose;
 mod view;
 
@@ -12,7 +12,7 @@ use base64::Engine;
 use sha2::{Digest, Sha256};
 
 use self::findings::ListHtml;
-use self::view::{View, mark};
+use self::view::{View, layout};
 use super::amounts::{count, duration};
 use super::json::{RowJson, RunJson};
 use super::outline::{Block, Caption, CauseOutline, Outline, Property, RunDetails, side_by_side};
@@ -48,12 +48,10 @@ struct HtmlPage<'a> {
     logs: Vec<(&'static str, &'a RunJson)>,
     cards: Vec<CauseOutline<'a>>,
     lists: Vec<ListHtml<'a>>,
-    view: View<'a>,
+    view: View,
 }
 
 fn write(outline: &Outline<'_>) -> Result<String, Unwritable> {
-    let explore = outline.runs.as_ref().and_then(|runs| runs.explore);
-    let exploration = explore.map(|explore| explore()).unwrap_or_default();
     let mut page = HtmlPage {
         outline,
         is_pair: false,
@@ -67,9 +65,7 @@ fn write(outline: &Outline<'_>) -> Result<String, Unwritable> {
         page.logs = runs.logs.labelled();
         page.cards = runs.findings.causes(MAX_CARDS);
         page.lists = findings::lists(&runs.findings, MAX_CARDS);
-        if let Some((_, log)) = page.logs.last() {
-            page.view = View::new(&exploration, log, page.is_pair);
-        }
+        page.view = runs.source.map(View::new).unwrap_or_default();
     }
     page.render().map_err(Unwritable::new)
 }

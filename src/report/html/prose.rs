@@ -1,51 +1,58 @@
 //! Splits text into plain and marked pieces for the HTML templates. The templates escape each piece
 //! and add the tags, so no markup is ever built from log text.
 
-use crate::model::text::{escaped_length, pattern, shorten};
+use std::ops::Range;
+
+use super::budget::escaped_length;
+use crate::model::text::{pattern, shorten};
 use crate::report::json::RowJson;
 
 /// A longer text is collapsed to its start, and expands on a click.
-const FOLDED_FROM: usize = 400;
+const MAX_OPEN_LEN: usize = 400;
+
+pub(super) struct TextPiece<'a> {
+    pub text: &'a str,
+    pub is_marked: bool,
+}
 
 /// The start of a text that is too long to show at once.
 pub(super) fn folded(text: &str) -> Option<String> {
-    Some(shorten(text, FOLDED_FROM))
-        .filter(|start| start != text)
-        .map(String::from)
+    let start = shorten(text, MAX_OPEN_LEN);
+    (start != text).then(|| start.into_owned())
 }
 
-/// Splits a sentence into pieces, each with whether it is code: a name or a command that the
-/// sentence puts in backticks.
-pub(super) fn with_code(text: &str) -> Vec<(bool, &str)> {
+/// Splits a sentence, and marks the pieces that are code: a name or a command that the sentence
+/// puts in backticks. The backticks are dropped.
+pub(super) fn with_code(text: &str) -> Vec<TextPiece<'_>> {
     let quoted = pattern!(r"`(?:[^`\s]+|(?:tflogdiff|terraform) [^`\n]+)`").find_iter(text);
-    pieces(text, quoted.map(|found| found.range()))
-        .into_iter()
-        .map(|(is_code, piece)| {
-            (
-                is_code,
-                if is_code {
-                    piece.trim_matches('`')
-                } else {
-                    piece
-                },
-            )
-        })
-        .collect()
+    let mut pieces = pieces(text, quoted.map(|found| found.range()));
+    for piece in &mut pieces {
+        if piece.is_marked {
+            piece.text = piece.text.trim_matches('`');
+        }
+    }
+    pieces
 }
 
-/// Splits a row's text into pieces, each with whether it differs between the runs.
-pub(super) fn with_changes(row: &RowJson) -> Vec<(bool, &str)> {
+/// Splits a row's text, and marks the pieces that differ between the runs.
+pub(super) fn with_changes(row: &RowJson) -> Vec<TextPiece<'_>> {
     pieces(&row.text, row.changed.iter().cloned())
 }
 
-fn pieces(text: &str, marked: impl Iterator<Item = std::ops::Range<usize>>) -> Vec<(bool, &str)> {
-    let (mut pieces, mut done) = (Vec::new(), 0);
+fn pieces(text: &str, marked: impl Iterator<Item = Range<usize>>) -> Vec<TextPiece<'_>> {
+    let mut pieces = Vec::new();
+    let mut add = |range: Range<usize>, is_marked| {
+        if let Some(text) = text.get(range) {
+            pieces.push(TextPiece { text, is_marked });
+        }
+    };
+    let mut done = 0;
     for range in marked {
-        pieces.extend(text.get(done..range.start).map(|text| (false, text)));
+        add(done..range.start, false);
         done = range.end;
-        pieces.extend(text.get(range).map(|text| (true, text)));
+        add(range, true);
     }
-    pieces.extend(text.get(done..).map(|text| (false, text)));
+    add(done..text.len(), false);
     pieces
 }
 
@@ -53,5 +60,5 @@ fn pieces(text: &str, marked: impl Iterator<Item = std::ops::Range<usize>>) -> V
 pub(super) fn weight(text: &str) -> usize {
     const MARKUP: usize = 200;
     let escaped = escaped_length(text) + 4 * text.matches('`').count();
-    escaped + escaped.min(FOLDED_FROM) + MARKUP
+    escaped + escaped.min(MAX_OPEN_LEN) + MARKUP
 }

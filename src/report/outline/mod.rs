@@ -9,6 +9,7 @@ mod bisection;
 mod calls;
 mod chart;
 mod comparison;
+mod explorable;
 mod findings;
 mod profile;
 mod runs;
@@ -18,8 +19,9 @@ mod summary;
 mod triage;
 
 pub(crate) use self::chart::{Chart, Lane};
+pub(crate) use self::explorable::{AnalysedRuns, Analyses, Explorable, RunSource};
 pub(crate) use self::findings::{CauseOutline, FindingList, Findings, side_by_side};
-pub(crate) use self::runs::{Explorable, Logs, Property, RunDetails, TimeSummary};
+pub(crate) use self::runs::{Logs, Property, RunDetails, TimeSummary};
 use super::json::RunJson;
 use crate::model::display_as_serialized;
 

@@ -1,10 +1,8 @@
 //! The part of an outline that is about runs: which logs were read, what was found in them, and how
 //! far to trust it. A comparison and the summary of one log each fill in what applies to them.
 
-use serde::Serialize;
-
-use super::{Findings, Outline, ToOutline};
-use crate::model::{Exploration, Pair, WalkResult};
+use super::{Findings, RunSource};
+use crate::model::{Pair, WalkResult};
 use crate::report::json::RunJson;
 
 pub(crate) struct RunDetails<'a> {
@@ -29,8 +27,8 @@ pub(crate) struct RunDetails<'a> {
     pub time: Option<TimeSummary>,
     /// A shell command that shows more about the cause.
     pub next_command: Option<String>,
-    /// Gives the graph, the timelines and each vertex's steps, for a format that can be browsed.
-    pub explore: Option<&'a dyn Fn() -> Exploration>,
+    /// The runs themselves, for a format in which they can be browsed.
+    pub source: Option<RunSource<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -63,25 +61,6 @@ pub(crate) struct LongWait {
     pub note: String,
 }
 
-/// A result about runs, together with the means to browse those runs.
-#[derive(Serialize)]
-#[serde(transparent)]
-pub(crate) struct Explorable<'a, T> {
-    pub result: &'a T,
-    #[serde(skip)]
-    pub explore: &'a dyn Fn() -> Exploration,
-}
-
-impl<T: ToOutline> ToOutline for Explorable<'_, T> {
-    fn outline(&self) -> Outline<'_> {
-        let mut outline = self.result.outline();
-        if let Some(runs) = &mut outline.runs {
-            runs.explore = Some(self.explore);
-        }
-        outline
-    }
-}
-
 impl<'a> RunDetails<'a> {
     /// Details with the optional parts left empty.
     pub(super) fn new(logs: Logs<'a>, findings: Findings<'a>) -> Self {
@@ -100,7 +79,7 @@ impl<'a> RunDetails<'a> {
             ignored: None,
             time: None,
             next_command: None,
-            explore: None,
+            source: None,
         }
     }
 }

@@ -1,18 +1,18 @@
 //! Keeps an HTML page under a size limit, by counting the bytes that go into it.
 
 /// The bytes that are left.
-pub(crate) struct Budget(pub usize);
+pub(super) struct Budget(pub usize);
 
 impl Budget {
     /// Spends `bytes`, and returns whether any are left. After one `false`, every call returns
     /// `false`.
-    pub(crate) fn affords(&mut self, bytes: usize) -> bool {
+    pub(super) fn affords(&mut self, bytes: usize) -> bool {
         self.0 = self.0.saturating_sub(bytes);
         self.0 > 0
     }
 }
 
 /// The approximate length of a text once it is escaped for HTML.
-pub(crate) fn escaped_length(text: &str) -> usize {
+pub(super) fn escaped_length(text: &str) -> usize {
     text.len() + 4 * text.matches(['"', '\'', '<', '>', '&']).count()
 }

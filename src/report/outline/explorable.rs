@@ -1,0 +1,52 @@
+//! Gives an outline access to the runs behind it, for a format in which they can be browsed.
+//!
+//! The HTML page shows every vertex's steps and each command's timeline, which no result holds.
+//! Working those out takes analysis, and `report` may not import `compare`. So the caller passes in
+//! the functions, and only a format that needs them calls them.
+
+use serde::Serialize;
+
+use super::{Outline, ToOutline};
+use crate::model::{Command, Comparison, Finding, Pair, Profile, Row, Run, Step, Summary};
+
+/// A result about runs, together with those runs. As JSON it is the result alone.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub(crate) struct Explorable<'a, T> {
+    pub result: &'a T,
+    #[serde(skip)]
+    pub source: RunSource<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct RunSource<'a> {
+    pub runs: AnalysedRuns<'a>,
+    pub analyses: Analyses,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum AnalysedRuns<'a> {
+    One(&'a Summary, &'a Run),
+    Two(&'a Comparison, Pair<&'a Run>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Analyses {
+    pub diff_steps: DiffSteps,
+    pub profile: fn(&Command) -> Profile,
+    /// Finds a command's failures, and the resources that they affected.
+    pub failures: fn(&Command) -> Vec<Finding>,
+}
+
+/// Aligns one vertex's steps in two commands.
+type DiffSteps = fn(Pair<&Command>, Pair<&[Step]>) -> Vec<Row>;
+
+impl<T: ToOutline> ToOutline for Explorable<'_, T> {
+    fn outline(&self) -> Outline<'_> {
+        let mut outline = self.result.outline();
+        if let Some(runs) = &mut outline.runs {
+            runs.source = Some(self.source);
+        }
+        outline
+    }
+}
