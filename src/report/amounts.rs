@@ -1,13 +1,14 @@
 //! Formats counts, shortened lists and durations, so that every report writes them the same way.
 
-/// `1 line`, `2 lines`.
+/// `1 line`, `2 lines`, `2 vertices`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
-    let plural = match (number, noun.strip_suffix("ex")) {
-        (1, _) => noun.to_owned(),
-        (_, Some(stem)) => format!("{stem}ices"),
-        _ => format!("{noun}s"),
-    };
-    format!("{number} {plural}")
+    if number == 1 {
+        format!("1 {noun}")
+    } else if let Some(stem) = noun.strip_suffix("ex") {
+        format!("{number} {stem}ices")
+    } else {
+        format!("{number} {noun}s")
+    }
 }
 
 /// `a, b and 3 more`: the first `limit` items, and how many more there are.
@@ -29,6 +30,7 @@ pub(super) fn some_joined<T: std::fmt::Display>(
     }
 }
 
+/// `200 ms`, `1.5 s`, `2 min 5 s`.
 pub(crate) fn duration(millis: i64) -> String {
     match millis {
         ..1000 => format!("{millis} ms"),
@@ -39,11 +41,8 @@ pub(crate) fn duration(millis: i64) -> String {
 
 /// `+1.5 s`, `-200 ms`.
 pub(crate) fn signed_duration(millis: i64) -> String {
-    format!(
-        "{}{}",
-        if millis < 0 { '-' } else { '+' },
-        duration(millis.abs())
-    )
+    let sign = if millis < 0 { '-' } else { '+' };
+    format!("{sign}{}", duration(millis.abs()))
 }
 
 #[cfg(test)]
@@ -51,7 +50,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn plurals() {
+    fn a_noun_is_plural_unless_the_count_is_one() {
         assert_eq!(
             [count(1, "vertex"), count(2, "vertex"), count(0, "line")],
             ["1 vertex", "2 vertices", "0 lines"]

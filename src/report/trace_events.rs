@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 use serde_json::{Value, json};
 
 use super::sentences::{self, time};
-use crate::model::{Profile, Run, Span};
+use crate::model::{Command, Millis, Profile, Run, Span};
 
 const PATH_ROW: usize = 0;
 const PHASE_ROW: usize = 1;
@@ -16,77 +16,75 @@ const PHASE_ROW: usize = 1;
 /// phases, and as many more as it had vertices running at once.
 pub(crate) fn render(runs: &[(&Run, Vec<Profile>)]) -> String {
     let mut events = Vec::new();
-    let profiles = runs
-        .iter()
-        .flat_map(|(run, profiles)| profiles.iter().map(move |profile| (run, profile)));
-    for (process, (run, profile)) in (1..).zip(profiles) {
-        let Some(command) = run.numbered(profile.command) else {
-            continue;
-        };
-        let named = |what: &str, row: usize, name: String| json!({"ph": "M", "name": what, "pid": process, "tid": row, "args": {"name": name}});
-        events.push(named(
-            "process_name",
-            0,
-            format!(
-                "{} @{} {}",
-                run.name,
-                command.number,
-                sentences::title(command)
-            ),
-        ));
-        events.extend(
-            [(PATH_ROW, "critical path"), (PHASE_ROW, "phases")]
-                .map(|(row, name)| named("thread_name", row, name.to_owned())),
-        );
-        events.extend(
-            profile
-                .path
-                .iter()
-                .map(|step| event(&step.span, process, PATH_ROW)),
-        );
-        events.extend(
-            command
-                .timeline
-                .phases()
-                .map(|phase| event(phase, process, PHASE_ROW)),
-        );
-        let mut turns: Vec<_> = command
-            .timeline
-            .turns()
-            .iter()
-            .filter(|turn| turn.length > 0)
-            .collect();
-        turns.sort_by_key(|turn| turn.start);
-        // Slices in one row must not overlap. The heap holds each row's end time, so that a slice
-        // reuses the row that was free first, or else opens a new one.
-        let mut rows = BinaryHeap::new();
-        for turn in turns {
-            let is_free = rows
-                .peek()
-                .is_some_and(|Reverse((end, _))| *end <= turn.start);
-            let row = is_free
-                .then(|| rows.pop())
-                .flatten()
-                .map_or(PHASE_ROW + 1 + rows.len(), |Reverse((_, row))| row);
-            rows.push(Reverse((turn.end(), row)));
-            events.push(event(turn, process, row));
+    let mut process = 0;
+    for (run, profiles) in runs {
+        for profile in profiles {
+            process += 1;
+            let Some(command) = run.numbered(profile.command) else {
+                continue;
+            };
+            let title = sentences::title(command);
+            let name = format!("{} @{} {title}", run.name, command.number);
+            events.push(name_event("process_name", process, 0, &name));
+            add_command(&mut events, process, command, profile);
         }
-        events.extend(
-            (1..=rows.len())
-                .map(|slot| named("thread_name", PHASE_ROW + slot, format!("slot {slot}"))),
-        );
     }
     json!({"displayTimeUnit": "ms", "traceEvents": events}).to_string() + "\n"
 }
 
-fn event(span: &Span, process: usize, row: usize) -> Value {
-    let spent = span
-        .spent
-        .iter()
-        .map(|(cost, length)| (format!("{cost}_ms"), json!(length)));
+fn add_command(events: &mut Vec<Value>, process: usize, command: &Command, profile: &Profile) {
+    let name_row = |row, name: &str| name_event("thread_name", process, row, name);
+    events.push(name_row(PATH_ROW, "critical path"));
+    events.push(name_row(PHASE_ROW, "phases"));
+    for step in &profile.path {
+        events.push(span_event(&step.span, process, PATH_ROW));
+    }
+    for phase in command.timeline.phases() {
+        events.push(span_event(phase, process, PHASE_ROW));
+    }
+
+    let mut spans: Vec<_> = command.timeline.turns().iter().collect();
+    spans.retain(|span| span.length > 0);
+    spans.sort_by_key(|span| span.start);
+    // Spans in one row must not overlap. The heap holds each row's end time, so that a span reuses
+    // the row that was free first, or else opens a new one.
+    let mut rows: BinaryHeap<Reverse<(Millis, usize)>> = BinaryHeap::new();
+    for span in spans {
+        let mut row = PHASE_ROW + 1 + rows.len();
+        if let Some(&Reverse((end, free_row))) = rows.peek()
+            && end <= span.start
+        {
+            rows.pop();
+            row = free_row;
+        }
+        rows.push(Reverse((span.end(), row)));
+        events.push(span_event(span, process, row));
+    }
+    for slot in 1..=rows.len() {
+        events.push(name_row(PHASE_ROW + slot, &format!("slot {slot}")));
+    }
+}
+
+/// A metadata event, which names a process or a row. The format calls a row a thread.
+fn name_event(kind: &str, process: usize, row: usize, name: &str) -> Value {
+    json!({"ph": "M", "name": kind, "pid": process, "tid": row, "args": {"name": name}})
+}
+
+/// An event with a start and a duration, both in microseconds.
+fn span_event(span: &Span, process: usize, row: usize) -> Value {
+    let mut args = serde_json::Map::new();
+    for (cost, length) in &span.spent {
+        args.insert(format!("{cost}_ms"), json!(length));
+    }
+    args.insert("line".to_owned(), json!(span.line));
     json!({
-        "ph": "X", "name": time::activity(&span.activity, span.walk), "cat": span.walk, "pid": process, "tid": row,
-        "ts": span.start * 1000, "dur": span.length * 1000,
-        "args": spent.chain([("line".to_owned(), json!(span.line))]).collect::<serde_json::Map<_, _>>(),
+        "ph": "X",
+        "name": time::activity(&span.activity, span.walk),
+        "cat": span.walk,
+        "pid": process,
+        "tid": row,
+        "ts": span.start * 1000,
+        "dur": span.length * 1000,
+        "args": args,
     })
 }

@@ -14,13 +14,15 @@ use super::style::{BOLD, DIM, TextPage};
 use crate::model::redact::Safe;
 use crate::model::text::shorten;
 use crate::model::{
-    Address, Command, Extent, FactKind, PlannedChange, Run, Step, StepKind, Subject, Walk,
+    Address, Command, Extent, FactKind, Failure, PlannedChange, Run, Step, StepKind, Subject, Walk,
 };
 
 /// The first line of a normalized log. It identifies such a file when it is given as input.
 pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
 
 const MAX_FIELDS: usize = 200;
+/// The indent of the details under a numbered line.
+const INDENT: &str = "            ";
 
 type ByVertex<T> = BTreeMap<(Walk, Option<Address>), T>;
 
@@ -31,70 +33,61 @@ pub(crate) fn vertex(
     changes: &[PlannedChange],
 ) -> Option<String> {
     let mut page = TextPage::default();
-    let own: Vec<_> = changes
-        .iter()
-        .map(|change| Why::new(&change.because))
-        .collect();
-    for chain in chains(own.iter()) {
+    let explanations: Vec<_> = changes.iter().map(|it| Why::new(&it.because)).collect();
+    for chain in chains(explanations.iter()) {
         page.line(format_args!("{}\n", chain.line()));
     }
     for command in &run.commands {
-        let within = if run.commands.len() > 1 {
+        let suffix = if run.commands.len() > 1 {
             format!(" (@{} {})", command.number, sentences::title(command))
         } else {
             String::new()
         };
-        for ((walk, vertex), steps) in in_order(command.evidence.vertex_logs(
-            &|vertex| vertex.is_some_and(|vertex| is_wanted(command, vertex)),
-            Extent::WHOLE,
-        )) {
-            page.line(format_args!(
-                "{BOLD}{walk} {}{within}{BOLD:#}",
-                vertex.as_ref().map_or("", |vertex| vertex.text())
-            ));
-            for step in steps {
-                page.line(format_args!(
-                    "{DIM}{:>8}{DIM:#}  {}",
-                    step.line,
-                    worded(command, &step, &step.text)
-                ));
-                let fields = if let StepKind::Response(index) = step.kind {
-                    command.evidence.response(index)
-                } else {
-                    BTreeMap::new()
-                };
-                for (path, value) in fields.iter().take(MAX_FIELDS) {
-                    page.line(format_args!(
-                        "{:12}{DIM}{path} = {}{DIM:#}",
-                        "",
-                        shorten(&value.replace('\n', " ⏎ "), 200)
-                    ));
-                }
+        let wanted = |vertex: Option<&Address>| vertex.is_some_and(|it| is_wanted(command, it));
+        let logs = command.evidence.vertex_logs(&wanted, Extent::WHOLE);
+        for ((walk, vertex), steps) in by_walk_and_address(logs) {
+            let name = vertex.as_ref().map_or("", |vertex| vertex.text());
+            page.line(format_args!("{BOLD}{walk} {name}{suffix}{BOLD:#}"));
+            for step in &steps {
+                write_step(&mut page, command, step);
             }
-            for failure in command
-                .failures
-                .iter()
-                .filter(|it| it.walk == walk && it.scope.vertex() == vertex.as_ref())
-            {
-                let (line, headline) = (failure.line.unwrap_or(0), sentences::headline(failure));
-                page.line(format_args!(
-                    "{DIM}{line:>8}{DIM:#}  {BOLD}{}: {headline}{BOLD:#}",
-                    failure.kind
-                ));
-                let frames = failure
-                    .stack
-                    .iter()
-                    .map(|frame| Safe::joined([&frame.function, &frame.file], "  "));
-                failure
-                    .detail
-                    .iter()
-                    .cloned()
-                    .chain(frames)
-                    .for_each(|line| page.line(format_args!("{:12}{line}", "")));
+            for failure in &command.failures {
+                if failure.walk == walk && failure.scope.vertex() == vertex.as_ref() {
+                    write_failure(&mut page, failure);
+                }
             }
         }
     }
-    Some(page.text).filter(|text| !text.is_empty())
+    (!page.text.is_empty()).then_some(page.text)
+}
+
+/// Writes a step with its line number. A response is followed by its fields.
+fn write_step(page: &mut TextPage, command: &Command, step: &Step) {
+    let text = step_text(command, step, &step.text);
+    page.line(format_args!("{DIM}{:>8}{DIM:#}  {text}", step.line));
+    let StepKind::Response(index) = step.kind else {
+        return;
+    };
+    for (path, value) in command.evidence.response(index).iter().take(MAX_FIELDS) {
+        let value = value.replace('\n', " ⏎ ");
+        let value = shorten(&value, 200);
+        page.line(format_args!("{INDENT}{DIM}{path} = {value}{DIM:#}"));
+    }
+}
+
+fn write_failure(page: &mut TextPage, failure: &Failure) {
+    page.line(format_args!(
+        "{DIM}{:>8}{DIM:#}  {BOLD}{}: {}{BOLD:#}",
+        failure.line.unwrap_or(0),
+        failure.kind,
+        sentences::headline(failure)
+    ));
+    for line in &failure.detail {
+        page.line(format_args!("{INDENT}{line}"));
+    }
+    for frame in &failure.stack {
+        page.line(format_args!("{INDENT}{}  {}", frame.function, frame.file));
+    }
 }
 
 /// The log without its noise, in an order that does not depend on scheduling.
@@ -105,47 +98,41 @@ pub(crate) fn normalized(run: &Run) -> String {
     for command in commands {
         page += &format!("\n{}: {}\n", sentences::title(command), command.outcome());
         let mut last_walk = None;
-        for ((walk, vertex), lines) in in_order(steps(command)) {
-            if last_walk.replace(walk) != Some(walk) {
+        for ((walk, vertex), lines) in by_walk_and_address(distinct_lines(command)) {
+            if last_walk != Some(walk) {
                 page += &format!("\n  {walk}\n");
+                last_walk = Some(walk);
             }
-            page.extend([
-                "    ",
-                vertex
-                    .as_ref()
-                    .map_or("(no vertex)", |vertex| vertex.identity()),
-                "\n",
-            ]);
-            lines
-                .iter()
-                .for_each(|line| page.extend(["      ", line, "\n"]));
+            let name = vertex.as_ref().map_or("(no vertex)", |it| it.identity());
+            page.extend(["    ", name, "\n"]);
+            for line in &lines {
+                page.extend(["      ", line, "\n"]);
+            }
         }
     }
     page
 }
 
-fn worded(command: &Command, step: &Step, text: &Safe) -> String {
-    let answered = if let StepKind::Response(index) = step.kind {
-        command.exchanges.get(index)
-    } else {
-        None
-    };
-    let answer = answered
-        .map(|exchange| format!(" {}", sentences::answer(&exchange.answer)))
-        .unwrap_or_default();
-    format!("{}{text}{answer}", sentences::step_opening(step.kind))
+/// A step's `text`, after an arrow or a word for its kind, and before a response's status.
+fn step_text(command: &Command, step: &Step, text: &Safe) -> String {
+    let opening = sentences::step_opening(step.kind);
+    if let StepKind::Response(index) = step.kind
+        && let Some(exchange) = command.exchanges.get(index)
+    {
+        let status = sentences::response_status(&exchange.answer);
+        return format!("{opening}{text} {status}");
+    }
+    format!("{opening}{text}")
 }
 
 /// The distinct lines of each vertex. Terminal output keeps its order. Log records follow it,
 /// sorted, because their order varies from run to run.
-fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
-    let (mut in_order, mut sorted) = (
-        ByVertex::<IndexSet<String>>::new(),
-        ByVertex::<BTreeSet<String>>::new(),
-    );
+fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
+    let mut in_order = ByVertex::<IndexSet<String>>::new();
+    let mut sorted = ByVertex::<BTreeSet<String>>::new();
     for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true, Extent::WHOLE) {
         for step in steps {
-            let text = worded(command, &step, &command.evidence.normalized(&step));
+            let text = step_text(command, &step, &command.evidence.normalized(&step));
             if step.level.is_some() || vertex.is_none() {
                 // A record whose vertex was only guessed from what was running is listed under its
                 // provider, since the guess would differ from run to run.
@@ -187,13 +174,14 @@ fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
             .or_default()
             .insert(text);
     }
-    sorted
-        .into_iter()
-        .for_each(|(key, lines)| in_order.entry(key).or_default().extend(lines));
+    for (key, lines) in sorted {
+        in_order.entry(key).or_default().extend(lines);
+    }
     in_order
 }
 
-fn in_order<T>(by_vertex: ByVertex<T>) -> Vec<((Walk, Option<Address>), T)> {
+/// Sorts addresses as a person would, with `a[2]` before `a[10]`.
+fn by_walk_and_address<T>(by_vertex: ByVertex<T>) -> Vec<((Walk, Option<Address>), T)> {
     let mut list: Vec<_> = by_vertex.into_iter().collect();
     list.sort_by(|((left_walk, left), _), ((right_walk, right), _)| {
         left_walk

@@ -1,9 +1,9 @@
-//! Short phrases that the text, Markdown, HTML and JUnit formats share, such as the gate's result
-//! or a group of findings in one line. They are built from the structs of `report`.
+//! Short phrases that several outlines or formats share, such as the gate's result or a group of
+//! findings in one line. They are built from the structs of `json`.
 
 use std::collections::BTreeMap;
 
-use crate::model::{ChangeKind, Effect, Gate, GateResult, Undecided, WalkStatus};
+use crate::model::{ChangeKind, Effect, Gate, GateResult, LineNumber, Undecided, WalkStatus};
 use crate::report::amounts::{count, duration};
 use crate::report::json::{ComparisonJson, FindingGroup, FindingJson, RunJson, fold};
 
@@ -22,13 +22,15 @@ pub(super) fn walk_mark(status: WalkStatus) -> &'static str {
 
 /// `good log line 470, bad log line 498`
 pub(super) fn line_numbers(finding: &FindingJson, is_pair: bool) -> String {
-    let lines = [
-        ("good log ", finding.good_line),
-        ("bad log ", finding.bad_line),
-    ];
-    listed(lines.into_iter().filter_map(|(side, line)| {
-        Some(format!("{}line {}", if is_pair { side } else { "" }, line?))
-    }))
+    let mut lines = Vec::new();
+    for (side, line) in [("good", finding.good_line), ("bad", finding.bad_line)] {
+        match line {
+            Some(line) if is_pair => lines.push(format!("{side} log line {line}")),
+            Some(line) => lines.push(format!("line {line}")),
+            None => {}
+        }
+    }
+    lines.join(", ")
 }
 
 pub(super) fn because(finding: &FindingJson) -> Option<String> {
@@ -60,86 +62,69 @@ pub(super) fn other_members(group: &FindingGroup<'_>) -> Option<String> {
 
 /// Formats a group of similar findings as one line.
 pub(super) fn group_line(group: &FindingGroup<'_>) -> String {
-    let origin = group
-        .first
-        .origin
-        .as_ref()
-        .map(|origin| format!("; follows from {origin}"));
-    changes(group) + &origin.unwrap_or_default()
-}
-
-fn changes(group: &FindingGroup<'_>) -> String {
-    let (finding, summary, vertices) = (group.first, group.summary(), group.vertices());
-    let within = finding
-        .command
-        .as_ref()
-        .map(|command| format!(" ({command})"))
-        .unwrap_or_default();
-    match vertices[..] {
-        _ if finding.is_failure() => format!("{}: {summary}", finding.place()),
-        [] => format!("{summary}{within}"),
-        _ if finding.kind == ChangeKind::Skipped => {
-            format!("{summary}: {}", group.folded_vertices())
-        }
-        [vertex] if finding.candidates.is_empty() => {
-            format!("{vertex}{within}: {}", finding.summary)
-        }
-        [_] => format!(
-            "one of {}{within}: {}",
-            fold(&finding.candidates),
-            finding.summary
-        ),
-        _ => {
-            let noun = if vertices.iter().all(|vertex| vertex.kind().has_provider()) {
-                "resource"
-            } else {
-                "vertex"
-            };
-            let shared = if finding.group.is_empty() {
-                summary
-            } else {
-                &finding.group
-            };
-            let values = summary
-                .strip_prefix(shared)
-                .and_then(|values| values.strip_prefix(": "))
-                .map(|values| format!(" ({values})"));
-            format!(
-                "{shared} on {}{}{within}: {}",
-                count(vertices.len(), noun),
-                values.unwrap_or_default(),
-                group.folded_vertices()
-            )
-        }
+    let line = what_changed(group);
+    match &group.first.origin {
+        Some(origin) => format!("{line}; follows from {origin}"),
+        None => line,
     }
 }
 
+fn what_changed(group: &FindingGroup<'_>) -> String {
+    let finding = group.first;
+    let summary = group.summary();
+    if finding.is_failure() {
+        return format!("{}: {summary}", finding.place());
+    }
+    let vertices = group.vertices();
+    let command = finding.command_suffix();
+    if vertices.is_empty() {
+        return format!("{summary}{command}");
+    }
+    if finding.kind == ChangeKind::Skipped {
+        return format!("{summary}: {}", fold(&vertices));
+    }
+    if let [vertex] = vertices[..] {
+        if finding.candidates.is_empty() {
+            return format!("{vertex}{command}: {}", finding.summary);
+        }
+        let candidates = fold(&finding.candidates);
+        return format!("one of {candidates}{command}: {}", finding.summary);
+    }
+
+    // `ttl` changed on 3 resources (300 → 60): aws_route53_record.a[*] (3)
+    let are_resources = vertices.iter().all(|vertex| vertex.kind().has_provider());
+    let noun = if are_resources { "resource" } else { "vertex" };
+    let mut line = format!("{} on {}", finding.subject(), count(vertices.len(), noun));
+    if let Some(values) = finding.values()
+        && group.has_one_summary()
+    {
+        line += &format!(" ({values})");
+    }
+    format!("{line}{command}: {}", fold(&vertices))
+}
+
 /// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
-pub(super) fn show_vertex(side: &RunJson, finding: &FindingJson) -> Option<String> {
-    let vertex = finding.vertex.as_ref().filter(|_| side.can_be_reread)?;
-    let words = ["tflogdiff", "show", &side.file, "--vertex", vertex.text()];
-    shlex::try_join(words).ok()
+pub(super) fn show_vertex(log: &RunJson, finding: &FindingJson) -> Option<String> {
+    if !log.can_be_reread {
+        return None;
+    }
+    let vertex = finding.vertex.as_ref()?.text();
+    shlex::try_join(["tflogdiff", "show", &log.file, "--vertex", vertex]).ok()
 }
 
 /// `delete a.b, a.c; create a.d`
 pub(super) fn effects<'a>(effects: impl Iterator<Item = &'a Effect>) -> String {
     let effects: Vec<_> = effects.collect();
-    let of_kind = |alike: &[&Effect]| {
-        let vertices: Vec<_> = alike
-            .iter()
-            .filter_map(|effect| effect.vertex.as_ref())
-            .collect();
-        format!("{} {}", alike[0].kind, fold(&vertices))
-            .trim_end()
-            .to_owned()
-    };
-    effects
-        .chunk_by(|left, right| left.kind == right.kind)
-        .map(of_kind)
-        .collect::<Vec<_>>()
-        .join("; ")
+    let mut phrases = Vec::new();
+    for of_one_kind in effects.chunk_by(|left, right| left.kind == right.kind) {
+        let vertices: Vec<_> = of_one_kind.iter().flat_map(|it| &it.vertex).collect();
+        let phrase = format!("{} {}", of_one_kind[0].kind, fold(&vertices));
+        phrases.push(phrase.trim_end().to_owned());
+    }
+    phrases.join("; ")
 }
 
+/// `fails: delete a.b`, if the comparison has a gate.
 pub(super) fn gate(report: &ComparisonJson) -> Option<String> {
     let gate = report.gate.as_ref()?;
     Some(match gate.result {
@@ -148,11 +133,11 @@ pub(super) fn gate(report: &ComparisonJson) -> Option<String> {
             listed(gate.fail_on.iter().map(ToString::to_string))
         ),
         GateResult::Fails => {
-            let named = report
+            let forbidden = report
                 .effects
                 .iter()
                 .filter(|it| gate.fail_on.contains(&it.kind));
-            let mut reasons = vec![effects(named)];
+            let mut reasons = vec![effects(forbidden)];
             for unit in &gate.missing_units {
                 reasons.push(format!("unit {unit} is missing"));
             }
@@ -167,7 +152,8 @@ pub(super) fn gate(report: &ComparisonJson) -> Option<String> {
 pub(super) fn undecided(gate: &Gate) -> Option<String> {
     Some(match gate.undecided.as_ref()? {
         Undecided::TotalsDisagree { stated, read } => format!(
-            "Terraform counts {stated}, but the log lists {read}; pass the whole log, or the plan's JSON"
+            "Terraform counts {stated}, but the log lists {read}; pass the whole log, or \
+             the plan's JSON"
         ),
         Undecided::UnknownAction { vertex } => {
             format!("{vertex} has an action that this tflogdiff does not know; upgrade tflogdiff")
@@ -177,7 +163,8 @@ pub(super) fn undecided(gate: &Gate) -> Option<String> {
             "the log does not show its actions; capture it with `tflogdiff record`".to_owned()
         }
         Undecided::ValuesNotShown { effect } => format!(
-            "both runs {}, but a log does not show whether with the same values; pass both plans as JSON, not as text or a snapshot",
+            "both runs {}, but a log does not show whether with the same values; pass both \
+             plans as JSON, not as text or a snapshot",
             effects(std::iter::once(effect))
         ),
     })
@@ -189,9 +176,10 @@ pub(super) fn cause(finding: &FindingJson) -> String {
 
 /// Why a comparison stops a pipeline, in one line, if it does.
 pub(super) fn failure(report: &ComparisonJson) -> Option<String> {
-    gate(report)
-        .or_else(|| report.divergence.as_ref().map(cause))
-        .filter(|_| report.fails())
+    if !report.fails() {
+        return None;
+    }
+    gate(report).or_else(|| report.divergence.as_ref().map(cause))
 }
 
 /// Each provider with its version, such as `aws 5.1.0`.
@@ -212,16 +200,11 @@ pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
 
 /// A log's table of contents: a row for each command, and for each test run or step within it.
 /// Empty if there would be only one row.
-pub(super) fn contents(side: &RunJson) -> Vec<Vec<String>> {
-    let lines = |first, last| {
-        if first == last {
-            format!("line {first}")
-        } else {
-            format!("lines {first}-{last}")
-        }
-    };
+pub(super) fn contents(log: &RunJson) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
-    for command in &side.commands {
+    for command in &log.commands {
+        let lines = command.first_line.zip(command.last_line);
+        let lines = lines.map(|(first, last)| line_range(first, last));
         rows.push(vec![
             format!("@{}", command.number),
             command.title(),
@@ -229,28 +212,28 @@ pub(super) fn contents(side: &RunJson) -> Vec<Vec<String>> {
             actions(&command.actions),
             command.version.clone().unwrap_or_default(),
             command.duration_ms.map(duration).unwrap_or_default(),
-            command
-                .first_line
-                .zip(command.last_line)
-                .map(|(first, last)| lines(first, last))
-                .unwrap_or_default(),
+            lines.unwrap_or_default(),
         ]);
         for part in &command.parts {
-            let (result, lines) = (
-                part.result.as_deref().unwrap_or("no result logged"),
-                lines(part.first_line, part.last_line),
-            );
-            let cells = [
-                "",
-                &format!("  {}", part.name),
-                result,
-                &actions(&part.actions),
-                "",
-                "",
-                &lines,
-            ];
-            rows.push(cells.map(str::to_owned).to_vec());
+            let result = part.result.as_deref().unwrap_or("no result logged");
+            rows.push(vec![
+                String::new(),
+                format!("  {}", part.name),
+                result.to_owned(),
+                actions(&part.actions),
+                String::new(),
+                String::new(),
+                line_range(part.first_line, part.last_line),
+            ]);
         }
     }
     if rows.len() > 1 { rows } else { Vec::new() }
+}
+
+fn line_range(first: LineNumber, last: LineNumber) -> String {
+    if first == last {
+        format!("line {first}")
+    } else {
+        format!("lines {first}-{last}")
+    }
 }

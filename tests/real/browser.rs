@@ -48,11 +48,9 @@ impl Browser {
             "--disable-sync",
             "--window-size=1300,900",
         ];
-        arguments.extend(
-            rustix::process::geteuid()
-                .is_root()
-                .then_some("--no-sandbox"),
-        );
+        if rustix::process::geteuid().is_root() {
+            arguments.push("--no-sandbox");
+        }
         let wanted = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "ALL", "performance": "ALL"}});
         let session = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.url += &format!("/{}", session["sessionId"].as_str().unwrap());
@@ -135,20 +133,16 @@ impl Drop for Browser {
 
 #[test]
 fn clicks_and_search_reach_the_cause_without_console_errors_or_network_requests() {
-    let (folder, case) = (
-        Folder::with(&[]),
-        root().join("corpus/cases/cloud-panic-create-subnet-aws5"),
-    );
+    let folder = Folder::with(&[]);
+    let case = root().join("corpus/cases/cloud-panic-create-subnet-aws5");
     folder
         .run(&format!(
             "{0}/good.log.gz {0}/bad.log.gz -o report.html",
             case.display()
         ))
         .is(1, &[]);
-    let (browser, page) = (
-        Browser::start(),
-        format!("file://{}", folder.path("report.html").display()),
-    );
+    let browser = Browser::start();
+    let page = format!("file://{}", folder.path("report.html").display());
     browser.post("/se/log", json!({"type": "performance"}));
     browser.post("/url", json!({"url": page}));
 
@@ -215,7 +209,8 @@ const ESCAPE: &str = "\u{e00c}";
 
 #[test]
 fn search_box_and_filtered_list_agree_after_escape_and_back() {
-    let (browser, folder) = (Browser::start(), Folder::with(&[]));
+    let browser = Browser::start();
+    let folder = Folder::with(&[]);
     browser.open(&folder, &pair(CRASH));
     let everything = browser.visible("#list a").len();
     let state = || {
@@ -242,7 +237,8 @@ fn search_box_and_filtered_list_agree_after_escape_and_back() {
 
 #[test]
 fn differences_only_checkbox_hides_the_steps_that_both_runs_share() {
-    let (browser, folder) = (Browser::start(), Folder::with(&[]));
+    let browser = Browser::start();
+    let folder = Folder::with(&[]);
     browser.open(&folder, &pair(CRASH));
     assert!(
         browser
@@ -265,7 +261,8 @@ fn search_reveals_a_line_of_collapsed_provisioner_output() {
         .map(|n| format!("a_b.c (local-exec): step number {n}.\n"))
         .collect();
     let log = format!("a_b.d: Creating...\na_b.c: Creating...\n{output}");
-    let (browser, folder) = (Browser::start(), Folder::with(&[("run.log", &log)]));
+    let browser = Browser::start();
+    let folder = Folder::with(&[("run.log", &log)]);
     browser.open(&folder, "show run.log");
     browser.act("#search", "value", json!({"text": "number 7.\n"}));
     assert_eq!(browser.visible("#list a").len(), 1);
@@ -275,7 +272,8 @@ fn search_reveals_a_line_of_collapsed_provisioner_output() {
 #[test]
 fn html_timeline_has_the_same_durations_as_the_text_report() {
     let log = "data.a_b.slow: Reading...\ndata.a_b.slow: Read complete after 12s [id=x]\n\nTerraform will perform the following actions:\n\n  # a_b.c will be created\n\nPlan: 1 to add, 0 to change, 0 to destroy.\na_b.c: Creating...\na_b.c: Creation complete after 3s [id=y]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
-    let (browser, folder) = (Browser::start(), Folder::with(&[("run.log", log)]));
+    let browser = Browser::start();
+    let folder = Folder::with(&[("run.log", log)]);
     folder.run("show run.log").is(
         0,
         &[
@@ -305,7 +303,8 @@ fn html_timeline_has_the_same_durations_as_the_text_report() {
 
 #[test]
 fn page_fits_a_phone_screen_without_sideways_scrolling() {
-    let (browser, folder) = (Browser::start(), Folder::with(&[]));
+    let browser = Browser::start();
+    let folder = Folder::with(&[]);
     let screen = json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false});
     browser.post(
         "/goog/cdp/execute",

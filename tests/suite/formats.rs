@@ -55,7 +55,8 @@ fn html_holds_no_markup_from_the_log() {
 
 #[test]
 fn markdown_holds_log_text_only_as_code() {
-    let (report, mut in_code) = (hostile(Format::Markdown), false);
+    let report = hostile(Format::Markdown);
+    let mut in_code = false;
     for event in Parser::new(&report) {
         match event {
             Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => in_code = !in_code,

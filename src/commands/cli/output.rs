@@ -68,7 +68,7 @@ impl OutputArgs {
             return self.write(present::comparison(comparison, runs, format, width)?);
         }
         // The JSON lists every finding and can be larger than the logs, so it is streamed.
-        let report = json::ComparisonJson::unworded(comparison, runs);
+        let report = json::ComparisonJson::lazy(comparison, runs);
         let fill = |out: &mut dyn Write| json::write(&report, &mut EscapedJson::new(out));
         match self.destination.file() {
             Some(path) => files::write_with(path, OutputKind::Report, fill),

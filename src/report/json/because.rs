@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::fold;
 use crate::model::{Address, Explanation, ReasonKind};
-use crate::report::sentences;
+use crate::report::sentences::{self, Predicate};
 
 /// A chain much longer than this is shortened to this many links, taken from its two ends.
 const MAX_LINKS: usize = 8;
@@ -18,7 +18,7 @@ const MAX_LINKS: usize = 8;
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Why {
-    /// Most telling first. Empty where the logs show no reason.
+    /// The most specific first. Empty where the logs show no reason.
     pub because: Vec<Because>,
     /// From the change upstream to where it began.
     pub chain: Vec<LinkJson>,
@@ -38,16 +38,17 @@ pub(crate) struct Because {
 #[cfg_attr(test, schemars(rename = "Link"))]
 pub(crate) struct LinkJson {
     pub vertex: Address,
-    pub summary: String,
-    /// Another instance of its block could as well be meant.
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub summary: Predicate,
+    /// The log does not show which instance of the block it is, so it could be another.
     pub is_one_of: bool,
-    /// Only an edge ties it to the next link.
+    /// It depends on the next link, but the log shows no value that comes from there.
     pub rests_on_edge: bool,
 }
 
 impl LinkJson {
     /// The link without its instance key, so that the instances of a block compare equal.
-    fn general(&self) -> (&Address, &String) {
+    fn general(&self) -> (&Address, &Predicate) {
         (self.vertex.block(), &self.summary)
     }
 }
@@ -156,9 +157,10 @@ impl Chain<'_> {
 
     fn first_link(&self, link: &LinkJson) -> String {
         let heads = fold(&self.heads);
-        match link.summary.strip_prefix("is ") {
-            Some(rest) if self.heads.len() > 1 => format!("{heads} are {rest}"),
-            _ => format!("{heads} {}", link.summary),
+        if self.heads.len() > 1 {
+            format!("{heads} {}", link.summary.plural())
+        } else {
+            format!("{heads} {}", link.summary)
         }
     }
 

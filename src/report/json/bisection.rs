@@ -15,9 +15,10 @@ pub(crate) struct Bisection {
     /// Null, like `first_bad`, when the two ends do not differ.
     pub last_good: Option<String>,
     pub first_bad: Option<String>,
-    /// Whether every release between those two was ruled out. If not, the change lies somewhere between them.
+    /// Whether every release between those two was ruled out. If not, the change lies somewhere
+    /// between them.
     pub exact: bool,
-    /// The versions between those two that could not be tested. Any of them may be the first bad one.
+    /// The versions between those two that could not be tested. Any may be the first bad one.
     pub skipped: Vec<String>,
     /// The versions tried, in order, starting with the two ends.
     pub steps: Vec<BisectStep>,

@@ -21,17 +21,17 @@ pub(crate) struct Calls {
 pub(crate) struct CallJson {
     /// The `number` of the command that it is in.
     pub command: usize,
-    /// Null where the log cannot single one out; then `candidates` are those that were at work.
+    /// Null if the log does not show which vertex made it. `candidates` are then those running.
     pub vertex: Option<Address>,
     pub candidates: Vec<Address>,
     pub operation: String,
-    /// Of the last attempt.
+    /// The HTTP status of the last attempt.
     pub status: Option<u16>,
     /// The status with the API's name for the error, or why there is none.
     pub result: String,
     pub has_failed: bool,
     pub retries: usize,
-    /// Of the first request.
+    /// The line of the first request.
     pub line: LineNumber,
 }
 
@@ -66,7 +66,7 @@ impl CallJson {
             candidates: first.candidates.clone(),
             operation: first.title.to_string(),
             status: last.answer.status(),
-            result: sentences::answer(&last.answer),
+            result: sentences::response_status(&last.answer),
             has_failed: last.answer.is_failure(),
             retries: attempts.len() - 1,
             line: first.line,

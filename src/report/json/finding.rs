@@ -22,14 +22,14 @@ pub(crate) struct FindingJson {
     pub role: Role,
     pub kind: ChangeKind,
     pub walk: Walk,
-    /// One unfolded address.
+    /// The address of one instance or block, never a pattern such as `a.b[*]`.
     pub vertex: Option<Address>,
     pub summary: String,
     pub good_line: Option<LineNumber>,
     pub bad_line: Option<LineNumber>,
     /// Which command it is in, where the logs hold several.
     pub command: Option<String>,
-    /// Where the log cannot single out a vertex, all that it could be; `vertex` is the likeliest.
+    /// Each vertex that it could be, if the log does not show which. `vertex` is the likeliest.
     pub candidates: Vec<Address>,
     /// Other vertices that failed for the same reason.
     pub alike: Vec<Address>,
@@ -42,12 +42,12 @@ pub(crate) struct FindingJson {
     /// Which pair of commands it is in.
     #[serde(skip)]
     pub pair: usize,
-    /// For a consequence of another change than the cause, that change's block.
+    /// If it is a consequence of a change other than the cause, the block of that change.
     #[serde(skip)]
     pub origin: Option<Address>,
-    /// What like findings on other vertices share, such as "`region` added".
+    /// The length of the start of `summary` that holds no values.
     #[serde(skip)]
-    pub group: String,
+    subject_len: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -68,7 +68,7 @@ pub(crate) struct RowJson {
     /// The bytes of `text` that differ from the step it replaces, or that replaces it.
     #[serde(skip)]
     pub changed: Vec<Range<usize>>,
-    /// An error, a crash or a refused call.
+    /// An error, a crash or an HTTP error.
     #[serde(skip)]
     pub is_failure: bool,
 }
@@ -96,22 +96,21 @@ impl schemars::JsonSchema for Address {
 
 impl RowJson {
     pub(crate) fn new(row: &model::Row) -> RowJson {
-        let (before, after) = (
-            sentences::step_opening(row.kind),
-            row.answer.as_ref().map(sentences::answer),
-        );
-        let mut text = format!("{before}{}", row.text);
+        let opening = sentences::step_opening(row.kind);
+        let mut text = format!("{opening}{}", row.text);
         let mut changed: Vec<_> = row
             .changed
             .iter()
-            .map(|range| range.start + before.len()..range.end + before.len())
+            .map(|range| range.start + opening.len()..range.end + opening.len())
             .collect();
-        if let Some(after) = after {
-            changed.extend(
-                (row.differs() && changed.is_empty())
-                    .then(|| text.len() + 1..text.len() + 1 + after.len()),
-            );
-            text = format!("{text} {after}");
+        if let Some(status) = &row.answer {
+            text.push(' ');
+            let status_start = text.len();
+            text += &sentences::response_status(status);
+            // If a response differs but its text does not, the status is the difference.
+            if row.differs() && changed.is_empty() {
+                changed.push(status_start..text.len());
+            }
         }
         let is_failure = matches!(row.kind, StepKind::Error | StepKind::Crash)
             || row
@@ -157,7 +156,8 @@ impl RowJson {
 impl FindingJson {
     /// Words a finding. `command` is the title of its command, if the report should name it.
     pub(crate) fn new(finding: &model::Finding, command: Option<String>) -> FindingJson {
-        let (sentence, failure) = (sentences::change(&finding.change), finding.change.failure());
+        let sentence = sentences::change(&finding.change);
+        let failure = finding.change.failure();
         let frames = failure.into_iter().flat_map(|failure| &failure.stack);
         FindingJson {
             role: finding.role,
@@ -187,7 +187,26 @@ impl FindingJson {
             excerpt: finding.excerpt.iter().map(RowJson::new).collect(),
             pair: finding.pair,
             origin: None,
-            group: sentence.shared,
+            subject_len: sentence.subject_len,
+        }
+    }
+
+    /// The summary without its values, such as "`region` added".
+    pub(crate) fn subject(&self) -> &str {
+        &self.summary[..self.subject_len]
+    }
+
+    /// What follows the subject in the summary, such as `300 → 60`.
+    pub(crate) fn values(&self) -> Option<&str> {
+        let start = self.subject_len + sentences::BEFORE_VALUES.len();
+        self.summary.get(start..)
+    }
+
+    /// ` (apply in vpc)` if the report should name the command, and otherwise nothing.
+    pub(crate) fn command_suffix(&self) -> String {
+        match &self.command {
+            Some(command) => format!(" ({command})"),
+            None => String::new(),
         }
     }
 
@@ -219,81 +238,79 @@ impl FindingJson {
             (Some(vertex), _) | (None, [vertex]) => format!(" at {vertex}"),
             (None, []) => String::new(),
         };
-        let within = self
-            .command
-            .as_ref()
-            .map(|command| format!(" ({command})"))
-            .unwrap_or_default();
-        format!("{} {verb}{at}{within}", self.walk)
+        format!("{} {verb}{at}{}", self.walk, self.command_suffix())
     }
 }
 
-const BATCH: usize = 512;
+/// How many findings are held in words at a time while JSON is written.
+const BATCH_LEN: usize = 512;
 
-/// Puts a comparison's findings into words.
-pub(crate) struct Wording<'a> {
+/// A comparison's findings, which are put into words only when they are needed.
+pub(crate) struct LazyFindings<'a> {
     findings: &'a [model::Finding],
     /// For each pair of commands, the title to show with its findings, if any.
     titles: Vec<Option<String>>,
-    cause: Option<&'a Address>,
+    cause_block: Option<&'a Address>,
 }
 
-impl<'a> Wording<'a> {
+impl<'a> LazyFindings<'a> {
     pub(super) fn new(found: &'a model::Comparison, bad: &Run) -> Self {
         let title = |numbers: &Pair<usize>| {
-            let command = bad
-                .numbered(numbers.bad)
-                .filter(|_| found.pairs.len() > 1)?;
+            let command = bad.numbered(numbers.bad)?;
             // A plain `plan` or `apply` is not named, since the two are one piece of work.
             let is_plain =
                 command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
-            (!is_plain).then(|| sentences::title(command))
+            (found.pairs.len() > 1 && !is_plain).then(|| sentences::title(command))
         };
-        Wording {
+        LazyFindings {
             findings: &found.findings,
             titles: found.pairs.iter().map(title).collect(),
-            cause: found
+            cause_block: found
                 .divergence()
                 .and_then(model::Finding::vertex)
                 .map(Address::block),
         }
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = FindingJson> {
-        self.findings.iter().map(|finding| self.of(finding))
+    pub(super) fn word_all(self) -> Vec<FindingJson> {
+        self.findings.iter().map(|it| self.word(it)).collect()
     }
 
-    pub(super) fn of(&self, finding: &model::Finding) -> FindingJson {
-        let mut upstream = finding
-            .because
-            .chain
-            .iter()
-            .skip(1)
-            .map(|link| link.vertex.block());
-        let is_apart = finding.role == Role::Consequence
-            && upstream.clone().all(|block| Some(block) != self.cause);
+    pub(super) fn word(&self, finding: &model::Finding) -> FindingJson {
+        let title = self.titles.get(finding.pair).cloned().flatten();
         FindingJson {
-            origin: upstream.next_back().filter(|_| is_apart).cloned(),
-            ..FindingJson::new(finding, self.titles.get(finding.pair).cloned().flatten())
+            origin: self.origin(finding),
+            ..FindingJson::new(finding, title)
         }
+    }
+
+    /// The block at the far end of a consequence's chain, unless the cause is on that chain.
+    fn origin(&self, finding: &model::Finding) -> Option<Address> {
+        if finding.role != Role::Consequence {
+            return None;
+        }
+        let links = finding.because.chain.iter().skip(1);
+        let mut upstream = links.map(|link| link.vertex.block());
+        if upstream.clone().any(|it| Some(it) == self.cause_block) {
+            return None;
+        }
+        upstream.next_back().cloned()
     }
 }
 
-impl Serialize for Wording<'_> {
+impl Serialize for LazyFindings<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut list = serializer.serialize_seq(Some(self.findings.len()))?;
-        // Each batch is written while the next is worded.
-        let (mut ready, mut next) = (Vec::new(), Vec::new());
-        for batch in self.findings.chunks(BATCH).chain([&[][..]]) {
-            let word = || {
+        // Each batch is written while the next is worded. An empty batch flushes the last one.
+        let mut ready: Vec<FindingJson> = Vec::new();
+        let mut next = Vec::new();
+        for batch in self.findings.chunks(BATCH_LEN).chain([&[][..]]) {
+            let word_next = || {
                 next.clear();
-                next.extend(batch.iter().map(|finding| self.of(finding)));
+                next.extend(batch.iter().map(|finding| self.word(finding)));
             };
-            join(batch.len(), word, || {
-                ready
-                    .iter()
-                    .try_for_each(|finding: &FindingJson| list.serialize_element(finding))
-            })?;
+            let write_ready = || ready.iter().try_for_each(|it| list.serialize_element(it));
+            join(batch.len(), word_next, write_ready)?;
             std::mem::swap(&mut ready, &mut next);
         }
         list.end()

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::FindingJson;
-use crate::model::{Address, Role};
+use crate::model::{Address, ChangeKind, Role};
 use crate::report::amounts::some_of;
 
 /// Similar findings on several vertices, which are reported as one.
@@ -13,16 +13,17 @@ pub(crate) struct FindingGroup<'a> {
 }
 
 impl FindingGroup<'_> {
+    pub(crate) fn has_one_summary(&self) -> bool {
+        let mut summaries = self.members.iter().map(|member| &member.summary);
+        summaries.all(|summary| *summary == self.first.summary)
+    }
+
     /// The shared summary, or what the summaries have in common.
     pub(crate) fn summary(&self) -> &str {
-        let are_equal = self
-            .members
-            .iter()
-            .all(|member| member.summary == self.first.summary);
-        if are_equal || self.first.group.is_empty() {
+        if self.has_one_summary() {
             &self.first.summary
         } else {
-            &self.first.group
+            self.first.subject()
         }
     }
 
@@ -34,25 +35,65 @@ impl FindingGroup<'_> {
             .collect();
         vertices.into_iter().collect()
     }
-
-    /// `aws_vpc.main, aws_subnet.private[*] (3) and 2 more`
-    pub(crate) fn folded_vertices(&self) -> String {
-        fold(&self.vertices())
-    }
 }
 
 /// Lists addresses briefly, with a block's instances merged: `aws_subnet.private[*] (3)`.
 pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
     let mut blocks: IndexMap<_, Vec<&Address>> = IndexMap::new();
-    vertices
-        .iter()
-        .map(T::borrow)
-        .for_each(|vertex| blocks.entry(vertex.folded()).or_default().push(vertex));
+    for vertex in vertices.iter().map(T::borrow) {
+        blocks.entry(vertex.folded()).or_default().push(vertex);
+    }
     let name = |(block, instances): (_, Vec<&Address>)| match instances[..] {
         [only] => only.to_string(),
         _ => format!("{block} ({})", instances.len()),
     };
     some_of(&blocks.into_iter().map(name).collect::<Vec<_>>(), 4)
+}
+
+/// Findings with equal keys are reported as one.
+#[derive(PartialEq, Eq, Hash)]
+struct GroupKey<'a> {
+    role: Role,
+    kind: ChangeKind,
+    text: &'a str,
+    command: &'a Option<String>,
+    origin: &'a Option<Address>,
+    reach: GroupReach<'a>,
+}
+
+/// Which other findings one can be grouped with.
+#[derive(PartialEq, Eq, Hash)]
+enum GroupReach<'a> {
+    Any,
+    InBlock(&'a Address),
+    /// None. The number is the finding's index, which no other has.
+    Alone(usize),
+}
+
+impl<'a> GroupKey<'a> {
+    fn new(index: usize, finding: &'a FindingJson) -> Self {
+        let mut key = GroupKey {
+            // The same change on other vertices joins the group of the cause.
+            role: match finding.role {
+                Role::Cause => Role::Change,
+                other => other,
+            },
+            kind: finding.kind,
+            text: finding.subject(),
+            command: &finding.command,
+            origin: &finding.origin,
+            reach: GroupReach::Any,
+        };
+        if finding.is_failure() && finding.role != Role::Consequence {
+            if let Some(vertex) = &finding.vertex {
+                key.reach = GroupReach::InBlock(vertex.block());
+                key.text = last_clause(finding);
+            } else {
+                key.reach = GroupReach::Alone(index);
+            }
+        }
+        key
+    }
 }
 
 /// Groups similar findings, in the order of each group's first member. Failures that are not
@@ -61,34 +102,8 @@ pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
 pub(crate) fn grouped(findings: &[FindingJson]) -> Vec<FindingGroup<'_>> {
     let mut groups: IndexMap<_, Vec<&FindingJson>> = IndexMap::new();
     for (index, finding) in findings.iter().enumerate() {
-        let shared = if finding.group.is_empty() {
-            &finding.summary
-        } else {
-            &finding.group
-        };
-        let is_alone = finding.is_failure() && finding.role != Role::Consequence;
-        let block = finding
-            .vertex
-            .as_ref()
-            .filter(|_| is_alone)
-            .map(Address::block);
-        let shared = if block.is_some() {
-            last_clause(finding)
-        } else {
-            shared
-        };
-        let role = finding.role.max(Role::Change);
-        groups
-            .entry((
-                (is_alone && block.is_none()).then_some(index),
-                block,
-                role,
-                finding.kind,
-                shared,
-                (&finding.command, &finding.origin),
-            ))
-            .or_default()
-            .push(finding);
+        let key = GroupKey::new(index, finding);
+        groups.entry(key).or_default().push(finding);
     }
     groups
         .into_values()
@@ -102,6 +117,7 @@ pub(crate) fn grouped(findings: &[FindingJson]) -> Vec<FindingGroup<'_>> {
 /// The text after the last `: ` of a failure's message. Go puts context in front when it wraps an
 /// error, so this is the underlying reason, without the part that names the instance.
 fn last_clause(failure: &FindingJson) -> &str {
+    // Terraform quotes source code as `on main.tf line 10:`, followed by indented lines.
     let is_source = |line: &&String| line.starts_with("  ") || line.starts_with("on ");
     let last_line = failure
         .detail

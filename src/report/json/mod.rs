@@ -1,6 +1,6 @@
-//! The worded results of each command, built from the model. Every output format is rendered from
-//! these structs, and the JSON format is exactly their serialization. Their doc comments are the
-//! descriptions in `docs/schema.json`.
+//! The worded results of each command, built from the model. The JSON format is exactly their
+//! serialization, and the outlines for the other formats are made from them. Their doc comments are
+//! the descriptions in `docs/schema.json`.
 
 mod because;
 mod bisection;
@@ -21,7 +21,7 @@ use serde::Serialize;
 pub(crate) use self::because::{Chain, Why, chains};
 pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::calls::{CallJson, Calls};
-use self::finding::Wording;
+use self::finding::LazyFindings;
 pub(crate) use self::finding::{FindingJson, RowJson};
 pub(crate) use self::group::{FindingGroup, fold, grouped};
 pub(crate) use self::profile::{PathStepJson, ProfileJson, Profiled, SMALLEST_SHARE};
@@ -32,7 +32,7 @@ pub(crate) use self::triage::{ExplanationJson, FailureGroup, Skipped, TriageJson
 use super::amounts::count;
 use super::{EscapeSyntax, FormatSpec, FormatWriter, sentences};
 use crate::model::redact::Safe;
-use crate::model::text::pattern;
+use crate::model::text::{pattern, printable};
 use crate::model::{
     self, Action, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, Run,
     Verdict, Walk, WalkResult,
@@ -128,7 +128,7 @@ pub(crate) struct CommandSummary {
 #[cfg_attr(test, schemars(rename = "Part"))]
 pub(crate) struct PartJson {
     pub name: String,
-    /// As it was reported, such as `pass`; or `error` where only an error was logged.
+    /// The result that the log states, such as `pass`. It is `error` if the log has only an error.
     pub result: Option<String>,
     pub actions: BTreeMap<String, usize>,
     pub first_line: LineNumber,
@@ -160,7 +160,7 @@ impl RunJson {
         });
         let providers = related.flat_map(|command| &command.versions.providers);
         RunJson {
-            file: crate::model::text::printable(&run.name).replace('\n', " "),
+            file: file_name(run),
             can_be_reread: run.can_be_reread,
             is_snapshot: run.is_snapshot,
             outcome: command.map_or(Outcome::Incomplete, Command::outcome),
@@ -191,13 +191,13 @@ impl RunJson {
         } else {
             "Terraform"
         };
-        self.version.as_ref().map_or_else(
-            || "version not logged".to_owned(),
-            |version| format!("{tool} {version}"),
-        )
+        match &self.version {
+            Some(version) => format!("{tool} {version}"),
+            None => "version not logged".to_owned(),
+        }
     }
 
-    /// `init, plan, apply`
+    /// `init, plan, apply`, or `8 commands` if there are many.
     pub(crate) fn command_names(&self) -> String {
         let names: Vec<_> = self
             .commands
@@ -225,17 +225,15 @@ impl CommandSummary {
             first_line: command.capture.lines.map(|(first, _)| first),
             last_line: command.capture.lines.map(|(_, last)| last),
             duration_ms: command.timeline.duration,
-            actions: named(&command.facts.action_counts(|_| true)),
+            actions: by_action_name(&command.facts.action_counts(|_| true)),
             parts: command.parts.iter().map(PartJson::new).collect(),
         }
     }
 
     /// `apply`, or `apply in vpc`.
     pub(crate) fn title(&self) -> String {
-        let name = self.name.as_deref().unwrap_or("run");
-        self.unit
-            .as_ref()
-            .map_or_else(|| name.to_owned(), |unit| format!("{name} in {unit}"))
+        let name = self.name.as_deref().unwrap_or_default();
+        sentences::title_from(name, self.unit.as_deref())
     }
 }
 
@@ -243,15 +241,24 @@ impl PartJson {
     fn new(part: &model::Part) -> Self {
         PartJson {
             name: part.name.to_string(),
-            result: owned(&part.result).or(part.has_error.then(|| "error".to_owned())),
-            actions: named(&part.actions),
+            result: match &part.result {
+                Some(result) => Some(result.to_string()),
+                None if part.has_error => Some("error".to_owned()),
+                None => None,
+            },
+            actions: by_action_name(&part.actions),
             first_line: part.lines.0,
             last_line: part.lines.1,
         }
     }
 }
 
-fn named(actions: &BTreeMap<Action, usize>) -> BTreeMap<String, usize> {
+/// The name of a run's file, in one line and without control characters.
+fn file_name(run: &Run) -> String {
+    printable(&run.name).replace('\n', " ")
+}
+
+fn by_action_name(actions: &BTreeMap<Action, usize>) -> BTreeMap<String, usize> {
     actions
         .iter()
         .map(|(action, count)| (action.to_string(), *count))
@@ -262,66 +269,62 @@ fn owned(text: &Option<Safe>) -> Option<String> {
     text.as_ref().map(Safe::to_string)
 }
 
+/// The versions that both logs show, and that differ.
 fn version_changes(sides: Pair<&RunJson>) -> Vec<VersionChange> {
-    let core = sides.map(|side| side.version.as_ref().map(|_| side.release()));
-    let providers = sides.good.providers.iter().filter_map(|(name, good)| {
-        Some((
-            name.clone(),
-            good.clone(),
-            sides.bad.providers.get(name)?.clone(),
-        ))
-    });
-    let all = core
-        .good
-        .zip(core.bad)
-        .map(|(good, bad)| (VersionChange::CORE.to_owned(), good, bad))
-        .into_iter()
-        .chain(providers);
-    all.filter(|(_, good, bad)| good != bad)
-        .map(|(name, good, bad)| VersionChange { name, good, bad })
-        .collect()
+    let mut changes = Vec::new();
+    if sides.good.version.is_some() && sides.bad.version.is_some() {
+        changes.push(VersionChange {
+            name: VersionChange::CORE.to_owned(),
+            good: sides.good.release(),
+            bad: sides.bad.release(),
+        });
+    }
+    for (name, good) in &sides.good.providers {
+        if let Some(bad) = sides.bad.providers.get(name) {
+            changes.push(VersionChange {
+                name: name.clone(),
+                good: good.clone(),
+                bad: bad.clone(),
+            });
+        }
+    }
+    changes.retain(|change| change.good != change.bad);
+    changes
 }
 
-impl<'a> ComparisonJson<Wording<'a>> {
+impl<'a> ComparisonJson<LazyFindings<'a>> {
     /// A report whose findings are worded only while it is serialized. Worded all at once, they can
     /// take more memory than the logs.
-    pub(crate) fn unworded(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
-        ComparisonJson::with(found, runs, |wording| wording)
+    pub(crate) fn lazy(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
+        ComparisonJson::build(found, runs, |findings| findings)
     }
 }
 
 impl<F> ComparisonJson<F> {
-    fn with<'a>(
+    fn build<'a>(
         found: &'a model::Comparison,
         runs: Pair<&Run>,
-        findings: impl FnOnce(Wording<'a>) -> F,
+        convert_findings: impl FnOnce(LazyFindings<'a>) -> F,
     ) -> Self {
-        let wording = Wording::new(found, runs.bad);
+        let findings = LazyFindings::new(found, runs.bad);
         let sides = runs
             .zip(found.deciding)
             .map(|(run, deciding)| RunJson::new(run, deciding));
+        let mut compared = vec!["outcome".to_owned()];
+        compared.extend(found.compared.iter().map(|it| it.spec().label.to_owned()));
         ComparisonJson {
             format_version: FORMAT_VERSION,
             verdict: found.verdict,
-            divergence: found.divergence().map(|finding| wording.of(finding)),
-            findings: findings(wording),
+            divergence: found.divergence().map(|finding| findings.word(finding)),
+            findings: convert_findings(findings),
             version_changes: version_changes(sides.as_ref()),
             walks: found.walks.clone(),
-            compared: ["outcome"]
-                .into_iter()
-                .chain(
-                    found
-                        .compared
-                        .iter()
-                        .map(|fact_kind| fact_kind.spec().label),
-                )
-                .map(str::to_owned)
-                .collect(),
+            compared,
             not_compared: sentences::not_compared(&found.not_compared, runs),
             warnings: found
                 .caveats
                 .iter()
-                .map(|caution| sentences::caution(caution, runs, found.shown))
+                .map(|caveat| sentences::caveat(caveat, runs, found.shown))
                 .collect(),
             hidden: found.hidden,
             effects: found.effects.clone(),
@@ -334,16 +337,15 @@ impl<F> ComparisonJson<F> {
 
 impl ComparisonJson {
     pub(crate) fn new(found: &model::Comparison, runs: Pair<&Run>) -> ComparisonJson {
-        ComparisonJson::with(found, runs, |wording| wording.all().collect())
+        ComparisonJson::build(found, runs, LazyFindings::word_all)
     }
 
     /// Whether a pipeline should stop.
     pub(crate) fn fails(&self) -> bool {
-        self.gate
-            .as_ref()
-            .map_or(self.verdict != Verdict::Same, |gate| {
-                gate.result != GateResult::Passes
-            })
+        match &self.gate {
+            Some(gate) => gate.result != GateResult::Passes,
+            None => self.verdict != Verdict::Same,
+        }
     }
 }
 

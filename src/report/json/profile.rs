@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::{FORMAT_VERSION, RunJson};
 use crate::model::{
-    self, Address, Command, Cost, DelayKind, LineNumber, Millis, Run, SlowdownAnalysis, Span,
-    Usage, Walk,
+    self, Address, Cost, DelayKind, Level, LineNumber, Millis, Run, SlowdownAnalysis, Span, Usage,
+    Walk,
 };
 use crate::report::sentences::{self, time};
 
@@ -17,7 +17,16 @@ use crate::report::sentences::{self, time};
 pub(crate) const SMALLEST_SHARE: Millis = 100;
 const MAX_OFF_PATH: usize = 24;
 
-/// What `tflogdiff profile` found. With two logs, the top keys are the slower, second one's.
+const DIFFERENT_LEVELS: &str =
+    "the logs are at different levels, and logging more takes longer and shows more";
+const INFERRED_TIMES: &str = "times, from the whole seconds that Terraform prints; start-up, \
+                              refreshes and planning have none";
+const INFERRED_DEPENDENCY: &str =
+    "what a step marked ~ waited for, from what ended just before it began";
+const INFERRED_END: &str =
+    "when a step marked ~ ended, from when the next began; TF_LOG=trace logs that";
+
+/// What `tflogdiff profile` found. With two logs, the keys at the top level describe the second.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(rename = "Profile"))]
@@ -29,7 +38,7 @@ pub(crate) struct ProfileJson {
     pub good: Option<Profiled>,
     /// Largest first. Empty with one log, or if the run is no slower.
     pub reasons: Vec<ReasonJson>,
-    /// What the reasons leave of the difference: small changes, less the time saved elsewhere.
+    /// The part of the difference that `reasons` do not explain. It is negative if time was saved.
     pub rest_ms: Millis,
     /// What the logs do not state, and how it was worked out.
     pub inferred: Vec<String>,
@@ -41,7 +50,7 @@ pub(crate) struct ProfileJson {
 pub(crate) struct Profiled {
     #[serde(flatten)]
     pub side: RunJson,
-    /// Of all its commands, without waits for approval.
+    /// The total of all its commands, without waits for approval.
     pub duration_ms: Millis,
     /// In order of time. The steps add up to `duration_ms`.
     pub critical_path: Vec<PathStepJson>,
@@ -58,7 +67,7 @@ pub(crate) struct PathStepJson {
     /// The `number` of its command.
     pub command: usize,
     pub walk: Walk,
-    /// Null where Terraform was at no vertex.
+    /// Null for time spent outside any vertex, such as building the graph.
     pub vertex: Option<Address>,
     pub name: String,
     pub line: LineNumber,
@@ -67,7 +76,7 @@ pub(crate) struct PathStepJson {
     pub duration_ms: Millis,
     /// Largest first.
     pub spent: Vec<Spent>,
-    /// No edge ties it to the step before, or the log does not show its end.
+    /// The log does not show that it depends on the step before, or does not show when it ended.
     pub inferred: bool,
 }
 
@@ -115,7 +124,7 @@ impl ProfileJson {
             inferred: Vec::new(),
             warnings: Vec::new(),
         };
-        profile.qualify(run, profiles);
+        profile.add_caveats(run, profiles);
         profile
     }
 
@@ -124,96 +133,72 @@ impl ProfileJson {
         mut self,
         good: &Run,
         profiles: &[model::Profile],
-        late: &SlowdownAnalysis,
+        slowdown: &SlowdownAnalysis,
     ) -> ProfileJson {
-        self.qualify(good, profiles);
+        self.add_caveats(good, profiles);
         let good = Profiled::new(good, profiles);
-        let levels = [&good, &self.run].map(|run| {
-            run.side
-                .commands
-                .iter()
-                .filter_map(|command| command.level)
-                .min()
-        });
-        let unlike =
-            "the logs are at different levels, and logging more takes longer and shows more";
-        self.warnings
-            .extend((levels[0] != levels[1]).then(|| unlike.to_owned()));
-        self.reasons = late
+        if good.log_level() != self.run.log_level() {
+            self.warnings.push(DIFFERENT_LEVELS.to_owned());
+        }
+        self.reasons = slowdown
             .delays
             .iter()
             .map(|delay| ReasonJson::new(delay, &self.run.side))
             .collect();
-        self.rest_ms = late.whole.bad
-            - late.whole.good
-            - late.delays.iter().map(|delay| delay.length).sum::<Millis>();
-        ProfileJson {
-            good: Some(good),
-            ..self
-        }
+        let explained: Millis = slowdown.delays.iter().map(|delay| delay.length).sum();
+        self.rest_ms = slowdown.whole.bad - slowdown.whole.good - explained;
+        self.good = Some(good);
+        self
     }
 
     /// Adds the warnings about `run`, and notes on which of its times were inferred and not logged.
-    fn qualify(&mut self, run: &Run, profiles: &[model::Profile]) {
+    fn add_caveats(&mut self, run: &Run, profiles: &[model::Profile]) {
         let commands: Vec<_> = profiles
             .iter()
             .filter_map(|profile| run.numbered(profile.command))
             .collect();
-        let any = |is_so: fn(&Command) -> bool| commands.iter().any(|command| is_so(command));
-        let whole: Millis = commands
+        let total: Millis = commands.iter().filter_map(|it| it.timeline.duration).sum();
+        let longest = total.max(self.run.duration_ms);
+        let shown_steps: Vec<_> = profiles
             .iter()
-            .filter_map(|command| command.timeline.duration)
-            .sum();
-        let longest = whole.max(self.run.duration_ms);
-        let steps = || {
-            profiles
-                .iter()
-                .flat_map(|it| &it.path)
-                .filter(|step| step.span.length * SMALLEST_SHARE >= longest)
-        };
-        let inferred = [
-            (
-                any(|it| it.timeline.is_pieced_together),
-                "times, from the whole seconds that Terraform prints; start-up, refreshes and planning have none",
-            ),
-            (
-                steps().any(|step| step.is_inferred),
-                "what a step marked ~ waited for, from what ended just before it began",
-            ),
-            (
-                steps().any(|step| step.span.is_open),
-                "when a step marked ~ ended, from when the next began; TF_LOG=trace logs that",
-            ),
-        ];
-        for (_, what) in inferred.into_iter().filter(|(is_so, _)| *is_so) {
-            self.inferred.extend(
-                (!self.inferred.iter().any(|known| known == what)).then(|| what.to_owned()),
-            );
+            .flat_map(|profile| &profile.path)
+            .filter(|step| step.span.length * SMALLEST_SHARE >= longest)
+            .collect();
+        if commands.iter().any(|it| it.timeline.is_pieced_together) {
+            self.add_inferred(INFERRED_TIMES);
         }
-        let name = crate::model::text::printable(&run.name).replace('\n', " ");
-        let warnings = [
-            (
-                any(|command| !command.has_succeeded()),
-                "a command did not succeed, so it may not have done all its work",
-            ),
-            (
-                any(|command| command.unit.is_some()),
-                "units may have run at the same time, and their times are added up",
-            ),
-        ];
-        let own = warnings
-            .into_iter()
-            .filter(|(is_so, _)| *is_so)
-            .map(|(_, warning)| warning);
-        let damage = run.damage.iter().copied().map(sentences::damage);
-        self.warnings.extend(
-            own.chain(damage)
-                .map(|warning| format!("in {name}, {warning}")),
-        );
+        if shown_steps.iter().any(|step| step.is_inferred) {
+            self.add_inferred(INFERRED_DEPENDENCY);
+        }
+        if shown_steps.iter().any(|step| step.span.is_open) {
+            self.add_inferred(INFERRED_END);
+        }
+
+        let file = super::file_name(run);
+        let mut warn = |warning: &str| self.warnings.push(format!("in {file}, {warning}"));
+        if commands.iter().any(|command| !command.has_succeeded()) {
+            warn("a command did not succeed, so it may not have done all its work");
+        }
+        if commands.iter().any(|command| command.unit.is_some()) {
+            warn("units may have run at the same time, and their times are added up");
+        }
+        for damage in &run.damage {
+            warn(sentences::damage(*damage));
+        }
+    }
+
+    fn add_inferred(&mut self, note: &str) {
+        if !self.inferred.iter().any(|known| known == note) {
+            self.inferred.push(note.to_owned());
+        }
     }
 }
 
 impl Profiled {
+    fn log_level(&self) -> Option<Level> {
+        self.side.commands.iter().filter_map(|it| it.level).min()
+    }
+
     fn new(run: &Run, profiles: &[model::Profile]) -> Profiled {
         let steps = profiles.iter().flat_map(|it| {
             it.path
@@ -292,19 +277,14 @@ impl PathStepJson {
 impl ReasonJson {
     fn new(delay: &model::Delay, side: &RunJson) -> ReasonJson {
         let title = side
-            .commands
-            .iter()
-            .find(|it| it.number == delay.command)
+            .numbered(delay.command)
             .map(|it| format!("{} (@{})", it.title(), it.number));
+        let activity = time::activity(&delay.activity, delay.walk);
         let name = match (&delay.cause, title) {
+            // The whole command ran only in the bad run.
             (model::DelayCause::MoreWork(counts), Some(title)) if counts.bad == 0 => title,
-            (_, Some(title)) if side.commands.len() > 1 => {
-                format!(
-                    "in {title}, {}",
-                    time::activity(&delay.activity, delay.walk)
-                )
-            }
-            _ => time::activity(&delay.activity, delay.walk),
+            (_, Some(title)) if side.commands.len() > 1 => format!("in {title}, {activity}"),
+            _ => activity,
         };
         ReasonJson {
             kind: delay.cause.kind(),

@@ -30,7 +30,7 @@ pub(crate) struct ScenarioResult {
     pub trouble: Option<String>,
     /// Set when its clean-up did not finish: what may remain, and where.
     pub left_behind: Option<String>,
-    /// The globs of `only` that name something in it.
+    /// The globs of `--only` that match something in this scenario.
     #[serde(skip)]
     pub matched: Vec<String>,
 }

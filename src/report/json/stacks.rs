@@ -11,13 +11,13 @@ use crate::model::{Effect, Gate, GateResult, Verdict};
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Stacks {
     pub format_version: u32,
-    /// Those that both folders have, and any that could not be read. Worst first.
+    /// The stacks that both folders have, and any that could not be read. Worst first.
     pub stacks: Vec<Stack>,
     /// The names that only one folder has.
     pub unpaired: Vec<String>,
-    /// Those of them that have no bad log.
+    /// The `unpaired` stacks that have no bad log.
     pub missing: Vec<String>,
-    /// Those of them that have no good log.
+    /// The `unpaired` stacks that have no good log.
     pub new: Vec<NewStack>,
     /// The names that `ignore` left out.
     pub ignored: Vec<String>,
@@ -26,7 +26,7 @@ pub(crate) struct Stacks {
     /// Whether `--fail-on` decides the answer.
     #[serde(skip)]
     pub is_gated: bool,
-    /// What fails `tflogdiff gate` whatever its stacks do, such as a lost baseline.
+    /// An error that fails `tflogdiff gate` whatever its stacks do, such as a lost baseline.
     #[serde(skip)]
     pub trouble: Option<String>,
 }
@@ -41,7 +41,7 @@ pub(crate) struct Stack {
     pub trouble: Option<String>,
 }
 
-/// With nothing to compare it with, all that it does is new.
+/// A stack that has no good log, so that all of its actions count as new.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct NewStack {

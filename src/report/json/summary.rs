@@ -10,6 +10,9 @@ use super::{FORMAT_VERSION, FindingJson, PathStepJson, RunJson, Why};
 use crate::model::{self, Address, LineNumber, Millis, Run, Span, Walk, WalkResult};
 use crate::report::sentences;
 
+const MAY_BE_CUT: &str = "the log holds no error, but at this level one that is cut short in its \
+                          last moments looks the same";
+
 /// What `tflogdiff show` says of one log. Its outcome is that of the last command.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -25,7 +28,7 @@ pub(crate) struct SummaryJson {
     /// How many instances each action was planned for, or applied to where the log holds no plan.
     pub actions: BTreeMap<String, usize>,
     pub changes: Vec<PlannedChangeJson>,
-    /// The walks and their graph building.
+    /// The time of each walk, and of building its graph.
     pub phases: Vec<Timing>,
     pub slowest: Vec<Timing>,
     /// What the command waited for, as `profile` gives it.
@@ -64,18 +67,17 @@ pub(crate) struct PlannedChangeJson {
 impl SummaryJson {
     pub(crate) fn new(found: &model::Summary, run: &Run) -> SummaryJson {
         let focus = run.numbered(found.focus);
-        let title = focus
-            .filter(|_| run.commands.len() > 1)
-            .map(|focus| format!("{}, @{}", sentences::title(focus), focus.number));
+        let title = match focus {
+            Some(focus) if run.commands.len() > 1 => {
+                Some(format!("{}, @{}", sentences::title(focus), focus.number))
+            }
+            _ => None,
+        };
         let findings: Vec<_> = found
             .findings
             .iter()
             .map(|finding| FindingJson::new(finding, title.clone()))
             .collect();
-        let is_weak = run
-            .numbered(found.last)
-            .is_some_and(|last| last.ending.is_weakly_proven() && !last.walks.is_empty());
-        let weak = "the log holds no error, but at this level one that is cut short in its last moments looks the same";
         let silence = focus
             .map(|focus| focus.timeline.silence)
             .filter(|(length, _)| *length > 0);
@@ -85,7 +87,7 @@ impl SummaryJson {
             cause: findings.first().cloned(),
             findings,
             walks: found.walks.clone(),
-            actions: super::named(&found.actions),
+            actions: super::by_action_name(&found.actions),
             changes: found
                 .changes
                 .iter()
@@ -103,16 +105,21 @@ impl SummaryJson {
                 .map(|step| PathStepJson::new(step, found.focus))
                 .collect(),
             longest_silence: silence.map(|(duration_ms, line)| Silence { duration_ms, line }),
-            warnings: run
-                .damage
-                .iter()
-                .copied()
-                .map(sentences::damage)
-                .chain(is_weak.then_some(weak))
-                .map(str::to_owned)
-                .collect(),
+            warnings: warnings(found, run),
         }
     }
+}
+
+fn warnings(found: &model::Summary, run: &Run) -> Vec<String> {
+    let damage = run.damage.iter().copied().map(sentences::damage);
+    let mut warnings: Vec<_> = damage.map(str::to_owned).collect();
+    if let Some(last) = run.numbered(found.last)
+        && last.ending.is_weakly_proven()
+        && !last.walks.is_empty()
+    {
+        warnings.push(MAY_BE_CUT.to_owned());
+    }
+    warnings
 }
 
 impl Timing {

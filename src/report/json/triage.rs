@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::FindingJson;
 use crate::model::{Address, SuspectKind, Suspicion};
-use crate::report::sentences::suspects;
+use crate::report::sentences::hypotheses;
 
 /// What `tflogdiff triage` found.
 #[derive(Clone, Debug, Serialize)]
@@ -13,7 +13,7 @@ use crate::report::sentences::suspects;
 #[cfg_attr(test, schemars(rename = "Triage"))]
 pub(crate) struct TriageJson {
     pub format_version: u32,
-    /// How many were read.
+    /// How many runs were read.
     pub runs: usize,
     pub passing: usize,
     /// Largest first. A run with several causes is in several.
@@ -28,7 +28,7 @@ pub(crate) struct FailureGroup {
     pub vertex: Option<Address>,
     pub instances: Vec<Address>,
     pub logs: Vec<String>,
-    /// The one to read, which `cause` is from.
+    /// The log to read first. `cause` is taken from it.
     pub example: String,
     #[serde(skip)]
     pub can_be_reread: bool,
@@ -52,11 +52,11 @@ pub(crate) struct ExplanationJson {
     pub remedy: String,
     pub failing: Share,
     pub passing: Share,
-    /// The chance that anything that was tried would fit this well by luck.
+    /// The probability that any of the conditions tested would fit this well by chance.
     pub p: f64,
 }
 
-/// In how many runs it holds, of those whose logs show whether it does.
+/// A condition holds in `count` runs, out of the `of` runs whose logs show whether it does.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Share {
@@ -78,8 +78,8 @@ impl ExplanationJson {
         ExplanationJson {
             kind: found.suspect.kind(),
             other: found.suspect.other().to_string(),
-            summary: suspects::condition(&found.suspect),
-            remedy: suspects::remedy(&found.suspect, vertex),
+            summary: hypotheses::condition(&found.suspect),
+            remedy: hypotheses::remedy(&found.suspect, vertex),
             failing,
             passing,
             // Round to two significant digits, since the last digits depend on the platform's

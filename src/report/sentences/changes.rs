@@ -1,8 +1,8 @@
 //! Words each kind of `Change` as a `Sentence`, such as `planned action: update → replace`.
 //! Failures, changed values and slowdowns are passed on to the sibling modules.
 
-use super::values::{prefixed, shown, value_change};
-use super::{Sentence, failures, remarks};
+use super::values::{shown, value_change};
+use super::{Sentence, facts, failures, time};
 use crate::model::redact::Safe;
 use crate::model::text::shorten;
 use crate::model::{
@@ -11,187 +11,168 @@ use crate::model::{
 use crate::report::amounts::count;
 
 pub(crate) fn change(change: &Change) -> Sentence {
-    let by_side =
-        |side: &Side, good: &'static str, bad: &'static str| Pair { good, bad }.get(*side);
-    let with_detail = |summary: String, detail: &Option<Value>| Sentence {
-        detail: detail
-            .iter()
-            .filter(|value| !value.is_empty())
-            .map(Value::to_string)
-            .collect(),
-        ..summary.into()
-    };
     match change {
         Change::Failure(explained) => failures::explained(explained),
-        Change::Casualty(Impact::FailedWithIt) => "failed with it".to_owned().into(),
-        Change::Casualty(Impact::StoppedWithIt) => "was stopped with it".to_owned().into(),
-        Change::Casualty(Impact::NotReached) => "was not reached".to_owned().into(),
-        Change::Casualty(Impact::LeftDestroyed) => {
-            "was destroyed, and not created again".to_owned().into()
+        Change::Casualty(impact) => Sentence::new(match impact {
+            Impact::FailedWithIt => "failed with it",
+            Impact::StoppedWithIt => "was stopped with it",
+            Impact::NotReached => "was not reached",
+            Impact::LeftDestroyed => "was destroyed, and not created again",
+            Impact::Skipped => "was skipped",
+        }),
+        Change::Unit { name, side } => {
+            Sentence::new(format!("unit {name} ran only in the {side} run"))
         }
-        Change::Casualty(Impact::Skipped) => "was skipped".to_owned().into(),
-        Change::Unit { name, side } => format!("unit {name} ran only in the {side} run").into(),
-        Change::Presence { side, action: None } => format!("only in the {side} run").into(),
-        Change::Presence {
-            side,
-            action: Some(action),
-        } => format!("only in the {side} run ({})", action.plain()).into(),
-        Change::Renamed { old } => format!("takes the place of {old}").into(),
+        Change::Presence { side, action } => Sentence::new(match action {
+            Some(action) => format!("only in the {side} run ({})", action.plain()),
+            None => format!("only in the {side} run"),
+        }),
+        Change::Renamed { old } => Sentence::new(format!("takes the place of {old}")),
         Change::Action(change) => action(change),
-        Change::Deposed(actions) => {
-            format!("its deposed object: {} → {}", actions.good, actions.bad).into()
+        Change::Deposed(Pair { good, bad }) => {
+            Sentence::new(format!("its deposed object: {good} → {bad}"))
         }
-        Change::Totals(totals) => {
-            format!("the plan's totals: {} → {}", totals.good, totals.bad).into()
-        }
-        Change::Value(change) => remarks::change(change).unwrap_or_else(|| value_change(change)),
+        Change::Totals(totals) => Sentence::new(format!(
+            "the plan's totals: {} → {}",
+            totals.good, totals.bad
+        )),
+        Change::Value(change) => facts::change(change).unwrap_or_else(|| value_change(change)),
         Change::Unasked {
             fact_kind,
             side,
             edit,
-        } => {
-            let how = if *fact_kind == FactKind::Drift {
-                "changed outside Terraform"
-            } else {
-                "was overridden by the provider"
-            };
-            format!("`{}` {how} in the {side} run: {}", edit.path, edited(edit)).into()
-        }
+        } => external_change(*fact_kind, *side, edit),
         Change::Drift { path, side, change } => {
-            with_detail(format!("`{path}` had drifted in the {side} run"), change)
+            Sentence::new(format!("`{path}` had drifted in the {side} run"))
+                .with_detail(unless_empty(change))
         }
-        Change::Edge { target, side } => {
-            format!("{} depends on {target}", by_side(side, "no longer", "now")).into()
-        }
+        Change::Edge { target, side } => Sentence::new(match side {
+            Side::Good => format!("no longer depends on {target}"),
+            Side::Bad => format!("now depends on {target}"),
+        }),
         Change::Warning {
             title,
             side,
             detail,
-        } => with_detail(
-            format!(
-                "{} warning: {title}",
-                by_side(side, "no longer has the", "new")
-            ),
-            detail,
-        ),
+        } => Sentence::new(match side {
+            Side::Good => format!("no longer has the warning: {title}"),
+            Side::Bad => format!("new warning: {title}"),
+        })
+        .with_detail(unless_empty(detail)),
         Change::Call { operation, change } => call(operation, change),
-        Change::Slowdown(change) => super::time::slowdown(change).into(),
-        Change::Doubt(doubt, change) => {
-            let why = match doubt {
-                MaskReason::Hidden => "a hidden value cannot be compared",
-                MaskReason::Generated => "it may be generated",
-                MaskReason::EarlierRun => {
-                    "it may be generated: the runs start from different states"
-                }
-                MaskReason::Environment => "taken for the run's own folder",
-            };
-            format!("{} ({why})", value_change(change).summary).into()
+        Change::Slowdown(change) => Sentence::new(time::slowdown(change)),
+        Change::Doubt(reason, change) => {
+            let summary = value_change(change).summary;
+            Sentence::new(format!("{summary} ({})", why_masked(reason)))
         }
         Change::Lines {
             text,
             side,
             is_alarming,
             others,
-        } => {
-            let what = by_side(
-                side,
-                "line only in the good log",
-                if *is_alarming {
-                    "new warning in the log"
-                } else {
-                    "new line"
-                },
-            );
-            let more = if *others > 0 {
-                format!(" (and {})", count(*others, "other line"))
-            } else {
-                String::new()
-            };
-            format!("{what}: {}{more}", shorten(&text.replace('\n', " ⏎ "), 160)).into()
-        }
+        } => lines(text, *side, *is_alarming, *others),
     }
+}
+
+fn unless_empty(value: &Option<Value>) -> Option<String> {
+    let value = value.as_ref().filter(|value| !value.is_empty())?;
+    Some(value.to_string())
+}
+
+fn external_change(fact_kind: FactKind, side: Side, edit: &Edit) -> Sentence {
+    let how = if fact_kind == FactKind::Drift {
+        "changed outside Terraform"
+    } else {
+        "was overridden by the provider"
+    };
+    let values = old_and_new(edit);
+    Sentence::new(format!("`{}` {how} in the {side} run: {values}", edit.path))
+}
+
+/// Why a value that differs does not count as a change.
+fn why_masked(reason: &MaskReason) -> &'static str {
+    match reason {
+        MaskReason::Hidden => "a hidden value cannot be compared",
+        MaskReason::Generated => "it may be generated",
+        MaskReason::EarlierRun => "it may be generated: the runs start from different states",
+        MaskReason::Environment => "taken for the run's own folder",
+    }
+}
+
+fn lines(first_line: &str, side: Side, is_warning: bool, others: usize) -> Sentence {
+    let what = match side {
+        Side::Good => "line only in the good log",
+        Side::Bad if is_warning => "new warning in the log",
+        Side::Bad => "new line",
+    };
+    let first_line = first_line.replace('\n', " ⏎ ");
+    let mut summary = format!("{what}: {}", shorten(&first_line, 160));
+    if others > 0 {
+        summary += &format!(" (and {})", count(others, "other line"));
+    }
+    Sentence::new(summary)
 }
 
 fn action(change: &ActionChange) -> Sentence {
-    let actions = change.actions;
-    let summary = if change.is_planned
-        && actions
-            .both()
-            .iter()
-            .all(|action| action.is_some_and(Action::replaces))
-    {
-        let order = actions.map(|action| {
-            if action == Some(Action::Replace) {
-                "delete first"
-            } else {
-                "create first"
-            }
-        });
-        format!("replacement order: {} → {}", order.good, order.bad)
-    } else {
-        let named = |action: Action| {
-            if change.is_planned {
-                action.plain()
-            } else {
-                action
-            }
-            .to_string()
-        };
-        let names = actions.map(|action| action.map_or_else(|| "a change".to_owned(), named));
-        format!(
-            "{} action: {} → {}",
-            if change.is_planned {
-                "planned"
-            } else {
-                "applied"
-            },
-            names.good,
-            names.bad
-        )
-    };
     let (side, edits) = &change.edits;
-    let detail = edits
-        .iter()
-        .map(|edit| format!("the {side} run changes {}: {}", edit.path, edited(edit)));
-    Sentence {
-        detail: detail.collect(),
-        ..summary.into()
+    let detail = edits.iter().map(|edit| {
+        let values = old_and_new(edit);
+        format!("the {side} run changes {}: {values}", edit.path)
+    });
+    Sentence::new(action_summary(change)).with_detail(detail)
+}
+
+fn action_summary(change: &ActionChange) -> String {
+    let replaces = change.actions.map(|it| it.is_some_and(Action::replaces));
+    if change.is_planned && replaces.good && replaces.bad {
+        let Pair { good, bad } = change.actions.map(|action| match action {
+            Some(Action::Replace) => "delete first",
+            _ => "create first",
+        });
+        return format!("replacement order: {good} → {bad}");
+    }
+    let Pair { good, bad } = change.actions.map(|action| match action {
+        Some(action) if change.is_planned => action.plain().to_string(),
+        Some(action) => action.to_string(),
+        None => "a change".to_owned(),
+    });
+    if change.is_planned {
+        format!("planned action: {good} → {bad}")
+    } else {
+        format!("applied action: {good} → {bad}")
     }
 }
 
-fn edited(edit: &Edit) -> String {
-    let before = edit.before.as_ref().filter(|before| **before != edit.after);
-    format!(
-        "{}{}",
-        before
-            .map(|before| format!("{} → ", shown(before)))
-            .unwrap_or_default(),
-        shown(&edit.after)
-    )
+/// `300 → 60`, or only the new value if the log shows no different old one.
+fn old_and_new(edit: &Edit) -> String {
+    let after = shown(&edit.after);
+    match &edit.before {
+        Some(before) if *before != edit.after => format!("{} → {after}", shown(before)),
+        _ => after,
+    }
 }
 
 fn call(operation: &Safe, change: &CallChange) -> Sentence {
     match change {
         CallChange::Status(statuses) => {
-            format!("{operation} {} → {}", statuses.good, statuses.bad).into()
+            Sentence::new(format!("{operation} {} → {}", statuses.good, statuses.bad))
         }
-        CallChange::Parameter(change) => prefixed(&format!("{operation}: "), change),
+        CallChange::Parameter(change) => {
+            value_change(change).with_prefix(&format!("{operation}: "))
+        }
         CallChange::Only { side, parameters } => {
+            let mut sentence = Sentence::new(match side {
+                Side::Good => format!("no longer calls {operation}"),
+                Side::Bad => format!("new call {operation}"),
+            });
             let parameters: Vec<_> = parameters
                 .iter()
                 .map(|(path, value)| format!("{path}={value}"))
                 .collect();
-            let detail =
-                (!parameters.is_empty()).then(|| shorten(&parameters.join(" "), 300).into_owned());
-            let what = Pair {
-                good: "no longer calls",
-                bad: "new call",
+            if !parameters.is_empty() {
+                sentence.detail = vec![shorten(&parameters.join(" "), 300).into_owned()];
             }
-            .get(*side);
-            Sentence {
-                detail: detail.into_iter().collect(),
-                ..format!("{what} {operation}").into()
-            }
+            sentence
         }
     }
 }

@@ -24,64 +24,78 @@ fn lacks(needs: Needs) -> &'static str {
     }
 }
 
+/// One thing that was not compared.
+struct Omission {
+    what: String,
+    why: String,
+}
+
+impl Omission {
+    fn new(what: impl Into<String>, why: impl Into<String>) -> Omission {
+        Omission {
+            what: what.into(),
+            why: why.into(),
+        }
+    }
+}
+
 /// Words what was not compared. Items with the same reason share a line.
-pub(crate) fn not_compared(spots: &[NotCompared], runs: Pair<&Run>) -> Vec<String> {
+pub(crate) fn not_compared(items: &[NotCompared], runs: Pair<&Run>) -> Vec<String> {
     let mut by_reason: IndexMap<String, IndexSet<String>> = IndexMap::new();
-    for spot in spots {
-        let (what, reason) = match spot {
-            NotCompared::Facts(fact_kind, lack) => (
-                fact_kind.spec().label.to_owned(),
-                lacking(*fact_kind, *lack),
-            ),
-            NotCompared::Commands(side, numbers) => {
-                let commands = numbers
-                    .iter()
-                    .filter_map(|number| runs.get(*side).numbered(*number));
-                let titles: Vec<_> = commands
-                    .map(|command| format!("{} (@{})", title(command), command.number))
-                    .collect();
-                (some_of(&titles, 4), format!("only in the {side} log"))
-            }
-            NotCompared::Values(reason, values) => unsure(*reason, values),
-            NotCompared::Gap(side, from, to) => (
-                if from == to {
-                    format!("what stood at line {from}")
-                } else {
-                    format!("some of lines {from}-{to}")
-                },
-                format!("part of the {side} log is missing"),
-            ),
-            NotCompared::AbruptEnd => (
-                "an abrupt end".to_owned(),
-                "at this level a log that is cut short looks like one that succeeded".to_owned(),
-            ),
-            NotCompared::Bodies => (
-                "the bodies of some requests".to_owned(),
-                "the provider cut them short or left them out".to_owned(),
-            ),
-            NotCompared::Times => (
-                "times".to_owned(),
-                "the logs are at different levels, or have none".to_owned(),
-            ),
-            NotCompared::UnprintedTimes => (
-                "the time of start-up, refreshes and planning".to_owned(),
-                "terminal output does not give it".to_owned(),
-            ),
-            NotCompared::OtherLines => (
-                "other lines".to_owned(),
-                "a log has lost lines at random".to_owned(),
-            ),
-        };
-        by_reason.entry(reason).or_default().insert(what);
+    for item in items {
+        let Omission { what, why } = omission(item, runs);
+        by_reason.entry(why).or_default().insert(what);
     }
     by_reason
         .into_iter()
-        .map(|(reason, names)| format!("{}: {reason}", some_of(&Vec::from_iter(names), 12)))
+        .map(|(why, names)| format!("{}: {why}", some_of(&Vec::from_iter(names), 12)))
         .collect()
 }
 
+fn omission(item: &NotCompared, runs: Pair<&Run>) -> Omission {
+    match item {
+        NotCompared::Facts(fact_kind, reason) => Omission::new(
+            fact_kind.spec().label,
+            why_not_compared(*fact_kind, *reason),
+        ),
+        NotCompared::Commands(side, numbers) => {
+            let titles: Vec<_> = numbers
+                .iter()
+                .filter_map(|number| runs.get(*side).numbered(*number))
+                .map(|command| format!("{} (@{})", title(command), command.number))
+                .collect();
+            Omission::new(some_of(&titles, 4), format!("only in the {side} log"))
+        }
+        NotCompared::Values(reason, values) => unsure(*reason, values),
+        NotCompared::Gap(side, from, to) => {
+            let what = if from == to {
+                format!("what stood at line {from}")
+            } else {
+                format!("some of lines {from}-{to}")
+            };
+            Omission::new(what, format!("part of the {side} log is missing"))
+        }
+        NotCompared::AbruptEnd => Omission::new(
+            "an abrupt end",
+            "at this level a log that is cut short looks like one that succeeded",
+        ),
+        NotCompared::Bodies => Omission::new(
+            "the bodies of some requests",
+            "the provider cut them short or left them out",
+        ),
+        NotCompared::Times => {
+            Omission::new("times", "the logs are at different levels, or have none")
+        }
+        NotCompared::UnprintedTimes => Omission::new(
+            "the time of start-up, refreshes and planning",
+            "terminal output does not give it",
+        ),
+        NotCompared::OtherLines => Omission::new("other lines", "a log has lost lines at random"),
+    }
+}
+
 /// `3 secrets (a_b.c password, a_b.d token, ...)`, and why they were not compared.
-fn unsure(reason: Unsure, values: &UnsureValues) -> (String, String) {
+fn unsure(reason: Unsure, values: &UnsureValues) -> Omission {
     let (noun, why) = match reason {
         Unsure::Sensitive => ("sensitive value", "Terraform does not print them"),
         Unsure::Secret => (
@@ -107,31 +121,27 @@ fn unsure(reason: Unsure, values: &UnsureValues) -> (String, String) {
             "their folders differ, but may be each run's own checkout",
         ),
     };
-    let name = |(vertex, path): &(Option<Address>, Option<Path>)| {
-        let [vertex, path] = [
-            vertex.as_ref().map(Address::to_string),
-            path.as_ref().map(Path::to_string),
-        ];
-        format!(
-            "{} {}",
-            vertex.unwrap_or_default(),
-            shorten(&path.unwrap_or_default(), 40)
-        )
-        .trim()
-        .to_owned()
-    };
-    let mut names: Vec<_> = values.examples.iter().map(name).collect();
+    let mut names: Vec<_> = values
+        .examples
+        .iter()
+        .map(|(vertex, path)| value_name(vertex.as_ref(), path.as_ref()))
+        .collect();
     if values.count > names.len() {
         names.push("...".to_owned());
     }
-    (
-        format!("{} ({})", count(values.count, noun), names.join(", ")),
-        why.to_owned(),
-    )
+    let what = format!("{} ({})", count(values.count, noun), names.join(", "));
+    Omission::new(what, why)
 }
 
-fn lacking(fact_kind: FactKind, lack: NotComparedReason) -> String {
-    match lack {
+/// `a_b.c password`
+fn value_name(vertex: Option<&Address>, path: Option<&Path>) -> String {
+    let vertex = vertex.map(Address::to_string).unwrap_or_default();
+    let path = path.map(Path::to_string).unwrap_or_default();
+    format!("{vertex} {}", shorten(&path, 40)).trim().to_owned()
+}
+
+fn why_not_compared(fact_kind: FactKind, reason: NotComparedReason) -> String {
+    match reason {
         NotComparedReason::SourceFormats => {
             "the logs show them differently, so only those in both were compared".to_owned()
         }
@@ -147,23 +157,30 @@ fn lacking(fact_kind: FactKind, lack: NotComparedReason) -> String {
 }
 
 /// Words a warning about a comparison. `shown` holds the number of the command meant in each run.
-pub(crate) fn caution(caution: &Caveat, runs: Pair<&Run>, shown: Pair<usize>) -> String {
-    match caution {
-        Caveat::UnrelatedConfigurations => {
-            "these runs seem to be of different configurations: they have few or no resources in common".to_owned()
-        }
+pub(crate) fn caveat(caveat: &Caveat, runs: Pair<&Run>, shown: Pair<usize>) -> String {
+    match caveat {
+        Caveat::UnrelatedConfigurations => "these runs seem to be of different configurations: \
+                                            they have few or no resources in common"
+            .to_owned(),
         Caveat::UnlikeCommands => {
-            let titles = runs.zip(shown).map(|(run, number)| run.numbered(number).map(title).unwrap_or_default());
-            format!("these are different commands: {} and {}", titles.good, titles.bad)
+            let Pair { good, bad } = runs
+                .zip(shown)
+                .map(|(run, number)| run.numbered(number).map(title).unwrap_or_default());
+            format!("these are different commands: {good} and {bad}")
         }
-        Caveat::RefreshOnly(side) => format!("only the {side} run is refresh-only, so it plans no action, whatever the configuration says"),
+        Caveat::RefreshOnly(side) => format!(
+            "only the {side} run is refresh-only, so it plans no action, whatever the \
+             configuration says"
+        ),
         Caveat::MayBeCut(side, vertex) => format!(
-            "the {side} run may have hung or been killed: its log cannot show how it ended, and it stops early, after starting {vertex}"
+            "the {side} run may have hung or been killed: its log cannot show how it ended, and it \
+             stops early, after starting {vertex}"
         ),
         Caveat::Damage(side, what) => format!("in the {side} log, {}", damage(*what)),
     }
 }
 
+/// Words what is wrong with a log's file.
 pub(crate) fn damage(damage: Damage) -> &'static str {
     match damage {
         Damage::CutArchive => "the archive is cut off or damaged; what it holds was read",
@@ -172,7 +189,8 @@ pub(crate) fn damage(damage: Damage) -> &'static str {
             "its lines were hard-wrapped by a terminal, so values and missing lines prove nothing"
         }
         Damage::UnitsMixed => {
-            "Terragrunt's bare format does not say which unit wrote a line, so values and missing lines prove nothing"
+            "Terragrunt's bare format does not say which unit wrote a line, so values and missing \
+             lines prove nothing"
         }
         Damage::PlanJson => "the JSON of a plan is cut off or damaged, and was not read",
         Damage::SeveralFiles => "line numbers count through the zip's files in name order",

@@ -43,8 +43,8 @@ pub(crate) fn headline(failure: &Failure) -> String {
 }
 
 /// `403 UnauthorizedOperation`
-pub(crate) fn answer(answer: &ResponseStatus) -> String {
-    match answer {
+pub(crate) fn response_status(status: &ResponseStatus) -> String {
+    match status {
         ResponseStatus::Status(status, Some(code)) => format!("{status} {code}"),
         ResponseStatus::Status(status, None) => status.to_string(),
         ResponseStatus::Missing => "no response".to_owned(),
@@ -52,104 +52,79 @@ pub(crate) fn answer(answer: &ResponseStatus) -> String {
     }
 }
 
-pub(super) fn explained(
-    Explained {
-        failure,
-        is_gone,
-        hints,
-    }: &Explained,
-) -> Sentence {
-    let headline = headline(failure);
-    let mut detail: Vec<_> = headline.lines().map(str::to_owned).collect();
-    let mut summary = if detail.is_empty() {
-        String::new()
-    } else {
-        detail.remove(0)
-    };
-    detail.extend(failure.detail.iter().map(ToString::to_string));
-    for hint in hints {
-        match hint {
-            // The HTTP error becomes the summary, and Terraform's message moves into the details.
-            Hint::Refused {
-                call,
-                answer: refusal,
-                other_status,
-                attempts,
-            } => {
-                let before = other_status
-                    .map(|status| format!("{status} → "))
-                    .unwrap_or_default();
-                let tries = if *attempts > 1 {
-                    format!(" ({})", count(*attempts, "attempt"))
-                } else {
-                    String::new()
-                };
-                detail.insert(
-                    0,
-                    std::mem::replace(
-                        &mut summary,
-                        format!("{call} {before}{}{tries}", answer(refusal)),
-                    ),
-                );
-            }
-            Hint::StaleId {
-                method,
-                used,
-                call,
-                returned,
-                line,
-            } => {
-                detail.push(format!(
-                    "{method} uses the id {used}, but {call} had returned {returned} (line {line})"
-                ));
-            }
-            Hint::OddResponse {
-                call,
-                line,
-                paths,
-                are_empty,
-            } => {
-                let what = if *are_empty {
-                    "has nothing in"
-                } else {
-                    "lacks"
-                };
-                let names = some_of(
-                    &paths
-                        .iter()
-                        .map(|path| format!("`{path}`"))
-                        .collect::<Vec<_>>(),
-                    4,
-                );
-                detail.push(format!(
-                    "the last response, to {call} (line {line}), {what} {names}, unlike the other run's"
-                ));
-            }
-            Hint::Waited(length) => summary += &format!(", after {}", duration(*length)),
-            Hint::Unanswered { call } => summary += &format!(": {call} got no response"),
-            Hint::Polling { call, times } => {
-                summary += &format!(": polling {call} ({})", count(*times, "time"))
-            }
-            Hint::Retrying {
-                call,
-                answer: refusal,
-                attempts,
-            } => {
-                summary += &format!(
-                    "; it was retrying {call} {} ({})",
-                    answer(refusal),
-                    count(*attempts, "attempt")
-                );
-            }
-        }
+pub(super) fn explained(explained: &Explained) -> Sentence {
+    let headline = headline(&explained.failure);
+    let mut lines = headline.lines().map(str::to_owned);
+    let mut summary = lines.next().unwrap_or_default();
+    let mut detail: Vec<_> = lines.collect();
+    detail.extend(explained.failure.detail.iter().map(ToString::to_string));
+    for hint in &explained.hints {
+        add_hint(hint, &mut summary, &mut detail);
     }
-    Sentence {
-        detail,
-        ..if *is_gone {
-            format!("only in the good run: {summary}")
-        } else {
-            summary
+    if explained.is_gone {
+        summary.insert_str(0, "only in the good run: ");
+    }
+    Sentence::new(summary).with_detail(detail)
+}
+
+fn add_hint(hint: &Hint, summary: &mut String, detail: &mut Vec<String>) {
+    match hint {
+        // The HTTP error becomes the summary, and Terraform's message moves into the details.
+        Hint::Refused {
+            call,
+            answer,
+            other_status,
+            attempts,
+        } => {
+            detail.insert(0, std::mem::take(summary));
+            let status = response_status(answer);
+            *summary = match other_status {
+                Some(other_status) => format!("{call} {other_status} → {status}"),
+                None => format!("{call} {status}"),
+            };
+            if *attempts > 1 {
+                *summary += &format!(" ({})", count(*attempts, "attempt"));
+            }
         }
-        .into()
+        Hint::StaleId {
+            method,
+            used,
+            call,
+            returned,
+            line,
+        } => detail.push(format!(
+            "{method} uses the id {used}, but {call} had returned {returned} (line {line})"
+        )),
+        Hint::OddResponse {
+            call,
+            line,
+            paths,
+            are_empty,
+        } => {
+            let verb = if *are_empty {
+                "has nothing in"
+            } else {
+                "lacks"
+            };
+            let names: Vec<_> = paths.iter().map(|path| format!("`{path}`")).collect();
+            detail.push(format!(
+                "the last response, to {call} (line {line}), {verb} {}, unlike the other run's",
+                some_of(&names, 4)
+            ));
+        }
+        Hint::Waited(length) => *summary += &format!(", after {}", duration(*length)),
+        Hint::Unanswered { call } => *summary += &format!(": {call} got no response"),
+        Hint::Polling { call, times } => {
+            *summary += &format!(": polling {call} ({})", count(*times, "time"));
+        }
+        Hint::Retrying {
+            call,
+            answer,
+            attempts,
+        } => {
+            let status = response_status(answer);
+            let attempts = count(*attempts, "attempt");
+            *summary += &format!("; it was retrying {call} {status} ({attempts})");
+        }
     }
 }

@@ -3,48 +3,71 @@
 
 mod changes;
 mod coverage;
+mod facts;
 mod failures;
+pub(super) mod hypotheses;
 mod reasons;
-mod remarks;
-pub(super) mod suspects;
 pub(super) mod time;
 mod values;
 
 pub(crate) use self::changes::change;
-pub(crate) use self::coverage::{caution, damage, not_compared};
-pub(crate) use self::failures::{answer, headline};
-pub(crate) use self::reasons::{beyond_chain, link};
+pub(crate) use self::coverage::{caveat, damage, not_compared};
+pub(crate) use self::failures::{headline, response_status};
+pub(crate) use self::reasons::{Predicate, beyond_chain, link};
 use crate::model::{Command, StepKind};
 
-#[derive(Default)]
+/// What stands between a sentence's subject and its values.
+pub(super) const BEFORE_VALUES: &str = ": ";
+
 pub(crate) struct Sentence {
     pub summary: String,
-    /// The summary without its values, such as "`region` added", by which similar changes on other
-    /// vertices are grouped. Empty if the whole summary serves.
-    pub shared: String,
+    /// The length of the start of `summary` that holds no values, such as "`region` added". Similar
+    /// changes on several vertices are grouped by that start.
+    pub subject_len: usize,
     pub detail: Vec<String>,
 }
 
-impl From<String> for Sentence {
-    fn from(summary: String) -> Sentence {
+impl Sentence {
+    fn new(summary: impl Into<String>) -> Sentence {
+        let summary = summary.into();
         Sentence {
+            subject_len: summary.len(),
             summary,
-            ..Sentence::default()
+            detail: Vec::new(),
         }
+    }
+
+    /// Turns "`ttl` changed" into "`ttl` changed: 300 → 60".
+    fn with_values(mut self, values: &str) -> Sentence {
+        self.summary = [&self.summary, BEFORE_VALUES, values].concat();
+        self
+    }
+
+    fn with_detail(mut self, lines: impl IntoIterator<Item = String>) -> Sentence {
+        self.detail = lines.into_iter().collect();
+        self
+    }
+
+    fn with_prefix(mut self, prefix: &str) -> Sentence {
+        self.summary = [prefix, &self.summary].concat();
+        self.subject_len += prefix.len();
+        self
     }
 }
 
 /// `apply`, or `apply in vpc`.
 pub(crate) fn title(command: &Command) -> String {
-    let name = if command.name.is_empty() {
-        "run"
-    } else {
-        &command.name
-    };
-    command
-        .unit
-        .as_ref()
-        .map_or_else(|| name.to_owned(), |unit| format!("{name} in {unit}"))
+    let unit = command.unit.as_ref().map(|unit| unit.as_str());
+    title_from(&command.name, unit)
+}
+
+/// `name` is empty if the log does not say which command ran.
+pub(super) fn title_from(name: &str, unit: Option<&str>) -> String {
+    let name = if name.is_empty() { "run" } else { name };
+    match unit {
+        Some(unit) => format!("{name} in {unit}"),
+        None => name.to_owned(),
+    }
 }
 
 /// What comes before a step's own text.

@@ -1,57 +1,113 @@
 //! Words the links of a chain that explains why a resource changes, and the remark that may follow
 //! the chain. `json::because` joins them into lines.
 
+use std::fmt;
+
 use crate::model::{Action, Explanation, Link, Missing, Reason, ReasonKind, VertexKind};
 use crate::report::amounts::some_of;
 
-/// What follows the vertex's name: `is replaced: triggers.zone is unknown`.
-pub(crate) fn link(link: &Link) -> String {
-    let verb = match link.action.map(Action::plain) {
-        Some(Action::Create) => "is created",
-        Some(Action::Read) => "is read at apply",
-        Some(Action::Update) => "is updated",
-        Some(Action::Delete) => "is deleted",
-        Some(Action::Forget) => "is forgotten",
-        Some(Action::Invoke) => "is invoked",
-        Some(_) => "is replaced",
-        None if link.vertex.kind() == VertexKind::Variable => "is set on the command line",
-        None if link.reason.is_some() => "has no planned action",
-        None => "differs",
-    };
-    let names: Vec<_> = link
-        .paths
-        .iter()
-        .map(|path| {
-            if path.is_root() {
-                "its value"
-            } else {
-                path.as_str()
-            }
-        })
-        .collect();
-    let own = link
-        .reason
-        .as_ref()
-        .filter(|reason| reason.kind != ReasonKind::Deferred);
-    match (own, some_of(&names, 3)) {
-        (Some(reason), _)
-            if reason.kind == ReasonKind::Drift && reason.subject == *link.vertex.identity() =>
-        {
-            let found = if link.action == Some(Action::Create) {
-                "the refresh did not find it"
-            } else {
-                "it changed outside Terraform"
-            };
-            format!("{verb}: {found}")
-        }
-        (Some(own), _) if own.kind != ReasonKind::ForcesReplacement || names.is_empty() => {
-            format!("{verb}: {}", reason(own))
-        }
-        (_, paths) if link.are_unknown => format!("{verb}: {paths} is unknown"),
-        (Some(_), paths) => format!("{verb}: a change in {paths} forces it"),
-        (None, paths) if paths.is_empty() => verb.to_owned(),
-        (None, paths) => format!("{verb} ({paths})"),
+/// What is said about a vertex, such as `is replaced: triggers.zone is unknown`. The verb is kept
+/// apart, so that the same can be said about several vertices.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Predicate {
+    verb: Verb,
+    /// The words after the verb, from the space on.
+    rest: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Verb {
+    Is,
+    Has,
+    Differs,
+}
+
+impl Predicate {
+    pub(crate) fn plural(&self) -> String {
+        let verb = match self.verb {
+            Verb::Is => "are",
+            Verb::Has => "have",
+            Verb::Differs => "differ",
+        };
+        format!("{verb}{}", self.rest)
     }
+}
+
+impl fmt::Display for Predicate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.verb {
+            Verb::Is => "is",
+            Verb::Has => "has",
+            Verb::Differs => "differs",
+        })?;
+        f.write_str(&self.rest)
+    }
+}
+
+impl serde::Serialize for Predicate {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// What happens to a link's vertex, and why.
+pub(crate) fn link(link: &Link) -> Predicate {
+    let (verb, what) = match link.action.map(Action::plain) {
+        Some(Action::Create) => (Verb::Is, " created"),
+        Some(Action::Read) => (Verb::Is, " read at apply"),
+        Some(Action::Update) => (Verb::Is, " updated"),
+        Some(Action::Delete) => (Verb::Is, " deleted"),
+        Some(Action::Forget) => (Verb::Is, " forgotten"),
+        Some(Action::Invoke) => (Verb::Is, " invoked"),
+        Some(_) => (Verb::Is, " replaced"),
+        None if link.vertex.kind() == VertexKind::Variable => {
+            (Verb::Is, " set on the command line")
+        }
+        None if link.reason.is_some() => (Verb::Has, " no planned action"),
+        None => (Verb::Differs, ""),
+    };
+    let rest = match why(link) {
+        Some(why) => format!("{what}: {why}"),
+        None if link.paths.is_empty() => what.to_owned(),
+        None => format!("{what} ({})", paths(link)),
+    };
+    Predicate { verb, rest }
+}
+
+fn why(link: &Link) -> Option<String> {
+    // "It is read at apply" would only repeat the link's action.
+    let stated = link.reason.as_ref();
+    let stated = stated.filter(|stated| stated.kind != ReasonKind::Deferred);
+    if let Some(stated) = stated {
+        if stated.kind == ReasonKind::Drift && stated.subject == *link.vertex.identity() {
+            return Some(match link.action {
+                Some(Action::Create) => "the refresh did not find it".to_owned(),
+                _ => "it changed outside Terraform".to_owned(),
+            });
+        }
+        if stated.kind != ReasonKind::ForcesReplacement || link.paths.is_empty() {
+            return Some(reason(stated));
+        }
+    }
+    if link.are_unknown {
+        Some(format!("{} is unknown", paths(link)))
+    } else if stated.is_some() {
+        Some(format!("a change in {} forces it", paths(link)))
+    } else {
+        None
+    }
+}
+
+fn paths(link: &Link) -> String {
+    let mut names = Vec::new();
+    for path in &link.paths {
+        names.push(if path.is_root() {
+            "its value"
+        } else {
+            path.as_str()
+        });
+    }
+    some_of(&names, 3)
 }
 
 fn reason(reason: &Reason) -> String {
@@ -80,17 +136,38 @@ fn reason(reason: &Reason) -> String {
 /// The remark after a chain: a reason that concerns the whole run, or what the log lacks to explain
 /// more.
 pub(crate) fn beyond_chain(explanation: &Explanation) -> Option<String> {
-    let of_run = explanation
-        .reasons
-        .first()
-        .filter(|first| first.kind == ReasonKind::Version || explanation.chain.is_empty());
-    of_run.map(reason).or(explanation.missing.as_ref().map(|missing| match missing {
-        Missing::Values => {
-            "the log does not show why; the plan's plain output would, and `tflogdiff record` captures it".to_owned()
+    if let Some(first) = explanation.reasons.first()
+        && (first.kind == ReasonKind::Version || explanation.chain.is_empty())
+    {
+        return Some(reason(first));
+    }
+    Some(match explanation.missing.as_ref()? {
+        Missing::Values => "the log does not show why; the plan's plain output would, and \
+                            `tflogdiff record` captures it"
+            .to_owned(),
+        Missing::Edges => {
+            "the log does not show where that comes from; one with TF_LOG=debug would".to_owned()
         }
-        Missing::Edges => "the log does not show where that comes from; one with TF_LOG=debug would".to_owned(),
-        Missing::Flow(source) => {
-            format!("it also depends on {source}, which changes, but no value is seen to come from there")
-        }
-    }))
+        Missing::Flow(source) => format!(
+            "it also depends on {source}, which changes, but no value is seen to come from there"
+        ),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_predicate_about_several_vertices_has_a_plural_verb() {
+        let predicate = Predicate {
+            verb: Verb::Has,
+            rest: " no planned action: it is tainted".to_owned(),
+        };
+        assert_eq!(
+            predicate.to_string(),
+            "has no planned action: it is tainted"
+        );
+        assert_eq!(predicate.plural(), "have no planned action: it is tainted");
+    }
 }

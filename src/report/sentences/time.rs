@@ -1,8 +1,9 @@
 //! Words timings for `profile`, `show` and slowdown findings: what a step was, what its time went
 //! on, and why it took longer than in the good run.
 
-use crate::model::{Activity, Cost, Delay, DelayCause, Millis, Slowdown, Walk};
+use crate::model::{Activity, Cost, Delay, DelayCause, Millis, Pair, Slowdown, Walk};
 use crate::report::amounts::{count, duration};
+use crate::report::wording::listed;
 
 /// A vertex's address, or a phase's name.
 pub(in crate::report) fn activity(activity: &Activity, walk: Walk) -> String {
@@ -32,18 +33,14 @@ pub(in crate::report) fn spent(
     parts: impl Iterator<Item = (Cost, Millis)>,
     whole: Millis,
 ) -> String {
-    match parts
-        .filter(|(_, length)| length * 10 >= whole)
-        .collect::<Vec<_>>()
-        .as_slice()
-    {
-        [(only, _)] => cost(*only).to_owned(),
-        parts => parts
-            .iter()
-            .map(|(on, length)| format!("{} {}", cost(*on), duration(*length)))
-            .collect::<Vec<_>>()
-            .join(", "),
+    let large: Vec<_> = parts.filter(|(_, length)| length * 10 >= whole).collect();
+    if let [(only, _)] = large[..] {
+        return cost(only).to_owned();
     }
+    let with_times = large
+        .into_iter()
+        .map(|(on, length)| format!("{} {}", cost(on), duration(length)));
+    listed(with_times)
 }
 
 /// Why a step took longer, as a phrase to follow the name of its vertex or phase.
@@ -54,29 +51,22 @@ pub(in crate::report) fn delay(delay: &Delay) -> String {
             lengths,
             on,
         } => {
-            let who = if *instances > 1 {
-                format!("is slower in {instances} instances; the worst ")
-            } else {
-                String::new()
-            };
-            let on = on
-                .map(|(on, growth)| format!(" ({}: +{})", cost(on), duration(growth)))
-                .unwrap_or_default();
-            format!(
-                "{who}took {}, not {}{on}",
-                duration(lengths.bad),
-                duration(lengths.good)
-            )
+            let Pair { good, bad } = lengths.map(duration);
+            let mut phrase = format!("took {bad}, not {good}");
+            if *instances > 1 {
+                phrase = format!("is slower in {instances} instances; the worst {phrase}");
+            }
+            if let Some((on, growth)) = *on {
+                phrase += &format!(" ({}: +{})", cost(on), duration(growth));
+            }
+            phrase
         }
-        DelayCause::Dependency {
-            other,
-            is_inferred: false,
-        } => format!("now waits for {other}"),
-        DelayCause::Dependency {
-            other,
-            is_inferred: true,
-        } => {
-            format!("now starts only as {other} ends, so it may wait for it")
+        DelayCause::Dependency { other, is_inferred } => {
+            if *is_inferred {
+                format!("now starts only as {other} ends, so it may wait for it")
+            } else {
+                format!("now waits for {other}")
+            }
         }
         DelayCause::Parallelism(limits) => {
             format!(
@@ -98,25 +88,16 @@ pub(in crate::report) fn delay(delay: &Delay) -> String {
     }
 }
 
-pub(super) fn slowdown(
-    Slowdown {
-        whole,
-        delay: largest,
-    }: &Slowdown,
-) -> String {
-    let (factor, whole) = (
-        whole.bad as f64 / whole.good.max(1) as f64,
-        whole.map(duration),
-    );
-    let who = if largest.activity.vertex().is_some() {
-        "it".to_owned()
-    } else {
-        activity(&largest.activity, largest.walk)
+/// `3.0 times slower (10.0 s → 30.0 s); it took 22.0 s, not 2.0 s`
+pub(super) fn slowdown(slowdown: &Slowdown) -> String {
+    let factor = slowdown.whole.bad as f64 / slowdown.whole.good.max(1) as f64;
+    let Pair { good, bad } = slowdown.whole.map(duration);
+    let largest = &slowdown.delay;
+    // A vertex is already named by the finding that this is the summary of.
+    let subject = match largest.activity.vertex() {
+        Some(_) => "it".to_owned(),
+        None => activity(&largest.activity, largest.walk),
     };
-    format!(
-        "{factor:.1} times slower ({} → {}); {who} {}",
-        whole.good,
-        whole.bad,
-        delay(largest)
-    )
+    let why = delay(largest);
+    format!("{factor:.1} times slower ({good} → {bad}); {subject} {why}")
 }

@@ -7,108 +7,81 @@ use crate::model::{Pair, Value, ValueChange};
 
 const MAX_VALUE_LEN: usize = 120;
 const MAX_LINES: usize = 12;
+/// How many characters of a long value are kept before its first difference.
 const CONTEXT: usize = 30;
 /// How many lines are diffed, counted from the first that differs. Only the first `MAX_LINES`
 /// changes are shown, so there is no need to diff everything.
 const MAX_LINES_DIFFED: usize = 2000;
 
 pub(super) fn value_change(change: &ValueChange) -> Sentence {
-    let name = format!(
-        "{}{}",
-        change.path.as_str().replace("[]", ""),
-        if change.is_old_value { " (before)" } else { "" }
-    );
-    let subject = if name.is_empty() {
+    let name = value_name(change);
+    let says = |verb: &str| Sentence::new([&name, " ", verb].concat());
+    match (&change.values.good, &change.values.bad) {
+        (Some(good), Some(bad)) => both_present(Pair { good, bad }, says),
+        (None, Some(Value::Null)) => says("is removed by the bad run's change"),
+        (Some(Value::Null), None) => says("is removed by the good run's change only"),
+        (None, Some(bad)) => says("added").with_values(&shown(bad)),
+        (Some(good), None) => says("removed").with_values(&format!("was {}", shown(good))),
+        (None, None) => says("removed"),
+    }
+}
+
+/// The path in backticks, or `its value` for an output that has no path.
+fn value_name(change: &ValueChange) -> String {
+    let path = change.path.as_str().replace("[]", "");
+    if change.is_old_value {
+        format!("`{path} (before)`")
+    } else if path.is_empty() {
         "its value".to_owned()
     } else {
-        format!("`{name}`")
-    };
-    let (verb, values, detail) = match change.values.as_ref().map(Option::as_ref).both() {
-        [Some(good), Some(bad)] => both(Pair { good, bad }),
-        [None, Some(Value::Null)] => ("is removed by the bad run's change", None, Vec::new()),
-        [Some(Value::Null), None] => ("is removed by the good run's change only", None, Vec::new()),
-        [None, Some(only)] => ("added", Some(shown(only)), Vec::new()),
-        [only, _] => (
-            "removed",
-            only.map(|only| format!("was {}", shown(only))),
-            Vec::new(),
-        ),
-    };
-    let shared = format!("{subject} {verb}");
-    Sentence {
-        summary: values.map_or_else(|| shared.clone(), |values| format!("{shared}: {values}")),
-        shared,
-        detail,
+        format!("`{path}`")
     }
 }
 
-pub(super) fn prefixed(prefix: &str, change: &ValueChange) -> Sentence {
-    let Sentence {
-        summary,
-        shared,
-        detail,
-    } = value_change(change);
-    Sentence {
-        summary: format!("{prefix}{summary}"),
-        shared: format!("{prefix}{shared}"),
-        detail,
-    }
-}
-
-fn both(values: Pair<&Value>) -> (&'static str, Option<String>, Vec<String>) {
-    let plain = values.map(Value::to_string);
+/// `says` makes a sentence of the value's name and a verb.
+fn both_present(values: Pair<&Value>, says: impl Fn(&str) -> Sentence) -> Sentence {
+    let mut texts = values.map(Value::to_string);
     // Types are shown only where they are the difference.
-    let texts = if plain.good.trim_end() == plain.bad.trim_end() {
-        values.map(Value::with_type)
-    } else {
-        plain
-    };
+    if texts.good.trim_end() == texts.bad.trim_end() {
+        texts = values.map(Value::with_type);
+    }
     if texts.good == texts.bad {
-        if values
-            .good
-            .elements()
-            .is_some_and(|list| list.iter().any(|it| matches!(it, Value::Unprinted { .. })))
-        {
-            return ("loses other elements", None, Vec::new());
-        }
-        return ("holds a secret that differs", None, Vec::new());
+        // The difference is in something that is not printed.
+        let is_unprinted = |element: &Value| matches!(element, Value::Unprinted { .. });
+        return match values.good.elements() {
+            Some(list) if list.iter().any(is_unprinted) => says("loses other elements"),
+            _ => says("holds a secret that differs"),
+        };
     }
     if texts.good.contains('\n') || texts.bad.contains('\n') {
-        return ("changed", None, changed_lines(&texts.good, &texts.bad));
+        return says("changed").with_detail(changed_lines(&texts.good, &texts.bad));
     }
-    let shared = head(
-        &texts.good,
-        texts
-            .good
-            .bytes()
-            .zip(texts.bad.bytes())
-            .take_while(|(left, right)| left == right)
-            .count(),
-    );
-    let start = shared.char_indices().rev().nth(CONTEXT).map(|(at, _)| at);
-    let start = start.filter(|_| texts.good.len().max(texts.bad.len()) > MAX_VALUE_LEN);
-    let cut = texts.map(|text| match start {
+    let start = start_of_shown_part(&texts.good, &texts.bad);
+    let Pair { good, bad } = texts.map(|text| match start {
         Some(start) => format!("…{}", shorten(&text[start..], MAX_VALUE_LEN)),
         None => shorten(&text, MAX_VALUE_LEN).into_owned(),
     });
-    (
-        "changed",
-        Some(format!("{} → {}", cut.good, cut.bad)),
-        Vec::new(),
-    )
+    says("changed").with_values(&format!("{good} → {bad}"))
+}
+
+/// Where to cut two long values, so that their first difference is in view. `None` if they can be
+/// shown from their start.
+fn start_of_shown_part(good: &str, bad: &str) -> Option<usize> {
+    if good.len().max(bad.len()) <= MAX_VALUE_LEN {
+        return None;
+    }
+    let bytes = good.bytes().zip(bad.bytes());
+    let common_len = bytes.take_while(|(left, right)| left == right).count();
+    let (start, _) = head(good, common_len).char_indices().rev().nth(CONTEXT)?;
+    Some(start)
 }
 
 fn changed_lines(good: &str, bad: &str) -> Vec<String> {
-    let shared = good
-        .lines()
-        .zip(bad.lines())
-        .take_while(|(left, right)| left == right)
-        .count();
-    let [good, bad] = [good, bad].map(|text| {
-        text.lines()
-            .skip(shared)
-            .take(MAX_LINES_DIFFED)
-            .collect::<Vec<_>>()
+    let lines = good.lines().zip(bad.lines());
+    let common = lines.take_while(|(left, right)| left == right).count();
+    let Pair { good, bad } = Pair { good, bad }.map(|text| {
+        let lines = text.lines().skip(common).take(MAX_LINES_DIFFED);
+        lines.collect::<Vec<_>>()
     });
     let diff = similar::TextDiff::configure()
         .algorithm(similar::Algorithm::Histogram)
@@ -116,21 +89,16 @@ fn changed_lines(good: &str, bad: &str) -> Vec<String> {
     // If the texts were cut, differences near their ends may come from the cut. Trust only the
     // first half.
     let is_cut = good.len().max(bad.len()) == MAX_LINES_DIFFED;
-    let is_sure = |change: &similar::Change<&str>| {
+    let is_trusted = |change: &similar::Change<&str>| {
         !is_cut || change.old_index().max(change.new_index()) < Some(MAX_LINES_DIFFED / 2)
     };
-    let changed = diff
-        .iter_all_changes()
-        .take_while(is_sure)
-        .filter(|change| change.tag() != similar::ChangeTag::Equal);
-    changed
+    diff.iter_all_changes()
+        .take_while(is_trusted)
+        .filter(|change| change.tag() != similar::ChangeTag::Equal)
         .take(MAX_LINES)
         .map(|change| {
-            format!(
-                "{} {}",
-                change.tag(),
-                shorten(&with_visible_end(change.value()), MAX_VALUE_LEN)
-            )
+            let line = with_visible_end(change.value());
+            format!("{} {}", change.tag(), shorten(&line, MAX_VALUE_LEN))
         })
         .collect()
 }
@@ -141,10 +109,9 @@ fn with_visible_end(line: &str) -> String {
     text.to_owned() + &"·".repeat(line[text.len()..].chars().count())
 }
 
+/// A value in one short line.
 pub(super) fn shown(value: &Value) -> String {
-    shorten(
-        &shorten(&value.to_string(), MAX_VALUE_LEN + 1).replace('\n', " ⏎ "),
-        MAX_VALUE_LEN,
-    )
-    .into_owned()
+    // Cut it once before replacing its line ends, since it can be megabytes long.
+    let start = shorten(&value.to_string(), MAX_VALUE_LEN + 1).replace('\n', " ⏎ ");
+    shorten(&start, MAX_VALUE_LEN).into_owned()
 }

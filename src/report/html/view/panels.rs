@@ -187,7 +187,9 @@ impl PanelBuilder<'_> {
     /// The latest steps go in a table, those before them in plain text, and the rest are left out.
     fn walk(&mut self, walk: Walk, steps: Pair<&[Step]>) -> Option<WalkView> {
         let mut rows = (self.source.analyses.diff_steps)(self.source.pair.sides, steps);
-        rows.iter_mut().for_each(shorten_row);
+        for row in &mut rows {
+            shorten_row(row);
+        }
         let latest = rows.iter().rev().take(MAX_TABLE_ROWS);
         let table_count = latest
             .take_while(|row| self.budgets.table_rows.affords(table_row_bytes(row)))
@@ -227,7 +229,7 @@ impl PanelBuilder<'_> {
             }
             views.push(ExchangeView {
                 title: shorten(&exchange.title, MAX_TITLE_LEN).into_owned(),
-                result: sentences::answer(&exchange.answer),
+                result: sentences::response_status(&exchange.answer),
                 has_failed: exchange.answer.is_failure(),
                 line: exchange.line,
                 request: field_lines(&command.evidence.request(index), budget),

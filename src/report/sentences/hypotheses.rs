@@ -6,8 +6,8 @@ use crate::model::{Address, Hypothesis};
 use crate::report::amounts::duration;
 
 /// A clause that completes "It fails when ...".
-pub(in crate::report) fn condition(suspect: &Hypothesis) -> String {
-    match suspect {
+pub(in crate::report) fn condition(hypothesis: &Hypothesis) -> String {
+    match hypothesis {
         Hypothesis::Order(other) => format!("it starts before {other} has finished"),
         Hypothesis::Overlap(other) => format!("it runs at the same time as {other}"),
         Hypothesis::TooSoon { other, within, .. } => {
@@ -16,37 +16,26 @@ pub(in crate::report) fn condition(suspect: &Hypothesis) -> String {
                 duration(*within)
             )
         }
-        Hypothesis::Value {
-            other,
-            path,
-            value: None,
-        } => format!("{other} has no `{path}`"),
-        Hypothesis::Value {
-            other,
-            path,
-            value: Some(value),
-        } if path.is_root() => format!("{other} is {}", shown(value)),
-        Hypothesis::Value {
-            other,
-            path,
-            value: Some(value),
-        } => format!("{other} has `{path}` = {}", shown(value)),
+        Hypothesis::Value { other, path, value } => match value {
+            None => format!("{other} has no `{path}`"),
+            Some(value) if path.is_root() => format!("{other} is {}", shown(value)),
+            Some(value) => format!("{other} has `{path}` = {}", shown(value)),
+        },
         Hypothesis::Version { name, version } => format!("the version of {name} is {version}"),
     }
 }
 
-pub(in crate::report) fn remedy(suspect: &Hypothesis, vertex: Option<&Address>) -> String {
-    let edge = |other: &Address| {
-        vertex
-            .map(|vertex| edge(vertex.block(), other.block()))
-            .unwrap_or_default()
+pub(in crate::report) fn remedy(hypothesis: &Hypothesis, vertex: Option<&Address>) -> String {
+    let add_edge = |other: &Address| match vertex {
+        Some(vertex) => depends_on(vertex.block(), other.block()),
+        None => String::new(),
     };
-    match suspect {
-        Hypothesis::Order(other) => edge(other),
+    match hypothesis {
+        Hypothesis::Order(other) => add_edge(other),
         Hypothesis::Overlap(other) if vertex.map(Address::block) == Some(other.block()) => {
             "run its instances one at a time, as -parallelism=1 does".to_owned()
         }
-        Hypothesis::Overlap(other) => format!("make one wait for the other: {}", edge(other)),
+        Hypothesis::Overlap(other) => format!("make one wait for the other: {}", add_edge(other)),
         Hypothesis::TooSoon { other, enough, .. } => {
             format!(
                 "wait at least {} after {}, as a time_sleep between the two does, or retry",
@@ -63,23 +52,18 @@ pub(in crate::report) fn remedy(suspect: &Hypothesis, vertex: Option<&Address>) 
 
 /// Suggests the `depends_on` that makes `from` wait for `to`. It can name only objects in its own
 /// module, so it goes on the outermost module call or block that the two addresses do not share.
-fn edge(from: &Address, to: &Address) -> String {
-    let levels = |block: &Address| block.modules().chain([block.clone()]).collect::<Vec<_>>();
-    let (from, to) = (levels(from), levels(to));
-    let shared = from
-        .iter()
-        .zip(&to)
-        .take_while(|(from, to)| from == to)
-        .count()
-        .min(from.len().min(to.len()) - 1);
-    let outside = shared
-        .checked_sub(1)
-        .map_or(0, |module| to[module].text().len() + 1);
-    format!(
-        "add `depends_on = [{}]` to {}",
-        &to[shared].text()[outside..],
-        from[shared]
-    )
+fn depends_on(from: &Address, to: &Address) -> String {
+    let modules = from.modules().zip(to.modules());
+    let depth = modules.take_while(|(from, to)| from == to).count();
+    let at_depth = |block: &Address| block.modules().nth(depth).unwrap_or_else(|| block.clone());
+    let target = at_depth(to);
+    // Inside the module that they share, the target is named without that module's address.
+    let prefix_len = match to.modules().take(depth).last() {
+        Some(shared) => shared.text().len() + ".".len(),
+        None => 0,
+    };
+    let name = target.text().get(prefix_len..).unwrap_or(target.text());
+    format!("add `depends_on = [{name}]` to {}", at_depth(from))
 }
 
 #[cfg(test)]
@@ -87,8 +71,8 @@ mod tests {
     use crate::model::built::address;
 
     #[test]
-    fn an_edge_is_worded_as_it_can_be_written() {
-        let edge = |from, to| super::edge(&address(from), &address(to));
+    fn depends_on_goes_on_the_outermost_part_that_the_addresses_do_not_share() {
+        let edge = |from, to| super::depends_on(&address(from), &address(to));
         assert_eq!(
             edge("module.m.a.x", "module.m.a.y"),
             "add `depends_on = [a.y]` to module.m.a.x"
