@@ -197,7 +197,13 @@ impl Bisect {
             .map_or_else(|| tool.name().to_owned(), ProviderSource::to_string);
         // The configuration is checked before anything is downloaded.
         let identity = format!("{name} {:?} {:?}", flags.core, flags.binaries);
-        let mut live = Live::new(request, &identity, &cache, &settings.custom, output::tell)?;
+        let mut live = Live::new(
+            request,
+            &identity,
+            &cache,
+            &settings.custom,
+            output::print_error,
+        )?;
         if flags.uses_release_list() {
             let releases = flags.releases(tool);
             known.extend(match &flags.provider {
@@ -247,7 +253,7 @@ impl Bisect {
             repeat: self.live.repeat.map_or(1, usize::from),
             is_live: self.logs.is_none(),
             criteria: &settings.criteria,
-            notify: &output::tell,
+            notify: &output::print_error,
         };
         let SearchResult {
             mut result,

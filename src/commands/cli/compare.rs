@@ -200,7 +200,7 @@ impl Normalize {
         let run = read_one(&self.log, &self.config, &self.secrets)?;
         require_lines(&run)?;
         for damage in &run.damage {
-            output::tell(&format!(
+            output::print_error(&format!(
                 "tflogdiff: warning: in {}, {}",
                 run.name,
                 sentences::damage(*damage)

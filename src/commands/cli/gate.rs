@@ -128,7 +128,7 @@ impl Planning {
         if self.comment
             && let Err(error) = post(None)
         {
-            output::tell(&format!("tflogdiff: {error:#}"));
+            output::print_error(&format!("tflogdiff: {error:#}"));
         }
         Ok(Exit::of_stacks(&result))
     }
@@ -150,7 +150,7 @@ impl Planning {
             saves: gate.is_none(),
             custom: &settings.custom,
             criteria: &settings.criteria,
-            notify: output::tell,
+            notify: output::print_error,
         };
         request.run()
     }

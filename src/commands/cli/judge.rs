@@ -58,7 +58,7 @@ pub(super) struct JudgeOne {
 impl JudgeOne {
     pub(super) fn run(self) -> Exit {
         self.judge().unwrap_or_else(|error| {
-            output::tell(&format!("tflogdiff: {error:#}"));
+            output::print_error(&format!("tflogdiff: {error:#}"));
             Exit::Code(GIT_ABORT)
         })
     }

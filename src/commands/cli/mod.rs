@@ -81,7 +81,7 @@ enum CliCommand {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     if let Some(suggestion) = suggest::mistyped_command() {
-        output::tell(&format!("tflogdiff: {suggestion}"));
+        output::print_error(&format!("tflogdiff: {suggestion}"));
         return ExitCode::from(2);
     }
     let cli = match Cli::try_parse() {
@@ -111,7 +111,7 @@ pub fn main() -> ExitCode {
         )),
     };
     let exit = result.unwrap_or_else(|error| {
-        output::tell(&format!("tflogdiff: {error:#}"));
+        output::print_error(&format!("tflogdiff: {error:#}"));
         Exit::Error
     });
     ExitCode::from(match exit {

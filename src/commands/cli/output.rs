@@ -166,7 +166,7 @@ fn printed(result: std::io::Result<()>) -> Result<()> {
 }
 
 /// Prints a message on standard error, with control characters and CI commands made harmless.
-pub(super) fn tell(message: &str) {
+pub(super) fn print_error(message: &str) {
     let message = ci_commands::escaped(crate::model::text::printable(message).into(), Format::Text);
     let _ = writeln!(std::io::stderr(), "{message}");
 }

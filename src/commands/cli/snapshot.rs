@@ -147,7 +147,7 @@ impl Save {
             &compare::learn_noise(first, &others.iter().collect::<Vec<_>>())?,
         )?;
         warn_of_failures(first);
-        output::tell(&format!("saved {}", self.snapshot.display()));
+        output::print_error(&format!("saved {}", self.snapshot.display()));
         Ok(Exit::Same)
     }
 }
@@ -158,7 +158,7 @@ fn warn_of_failures(run: &Run) {
         .iter()
         .filter(|command| !command.has_succeeded())
     {
-        output::tell(&format!(
+        output::print_error(&format!(
             "tflogdiff: warning: the snapshot expects {} to end as `{}`",
             sentences::title(command),
             command.outcome()
@@ -252,7 +252,7 @@ impl Test {
             .iter()
             .filter_map(|name| scenarios.get_key_value(name))
             .collect();
-        let scenarios = tester.test_all(&chosen, self.jobs.get(), output::tell)?;
+        let scenarios = tester.test_all(&chosen, self.jobs.get(), output::print_error)?;
         let results = ScenarioResults {
             format_version: FORMAT_VERSION,
             scenarios,
@@ -282,7 +282,7 @@ impl Test {
                 }
                 None => "run `tflogdiff snapshot review`, or `accept` or `reject`, for".to_owned(),
             };
-            output::tell(&format!("{next} {}", count(failed, "snapshot")));
+            output::print_error(&format!("{next} {}", count(failed, "snapshot")));
         }
         Ok(match (errors, failed) {
             (0, 0) => Exit::Same,
@@ -303,10 +303,10 @@ impl PendingArgs {
         let store = self.pending.store(&settings);
         let names = chosen(&self.names, store.pending_names(), "pending snapshot")?;
         if names.is_empty() {
-            output::tell("no snapshot is pending");
+            output::print_error("no snapshot is pending");
         }
         for name in names {
-            output::tell(&format!("{} {name}", act(&store, &name, &settings)?));
+            output::print_error(&format!("{} {name}", act(&store, &name, &settings)?));
         }
         Ok(Exit::Same)
     }
