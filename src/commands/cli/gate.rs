@@ -116,7 +116,7 @@ impl Planning {
         // the pull request.
         let result = self.judge(gate).unwrap_or_else(|error| Stacks {
             format_version: FORMAT_VERSION,
-            trouble: Some(crate::parse::mask::UserRules::default().quote(&format!("{error:#}"))),
+            error: Some(crate::parse::mask::UserRules::default().quote(&format!("{error:#}"))),
             ..Stacks::default()
         });
         output::print(&report::render(&result, Format::Text, DEFAULT_WIDTH)?)?;

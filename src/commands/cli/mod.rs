@@ -249,7 +249,7 @@ fn check_globs(only: &[String], has_match: impl Fn(&str) -> bool) -> Result<()> 
 impl Exit {
     /// The exit code of the worst stack.
     fn of_stacks(result: &Stacks) -> Exit {
-        if result.trouble.is_some() {
+        if result.error.is_some() {
             return Exit::Error;
         }
         let mut worst = if result.missing.is_empty() {

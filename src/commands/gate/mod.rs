@@ -97,7 +97,7 @@ impl GateRequest<'_> {
             baseline.note_this_run()?;
         }
         if has_no_baseline && !self.saves {
-            result.trouble = Some(format!(
+            result.error = Some(format!(
                 "there is no baseline, so a stack that is gone would not be seen; save one on the default branch{fetch_advice}"
             ));
         }

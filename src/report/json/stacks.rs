@@ -28,7 +28,7 @@ pub(crate) struct Stacks {
     pub is_gated: bool,
     /// An error that fails `tflogdiff gate` whatever its stacks do, such as a lost baseline.
     #[serde(skip)]
-    pub trouble: Option<String>,
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

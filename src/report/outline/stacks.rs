@@ -28,7 +28,7 @@ impl ToOutline for Stacks {
         let rows = rows(self);
         let failing = rows.iter().filter(|row| row.fails).count();
         let mut blocks = Vec::new();
-        if let Some(error) = &self.trouble {
+        if let Some(error) = &self.error {
             blocks.push(Block::Line(error.clone()));
         }
         if let Some(gate) = any_gate(self) {
@@ -72,7 +72,7 @@ fn any_gate(result: &Stacks) -> Option<&Gate> {
 
 fn headline(result: &Stacks, failing: usize) -> Headline<'static> {
     let caption = totals(result);
-    if result.trouble.is_some() {
+    if result.error.is_some() {
         return Headline::new("fails", Tone::Alarming, caption);
     }
     match (result.is_gated, failing) {
@@ -86,7 +86,7 @@ fn headline(result: &Stacks, failing: usize) -> Headline<'static> {
 /// `5 stacks: 1 different, 1 new, 3 the same`
 fn totals(result: &Stacks) -> String {
     let total = result.stacks.len() + result.unpaired.len();
-    if total == 0 && result.trouble.is_some() {
+    if total == 0 && result.error.is_some() {
         return "0 stacks were compared".to_owned();
     }
     let different = result.stacks.iter().filter(|stack| stack.differs());
@@ -119,7 +119,7 @@ fn rows(result: &Stacks) -> Vec<StackRow<'_>> {
             name: &stack.name,
             state: match &stack.report {
                 Some(report) => report.verdict.to_string(),
-                None => "trouble".to_owned(),
+                None => "error".to_owned(),
             },
             description: describe(stack),
         });
@@ -235,7 +235,7 @@ fn full_report(stack: &Stack) -> Option<Attachment<'_>> {
 
 fn test_cases(result: &Stacks) -> Vec<TestCase<'_>> {
     let mut cases = Vec::new();
-    if let Some(error) = &result.trouble {
+    if let Some(error) = &result.error {
         cases.push(TestCase {
             name: "gate",
             failure: Some(error.clone()),
