@@ -5,90 +5,93 @@
 //! work, a new dependency or lower parallelism.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::walk::WalkGraph;
 use super::{costs, own_work};
 use crate::model::{
-    Activity, Address, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, References, Span,
-    Timeline,
+    Activity, Address, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, References, Side,
+    Span, Timeline,
 };
 
-/// At most this many turns are examined when a wait for a slot is shared among the slots' holders.
+/// At most this many intervals are examined when a wait for a slot is shared among its holders.
 const MAX_HOLDERS: usize = 100_000;
+
+/// The start of a phase that the good run does not have.
+const ABSENT: Millis = -1;
 
 /// The delays, largest first. They add up to the time lost in the phases that got slower.
 pub(crate) fn delays_between(pair: Pair<&Command>) -> Vec<Delay> {
-    let (timelines, edges) = (
-        pair.map(|command| &*command.timeline),
-        pair.map(|command| References::of(&command.facts)),
-    );
-    let (mut earlier, mut delays): (Vec<_>, _) = (timelines.good.phases().collect(), Vec::new());
+    let timelines = pair.map(|command| &*command.timeline);
+    let references = pair.map(|command| References::of(&command.facts));
+    let mut good_phases: Vec<_> = timelines.good.phases().collect();
+    let mut delays = Vec::new();
     for phase in timelines.bad.phases() {
-        let like = |is_like: &dyn Fn(&Span) -> bool| {
-            earlier
-                .iter()
-                .position(|it| it.activity == phase.activity && is_like(it))
-        };
-        let before = like(&|it| it.walk == phase.walk)
-            .or_else(|| like(&|it| it.walk.phase() == phase.walk.phase()));
+        // A phase that the good run lacks is compared with an empty one.
         let absent = Span {
             length: 0,
-            start: -1,
+            start: ABSENT,
             ..phase.clone()
         };
         let phases = Pair {
-            good: before.map_or(&absent, |at| earlier.remove(at)),
+            good: take_matching(&mut good_phases, phase).unwrap_or(&absent),
             bad: phase,
         };
         if phases.bad.length > phases.good.length {
-            let graphs = phases
-                .zip(timelines)
-                .zip(edges.as_ref())
-                .map(|((it, times), edges)| WalkGraph::new(it, times, edges));
-            delays.extend(Account::new(graphs.as_ref(), timelines, pair.bad.number).settled());
+            let graphs = Pair {
+                good: &WalkGraph::new(phases.good, timelines.good, &references.good),
+                bad: &WalkGraph::new(phases.bad, timelines.bad, &references.bad),
+            };
+            delays.extend(PhaseDelays::new(graphs, timelines, pair.bad.number).collect());
         }
     }
     delays.sort_by_key(|delay| std::cmp::Reverse(delay.length));
     delays
 }
 
+/// Removes and returns the first of `phases` that has the same walk as `phase`, or else a walk that
+/// does the same job.
+fn take_matching<'a>(phases: &mut Vec<&'a Span>, phase: &Span) -> Option<&'a Span> {
+    let same_walk = |it: &&Span| it.activity == phase.activity && it.walk == phase.walk;
+    let same_job =
+        |it: &&Span| it.activity == phase.activity && it.walk.phase() == phase.walk.phase();
+    let index = phases
+        .iter()
+        .position(same_walk)
+        .or_else(|| phases.iter().position(same_job))?;
+    Some(phases.remove(index))
+}
+
 /// Collects the delays of one phase, by comparing it in both runs.
-struct Account<'a> {
+struct PhaseDelays<'a> {
     graphs: Pair<&'a WalkGraph<'a>>,
     timelines: Pair<&'a Timeline>,
     command: usize,
-    /// The good run's turns, by activity and by whether they destroy.
+    /// The good run's intervals, by activity and by whether they destroy.
     before: HashMap<(&'a Activity, bool), &'a Span>,
-    /// How many turns each block has.
+    /// How many intervals each block has.
     counts: HashMap<&'a Address, Pair<usize>>,
     delays: Vec<Delay>,
 }
 
-impl<'a> Account<'a> {
+impl<'a> PhaseDelays<'a> {
     fn new(graphs: Pair<&'a WalkGraph<'a>>, timelines: Pair<&'a Timeline>, command: usize) -> Self {
         let before = graphs
             .good
-            .turns
+            .intervals
             .iter()
-            .map(|turn| ((&turn.activity, turn.is_destroy), turn))
+            .map(|interval| ((&interval.activity, interval.is_destroy), interval))
             .collect();
         let mut counts: HashMap<_, Pair<usize>> = HashMap::default();
-        let blocks = graphs.map(|graph| {
-            graph
-                .turns
-                .iter()
-                .filter_map(|turn| Some(turn.vertex()?.block()))
-        });
-        blocks
-            .good
-            .for_each(|block| counts.entry(block).or_default().good += 1);
-        blocks
-            .bad
-            .for_each(|block| counts.entry(block).or_default().bad += 1);
-        Account {
+        for side in Side::BOTH {
+            for vertex in graphs.get(side).intervals.iter().filter_map(Span::vertex) {
+                *counts.entry(vertex.block()).or_default().get_mut(side) += 1;
+            }
+        }
+        PhaseDelays {
             graphs,
             timelines,
             command,
@@ -98,128 +101,129 @@ impl<'a> Account<'a> {
         }
     }
 
-    fn settled(mut self) -> Vec<Delay> {
+    /// Follows the bad run's critical path, and compares each step and each gap with the good run.
+    fn collect(mut self) -> Vec<Delay> {
         let phases = self.graphs.map(|graph| graph.phase);
         // When the previous step ended in each run, and that step's vertex.
-        let (mut reached, mut last) = (phases.map(|phase| phase.start), None);
+        let mut reached = phases.map(|phase| phase.start);
+        let mut last = None;
         let path = self.graphs.bad.critical_path();
         for step in &path {
-            let turn = Span {
+            let interval = Span {
                 start: step.span.start + step.slot_wait,
                 length: step.span.length - step.slot_wait,
                 ..step.span.clone()
             };
-            let before = self.like(&turn);
+            let before = self.in_good_run(&interval);
             let gaps = Pair {
                 good: before.map_or(0, |it| it.start - reached.good),
-                bad: turn.start - reached.bad,
+                bad: interval.start - reached.bad,
             };
-            self.link(step, last, gaps, before);
-            self.delays.extend(self.of_turn(&turn, turn.length));
+            self.add_gap(step, last, gaps, before);
+            self.delays
+                .extend(self.delay_from(&interval, interval.length));
             reached = Pair {
                 good: before.map_or(reached.good, Span::end),
-                bad: turn.end(),
+                bad: interval.end(),
             };
             last = step.span.vertex();
         }
         let last_end = self
             .graphs
             .good
-            .turns
+            .intervals
             .last()
             .map_or(phases.good.start, Span::end);
-        self.absorb(last_end - reached.good);
-        self.own(Pair {
+        self.subtract_slack(last_end - reached.good);
+        self.add_own_work(Pair {
             good: last_end..phases.good.end(),
             bad: reached.bad..phases.bad.end(),
         });
         self.merged(phases.bad.length - phases.good.length)
     }
 
-    fn like(&self, turn: &Span) -> Option<&'a Span> {
-        self.before.get(&(&turn.activity, turn.is_destroy)).copied()
+    fn in_good_run(&self, interval: &Span) -> Option<&'a Span> {
+        self.before
+            .get(&(&interval.activity, interval.is_destroy))
+            .copied()
     }
 
     /// Accounts for the gap between a step and the previous one, at `last`. The good run's gap is
-    /// negative if the two overlapped there. `before` is the step's turn in the good run.
-    fn link(
+    /// negative if the two overlapped there. `before` is the step's interval in the good run.
+    fn add_gap(
         &mut self,
         step: &PathStep,
         last: Option<&Address>,
         gaps: Pair<Millis>,
         before: Option<&Span>,
     ) {
-        let (limits, start) = (self.graphs.map(WalkGraph::limit), step.span.start);
+        let limits = self.graphs.map(WalkGraph::limit);
+        let start = step.span.start;
         let precision = self
             .timelines
-            .map(Timeline::precision)
-            .both()
-            .into_iter()
-            .max()
-            .unwrap_or(0);
-        let was_full = step.is_inferred && self.graphs.bad.is_full(start - precision, start);
+            .good
+            .precision()
+            .max(self.timelines.bad.precision());
         let has_fewer_slots = limits.bad < limits.good;
         let lines = Pair {
-            good: before.map(|turn| turn.line),
+            good: before.map(|interval| interval.line),
             bad: Some(step.span.line),
         };
-        let for_slots = |length| Delay {
-            lines,
-            ..self.delay(DelayCause::Parallelism(limits), Activity::Walking, length)
-        };
-        match last.filter(|_| gaps.good < -precision) {
-            Some(_) if was_full && has_fewer_slots => self.delays.push(for_slots(-gaps.good)),
+        // The two steps overlapped in the good run, and here one waited for the other.
+        if let Some(last) = last
+            && gaps.good < -precision
+        {
+            let was_full = step.is_inferred && self.graphs.bad.is_full(start - precision, start);
             // When both runs use all their slots, which vertex gets one first is chance, and not a
             // new dependency.
-            Some(_) if was_full && limits.bad > 1 && self.graphs.good.load.peak >= limits.good => {}
-            Some(other) => {
+            let is_chance = was_full && limits.bad > 1 && self.graphs.good.load.peak >= limits.good;
+            if was_full && has_fewer_slots {
+                let delay = self.delay(
+                    DelayCause::Parallelism(limits),
+                    Activity::Walking,
+                    -gaps.good,
+                );
+                self.delays.push(Delay { lines, ..delay });
+            } else if !is_chance {
                 let cause = DelayCause::Dependency {
-                    other: other.clone(),
+                    other: last.clone(),
                     is_inferred: step.is_inferred,
                 };
-                self.delays.push(Delay {
-                    lines,
-                    ..self.delay(cause, step.span.activity.clone(), -gaps.good)
-                });
+                let delay = self.delay(cause, step.span.activity.clone(), -gaps.good);
+                self.delays.push(Delay { lines, ..delay });
             }
-
-            None => {}
         }
         if step.slot_wait > 0 {
-            let unexplained = self.blame_holders(start, start + step.slot_wait);
+            let unexplained = self.share_slot_wait(start, start + step.slot_wait);
             let lost = unexplained - gaps.good.max(0);
             if lost > 0 && has_fewer_slots {
-                self.delays.push(Delay {
-                    lines,
-                    ..self.delay(DelayCause::Parallelism(limits), Activity::Walking, lost)
-                });
+                let delay = self.delay(DelayCause::Parallelism(limits), Activity::Walking, lost);
+                self.delays.push(Delay { lines, ..delay });
             }
-            self.absorb(-lost);
+            self.subtract_slack(-lost);
         } else if gaps.bad > gaps.good.max(0) {
-            let good_start = before.map_or(0, |turn| turn.start);
-            self.own(Pair {
+            let good_start = before.map_or(0, |interval| interval.start);
+            self.add_own_work(Pair {
                 good: good_start - gaps.good.max(0)..good_start,
                 bad: start - gaps.bad..start,
             });
         } else {
-            self.absorb(gaps.good - gaps.bad);
+            self.subtract_slack(gaps.good - gaps.bad);
         }
     }
 
-    /// Shares a wait for a slot among the turns that held the slots meanwhile. Returns the part of
-    /// the wait that new or slower turns do not explain.
-    fn blame_holders(&mut self, start: Millis, end: Millis) -> Millis {
-        let turns = &self.graphs.bad.turns;
-        let later = turns[turns.partition_point(|turn| turn.end() <= start)..]
+    /// Shares a wait for a slot among the intervals that held the slots meanwhile. Returns the part
+    /// of the wait that new or slower intervals do not explain.
+    fn share_slot_wait(&mut self, start: Millis, end: Millis) -> Millis {
+        let intervals = &self.graphs.bad.intervals;
+        let later = intervals[intervals.partition_point(|interval| interval.end() <= start)..]
             .iter()
             .take(MAX_HOLDERS);
-        let (slots, mut left) = (
-            self.graphs.bad.load.average(start, end).max(1.0),
-            end - start,
-        );
-        for turn in later.filter(|turn| turn.start < end) {
-            let share = (turn.end().min(end) - turn.start.max(start)) as f64 / slots;
-            if let Some(delay) = self.of_turn(turn, share.round() as Millis) {
+        let slots = self.graphs.bad.load.average(start, end).max(1.0);
+        let mut left = end - start;
+        for interval in later.filter(|interval| interval.start < end) {
+            let share = (interval.end().min(end) - interval.start.max(start)) as f64 / slots;
+            if let Some(delay) = self.delay_from(interval, share.round() as Millis) {
                 left -= delay.length;
                 self.delays.push(delay);
             }
@@ -227,47 +231,48 @@ impl<'a> Account<'a> {
         left
     }
 
-    /// The delay that a turn adds by being new or slower, if only `share` of its length is on the
-    /// critical path.
-    fn of_turn(&self, turn: &Span, share: Millis) -> Option<Delay> {
-        let before = self.like(turn);
+    /// The delay that an interval adds by being new or slower, if only `share` of its length is on
+    /// the critical path.
+    fn delay_from(&self, interval: &Span, share: Millis) -> Option<Delay> {
+        let before = self.in_good_run(interval);
         let lengths = Pair {
             good: before.map_or(0, |it| it.length),
-            bad: turn.length,
+            bad: interval.length,
         };
-        // A missing turn means new work only for a resource or data source. Other vertices get a
-        // turn only when they take a while.
-        let cause = match turn
-            .vertex()
-            .filter(|vertex| before.is_none() && vertex.kind().has_provider())
+        let lost = lengths.bad - lengths.good;
+        let length = (share as f64 * lost as f64 / lengths.bad.max(1) as f64).round() as Millis;
+        if length <= 0 {
+            return None;
+        }
+        // A missing interval means new work only for a resource or data source. Other vertices get
+        // an interval only when they take a while.
+        let cause = if before.is_none()
+            && let Some(vertex) = interval.vertex()
+            && vertex.kind().has_provider()
         {
-            Some(vertex) => {
-                DelayCause::MoreWork(self.counts.get(vertex.block()).copied().unwrap_or_default())
-            }
-            None => DelayCause::Slower {
+            DelayCause::MoreWork(self.counts.get(vertex.block()).copied().unwrap_or_default())
+        } else {
+            // If one cost grew by over 10% more than the whole interval, the logs only attribute
+            // the time differently, so do not name it.
+            let grown = most_grown(before.map(costs).unwrap_or_default(), costs(interval));
+            DelayCause::Slower {
                 instances: 1,
                 lengths,
-                // If one cost grew by over 10% more than the whole turn, the logs only attribute
-                // the time differently, so do not name it.
-                on: grown(before.map(costs).unwrap_or_default(), costs(turn))
-                    .filter(|(_, growth)| growth * 10 <= (lengths.bad - lengths.good) * 11),
-            },
+                on: grown.filter(|(_, growth)| growth * 10 <= lost * 11),
+            }
         };
-        let length = (share as f64 * (lengths.bad - lengths.good) as f64
-            / lengths.bad.max(1) as f64)
-            .round() as Millis;
         let lines = Pair {
             good: before.map(|it| it.line),
-            bad: Some(turn.line),
+            bad: Some(interval.line),
         };
-        (length > 0).then(|| Delay {
+        Some(Delay {
             lines,
-            ..self.delay(cause, turn.activity.clone(), length)
+            ..self.delay(cause, interval.activity.clone(), length)
         })
     }
 
-    /// Accounts for an interval of the critical path in which no vertex is running.
-    fn own(&mut self, times: Pair<std::ops::Range<Millis>>) {
+    /// Accounts for a part of the critical path in which no vertex is running.
+    fn add_own_work(&mut self, times: Pair<Range<Millis>>) {
         let spent = times
             .zip(self.graphs)
             .zip(self.timelines)
@@ -282,7 +287,7 @@ impl<'a> Account<'a> {
         let cause = DelayCause::Slower {
             instances: 1,
             lengths,
-            on: grown(
+            on: most_grown(
                 spent.good.into_iter().collect(),
                 spent.bad.into_iter().collect(),
             ),
@@ -292,16 +297,17 @@ impl<'a> Account<'a> {
             self.graphs.bad.phase.activity.clone(),
             lengths.bad - lengths.good,
         );
-        self.delays.extend((delay.length > 0).then_some(delay));
+        if delay.length > 0 {
+            self.delays.push(delay);
+        }
     }
 
     /// Shrinks the delays so far by `spare`, the slack that the good run had at this point.
-    fn absorb(&mut self, spare: Millis) {
-        let total: Millis = if spare > 0 {
-            self.delays.iter().map(|delay| delay.length).sum()
-        } else {
-            0
-        };
+    fn subtract_slack(&mut self, spare: Millis) {
+        if spare <= 0 {
+            return;
+        }
+        let total: Millis = self.delays.iter().map(|delay| delay.length).sum();
         if total > 0 {
             scale(&mut self.delays, (total - spare).max(0));
             self.delays.retain(|delay| delay.length > 0);
@@ -311,7 +317,7 @@ impl<'a> Account<'a> {
     fn delay(&self, cause: DelayCause, activity: Activity, length: Millis) -> Delay {
         let phases = self.graphs.map(|graph| graph.phase);
         let lines = Pair {
-            good: (phases.good.start >= 0).then_some(phases.good.line),
+            good: (phases.good.start > ABSENT).then_some(phases.good.line),
             bad: Some(phases.bad.line),
         };
         Delay {
@@ -327,34 +333,15 @@ impl<'a> Account<'a> {
     /// Merges the delays that have the same kind of cause and the same block, and scales them to
     /// add up to `lost`.
     fn merged(self, lost: Millis) -> Vec<Delay> {
-        let mut alike: IndexMap<_, Vec<&Delay>> = IndexMap::new();
+        let mut groups: IndexMap<_, Vec<&Delay>> = IndexMap::new();
         for delay in &self.delays {
-            alike
-                .entry((
-                    delay.cause.kind(),
-                    delay.activity.vertex().map(Address::block),
-                ))
+            let block = delay.activity.vertex().map(Address::block);
+            groups
+                .entry((delay.cause.kind(), block))
                 .or_default()
                 .push(delay);
         }
-        let merge = |((_, block), parts): ((_, Option<&Address>), Vec<&Delay>)| {
-            let mut whole = (*parts.iter().max_by_key(|delay| delay.length)?).clone();
-            whole.length = parts.iter().map(|delay| delay.length).sum();
-            let distinct = parts
-                .iter()
-                .map(|delay| &delay.activity)
-                .collect::<foldhash::HashSet<_>>()
-                .len();
-            if let DelayCause::Slower { instances, .. } = &mut whole.cause {
-                *instances = distinct;
-            }
-            whole.activity = block
-                .filter(|_| distinct > 1)
-                .cloned()
-                .map_or(whole.activity, Activity::Visiting);
-            Some(whole)
-        };
-        let mut delays: Vec<_> = alike.into_iter().filter_map(merge).collect();
+        let mut delays: Vec<_> = groups.values().filter_map(|group| merge(group)).collect();
         if delays.is_empty() {
             let cause = DelayCause::Slower {
                 instances: 1,
@@ -368,7 +355,27 @@ impl<'a> Account<'a> {
     }
 }
 
-fn grown(before: BTreeMap<Cost, Millis>, after: BTreeMap<Cost, Millis>) -> Option<(Cost, Millis)> {
+/// One delay for a group from the same block. It has the details of the largest.
+fn merge(group: &[&Delay]) -> Option<Delay> {
+    let mut merged = (*group.iter().max_by_key(|delay| delay.length)?).clone();
+    merged.length = group.iter().map(|delay| delay.length).sum();
+    let activities: HashSet<_> = group.iter().map(|delay| &delay.activity).collect();
+    if let DelayCause::Slower { instances, .. } = &mut merged.cause {
+        *instances = activities.len();
+    }
+    if activities.len() > 1
+        && let Some(vertex) = merged.activity.vertex()
+    {
+        merged.activity = Activity::Visiting(vertex.block().clone());
+    }
+    Some(merged)
+}
+
+/// The cost that grew most, and by how much.
+fn most_grown(
+    before: BTreeMap<Cost, Millis>,
+    after: BTreeMap<Cost, Millis>,
+) -> Option<(Cost, Millis)> {
     let growth = after
         .into_iter()
         .map(|(cost, length)| (cost, length - before.get(&cost).unwrap_or(&0)));
@@ -380,10 +387,13 @@ fn grown(before: BTreeMap<Cost, Millis>, after: BTreeMap<Cost, Millis>) -> Optio
 /// Scales the delays in proportion, so that they add up to exactly `total`.
 fn scale(delays: &mut [Delay], total: Millis) {
     let sum: Millis = delays.iter().map(|delay| delay.length).sum();
-    let (mut before, mut given) = (0, 0);
+    // Round the running total and not each delay, so that rounding errors do not add up.
+    let mut before = 0;
+    let mut given = 0;
     for delay in delays {
         before += delay.length;
         let due = (i128::from(total) * i128::from(before) / i128::from(sum.max(1))) as Millis;
-        (delay.length, given) = (due - given, due);
+        delay.length = due - given;
+        given = due;
     }
 }

@@ -1,6 +1,6 @@
 //! Measures how many vertices were running at once during a graph walk.
 //!
-//! From their start and end times it gives the peak, and the average over any interval. These show
+//! From their start and end times it gives the peak, and the average over any period. These show
 //! whether `-parallelism` was holding the walk back.
 
 use crate::model::{Millis, Span};
@@ -10,56 +10,71 @@ use crate::model::{Millis, Span};
 const HANDOVER: Millis = 20;
 
 pub(super) struct Load {
-    /// At each start or end: the time, how many vertices run from then on, and the total running
-    /// time of all vertices until then.
-    levels: Vec<(Millis, usize, Millis)>,
+    /// One for each start and each end of an interval, in order of time.
+    samples: Vec<Sample>,
     pub peak: usize,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Sample {
+    time: Millis,
+    /// How many vertices run from this time on.
+    running: usize,
+    /// The total running time of all vertices until this time.
+    work: Millis,
+}
+
+impl Sample {
+    /// The total running time until `time`, if nothing starts or ends before then.
+    fn work_until(self, time: Millis) -> Millis {
+        let more = (time - self.time).saturating_mul(self.running as Millis);
+        self.work.saturating_add(more)
+    }
+}
+
 impl Load {
-    pub(super) fn new(turns: &[Span]) -> Load {
-        let lasting = turns.iter().filter(|turn| turn.length > 0);
-        let mut changes: Vec<_> = lasting
-            .flat_map(|turn| [(turn.start, true), (turn.end(), false)])
+    pub(super) fn new(intervals: &[Span]) -> Load {
+        let mut events: Vec<_> = intervals
+            .iter()
+            .filter(|interval| interval.length > 0)
+            .flat_map(|interval| [(interval.start, true), (interval.end(), false)])
             .collect();
-        changes.sort_unstable();
-        let (mut levels, mut last) = (Vec::new(), (0, 0_usize, 0 as Millis));
-        for (time, begins) in changes {
-            let (since, level, work) = last;
-            let work = work.saturating_add((time - since).saturating_mul(level as Millis));
-            last = (
+        events.sort_unstable();
+        let mut samples = Vec::new();
+        let mut last = Sample::default();
+        for (time, starts) in events {
+            let running = if starts {
+                last.running + 1
+            } else {
+                last.running.saturating_sub(1)
+            };
+            let work = last.work_until(time);
+            last = Sample {
                 time,
-                if begins {
-                    level + 1
-                } else {
-                    level.saturating_sub(1)
-                },
+                running,
                 work,
-            );
-            levels.push(last);
+            };
+            samples.push(last);
         }
 
-        let held = levels
+        let lasting_peak = samples
             .windows(2)
-            .filter(|pair| pair[1].0 - pair[0].0 > HANDOVER)
-            .map(|pair| pair[0].1)
+            .filter(|pair| pair[1].time - pair[0].time > HANDOVER)
+            .map(|pair| pair[0].running)
             .max();
+        let any_peak = samples.iter().map(|sample| sample.running).max();
         Load {
-            peak: held
-                .or(levels.iter().map(|level| level.1).max())
-                .unwrap_or(0),
-            levels,
+            peak: lasting_peak.or(any_peak).unwrap_or(0),
+            samples,
         }
     }
 
     pub(super) fn average(&self, start: Millis, end: Millis) -> f64 {
-        (self.work_before(end) - self.work_before(start)) as f64 / (end - start).max(1) as f64
+        (self.work_until(end) - self.work_until(start)) as f64 / (end - start).max(1) as f64
     }
 
-    fn work_before(&self, time: Millis) -> Millis {
-        let last = self.levels[..self.levels.partition_point(|level| level.0 <= time)].last();
-        last.map_or(0, |&(since, level, work)| {
-            work.saturating_add((time - since).saturating_mul(level as Millis))
-        })
+    fn work_until(&self, time: Millis) -> Millis {
+        let earlier = &self.samples[..self.samples.partition_point(|it| it.time <= time)];
+        earlier.last().map_or(0, |sample| sample.work_until(time))
     }
 }

@@ -2,7 +2,7 @@
 //! (`delays_between`).
 //!
 //! Both rest on the critical path: the chain of vertices that decided when each graph walk ended.
-//! In these modules a turn is one timed interval of a vertex's work (a replacement has two), and a
+//! In these modules an interval is one timed part of a vertex's work (a replacement has two), and a
 //! slot is one of the concurrent operations that `-parallelism` allows.
 
 mod delays;
@@ -12,6 +12,7 @@ mod tests;
 mod walk;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub(crate) use self::delays::delays_between;
 use self::load::Load;
@@ -34,18 +35,20 @@ pub(crate) fn timed_commands(run: &Run) -> impl Iterator<Item = &Command> {
 }
 
 pub(crate) fn profile(command: &Command) -> Profile {
-    let (timeline, edges) = (&*command.timeline, References::of(&command.facts));
-    let (mut path, mut usage) = (Vec::new(), Vec::new());
+    let timeline = &*command.timeline;
+    let references = References::of(&command.facts);
+    let mut path = Vec::new();
+    let mut usage = Vec::new();
     for phase in timeline.phases() {
-        let graph = WalkGraph::new(phase, timeline, &edges);
+        let graph = WalkGraph::new(phase, timeline, &references);
         let mut done = phase.start;
         for step in graph.critical_path() {
             path.extend(own_work(phase, done..step.span.start, timeline));
             done = step.span.end();
-            path.push(accounted(step));
+            path.push(with_costs(step));
         }
         path.extend(own_work(phase, done..phase.end(), timeline));
-        usage.extend(used(phase, &graph.load, timeline));
+        usage.extend(slot_usage(phase, &graph.load, timeline));
     }
     Profile {
         command: command.number,
@@ -54,32 +57,18 @@ pub(crate) fn profile(command: &Command) -> Profile {
     }
 }
 
-/// A step for an interval of the critical path in which no vertex is running. Its time is split
-/// between starting providers and Terraform's own work. `None` if the interval is empty.
-fn own_work(phase: &Span, times: std::ops::Range<Millis>, timeline: &Timeline) -> Option<PathStep> {
-    let length = Some(times.end - times.start).filter(|length| *length > 0)?;
-    let events = &timeline.provider_processes;
-    let within = events[events.partition_point(|(time, _)| *time < times.start)..].iter();
-    let (mut alive, mut since, mut starting) = (0_usize, times.start, 0);
-    for &(time, starts) in within
-        .take_while(|(time, _)| *time < times.end)
-        .chain([&(times.end, false)])
-    {
-        starting += if alive > 0 { (time - since).max(0) } else { 0 };
-        (alive, since) = (
-            if starts {
-                alive + 1
-            } else {
-                alive.saturating_sub(1)
-            },
-            time.max(since),
-        );
+/// A step for a part of the critical path in which no vertex is running. Its time is split between
+/// starting providers and Terraform's own work. `None` if `times` is empty.
+fn own_work(phase: &Span, times: Range<Millis>, timeline: &Timeline) -> Option<PathStep> {
+    if times.is_empty() {
+        return None;
     }
+    let length = times.end - times.start;
     // At the end of a walk, a running provider may be serving vertices that the log does not show,
     // so that time is not counted as start-up.
     let is_building = phase.activity == Activity::Building;
     let starting = if is_building || times.end < phase.end() {
-        starting
+        time_with_new_provider(&times, timeline)
     } else {
         0
     };
@@ -101,8 +90,30 @@ fn own_work(phase: &Span, times: std::ops::Range<Millis>, timeline: &Timeline) -
     })
 }
 
+/// For how much of `times` a provider's process that started within it was running.
+fn time_with_new_provider(times: &Range<Millis>, timeline: &Timeline) -> Millis {
+    let events = &timeline.provider_processes;
+    let later = &events[events.partition_point(|(time, _)| *time < times.start)..];
+    let within = later.iter().take_while(|(time, _)| *time < times.end);
+    let mut running = 0_usize;
+    let mut since = times.start;
+    let mut total = 0;
+    for &(time, starts) in within.chain([&(times.end, false)]) {
+        if running > 0 {
+            total += (time - since).max(0);
+        }
+        running = if starts {
+            running + 1
+        } else {
+            running.saturating_sub(1)
+        };
+        since = since.max(time);
+    }
+    total
+}
+
 /// The step, with all of its time attributed to costs, including the wait for a slot.
-fn accounted(mut step: PathStep) -> PathStep {
+fn with_costs(mut step: PathStep) -> PathStep {
     let mut spent = costs(&Span {
         length: step.span.length - step.slot_wait,
         ..step.span.clone()
@@ -112,14 +123,15 @@ fn accounted(mut step: PathStep) -> PathStep {
     step
 }
 
-/// What a turn's time was spent on. Time that the log does not explain goes to a default cost for
+/// What an interval's time was spent on. Time that the log does not explain goes to a default cost for
 /// the kind of vertex.
-fn costs(turn: &Span) -> BTreeMap<Cost, Millis> {
-    let (mut spent, mut left) = (BTreeMap::new(), turn.length);
-    for (cost, length) in &turn.spent {
+fn costs(interval: &Span) -> BTreeMap<Cost, Millis> {
+    let mut spent = BTreeMap::new();
+    let mut left = interval.length;
+    for (cost, length) in &interval.spent {
         left -= *spent.entry(*cost).or_insert(left.min(*length));
     }
-    let rest = match turn.vertex().map(|vertex| vertex.kind()) {
+    let rest = match interval.vertex().map(|vertex| vertex.kind()) {
         Some(VertexKind::Provider) => Cost::ProviderStart,
         Some(kind) if kind.has_provider() => Cost::Provider,
         _ => Cost::Terraform,
@@ -137,7 +149,8 @@ fn largest_first(spent: impl IntoIterator<Item = (Cost, Millis)>) -> Box<[(Cost,
     spent.into()
 }
 
-fn used(phase: &Span, load: &Load, timeline: &Timeline) -> Option<Usage> {
+/// `None` if the phase is too short, or has too little work, for an average to mean anything.
+fn slot_usage(phase: &Span, load: &Load, timeline: &Timeline) -> Option<Usage> {
     let average = (load.average(phase.start, phase.end()) * 10.0).round() / 10.0;
     let is_informative = average > 0.0 && phase.length >= MIN_DELAY;
     is_informative.then_some(Usage {

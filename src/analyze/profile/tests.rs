@@ -6,50 +6,57 @@ use super::{delays_between, profile};
 use crate::model::built::{address, plan};
 use crate::model::{Activity, Command, Cost, Millis, Pair, Span, Timeline, Walk};
 
-/// Simulates an apply with a parallelism of `slots`. Each job is an instance, its duration in
-/// seconds, and the blocks that it depends on.
-fn walked(jobs: &[(String, Millis, &[&str])], slots: usize) -> Command {
+/// One instance to apply.
+struct Job {
+    name: String,
+    seconds: Millis,
+    /// The blocks that it depends on.
+    after: &'static [&'static str],
+}
+
+/// Simulates an apply with a parallelism of `slots`.
+fn walked(jobs: &[Job], slots: usize) -> Command {
     let block = |name: &str| name.split('[').next().unwrap_or(name).to_owned();
-    let (mut turns, mut running, mut now, mut line) =
-        (Vec::<Span>::new(), Vec::<usize>::new(), 0, 0);
+    let mut intervals = Vec::<Span>::new();
+    let mut running = Vec::<usize>::new();
+    let mut now = 0;
+    let mut line = 0;
     let mut waiting: Vec<_> = jobs.iter().collect();
     while !waiting.is_empty() || !running.is_empty() {
         let busy = running
             .iter()
-            .filter_map(|at| turns[*at].vertex())
+            .filter_map(|at| intervals[*at].vertex())
             .map(|it| block(it.text()));
         let unfinished: Vec<_> = waiting
             .iter()
-            .map(|job| block(&job.0))
+            .map(|job| block(&job.name))
             .chain(busy)
             .collect();
-        let ready = waiting.iter().position(|job| {
-            job.2
-                .iter()
-                .all(|other| !unfinished.iter().any(|it| it == other))
-        });
+        let ready = waiting
+            .iter()
+            .position(|job| !unfinished.iter().any(|it| job.after.contains(&it.as_str())));
         line += 1;
-        if let Some((name, seconds, _)) = ready
-            .filter(|_| running.len() < slots)
-            .map(|at| waiting.remove(at))
+        if let Some(ready) = ready
+            && running.len() < slots
         {
-            running.push(turns.len());
-            let activity = Activity::Visiting(address(name));
-            turns.push(Span {
-                activity,
+            let job = waiting.remove(ready);
+            running.push(intervals.len());
+            intervals.push(Span {
+                activity: Activity::Visiting(address(&job.name)),
                 walk: Walk::Apply,
                 line,
                 start: now,
-                length: seconds * 1000,
+                length: job.seconds * 1000,
                 ..Span::default()
             });
         } else {
-            running.sort_by_key(|at| turns[*at].end());
-            let done = &mut turns[running.remove(0)];
-            (done.last_line, now) = (line, done.end());
+            running.sort_by_key(|at| intervals[*at].end());
+            let done = &mut intervals[running.remove(0)];
+            done.last_line = line;
+            now = done.end();
         }
     }
-    turns.insert(
+    intervals.insert(
         0,
         Span {
             activity: Activity::Walking,
@@ -60,13 +67,13 @@ fn walked(jobs: &[(String, Millis, &[&str])], slots: usize) -> Command {
     );
     let timeline = Timeline {
         duration: Some(now),
-        spans: turns,
+        spans: intervals,
         parallelism: Some(slots),
         ..Timeline::default()
     };
     let edges = jobs
         .iter()
-        .flat_map(|job| job.2.iter().map(|other| (block(&job.0), *other)));
+        .flat_map(|job| job.after.iter().map(|other| (block(&job.name), *other)));
     let command = edges.fold(
         plan().referring(&["x.x", "var.x"]),
         |command, (from, to)| command.referring(&[&from, to]),
@@ -77,20 +84,25 @@ fn walked(jobs: &[(String, Millis, &[&str])], slots: usize) -> Command {
     }
 }
 
-fn jobs(
-    rows: &[(&str, Millis, &'static [&'static str])],
-) -> Vec<(String, Millis, &'static [&'static str])> {
-    rows.iter()
-        .map(|(name, seconds, after)| ((*name).to_owned(), *seconds, *after))
-        .collect()
+fn jobs(rows: &[(&str, Millis, &'static [&'static str])]) -> Vec<Job> {
+    let job = |&(name, seconds, after): &(&str, _, _)| Job {
+        name: name.to_owned(),
+        seconds,
+        after,
+    };
+    rows.iter().map(job).collect()
 }
 
-fn instances(count: usize, seconds: Millis) -> Vec<(String, Millis, &'static [&'static str])> {
-    (0..count)
-        .map(|index| (format!("a.many[{index}]"), seconds, &[][..]))
-        .collect()
+fn instances(count: usize, seconds: Millis) -> Vec<Job> {
+    let job = |index| Job {
+        name: format!("a.many[{index}]"),
+        seconds,
+        after: &[],
+    };
+    (0..count).map(job).collect()
 }
 
+/// Each delay as `KIND VERTEX MILLISECONDS`.
 fn reasons(good: Command, bad: Command) -> Vec<String> {
     let delays = delays_between(Pair {
         good: &good,
@@ -143,7 +155,7 @@ fn a_wait_for_a_slot_is_part_of_its_step() {
 }
 
 #[test]
-fn time_to_spare_takes_up_only_the_delays_before_it() {
+fn slack_in_the_good_run_shortens_only_the_delays_before_it() {
     let with = |early, late| {
         jobs(&[
             ("a.long", 10, &[]),
@@ -171,7 +183,7 @@ fn a_new_edge_is_blamed_and_not_what_it_puts_on_the_path() {
 }
 
 #[test]
-fn a_wait_for_slots_is_put_down_to_what_changed() {
+fn a_longer_wait_for_slots_is_blamed_on_parallelism_more_work_or_slower_instances() {
     let good = || walked(&instances(20, 2), 10);
     assert_eq!(
         reasons(good(), walked(&instances(20, 2), 2)),
@@ -193,12 +205,10 @@ fn steps_and_reasons_always_add_up() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..200 {
         let [good, bad] = [(); 2].map(|()| {
-            let job = |at: usize| {
-                (
-                    format!("a.n{at}"),
-                    random.i64(0..9),
-                    EARLIER[random.usize(0..=at.min(3))],
-                )
+            let job = |at: usize| Job {
+                name: format!("a.n{at}"),
+                seconds: random.i64(0..9),
+                after: EARLIER[random.usize(0..=at.min(3))],
             };
             let jobs: Vec<_> = (0..10).map(job).collect();
             walked(&jobs, random.usize(1..6))
