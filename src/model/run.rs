@@ -156,6 +156,11 @@ impl Run {
             .chain(&self.commands)
             .find(|command| command.number == number)
     }
+
+    pub(crate) fn numbered_mut(&mut self, number: usize) -> Option<&mut Command> {
+        let mut commands = self.commands.iter_mut();
+        commands.find(|command| command.number == number)
+    }
 }
 
 impl Command {

@@ -158,6 +158,13 @@ impl<T> Pair<T> {
         }
     }
 
+    pub(crate) fn get_mut(&mut self, side: Side) -> &mut T {
+        match side {
+            Side::Good => &mut self.good,
+            Side::Bad => &mut self.bad,
+        }
+    }
+
     pub(crate) fn as_ref(&self) -> Pair<&T> {
         Pair {
             good: &self.good,

@@ -4,7 +4,8 @@
 //! paired by unit and name, in order. The resulting `Alignment` also lists those left without a
 //! partner.
 
-use indexmap::{IndexMap, IndexSet};
+use foldhash::HashSet;
+use indexmap::IndexMap;
 
 use super::plans::pair_by_content;
 use crate::model::redact::Safe;
@@ -13,149 +14,63 @@ use crate::model::{Change, Command, Finding, Pair, Role, Run, Scope, Side, Walk}
 pub(super) struct Alignment<'a> {
     /// In the order of the bad log.
     pub pairs: Vec<Pair<&'a Command>>,
-    /// Commands without a partner in the other run, apart from those in `lacking`. A failed command
-    /// is given a partner whenever there is one to give (see `stand_in`).
+    /// Commands without a partner in the other run, apart from those in `in_lone_units`. A failed
+    /// command is given a partner whenever there is one to give (see `fallback_partner`).
     pub unpaired: Pair<Vec<&'a Command>>,
     /// For each side, its commands in units that the other side does not have at all.
-    lacking: Pair<Vec<&'a Command>>,
+    in_lone_units: Pair<Vec<&'a Command>>,
     /// Whether the logs have a unit name in common. If so, commands are paired within their unit.
     by_unit: bool,
 }
 
 pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
-    let commands = runs.map(|run| {
-        let telling: Vec<_> = run
-            .commands
-            .iter()
-            .filter(|command| !command.is_incidental())
-            .collect();
-        if telling.is_empty() {
-            run.commands.iter().collect()
-        } else {
-            telling
-        }
-    });
-    let units = Pair {
-        good: &commands.good,
-        bad: &commands.bad,
-    }
-    .map(|commands| {
-        commands
-            .iter()
-            .map(|command| command.unit.as_deref())
-            .collect::<IndexSet<_>>()
+    let commands = runs.map(relevant_commands);
+    let units = commands.as_ref().map(|commands| {
+        let units = commands.iter().map(|command| command.unit.as_deref());
+        units.collect::<HashSet<_>>()
     });
     // If the logs share no label, the labels are probably CI step or job names and not units.
-    let by_unit = units
-        .good
-        .iter()
-        .any(|unit| unit.is_some() && units.bad.contains(unit));
-    let unit_of = |command: &'a Command| command.unit.as_deref().filter(|_| by_unit);
-
-    let mut alike: IndexMap<_, Pair<Vec<&Command>>> = IndexMap::new();
-    commands.good.iter().for_each(|command| {
-        alike
-            .entry((unit_of(command), command.name.as_str()))
-            .or_default()
-            .good
-            .push(command)
-    });
-    commands.bad.iter().for_each(|command| {
-        alike
-            .entry((unit_of(command), command.name.as_str()))
-            .or_default()
-            .bad
-            .push(command)
-    });
-
+    let by_unit = units.good.intersection(&units.bad).any(Option::is_some);
     let mut alignment = Alignment {
         pairs: Vec::new(),
         unpaired: Pair::default(),
-        lacking: Pair::default(),
+        in_lone_units: Pair::default(),
         by_unit,
     };
-    let mut extra: Pair<Vec<&Command>> = Pair::default();
-    for Pair { mut good, mut bad } in alike.into_values() {
-        let has_several_plans =
-            |plans: &[&Command]| plans.len() > 1 && plans.iter().all(|plan| plan.is_plan_json());
-        if has_several_plans(&good) || has_several_plans(&bad) {
-            // Before format 3, a snapshot held only the first plan of a file. The bad run's other
-            // plans are then not known to be new.
-            let holds_first_only = good.iter().any(|plan| plan.capture.is_before_format_3);
-            let (pairs, left_over) = pair_by_content(Pair { good, bad });
-            alignment.pairs.extend(pairs);
-            alignment.lacking.good.extend(left_over.good);
-            for plan in left_over.bad {
-                if plan.has_succeeded() && !holds_first_only {
-                    alignment.lacking.bad.push(plan);
-                } else {
-                    extra.bad.push(plan);
-                }
-            }
-            continue;
-        }
-        // If the shorter side has several commands and ends in a failure, it stopped early, so pair
-        // from the start. Otherwise the longer log was probably appended to (`TF_LOG_PATH`
-        // appends), so pair its latest commands.
-        let shorter = if good.len() < bad.len() { &good } else { &bad };
-        let from_start =
-            shorter.len() > 1 && shorter.last().is_some_and(|last| !last.has_succeeded());
-        let shared = shorter.len();
-        for (commands, extra) in [(&mut good, &mut extra.good), (&mut bad, &mut extra.bad)] {
-            let surplus = if from_start {
-                shared..commands.len()
+
+    let mut groups: IndexMap<_, Pair<Vec<&Command>>> = IndexMap::new();
+    for side in Side::BOTH {
+        for &command in commands.as_ref().get(side) {
+            let unit = if by_unit {
+                command.unit.as_deref()
             } else {
-                0..commands.len() - shared
+                None
             };
-            extra.extend(commands.drain(surplus));
+            let group = groups.entry((unit, command.name.as_str())).or_default();
+            group.get_mut(side).push(command);
         }
-        alignment.pairs.extend(
-            good.into_iter()
-                .zip(bad)
-                .map(|(good, bad)| Pair { good, bad }),
-        );
+    }
+    let mut left_over: Pair<Vec<&Command>> = Pair::default();
+    for group in groups.into_values() {
+        if are_several_plans(&group.good) || are_several_plans(&group.bad) {
+            alignment.pair_plans(group, &mut left_over);
+        } else {
+            alignment.pair_in_order(group, &mut left_over);
+        }
+    }
+    for side in Side::BOTH {
+        let others = commands.as_ref().get(side.other());
+        let other_units = units.as_ref().get(side.other());
+        for &command in left_over.as_ref().get(side) {
+            let is_in_lone_unit = by_unit && !other_units.contains(&command.unit.as_deref());
+            alignment.place_left_over(command, side, others, is_in_lone_unit);
+        }
     }
 
-    for (is_bad, extra) in [(false, extra.good), (true, extra.bad)] {
-        let (others, other_units) = if is_bad {
-            (&commands.good, &units.good)
-        } else {
-            (&commands.bad, &units.bad)
-        };
-        for command in extra {
-            let is_lacking = by_unit && !other_units.contains(&command.unit.as_deref());
-            match stand_in(command, others, by_unit && !is_lacking)
-                .filter(|_| !is_lacking || !command.has_succeeded())
-            {
-                Some(other) if is_bad => alignment.pairs.push(Pair {
-                    good: other,
-                    bad: command,
-                }),
-                Some(other) => alignment.pairs.push(Pair {
-                    good: command,
-                    bad: other,
-                }),
-                None => {
-                    let list = if is_lacking {
-                        &mut alignment.lacking
-                    } else {
-                        &mut alignment.unpaired
-                    };
-                    (if is_bad {
-                        &mut list.bad
-                    } else {
-                        &mut list.good
-                    })
-                    .push(command);
-                }
-            }
-        }
-    }
-    if let (true, Some(good), Some(bad)) = (
-        alignment.pairs.is_empty(),
-        commands.good.last(),
-        commands.bad.last(),
-    ) {
+    // Two logs with no command name in common are still compared, by their last commands.
+    if alignment.pairs.is_empty()
+        && let (Some(good), Some(bad)) = (commands.good.last(), commands.bad.last())
+    {
         alignment.pairs.push(Pair { good, bad });
         alignment.unpaired = Pair::default();
     }
@@ -165,41 +80,145 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
     alignment
 }
 
+/// The commands without successful helpers such as `version`, unless the run has nothing else.
+fn relevant_commands(run: &Run) -> Vec<&Command> {
+    let mut commands = Vec::from_iter(&run.commands);
+    if !commands.iter().all(|command| command.is_incidental()) {
+        commands.retain(|command| !command.is_incidental());
+    }
+    commands
+}
+
+fn are_several_plans(commands: &[&Command]) -> bool {
+    commands.len() > 1 && commands.iter().all(|command| command.is_plan_json())
+}
+
 /// Finds a partner among `others` for a command that the first pass left over.
 ///
 /// A failed command falls back on any command of its unit, so that its failure is reported. A
 /// successful one gets a partner only if it is a plan that the other run made as part of `apply`.
-fn stand_in<'a>(command: &Command, others: &[&'a Command], by_unit: bool) -> Option<&'a Command> {
+fn fallback_partner<'a>(
+    command: &Command,
+    others: &[&'a Command],
+    by_unit: bool,
+) -> Option<&'a Command> {
     let others = others
         .iter()
         .copied()
         .filter(|other| !by_unit || other.unit == command.unit);
-    let like = others.clone().rfind(|other| other.name == command.name);
+    let same_name = others.clone().rfind(|other| other.name == command.name);
     let plans = |command: &Command| command.walks.contains(&Walk::Plan);
     let only_plans = plans(command) && command.walks.iter().all(|walk| *walk <= Walk::Plan);
     // One run saved a plan and applied it, and the other planned and applied in one command.
-    let planner = others.clone().rfind(|other| {
-        only_plans && like.is_none() && plans(other) && other.walks.contains(&Walk::Apply)
-    });
-    if command.has_succeeded() {
-        planner
-    } else {
-        like.or(planner).or(others.clone().next_back())
+    if only_plans
+        && same_name.is_none()
+        && let Some(apply) = others
+            .clone()
+            .rfind(|other| plans(other) && other.walks.contains(&Walk::Apply))
+    {
+        return Some(apply);
     }
+    if command.has_succeeded() {
+        return None;
+    }
+    same_name.or(others.clone().next_back())
 }
 
 /// The command in an additional good run that has the same name and unit, and the nearest number.
 pub(super) fn counterpart<'a>(command: &Command, run: &'a Run) -> Option<&'a Command> {
-    let like = run
+    let candidates = run
         .commands
         .iter()
         .filter(|other| other.name == command.name && other.unit == command.unit);
-    like.min_by_key(|other| other.number.abs_diff(command.number))
+    candidates.min_by_key(|other| other.number.abs_diff(command.number))
 }
 
 impl<'a> Alignment<'a> {
+    /// Pairs commands of one unit and name by their position.
+    fn pair_in_order(
+        &mut self,
+        mut group: Pair<Vec<&'a Command>>,
+        left_over: &mut Pair<Vec<&'a Command>>,
+    ) {
+        let shorter = if group.good.len() < group.bad.len() {
+            &group.good
+        } else {
+            &group.bad
+        };
+        // If the shorter side has several commands and ends in a failure, it stopped early, so pair
+        // from the start. Otherwise the longer log was probably appended to (`TF_LOG_PATH`
+        // appends), so pair its latest commands.
+        let shared = shorter.len();
+        let from_start = shared > 1 && !shorter[shared - 1].has_succeeded();
+        for side in Side::BOTH {
+            let commands = group.get_mut(side);
+            let surplus = if from_start {
+                shared..commands.len()
+            } else {
+                0..commands.len() - shared
+            };
+            left_over.get_mut(side).extend(commands.drain(surplus));
+        }
+        let pairs = group.good.into_iter().zip(group.bad);
+        self.pairs
+            .extend(pairs.map(|(good, bad)| Pair { good, bad }));
+    }
+
+    /// Pairs the JSON of several plans by what each holds. Each plan stands for a unit.
+    fn pair_plans(
+        &mut self,
+        plans: Pair<Vec<&'a Command>>,
+        left_over: &mut Pair<Vec<&'a Command>>,
+    ) {
+        // Before format 3, a snapshot held only the first plan of a file. The bad run's other plans
+        // are then not known to be new.
+        let holds_first_only = plans.good.iter().any(|it| it.capture.is_before_format_3);
+        let (pairs, unpaired) = pair_by_content(plans);
+        self.pairs.extend(pairs);
+        self.in_lone_units.good.extend(unpaired.good);
+        for plan in unpaired.bad {
+            if plan.has_succeeded() && !holds_first_only {
+                self.in_lone_units.bad.push(plan);
+            } else {
+                left_over.bad.push(plan);
+            }
+        }
+    }
+
+    /// Gives a command of `side` a partner among `others` if it can, and otherwise lists it as
+    /// having none.
+    fn place_left_over(
+        &mut self,
+        command: &'a Command,
+        side: Side,
+        others: &[&'a Command],
+        is_in_lone_unit: bool,
+    ) {
+        let partner = if is_in_lone_unit && command.has_succeeded() {
+            None
+        } else {
+            fallback_partner(command, others, self.by_unit && !is_in_lone_unit)
+        };
+        if let Some(partner) = partner {
+            let mut pair = Pair {
+                good: partner,
+                bad: partner,
+            };
+            *pair.get_mut(side) = command;
+            self.pairs.push(pair);
+        } else if is_in_lone_unit {
+            self.in_lone_units.get_mut(side).push(command);
+        } else {
+            self.unpaired.get_mut(side).push(command);
+        }
+    }
+
     pub(super) fn only_in_bad(&self) -> impl Iterator<Item = &Command> {
-        self.unpaired.bad.iter().chain(&self.lacking.bad).copied()
+        self.unpaired
+            .bad
+            .iter()
+            .chain(&self.in_lone_units.bad)
+            .copied()
     }
 
     /// The commands of the other run that ran in the same unit as `command`.
@@ -227,7 +246,12 @@ impl<'a> Alignment<'a> {
             .map(|pair| pair.good)
             .filter(|good| good.plans_or_applies())
             .collect();
-        let is_new_unit = || self.lacking.bad.iter().any(|new| new.number == bad.number);
+        let is_new_unit = || {
+            self.in_lone_units
+                .bad
+                .iter()
+                .any(|new| new.number == bad.number)
+        };
         if !paired.is_empty() || !bad.plans_or_applies() || is_new_unit() {
             return paired;
         }
@@ -241,7 +265,7 @@ impl<'a> Alignment<'a> {
             Some(unit) => unit.clone(),
             None => Safe::number(command.number).wrap("@", ""),
         };
-        let commands = self.lacking.as_ref().get(side).iter();
+        let commands = self.in_lone_units.as_ref().get(side).iter();
         let units: IndexMap<_, _> = commands.map(|command| (name(command), *command)).collect();
         units.into_iter()
     }

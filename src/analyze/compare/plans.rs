@@ -15,6 +15,16 @@ use crate::model::{Command, Pair};
 /// which plan is which.
 const MAX_SHARERS: usize = 256;
 
+/// A possible pair of plans, by their indexes. The fields are compared in order, and the best
+/// candidate sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    shared_facts: Reverse<usize>,
+    distance: usize,
+    good: usize,
+    bad: usize,
+}
+
 /// Pairs plans greedily, starting with those that share the most. Returns the pairs, and the plans
 /// left over on each side.
 pub(super) fn pair_by_content(
@@ -41,18 +51,23 @@ pub(super) fn pair_by_content(
             }
         }
         for (good, count) in shared {
-            candidates.push((Reverse(count), good.abs_diff(bad), good, bad));
+            candidates.push(Candidate {
+                shared_facts: Reverse(count),
+                distance: good.abs_diff(bad),
+                good,
+                bad,
+            });
         }
     }
     candidates.sort_unstable();
 
     let mut free = plans.map(|plans| plans.into_iter().map(Some).collect::<Vec<_>>());
     let mut pairs = Vec::new();
-    for (.., good_at, bad_at) in candidates {
-        if let Some((good, bad)) = free.good[good_at].zip(free.bad[bad_at]) {
+    for candidate in candidates {
+        if let Some((good, bad)) = free.good[candidate.good].zip(free.bad[candidate.bad]) {
             pairs.push(Pair { good, bad });
-            free.good[good_at] = None;
-            free.bad[bad_at] = None;
+            free.good[candidate.good] = None;
+            free.bad[candidate.bad] = None;
         }
     }
     (
