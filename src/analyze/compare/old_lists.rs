@@ -12,53 +12,37 @@ use super::lists::{ElementEdit, Leaves, is_alike};
 use super::old_snapshots::with_old_masks;
 use crate::model::text::pattern;
 use crate::model::{
-    Action, Address, Command, Content, Fact, FactKind, FactRef, Marker, Path, Precision, Value,
-    format_1,
+    Action, Address, Command, Content, Fact, FactKind, FactRef, KeyRef, Marker, Path, Precision,
+    Value, format_1,
 };
+
+/// One list in an attribute, an output or drift.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct List<'a> {
+    pub vertex: &'a Address,
+    pub fact_kind: FactKind,
+    pub path: Path,
+}
+
+impl List<'_> {
+    pub(super) fn facts_in<'c>(&self, command: &'c Command) -> Vec<(&'c Path, FactRef<'c>)> {
+        let items = &command.facts.items;
+        items.within(Some(self.vertex), self.fact_kind, &self.path)
+    }
+}
 
 /// The outermost lists of `new` whose elements formats 1 and 2 numbered differently, or did not all
 /// keep.
-pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, FactKind, Path)> {
-    let mut lists = BTreeSet::new();
-    for (key, fact) in new.facts.items.iter() {
-        let Some((vertex, path)) = key.vertex.zip(key.path()) else {
-            continue;
-        };
-        let fact_kind = match key.fact_kind {
-            _ if path.is_former() => continue,
-            FactKind::DriftContext | FactKind::Drift => FactKind::Drift,
-            FactKind::Context if new.facts.has(vertex, FactKind::PlannedOutput) => {
-                FactKind::PlannedOutput
-            }
-            FactKind::Context => FactKind::Attribute,
-            fact_kind if fact_kind.holds_values() => fact_kind,
-            _ => continue,
-        };
-        let is_list = fact
-            .value()
-            .and_then(Value::elements)
-            .or(fact.before().and_then(Value::elements))
-            .is_some();
-        // In a list that mixes plain and nested elements, the old formats gave the plain ones no
-        // index.
-        let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
-        let is_edited = key.fact_kind.is_context()
-            || fact.before().is_some()
-            || new.facts.action(vertex) != Some(Action::Create);
-        if is_edited || is_plain_element {
-            let indexed = path.ancestors().find(|list| path.is_in_element_of(list));
-            lists.extend(
-                indexed
-                    .or(is_list.then(|| path.clone()))
-                    .map(|list| (vertex, fact_kind, list)),
-            );
-        }
-    }
+pub(super) fn edited_lists(new: &Command) -> BTreeSet<List<'_>> {
+    let facts = new.facts.items.iter();
+    let lists: BTreeSet<_> = facts
+        .filter_map(|(key, fact)| edited_list(new, key, fact))
+        .collect();
     // An element at an unknown position has no index, so a list inside it was taken for an
-    // outermost one above. Remove those.
-    let is_inner = |(vertex, fact_kind, list): &(&Address, FactKind, Path)| {
-        list.ancestors()
-            .any(|outer| outer != *list && lists.contains(&(*vertex, *fact_kind, outer)))
+    // outermost one. Remove those.
+    let is_inner = |list: &List<'_>| {
+        let mut outer = list.path.ancestors().filter(|path| *path != list.path);
+        outer.any(|path| lists.contains(&List { path, ..*list }))
     };
     lists
         .iter()
@@ -67,43 +51,69 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, FactKind, Path)
         .collect()
 }
 
+/// The outermost list that a fact is in or holds, if the old formats stored that differently.
+fn edited_list<'a>(new: &Command, key: KeyRef<'a>, fact: FactRef<'_>) -> Option<List<'a>> {
+    let vertex = key.vertex?;
+    let path = key.path()?;
+    if path.is_former() {
+        return None;
+    }
+    let fact_kind = match key.fact_kind {
+        FactKind::DriftContext | FactKind::Drift => FactKind::Drift,
+        FactKind::Context if new.facts.has(vertex, FactKind::PlannedOutput) => {
+            FactKind::PlannedOutput
+        }
+        FactKind::Context => FactKind::Attribute,
+        fact_kind if fact_kind.holds_values() => fact_kind,
+        _ => return None,
+    };
+    // In a list that mixes plain and nested elements, the old formats gave the plain ones no index.
+    let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
+    let is_edited = key.fact_kind.is_context()
+        || fact.before().is_some()
+        || new.facts.action(vertex) != Some(Action::Create);
+    if !is_edited && !is_plain_element {
+        return None;
+    }
+    let mut values = fact.value().into_iter().chain(fact.before());
+    let holds_list = values.any(|value| value.elements().is_some());
+    let path = match path.ancestors().find(|list| path.is_in_element_of(list)) {
+        Some(outermost) => outermost,
+        None if holds_list => path.clone(),
+        None => return None,
+    };
+    Some(List {
+        vertex,
+        fact_kind,
+        path,
+    })
+}
+
 /// Whether `stored`, the snapshot's facts for a list, could have come from the edit that `new`
 /// makes to that list.
 pub(super) fn is_same_edit(
     old: &Command,
     new: &Command,
-    (vertex, fact_kind, list): (&Address, FactKind, &Path),
+    list: &List<'_>,
     stored: &[(&Path, FactRef<'_>)],
 ) -> bool {
-    if stored.is_empty() && is_emptied(new, (vertex, fact_kind, list)) {
+    if stored.is_empty() && is_emptied(new, list) {
         return false;
     }
-    let edits = new.facts.items.within(Some(vertex), fact_kind, list);
-    let kept = new
-        .facts
-        .items
-        .within(Some(vertex), fact_kind.context(), list);
+    let edits = list.facts_in(new);
+    let items = &new.facts.items;
+    let kept = items.within(Some(list.vertex), list.fact_kind.context(), &list.path);
     let is_flat = old.capture.is_flat;
-    let unclear = if is_flat {
-        unclear_words(edits.iter().chain(&kept))
-    } else {
-        BTreeSet::new()
-    };
-    let was_stored = |(path, fact): &&(&Path, FactRef<'_>)| {
-        ![
-            Marker::Sensitivity.name(),
-            Marker::Encoding.name(),
-            Marker::Nulled.name(),
-        ]
-        .contains(&path.split_last().1)
-            && !fact.varies()
-    };
-    let [edits, kept, stored] = [&edits[..], &kept, stored]
-        .map(|facts| owned(facts.iter().filter(was_stored), is_flat, &unclear));
+    let unclear = is_flat.then(|| unclear_words(edits.iter().chain(&kept)));
+    let edits = in_old_form(&edits, unclear.as_ref());
+    let kept = in_old_form(&kept, unclear.as_ref());
+    let stored = in_old_form(stored, unclear.as_ref());
     if old.is_plan_json() && new.is_plan_json() {
         return is_same_new_list(&stored, &edits, &kept);
     }
-    let [edit, stored_edit] = [&edits, &stored].map(|facts| ElementEdit::of(&viewed(facts)));
+    let edit = ElementEdit::of(&viewed(&edits));
+    let stored_edit = ElementEdit::of(&viewed(&stored));
+    // The edit together with the elements that it leaves alone.
     let mut whole = ElementEdit::of(&viewed(&edits));
     for (path, value) in new_values(&kept) {
         whole.old.add(path, value);
@@ -127,13 +137,13 @@ pub(super) fn is_same_edit(
     // values need not all appear.
     let is_stored_shown = old.is_plan_json()
         || lacking(&stored_edit.new, &whole.new) == 0
-            && (fact_kind == FactKind::PlannedOutput
+            && (list.fact_kind == FactKind::PlannedOutput
                 || lacking(&stored_edit.old, &whole.old) == 0
                     && lacking(&stored_edit.net().old, &net.old) == 0);
     // From plan text, the old formats lost one old value for each `~ "a" -> "b"` in a list, and all
     // old values of a replacement or of a value that changes type.
     let kept_removals = !old.is_plan_json()
-        && new.facts.action(vertex) == Some(Action::Update)
+        && new.facts.action(list.vertex) == Some(Action::Update)
         && !edits.iter().any(|(path, _)| path.is_former());
     is_stored_shown
         && lacking(&net.new, &stored_edit.new) == 0
@@ -142,18 +152,16 @@ pub(super) fn is_same_edit(
 }
 
 /// Whether a list inside an attribute's value loses all of its plain elements.
-pub(super) fn is_emptied(
-    new: &Command,
-    (vertex, fact_kind, list): (&Address, FactKind, &Path),
-) -> bool {
-    let facts = new.facts.items.within(Some(vertex), fact_kind, list);
-    let is_emptied = |(path, fact): &(&Path, FactRef<'_>)| {
+pub(super) fn is_emptied(new: &Command, list: &List<'_>) -> bool {
+    if list.fact_kind != FactKind::Attribute || list.path.may_be_in_block() {
+        return false;
+    }
+    list.facts_in(new).into_iter().any(|(path, fact)| {
         let old = fact.before().and_then(Value::elements).unwrap_or(&[]);
-        *path == list
+        *path == list.path
             && fact.value().and_then(Value::elements) == Some(&[])
             && old.iter().any(|it| !it.is_empty())
-    };
-    fact_kind == FactKind::Attribute && !list.may_be_in_block() && facts.iter().any(is_emptied)
+    })
 }
 
 fn new_values(facts: &[(Path, Fact)]) -> impl Iterator<Item = (&Path, &Value)> {
@@ -168,41 +176,50 @@ fn is_same_new_list(
     edits: &[(Path, Fact)],
     kept: &[(Path, Fact)],
 ) -> bool {
-    let [mut stored, mut new] = [
-        fields(new_values(stored)),
-        fields(new_values(edits).chain(new_values(kept))),
-    ];
+    let mut stored = fields(new_values(stored));
+    let mut new = fields(new_values(edits).chain(new_values(kept)));
     let names: BTreeSet<_> = stored.keys().chain(new.keys()).cloned().collect();
     names.iter().all(|name| {
-        let [mut stored, mut new] =
-            [stored.remove(name), new.remove(name)].map(Option::unwrap_or_default);
-        // Plain elements were stored apart from nested ones, so order can be checked only if all
-        // are at the same depth.
-        if !new.iter().map(|(depth, _)| depth).all_equal() {
-            stored.sort_by_key(|(_, value)| *value);
-            new.sort_by_key(|(_, value)| *value);
-        }
-        // A secret that stays in place gives no fact in `new`, and a secret that hides an old value
-        // gave none in the snapshot. So secrets only bound the expected length.
-        let is_secret = |(_, value): &(usize, &Value)| value.is_sensitive();
-        let hidden = new.iter().filter(|it| is_secret(it)).count();
-        let surplus_secrets =
-            hidden.saturating_sub(stored.iter().filter(|it| is_secret(it)).count());
-        stored.retain(|it| !is_secret(it));
-        new.retain(|it| !is_secret(it));
-        let mut rest = stored.iter();
-        (new.len() + surplus_secrets..=new.len() + hidden).contains(&stored.len())
-            && new
-                .iter()
-                .all(|(_, value)| rest.any(|(_, stored)| is_alike(stored, value)))
+        is_same_field(
+            stored.remove(name).unwrap_or_default(),
+            new.remove(name).unwrap_or_default(),
+        )
     })
 }
 
-/// Groups the non-empty values by their path without indexes, in list order. Each value comes with
-/// the number of lists that it is nested in.
+/// One value of a field, in one element of a list.
+struct FieldValue<'a> {
+    /// The number of lists that it is nested in.
+    depth: usize,
+    value: &'a Value,
+}
+
+fn is_same_field<'a>(mut stored: Vec<FieldValue<'a>>, mut new: Vec<FieldValue<'a>>) -> bool {
+    // Plain elements were stored apart from nested ones, so order can be checked only if all are at
+    // the same depth.
+    if !new.iter().map(|it| it.depth).all_equal() {
+        stored.sort_by_key(|it| it.value);
+        new.sort_by_key(|it| it.value);
+    }
+    // A secret that stays in place gives no fact in `new`, and a secret that hides an old value
+    // gave none in the snapshot. So secrets only bound the expected length.
+    let secrets =
+        |values: &[FieldValue<'_>]| values.iter().filter(|it| it.value.is_sensitive()).count();
+    let new_secrets = secrets(&new);
+    let surplus_secrets = new_secrets.saturating_sub(secrets(&stored));
+    stored.retain(|it| !it.value.is_sensitive());
+    new.retain(|it| !it.value.is_sensitive());
+    let mut rest = stored.iter();
+    (new.len() + surplus_secrets..=new.len() + new_secrets).contains(&stored.len())
+        && new
+            .iter()
+            .all(|new| rest.any(|stored| is_alike(stored.value, new.value)))
+}
+
+/// Groups the non-empty values by their path without indexes, in list order.
 fn fields<'a>(
     values: impl Iterator<Item = (&'a Path, &'a Value)>,
-) -> BTreeMap<String, Vec<(usize, &'a Value)>> {
+) -> BTreeMap<String, Vec<FieldValue<'a>>> {
     let indexes = |path: &Path| -> Vec<u64> {
         let found = pattern!(r"\[([0-9]+)\]").captures_iter(path.as_str());
         found.filter_map(|index| index[1].parse().ok()).collect()
@@ -213,11 +230,11 @@ fn fields<'a>(
     for (path, value) in values {
         let depth = indexes(path).len() + usize::from(value.elements().is_some());
         let elements = value.elements().unwrap_or(std::slice::from_ref(value));
-        let telling = elements.iter().filter(|value| !value.is_empty());
+        let non_empty = elements.iter().filter(|value| !value.is_empty());
         fields
             .entry(path.without_indexes())
             .or_default()
-            .extend(telling.map(|value| (depth, value)));
+            .extend(non_empty.map(|value| FieldValue { depth, value }));
     }
     fields
 }
@@ -245,9 +262,8 @@ fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -
 /// Whether the stored elements of a list of plain values appear in the new list in the same order.
 /// True wherever that cannot be checked.
 fn is_in_same_order(stored: &[(Path, Fact)], edits: &[(Path, Fact)]) -> bool {
-    let [(stored_path, stored), (path, edit)] = match (stored, edits) {
-        ([stored], [edit]) => [stored, edit],
-        _ => return true,
+    let ([(stored_path, stored)], [(path, edit)]) = (stored, edits) else {
+        return true;
     };
     let lists = [stored, edit].map(|fact| fact.view().value().and_then(Value::elements));
     let [Some(stored), Some(new)] = lists else {
@@ -264,50 +280,54 @@ fn is_in_same_order(stored: &[(Path, Fact)], edits: &[(Path, Fact)]) -> bool {
             .all(|stored| new.any(|value| stored.agrees(value, Precision::Flat)))
 }
 
-/// Copies facts with the old masks applied. Format 1 joined a list's elements with commas and wrote
-/// `- a` for a removed one, so with `is_flat` every value is split into removed and added words.
-fn owned<'a>(
-    facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>,
-    is_flat: bool,
-    unclear: &BTreeSet<String>,
+/// Copies the facts that the old formats could store, with the old masks applied. `unclear` is
+/// given for a snapshot of format 1, and every value is then split into removed and added words.
+fn in_old_form(
+    facts: &[(&Path, FactRef<'_>)],
+    unclear: Option<&BTreeSet<String>>,
 ) -> Vec<(Path, Fact)> {
-    let copy = |(path, fact): &(&Path, FactRef<'_>)| {
-        let [mut old, mut new] =
-            [fact.before(), fact.value()].map(|value| value.map(|it| it.map(&with_old_masks)));
-        if is_flat {
-            let [mut removed, listed] = [&old, &new].map(|value| {
-                value
-                    .iter()
-                    .flat_map(format_1::stored_words)
-                    .collect::<Vec<_>>()
-            });
-            let mut added = Vec::new();
-            for word in listed {
-                match word.text().filter(|text| text.shown.starts_with("- ")) {
-                    Some(text) => {
-                        removed.push(Value::Untyped(text.shown.part(|text| &text[2..]).into()))
-                    }
-                    None => added.push(word),
-                }
-            }
-            for words in [&mut removed, &mut added] {
-                words.retain(|word| {
-                    !unclear.contains(word.to_string().trim_start_matches("- ").trim())
-                });
-            }
-            (old, new) = (Some(Value::List(removed)), Some(Value::List(added)));
+    let markers = [Marker::Sensitivity, Marker::Encoding, Marker::Nulled];
+    let mut copies = Vec::new();
+    for &(path, fact) in facts {
+        let name = path.split_last().1;
+        if fact.varies() || markers.iter().any(|marker| marker.name() == name) {
+            continue;
         }
-        let path = if is_flat {
-            format_1::stored_path(path)
+        let old = fact.before().map(|value| value.map(&with_old_masks));
+        let new = fact.value().map(|value| value.map(&with_old_masks));
+        let copy = |old, new| Fact::new(Content::Value(new), fact.walk, None).with_before(old);
+        if let Some(unclear) = unclear {
+            let (removed, added) = removed_and_added_words(old, new, unclear);
+            copies.push((format_1::stored_path(path), copy(Some(removed), added)));
         } else {
-            (*path).clone()
-        };
-        (
-            path,
-            Fact::new(Content::Value(new.unwrap_or(Value::Null)), fact.walk, None).with_before(old),
-        )
-    };
-    facts.map(copy).collect()
+            copies.push((path.clone(), copy(old, new.unwrap_or(Value::Null))));
+        }
+    }
+    copies
+}
+
+/// Format 1 joined a list's elements with commas, and wrote `- a` among the new ones for a removed
+/// one. This gives the two lists, without the `unclear` words.
+fn removed_and_added_words(
+    old: Option<Value>,
+    new: Option<Value>,
+    unclear: &BTreeSet<String>,
+) -> (Value, Value) {
+    let mut removed: Vec<_> = old.iter().flat_map(format_1::stored_words).collect();
+    let mut added = Vec::new();
+    for word in new.iter().flat_map(format_1::stored_words) {
+        match word.text() {
+            Some(text) if text.shown.starts_with("- ") => {
+                removed.push(Value::Untyped(text.shown.part(|text| &text[2..]).into()));
+            }
+            _ => added.push(word),
+        }
+    }
+    let is_clear =
+        |word: &Value| !unclear.contains(word.to_string().trim_start_matches("- ").trim());
+    removed.retain(is_clear);
+    added.retain(is_clear);
+    (Value::List(removed), Value::List(added))
 }
 
 fn viewed(facts: &[(Path, Fact)]) -> Vec<(&Path, FactRef<'_>)> {

@@ -9,13 +9,14 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::align::align;
-use super::old_lists::{edited_lists, is_emptied, is_same_edit};
+use super::old_lists::{List, edited_lists, is_emptied, is_same_edit};
 use crate::model::text::pattern;
 use crate::model::{
     Action, Address, Command, Content, Fact, FactKind, FactRef, Failure, Key, KeyRef, Layout,
     Marker, Pair, Path, Precision, Run, Side, Subject, Text, Value, format_1,
 };
 
+/// If only one run is an old snapshot, the other becomes a copy without what that could not store.
 pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let is_old = runs.map(|run| {
         run.commands
@@ -28,87 +29,61 @@ pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let old_side = if is_old.good { Side::Good } else { Side::Bad };
     let mut new_run = runs.get(old_side.other()).clone();
     for pair in align(runs).pairs {
-        let [old, new] = [old_side, old_side.other()].map(|side| pair.get(side));
-        if let Some(command) = new_run
-            .commands
-            .iter_mut()
-            .find(|command| command.number == new.number)
-        {
-            command.facts.items = as_stored(old, new).into_iter().collect();
-            command
-                .failures
-                .iter_mut()
-                .for_each(|failure| cut_like(old, failure));
-            for call in &mut command.facts.calls {
-                let respelled =
-                    |(path, value): (&Path, &Value)| (path.clone(), value.map(&with_old_masks));
-                call.parameters = call.parameters.iter().map(respelled).collect();
-            }
+        let old = pair.get(old_side);
+        let new = pair.get(old_side.other());
+        let Some(command) = new_run.numbered_mut(new.number) else {
+            continue;
+        };
+        command.facts.items = as_stored(old, new).into_iter().collect();
+        for failure in &mut command.failures {
+            shorten_as_stored(old, failure);
+        }
+        for call in &mut command.facts.calls {
+            let parameters = call.parameters.iter();
+            call.parameters = parameters
+                .map(|(path, value)| (path.clone(), value.map(&with_old_masks)))
+                .collect();
         }
     }
-    let runs = Pair {
-        good: Cow::Borrowed(runs.get(old_side)),
-        bad: Cow::Owned(new_run),
-    };
-    if old_side == Side::Good {
-        runs
-    } else {
-        runs.swapped()
-    }
+    let mut runs = runs.map(Cow::Borrowed);
+    *runs.get_mut(old_side.other()) = Cow::Owned(new_run);
+    runs
 }
 
 /// The facts of `new`, as the old format would have stored them.
 fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     let mut facts = BTreeMap::new();
     for (key, fact) in new.facts.items.iter() {
-        let mut own = key.cloned();
-        if let Subject::Path(path) = &mut own.subject {
+        let mut old_key = key.cloned();
+        if let Subject::Path(path) = &mut old_key.subject {
             *path = Path::spelled(with_old_masks(&path.text().clone().into()).shown);
         }
-        match stored(old, own.view(), fact) {
+        match stored(old, old_key.view(), fact) {
             None if key.fact_kind.is_context() || was_left_out(old, new, key, fact) => {}
             Some(_) if old.capture.is_flat => {
-                let value = fact
-                    .value()
-                    .map(|value| Content::Value(value.map(&with_old_masks)));
+                let mut masked = fact.cloned();
+                if let Some(value) = fact.value() {
+                    masked.content = Content::Value(value.map(&with_old_masks));
+                }
+                facts.insert(old_key, masked);
+            }
+            Some(stored) if was_read_as(stored, fact) => {
+                let line = fact.line;
                 facts.insert(
-                    own,
+                    old_key,
                     Fact {
-                        content: value.unwrap_or(fact.content.clone()),
-                        ..fact.cloned()
+                        line,
+                        ..stored.cloned()
                     },
                 );
             }
-            Some(stored) if was_read_as(stored, fact) => {
-                _ = facts.insert(own, saying(fact, stored))
+            _ => {
+                facts.entry(old_key).or_insert_with(|| fact.cloned());
             }
-            _ => _ = facts.entry(own).or_insert_with(|| fact.cloned()),
         }
     }
-    for (vertex, fact_kind, list) in edited_lists(new) {
-        let stored = old.facts.items.within(Some(vertex), fact_kind, &list);
-        let key = |path: &Path| Key::new(vertex, fact_kind, Subject::Path(path.clone()));
-        if is_same_edit(old, new, (vertex, fact_kind, &list), &stored) {
-            for (path, _) in new.facts.items.within(Some(vertex), fact_kind, &list) {
-                facts.remove(&key(path));
-            }
-            facts.extend(
-                stored
-                    .into_iter()
-                    .map(|(path, fact)| (key(path), fact.cloned())),
-            );
-        } else if old.is_plan_json() && new.is_plan_json()
-            || stored.is_empty() && is_emptied(new, (vertex, fact_kind, &list))
-        {
-            // The lists differ. The snapshot holds the whole new list from JSON, and would hold an
-            // emptied list from text too, so restore the facts that were left out above.
-            let edits = new.facts.items.within(Some(vertex), fact_kind, &list);
-            facts.extend(
-                edits
-                    .into_iter()
-                    .map(|(path, fact)| (key(path), fact.cloned())),
-            );
-        }
+    for list in edited_lists(new) {
+        store_list(&mut facts, old, new, &list);
     }
     // The old formats stored an empty block as an empty value of the resource itself. Copy that
     // fact, so that it is not a difference.
@@ -120,6 +95,28 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     facts
 }
 
+/// Makes the facts about one list equal to the snapshot's if the edit is the same, and makes sure
+/// that they differ if it is not.
+fn store_list(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command, list: &List<'_>) {
+    let key = |path: &Path| Key::new(list.vertex, list.fact_kind, Subject::Path(path.clone()));
+    let stored = list.facts_in(old);
+    if is_same_edit(old, new, list, &stored) {
+        for (path, _) in list.facts_in(new) {
+            facts.remove(&key(path));
+        }
+        for (path, fact) in stored {
+            facts.insert(key(path), fact.cloned());
+        }
+    } else if old.is_plan_json() && new.is_plan_json() || stored.is_empty() && is_emptied(new, list)
+    {
+        // The snapshot holds the whole new list from JSON, and would hold an emptied list from text
+        // too, so restore the facts that `as_stored` left out.
+        for (path, fact) in list.facts_in(new) {
+            facts.insert(key(path), fact.cloned());
+        }
+    }
+}
+
 /// The snapshot's fact with this key.
 fn stored<'a>(old: &'a Command, key: KeyRef<'_>, fact: FactRef<'_>) -> Option<FactRef<'a>> {
     if old.capture.is_flat {
@@ -128,57 +125,68 @@ fn stored<'a>(old: &'a Command, key: KeyRef<'_>, fact: FactRef<'_>) -> Option<Fa
     old.facts.items.get(key)
 }
 
-/// The snapshot's fact, with the line number of `fact`.
-fn saying(fact: FactRef<'_>, stored: FactRef<'_>) -> Fact {
-    Fact {
-        line: fact.line,
-        ..stored.cloned()
-    }
-}
-
 /// Whether the old format had no place for this fact.
 fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>) -> bool {
-    let name = key.path().map_or("", |path| path.split_last().1);
-    let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
-    let is_in = |block: &str| {
-        key.vertex.is_some_and(|vertex| {
-            Layout::of(vertex.text())
-                .local_part(vertex.text())
-                .starts_with(block)
-        })
-    };
+    if key.fact_kind == FactKind::DependsOn {
+        return false;
+    }
+    if let Some(vertex) = key.vertex {
+        if new.facts.action(vertex).is_some() && was_taken_for_block(old, vertex) {
+            return true;
+        }
+        if old.is_plan_json() && is_action_block(vertex) {
+            return true;
+        }
+    }
     let value = fact.value().unwrap_or(&Value::Bool(true));
     match key.fact_kind {
-        FactKind::DependsOn => false,
-        _ if action.is_some()
-            && key
-                .vertex
-                .is_some_and(|vertex| was_taken_for_block(old, vertex)) =>
-        {
-            true
-        }
-        _ if old.is_plan_json() && is_in("action.") => true,
-        FactKind::Deposed => name != "0",
-        FactKind::Import => name == "identity",
+        FactKind::Deposed => last_name(key) != "0",
+        FactKind::Import => last_name(key) == "identity",
         FactKind::Provisioner => value.is_sensitive(),
         FactKind::Attribute | FactKind::PlannedOutput | FactKind::Output | FactKind::Drift => {
-            let is_removal = *value == Value::Null && fact.before().is_some();
-            // The old formats dropped what a replacement removes, values that became empty, and
-            // nulls in JSON.
-            is_removal && action.is_some_and(|action| action != Action::Update)
-                || value.is_empty() && !is_removal
-                // They also dropped a block with a sensitive value in it. An uncertain value may
-                // have been empty.
-                || is_sensitive_block(key, value)
-                || *value == Value::Uncertain
-                || is_removal && fact.before() == Some(&Value::Null)
+            let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
+            was_value_left_out(key, value, fact.before(), action)
+                || was_path_left_out(old, key, action)
                 || old.is_plan_json() && changes_sensitivity(new, key)
-                || [Marker::Sensitivity.name(), Marker::Encoding.name(), Marker::Nulled.name(), "(imported)"].contains(&name)
-                || key.path().is_some_and(Path::is_former)
-                || name == "(moved from)" && old.is_plan_json() && action.is_none()
         }
         _ => false,
     }
+}
+
+fn was_value_left_out(
+    key: KeyRef<'_>,
+    value: &Value,
+    before: Option<&Value>,
+    action: Option<Action>,
+) -> bool {
+    if *value == Value::Null && before.is_some() {
+        // Of removals, the old formats dropped those of a replacement, and nulls in JSON.
+        return action.is_some_and(|action| action != Action::Update)
+            || before == Some(&Value::Null);
+    }
+    // They dropped empty values, and a block with a sensitive value in it. An uncertain value may
+    // have been empty.
+    value.is_empty() || is_sensitive_block(key, value) || *value == Value::Uncertain
+}
+
+/// Whether the path is one of those, such as `(imported)`, that name no real attribute and that the
+/// old formats lacked.
+fn was_path_left_out(old: &Command, key: KeyRef<'_>, action: Option<Action>) -> bool {
+    let name = last_name(key);
+    let markers = [Marker::Sensitivity, Marker::Encoding, Marker::Nulled];
+    markers.iter().any(|marker| marker.name() == name)
+        || name == "(imported)"
+        || name == "(moved from)" && old.is_plan_json() && action.is_none()
+        || key.path().is_some_and(Path::is_former)
+}
+
+fn last_name(key: KeyRef<'_>) -> &str {
+    key.path().map_or("", |path| path.split_last().1)
+}
+
+fn is_action_block(vertex: &Address) -> bool {
+    let text = vertex.text();
+    Layout::of(text).local_part(text).starts_with("action.")
 }
 
 /// Whether the snapshot lost this vertex's action. The old formats lost the destroy of `a_b.c` when
@@ -220,7 +228,7 @@ fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
 /// Shortens a failure's detail to the snapshot's, if that was cut at a line of script output that
 /// looks like a CI runner's, such as `make: *** ...`. The writers of the old formats ended a
 /// message there.
-fn cut_like(old: &Command, failure: &mut Failure) {
+fn shorten_as_stored(old: &Command, failure: &mut Failure) {
     let detail = &mut failure.signature.detail;
     let is_cut_copy = |stored: &&Failure| {
         let rest = detail.strip_prefix(stored.signature.detail.as_str());
@@ -235,7 +243,19 @@ fn cut_like(old: &Command, failure: &mut Failure) {
 
 /// Whether the tflogdiff release that wrote the snapshot would have read `fact` as `stored`.
 fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
-    let agree = |stored: &Value, value: &Value| match (stored, value) {
+    let (Content::Value(stored_value), Some(value)) = (stored.content, fact.value()) else {
+        return false;
+    };
+    !stored.varies()
+        && was_value_read_as(stored_value, value)
+        && stored
+            .before()
+            .zip(fact.before())
+            .is_none_or(|(stored, old)| was_value_read_as(stored, old))
+}
+
+fn was_value_read_as(stored: &Value, value: &Value) -> bool {
+    match (stored, value) {
         // Numbers in JSON were rounded to 64 bits.
         (Value::Number(stored), Value::Number(number)) => stored
             .shown
@@ -256,19 +276,15 @@ fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
             stored.sort();
             stored == elements
         }
-        // An IP address was masked in every value that depends on another resource.
-        _ if stored.to_string().contains("‹ip›") => stored.agrees(value, Precision::Flat),
-        _ => stored.agrees(&value.map(&with_old_masks), Precision::Typed),
-    };
-    let (Content::Value(stored_value), Some(value)) = (stored.content, fact.value()) else {
-        return false;
-    };
-    !stored.varies()
-        && agree(stored_value, value)
-        && stored
-            .before()
-            .zip(fact.before())
-            .is_none_or(|(stored, old)| agree(stored, old))
+        _ => {
+            // An IP address was masked in every value that depends on another resource.
+            if stored.to_string().contains("‹ip›") {
+                stored.agrees(value, Precision::Flat)
+            } else {
+                stored.agrees(&value.map(&with_old_masks), Precision::Typed)
+            }
+        }
+    }
 }
 
 /// Masks text as formats 1 and 2 did. They dropped white space at the end of a line, and masked
