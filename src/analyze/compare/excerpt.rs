@@ -5,28 +5,37 @@
 
 use std::ops::Range;
 
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
+use thin_vec::ThinVec;
 
 use crate::model::redact::Safe;
-use crate::model::text::head;
+use crate::model::text::{first_line, head, pattern};
 use crate::model::{
-    Change, Command, Extent, FailureKind, Finding, Level, LineNumber, Pair, Row, Side, Step,
-    StepKind, Text,
+    Change, Command, Extent, Failure, FailureKind, Finding, Level, LineNumber, Pair,
+    ResponseStatus, Row, Side, Step, StepKind, Text,
 };
 
+/// An excerpt shows this many rows that the runs share, and then this many of each run's own.
 const COMMON_ROWS: usize = 2;
 const ROWS_PER_SIDE: usize = 4;
+
+/// Changed words are marked in at most this many rows of a hunk, and this many bytes of a row.
+const MAX_HIGHLIGHTED_ROWS: usize = 64;
 const MAX_HIGHLIGHTED_LEN: usize = 2000;
 
+/// Two rows that share less than this of their words are not versions of one line.
+const MIN_SIMILARITY: f32 = 0.6;
+
+/// Gives the finding its excerpt, and from that a line number for each run that it has none for.
 pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
-    let Some(vertex) = finding.vertex().filter(|_| {
-        pair.both()
-            .iter()
-            .all(|command| command.capture.lines.is_some())
-    }) else {
+    let Some(vertex) = finding.vertex() else {
         return;
     };
+    if pair.good.capture.lines.is_none() || pair.bad.capture.lines.is_none() {
+        return;
+    }
     let steps = pair.map(|command| {
         let logs = command
             .evidence
@@ -42,99 +51,98 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     } else {
         Side::Bad
     };
-    let Some(position) = parting(finding, &rows, failed) else {
+    let Some(position) = divergence(finding, &rows, failed) else {
         return;
     };
-
-    let start = rows[..position]
-        .iter()
-        .rposition(|row| !row.differs())
-        .map_or(0, |last| last + 1);
-    let hunk = |side| {
-        rows[start..]
-            .iter()
-            .take_while(|row| row.differs())
-            .filter(move |row| row.lines.get(side).is_some())
-    };
-    let common = rows[start.saturating_sub(COMMON_ROWS)..start]
-        .iter()
-        .filter(|row| !row.differs());
-    let mut excerpt: thin_vec::ThinVec<_> = common
-        .chain(
-            Side::BOTH
-                .into_iter()
-                .flat_map(|side| hunk(side).take(ROWS_PER_SIDE)),
-        )
-        .cloned()
-        .collect();
-    if let Some(crash) = finding
-        .change
-        .failure()
-        .filter(|failure| failure.kind == FailureKind::Crash)
+    let mut excerpt = rows_around(&rows, position);
+    if let Some(failure) = finding.change.failure()
+        && failure.kind == FailureKind::Crash
     {
-        // Drop what the failed run logs after a crash: that is only Terraform noticing it.
-        let line = finding.lines.get(failed);
-        excerpt.retain(|row| {
-            !row.differs()
-                || row
-                    .lines
-                    .get(failed)
-                    .is_none_or(|own| Some(own) < line && row.kind != StepKind::Error)
-        });
-        let row = Row {
-            lines: Pair::only(failed, line),
-            kind: StepKind::Crash,
-            text: crash.summary.part(crate::model::text::first_line),
-            answer: None,
-            changed: Vec::new(),
-        };
-        excerpt.extend(crash.inference.is_none().then_some(row));
+        end_with_crash(&mut excerpt, failure, failed, finding.lines.get(failed));
     }
     if !excerpt.iter().any(Row::differs) {
         return;
     }
-    let nearest = |side| {
-        let line = |row: &Row| row.lines.get(side);
-        excerpt
-            .iter()
-            .filter(|row| row.differs())
-            .find_map(line)
-            .or_else(|| excerpt.iter().rev().find_map(line))
-    };
-    finding.lines = Pair {
-        good: finding.lines.good.or(nearest(Side::Good)),
-        bad: finding.lines.bad.or(nearest(Side::Bad)),
-    };
+    for side in Side::BOTH {
+        let line = finding.lines.get_mut(side);
+        *line = line.or(line_of_divergence(&excerpt, side));
+    }
     finding.excerpt = excerpt;
 }
 
 /// The index of the row at which the runs diverge for this finding.
-fn parting(finding: &Finding, rows: &[Row], failed: Side) -> Option<usize> {
+fn divergence(finding: &Finding, rows: &[Row], failed: Side) -> Option<usize> {
     match finding.change {
         // Runs can diverge and agree again, as around a successful retry. Take the last divergence
         // before the failure.
         Change::Failure(_) => {
-            let end = finding
-                .lines
-                .get(failed)
-                .or(finding.lines.get(failed.other()))
-                .unwrap_or(0);
-            Some(
-                rows.iter()
-                    .rposition(|row| !row.differs() && row.lines.get(failed) <= Some(end))
-                    .map_or(0, |last| last + 1),
-            )
+            let lines = finding.lines;
+            let end = lines.get(failed).or(lines.get(failed.other())).unwrap_or(0);
+            let last_common = rows
+                .iter()
+                .rposition(|row| !row.differs() && row.lines.get(failed) <= Some(end));
+            Some(last_common.map_or(0, |last| last + 1))
         }
         Change::Presence { .. } => None,
         _ => {
             let is_at = |row: &Row, side| {
                 row.lines.get(side).is_some() && row.lines.get(side) == finding.lines.get(side)
             };
-            rows.iter().position(|row| {
-                row.differs() && Side::BOTH.into_iter().any(|side| is_at(row, side))
-            })
+            rows.iter()
+                .position(|row| row.differs() && (is_at(row, Side::Good) || is_at(row, Side::Bad)))
         }
     }
+}
+
+/// The start of the run of differing rows that `position` is in, with the common rows before it.
+fn rows_around(rows: &[Row], position: usize) -> ThinVec<Row> {
+    let start = rows[..position]
+        .iter()
+        .rposition(|row| !row.differs())
+        .map_or(0, |last| last + 1);
+    let before = &rows[start.saturating_sub(COMMON_ROWS)..start];
+    let mut excerpt: ThinVec<_> = before
+        .iter()
+        .filter(|row| !row.differs())
+        .cloned()
+        .collect();
+    for side in Side::BOTH {
+        let differing = rows[start..].iter().take_while(|row| row.differs());
+        let of_side = differing.filter(|row| row.lines.get(side).is_some());
+        excerpt.extend(of_side.take(ROWS_PER_SIDE).cloned());
+    }
+    excerpt
+}
+
+/// Replaces what the failed run logs after a crash, which is only Terraform noticing it, with the
+/// panic's first line.
+fn end_with_crash(
+    excerpt: &mut ThinVec<Row>,
+    crash: &Failure,
+    failed: Side,
+    line: Option<LineNumber>,
+) {
+    excerpt.retain(|row| {
+        let only_in_failed = row.differs() && row.lines.get(failed).is_some();
+        !only_in_failed || row.lines.get(failed) < line && row.kind != StepKind::Error
+    });
+    if crash.inference.is_none() {
+        excerpt.push(Row {
+            lines: Pair::only(failed, line),
+            kind: StepKind::Crash,
+            text: crash.summary.part(first_line),
+            answer: None,
+            changed: Vec::new(),
+        });
+    }
+}
+
+/// The first line that only `side` has, or else its last line.
+fn line_of_divergence(excerpt: &[Row], side: Side) -> Option<LineNumber> {
+    let differing = excerpt.iter().filter(|row| row.differs());
+    differing
+        .chain(excerpt.iter().rev())
+        .find_map(|row| row.lines.get(side))
 }
 
 /// Whether both logs could hold a line of this level, so that its absence from one means something.
@@ -145,25 +153,25 @@ pub(super) fn could_be_in_both(
     is_from_provider: bool,
 ) -> bool {
     let captures = pair.map(|command| command.capture).both();
-    match level {
-        None => captures.iter().all(|capture| capture.has_ui),
-        Some(_) if is_from_provider && captures.iter().all(|capture| capture.level.is_none()) => {
-            true
-        }
-        Some(level) => {
-            // Each release words its own log lines differently. Across releases, compare only
-            // errors and providers' lines.
-            let is_worded_alike = pair.good.versions.has_same_core(&pair.bad.versions)
-                || is_from_provider
-                || level == Level::Error;
-            is_worded_alike
-                && captures
-                    .iter()
-                    .all(|capture| capture.level.is_some_and(|own| own <= level))
-        }
+    let Some(level) = level else {
+        return captures.iter().all(|capture| capture.has_ui);
+    };
+    // Both logs hold only a provider's lines, as with `TF_LOG_PROVIDER`.
+    if is_from_provider && captures.iter().all(|capture| capture.level.is_none()) {
+        return true;
     }
+    // Each release words its own log lines differently. Across releases, compare only errors and
+    // providers' lines.
+    let has_same_wording = pair.good.versions.has_same_core(&pair.bad.versions)
+        || is_from_provider
+        || level == Level::Error;
+    has_same_wording
+        && captures
+            .iter()
+            .all(|capture| capture.level.is_some_and(|logged| logged <= level))
 }
 
+/// The row for one step of `command`, shown as `text`.
 pub(super) fn row(
     command: &Command,
     step: &Step,
@@ -184,39 +192,67 @@ pub(super) fn row(
     }
 }
 
+/// What a row says. Steps with equal content are the same step.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct RowContent {
+    kind: StepKind,
+    text: Safe,
+    answer: Option<ResponseStatus>,
+}
+
+/// One run's log of a vertex, without repeats.
+struct InternedLog {
+    /// Each step, as an index into the contents that both logs share.
+    ids: Vec<usize>,
+    lines: Vec<LineNumber>,
+    /// The line of each request and response, by id.
+    calls: HashMap<usize, LineNumber>,
+}
+
+impl InternedLog {
+    fn new(
+        pair: Pair<&Command>,
+        command: &Command,
+        steps: &[Step],
+        contents: &mut IndexSet<RowContent>,
+    ) -> Self {
+        let mut seen = HashSet::default();
+        let mut distinct = Vec::new();
+        for step in steps {
+            if step.kind == StepKind::Visited
+                || !could_be_in_both(pair, step.level, step.is_from_provider)
+            {
+                continue;
+            }
+            let masked = Text::anonymous(command.evidence.normalized(step));
+            let Row {
+                kind, text, answer, ..
+            } = row(command, step, masked, Pair::default());
+            let (id, _) = contents.insert_full(RowContent { kind, text, answer });
+            if seen.insert(id) {
+                distinct.push((id, step.line));
+            }
+        }
+        distinct.drain(..distinct.len().saturating_sub(Extent::EXCERPT.steps));
+        let is_call = |id: usize| contents[id].kind.exchange().is_some();
+        let calls = distinct
+            .iter()
+            .copied()
+            .filter(|(id, _)| is_call(*id))
+            .collect();
+        let (ids, lines) = distinct.into_iter().unzip();
+        InternedLog { ids, lines, calls }
+    }
+}
+
 /// Diffs two logs of a vertex into one list of rows. A repeated line (polling, retries) appears
 /// once.
 pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
-    let mut distinct = IndexSet::new();
-    let interned = pair.zip(steps).map(|(command, steps)| {
-        let mut seen = foldhash::HashSet::default();
-        let shared = steps.iter().filter(|step| {
-            step.kind != StepKind::Visited
-                && could_be_in_both(pair, step.level, step.is_from_provider)
-        });
-        let interned = shared.map(|step| {
-            let Row {
-                kind, text, answer, ..
-            } = row(
-                command,
-                step,
-                Text::anonymous(command.evidence.normalized(step)),
-                Pair::default(),
-            );
-            (distinct.insert_full((kind, text, answer)).0, step.line)
-        });
-        let mut interned: Vec<_> = interned.filter(|(id, _)| seen.insert(*id)).collect();
-        interned.drain(..interned.len().saturating_sub(Extent::EXCERPT.steps));
-        interned.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
-    });
-    let Pair {
-        good: (good, good_lines),
-        bad: (bad, bad_lines),
-    } = interned;
-
-    let mut rows = Vec::new();
-    let row = |good, bad, id: usize| {
-        let (kind, text, answer) = distinct[id].clone();
+    let mut contents = IndexSet::new();
+    let good = InternedLog::new(pair, pair.good, steps.good, &mut contents);
+    let bad = InternedLog::new(pair, pair.bad, steps.bad, &mut contents);
+    let row = |id: usize, good, bad| {
+        let RowContent { kind, text, answer } = contents[id].clone();
         Row {
             lines: Pair { good, bad },
             kind,
@@ -225,45 +261,41 @@ pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
             changed: Vec::new(),
         }
     };
-    // A provider makes calls in parallel, so a call that only changed position counts as present in
-    // both runs.
-    let lines_of_calls = |ids: &[usize], lines: &[LineNumber]| -> foldhash::HashMap<_, _> {
-        ids.iter()
-            .copied()
-            .zip(lines.iter().copied())
-            .filter(|(id, _)| distinct[*id].0.exchange().is_some())
-            .collect()
-    };
-    let calls = Pair {
-        good: lines_of_calls(&good, &good_lines),
-        bad: lines_of_calls(&bad, &bad_lines),
-    };
-    for operation in capture_diff_slices(Algorithm::Histogram, &good, &bad) {
+    let mut rows = Vec::new();
+    for operation in capture_diff_slices(Algorithm::Histogram, &good.ids, &bad.ids) {
         let (tag, in_good, in_bad) = operation.as_tag_tuple();
         if tag == DiffTag::Equal {
-            rows.extend(in_good.zip(in_bad).map(|(left, right)| {
-                row(Some(good_lines[left]), Some(bad_lines[right]), good[left])
-            }));
+            for (left, right) in in_good.zip(in_bad) {
+                rows.push(row(
+                    good.ids[left],
+                    Some(good.lines[left]),
+                    Some(bad.lines[right]),
+                ));
+            }
             continue;
         }
+        // A provider makes calls in parallel, so a call that only changed position counts as
+        // present in both runs. It is shown where the bad run has it.
         let mut removed: Vec<_> = in_good
-            .filter(|at| !calls.bad.contains_key(&good[*at]))
-            .map(|at| row(Some(good_lines[at]), None, good[at]))
+            .filter(|at| !bad.calls.contains_key(&good.ids[*at]))
+            .map(|at| row(good.ids[at], Some(good.lines[at]), None))
             .collect();
-        let later = in_bad.map(|at| {
-            row(
-                calls.good.get(&bad[at]).copied(),
-                Some(bad_lines[at]),
-                bad[at],
-            )
-        });
-        let (mut added, moved): (Vec<_>, Vec<_>) = later.partition(Row::differs);
-        removed
+        let mut added = Vec::new();
+        for at in in_bad {
+            let id = bad.ids[at];
+            match good.calls.get(&id) {
+                Some(&moved_from) => rows.push(row(id, Some(moved_from), Some(bad.lines[at]))),
+                None => added.push(row(id, None, Some(bad.lines[at]))),
+            }
+        }
+        for (removed, added) in removed
             .iter_mut()
             .zip(&mut added)
-            .take(64)
-            .for_each(|(removed, added)| highlight(removed, added));
-        rows.extend(moved.into_iter().chain(removed).chain(added));
+            .take(MAX_HIGHLIGHTED_ROWS)
+        {
+            highlight(removed, added);
+        }
+        rows.extend(removed.into_iter().chain(added));
     }
     rows
 }
@@ -271,16 +303,17 @@ pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
 /// Marks the words that differ, if the two rows are similar enough to be versions of one line.
 fn highlight(removed: &mut Row, added: &mut Row) {
     let spans = |text: &str| {
-        crate::model::text::pattern!(r"[0-9A-Za-z_]+|(?s:.)")
+        pattern!(r"[0-9A-Za-z_]+|(?s:.)")
             .find_iter(head(text, MAX_HIGHLIGHTED_LEN))
             .map(|word| word.range())
             .collect::<Vec<_>>()
     };
-    let (old, new) = (spans(&removed.text), spans(&added.text));
+    let old = spans(&removed.text);
+    let new = spans(&added.text);
     let old_words: Vec<_> = old.iter().map(|span| &removed.text[span.clone()]).collect();
     let new_words: Vec<_> = new.iter().map(|span| &added.text[span.clone()]).collect();
     let operations = capture_diff_slices(Algorithm::Myers, &old_words, &new_words);
-    if similar::diff_ratio(&operations, old.len(), new.len()) < 0.6 {
+    if similar::diff_ratio(&operations, old.len(), new.len()) < MIN_SIMILARITY {
         return;
     }
     let bytes = |spans: &[Range<usize>], words: Range<usize>| {

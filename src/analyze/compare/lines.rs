@@ -13,137 +13,154 @@ use crate::model::{Address, Change, Command, Finding, Level, LoggedLine, Pair, S
 
 const MAX_NOTES: usize = 50;
 
-type VertexLines<'a> = (&'a Command, Vec<LoggedLine<'a>>);
+/// One command with its lines.
+struct CommandLines<'a> {
+    command: &'a Command,
+    lines: Vec<LoggedLine<'a>>,
+}
 
+/// A line that the other run does not have.
+struct LoneLine<'a> {
+    logged: LoggedLine<'a>,
+    masked: Safe,
+}
+
+impl<'a> CommandLines<'a> {
+    fn of(command: &'a Command) -> Self {
+        let lines = command.evidence.lines();
+        CommandLines { command, lines }
+    }
+}
+
+/// `peers` are the same command in the other good runs.
 pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -> Vec<Finding> {
-    if pair
-        .both()
-        .iter()
-        .any(|command| command.capture.lines.is_none() || command.capture.is_lossy)
-    {
+    let has_all_lines =
+        |command: &Command| command.capture.lines.is_some() && !command.capture.is_lossy;
+    if !has_all_lines(pair.good) || !has_all_lines(pair.bad) {
         return Vec::new();
     }
-    let (size, mut good) = (pair.good.evidence.vertices().len(), Vec::new());
+    let size = pair.good.evidence.vertices().len();
+    let mut good = CommandLines {
+        command: pair.good,
+        lines: Vec::new(),
+    };
     let bad = join(
         size,
-        || good = pair.good.evidence.lines(),
-        || pair.bad.evidence.lines(),
+        || good = CommandLines::of(pair.good),
+        || CommandLines::of(pair.bad),
     );
-    let logs = pair.zip(Pair { good, bad });
-    let peers: Vec<_> = peers
-        .iter()
-        .map(|command| (*command, command.evidence.lines()))
-        .collect();
-    let goods: Vec<_> = peers.iter().chain([&logs.good]).collect();
+    let peers: Vec<_> = peers.iter().map(|peer| CommandLines::of(peer)).collect();
+    let all_good: Vec<_> = peers.iter().chain([&good]).collect();
     let mut gone = Vec::new();
     let new = join(
         size,
-        || gone = only_in(pair, &logs.good, &[&logs.bad], strict),
-        || only_in(pair, &logs.bad, &goods, strict),
+        || gone = only_in(pair, &good, &[&bad], strict),
+        || only_in(pair, &bad, &all_good, strict),
     );
     // A line that the bad run lacks is noise if one of the other good runs lacks it too.
     for peer in &peers {
-        let lacking: HashSet<_> = only_in(pair, &logs.good, &[peer], strict)
+        let noise: HashSet<_> = only_in(pair, &good, &[peer], strict)
             .into_iter()
-            .map(|(line, _)| line.line)
+            .map(|line| line.logged.line)
             .collect();
-        gone.retain(|(line, _)| !lacking.contains(&line.line));
+        gone.retain(|line| !noise.contains(&line.logged.line));
     }
 
     let mut by_vertex: IndexMap<_, Pair<Vec<_>>> = IndexMap::new();
-    new.into_iter().for_each(|it| {
-        by_vertex
-            .entry((it.0.walk.phase(), it.0.vertex))
-            .or_default()
-            .bad
-            .push(it)
-    });
-    gone.into_iter().for_each(|it| {
-        by_vertex
-            .entry((it.0.walk.phase(), it.0.vertex))
-            .or_default()
-            .good
-            .push(it)
-    });
+    for (side, lines) in [(Side::Bad, new), (Side::Good, gone)] {
+        for line in lines {
+            let key = (line.logged.walk.phase(), line.logged.vertex);
+            by_vertex.entry(key).or_default().get_mut(side).push(line);
+        }
+    }
     let mut findings: Vec<_> = by_vertex.into_values().filter_map(finding).collect();
-    findings.sort_by_key(|finding| {
-        !matches!(
-            finding.change,
-            Change::Lines {
-                is_alarming: true,
-                ..
-            }
-        )
-    });
-    findings.truncate(if strict { usize::MAX } else { MAX_NOTES });
+    findings.sort_by_key(|finding| !is_alarming(finding));
+    if !strict {
+        findings.truncate(MAX_NOTES);
+    }
     findings
 }
 
-fn finding(lines: Pair<Vec<(LoggedLine<'_>, Safe)>>) -> Option<Finding> {
+fn is_alarming(finding: &Finding) -> bool {
+    matches!(finding.change, Change::Lines { is_alarming, .. } if is_alarming)
+}
+
+/// The finding for one vertex's lines. It quotes the bad run's first warning or error, or else the
+/// first line.
+fn finding(lines: Pair<Vec<LoneLine<'_>>>) -> Option<Finding> {
     let alarming = lines
         .bad
         .iter()
-        .find(|(line, _)| line.level >= Some(Level::Warn));
-    let told = Pair {
+        .find(|line| line.logged.level >= Some(Level::Warn));
+    let examples = Pair {
         good: lines.good.first(),
         bad: alarming.or(lines.bad.first()),
     };
-    let (side, (line, text)): (Side, _) = told.latest()?;
-    let others = lines.good.len() + lines.bad.len() - 1;
+    let (side, quoted) = examples.latest()?;
     let change = Change::Lines {
-        text: text.clone(),
+        text: quoted.masked.clone(),
         side,
         is_alarming: alarming.is_some(),
-        others,
+        others: lines.good.len() + lines.bad.len() - 1,
     };
     Some(Finding::new(
-        line.vertex.cloned().into(),
-        line.walk,
+        quoted.logged.vertex.cloned().into(),
+        quoted.logged.walk,
         change,
-        told.map(|told| Some(told?.0.line)),
+        examples.map(|example| Some(example?.logged.line)),
     ))
 }
 
-/// The distinct lines of a log that none of `others` has, each with its masked text.
+/// The distinct lines of `log` that none of `others` has.
 fn only_in<'a>(
     pair: Pair<&Command>,
-    (command, lines): &VertexLines<'a>,
-    others: &[&VertexLines<'a>],
+    log: &CommandLines<'a>,
+    others: &[&CommandLines<'a>],
     strict: bool,
-) -> Vec<(LoggedLine<'a>, Safe)> {
+) -> Vec<LoneLine<'a>> {
+    // Each version of a provider words its routine lines differently.
     let is_same_provider = pair.good.versions.providers == pair.bad.versions.providers;
-    let is_fair = |line: &LoggedLine<'_>| {
+    let is_comparable = |line: &LoggedLine<'_>| {
         could_be_in_both(pair, line.level, line.is_from_provider)
             && (is_same_provider || !line.is_from_provider || line.level >= Some(Level::Warn))
     };
     // Only under `--strict` does it matter which vertex printed a line of terminal output.
-    let place = |line: &LoggedLine<'a>| -> Option<&'a Address> {
-        line.vertex.filter(|_| strict && line.level.is_none())
+    let owner = |line: &LoggedLine<'a>| -> Option<&'a Address> {
+        if strict && line.level.is_none() {
+            line.vertex
+        } else {
+            None
+        }
     };
     // Most lines are byte-for-byte equal. Rule those out by digest before masking the rest.
-    let mut seen: HashSet<_> = others
+    let mut digests: HashSet<_> = others
         .iter()
-        .flat_map(|(_, lines)| lines)
-        .map(|line| (place(line), line.digest))
+        .flat_map(|other| &other.lines)
+        .map(|line| (owner(line), line.digest))
         .collect();
-    let candidates: Vec<_> = lines
+    let candidates: Vec<_> = log
+        .lines
         .iter()
-        .filter(|line| is_fair(line) && seen.insert((place(line), line.digest)))
+        .filter(|line| is_comparable(line) && digests.insert((owner(line), line.digest)))
         .collect();
 
+    // Of the other logs, mask only the lines that start like a candidate, and each text once.
     let openings: HashSet<_> = candidates.iter().map(|line| line.opening_digest).collect();
     let mut known = HashSet::default();
-    for (other, lines) in others {
+    for other in others {
         let mut seen = HashSet::default();
-        let alike = lines.iter().filter(|line| {
-            openings.contains(&line.opening_digest) && seen.insert((place(line), line.text))
-        });
-        known.extend(alike.map(|line| (place(line), other.evidence.normalized_line(line))));
+        for line in &other.lines {
+            if openings.contains(&line.opening_digest) && seen.insert((owner(line), line.text)) {
+                known.insert((owner(line), other.command.evidence.normalized_line(line)));
+            }
+        }
     }
-    let normalized = candidates
-        .into_iter()
-        .map(|line| (*line, command.evidence.normalized_line(line)));
-    normalized
-        .filter(|(line, text)| known.insert((place(line), text.clone())))
-        .collect()
+    let mut lone = Vec::new();
+    for &logged in candidates {
+        let masked = log.command.evidence.normalized_line(&logged);
+        if known.insert((owner(&logged), masked.clone())) {
+            lone.push(LoneLine { logged, masked });
+        }
+    }
+    lone
 }
