@@ -19,7 +19,6 @@ use crate::model::{
 const MAX_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
-    let facts = pair.map(|command| &command.facts);
     let items = with_earlier_values(pair, without_lone_indexes(pair));
     let mut differences = differences(pair, items.as_ref().map(|items| items.as_ref()));
     // Drop the kinds of fact that need a complete run: how far a failed apply got is a matter of
@@ -27,81 +26,115 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
         differences.retain(|difference| !difference.key.fact_kind.spec().needs_whole_run);
     }
-
-    // A block that `-target` leaves out is validated, but never expanded into its instances. Its
-    // bare address must not be reported as a resource that only the targeted run has.
-    let expanded = facts.map(|facts| {
-        LazyCell::new(move || {
-            facts
-                .instances()
-                .filter(|it| it.block() != *it)
-                .map(Address::block)
-                .collect::<HashSet<_>>()
-        })
-    });
-    let is_unexpanded = |difference: &Difference<'_>| {
-        let Some(((side, _), vertex)) = difference.facts.latest().zip(difference.key.vertex) else {
-            return false;
-        };
-        difference.key.fact_kind == FactKind::Exists
-            && facts.get(side).reasons(None).next().is_some()
-            && facts.get(side).action(vertex).is_none()
-            && expanded.as_ref().get(side.other()).contains(vertex)
-    };
-    differences.retain(|difference| !is_unexpanded(difference));
-    // Drop differences that repeat a more specific one: a warning on the same lines as a check, and
-    // "the plan has changes" when anything else differs.
-    let lines_of_checks: HashSet<_> = differences
-        .iter()
-        .filter(|it| it.key.fact_kind == FactKind::Check)
-        .map(lines)
-        .collect();
-    let is_alone = differences
-        .iter()
-        .all(|it| it.key.fact_kind == FactKind::HasChanges);
-    differences.retain(|it| match it.key.fact_kind {
-        FactKind::Warning => !lines_of_checks.contains(&lines(it)),
-        fact_kind => fact_kind != FactKind::HasChanges || is_alone,
-    });
+    let facts = pair.map(|command| &command.facts);
+    drop_unexpanded_blocks(&mut differences, facts);
+    drop_less_specific(&mut differences);
 
     let mut findings = Vec::with_capacity(differences.len());
     for of_vertex in differences.chunk_by(|left, right| left.key.vertex == right.key.vertex) {
-        let leading = of_vertex
-            .first()
-            .filter(|first| first.key.fact_kind.shows_instance());
-        findings.extend(leading.and_then(|leading| existence_or_action(leading, facts)));
-        let has_planned_output = of_vertex
-            .iter()
-            .any(|it| it.key.fact_kind == FactKind::PlannedOutput && !it.is_rendering);
-        let has_outside_values = of_vertex.iter().any(|it| {
-            it.key.fact_kind == FactKind::Drift && it.key.path().is_some_and(|path| !path.is_root())
-        });
-        let is_reported = |difference: &Difference<'_>| match difference.key.fact_kind {
-            fact_kind if fact_kind.shows_instance() => true,
-            FactKind::Deposed | FactKind::Unrecognised => false,
-            FactKind::OutputAction if has_planned_output => true,
-            FactKind::Output if has_planned_output => true,
-            FactKind::Drift if leading.is_none() && has_outside_values => {
-                difference.key.path().is_some_and(Path::is_root)
+        let overview = VertexOverview::of(of_vertex);
+        if overview.instance_differs {
+            findings.extend(existence_or_action(&of_vertex[0], facts));
+        }
+        for difference in of_vertex {
+            if !overview.already_reports(difference) {
+                findings.push(finding(difference, change(difference)));
             }
-            fact_kind => {
-                leading.is_some()
-                    && (!fact_kind.holds_values()
-                        || difference.facts.both().iter().any(Option::is_none))
-            }
-        };
-        findings.extend(
-            of_vertex
-                .iter()
-                .filter(|it| !is_reported(it))
-                .map(|it| located(it, change(it))),
-        );
+        }
     }
     findings.extend(edge_findings(pair));
     if !findings.iter().any(Finding::counts) {
         findings.extend(unexplained_totals(pair));
     }
-    pair_renames(findings)
+    merge_renames(&mut findings);
+    findings
+}
+
+/// A block that `-target` leaves out is validated, but never expanded into its instances. Its bare
+/// address must not be reported as a resource that only the targeted run has.
+fn drop_unexpanded_blocks(differences: &mut Vec<Difference<'_>>, facts: Pair<&Facts>) {
+    let expanded = facts.map(|facts| {
+        LazyCell::new(move || {
+            let keyed = facts.instances().filter(|it| it.block() != *it);
+            keyed.map(Address::block).collect::<HashSet<_>>()
+        })
+    });
+    differences.retain(|difference| {
+        let (Some((side, _)), Some(vertex)) = (difference.facts.latest(), difference.key.vertex)
+        else {
+            return true;
+        };
+        let is_unexpanded = difference.key.fact_kind == FactKind::Exists
+            && facts.get(side).reasons(None).next().is_some()
+            && facts.get(side).action(vertex).is_none()
+            && expanded.as_ref().get(side.other()).contains(vertex);
+        !is_unexpanded
+    });
+}
+
+/// Drops differences that repeat a more specific one: a warning on the same lines as a check, and
+/// "the plan has changes" when anything else differs.
+fn drop_less_specific(differences: &mut Vec<Difference<'_>>) {
+    let lines_of_checks: HashSet<_> = differences
+        .iter()
+        .filter(|it| it.key.fact_kind == FactKind::Check)
+        .map(lines)
+        .collect();
+    let nothing_else_differs = differences
+        .iter()
+        .all(|it| it.key.fact_kind == FactKind::HasChanges);
+    differences.retain(|it| match it.key.fact_kind {
+        FactKind::Warning => !lines_of_checks.contains(&lines(it)),
+        FactKind::HasChanges => nothing_else_differs,
+        _ => true,
+    });
+}
+
+/// Which of the broader differences one vertex has. Each makes some narrower ones redundant.
+struct VertexOverview {
+    /// The instance's existence or action differs. That is then the vertex's first difference.
+    instance_differs: bool,
+    planned_output_differs: bool,
+    drifted_attribute_differs: bool,
+}
+
+impl VertexOverview {
+    fn of(differences: &[Difference<'_>]) -> Self {
+        VertexOverview {
+            instance_differs: differences
+                .first()
+                .is_some_and(|first| first.key.fact_kind.shows_instance()),
+            planned_output_differs: differences
+                .iter()
+                .any(|it| it.key.fact_kind == FactKind::PlannedOutput && !it.is_rendering),
+            drifted_attribute_differs: differences.iter().any(|it| {
+                it.key.fact_kind == FactKind::Drift
+                    && it.key.path().is_some_and(|path| !path.is_root())
+            }),
+        }
+    }
+
+    /// Whether another finding at the vertex says all that this difference would.
+    fn already_reports(&self, difference: &Difference<'_>) -> bool {
+        let fact_kind = difference.key.fact_kind;
+        if fact_kind.shows_instance() {
+            return true;
+        }
+        match fact_kind {
+            FactKind::Deposed | FactKind::Unrecognised => false,
+            FactKind::OutputAction | FactKind::Output if self.planned_output_differs => true,
+            // That the instance drifted at all adds nothing to the attribute that drifted.
+            FactKind::Drift if self.drifted_attribute_differs && !self.instance_differs => {
+                difference.key.path().is_some_and(Path::is_root)
+            }
+            // Beside another action, only a value that both runs have is worth a finding.
+            _ => self.instance_differs && !(fact_kind.holds_values() && is_in_both(difference)),
+        }
+    }
+}
+
+fn is_in_both(difference: &Difference<'_>) -> bool {
+    difference.facts.good.is_some() && difference.facts.bad.is_some()
 }
 
 /// A finding for different totals (`Plan: 1 to add, 0 to change, 0 to destroy.`). There is none if
@@ -128,24 +161,23 @@ fn lines(difference: &Difference<'_>) -> Pair<Option<LineNumber>> {
     difference.facts.map(|fact| fact?.line)
 }
 
-fn located(difference: &Difference<'_>, change: Change) -> Finding {
+fn finding(difference: &Difference<'_>, change: Change) -> Finding {
     let shown = difference.facts.latest().map(|(_, fact)| fact);
     let vertex = shown
         .and_then(|fact| fact.about().cloned())
         .or_else(|| difference.key.vertex.cloned());
-    let (walk, lines) = (
-        shown.map(|fact| fact.walk).unwrap_or_default(),
-        lines(difference),
-    );
-    Finding::new(vertex.into(), walk, change, lines).with_role(if difference.is_rendering {
+    let walk = shown.map(|fact| fact.walk).unwrap_or_default();
+    let role = if difference.is_rendering {
         Role::Note
     } else {
         Role::Change
-    })
+    };
+    Finding::new(vertex.into(), walk, change, lines(difference)).with_role(role)
 }
 
 fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Option<Finding> {
-    let (vertex, fact_kind) = (difference.key.vertex?, difference.key.fact_kind);
+    let vertex = difference.key.vertex?;
+    let fact_kind = difference.key.fact_kind;
     let actions = difference
         .facts
         .map(|fact| fact.map_or(Some(Action::Nothing), FactRef::action));
@@ -166,7 +198,7 @@ fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Opti
             edits,
         }))
     };
-    Some(located(difference, change))
+    Some(finding(difference, change))
 }
 
 /// The attribute edits to show with an action. They come from the plan, or, if the log has no
@@ -195,13 +227,10 @@ fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
 }
 
 fn change(difference: &Difference<'_>) -> Change {
-    let (side, value) = difference
-        .facts
-        .latest()
-        .map_or((Side::Bad, None), |(side, fact)| {
-            (side, fact.value().cloned())
-        });
-    let is_in_both = difference.facts.both().iter().all(Option::is_some);
+    let latest = difference.facts.latest();
+    let side = latest.map_or(Side::Bad, |(side, _)| side);
+    let value = latest.and_then(|(_, fact)| fact.value().cloned());
+    let is_in_both = is_in_both(difference);
     match (difference.key.subject, difference.key.fact_kind) {
         (_, FactKind::Deposed) => Change::Deposed(
             difference
@@ -221,10 +250,7 @@ fn change(difference: &Difference<'_>) -> Change {
         (Subject::Path(path), fact_kind @ (FactKind::Drift | FactKind::Overridden))
             if !is_in_both && !path.is_root() =>
         {
-            let before = difference
-                .facts
-                .latest()
-                .and_then(|(_, fact)| fact.before().cloned());
+            let before = latest.and_then(|(_, fact)| fact.before().cloned());
             let edit = Box::new(Edit {
                 path: path.clone(),
                 before,
@@ -271,10 +297,10 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
                 .collect::<HashSet<_>>()
         })
     });
-    let is_in_both = |block: &Address| blocks.good.contains(block) && blocks.bad.contains(block);
+    let both_have = |block: &Address| blocks.good.contains(block) && blocks.bad.contains(block);
     let changes = edges::changes(pair)
         .into_iter()
-        .filter(|edge| is_in_both(edge.from) && is_in_both(edge.to));
+        .filter(|edge| both_have(edge.from) && both_have(edge.to));
     let finding = |edge: edges::EdgeChange<'_>| {
         let change = Change::Edge {
             target: edge.to.clone(),
@@ -292,38 +318,37 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
 
 /// Merges a removed and an added instance into one rename, if they are the only ones of their
 /// resource type.
-fn pair_renames(mut findings: Vec<Finding>) -> Vec<Finding> {
+fn merge_renames(findings: &mut Vec<Finding>) {
     let mut by_type: HashMap<&str, Pair<Vec<usize>>> = HashMap::default();
     for (index, finding) in findings.iter().enumerate() {
-        if let (Change::Presence { side, action }, Some(resource_type)) =
-            (&finding.change, finding.scope.resource_type())
+        if let Change::Presence { side, action } = finding.change
+            && let Some(resource_type) = finding.scope.resource_type()
             // A destroy must stay visible, so it never becomes part of a rename.
             && action.and_then(EffectKind::of) != Some(EffectKind::Delete)
         {
-            let sides = by_type.entry(resource_type).or_default();
-            (if *side == Side::Bad {
-                &mut sides.bad
-            } else {
-                &mut sides.good
-            })
-            .push(index);
+            by_type
+                .entry(resource_type)
+                .or_default()
+                .get_mut(side)
+                .push(index);
         }
     }
-    let lone = by_type
+    // From the index of each removed instance to that of the added one.
+    let renames: HashMap<usize, usize> = by_type
         .into_values()
-        .filter(|sides| sides.good.len() == 1 && sides.bad.len() == 1);
-    let renames: HashMap<usize, usize> = lone.map(|sides| (sides.good[0], sides.bad[0])).collect();
+        .filter(|sides| sides.good.len() == 1 && sides.bad.len() == 1)
+        .map(|sides| (sides.good[0], sides.bad[0]))
+        .collect();
     for (&removed, &added) in &renames {
         if let Some(old) = findings[removed].vertex().cloned() {
-            (findings[added].change, findings[added].lines.good) =
-                (Change::Renamed { old }, findings[removed].lines.good);
+            findings[added].change = Change::Renamed { old };
+            findings[added].lines.good = findings[removed].lines.good;
         }
     }
-    let mut indexes = 0..;
+    let mut index = 0;
     findings.retain(|_| {
-        indexes
-            .next()
-            .is_some_and(|index| !renames.contains_key(&index))
+        let is_merged = renames.contains_key(&index);
+        index += 1;
+        !is_merged
     });
-    findings
 }

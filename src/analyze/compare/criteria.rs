@@ -34,21 +34,26 @@ impl Criteria {
     /// A copy of `run` with only the units that `--only` selects. `None` unless every glob matches
     /// a unit and no address in `runs`, and `run` has a selected unit.
     pub(crate) fn narrowed(&self, run: &Run, runs: &[&Run]) -> Option<Run> {
-        let is_of_units = |glob: &String| {
+        let matches_only_units = |glob: &String| {
             runs.iter().any(|run| has_unit(run, glob))
                 && !runs.iter().any(|run| has_vertex(run, glob))
         };
+        if self.only.is_empty() || !self.only.iter().all(matches_only_units) {
+            return None;
+        }
         let is_wanted = |unit: &str| self.only.iter().any(|glob| names_unit(glob, unit));
-        let wanted = run
+        let commands: Vec<_> = run
             .commands
             .iter()
-            .filter(|command| command.unit.as_deref().is_some_and(is_wanted));
-        let is_narrowed = !self.only.is_empty()
-            && self.only.iter().all(is_of_units)
-            && wanted.clone().next().is_some();
-        is_narrowed.then(|| Run {
+            .filter(|command| command.unit.as_deref().is_some_and(is_wanted))
+            .cloned()
+            .collect();
+        if commands.is_empty() {
+            return None;
+        }
+        Some(Run {
             name: run.name.clone(),
-            commands: wanted.cloned().collect(),
+            commands,
             damage: run.damage.clone(),
             ..*run
         })

@@ -10,35 +10,32 @@ use crate::model::{
 };
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
-    let findings = pair
-        .bad
-        .facts
-        .items
-        .iter()
-        .filter(|(key, _)| key.fact_kind.holds_values())
-        .filter_map(|(key, bad)| {
-            let facts = Pair {
-                good: pair.good.facts.items.get(key)?,
-                bad,
-            };
-            let (doubt, values) = doubt(facts)?;
+    let mut findings = Vec::new();
+    for (key, bad) in pair.bad.facts.items.iter() {
+        if key.fact_kind.holds_values()
+            && let Some(path) = key.path()
+            && let Some(good) = pair.good.facts.items.get(key)
+            && let Some((reason, values)) = masked_difference(Pair { good, bad })
+        {
             let change = ValueChange {
                 fact_kind: key.fact_kind,
-                path: key.path()?.clone(),
-                values: values.map(Some),
+                path: path.clone(),
+                values: values.map(|value| Some(value.clone())),
                 is_old_value: false,
             };
-            Some(Finding::new(
+            findings.push(Finding::new(
                 key.vertex.cloned().into(),
                 bad.walk,
-                Change::Doubt(doubt, Box::new(change)),
-                facts.map(|fact| fact.line),
-            ))
-        });
-    findings.collect()
+                Change::Doubt(reason, Box::new(change)),
+                Pair { good, bad }.map(|fact| fact.line),
+            ));
+        }
+    }
+    findings
 }
 
-fn doubt(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<Value>)> {
+/// The two values, if they may differ behind a mask, and why they were masked.
+fn masked_difference(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<&Value>)> {
     let values = Pair {
         good: facts.good.value()?,
         bad: facts.bad.value()?,
@@ -46,20 +43,20 @@ fn doubt(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<Value>)> {
     if values.good.is_sensitive() != values.bad.is_sensitive()
         && values.both().iter().any(|value| value.text().is_some())
     {
-        return Some((MaskReason::Hidden, values.map(Value::clone)));
+        return Some((MaskReason::Hidden, values));
     }
     if values.good.compare(values.bad, Precision::Typed) == Equality::Unsure(Unsure::Folder) {
-        return Some((MaskReason::Environment, values.map(Value::clone)));
+        return Some((MaskReason::Environment, values));
     }
-    let [good, bad] = facts.map(|fact| fact.more?.unmasked.as_ref()).both();
-    let ((_, good), (doubt, bad)) = good
-        .zip(bad)
-        .filter(|_| values.good.agrees(values.bad, Precision::Typed))?;
-    let is_secret = |value: &Value| {
-        value.is_sensitive() || value.text().is_some_and(|text| text.digest.is_some())
-    };
+    let (_, good) = facts.good.more?.unmasked.as_ref()?;
+    let (reason, bad) = facts.bad.more?.unmasked.as_ref()?;
     // The run's own folders, times and ports are masked on good evidence, so they need no note.
-    let is_guess = *doubt != MaskReason::Environment;
-    (is_guess && !good.agrees(bad, Precision::Untyped) && !is_secret(bad))
-        .then(|| (*doubt, Pair { good, bad }.map(Value::clone)))
+    let is_guess = *reason != MaskReason::Environment;
+    let is_secret = bad.is_sensitive() || bad.text().is_some_and(|text| text.digest.is_some());
+    let mask_hides_difference =
+        values.good.agrees(values.bad, Precision::Typed) && !good.agrees(bad, Precision::Untyped);
+    if is_guess && !is_secret && mask_hides_difference {
+        return Some((*reason, Pair { good, bad }));
+    }
+    None
 }

@@ -34,7 +34,7 @@ pub(super) fn between(
         effects.new.extend(new_errors(*pair));
     }
     for command in alignment.only_in_bad() {
-        effects.new.extend(own_error(command));
+        effects.new.extend(first_error(command));
     }
     for finding in findings {
         if finding.counts() && finding.change.kind() == ChangeKind::Slowdown {
@@ -57,7 +57,7 @@ pub(super) fn between(
 pub(super) fn of_run(run: &Run, criteria: &Criteria) -> Effects {
     let mut effects = Effects::default();
     for command in &run.commands {
-        effects.new.extend(own_error(command));
+        effects.new.extend(first_error(command));
         effects.add_changes(command, None, &[], criteria);
     }
     effects
@@ -87,7 +87,7 @@ impl Effects {
             };
             let kind = facts.action(vertex).and_then(EffectKind::of);
             if let Some(kind) = kind
-                && !was_judged_as_planned(facts, vertex, saved_plan)
+                && !was_checked_in_plan(facts, vertex, saved_plan)
             {
                 self.add_action(effect(kind), &matchers, vertex);
             }
@@ -119,7 +119,7 @@ impl Effects {
 
 /// Whether the action was already checked as part of `saved_plan`. Applying a saved plan prints no
 /// attribute values, so the action is checked in the plan command, which does.
-fn was_judged_as_planned(facts: &Facts, vertex: &Address, saved_plan: Option<&Command>) -> bool {
+fn was_checked_in_plan(facts: &Facts, vertex: &Address, saved_plan: Option<&Command>) -> bool {
     let kind = |facts: &Facts| facts.action(vertex).and_then(EffectKind::of);
     saved_plan.is_some_and(|plan| {
         !facts.has(vertex, FactKind::Attribute) && kind(&plan.facts) == kind(facts)
@@ -146,7 +146,7 @@ fn new_errors(pair: Pair<&Command>) -> Vec<Effect> {
     if pair.good.has_succeeded() && pair.bad.failures.is_empty()
         || pair.both().into_iter().any(lacks_error)
     {
-        return Vec::from_iter(own_error(pair.bad));
+        return Vec::from_iter(first_error(pair.bad));
     }
     failures::unshared(pair.bad, pair.good)
         .into_iter()
@@ -154,7 +154,8 @@ fn new_errors(pair: Pair<&Command>) -> Vec<Effect> {
         .collect()
 }
 
-fn own_error(command: &Command) -> Option<Effect> {
+/// The effect of a command that did not succeed, whether or not another run fails too.
+fn first_error(command: &Command) -> Option<Effect> {
     if command.has_succeeded() {
         return None;
     }

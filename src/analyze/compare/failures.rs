@@ -3,20 +3,20 @@
 //! A new failure becomes a cause, one that both commands share becomes a note, and one that has
 //! gone becomes a change. The resources that a failure stopped or skipped become consequences.
 
-use foldhash::HashMap;
-use indexmap::IndexSet;
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 
 use super::hints;
 use super::unreached::{left_destroyed, unreached};
 use crate::model::{
-    Change, Command, Explained, Failure, Finding, Impact, Pair, Role, Scope, Side, Walk,
+    Address, Change, Command, Explained, Failure, Finding, Impact, Pair, Role, Scope, Side, Walk,
 };
 
 /// Only this many failures are checked against the other run's API calls for hints.
 const MAX_EXPLAINED: usize = 8;
 
 /// A failure without a vertex could match any failure of the other run. Only this many are tried.
-const MAX_UNPLACED: usize = 16;
+const MAX_WITHOUT_VERTEX: usize = 16;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let side = if pair.bad.has_succeeded() {
@@ -24,21 +24,24 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     } else {
         Side::Bad
     };
-    let (failed, other) = (pair.get(side), pair.get(side.other()));
-    let (new, gone) = (unshared(failed, other), unshared(other, failed));
+    let failed = pair.get(side);
+    let other = pair.get(side.other());
+    let new = unshared(failed, other);
+    let gone = unshared(other, failed);
     // The same failures in both runs are not a difference, but are still reported as notes.
     let is_same = failed.outcome() == other.outcome() && new.is_empty() && gone.is_empty();
 
     let mut findings = Vec::new();
     for (index, failure) in failed.failures.iter().enumerate() {
-        let is_shared = is_same || !new.is_empty() && new.binary_search(&index).is_err();
-        let finding = explain(
-            failure,
-            failed,
-            side,
-            Some(other).filter(|_| index < MAX_EXPLAINED),
-        );
-        findings.push(finding.with_role(if is_shared { Role::Note } else { Role::Cause }));
+        // If no failure is new but something else differs, the shared ones are still the cause.
+        let is_note = is_same || !new.is_empty() && new.binary_search(&index).is_err();
+        let role = if is_note { Role::Note } else { Role::Cause };
+        let for_hints = if index < MAX_EXPLAINED {
+            Some(other)
+        } else {
+            None
+        };
+        findings.push(explain(failure, failed, side, for_hints).with_role(role));
     }
     for index in gone {
         let mut finding =
@@ -61,31 +64,31 @@ pub(super) fn affected_resources(
     side: Side,
     other: &Command,
 ) -> impl Iterator<Item = Finding> {
-    let destroyed: IndexSet<_> = left_destroyed(failed, other).into_iter().collect();
-    let told = failed
+    let finding = move |vertex: &Address, walk, impact, line| {
+        let scope = Scope::Vertex(vertex.clone());
+        Finding::new(
+            scope,
+            walk,
+            Change::Casualty(impact),
+            Pair::only(side, line),
+        )
+        .with_role(Role::Consequence)
+    };
+    let destroyed = left_destroyed(failed, other);
+    let destroyed_set: HashSet<_> = destroyed.iter().copied().collect();
+    let half_replaced = destroyed
+        .into_iter()
+        .dedup()
+        .map(move |vertex| finding(vertex, Walk::Apply, Impact::LeftDestroyed, None));
+    let logged = failed
         .affected_resources
         .iter()
-        .filter(|it| !destroyed.contains(&it.vertex))
-        .map(|it| (it.vertex.clone(), it.walk, it.fate, Some(it.line)));
-    let untold = unreached(failed, other)
+        .filter(move |it| !destroyed_set.contains(&it.vertex))
+        .map(move |it| finding(&it.vertex, it.walk, it.fate, Some(it.line)));
+    let inferred = unreached(failed, other)
         .into_iter()
-        .map(|(vertex, walk)| (vertex, walk, Impact::NotReached, None));
-    let gone = destroyed
-        .iter()
-        .map(|vertex| ((*vertex).clone(), Walk::Apply, Impact::LeftDestroyed, None));
-    gone.chain(told)
-        .chain(untold)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .map(move |(vertex, walk, fate, line)| {
-            Finding::new(
-                Scope::Vertex(vertex),
-                walk,
-                Change::Casualty(fate),
-                Pair::only(side, line),
-            )
-            .with_role(Role::Consequence)
-        })
+        .map(move |(vertex, walk)| finding(&vertex, walk, Impact::NotReached, None));
+    half_replaced.chain(logged).chain(inferred)
 }
 
 /// The finding for one failure, with its hints. `side` is the side of `failed`.
@@ -119,27 +122,25 @@ pub(super) fn explain(
 pub(super) fn unshared(command: &Command, other: &Command) -> Vec<usize> {
     let mut by_vertex: HashMap<_, Vec<&Failure>> = HashMap::default();
     for failure in &other.failures {
-        failure
-            .scope
-            .vertices()
-            .iter()
-            .for_each(|vertex| by_vertex.entry(vertex).or_default().push(failure));
+        for vertex in failure.scope.vertices() {
+            by_vertex.entry(vertex).or_default().push(failure);
+        }
     }
+    let has_no_vertex = |failure: &Failure| failure.scope.vertex().is_none();
     let is_shared = |failure: &Failure| {
-        let is_twin = |other: &Failure| other.alike == failure.alike && other.reads_like(failure);
-        let mut at_vertex = failure
-            .scope
-            .vertices()
-            .iter()
-            .filter_map(|vertex| by_vertex.get(vertex))
-            .flatten();
-        let is_unplaced = |failure: &Failure| failure.scope.vertex().is_none();
-        let mut anywhere = other
+        let vertices = failure.scope.vertices().iter();
+        let at_vertex = vertices
+            .filter_map(|it| by_vertex.get(it))
+            .flatten()
+            .copied();
+        let anywhere = other
             .failures
             .iter()
-            .take(MAX_UNPLACED)
-            .filter(|other| is_unplaced(other) || is_unplaced(failure));
-        at_vertex.any(|other| is_twin(other)) || anywhere.any(is_twin)
+            .take(MAX_WITHOUT_VERTEX)
+            .filter(|other| has_no_vertex(other) || has_no_vertex(failure));
+        at_vertex
+            .chain(anywhere)
+            .any(|other| other.alike == failure.alike && other.reads_like(failure))
     };
     (0..command.failures.len())
         .filter(|index| !is_shared(&command.failures[*index]))

@@ -32,14 +32,11 @@ pub(super) fn between(
         let mut of_unit = alignment.of_same_unit(good, runs.bad);
         good.plans_or_applies() && !of_unit.any(Command::plans_or_applies)
     });
-    let blindness = blindness(runs.bad, criteria).or(stops_early.then_some(Undecided::NoPlan));
-    Some(decide(
-        runs.bad,
-        effects,
-        missing_units,
-        blindness,
-        criteria,
-    ))
+    let mut unseen = unseen_actions(runs.bad, criteria);
+    if unseen.is_none() && stops_early {
+        unseen = Some(Undecided::NoPlan);
+    }
+    Some(decide(runs.bad, effects, missing_units, unseen, criteria))
 }
 
 /// The effects and the gate of a run that has no good run before it.
@@ -47,17 +44,18 @@ pub(crate) fn of_new_run(run: &Run, criteria: &Criteria) -> (Vec<Effect>, Option
     let effects = effects::of_run(run, criteria);
     let mut gate = None;
     if !criteria.fail_on.is_empty() {
-        let blindness = blindness(run, criteria);
-        gate = Some(decide(run, &effects, Vec::new(), blindness, criteria));
+        let unseen = unseen_actions(run, criteria);
+        gate = Some(decide(run, &effects, Vec::new(), unseen, criteria));
     }
     (effects.new.into_iter().collect(), gate)
 }
 
+/// `unseen` says why the run may have actions that its log does not show.
 fn decide(
     bad: &Run,
     effects: &Effects,
     missing_units: Vec<String>,
-    blindness: Option<Undecided>,
+    unseen: Option<Undecided>,
     criteria: &Criteria,
 ) -> Gate {
     let is_named = |effect: &&Effect| criteria.fail_on.contains(&effect.kind);
@@ -77,15 +75,18 @@ fn decide(
     } else if fails {
         None
     } else {
-        blindness.or(unproven.map(|effect| Undecided::ValuesNotShown { effect }))
+        unseen.or(unproven.map(|effect| Undecided::ValuesNotShown { effect }))
+    };
+    let result = if undecided.is_some() {
+        GateResult::Undecided
+    } else if fails {
+        GateResult::Fails
+    } else {
+        GateResult::Passes
     };
     Gate {
         fail_on: criteria.fail_on.clone(),
-        result: match undecided {
-            Some(_) => GateResult::Undecided,
-            None if fails => GateResult::Fails,
-            None => GateResult::Passes,
-        },
+        result,
         missing_units,
         undecided,
     }
@@ -94,7 +95,7 @@ fn decide(
 /// Why a plan was not fully understood, if so: it has an unknown action, or its totals disagree
 /// with the actions that were read. Even the actions that were read are then in doubt.
 fn misread_plan(run: &Run, criteria: &Criteria) -> Option<Undecided> {
-    judged_commands(run, criteria).find_map(|(_, command)| {
+    checked_commands(run, criteria).find_map(|(_, command)| {
         let items = &command.facts.items;
         let unknown = items
             .of_kind(FactKind::Planned)
@@ -112,11 +113,11 @@ fn misread_plan(run: &Run, criteria: &Criteria) -> Option<Undecided> {
 }
 
 /// Why the run may have actions that its log does not show.
-fn blindness(run: &Run, criteria: &Criteria) -> Option<Undecided> {
+fn unseen_actions(run: &Run, criteria: &Criteria) -> Option<Undecided> {
     if run.damage.contains(&Damage::PlanJson) {
         return Some(Undecided::ActionsNotShown);
     }
-    judged_commands(run, criteria).find_map(|(index, command)| {
+    checked_commands(run, criteria).find_map(|(index, command)| {
         if command.is_helper || shows_actions(command) {
             return None;
         }
@@ -126,12 +127,16 @@ fn blindness(run: &Run, criteria: &Criteria) -> Option<Undecided> {
         let is_retried = run.commands[index + 1..].iter().any(|later| {
             later.unit == command.unit && !later.is_plan_json() && later.plans_or_applies()
         });
-        (!is_retried).then_some(Undecided::NoPlan)
+        if is_retried {
+            None
+        } else {
+            Some(Undecided::NoPlan)
+        }
     })
 }
 
 /// The commands, with their indexes, that are not in a unit which the user ignores.
-fn judged_commands<'a>(
+fn checked_commands<'a>(
     run: &'a Run,
     criteria: &'a Criteria,
 ) -> impl Iterator<Item = (usize, &'a Command)> {
@@ -144,10 +149,12 @@ fn shows_actions(command: &Command) -> bool {
     let has_whole_plan = coverage
         .get(&FactKind::Planned)
         .is_some_and(|source_format| *source_format != SourceFormat::FailedPlan);
+    if has_whole_plan {
+        return true;
+    }
     let mut applied = command.facts.items.of_kind(FactKind::Applied);
     let names_applied = applied.all(|(_, fact)| fact.action().is_some());
     match command.outcome() {
-        _ if has_whole_plan => true,
         Outcome::Succeeded if !command.plans_or_applies() => true,
         Outcome::Succeeded => coverage.contains_key(&FactKind::Applied) && names_applied,
         // A failed apply has logged every action that it started. A log that just stops may be

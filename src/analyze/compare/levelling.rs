@@ -1,7 +1,7 @@
 //! Adjusts the facts of two commands so that they can be compared by key and value.
 //!
-//! It removes a difference in spelling (`a_b.c` against `a_b.c[0]`), and restores masked values
-//! where both commands started from the same state.
+//! It gives one address to an instance that releases write as `a_b.c` or `a_b.c[0]`, and restores
+//! masked values where both commands started from the same state.
 
 use std::borrow::Cow;
 
@@ -16,17 +16,17 @@ use crate::model::{
 /// this renames `a_b.c[0]` to `a_b.c` where the other side has no index.
 pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, FactTable>> {
     let facts = pair.map(|command| &command.facts);
-    let may_be_spelling = pair.good.versions.core_differs_from(&pair.bad.versions)
+    let may_be_across_releases = pair.good.versions.core_differs_from(&pair.bad.versions)
         || pair.both().iter().any(|command| command.has_flat_values());
-    if !may_be_spelling || facts.good.instances().eq(facts.bad.instances()) {
+    if !may_be_across_releases || facts.good.instances().eq(facts.bad.instances()) {
         return facts.map(|facts| Cow::Borrowed(&facts.items));
     }
     facts
         .zip(facts.swapped())
-        .map(|(own, other)| without_own_lone_indexes(own, other))
+        .map(|(facts, other)| drop_lone_indexes(facts, other))
 }
 
-fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> {
+fn drop_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> {
     let has = |facts: &Facts, vertex: &Address| {
         [FactKind::Exists, FactKind::Planned, FactKind::Applied]
             .iter()
@@ -44,7 +44,7 @@ fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Fact
     }
     let is_lone = |plain: &Address, keyed: &[(&Address, InstanceKey<'_>)]| {
         keyed.iter().all(|(_, key)| *key == InstanceKey::Index(0))
-            // If its action differs too, the configuration has changed and not just the spelling.
+            // If its action differs too, the configuration has changed and not just the release.
             && facts.action(keyed[0].0).zip(other.action(plain)).is_none_or(|(a, b)| a.agrees(b))
             && has(other, plain)
             && !has(facts, plain)

@@ -2,11 +2,13 @@
 //! compared.
 //!
 //! `compare` pairs the commands (`align`), finds the differences in each pair (`failures`,
-//! `changes`, `calls`, `lines`), and separates causes from consequences (`roles`). This module sees
-//! only the model: it parses no log text, and leaves the wording of findings to `report`.
+//! `changes`, `calls`, `lines`), works out what caused what (`reasons`), and picks the cause
+//! (`roles`). This module sees only the model: it parses no log text, and leaves the wording of
+//! findings to `report`.
 
 mod align;
 mod calls;
+mod caveats;
 mod changes;
 mod coverage;
 mod criteria;
@@ -38,9 +40,11 @@ mod time;
 mod unreached;
 mod unsure;
 mod values;
+mod walks;
 
 use std::borrow::Cow;
 
+use self::align::Alignment;
 pub(crate) use self::coverage::lost_coverage;
 pub(crate) use self::criteria::{Criteria, has_match, names_unit};
 pub(crate) use self::excerpt::diff as diff_steps;
@@ -83,11 +87,14 @@ pub(crate) enum Incomparable {
 }
 
 fn check(run: &Run, criteria: &Criteria) -> Result<(), Incomparable> {
-    match run.is_snapshot {
-        _ if run.commands.is_empty() => Err(Incomparable::NoCommand(run.name.clone())),
-        true if criteria.strict => Err(Incomparable::NoLines(run.name.clone())),
-        true if criteria.max_slowdown.is_some() => Err(Incomparable::NoTimes(run.name.clone())),
-        _ => Ok(()),
+    if run.commands.is_empty() {
+        Err(Incomparable::NoCommand(run.name.clone()))
+    } else if run.is_snapshot && criteria.strict {
+        Err(Incomparable::NoLines(run.name.clone()))
+    } else if run.is_snapshot && criteria.max_slowdown.is_some() {
+        Err(Incomparable::NoTimes(run.name.clone()))
+    } else {
+        Ok(())
     }
 }
 
@@ -98,84 +105,45 @@ pub(crate) fn compare(
     also_good: &[&Run],
     criteria: &Criteria,
 ) -> Result<Comparison, Incomparable> {
-    runs.both()
-        .iter()
-        .chain(also_good)
-        .try_for_each(|run| check(run, criteria))?;
+    for run in runs.both().iter().chain(also_good) {
+        check(run, criteria)?;
+    }
     let narrowed = runs.map(|run| criteria.narrowed(run, &runs.both()));
-    let runs = narrowed
-        .as_ref()
-        .zip(runs)
-        .map(|(narrowed, run)| narrowed.as_ref().unwrap_or(run));
-    let good = if also_good.is_empty() {
-        Cow::Borrowed(runs.good)
-    } else {
-        Cow::Owned(learn_noise(runs.good, also_good)?)
-    };
-    let levelled = levelled(Pair {
-        good: &good,
-        bad: runs.bad,
-    });
-    let runs = levelled.as_ref().map(|run| run.as_ref());
+    let mut good = narrowed.good.as_ref().unwrap_or(runs.good);
+    let bad = narrowed.bad.as_ref().unwrap_or(runs.bad);
+    let without_noise;
+    if !also_good.is_empty() {
+        without_noise = learn_noise(good, also_good)?;
+        good = &without_noise;
+    }
+    let runs = with_same_detail(Pair { good, bad });
+    compare_prepared(runs.as_ref().map(|run| run.as_ref()), also_good, criteria)
+}
+
+/// Compares two runs that hold only the wanted units, in the same detail.
+fn compare_prepared(
+    runs: Pair<&Run>,
+    also_good: &[&Run],
+    criteria: &Criteria,
+) -> Result<Comparison, Incomparable> {
     let alignment = align::align(runs);
-    let last = *alignment
-        .pairs
-        .last()
-        .ok_or_else(|| Incomparable::NoCommand(runs.bad.name.clone()))?;
-    let parting = alignment
-        .pairs
+    let pairs = &alignment.pairs;
+    let Some(&last) = pairs.last() else {
+        return Err(Incomparable::NoCommand(runs.bad.name.clone()));
+    };
+    let first_diverging = pairs
         .iter()
         .position(|pair| pair.good.outcome() != pair.bad.outcome());
 
-    let of_facts: Vec<_> = alignment
-        .pairs
-        .iter()
-        .map(|pair| pair_findings(*pair, criteria))
-        .collect();
-    // Once facts differ, differing log lines would mostly repeat them.
-    let compares_lines = criteria.strict || !of_facts.iter().flatten().any(Finding::counts);
-    let mut findings = Vec::new();
-    for (index, (&pair, mut own)) in alignment.pairs.iter().zip(of_facts).enumerate() {
-        // Still compare the lines of a command without a graph walk, such as `init`: what it
-        // installed can explain all the later differences.
-        if compares_lines || pair.bad.walks.is_empty() && !own.iter().any(Finding::counts) {
-            let peers: Vec<_> = also_good
-                .iter()
-                .filter_map(|run| align::counterpart(pair.good, run))
-                .collect();
-            own.extend(
-                lines::findings(pair, &peers, criteria.strict)
-                    .into_iter()
-                    .map(|it| it.with_role(doubtful_role(criteria))),
-            );
-        }
-        own.iter_mut().for_each(|finding| finding.pair = index);
-        findings = joined(findings, own);
+    let mut findings = findings_of_pairs(pairs, also_good, criteria);
+    if first_diverging.is_none() {
+        findings.extend(state_edits::findings(runs, pairs.len()));
     }
-    drop_repeats(&mut findings, &alignment.pairs);
-    if parting.is_none() {
-        findings.extend(state_edits::findings(runs, alignment.pairs.len()));
-    }
-    findings.extend(alignment.missing_units(parting.is_some()));
-    let before = findings.iter().filter(|finding| finding.counts()).count();
-    // An ignored vertex can still fail the run, so a failure that is a cause is never hidden.
-    let is_hidden = |finding: &Finding| match &finding.change {
-        Change::Unit { name, .. } => criteria.hides(None, Some(name)),
-        _ => criteria.hides(
-            finding.vertex(),
-            alignment
-                .pairs
-                .get(finding.pair)
-                .and_then(|pair| pair.bad.unit.as_deref()),
-        ),
-    };
-    findings.retain(|finding| {
-        finding.role == Role::Cause && finding.is_failure() || !is_hidden(finding)
-    });
-    let hidden = before - findings.iter().filter(|finding| finding.counts()).count();
+    findings.extend(alignment.missing_units(first_diverging.is_some()));
+    let hidden = hide_ignored(&mut findings, &alignment, criteria);
+    let mut findings = roles::assign(findings, pairs, first_diverging);
 
-    let mut findings = roles::assign(findings, &alignment.pairs, parting);
-    let deciding = parting.map_or(last, |index| alignment.pairs[index]);
+    let deciding = first_diverging.map_or(last, |index| pairs[index]);
     let verdict = verdict(deciding, &findings);
     if verdict == Verdict::Same && hidden == 0 && !coverage::have_common_ground(&alignment) {
         return Err(Incomparable::NoCommonGround(
@@ -183,52 +151,102 @@ pub(crate) fn compare(
             runs.bad.name.clone(),
         ));
     }
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| finding.role == Role::Cause)
-        .take(MAX_EXCERPTS)
-    {
-        let pair = alignment.pairs.get(finding.pair).copied().unwrap_or(last);
-        excerpt::attach(finding, pair);
-        if finding.lines == Pair::default() {
-            finding.lines.bad = Some(pair.bad.capture.lines.map_or(1, |(_, last)| last));
+    let causes = findings.iter_mut().filter(|it| it.role == Role::Cause);
+    for cause in causes.take(MAX_EXCERPTS) {
+        let pair = pairs.get(cause.pair).copied().unwrap_or(last);
+        excerpt::attach(cause, pair);
+        if cause.lines == Pair::default() {
+            cause.lines.bad = Some(pair.bad.capture.lines.map_or(1, |(_, last)| last));
         }
     }
 
-    let diverging = findings
-        .first()
-        .filter(|_| verdict != Verdict::Same)
-        .map(|divergence| divergence.pair);
-    let shown = diverging
-        .and_then(|pair| alignment.pairs.get(pair))
-        .copied()
-        .unwrap_or(deciding);
+    // The report shows the pair of commands that the cause is in.
+    let cause_pair = match verdict {
+        Verdict::Same => None,
+        _ => findings.first().map(|cause| cause.pair),
+    };
+    let shown = *cause_pair.and_then(|at| pairs.get(at)).unwrap_or(&deciding);
+    let shown_findings = findings.iter().filter(|it| Some(it.pair) == cause_pair);
     let numbers = |pair: Pair<&Command>| pair.map(|command| command.number);
     let effects = effects::between(&alignment, &findings, runs, criteria);
     Ok(Comparison {
         gate: gate::between(&alignment, runs, &effects, criteria),
         effects: effects.new.into_iter().collect(),
         verdict,
-        pairs: alignment.pairs.iter().copied().map(numbers).collect(),
+        pairs: pairs.iter().copied().map(numbers).collect(),
         deciding: numbers(deciding),
         shown: numbers(shown),
-        walks: coverage::walk_results(
-            shown,
-            findings
-                .iter()
-                .filter(|finding| Some(finding.pair) == diverging),
-        ),
+        walks: walks::results(shown, shown_findings),
         compared: coverage::compared(&alignment),
         not_compared: coverage::not_compared(&alignment, criteria),
-        caveats: coverage::caveats(runs, shown),
+        caveats: caveats::find(runs, shown),
         findings,
         hidden,
     })
 }
 
+/// The findings of every pair of commands, in the order of the pairs.
+fn findings_of_pairs(
+    pairs: &[Pair<&Command>],
+    also_good: &[&Run],
+    criteria: &Criteria,
+) -> Vec<Finding> {
+    let from_facts: Vec<_> = pairs
+        .iter()
+        .map(|pair| findings_from_facts(*pair, criteria))
+        .collect();
+    // Once facts differ, differing log lines would mostly repeat them.
+    let compares_lines = criteria.strict || !from_facts.iter().flatten().any(Finding::counts);
+    let mut findings = Vec::new();
+    for (index, (&pair, mut of_pair)) in pairs.iter().zip(from_facts).enumerate() {
+        // Still compare the lines of a command without a graph walk, such as `init`: what it
+        // installed can explain all the later differences.
+        if compares_lines || pair.bad.walks.is_empty() && !of_pair.iter().any(Finding::counts) {
+            let peers: Vec<_> = also_good
+                .iter()
+                .filter_map(|run| align::counterpart(pair.good, run))
+                .collect();
+            let from_lines = lines::findings(pair, &peers, criteria.strict);
+            of_pair.extend(as_notes_unless_strict(from_lines, criteria));
+        }
+        for finding in &mut of_pair {
+            finding.pair = index;
+        }
+        append(&mut findings, of_pair);
+    }
+    drop_repeats(&mut findings, pairs);
+    findings
+}
+
+/// Removes the findings that `--ignore` and `--only` leave out. Returns how many of them counted.
+fn hide_ignored(
+    findings: &mut Vec<Finding>,
+    alignment: &Alignment<'_>,
+    criteria: &Criteria,
+) -> usize {
+    let mut hidden = 0;
+    findings.retain(|finding| {
+        // An ignored vertex can still fail the run, so a failure that is a cause is never hidden.
+        if finding.role == Role::Cause && finding.is_failure() {
+            return true;
+        }
+        let is_hidden = if let Change::Unit { name, .. } = &finding.change {
+            criteria.hides(None, Some(name))
+        } else {
+            let pair = alignment.pairs.get(finding.pair);
+            criteria.hides(finding.vertex(), pair.and_then(|it| it.bad.unit.as_deref()))
+        };
+        if is_hidden && finding.counts() {
+            hidden += 1;
+        }
+        !is_hidden
+    });
+    hidden
+}
+
 /// Makes the runs comparable where one holds less detail, as an old snapshot does. Whatever that
 /// one could not store, or has masked, is removed or masked in the other too.
-fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
+fn with_same_detail(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let runs = old_snapshots::reconciled(runs);
     let has_format_1 = format_1::is_source_of(&runs.good) || format_1::is_source_of(&runs.bad);
     if !has_format_1
@@ -246,76 +264,77 @@ fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     runs.map(Cow::Owned)
 }
 
-fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {
+fn findings_from_facts(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {
     let mut findings = failures::findings(pair);
-    findings = joined(findings, changes::findings(pair));
-    findings = joined(findings, calls::findings(pair));
+    append(&mut findings, changes::findings(pair));
+    append(&mut findings, calls::findings(pair));
     // When the outcomes differ, notes about how a plan is printed are not worth reporting.
     if pair.good.outcome() != pair.bad.outcome() {
         findings.retain(|finding| finding.counts() || finding.is_failure());
     }
     findings.extend(time::slowdown(pair, criteria.max_slowdown));
     if criteria.strict || !findings.iter().any(Finding::counts) {
-        findings.extend(
-            doubts::findings(pair)
-                .into_iter()
-                .map(|finding| finding.with_role(doubtful_role(criteria))),
-        );
+        findings.extend(as_notes_unless_strict(doubts::findings(pair), criteria));
     }
     findings
 }
 
-/// Concatenates two lists, without a copy if the first is empty. One usually is, and the other can
-/// be most of the memory in use.
-fn joined(mut first: Vec<Finding>, second: Vec<Finding>) -> Vec<Finding> {
-    if first.is_empty() {
-        return second;
+/// Like `Vec::extend`, but without a copy if `findings` is empty. It usually is, and `more` can be
+/// most of the memory in use.
+fn append(findings: &mut Vec<Finding>, more: Vec<Finding>) {
+    if findings.is_empty() {
+        *findings = more;
+    } else {
+        findings.extend(more);
     }
-    first.extend(second);
-    first
 }
 
-fn doubtful_role(criteria: &Criteria) -> Role {
-    if criteria.strict {
+fn as_notes_unless_strict(
+    findings: Vec<Finding>,
+    criteria: &Criteria,
+) -> impl Iterator<Item = Finding> {
+    let role = if criteria.strict {
         Role::Change
     } else {
         Role::Note
-    }
+    };
+    findings.into_iter().map(move |it| it.with_role(role))
 }
 
 /// Drops findings that an earlier pair of commands in the same unit already has. A difference in a
 /// plan would otherwise be reported again for its apply.
 fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
-    let mut first_seen = foldhash::HashMap::default();
+    if pairs.len() == 1 {
+        return;
+    }
+    let mut first_pair = foldhash::HashMap::default();
     findings.retain(|finding| {
-        let key = || {
-            (
-                &pairs[finding.pair].bad.unit,
-                finding.vertex().cloned(),
-                finding.change.clone(),
-            )
-        };
+        let command = pairs[finding.pair].bad;
         // Equal failures of two commands are both reported. A failure is a repeat only if one
         // command is in two pairs.
-        let key = || {
-            (
-                key(),
-                finding.is_failure().then(|| pairs[finding.pair].bad.number),
-            )
-        };
-        pairs.len() == 1 || *first_seen.entry(key()).or_insert(finding.pair) == finding.pair
+        let failed_command = finding.is_failure().then_some(command.number);
+        let vertex = finding.vertex().cloned();
+        let key = (
+            &command.unit,
+            failed_command,
+            vertex,
+            finding.change.clone(),
+        );
+        *first_pair.entry(key).or_insert(finding.pair) == finding.pair
     });
 }
 
 fn verdict(deciding: Pair<&Command>, findings: &[Finding]) -> Verdict {
     let counted = || findings.iter().filter(|finding| finding.counts());
-    match deciding.map(Command::has_succeeded).both() {
-        [true, false] => Verdict::Regressed,
-        [false, true] => Verdict::Fixed,
-        _ if counted().any(|finding| finding.change.kind() == ChangeKind::Slowdown) => {
-            Verdict::Regressed
-        }
-        _ if counted().next().is_some() => Verdict::Changed,
-        _ => Verdict::Same,
+    let is_slowdown = |finding: &Finding| finding.change.kind() == ChangeKind::Slowdown;
+    let succeeded = deciding.map(Command::has_succeeded);
+    if succeeded.bad && !succeeded.good {
+        Verdict::Fixed
+    } else if succeeded.good && !succeeded.bad || counted().any(is_slowdown) {
+        Verdict::Regressed
+    } else if counted().next().is_some() {
+        Verdict::Changed
+    } else {
+        Verdict::Same
     }
 }

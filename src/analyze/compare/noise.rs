@@ -10,46 +10,44 @@ use super::align::align;
 use super::calls::mismatches;
 use super::facts::differences;
 use super::levelling::with_earlier_values;
-use super::{Incomparable, edges, levelled};
+use super::{Incomparable, edges, with_same_detail};
 use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value, format_1};
 
 /// `base`, with every fact on which `others` disagree with it marked as varying.
 pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparable> {
-    let mut taught = base.clone();
+    let mut learned = base.clone();
     for other in others {
-        let levelled = levelled(Pair {
-            good: &taught,
+        learned = learn_from(Pair {
+            good: &learned,
             bad: other,
-        });
-        let (runs, mut learned) = (
-            levelled.as_ref().map(|run| run.as_ref()),
-            levelled.good.as_ref().clone(),
-        );
-        for pair in align(runs).pairs {
-            if pair.good.outcome() != pair.bad.outcome() {
-                let (outcomes, names) =
-                    (pair.map(Command::outcome), runs.map(|run| run.name.clone()));
-                return Err(Incomparable::GoodRunsDisagree {
-                    command: pair.good.name.clone(),
-                    outcomes,
-                    names,
-                });
-            }
-            if let Some(command) = learned
-                .commands
-                .iter_mut()
-                .find(|command| command.number == pair.good.number)
-            {
-                learn(&mut command.facts, pair);
-            }
-        }
-        taught = learned;
+        })?;
     }
-    Ok(taught)
+    Ok(learned)
+}
+
+/// The first of two good runs, with whatever differs in the second marked as varying.
+fn learn_from(runs: Pair<&Run>) -> Result<Run, Incomparable> {
+    let runs = with_same_detail(runs);
+    let runs = runs.as_ref().map(|run| run.as_ref());
+    let mut learned = runs.good.clone();
+    for pair in align(runs).pairs {
+        if pair.good.outcome() != pair.bad.outcome() {
+            return Err(Incomparable::GoodRunsDisagree {
+                command: pair.good.name.clone(),
+                outcomes: pair.map(Command::outcome),
+                names: runs.map(|run| run.name.clone()),
+            });
+        }
+        if let Some(command) = learned.numbered_mut(pair.good.number) {
+            mark_varying_facts(&mut command.facts, pair);
+            mark_varying_calls(&mut command.facts.calls, pair);
+        }
+    }
+    Ok(learned)
 }
 
 /// Marks in `facts` whatever differs within `pair`. `facts` is a copy of the good command's facts.
-fn learn(facts: &mut Facts, pair: Pair<&Command>) {
+fn mark_varying_facts(facts: &mut Facts, pair: Pair<&Command>) {
     let items = with_earlier_values(
         pair,
         pair.map(|command| Cow::Borrowed(&command.facts.items)),
@@ -60,42 +58,40 @@ fn learn(facts: &mut Facts, pair: Pair<&Command>) {
             .iter()
             .filter_map(|it| Some((it.key.cloned(), it.facts.good.or(it.facts.bad)?.varying()))),
     );
-    let edges = edges::changes(pair).into_iter();
-    facts.items.extend(edges.map(|edge| {
-        (
-            Key::new(
-                edge.from,
-                FactKind::DependsOn,
-                Subject::Vertex(edge.to.clone()),
-            ),
-            edge.fact.varying(),
-        )
-    }));
+    facts
+        .items
+        .extend(edges::changes(pair).into_iter().map(|edge| {
+            let target = Subject::Vertex(edge.to.clone());
+            let key = Key::new(edge.from, FactKind::DependsOn, target);
+            (key, edge.fact.varying())
+        }));
+}
 
+/// Marks a parameter that differs within `pair` as varying, and a call that only one command makes
+/// as optional. `calls` is a copy of the good command's calls.
+fn mark_varying_calls(calls: &mut Vec<CallFact>, pair: Pair<&Command>) {
     let others = &pair.bad.facts.calls;
-    if facts.calls.is_empty() || others.is_empty() {
+    if calls.is_empty() || others.is_empty() {
         return;
     }
     for mismatch in mismatches(pair, true) {
         match mismatch.indexes.both() {
-            [Some(own), Some(other)] => {
-                let call = &mut facts.calls[own];
-                call.parameters.extend(
-                    mismatch
-                        .parameters
-                        .into_iter()
-                        .map(|path| (path, Value::Varies)),
-                );
-                call.status = call
-                    .status
-                    .filter(|status| others[other].status.is_none_or(|other| other == *status));
+            [Some(index), Some(other)] => {
+                let call = &mut calls[index];
+                let paths = mismatch.parameters.into_iter();
+                call.parameters
+                    .extend(paths.map(|path| (path, Value::Varies)));
+                if others[other].status.is_some() && others[other].status != call.status {
+                    call.status = None;
+                }
             }
-            [Some(own), None] => facts.calls[own].is_optional = true,
-            [None, other] => facts.calls.extend(other.map(|at| CallFact {
+            [Some(index), None] => calls[index].is_optional = true,
+            [None, Some(other)] => calls.push(CallFact {
                 is_optional: true,
                 exchange: None,
-                ..others[at].clone()
-            })),
+                ..others[other].clone()
+            }),
+            [None, None] => {}
         }
     }
 }
@@ -104,68 +100,65 @@ fn learn(facts: &mut Facts, pair: Pair<&Command>) {
 /// updating a snapshot does not lose the noise it has learned.
 pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
     let mut kept = new.clone();
-    for pair in align(Pair {
+    let runs = Pair {
         good: old,
         bad: new,
-    })
-    .pairs
-    {
-        let Some(command) = kept
-            .commands
-            .iter_mut()
-            .find(|command| command.number == pair.bad.number)
-        else {
-            continue;
-        };
-        let (old, facts) = (&pair.good.facts, &mut command.facts);
-        let varying = old.items.iter().filter(|(_, fact)| fact.varies());
-        let mut varying: BTreeMap<_, _> = varying
-            .map(|(key, fact)| (key.cloned(), fact.cloned()))
-            .collect();
-        // A snapshot of format 1 spells some paths differently, so match those by their old
-        // spelling.
-        let respelled = facts.items.iter().filter(|(key, fact)| {
-            pair.good.capture.is_flat
-                && varying.remove(&format_1::stored_key(*key, *fact)).is_some()
-        });
-        let respelled: Vec<_> = respelled
-            .map(|(key, fact)| (key.cloned(), fact.varying()))
-            .collect();
-        facts.items.extend(respelled.into_iter().chain(varying));
-        for taught in old.calls.iter().filter(|call| {
-            call.parameters
-                .iter()
-                .any(|(_, value)| *value == Value::Varies)
-        }) {
-            let paths = taught
-                .parameters
-                .iter()
-                .filter(|(_, value)| **value == Value::Varies)
-                .map(|(path, _)| path);
-            let alike = facts.calls.iter_mut().filter(|call| {
-                (&call.scope, &call.operation) == (&taught.scope, &taught.operation)
-            });
-            for call in alike {
-                let own: Vec<_> = call
-                    .parameters
-                    .paths()
-                    .filter(|own| {
-                        paths
-                            .clone()
-                            .any(|path| format_1::stored_path(own) == *path)
-                    })
-                    .cloned()
-                    .collect();
-                call.parameters.extend(
-                    own.into_iter()
-                        .chain(paths.clone().cloned())
-                        .map(|path| (path, Value::Varies)),
-                );
-            }
+    };
+    for pair in align(runs).pairs {
+        if let Some(command) = kept.numbered_mut(pair.bad.number) {
+            keep_varying_facts(pair.good, &mut command.facts);
+            keep_varying_calls(&pair.good.facts.calls, &mut command.facts.calls);
         }
-        facts
-            .calls
-            .extend(old.calls.iter().filter(|call| call.is_optional).cloned());
     }
     kept
+}
+
+fn keep_varying_facts(old: &Command, facts: &mut Facts) {
+    let mut varying: BTreeMap<_, _> = old
+        .facts
+        .items
+        .iter()
+        .filter(|(_, fact)| fact.varies())
+        .map(|(key, fact)| (key.cloned(), fact.cloned()))
+        .collect();
+    // A snapshot of format 1 writes some paths differently. Mark the fact under its current path.
+    let mut renamed = Vec::new();
+    if old.capture.is_flat {
+        for (key, fact) in facts.items.iter() {
+            if varying.remove(&format_1::stored_key(key, fact)).is_some() {
+                renamed.push((key.cloned(), fact.varying()));
+            }
+        }
+    }
+    facts.items.extend(renamed.into_iter().chain(varying));
+}
+
+fn keep_varying_calls(old_calls: &[CallFact], calls: &mut Vec<CallFact>) {
+    for old in old_calls {
+        let varying: Vec<_> = old
+            .parameters
+            .iter()
+            .filter(|(_, value)| **value == Value::Varies)
+            .map(|(path, _)| path)
+            .collect();
+        if varying.is_empty() {
+            continue;
+        }
+        for call in calls.iter_mut() {
+            if call.scope != old.scope || call.operation != old.operation {
+                continue;
+            }
+            // Mark each parameter under the snapshot's path, and under its current path too in case
+            // the snapshot is of format 1.
+            let paths: Vec<_> = call
+                .parameters
+                .paths()
+                .filter(|path| varying.contains(&&format_1::stored_path(path)))
+                .chain(varying.iter().copied())
+                .map(|path| (path.clone(), Value::Varies))
+                .collect();
+            call.parameters.extend(paths);
+        }
+    }
+    calls.extend(old_calls.iter().filter(|call| call.is_optional).cloned());
 }

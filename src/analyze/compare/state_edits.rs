@@ -10,27 +10,36 @@ use crate::model::{
     Change, FactKind, Finding, LineNumber, Pair, Path, Run, Scope, Side, Value, ValueChange, Walk,
 };
 
-/// The unit that an edit ran in, and the text that describes the edit.
-type StateEdit<'a> = (Option<&'a Safe>, &'a Path);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct StateEdit<'a> {
+    unit: Option<&'a Safe>,
+    description: &'a Path,
+}
+
+impl StateEdit<'_> {
+    /// An edit in an unknown unit matches one in any unit.
+    fn matches(&self, other: &StateEdit<'_>) -> bool {
+        self.description == other.description
+            && (self.unit.is_none() || other.unit.is_none() || self.unit == other.unit)
+    }
+}
 
 /// `pair` is the index to give the findings, which belong to no pair of commands.
 pub(super) fn findings(runs: Pair<&Run>, pair: usize) -> Vec<Finding> {
     let edits = runs.map(edits);
     let mut findings = Vec::new();
-    for side in Side::BOTH
-        .into_iter()
-        .filter(|side| would_show(runs.get(side.other())))
-    {
+    for side in Side::BOTH {
+        if !would_show_edits(runs.get(side.other())) {
+            continue;
+        }
+        let others = edits.as_ref().get(side.other());
         for (edit, line) in edits.as_ref().get(side) {
-            let mut others = edits.as_ref().get(side.other()).keys();
-            if others
-                .any(|other| other.1 == edit.1 && other.0.zip(edit.0).is_none_or(|(a, b)| a == b))
-            {
+            if others.keys().any(|other| edit.matches(other)) {
                 continue;
             }
             let change = Change::Value(Box::new(ValueChange {
                 fact_kind: FactKind::StateEdit,
-                path: edit.1.clone(),
+                path: edit.description.clone(),
                 values: Pair::only(side, Some(Value::Bool(true))),
                 is_old_value: false,
             }));
@@ -47,17 +56,17 @@ pub(super) fn findings(runs: Pair<&Run>, pair: usize) -> Vec<Finding> {
 fn edits(run: &Run) -> BTreeMap<StateEdit<'_>, Option<LineNumber>> {
     let mut edits = BTreeMap::new();
     for command in &run.commands {
+        let unit = command.unit.as_ref();
         for (key, fact) in command.facts.items.of_kind(FactKind::StateEdit) {
-            edits.extend(
-                key.path()
-                    .map(|words| ((command.unit.as_ref(), words), fact.line)),
-            );
+            if let Some(description) = key.path() {
+                edits.insert(StateEdit { unit, description }, fact.line);
+            }
         }
     }
     edits
 }
 
-fn would_show(run: &Run) -> bool {
+fn would_show_edits(run: &Run) -> bool {
     let mut commands = run.commands.iter();
     commands.all(|command| !command.is_plan_json() && !command.capture.is_before_format_3)
 }

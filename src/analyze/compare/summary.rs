@@ -3,7 +3,7 @@
 //! The `Summary` covers the last failed command, or else the last command: its failures, planned
 //! changes and timings. `own_pair` finds two commands to compare within one file.
 
-use super::{Criteria, Incomparable, coverage, excerpt, failures, planned_changes};
+use super::{Criteria, Incomparable, excerpt, failures, planned_changes, walks};
 use crate::analyze::profile::profile;
 use crate::model::{
     Address, Command, Extent, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk,
@@ -19,10 +19,10 @@ pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
         .commands
         .iter()
         .rfind(|command| !command.has_succeeded())?;
-    let like = run.commands.iter().filter(|command| {
-        command.has_succeeded() && (&command.name, &command.unit) == (&bad.name, &bad.unit)
+    let successes = run.commands.iter().filter(|command| {
+        command.has_succeeded() && command.name == bad.name && command.unit == bad.unit
     });
-    let good = like.min_by_key(|command| command.number.abs_diff(bad.number))?;
+    let good = successes.min_by_key(|command| command.number.abs_diff(bad.number))?;
     let alone = |command: &Command| Run {
         name: format!("{}@{}", run.name, command.number),
         commands: vec![command.clone()],
@@ -34,10 +34,9 @@ pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
 
 /// Summarizes the run. In the findings, the run is the bad side.
 pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
-    let (last, focus) = run
-        .last_command()
-        .zip(run.focus())
-        .ok_or_else(|| Incomparable::NoCommand(run.name.clone()))?;
+    let (Some(last), Some(focus)) = (run.last_command(), run.focus()) else {
+        return Err(Incomparable::NoCommand(run.name.clone()));
+    };
     let mut findings = troubles(focus);
     if let Some(cause) = findings.first_mut() {
         cause.excerpt = last_steps(cause, focus).into();
@@ -55,26 +54,14 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     slowest.retain(|span| span.length > 0 && is_wanted(span.vertex()));
     slowest.sort_by_key(|span| std::cmp::Reverse(span.length));
     slowest.truncate(SLOWEST_SHOWN);
-    let walks = coverage::walk_results(
+    let walks = walks::results(
         Pair {
             good: focus,
             bad: focus,
         },
         std::iter::empty(),
     );
-    // Applying a saved plan does not print the reasons for its changes, so look in the unit's
-    // previous command too.
-    let earlier = run
-        .commands
-        .iter()
-        .filter(|command| command.number <= focus.number && command.unit == focus.unit);
-    let mut changes = planned_changes(
-        earlier
-            .rev()
-            .take(2)
-            .find(|command| command.walks.contains(&Walk::Plan))
-            .unwrap_or(focus),
-    );
+    let mut changes = planned_changes(planning_command(run, focus));
     changes.retain(|change| is_wanted(Some(&change.vertex)));
     Ok(Summary {
         changes,
@@ -89,6 +76,18 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     })
 }
 
+/// The command that made the plan for `command`. Applying a saved plan does not print the reasons
+/// for its changes, so this may be the unit's previous command.
+fn planning_command<'a>(run: &'a Run, command: &'a Command) -> &'a Command {
+    run.commands
+        .iter()
+        .rev()
+        .filter(|other| other.number <= command.number && other.unit == command.unit)
+        .take(2)
+        .find(|other| other.walks.contains(&Walk::Plan))
+        .unwrap_or(command)
+}
+
 /// Findings for a command's failures, and for the instances that they stopped or skipped.
 pub(crate) fn troubles(command: &Command) -> Vec<Finding> {
     causes(command)
@@ -96,6 +95,7 @@ pub(crate) fn troubles(command: &Command) -> Vec<Finding> {
         .collect()
 }
 
+/// A finding for each of a command's failures.
 pub(crate) fn causes(command: &Command) -> impl Iterator<Item = Finding> {
     command
         .failures
@@ -103,6 +103,7 @@ pub(crate) fn causes(command: &Command) -> impl Iterator<Item = Finding> {
         .map(move |failure| failures::explain(failure, command, Side::Bad, None))
 }
 
+/// The last few log lines of the failed vertex, up to its failure.
 fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {
     let logs = command.evidence.vertex_logs(
         &|vertex| vertex.is_some() && vertex == cause.vertex(),

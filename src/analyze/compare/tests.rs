@@ -20,7 +20,7 @@ fn comparison(good: Command, bad: Command) -> Comparison {
 }
 
 /// Each finding as `ROLE KIND VERTEX`.
-fn told(comparison: &Comparison) -> Vec<String> {
+fn finding_lines(comparison: &Comparison) -> Vec<String> {
     let vertex = |finding: &Finding| finding.vertex().map(Address::to_string).unwrap_or_default();
     comparison
         .findings
@@ -37,7 +37,7 @@ fn told(comparison: &Comparison) -> Vec<String> {
 }
 
 fn findings(good: Command, bad: Command) -> Vec<String> {
-    told(&comparison(good, bad))
+    finding_lines(&comparison(good, bad))
 }
 
 fn on(version: &str, mut command: Command) -> Command {
@@ -49,10 +49,8 @@ const NONE: [&str; 0] = [];
 
 #[test]
 fn the_verdict_follows_the_outcomes_and_then_the_findings() {
-    let (fine, failed) = (
-        || plan().having("a.a"),
-        |summary| plan().having("a.a").failing("a.a", summary),
-    );
+    let fine = || plan().having("a.a");
+    let failed = |summary| fine().failing("a.a", summary);
     let verdicts = [
         (fine(), fine()),
         (fine(), failed("no")),
@@ -88,16 +86,14 @@ fn a_failure_that_both_runs_have_is_a_note_beside_a_new_one() {
 
 #[test]
 fn absence_counts_only_where_both_logs_could_show_it() {
-    let (with, mut blind) = (
-        plan().setting("a.a", "size", number(1)),
-        plan().having("a.a"),
-    );
+    let with = plan().setting("a.a", "size", number(1));
+    let mut without = plan().having("a.a");
     assert_eq!(
-        findings(with.clone(), blind.clone()),
+        findings(with.clone(), without.clone()),
         ["cause attribute a.a"]
     );
-    std::sync::Arc::make_mut(&mut blind.facts.coverage).remove(&FactKind::Attribute);
-    let comparison = comparison(with, blind);
+    std::sync::Arc::make_mut(&mut without.facts.coverage).remove(&FactKind::Attribute);
+    let comparison = comparison(with, without);
     assert_eq!(
         (
             comparison.verdict,
@@ -130,7 +126,7 @@ fn logs_with_nothing_in_common_are_not_the_same() {
 }
 
 #[test]
-fn an_unknown_whole_covers_its_generated_parts_and_nothing_beside_it() {
+fn an_unknown_map_equals_generated_entries_but_not_literal_ones() {
     let unknown = || plan().setting("a.a", "tags", Value::Unknown);
     assert_eq!(
         findings(unknown(), plan().setting("a.a", "tags.x", string("‹id›"))),
@@ -155,10 +151,8 @@ fn an_unknown_whole_covers_its_generated_parts_and_nothing_beside_it() {
 
 #[test]
 fn an_empty_value_is_excused_only_across_releases() {
-    let (empty, absent) = (
-        || plan().setting("a.a", "note", string("")),
-        || plan().having("a.a"),
-    );
+    let empty = || plan().setting("a.a", "note", string(""));
+    let absent = || plan().having("a.a");
     assert_eq!(
         findings(on("1.5.7", empty()), on("1.5.7", absent())),
         ["cause attribute a.a"]
@@ -181,7 +175,7 @@ fn an_empty_value_is_excused_only_across_releases() {
 }
 
 #[test]
-fn instances_are_added_renamed_or_only_spelled_differently() {
+fn another_address_is_a_rename_unless_only_a_release_adds_the_index() {
     let with = |names: &[&str]| {
         names.iter().fold(plan().having("z.z"), |command, name| {
             command.planning(name, Action::Create)
@@ -278,7 +272,7 @@ fn a_change_is_a_consequence_only_where_a_whole_value_flows_along_an_edge() {
     let chain = ["a.b", "local.x", "a.z"];
     let flowing = comparison(with(2, "web-2", &chain), with(1, "web-1", &chain));
     assert_eq!(
-        told(&flowing),
+        finding_lines(&flowing),
         ["cause attribute a.z", "consequence attribute a.b"]
     );
     assert_eq!(
@@ -351,9 +345,10 @@ fn what_varies_among_good_runs_is_not_compared() {
             .referring(chain);
         run([command.calling("a.a", "Make", &[("build", &build.to_string())], 200)])
     };
-    let (good, also) = (with(1, 1, &[]), with(2, 1, &["a.a", "a.b"]));
+    let good = with(1, 1, &[]);
+    let also = with(2, 1, &["a.a", "a.b"]);
     let against = |bad| {
-        told(
+        finding_lines(
             &compare(
                 Pair {
                     good: &good,
@@ -392,7 +387,7 @@ fn ignoring_hides_a_change_but_never_a_failure() {
         (Verdict::Same, 1)
     );
     assert_eq!(
-        told(&against(with(1).failing("module.m[0].a.a", "no"))),
+        finding_lines(&against(with(1).failing("module.m[0].a.a", "no"))),
         ["cause error module.m[0].a.a"]
     );
 }

@@ -6,8 +6,7 @@
 use foldhash::HashSet;
 
 use crate::model::{
-    Action, Address, Command, DESTROY, Direction, FactKind, Failure, Graph, Outcome, Pair, Passage,
-    Walk,
+    Action, Address, Command, DESTROY, Direction, FactKind, Failure, Graph, Outcome, Passage, Walk,
 };
 
 /// The instances that were due to run but never did, each with the walk that failed. `other` is a
@@ -28,42 +27,43 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         return Vec::new();
     }
     let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
-    let told: HashSet<_> = failed
+    let logged: HashSet<_> = failed
         .affected_resources
         .iter()
-        .flat_map(|affected_resource| [&affected_resource.vertex, affected_resource.vertex.block()])
+        .flat_map(|affected| [&affected.vertex, affected.vertex.block()])
         .collect();
-    let downstream = downstream(
-        Pair {
-            good: other,
-            bad: failed,
-        },
-        &stopped,
-    );
+    let downstream = downstream(failed, other, &stopped);
     // With a flag such as `-target`, dependents may be left out whether or not anything fails.
     let is_limited = failed
         .facts
         .reasons(None)
         .any(|flag| flag.subject.as_str() != DESTROY);
     let is_downstream = |vertex: &Address| !is_limited && downstream.contains(vertex.block());
-    let shows_changes = failed.facts.items.has_kind(FactKind::Applied);
-    let was_due = |vertex: &Address| match walk.phase() {
-        Walk::Plan => is_downstream(vertex) && failed.facts.action(vertex).is_none(),
-        _ if !shows_changes || failed.facts.has(vertex, FactKind::Applied) => false,
-        _ => match failed.facts.action(vertex) {
+    let facts = &failed.facts;
+    let shows_applied = facts.items.has_kind(FactKind::Applied);
+    let was_due = |vertex: &Address| {
+        if walk.phase() == Walk::Plan {
+            return is_downstream(vertex) && facts.action(vertex).is_none();
+        }
+        if !shows_applied || facts.has(vertex, FactKind::Applied) {
+            return false;
+        }
+        match facts.action(vertex) {
             Some(action) => !matches!(action, Action::Read | Action::Forget | Action::Invoke),
+            // If the log shows no plan, go by what the other run applied.
             None => {
-                !failed.facts.coverage.contains_key(&FactKind::Planned)
+                !facts.coverage.contains_key(&FactKind::Planned)
                     && is_downstream(vertex)
                     && other.facts.has(vertex, FactKind::Applied)
             }
-        },
+        }
     };
-    let instances = failed.facts.instances().chain(other.facts.instances());
-    let untold = instances.filter(|vertex| {
-        vertex.kind().has_provider() && !stopped.contains(vertex) && !told.contains(vertex)
-    });
-    let mut unreached: Vec<_> = untold.filter(|vertex| was_due(vertex)).collect();
+    let mut unreached: Vec<_> = facts
+        .instances()
+        .chain(other.facts.instances())
+        .filter(|vertex| vertex.kind().has_provider())
+        .filter(|vertex| !stopped.contains(vertex) && !logged.contains(vertex) && was_due(vertex))
+        .collect();
     unreached.sort_by(|left, right| left.natural_order(right));
     unreached.dedup();
     unreached
@@ -74,6 +74,9 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
 
 /// The instances whose replacement was half done: destroyed, but not created again.
 pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'a Address> {
+    if failed.outcome() != Outcome::Failed || failed.capture.is_lossy {
+        return Vec::new();
+    }
     let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
     let is_replaced = |vertex: &Address| {
         let plan = if failed.facts.has(vertex, FactKind::Planned) {
@@ -85,33 +88,31 @@ pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'
             .action(vertex)
             .is_some_and(|action| matches!(action, Action::Replace | Action::ReplaceInEitherOrder))
     };
-    let applied = failed
+    failed
         .facts
         .items
         .of_kind(FactKind::Applied)
-        .filter(|_| failed.outcome() == Outcome::Failed);
-    let deleted = applied
         .filter(|(_, fact)| fact.action() == Some(Action::Delete))
-        .filter_map(|(key, _)| key.vertex);
-    deleted
-        .filter(|vertex| {
-            !failed.capture.is_lossy && !stopped.contains(vertex) && is_replaced(vertex)
-        })
+        .filter_map(|(key, _)| key.vertex)
+        .filter(|vertex| !stopped.contains(vertex) && is_replaced(vertex))
         .collect()
 }
 
 /// The blocks that depend, directly or not, on one that failed. A failure that could belong to
 /// several vertices is not followed.
-fn downstream<'a>(pair: Pair<&'a Command>, stopped: &HashSet<&'a Address>) -> HashSet<&'a Address> {
-    let certain = pair
-        .bad
+fn downstream<'a>(
+    failed: &'a Command,
+    other: &'a Command,
+    stopped: &HashSet<&'a Address>,
+) -> HashSet<&'a Address> {
+    let certain = failed
         .failures
         .iter()
         .filter(|failure| failure.scope.vertices().len() == 1);
     let failed_blocks = certain.flat_map(Failure::involved).map(Address::block);
     let stopped_blocks: HashSet<_> = stopped.iter().map(|vertex| vertex.block()).collect();
-    let has_edges = pair.bad.facts.edges().next().is_some();
-    let command = if has_edges { pair.bad } else { pair.good };
+    let has_edges = failed.facts.edges().next().is_some();
+    let command = if has_edges { failed } else { other };
     Graph::new(command.facts.edges().map(|(from, to, _)| (from, to)))
         .search(failed_blocks, Direction::Downstream, |_| Passage::Continue)
         .map(|reached| reached.vertex)

@@ -1,0 +1,87 @@
+//! Finds reasons to doubt that two logs were meant to be compared, or that they are whole.
+//!
+//! Examples are logs of unrelated configurations, a `plan` against an `apply`, and a log that was
+//! cut short. A report prints each `Caveat` beside the verdict, which it does not change.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+
+use crate::model::{Address, Caveat, Command, FactKind, Pair, REFRESH_ONLY, Run, Side};
+
+/// `pair` are the commands that the report shows.
+pub(super) fn find(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caveat> {
+    let mut caveats = Vec::new();
+    if are_unrelated(pair) {
+        caveats.push(Caveat::UnrelatedConfigurations);
+    }
+    if are_different_commands(pair) {
+        caveats.push(Caveat::UnlikeCommands);
+    }
+    if let Some(side) = refresh_only_side(pair) {
+        caveats.push(Caveat::RefreshOnly(side));
+    }
+    for side in Side::BOTH {
+        if let Some(last) = last_before_cut(pair.get(side), pair.get(side.other())) {
+            caveats.push(Caveat::MayBeCut(side, last.clone()));
+        }
+    }
+    for side in Side::BOTH {
+        for damage in &runs.get(side).damage {
+            caveats.push(Caveat::Damage(side, *damage));
+        }
+    }
+    caveats
+}
+
+/// Whether the commands share less than a quarter of the smaller one's resources and data sources.
+fn are_unrelated(pair: Pair<&Command>) -> bool {
+    let Pair { good, bad } = pair.map(|command| {
+        let failed = command.failures.iter().filter_map(|it| it.scope.vertex());
+        let vertices = command.facts.instances().chain(failed);
+        vertices
+            .filter(|vertex| vertex.kind().has_provider())
+            .map(Address::block)
+            .dedup()
+            .collect::<HashSet<_>>()
+    });
+    good.intersection(&bad).count() * 4 < good.len().min(bad.len())
+}
+
+fn are_different_commands(Pair { good, bad }: Pair<&Command>) -> bool {
+    // Terminal output identifies a destroy only at its end (`Destroy complete!`), so a failed one
+    // looks like an apply.
+    let may_be_destroy =
+        bad.versions.core.is_none() && bad.name.as_str() == "apply" && !bad.has_succeeded();
+    if good.name.as_str() == "destroy" && may_be_destroy {
+        return false;
+    }
+    good.name != bad.name && !good.name.is_empty() && !bad.name.is_empty()
+}
+
+/// The side that is a refresh-only plan, if the other is known to be an ordinary one.
+pub(super) fn refresh_only_side(pair: Pair<&Command>) -> Option<Side> {
+    let is_refresh_only = |command: &Command| {
+        let mut flags = command.facts.reasons(None);
+        flags.any(|flag| flag.subject.as_str() == REFRESH_ONLY)
+    };
+    Side::BOTH.into_iter().find(|side| {
+        let other = pair.get(side.other());
+        let would_show_flag =
+            !other.is_plan_json() && !other.capture.is_before_format_3 && other.has_succeeded();
+        is_refresh_only(pair.get(*side)) && !is_refresh_only(other) && would_show_flag
+    })
+}
+
+/// The last instance that `command` began to apply, if its log was probably cut short: it cannot
+/// prove that it finished, and it applied only a subset of what `other` applied.
+fn last_before_cut<'a>(command: &'a Command, other: &Command) -> Option<&'a Address> {
+    let applied = || command.facts.items.of_kind(FactKind::Applied);
+    let may_be_cut = command.ending.is_weakly_proven()
+        && applied().count() < other.facts.items.of_kind(FactKind::Applied).count()
+        && applied().all(|(key, _)| other.facts.items.get(key).is_some());
+    if !may_be_cut {
+        return None;
+    }
+    let (last, _) = applied().max_by_key(|(_, fact)| fact.line)?;
+    last.vertex
+}
