@@ -123,8 +123,8 @@ fn with_costs(mut step: PathStep) -> PathStep {
     step
 }
 
-/// What an interval's time was spent on. Time that the log does not explain goes to a default cost for
-/// the kind of vertex.
+/// What an interval's time was spent on. Time that the log does not explain goes to a default cost
+/// for the kind of vertex.
 fn costs(interval: &Span) -> BTreeMap<Cost, Millis> {
     let mut spent = BTreeMap::new();
     let mut left = interval.length;
