@@ -19,7 +19,7 @@ use super::splits::Splits;
 use super::windows::{Window, count_lines};
 use crate::model::LineNumber;
 use crate::model::redact::{
-    MIN_LEARNED_LEN, Presumed, Redactor, Secrets, ends_with_escape, is_own_word,
+    MIN_LEARNED_LEN, Presumed, Redactor, Secrets, ends_with_escape, is_separate_word,
 };
 use crate::model::text::pattern;
 use crate::parse::mask::UserRules;
@@ -238,7 +238,7 @@ fn part_to_replace(text: &str, span: Range<usize>) -> Option<Range<usize>> {
     // A password can be a plain word, such as `postgres`. Leave the word alone where it is a
     // field's name or part of a longer name.
     let is_word = found.len() < 16 && found.bytes().all(|byte| byte.is_ascii_lowercase());
-    (!is_word || is_own_word(before, after)).then_some(span)
+    (!is_word || is_separate_word(before, after)).then_some(span)
 }
 
 /// The secrets that a line break could split: every known one, and presumed ones that hold a space,

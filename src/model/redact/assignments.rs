@@ -22,75 +22,106 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     );
     let mut spans: Vec<Range<usize>> = Vec::new();
     for found in field.captures_iter(text) {
-        let (Some(whole), name) = (found.get(0), &found[1]) else {
+        let opening = found.get_match();
+        if spans.last().is_some_and(|last| opening.start() < last.end) {
             continue;
+        }
+        let assignment = Assignment {
+            before: &text[..opening.start()],
+            name: &found[1],
+            opening: opening.as_str(),
+            after: &text[opening.end()..],
         };
-        let is_closing_tag = text[..whole.start()].ends_with("</");
-        // `go test` reports a test as `--- PASS: TestAccOven_basic`.
-        let is_test_result = name == "PASS" && text[..whole.start()].ends_with("--- ");
-        if spans.last().is_some_and(|last| whole.start() < last.end)
-            || is_closing_tag
-            || is_test_result
-            || !may_be_secret_name(name)
+        if !may_be_secret_name(assignment.name) || assignment.is_lookalike() {
+            continue;
+        }
+        if assignment.opening.contains('"') && assignment.after.starts_with('[') {
+            let elements = json_strings(text, opening.end());
+            spans.extend(
+                elements.filter(|element| is_secret_field(assignment.name, &text[element.clone()])),
+            );
+        } else if let Some((offset, value)) = assignment.value()
+            && is_secret_field(assignment.name, value)
         {
-            continue;
-        }
-        // In `token= region=eu` the first field is empty.
-        let is_empty = text[..whole.end()]
-            .strip_suffix("= ")
-            .is_some_and(|before| !before.ends_with(' '));
-        if is_empty
-            && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(&text[whole.end()..])
-        {
-            continue;
-        }
-        // A record's fields follow its message, as in `Retrieving credentials: tf_rpc=Configure`.
-        if whole.as_str().ends_with(": ")
-            && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=")
-                .is_match(&text[whole.end()..])
-        {
-            continue;
-        }
-        if whole.as_str().contains('"') && text[whole.end()..].starts_with('[') {
-            let elements = json_strings(text, whole.end());
-            spans.extend(elements.filter(|element| is_secret_field(name, &text[element.clone()])));
-            continue;
-        }
-        let is_header = name.to_ascii_lowercase().ends_with("authorization")
-            || name.to_ascii_lowercase().ends_with("cookie");
-        // In YAML a value needs no quotes to hold spaces.
-        let before = text[..whole.start()].trim_end_matches([' ', '-', '+']);
-        let is_yaml = whole.as_str().ends_with(": ")
-            && (before.ends_with('\n') || before.is_empty() && whole.start() > 0);
-        let (skipped, value) =
-            value_after(whole.as_str(), &text[whole.end()..], is_header || is_yaml);
-        // In `curl -H 'Authorization: Bearer abc' URL` the header ends with its quotes.
-        let opening = text[..whole.start()].chars().next_back();
-        let value = match opening {
-            Some(quote @ ('\'' | '"'))
-                if is_header && skipped == 0 && !whole.as_str().contains(quote) =>
-            {
-                before_closing(value, quote)
-            }
-            _ => value,
-        };
-        // A colon does not always assign a value: `arn:aws:secretsmanager:eu:1:secret:db` and
-        // `reading secret: access denied` hold no secret.
-        let is_bare = skipped == 0
-            && whole.as_str().ends_with(':')
-            && text[..whole.start()].ends_with([':', '/']);
-        let is_prose = skipped == 0
-            && whole.as_str().ends_with(": ")
-            && !is_header
-            && !is_yaml
-            && reads_as_prose(value, &text[whole.end() + value.len()..]);
-        let is_no_value = is_bare || is_prose || skipped == 0 && is_syntax(value);
-        if is_secret_field(name, value) && !is_no_value {
-            spans.push(whole.end() + skipped..whole.end() + skipped + value.len());
+            let start = opening.end() + offset;
+            spans.push(start..start + value.len());
         }
     }
-    spans.extend(apart(text));
+    spans.extend(without_separator(text));
     spans
+}
+
+/// A place in a text where a name seems to be given a value.
+struct Assignment<'a> {
+    before: &'a str,
+    name: &'a str,
+    /// The name and what joins it to the value, such as `password": `.
+    opening: &'a str,
+    after: &'a str,
+}
+
+impl<'a> Assignment<'a> {
+    /// Whether the text around it shows that nothing is assigned.
+    fn is_lookalike(&self) -> bool {
+        let is_closing_tag = self.before.ends_with("</");
+        // `go test` reports a test as `--- PASS: TestAccOven_basic`.
+        let is_test_result = self.name == "PASS" && self.before.ends_with("--- ");
+        is_closing_tag || is_test_result || self.is_empty_field() || self.ends_message()
+    }
+
+    /// In `token= region=eu` the first field is empty.
+    fn is_empty_field(&self) -> bool {
+        self.opening
+            .strip_suffix("= ")
+            .is_some_and(|name| !name.ends_with(' '))
+            && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(self.after)
+    }
+
+    /// A record's fields follow its message, as in `Retrieving credentials: tf_rpc=Configure`.
+    fn ends_message(&self) -> bool {
+        self.opening.ends_with(": ")
+            && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=")
+                .is_match(self.after)
+    }
+
+    fn is_header(&self) -> bool {
+        let name = self.name.to_ascii_lowercase();
+        name.ends_with("authorization") || name.ends_with("cookie")
+    }
+
+    /// Whether it starts a line of YAML, where a value needs no quotes to hold spaces.
+    fn is_yaml(&self) -> bool {
+        let before = self.before.trim_end_matches([' ', '-', '+']);
+        self.opening.ends_with(": ")
+            && (before.ends_with('\n') || before.is_empty() && !self.before.is_empty())
+    }
+
+    /// The value and its offset in `after`. `None` if what follows is not data.
+    fn value(&self) -> Option<(usize, &'a str)> {
+        let is_header = self.is_header();
+        let is_rest_of_line = is_header || self.is_yaml();
+        let (offset, mut value) = value_after(self.opening, self.after, is_rest_of_line);
+        if offset > 0 {
+            return Some((offset, value));
+        }
+        // In `curl -H 'Authorization: Bearer abc' URL` the header ends with its quotes.
+        if is_header
+            && let Some(quote @ ('\'' | '"')) = self.before.chars().next_back()
+            && !self.opening.contains(quote)
+        {
+            value = before_closing(value, quote);
+        }
+        // A colon does not always assign a value: `arn:aws:secretsmanager:eu:1:secret:db` and
+        // `reading secret: access denied` hold no secret.
+        let is_in_path = self.opening.ends_with(':') && self.before.ends_with([':', '/']);
+        let is_prose = self.opening.ends_with(": ")
+            && !is_rest_of_line
+            && reads_as_prose(value, &self.after[value.len()..]);
+        if is_in_path || is_prose || is_syntax(value) {
+            return None;
+        }
+        Some((0, value))
+    }
 }
 
 /// A header's value up to the quote that ends the shell word. Quotes inside a Digest header, as in
@@ -122,7 +153,7 @@ fn json_strings(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> 
 /// Secrets that are not joined to their name by `=` or `:`. These are a flag (`--password x`), a
 /// name-value entry (`{"name":"DB_PASSWORD","value":"x"}`) and a sentence
 /// (`var.db_password is "x"`).
-fn apart(text: &str) -> impl Iterator<Item = Range<usize>> {
+fn without_separator(text: &str) -> impl Iterator<Item = Range<usize>> {
     let flag = pattern!(
         r#"(?:^|[ "])--?([a-z][-a-z]+)(?: +|", "|" ")(?:\\?"([^"]*[^"\\])|'([^']+)|([^-\s"'\\][^\s"']*))"#
     );
@@ -182,17 +213,16 @@ fn reads_as_prose(word: &str, after: &str) -> bool {
 /// The value at the start of `text`, preceded by the number of bytes to skip to reach it, such as
 /// an opening quote.
 fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (usize, &'a str) {
-    let until = |start: usize, end: &Regex| {
-        (
-            start,
-            &text[start
-                ..end
-                    .find_at(text, start)
-                    .map_or(text.len(), |end| end.end() - 1)],
-        )
+    if separator.ends_with('>') {
+        return (0, text.split('<').next().unwrap_or(""));
+    }
+    let until = |start: usize, closer: &Regex| {
+        let end = closer
+            .find_at(text, start)
+            .map_or(text.len(), |found| found.end() - 1);
+        (start, &text[start..end])
     };
     match text.as_bytes() {
-        _ if separator.ends_with('>') => (0, text.split('<').next().unwrap_or("")),
         [b'\\', b'"', ..] => (2, text[2..].split("\\\"").next().unwrap_or("")),
         [b'|' | b'>', b'\n', ..] | [b'|' | b'>', b'-' | b'+', b'\n', ..] => block_scalar(text),
         [b'"', b'"', ..] | [b'{', ..] | [b'[', b'{' | b']', ..] => (0, ""),

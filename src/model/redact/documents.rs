@@ -4,73 +4,104 @@
 //! `"kind": "Secret"`, or `Value` beside `"Type": "SecureString"`. This module takes the tree of a
 //! request, a response or a state and gives those strings.
 
+use std::borrow::Cow;
+
 use super::names::{is_informative, is_secret_field, is_secret_name};
 use crate::model::text::Tree;
 
 /// The strings in a request or response that its structure marks as secret.
-/// `own_fields` are further names that hold one in this API.
-pub(crate) fn secret_values<'a>(tree: &'a Tree<'_>, own_fields: &[&str]) -> Vec<&'a str> {
+/// `api_fields` are further names that hold one in this API.
+pub(crate) fn secret_values<'a>(tree: &'a Tree<'_>, api_fields: &[&str]) -> Vec<&'a str> {
     let mut found = Vec::new();
-    collect(tree, own_fields, false, &mut found);
+    collect(tree, api_fields, false, &mut found);
     found
 }
 
 /// Adds the secrets under `tree` to `found`. `is_secret` says that an ancestor was marked. The
 /// structures identify themselves, so they are recognised whichever provider logs them.
-fn collect<'a>(tree: &'a Tree<'_>, own_fields: &[&str], is_secret: bool, found: &mut Vec<&'a str>) {
+fn collect<'a>(tree: &'a Tree<'_>, api_fields: &[&str], is_secret: bool, found: &mut Vec<&'a str>) {
     match tree {
         Tree::String(text) if is_secret && is_informative(text) => found.push(text),
-        Tree::List(items) => items
-            .iter()
-            .for_each(|item| collect(item, own_fields, is_secret, found)),
+        Tree::List(items) => {
+            for item in items {
+                collect(item, api_fields, is_secret, found);
+            }
+        }
         Tree::Object(members) => {
-            let text = |key: &str| tree.get(key).and_then(Tree::as_str).unwrap_or("");
-            let has = |key: &str| tree.get(key).is_some();
-            let has_secret_value = text("Type") == "SecureString"
-                || has("keyName")
-                || text("id").contains("/secrets/")
-                || members.iter().any(|(key, name)| {
-                    names_entry(key)
-                        && name
-                            .as_str()
-                            .and_then(|name| name.rsplit('/').next())
-                            .is_some_and(is_secret_name)
-                });
-            let has_secret_data = text("kind") == "Secret"
-                || text("type") == "Opaque"
-                || text("type").starts_with("kubernetes.io/");
-            let is_resource = has("instances") && has("mode");
-            let (is_instance, has_scope) = (has("attributes"), has("scope"));
+            let object = ObjectTraits::of(tree, members);
             for (key, value) in members {
-                // In a state, these members only identify a resource. Their values occur all over
-                // the log, and must not be learned as secrets.
-                if is_resource && key != "instances" || key == "dependencies" && is_instance {
+                if object.is_state_metadata(key, value) {
                     continue;
                 }
-                // A state spells out a value's type, as in `["object", {"password": "string"}]`.
-                if key == "type" && has("value") && matches!(value, Tree::List(_)) {
-                    continue;
-                }
-                let is_marked = match &**key {
-                    name if own_fields.contains(&name)
-                        || own_fields == ["*"] && !name.starts_with('(') =>
-                    {
-                        true
-                    }
-                    name if has_secret_value && (name.ends_with("Value") || name == "value") => {
-                        true
-                    }
-                    "data" | "stringData" => has_secret_data,
-                    "payload" => value.get("data").is_some(),
-                    "string_value" | "bytes_value" => has_scope,
-                    _ => value
-                        .as_str()
-                        .is_some_and(|text| is_secret_field(key, text)),
-                };
-                collect(value, own_fields, is_secret || is_marked, found);
+                let is_listed =
+                    api_fields.contains(&&**key) || api_fields == ["*"] && !key.starts_with('(');
+                let is_secret = is_secret || is_listed || object.marks_as_secret(key, value);
+                collect(value, api_fields, is_secret, found);
             }
         }
         _ => {}
+    }
+}
+
+/// What the members of an object show it to be.
+struct ObjectTraits<'a> {
+    tree: &'a Tree<'a>,
+    /// It is an entry whose `value` is secret, such as an SSM `SecureString`.
+    has_secret_value: bool,
+    /// It is a Kubernetes Secret.
+    has_secret_data: bool,
+    is_state_resource: bool,
+    is_state_instance: bool,
+    /// It has a `scope`, as a Databricks secret does.
+    has_scope: bool,
+}
+
+impl<'a> ObjectTraits<'a> {
+    fn of(tree: &'a Tree<'a>, members: &[(Cow<'_, str>, Tree<'_>)]) -> Self {
+        let text = |key: &str| tree.get(key).and_then(Tree::as_str).unwrap_or("");
+        let has = |key: &str| tree.get(key).is_some();
+        let has_secret_name = || {
+            let names = members.iter().filter(|(key, _)| names_entry(key));
+            names
+                .filter_map(|(_, name)| name.as_str()?.rsplit('/').next())
+                .any(is_secret_name)
+        };
+        ObjectTraits {
+            tree,
+            has_secret_value: text("Type") == "SecureString"
+                || has("keyName")
+                || text("id").contains("/secrets/")
+                || has_secret_name(),
+            has_secret_data: text("kind") == "Secret"
+                || text("type") == "Opaque"
+                || text("type").starts_with("kubernetes.io/"),
+            is_state_resource: has("instances") && has("mode"),
+            is_state_instance: has("attributes"),
+            has_scope: has("scope"),
+        }
+    }
+
+    /// Whether a member of a state only identifies a resource, or gives a value's type, as in
+    /// `["object", {"password": "string"}]`. Such words occur all over the log, and must not be
+    /// learned as secrets.
+    fn is_state_metadata(&self, key: &str, value: &Tree<'_>) -> bool {
+        self.is_state_resource && key != "instances"
+            || self.is_state_instance && key == "dependencies"
+            || key == "type" && matches!(value, Tree::List(_)) && self.tree.get("value").is_some()
+    }
+
+    fn marks_as_secret(&self, key: &str, value: &Tree<'_>) -> bool {
+        if self.has_secret_value && (key.ends_with("Value") || key == "value") {
+            return true;
+        }
+        match key {
+            "data" | "stringData" => self.has_secret_data,
+            "payload" => value.get("data").is_some(),
+            "string_value" | "bytes_value" => self.has_scope,
+            _ => value
+                .as_str()
+                .is_some_and(|text| is_secret_field(key, text)),
+        }
     }
 }
 

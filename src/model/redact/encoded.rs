@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use crate::model::text::long_runs;
 
-const SHORTEST: usize = 20;
+const MIN_RUN_LEN: usize = 20;
 
 /// The runs of base64 that decode to text with a secret in it.
 pub(super) fn find(text: &str, holds_secret: &dyn Fn(&str) -> bool) -> Vec<Range<usize>> {
@@ -21,19 +21,18 @@ pub(super) fn find(text: &str, holds_secret: &dyn Fn(&str) -> bool) -> Vec<Range
             .and_then(|bytes| String::from_utf8(bytes).ok())
             .is_some_and(|text| holds_secret(&text))
     };
-    let padded = |run: Range<usize>| {
-        run.start
-            ..run.end
-                + text[run.end..]
-                    .bytes()
-                    .take(2)
-                    .take_while(|byte| *byte == b'=')
-                    .count()
-    };
-    long_runs(text, SHORTEST, |byte| {
-        byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
-    })
-    .filter(is_secret)
-    .map(padded)
-    .collect()
+    long_runs(text, MIN_RUN_LEN, is_base64_byte)
+        .filter(is_secret)
+        .map(|run| run.start..end_of_padding(text, run.end))
+        .collect()
+}
+
+pub(super) fn is_base64_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
+}
+
+/// The offset after the `=` or `==` that may follow a run of base64 which ends at `end`.
+pub(super) fn end_of_padding(text: &str, end: usize) -> usize {
+    let padding = text.as_bytes()[end..].iter().take(2);
+    end + padding.take_while(|byte| **byte == b'=').count()
 }

@@ -1,7 +1,7 @@
 //! Finds values that are already known to be secret, wherever else they occur.
 //!
 //! A log can repeat a secret escaped for JSON, XML or a URL, inside base64, or one line at a time.
-//! [`Learned`] takes the known values, builds one search for all those spellings, and gives the
+//! [`Learned`] takes the known values, builds one search for all those forms, and gives the
 //! spans that match.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +11,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
+use super::encoded::{end_of_padding, is_base64_byte};
 use super::names::is_informative;
 
 /// The minimum length of a secret that is hidden everywhere. Shorter ones would match ordinary
@@ -23,7 +24,7 @@ const MIN_LINE_LEN: usize = 12;
 
 pub(super) struct Learned {
     finder: AhoCorasick,
-    /// For each pattern of `finder`, whether it is a base64 spelling.
+    /// For each pattern of `finder`, whether it is a base64 form.
     is_base64: Vec<bool>,
 }
 
@@ -34,7 +35,7 @@ impl Learned {
             .iter()
             .filter(|secret| secret.len() >= MIN_LEARNED_LEN && is_informative(secret))
         {
-            patterns.extend(in_base64(secret).map(|spelling| (spelling, true)));
+            patterns.extend(in_base64(secret).map(|form| (form, true)));
             let lines = secret
                 .lines()
                 .map(str::trim)
@@ -45,49 +46,43 @@ impl Learned {
             let parts = parts
                 .into_iter()
                 .filter(|part| part.len() >= MIN_LEARNED_LEN);
-            patterns.extend(parts.flat_map(spellings).map(|spelling| (spelling, false)));
+            patterns.extend(parts.flat_map(escaped_forms).map(|form| (form, false)));
+        }
+        if patterns.is_empty() {
+            return None;
         }
         let finder = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .build(patterns.keys())
-            .ok();
+            .ok()?;
         Some(Learned {
-            finder: finder.filter(|_| !patterns.is_empty())?,
+            finder,
             is_base64: patterns.into_values().collect(),
         })
     }
 
     pub(super) fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        let is_encoded = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+        let bytes = text.as_bytes();
+        let is_encoded = |byte: &&u8| is_base64_byte(**byte);
+        // The end of the last run of base64, so that no run is scanned twice.
         let mut done = 0;
         self.finder.find_iter(text).map(move |found| {
-            // A base64 match is widened to the whole encoded run, because the characters on either
-            // side hold some of the secret's bits.
             if !self.is_base64[found.pattern().as_usize()] {
                 return found.range();
             }
-            let (bytes, from) = (text.as_bytes(), done.min(found.start()));
-            let start = found.start()
-                - bytes[from..found.start()]
-                    .iter()
-                    .rev()
-                    .take_while(is_encoded)
-                    .count();
+            // A base64 match is widened to the whole encoded run, because the characters on either
+            // side hold some of the secret's bits.
+            let before = bytes[done.min(found.start())..found.start()].iter().rev();
+            let start = found.start() - before.take_while(is_encoded).count();
             done = done.max(found.end());
             done += bytes[done..].iter().take_while(is_encoded).count();
-            start
-                ..done
-                    + bytes[done..]
-                        .iter()
-                        .take(2)
-                        .take_while(|byte| **byte == b'=')
-                        .count()
+            start..end_of_padding(text, done)
         })
     }
 }
 
 /// A value as it is, and as JSON, Go, XML and URLs escape it.
-pub(super) fn spellings(secret: &str) -> BTreeSet<String> {
+pub(super) fn escaped_forms(secret: &str) -> BTreeSet<String> {
     let mut all = BTreeSet::from([secret.to_owned()]);
     if secret
         .bytes()
@@ -126,14 +121,14 @@ fn quoted(text: &str) -> [String; 3] {
     [json, go, text.replace('"', "\\\"")]
 }
 
-/// The base64 spellings of a secret inside longer encoded text. Base64 works in groups of three
+/// The base64 forms of a secret inside longer encoded text. Base64 works in groups of three
 /// bytes, so there is one for each offset and alphabet. Characters at the edges are dropped, since
 /// they also depend on the neighbouring bytes.
 fn in_base64(secret: &str) -> impl Iterator<Item = String> {
     (0..3).flat_map(move |shift: usize| {
         let bytes = [&[0; 2][..shift], secret.as_bytes()].concat();
-        let own = (shift * 4).div_ceil(3)..bytes.len() * 4 / 3;
+        let certain = (shift * 4).div_ceil(3)..bytes.len() * 4 / 3;
         [STANDARD_NO_PAD, URL_SAFE_NO_PAD]
-            .map(|alphabet| alphabet.encode(&bytes)[own.clone()].to_owned())
+            .map(|alphabet| alphabet.encode(&bytes)[certain.clone()].to_owned())
     })
 }

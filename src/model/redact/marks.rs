@@ -1,4 +1,4 @@
-//! The values that a JSON document of Terraform's marks as sensitive.
+//! Finds the values that a JSON document of Terraform's marks as sensitive.
 //!
 //! A plan, a state and the output of `terraform output -json` hold sensitive values in clear,
 //! each with a mark beside it. The marks take four forms:
@@ -39,13 +39,13 @@ fn in_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
         // A plan that was cut off has its `variables`, but not the `configuration` that says which
         // are sensitive. Treat all of them as sensitive.
         if plan.get("format_version").is_some() {
-            all_of(plan.get("variables"), found);
+            add_scalars(plan.get("variables"), found);
         }
         return;
     };
     for (name, declaration) in declared {
         if is_sensitive(declaration) {
-            all_of(at(plan, &["variables", name, "value"]), found);
+            add_scalars(at(plan, &["variables", name, "value"]), found);
         }
     }
 }
@@ -55,8 +55,8 @@ fn in_part(part: &Tree<'_>, found: &mut Vec<String>) {
         Tree::List(items) => items.iter().for_each(|item| in_part(item, found)),
         Tree::Object(members) => {
             if is_sensitive(part) {
-                all_of(part.get("value"), found);
-                all_of(part.get("default"), found);
+                add_scalars(part.get("value"), found);
+                add_scalars(part.get("default"), found);
             }
             for (values, marks) in MIRRORED {
                 if let Some((values, marks)) = part.get(values).zip(part.get(marks)) {
@@ -65,7 +65,7 @@ fn in_part(part: &Tree<'_>, found: &mut Vec<String>) {
             }
             if let Some(Tree::List(paths)) = part.get("sensitive_attributes") {
                 for path in paths {
-                    all_of(follow(part, path), found);
+                    add_scalars(follow(part, path), found);
                 }
             }
             members.iter().for_each(|(_, inner)| in_part(inner, found));
@@ -84,7 +84,7 @@ fn at<'a>(tree: &'a Tree<'a>, names: &[&str]) -> Option<&'a Tree<'a>> {
 
 fn mirrored(values: &Tree<'_>, marks: &Tree<'_>, found: &mut Vec<String>) {
     match (values, marks) {
-        (_, Tree::Bool(true)) => all_of(Some(values), found),
+        (_, Tree::Bool(true)) => add_scalars(Some(values), found),
         (Tree::List(values), Tree::List(marks)) => {
             for (value, mark) in values.iter().zip(marks) {
                 mirrored(value, mark, found);
@@ -126,14 +126,14 @@ fn without_type<'a>(value: &'a Tree<'a>) -> &'a Tree<'a> {
     }
 }
 
-fn all_of(value: Option<&Tree<'_>>, found: &mut Vec<String>) {
+fn add_scalars(value: Option<&Tree<'_>>, found: &mut Vec<String>) {
     match value {
         Some(Tree::String(text)) => found.push(text.to_string()),
         Some(Tree::Number(number)) => found.push(number.to_string()),
-        Some(Tree::List(items)) => items.iter().for_each(|item| all_of(Some(item), found)),
+        Some(Tree::List(items)) => items.iter().for_each(|item| add_scalars(Some(item), found)),
         Some(Tree::Object(members)) => {
             for (_, member) in members {
-                all_of(Some(member), found);
+                add_scalars(Some(member), found);
             }
         }
         _ => {}

@@ -28,10 +28,10 @@ pub(crate) use self::marks::{is_state, marked_values};
 pub(crate) use self::names::{
     is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets,
 };
-pub(crate) use self::presumed::{Presumed, ends_with_escape, is_own_word};
+pub(crate) use self::presumed::{Presumed, ends_with_escape, is_separate_word};
 pub(crate) use self::safe::Safe;
 pub(crate) use self::secrets::{Reach, Secrets};
-use crate::model::text::Tally;
+use crate::model::text::{Tally, pattern, split_once};
 
 /// The text that replaces a secret.
 pub(crate) const SECRET: &str = "‹secret›";
@@ -39,30 +39,37 @@ pub(crate) const SECRET: &str = "‹secret›";
 /// The prefix of the text with which `scrub` replaces a secret. Eight hexadecimal digits follow.
 pub(crate) const SCRUBBED: &str = "REDACTED_";
 
-const LEARNED: (&str, &str) = (
-    "seen-before",
-    "a value that stands in a secret field anywhere in the log",
-);
-const PRESUMED: (&str, &str) = (
-    "not-shown-public",
-    "a value of a resource whose plan hides one, unless the log shows it to be public",
-);
-const NAMED: (&str, &str) = (
-    "named-field",
-    "a header, field or attribute that is named like a secret",
-);
-const ENCODED: (&str, &str) = ("base64", "encoded text that holds a secret");
+/// How `tflogdiff rules` lists a rule that is not in the table of shapes.
+struct RuleName {
+    name: &'static str,
+    reason: &'static str,
+}
+
+const LEARNED: RuleName = RuleName {
+    name: "seen-before",
+    reason: "a value that stands in a secret field anywhere in the log",
+};
+const PRESUMED: RuleName = RuleName {
+    name: "not-shown-public",
+    reason: "a value of a resource whose plan hides one, unless the log shows it to be public",
+};
+const NAMED: RuleName = RuleName {
+    name: "named-field",
+    reason: "a header, field or attribute that is named like a secret",
+};
+const ENCODED: RuleName = RuleName {
+    name: "base64",
+    reason: "encoded text that holds a secret",
+};
 
 /// The name and reason of every built-in rule.
 pub(crate) fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
-    [LEARNED, PRESUMED]
-        .into_iter()
-        .chain(
-            shapes::SHAPES
-                .iter()
-                .map(|shape| (shape.name, shape.reason)),
-        )
-        .chain([NAMED, ENCODED])
+    let first = [LEARNED, PRESUMED].map(|rule| (rule.name, rule.reason));
+    let shapes = shapes::SHAPES
+        .iter()
+        .map(|shape| (shape.name, shape.reason));
+    let last = [NAMED, ENCODED].map(|rule| (rule.name, rule.reason));
+    first.into_iter().chain(shapes).chain(last)
 }
 
 /// The user's settings: further patterns to redact, and `--show-secrets`.
@@ -157,21 +164,21 @@ impl Redactor {
             if let Some(presumed) = presumed {
                 hits.extend(presumed.find(text).map(|(span, _)| Hit {
                     span,
-                    rule: PRESUMED.0,
+                    rule: PRESUMED.name,
                 }));
             }
         }
         shapes::find(raw, &mut hits);
         hits.extend(assignments::find(raw).into_iter().map(|span| Hit {
             span,
-            rule: NAMED.0,
+            rule: NAMED.name,
         }));
         let encoded = encoded::find(raw, &|decoded| {
             !self.find_with(decoded, presumed).is_empty()
         });
         hits.extend(encoded.into_iter().map(|span| Hit {
             span,
-            rule: ENCODED.0,
+            rule: ENCODED.name,
         }));
         hits.sort_by_key(|hit| hit.span.start);
         hits.dedup_by(|later, earlier| {
@@ -193,7 +200,7 @@ impl Redactor {
             .flat_map(|learned| learned.find(raw))
             .map(|span| Hit {
                 span,
-                rule: LEARNED.0,
+                rule: LEARNED.name,
             })
     }
 
@@ -221,7 +228,8 @@ impl Redactor {
         if hits.is_empty() {
             return Safe::redacted(raw);
         }
-        let (mut redacted, mut copied) = (String::new(), 0);
+        let mut redacted = String::new();
+        let mut copied = 0;
         for hit in hits {
             self.tally.add(hit.rule);
             redacted.extend([&raw[copied..hit.span.start], SECRET]);
@@ -248,7 +256,7 @@ impl Redactor {
     /// Redacts a vertex's address. Block names come from the configuration, so only a quoted
     /// instance key can hold a secret.
     pub(crate) fn address(&self, raw: &str) -> Safe {
-        let Some((first, _)) = crate::model::text::split_once(raw, "[\"") else {
+        let Some((first, _)) = split_once(raw, "[\"") else {
             return Safe::redacted(raw);
         };
         let first = first.len();
@@ -260,15 +268,12 @@ impl Redactor {
         {
             return Safe::redacted(raw);
         }
-        let (mut redacted, mut copied) = (raw[..first].to_owned(), first);
-        for key in crate::model::text::pattern!(r#""(?:[^"\\]|\\.)*""#)
-            .find_iter(raw)
-            .map(|quoted| quoted.start() + 1..quoted.end() - 1)
-        {
-            redacted.extend([
-                raw.get(copied..key.start).unwrap_or(""),
-                &self.text(&raw[key.clone()]),
-            ]);
+        let mut redacted = raw[..first].to_owned();
+        let mut copied = first;
+        for quoted in pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(raw) {
+            let key = quoted.start() + 1..quoted.end() - 1;
+            redacted.push_str(raw.get(copied..key.start).unwrap_or(""));
+            redacted.push_str(&self.text(&raw[key.clone()]));
             copied = key.end;
         }
         Safe::redacted(&(redacted + &self.text(&raw[copied..])))
@@ -279,7 +284,7 @@ impl Redactor {
         if self.policy.shows_secrets {
             return Safe::redacted(raw);
         }
-        self.tally.add(NAMED.0);
+        self.tally.add(NAMED.name);
         Safe::secret()
     }
 }
@@ -291,7 +296,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn secrets_go_in_every_spelling() {
+    fn a_secret_is_redacted_in_every_notation() {
         for text in [
             r#"{"adminPassword": "S3CR3T x", "a": 1}"#,
             r#"body="{\"client_secret\":\"S3CR3T\"}""#,

@@ -1,7 +1,7 @@
 //! Decides from a field's name and value whether it holds a secret.
 //!
 //! The name alone is not enough: `db_password` holds one, `password_length` does not, and
-//! `password_encryption` might. So a name is classified first, and in the doubtful classes the look
+//! `password_encryption` might. So a name is classified first, and in the uncertain classes the look
 //! of the value decides.
 
 use std::sync::LazyLock;
@@ -69,6 +69,7 @@ enum Naming {
     Harmless,
     /// The field may hold a secret or a setting about one, as `password_encryption` may.
     Mentions,
+    /// The field holds a secret, as `db_password` does.
     Holds,
     /// The field holds a secret only if its value looks random, as with `stripe_key`.
     Key,
@@ -86,18 +87,22 @@ pub(crate) fn may_be_secret_name(path: &str) -> bool {
 }
 
 pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
-    match naming(path) {
+    let naming = naming(path);
+    if naming == Naming::Harmless || !is_informative(value) || is_reference(value) {
+        return false;
+    }
+    match naming {
         Naming::Harmless => false,
-        _ if !is_informative(value) || is_reference(value) => false,
         Naming::Mentions => !reads_as_setting(value),
         Naming::Key => looks_random(value),
-        // An API's `authorization` is often the name of a scheme, such as `AWS_IAM` or `none`.
-        Naming::Holds => {
-            !(path.to_lowercase().ends_with("authorization")
-                && pattern!("^(?:[A-Z_]{3,24}|(?i-u:none|basic|bearer|custom|anonymous))$")
-                    .is_match(value))
-        }
+        Naming::Holds => !is_authorization_scheme(path, value),
     }
+}
+
+/// An API's `authorization` is often only the name of a scheme, such as `AWS_IAM` or `none`.
+fn is_authorization_scheme(path: &str, value: &str) -> bool {
+    path.to_lowercase().ends_with("authorization")
+        && pattern!("^(?:[A-Z_]{3,24}|(?i-u:none|basic|bearer|custom|anonymous))$").is_match(value)
 }
 
 /// Whether the value is an ARN or a CIDR block. These identify something and grant no access, even
@@ -129,18 +134,18 @@ fn naming(path: &str) -> Naming {
         .rsplit(['.', '[', ']', '"'])
         .filter(|name| name.contains(char::is_alphabetic));
     let name = names.next().unwrap_or("");
-    let own_letters = letters(name);
+    let name_letters = letters(name);
     if HARMLESS_ENDINGS
         .iter()
         .chain(SETTING_ENDINGS)
-        .any(|ending| own_letters.ends_with(ending))
+        .any(|ending| name_letters.ends_with(ending))
     {
         return Naming::Harmless;
     }
-    // A field nested in `secret` or `password` is secret too. Under other secret words it is only
-    // doubtful, since a block such as `cookies` often holds just settings.
+    // A field nested in `secret` or `password` is secret too. Under other secret words it only
+    // may be, since a block such as `cookies` often holds just settings.
     let holders: Vec<_> = names
-        .filter(|name| own_naming(name) == Naming::Holds)
+        .filter(|name| naming_of_segment(name) == Naming::Holds)
         .map(letters)
         .collect();
     let is_whole = |name: &String| {
@@ -148,20 +153,27 @@ fn naming(path: &str) -> Naming {
             .iter()
             .any(|word| name.starts_with(word))
     };
-    match own_naming(name) {
-        _ if holders.iter().any(is_whole) => Naming::Holds,
+    if holders.iter().any(is_whole) {
+        return Naming::Holds;
+    }
+    match naming_of_segment(name) {
         Naming::Harmless | Naming::Key if !holders.is_empty() => Naming::Mentions,
-        own => own,
+        other => other,
     }
 }
 
-fn own_naming(name: &str) -> Naming {
+/// Classifies one name of a path, without regard to its parents.
+fn naming_of_segment(name: &str) -> Naming {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_abbreviated = name.eq_ignore_ascii_case("pass")
         || ["_pass", "-pass", "_PASS", "Pass"]
             .iter()
             .any(|ending| name.ends_with(ending));
-    let (is_variable, name) = (name.ends_with("_KEY"), letters(name));
+    if is_abbreviated {
+        return Naming::Holds;
+    }
+    let is_variable = name.ends_with("_KEY");
+    let name = letters(name);
     let after_word = SECRET_WORDS
         .iter()
         .filter_map(|word| Some(name.rsplit_once(word)?.1))
@@ -172,7 +184,6 @@ fn own_naming(name: &str) -> Naming {
             .any(|public| kind == *public || public.len() > 2 && kind.ends_with(public))
     });
     match after_word {
-        _ if is_abbreviated => Naming::Holds,
         Some(rest) if rest.is_empty() || HOLDING_ENDINGS.contains(&rest) => Naming::Holds,
         Some(_) => Naming::Mentions,
         None if is_key && is_variable => Naming::Mentions,
@@ -211,16 +222,6 @@ fn reads_as_setting(value: &str) -> bool {
 /// A fast prefilter. If it is false, no field in the text is treated as named like a secret.
 pub(crate) fn might_hold_secrets(text: &str) -> bool {
     static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let separated = |word: &&str| match word
-            .strip_suffix("key")
-            .or_else(|| word.strip_suffix("string"))
-            .or_else(|| word.strip_suffix("pass"))
-        {
-            Some(first) => ["", "_", "-"]
-                .map(|separator| format!("{first}{separator}{}", &word[first.len()..]))
-                .to_vec(),
-            None => vec![(*word).to_owned()],
-        };
         let hints = SECRET_WORDS
             .iter()
             .chain(&[
@@ -234,7 +235,7 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
                 "kube_config",
                 "_assertion",
             ])
-            .flat_map(separated)
+            .flat_map(|word| with_separators(word))
             .chain(["_key", "-key", "key1", "key2"].map(str::to_owned));
         AhoCorasick::builder()
             .kind(Some(AhoCorasickKind::DFA))
@@ -245,6 +246,18 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
     HINTS.is_match(text)
 }
 
+/// The ways to write a compound word: `apikey`, `api_key` and `api-key`.
+fn with_separators(word: &str) -> Vec<String> {
+    for second in ["key", "string", "pass"] {
+        if let Some(first) = word.strip_suffix(second) {
+            return ["", "_", "-"]
+                .map(|separator| format!("{first}{separator}{second}"))
+                .to_vec();
+        }
+    }
+    vec![word.to_owned()]
+}
+
 /// Whether a value could reveal anything. Booleans, empty values and placeholders such as `***` or
 /// `(sensitive value)` cannot.
 pub(super) fn is_informative(value: &str) -> bool {
@@ -252,7 +265,8 @@ pub(super) fn is_informative(value: &str) -> bool {
         value,
         "" | "true" | "false" | "null" | "nil" | "<nil>" | "<computed>" | "<sensitive>"
     );
-    // `(sensitive value)`, or a Go dump's `(*string)(0xc000123450)`. A password can start with a bracket too.
+    // `(sensitive value)`, or a Go dump's `(*string)(0xc000123450)`. A password can start with a
+    // bracket too.
     let is_placeholder = value.starts_with('‹')
         || value.starts_with('(')
             && pattern!(

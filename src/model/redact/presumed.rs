@@ -9,15 +9,15 @@ use std::ops::Range;
 use aho_corasick::AhoCorasick;
 
 use super::Reach;
-use super::learned::spellings;
+use super::learned::escaped_forms;
 use crate::model::text::pattern;
 
 pub(crate) struct Presumed {
     finder: AhoCorasick,
     /// The presumed secrets, sorted for binary search.
     values: Vec<(String, Reach)>,
-    /// For each pattern of `finder`, the index of the value that it spells.
-    spelled: Vec<usize>,
+    /// For each pattern of `finder`, the index of the value that it is a form of.
+    value_indexes: Vec<usize>,
     /// The length of the shortest value that is hidden anywhere, and not only as a whole value.
     shortest_anywhere: usize,
 }
@@ -29,10 +29,10 @@ impl Presumed {
             return None;
         }
         let mut patterns = Vec::new();
-        let mut spelled = Vec::new();
+        let mut value_indexes = Vec::new();
         for (index, value) in values.keys().enumerate() {
-            patterns.extend(spellings(value));
-            spelled.resize(patterns.len(), index);
+            patterns.extend(escaped_forms(value));
+            value_indexes.resize(patterns.len(), index);
         }
         let anywhere = values
             .iter()
@@ -44,7 +44,7 @@ impl Presumed {
                 .unwrap_or(usize::MAX),
             finder: AhoCorasick::new(patterns).ok()?,
             values: values.clone().into_iter().collect(),
-            spelled,
+            value_indexes,
         })
     }
 
@@ -63,7 +63,7 @@ impl Presumed {
             .into_iter()
             .flatten()
             .filter_map(move |found| {
-                let (value, reach) = &self.values[self.spelled[found.pattern().as_usize()]];
+                let (value, reach) = &self.values[self.value_indexes[found.pattern().as_usize()]];
                 let before = text.get(..found.start())?;
                 let after = text.get(found.end()..)?;
                 let fits = match reach {
@@ -106,7 +106,7 @@ fn is_whole_value(before: &str, after: &str) -> bool {
 
 fn stands_alone(before: &str, value: &str, after: &str) -> bool {
     if is_word(value) {
-        return is_own_word(before, after);
+        return is_separate_word(before, after);
     }
     let continues_before = value.starts_with(char::is_alphanumeric)
         && before.ends_with(char::is_alphanumeric)
@@ -123,7 +123,7 @@ fn is_word(value: &str) -> bool {
 
 /// Whether the plain word between `before` and `after` stands alone as a value. In
 /// `aws_db_instance.postgres`, `postgres-15` and `postgres = 1` it is a name, or part of one.
-pub(crate) fn is_own_word(before: &str, after: &str) -> bool {
+pub(crate) fn is_separate_word(before: &str, after: &str) -> bool {
     let is_joined = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
     let follows_word = before
         .trim_end_matches(['\\', '"'])

@@ -66,9 +66,9 @@ impl Safe {
     /// The text with a literal added at each end.
     pub(crate) fn wrap(&self, before: &'static str, after: &'static str) -> Safe {
         let mut text = EcoString::with_capacity(before.len() + self.0.len() + after.len());
-        [before, &self.0, after]
-            .into_iter()
-            .for_each(|part| text.push_str(part));
+        for part in [before, &self.0, after] {
+            text.push_str(part);
+        }
         Safe(text)
     }
 
@@ -106,15 +106,14 @@ impl Safe {
         &self,
         edits: impl IntoIterator<Item = (Range<usize>, &'a Safe)>,
     ) -> Option<Safe> {
-        let (mut spliced, mut copied) = (None::<String>, 0);
+        let mut spliced: Option<String> = None;
+        let mut copied = 0;
         for (range, new) in edits {
             if spliced.is_none() && range == (0..self.0.len()) && !range.is_empty() {
                 return Some(new.clone());
             }
-            if let Some(before) = self
-                .0
-                .get(copied..range.start)
-                .filter(|_| self.0.is_char_boundary(range.end))
+            if self.0.is_char_boundary(range.end)
+                && let Some(before) = self.0.get(copied..range.start)
             {
                 spliced
                     .get_or_insert_default()

@@ -130,15 +130,14 @@ static PREFILTER: LazyLock<Prefilter> =
 static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
 pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
-    let open = PREFILTER.candidates(text);
-    if open.is_empty() {
+    let candidates = PREFILTER.candidates(text);
+    if candidates.is_empty() {
         return;
     }
-    for (index, shape) in SHAPES
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| open.has(*index))
-    {
+    for (index, shape) in SHAPES.iter().enumerate() {
+        if !candidates.has(index) {
+            continue;
+        }
         let pattern = COMPILED[index]
             .get_or_init(|| Regex::new(shape.pattern).expect("every shape is tested"));
         for found in pattern.captures_iter(text) {
