@@ -60,11 +60,17 @@ impl ValueNode {
 
     /// The node's value, unless it has children. A sensitive node always counts as a leaf.
     pub(crate) fn leaf(&self) -> Option<Value<Raw>> {
+        if self.is_sensitive {
+            return Some(self.hidden());
+        }
         match &self.shape {
-            _ if self.is_sensitive => Some(self.hidden()),
             ValueShape::Leaf(value) => Some(value.clone()),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(self.shape, ValueShape::Leaf(Value::Null))
     }
 
     /// The node as a `Value::Sensitive`, with a digest for comparing if the log shows its content.
@@ -156,9 +162,11 @@ impl ValueNode {
     }
 
     fn hash_content(&self, hasher: &mut impl Hasher) -> Option<()> {
+        if self.is_edited {
+            return None;
+        }
         std::mem::discriminant(&self.shape).hash(hasher);
         match &self.shape {
-            _ if self.is_edited => return None,
             ValueShape::Leaf(Value::Unknown) => return None,
             ValueShape::Leaf(value) => value.hash(hasher),
             ValueShape::Json(inner) => inner.hash_content(hasher)?,

@@ -4,9 +4,9 @@
 //! different ways, so the printed signs are not trusted: the two lists are aligned again.
 
 use foldhash::{HashMap, HashSet};
-use itertools::{EitherOrBoth, Itertools};
-use similar::{Algorithm, DiffOp};
+use itertools::Itertools;
 
+use super::list_alignment::{Aligned, aligned_by_content, anchors, have_same_layout, width};
 use super::{After, Attribute, Printed};
 use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Action, LineNumber, Marker, Path, Raw, Value};
@@ -33,9 +33,6 @@ enum PartChange {
     Unchanged,
 }
 
-/// An element of the old list, of the new one, or of both.
-type Aligned<'a> = EitherOrBoth<&'a ValueNode>;
-
 impl Edits {
     pub(super) fn of_text() -> Edits {
         Edits {
@@ -44,6 +41,7 @@ impl Edits {
         }
     }
 
+    /// Lists what changes from `old` to `new`, under `path`. Either may be absent.
     pub(super) fn between(
         &mut self,
         path: Path<Raw>,
@@ -74,7 +72,9 @@ impl Edits {
             [old, new].map(|side| side.and_then(ValueNode::members).unwrap_or(&[]));
         if matches!(action, Action::Delete | Action::Forget) {
             // The action already says that every attribute goes, so do not list each as removed.
-            if let Some(old) = old.filter(|_| !before.is_empty()) {
+            if let Some(old) = old
+                && !before.is_empty()
+            {
                 self.unchanged(root, old);
             }
             return;
@@ -100,10 +100,10 @@ impl Edits {
         if old.forces_replacement || new.forces_replacement {
             self.forcing.push(path.clone());
         }
-        if is_null(new) {
+        if new.is_null() {
             return self.whole(path, old, PartChange::Removed);
         }
-        if is_null(old) {
+        if old.is_null() {
             return self.whole(path, new, PartChange::Added);
         }
         if old.is_sensitive || new.is_sensitive {
@@ -133,6 +133,7 @@ impl Edits {
         }
     }
 
+    /// Lists the changes inside two lists or objects, or between values of different types.
     fn parts(&mut self, path: Path<Raw>, old: &ValueNode, new: &ValueNode) {
         if let Some((before, after)) = old.members().zip(new.members()) {
             self.members(&path, before, after);
@@ -201,7 +202,7 @@ impl Edits {
                 self.push(path, None, After::Set(Value::String(Raw::new())), new.line);
                 continue;
             }
-            if is_null(new) && old.is_some_and(|old| !is_null(old)) && !path.may_be_in_block() {
+            if new.is_null() && old.is_some_and(|old| !old.is_null()) && !path.may_be_in_block() {
                 let kept = After::Set(Value::Untyped("kept, with null".into()));
                 self.push(path.child(Marker::Nulled.name()), None, kept, new.line);
             }
@@ -221,10 +222,8 @@ impl Edits {
         // new elements in different ways, but agree on the counts.
         let [old, new] =
             [before, after].map(|list| list.iter().filter(|it| it.is_sensitive).count());
-        let (secrets, others) = (
-            new.cmp(&old),
-            (after.len() - new).cmp(&(before.len() - old)),
-        );
+        let secrets = new.cmp(&old);
+        let others = (after.len() - new).cmp(&(before.len() - old));
         if secrets.is_ne() && secrets == others.reverse() {
             self.sensitivity(
                 path,
@@ -251,6 +250,7 @@ impl Edits {
         }
     }
 
+    /// Compares two lists of objects or lists. Each element gets an index in its path.
     fn numbered_elements(&mut self, path: &Path<Raw>, before: &[ValueNode], after: &[ValueNode]) {
         let length = |list: &[ValueNode]| list.iter().map(width).sum::<usize>();
         let unplaced = after.iter().find_map(|node| match node.shape {
@@ -298,17 +298,22 @@ impl Edits {
         }
 
         let was_in_edited_list = std::mem::replace(&mut self.is_in_edited_list, true);
-        let (mut old_index, mut new_index, mut ordinal) = (0, 0, 0);
+        let mut old_index = 0;
+        let mut new_index = 0;
+        let mut ordinal = 0;
         let new_length = length(after);
         for element in elements {
             let (old, new) = element.left_and_right();
             if new.or(old).and_then(ValueNode::unprinted_count).is_none() {
                 ordinal += 1;
-                let path = match new {
-                    _ if unplaced.is_some() => path.unplaced(ordinal),
-                    Some(_) => path.index(new_index),
-                    None if old_index >= new_length => path.index(old_index),
-                    None => path.old_index(old_index),
+                let path = if unplaced.is_some() {
+                    path.unplaced(ordinal)
+                } else if new.is_some() {
+                    path.index(new_index)
+                } else if old_index >= new_length {
+                    path.index(old_index)
+                } else {
+                    path.old_index(old_index)
                 };
                 self.between(path, old, new);
             }
@@ -319,28 +324,20 @@ impl Edits {
     }
 
     /// Lists every leaf of a value that is added, removed or left alone as a whole.
-    fn whole(&mut self, path: Path<Raw>, node: &ValueNode, fate: PartChange) {
-        let (ValueShape::List(_) | ValueShape::Object(_) | ValueShape::Json(_), false) =
-            (&node.shape, node.is_sensitive)
-        else {
-            // An unchanged sensitive value has nothing to compare, so treat it as context.
-            let is_hidden = node.is_sensitive && fate == PartChange::Kept;
-            return self.leaf(
-                path,
-                node,
-                if is_hidden {
-                    PartChange::Unchanged
-                } else {
-                    fate
-                },
-            );
-        };
+    fn whole(&mut self, path: Path<Raw>, node: &ValueNode, change: PartChange) {
+        // An unchanged sensitive value has nothing to compare, so treat it as context.
+        if node.is_sensitive && change == PartChange::Kept {
+            return self.leaf(path, node, PartChange::Unchanged);
+        }
+        if node.is_sensitive || matches!(node.shape, ValueShape::Leaf(_)) {
+            return self.leaf(path, node, change);
+        }
         if node.forces_replacement {
             self.forcing.push(path.clone());
         }
         match &node.shape {
             ValueShape::Json(inner) => {
-                if fate == PartChange::Added {
+                if change == PartChange::Added {
                     let encoding = After::Set(Value::Untyped("JSON in a string".into()));
                     self.push(
                         path.child(Marker::Encoding.name()),
@@ -349,32 +346,32 @@ impl Edits {
                         node.line,
                     );
                 }
-                self.whole(path, inner, fate);
+                self.whole(path, inner, change);
             }
             ValueShape::Object(members) => {
                 for (name, member) in members
                     .iter()
                     .filter(|(_, it)| it.unprinted_count().is_none())
                 {
-                    self.whole(path.child(name), member, fate);
+                    self.whole(path.child(name), member, change);
                 }
             }
             ValueShape::List(elements) if elements.iter().all(is_plain) => {
-                let mut fate = fate;
-                if fate == PartChange::Removed {
+                let mut change = change;
+                if change == PartChange::Removed {
                     let old = Value::List(elements.iter().filter_map(ValueNode::leaf).collect());
                     self.push(path.clone(), Some(old), After::Removed, node.line);
-                    fate = PartChange::Unchanged;
+                    change = PartChange::Unchanged;
                 }
                 for element in elements {
-                    self.leaf(path.each(), element, fate);
+                    self.leaf(path.each(), element, change);
                 }
             }
             ValueShape::List(elements) => {
                 let mut index = 0;
                 for element in elements {
                     if element.unprinted_count().is_none() {
-                        self.whole(path.index(index), element, fate);
+                        self.whole(path.index(index), element, change);
                     }
                     index += width(element);
                 }
@@ -383,7 +380,7 @@ impl Edits {
         }
     }
 
-    fn leaf(&mut self, path: Path<Raw>, node: &ValueNode, fate: PartChange) {
+    fn leaf(&mut self, path: Path<Raw>, node: &ValueNode, change: PartChange) {
         let value = match node.leaf() {
             // Plan text hides this value only because the other side is sensitive. The JSON shows
             // it, so mark it uncertain to avoid a false difference between the two.
@@ -394,7 +391,7 @@ impl Edits {
         if node.forces_replacement {
             self.forcing.push(path.clone());
         }
-        match fate {
+        match change {
             PartChange::Added => self.push(path, None, After::Set(value), node.line),
             PartChange::Removed => self.push(path, Some(value), After::Removed, node.line),
             PartChange::Kept => self.push(path, Some(value), After::Kept, node.line),
@@ -438,19 +435,15 @@ impl Edits {
     }
 }
 
-fn is_null(node: &ValueNode) -> bool {
-    matches!(node.shape, ValueShape::Leaf(Value::Null))
-}
-
 /// Whether the new object has members, and each of them is a null that had a value before.
 /// A sensitive value does not count, since the text prints it as changed and not as removed.
 fn nulls_every_member(before: &[(Raw, ValueNode)], after: &[(Raw, ValueNode)]) -> bool {
-    if after.is_empty() || !after.iter().all(|(_, node)| is_null(node)) {
+    if after.is_empty() || !after.iter().all(|(_, node)| node.is_null()) {
         return false;
     }
     let with_values = before
         .iter()
-        .filter(|(_, node)| !is_null(node) && !node.is_sensitive);
+        .filter(|(_, node)| !node.is_null() && !node.is_sensitive);
     let had_values: HashSet<&Raw> = with_values.map(|(name, _)| name).collect();
     after.iter().all(|(name, _)| had_values.contains(name))
 }
@@ -464,7 +457,8 @@ fn is_plain(node: &ValueNode) -> bool {
     node.is_sensitive || matches!(&node.shape, ValueShape::Leaf(value) if *value != Value::EmptyMap)
 }
 
-/// Whether only the sensitivity of a list's elements changes. `None` if a plan's text leaves that open.
+/// Whether only the sensitivity of a list's elements changes. `None` if a plan's text does not
+/// show that.
 fn keeps_values(before: &[ValueNode], after: &[ValueNode]) -> Option<bool> {
     let [old, new] = [before, after].map(|list| {
         list.iter()
@@ -485,62 +479,4 @@ fn keeps_values(before: &[ValueNode], after: &[ValueNode]) -> Option<bool> {
 /// Whether it was printed as `(sensitive value)`.
 fn is_hidden(node: &ValueNode) -> bool {
     matches!(node.shape, ValueShape::Leaf(Value::Sensitive(_)))
-}
-
-/// How many places in its list an element takes.
-fn width(node: &ValueNode) -> usize {
-    node.unprinted_count().unwrap_or(1)
-}
-
-/// Whether two lists have one length, with their hidden elements in the same places.
-fn have_same_layout(before: &[ValueNode], after: &[ValueNode]) -> bool {
-    let [before, after] = [before, after].map(|list| list.iter().map(ValueNode::unprinted_count));
-    before.eq(after)
-}
-
-/// The old and the new position of each element that is hidden in whole or in part.
-///
-/// What is hidden is unchanged, so such an element goes only with the one that it was printed with.
-fn anchors<'a>(
-    before: &[ValueNode],
-    after: &'a [ValueNode],
-) -> impl Iterator<Item = (usize, usize)> + use<'a> {
-    let is_anchor = |(_, node): &(usize, &ValueNode)| node.has_unprinted();
-    let old = before.iter().enumerate().filter(is_anchor);
-    let old: Vec<_> = old.map(|(at, node)| (at, node.line)).collect();
-    let new = after.iter().enumerate().filter(is_anchor);
-    old.into_iter()
-        .merge_join_by(new, |(_, line), (_, node)| line.cmp(&node.line))
-        .filter_map(|pair| pair.both().map(|(old, new)| (old.0, new.0)))
-}
-
-/// Pairs equal elements in their order, and then each removed one with an added one in its place.
-/// Nothing aligns across the [`anchors`].
-fn aligned_by_content<'a>(before: &'a [ValueNode], after: &'a [ValueNode]) -> Vec<Aligned<'a>> {
-    let mut aligned = Vec::new();
-    let (mut old_start, mut new_start) = (0, 0);
-    for (old, new) in anchors(before, after) {
-        align(
-            &before[old_start..old],
-            &after[new_start..new],
-            &mut aligned,
-        );
-        aligned.push(Aligned::Both(&before[old], &after[new]));
-        (old_start, new_start) = (old + 1, new + 1);
-    }
-    align(&before[old_start..], &after[new_start..], &mut aligned);
-    aligned
-}
-
-fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<Aligned<'a>>) {
-    let digests = |list: &[ValueNode], side: u8| -> Vec<_> {
-        let digest =
-            |(index, node): (usize, &ValueNode)| node.content_digest().ok_or((side, index));
-        list.iter().enumerate().map(digest).collect()
-    };
-    let operations =
-        similar::capture_diff_slices(Algorithm::Myers, &digests(before, 0), &digests(after, 1));
-    for (_, old, new) in operations.iter().map(DiffOp::as_tag_tuple) {
-        aligned.extend(before[old].iter().zip_longest(&after[new]));
-    }
 }

@@ -80,33 +80,17 @@ impl JsonValues {
         place: Place<'_>,
     ) -> Result<Option<ValueNode>> {
         let node = self.node(marked, place, 0)?;
-        Ok(Some(node).filter(|node| !is_null(node)))
+        Ok(Some(node).filter(|node| !node.is_null()))
     }
 
     fn node(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<ValueNode> {
         if depth > VALUE_DEPTH {
             bail!(LimitExceeded::Nesting(self.line));
         }
-        let text = marked.value.get();
-        let shape = match text.as_bytes().first() {
-            _ if *marked.unknown == true => ValueShape::Leaf(Value::Unknown),
-            Some(b'{') => self.object(marked, place, depth)?,
-            Some(b'[') => {
-                let elements: Vec<&RawValue> = serde_json::from_str(text)?;
-                let node =
-                    |(index, element)| self.node(marked.part(element, index), place, depth + 1);
-                ValueShape::list(
-                    elements
-                        .into_iter()
-                        .enumerate()
-                        .map(node)
-                        .collect::<Result<_>>()?,
-                )
-            }
-            Some(b'"') => self.string(serde_json::from_str(text)?, marked, place, depth),
-            Some(b't' | b'f') => ValueShape::Leaf(Value::Bool(text == "true")),
-            Some(b'n') | None => ValueShape::Leaf(Value::Null),
-            Some(_) => ValueShape::Leaf(tree::number(text)),
+        let shape = if *marked.unknown == true {
+            ValueShape::Leaf(Value::Unknown)
+        } else {
+            self.shape(marked, place, depth)?
         };
         Ok(ValueNode {
             is_sensitive: *marked.sensitive == true,
@@ -114,17 +98,34 @@ impl JsonValues {
         })
     }
 
+    fn shape(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<ValueShape> {
+        let text = marked.value.get();
+        Ok(match text.as_bytes().first() {
+            Some(b'{') => self.object(marked, place, depth)?,
+            Some(b'[') => self.list(marked, place, depth)?,
+            Some(b'"') => self.string(serde_json::from_str(text)?, marked, place, depth),
+            Some(b't' | b'f') => ValueShape::Leaf(Value::Bool(text == "true")),
+            Some(b'n') | None => ValueShape::Leaf(Value::Null),
+            Some(_) => ValueShape::Leaf(tree::number(text)),
+        })
+    }
+
+    fn list(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<ValueShape> {
+        let elements: Vec<&RawValue> = serde_json::from_str(marked.value.get())?;
+        let mut nodes = Vec::with_capacity(elements.len());
+        for (index, element) in elements.into_iter().enumerate() {
+            nodes.push(self.node(marked.part(element, index), place, depth + 1)?);
+        }
+        Ok(ValueShape::list(nodes))
+    }
+
     fn object(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<ValueShape> {
         let mut values: BTreeMap<String, &RawValue> = serde_json::from_str(marked.value.get())?;
         // An unknown member is missing from the value, and appears only in the marks.
-        for (name, _) in marked
-            .unknown
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, mark)| **mark == true)
-        {
-            values.entry(name.clone()).or_insert(RawValue::NULL);
+        for (name, mark) in marked.unknown.as_object().into_iter().flatten() {
+            if *mark == true {
+                values.entry(name.clone()).or_insert(RawValue::NULL);
+            }
         }
         let mut members = Vec::with_capacity(values.len());
         for (name, value) in &values {
@@ -134,7 +135,7 @@ impl JsonValues {
                 other => other,
             };
             let node = self.node(marked.part(value, name), inner, depth + 1)?;
-            if !is_null(&node) || matches!(place, Place::Argument | Place::FinalOutput) {
+            if !node.is_null() || matches!(place, Place::Argument | Place::FinalOutput) {
                 members.push((name.as_str().into(), node));
             }
         }
@@ -165,8 +166,4 @@ impl JsonValues {
         }
         ValueShape::Leaf(Value::String(text.into()))
     }
-}
-
-fn is_null(node: &ValueNode) -> bool {
-    matches!(node.shape, ValueShape::Leaf(Value::Null))
 }

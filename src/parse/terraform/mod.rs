@@ -16,6 +16,7 @@ pub(crate) mod flags;
 mod ignored_records;
 mod json_values;
 mod line_ends;
+mod list_alignment;
 pub(crate) mod messages;
 mod prompts;
 mod provider;

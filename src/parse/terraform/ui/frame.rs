@@ -147,8 +147,11 @@ impl OpenValue {
     }
 
     fn node(&self, mut parts: Vec<(Raw, ValueNode)>) -> Option<ValueNode> {
+        if self.is_sensitive {
+            let hidden = ValueShape::Leaf(Value::Sensitive(None));
+            return Some(ValueNode::new(hidden, self.line));
+        }
         let shape = match self.kind {
-            _ if self.is_sensitive => ValueShape::Leaf(Value::Sensitive(None)),
             FrameKind::Conversion => return parts.pop().map(|(_, node)| node),
             FrameKind::Json => ValueShape::Json(Box::new(parts.pop()?.1)),
             FrameKind::Object => {
@@ -210,20 +213,16 @@ fn add_part(parts: &mut Vec<(Raw, ValueNode)>, slot: Slot, node: ValueNode) {
 /// Appends a block to the list of its type. Blocks of one type are printed together, so only the
 /// last member is checked.
 fn add_block(parts: &mut Vec<(Raw, ValueNode)>, name: &Raw, block: ValueNode) {
-    match parts.last_mut() {
-        Some((
-            last,
-            ValueNode {
-                shape: ValueShape::List(blocks),
-                ..
-            },
-        )) if last == name => blocks.push(block),
-        _ => {
-            let line = block.line;
-            parts.push((
-                name.clone(),
-                ValueNode::new(ValueShape::List(vec![block]), line),
-            ));
-        }
+    if let Some((last_name, last)) = parts.last_mut()
+        && last_name == name
+        && let ValueShape::List(blocks) = &mut last.shape
+    {
+        blocks.push(block);
+    } else {
+        let line = block.line;
+        parts.push((
+            name.clone(),
+            ValueNode::new(ValueShape::List(vec![block]), line),
+        ));
     }
 }

@@ -119,12 +119,15 @@ fn shape_of(text: &str, line: LineNumber) -> ValueShape {
         "{}" | "tomap({})" => Value::EmptyMap,
         "jsonencode([])" => return encoded(Value::List(Vec::new()), line),
         "jsonencode({})" => return encoded(Value::EmptyMap, line),
-        _ if text.starts_with("to") && text.ends_with("(null)") => Value::Null,
-        _ if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() => {
-            tree::number(text)
-        }
-        _ => Value::Untyped(text.into()),
+        other if other.starts_with("to") && other.ends_with("(null)") => Value::Null,
+        other if is_numeric(other) => tree::number(other),
+        other => Value::Untyped(other.into()),
     })
+}
+
+/// The last digit rules out `inf` and `NaN`, which would parse too.
+fn is_numeric(text: &str) -> bool {
+    text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok()
 }
 
 fn encoded(value: Value<Raw>, line: LineNumber) -> ValueShape {

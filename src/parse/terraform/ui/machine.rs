@@ -19,7 +19,7 @@ use crate::parse::terraform::{
 /// `test` send them.
 #[rustfmt::skip]
 const HARMLESS_TYPES: &[&str] = &[
-    "refresh_complete", "resource_drift", "action_progress", "action_complete", "action_errored",
+    "refresh_complete", "action_progress", "action_complete", "action_errored",
     "init", "test_", "state_lock",
 ];
 
@@ -63,70 +63,16 @@ impl MachineReader {
     }
 
     fn read(&mut self, message: &Value, out: &mut Out<'_>) {
-        let text = |pointer: &str| message.pointer(pointer).and_then(Value::as_str);
-        let field = |pointer: &str| text(pointer).unwrap_or("");
-        if field("/type") != "version" {
-            out.emit(Event::Timing(TimingEvent::Stamp(field("/@timestamp"))));
+        let field = |pointer| text_at(message, pointer).unwrap_or("");
+        let kind = field("/type");
+        if kind == "version" {
+            read_version(message, out);
         }
-        match field("/type") {
-            "version" => {
-                let (tool, version) = text("/tofu")
-                    .map_or(("terraform", field("/terraform")), |version| {
-                        ("opentofu", version)
-                    });
-                out.emit(Event::Announced { tool, version });
-                out.emit(Event::Timing(TimingEvent::Stamp(field("/@timestamp"))));
-            }
-            "planned_change" => {
-                let action = match field("/change/action") {
-                    "create" => Action::Create,
-                    "read" => Action::Read,
-                    "update" => Action::Update,
-                    "replace" => Action::Replace,
-                    "delete" => Action::Delete,
-                    "remove" => Action::Forget,
-                    "noop" | "move" | "import" | "open" => Action::Nothing,
-                    _ => Action::Unrecognised,
-                };
-                let vertex = field("/change/resource/addr");
-                if self.is_deposed(&message["change"], action) {
-                    let key = &out.line.to_string();
-                    out.emit(Event::Deposed {
-                        vertex,
-                        key,
-                        action,
-                        source: PlanSource::Shown,
-                    });
-                } else {
-                    out.emit(Event::Planned {
-                        vertex,
-                        action,
-                        source: PlanSource::Shown,
-                    });
-                }
-                reasons::in_message(field("/change/resource/addr"), field("/change/reason"), out);
-                if let Some(old) = text("/change/previous_resource/addr") {
-                    out.reason(field("/change/resource/addr"), ReasonKind::Moved, old);
-                }
-                if let Some(id) = text("/change/importing/id") {
-                    out.fact(text("/change/resource/addr"), FactKind::Import, "", id);
-                }
-            }
-            "resource_drift" if field("/change/action") == "move" => {
-                out.reason(
-                    field("/change/resource/addr"),
-                    ReasonKind::Moved,
-                    field("/change/previous_resource/addr"),
-                );
-            }
-            "resource_drift" if matches!(field("/change/action"), "delete" | "update") => {
-                let how = if field("/change/action") == "delete" {
-                    headings::DELETED
-                } else {
-                    headings::CHANGED
-                };
-                out.fact(text("/change/resource/addr"), FactKind::Drift, "", how);
-            }
+        out.emit(Event::Timing(TimingEvent::Stamp(field("/@timestamp"))));
+        match kind {
+            "version" => {}
+            "planned_change" => self.read_change(&message["change"], out),
+            "resource_drift" => read_drift(&message["change"], out),
             "planned_action_invocation" => {
                 if let Some(action) = addresses::action_block(field("/invocation/action_addr/addr"))
                 {
@@ -138,82 +84,146 @@ impl MachineReader {
                 }
             }
             "action_start" => _ = super::read_sentence(field("/@message"), out),
-            "test_run" if matches!(field("/test_run/progress"), "complete" | "") => {
-                out.emit(Event::Milestone(Milestone::TestShown));
-                super::test::emit_result(
-                    field("/test_run/path"),
-                    field("/test_run/run"),
-                    field("/test_run/status"),
-                    out,
-                );
-            }
-            "test_summary" => {
-                let has_failed = matches!(field("/test_summary/status"), "fail" | "error");
-                out.emit(Event::Milestone(if has_failed {
-                    Milestone::TestsFailed
-                } else {
-                    Milestone::TestsPassed
-                }));
-            }
-            "change_summary" => {
-                let (mark, phase) = match field("/changes/operation") {
-                    "apply" => (Milestone::ApplyDone, Walk::Apply),
-                    "destroy" => (Milestone::DestroyDone, Walk::Apply),
-                    _ => (Milestone::PlanShown, Walk::Plan),
-                };
-                out.emit(Event::Milestone(mark));
-                if let Some(totals) = read_totals(&message["changes"]) {
-                    out.emit(Event::Totals(phase, totals));
-                }
-            }
-            "diagnostic" => {
-                let place = message.pointer("/diagnostic/range/start/line");
-                let place = place
-                    .map(|line| format!("on {} line {line}:", field("/diagnostic/range/filename")));
-                out.emit(Event::Diagnostic(errors::named(Diagnostic {
-                    is_warning: field("/diagnostic/severity") == "warning",
-                    is_laid_out: true,
-                    expression: field("/diagnostic/snippet/code").to_owned(),
-                    summary: field("/diagnostic/summary").into(),
-                    detail: field("/diagnostic/detail").trim_end().to_owned(),
-                    vertex: text("/diagnostic/address").map(str::to_owned),
-                    block: text("/diagnostic/snippet/context").and_then(diagnostic::block_in),
-                    source: place
-                        .into_iter()
-                        .chain(
-                            text("/diagnostic/snippet/code")
-                                .map(|code| format!("  {}", code.trim())),
-                        )
-                        .collect(),
-                    ..Diagnostic::default()
-                })));
-            }
+            "test_run" => read_test_run(&message["test_run"], out),
+            "test_summary" => out.emit(Event::Milestone(match field("/test_summary/status") {
+                "fail" | "error" => Milestone::TestsFailed,
+                _ => Milestone::TestsPassed,
+            })),
+            "change_summary" => read_summary(&message["changes"], out),
+            "diagnostic" => read_diagnostic(&message["diagnostic"], out),
             "outputs" => read_outputs(&message["outputs"], out),
-            "log"
-                if field("/@message")
-                    .trim_start()
-                    .starts_with("Interrupt received") =>
-            {
-                out.emit(Event::Milestone(Milestone::Interrupted))
-            }
-            kind if HARMLESS_TYPES
-                .iter()
-                .any(|harmless| kind.starts_with(harmless)) => {}
-            kind => {
-                // The rest carry the line that the plain interface would print.
-                let line = field("/@message").replacen(": (", " (", 1);
-                if let Some(progress) = progress::parse(&line) {
-                    progress.emit(out);
-                } else if kind != "log"
-                    && !PROGRESS_TYPES.iter().any(|known| kind.starts_with(known))
-                {
-                    out.unrecognised(None, &format!("{kind}: {line}"));
-                } else if kind == "log" && !unknown::is_harmless(&line) {
-                    out.fact(None, FactKind::UnrecognisedOutput, "", &line);
-                }
-            }
+            other => read_other(other, field("/@message"), out),
         }
         out.emit(Event::Milestone(Milestone::MachineUi));
+    }
+
+    fn read_change(&mut self, change: &Value, out: &mut Out<'_>) {
+        let field = |pointer| text_at(change, pointer).unwrap_or("");
+        let action = match field("/action") {
+            "create" => Action::Create,
+            "read" => Action::Read,
+            "update" => Action::Update,
+            "replace" => Action::Replace,
+            "delete" => Action::Delete,
+            "remove" => Action::Forget,
+            "noop" | "move" | "import" | "open" => Action::Nothing,
+            _ => Action::Unrecognised,
+        };
+        let vertex = field("/resource/addr");
+        let source = PlanSource::Shown;
+        if self.is_deposed(change, action) {
+            // The message does not give the object's key, so the line number stands in for it.
+            let key = &out.line.to_string();
+            out.emit(Event::Deposed {
+                vertex,
+                key,
+                action,
+                source,
+            });
+        } else {
+            out.emit(Event::Planned {
+                vertex,
+                action,
+                source,
+            });
+        }
+        reasons::in_message(vertex, field("/reason"), out);
+        if let Some(old) = text_at(change, "/previous_resource/addr") {
+            out.reason(vertex, ReasonKind::Moved, old);
+        }
+        if let Some(id) = text_at(change, "/importing/id") {
+            out.fact(text_at(change, "/resource/addr"), FactKind::Import, "", id);
+        }
+    }
+}
+
+/// The string at a JSON pointer such as `/resource/addr`.
+fn text_at<'a>(json: &'a Value, pointer: &str) -> Option<&'a str> {
+    json.pointer(pointer)?.as_str()
+}
+
+fn read_version(message: &Value, out: &mut Out<'_>) {
+    let (tool, version) = match message["tofu"].as_str() {
+        Some(version) => ("opentofu", version),
+        None => ("terraform", message["terraform"].as_str().unwrap_or("")),
+    };
+    out.emit(Event::Announced { tool, version });
+}
+
+fn read_drift(change: &Value, out: &mut Out<'_>) {
+    let vertex = text_at(change, "/resource/addr");
+    match change["action"].as_str() {
+        Some("move") => {
+            let old = text_at(change, "/previous_resource/addr").unwrap_or("");
+            out.reason(vertex.unwrap_or(""), ReasonKind::Moved, old);
+        }
+        Some("delete") => out.fact(vertex, FactKind::Drift, "", headings::DELETED),
+        Some("update") => out.fact(vertex, FactKind::Drift, "", headings::CHANGED),
+        _ => {}
+    }
+}
+
+fn read_test_run(run: &Value, out: &mut Out<'_>) {
+    let field = |name: &str| run[name].as_str().unwrap_or("");
+    if matches!(field("progress"), "complete" | "") {
+        out.emit(Event::Milestone(Milestone::TestShown));
+        super::test::emit_result(field("path"), field("run"), field("status"), out);
+    }
+}
+
+fn read_summary(changes: &Value, out: &mut Out<'_>) {
+    let (milestone, phase) = match changes["operation"].as_str() {
+        Some("apply") => (Milestone::ApplyDone, Walk::Apply),
+        Some("destroy") => (Milestone::DestroyDone, Walk::Apply),
+        _ => (Milestone::PlanShown, Walk::Plan),
+    };
+    out.emit(Event::Milestone(milestone));
+    if let Some(totals) = read_totals(changes) {
+        out.emit(Event::Totals(phase, totals));
+    }
+}
+
+fn read_diagnostic(json: &Value, out: &mut Out<'_>) {
+    let field = |pointer| text_at(json, pointer).unwrap_or("");
+    let mut source = Vec::new();
+    if let Some(line) = json.pointer("/range/start/line") {
+        source.push(format!("on {} line {line}:", field("/range/filename")));
+    }
+    if let Some(code) = text_at(json, "/snippet/code") {
+        source.push(format!("  {}", code.trim()));
+    }
+    out.emit(Event::Diagnostic(errors::named(Diagnostic {
+        is_warning: field("/severity") == "warning",
+        is_laid_out: true,
+        expression: field("/snippet/code").to_owned(),
+        summary: field("/summary").into(),
+        detail: field("/detail").trim_end().to_owned(),
+        vertex: text_at(json, "/address").map(str::to_owned),
+        block: text_at(json, "/snippet/context").and_then(diagnostic::block_in),
+        source,
+        ..Diagnostic::default()
+    })));
+}
+
+/// Reads a message of any other type by its `text`, which is the line that the plain interface
+/// would print.
+fn read_other(kind: &str, text: &str, out: &mut Out<'_>) {
+    let is_among = |types: &[&str]| types.iter().any(|start| kind.starts_with(start));
+    if kind == "log" && text.trim_start().starts_with("Interrupt received") {
+        return out.emit(Event::Milestone(Milestone::Interrupted));
+    }
+    if is_among(HARMLESS_TYPES) {
+        return;
+    }
+    let line = text.replacen(": (", " (", 1);
+    if let Some(progress) = progress::parse(&line) {
+        progress.emit(out);
+    } else if kind == "log" {
+        if !unknown::is_harmless(&line) {
+            out.fact(None, FactKind::UnrecognisedOutput, "", &line);
+        }
+    } else if !is_among(PROGRESS_TYPES) {
+        out.unrecognised(None, &format!("{kind}: {line}"));
     }
 }
 
@@ -249,16 +259,16 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
 
 fn final_value(output: &Value, line: LineNumber) -> ValueNode {
     let leaf = |value| ValueNode::new(ValueShape::Leaf(value), line);
-    let Some(value) = output.get("value").filter(|_| output["sensitive"] != true) else {
-        return leaf(Printed::Sensitive(None));
+    let value = match output.get("value") {
+        Some(value) if output["sensitive"] != true => value,
+        _ => return leaf(Printed::Sensitive(None)),
     };
-    let read = |raw: Box<_>| {
-        JsonValues::new(line)
-            .root(Marked::plain(&raw), Place::FinalOutput)
-            .ok()
+    let Ok(raw) = serde_json::value::to_raw_value(value) else {
+        return leaf(Printed::Uncertain);
     };
-    match serde_json::value::to_raw_value(value).ok().and_then(read) {
-        Some(node) => node.unwrap_or_else(|| leaf(Printed::Null)),
-        None => leaf(Printed::Uncertain),
+    match JsonValues::new(line).root(Marked::plain(&raw), Place::FinalOutput) {
+        Ok(Some(node)) => node,
+        Ok(None) => leaf(Printed::Null),
+        Err(_) => leaf(Printed::Uncertain),
     }
 }

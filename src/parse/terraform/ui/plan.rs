@@ -1,4 +1,4 @@
-//! The printed plan and the list of outputs.
+//! Reads the printed plan and the list of outputs.
 //!
 //! It follows the sections of a plan, and gives each resource's heading to `headings.rs` and its
 //! body to `values.rs`. A line of a resource that neither knows is kept as unrecognised.
@@ -41,8 +41,8 @@ enum Section {
 }
 
 impl PlanReader {
-    pub(super) fn begin(&mut self, heading: &str, mark: Milestone) {
-        self.section = match mark {
+    pub(super) fn begin(&mut self, heading: &str, milestone: Milestone) {
+        self.section = match milestone {
             Milestone::PlanBegan => Section::Changes,
             Milestone::DriftBegan => Section::Drift,
             Milestone::OutputsShown => Section::FinalOutputs,
@@ -124,10 +124,8 @@ impl PlanReader {
     ) -> Result<bool, LimitExceeded> {
         let is_unsigned =
             self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
-        if self
-            .values
-            .line(if is_unsigned { Sign::Added } else { sign }, text, out.line)?
-        {
+        let effective_sign = if is_unsigned { Sign::Added } else { sign };
+        if self.values.line(effective_sign, text, out.line)? {
             return Ok(true);
         }
         if sign == Sign::Context && !text.starts_with("# ") {
@@ -223,54 +221,49 @@ impl PlanReader {
         self.end_value(out);
         let module = &vertex[..vertex.len() - Layout::of(vertex).local_part(vertex).len()];
         module.clone_into(&mut self.module);
-        let (section, action) = match heading.meaning {
+        let source = PlanSource::Shown;
+        let mut section = Section::Changes;
+        let action = match heading.meaning {
             HeadingMeaning::Invoked => return,
             HeadingMeaning::Drift(how) => {
                 out.fact(Some(vertex), FactKind::Drift, "", how);
-                (
-                    Section::Drift,
-                    if how == DELETED {
-                        Action::Delete
-                    } else {
-                        Action::Update
-                    },
-                )
+                section = Section::Drift;
+                if how == DELETED {
+                    Action::Delete
+                } else {
+                    Action::Update
+                }
             }
             HeadingMeaning::MovedFrom(old) => {
                 out.reason(vertex, ReasonKind::Moved, old);
                 self.notes.push(Attribute::note(MOVED_FROM, old, out.line));
                 // A refresh-only plan lists its moves among the drift.
-                let is_drift = self.section == Section::Drift;
-                (
-                    if is_drift {
-                        Section::Drift
-                    } else {
-                        Section::Changes
-                    },
-                    Action::Nothing,
-                )
+                if self.section == Section::Drift {
+                    section = Section::Drift;
+                }
+                Action::Nothing
             }
             HeadingMeaning::Imported => {
                 self.notes.push(Attribute::note(IMPORTED, "true", out.line));
-                (Section::Changes, Action::Nothing)
+                Action::Nothing
             }
             HeadingMeaning::Deposed(key, action) => {
                 out.emit(Event::Deposed {
                     vertex,
                     key,
                     action,
-                    source: PlanSource::Shown,
+                    source,
                 });
-                (Section::Changes, action)
+                action
             }
             HeadingMeaning::Action(action) => {
                 reasons::in_heading(vertex, heading.words, out);
                 out.emit(Event::Planned {
                     vertex,
                     action,
-                    source: PlanSource::Shown,
+                    source,
                 });
-                (Section::Changes, action)
+                action
             }
         };
         if !heading.is_exact {
@@ -306,11 +299,9 @@ impl PlanReader {
                 &action.to_string(),
             );
         }
-        self.values.begin(
-            if action.is_some() { sign } else { Sign::Added },
-            value,
-            out.line,
-        )?;
+        // A final output has no sign, and is read like a value that is added.
+        let sign = if action.is_some() { sign } else { Sign::Added };
+        self.values.begin(sign, value, out.line)?;
         Ok(true)
     }
 

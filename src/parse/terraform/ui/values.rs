@@ -280,10 +280,7 @@ impl ValueReader {
 }
 
 fn is_null_member(opening: &ValueOpening, node: &ValueNode) -> bool {
-    matches!(
-        (&opening.slot, &node.shape),
-        (Slot::Member(_), ValueShape::Leaf(Value::Null))
-    )
+    matches!(opening.slot, Slot::Member(_)) && node.is_null()
 }
 
 /// Strips a trailing comma and comment, and returns whether that was `# forces replacement` or its
@@ -297,7 +294,8 @@ fn without_comment(text: &str) -> (&str, bool) {
             " # whitespace changes force replacement",
         ] {
             if let Some(rest) = text.strip_suffix(comment) {
-                (text, forces_replacement) = (rest, true);
+                text = rest;
+                forces_replacement = true;
             }
         }
         text = text
@@ -330,8 +328,8 @@ fn member(text: &str) -> Option<(Slot, &str)> {
         "(known after apply)" => Some((Slot::Member(name.into()), rest)),
         "{" | "{}" => Some((Slot::Block(name.into()), rest)),
         // One of a map of blocks, with its key.
-        _ if rest.starts_with('"') => {
-            let (key, value) = rest
+        keyed if keyed.starts_with('"') => {
+            let (key, value) = keyed
                 .rsplit_once(' ')
                 .filter(|(_, value)| matches!(*value, "{" | "{}"))?;
             Some((Slot::Member(format!("{name} {key}").into()), value))

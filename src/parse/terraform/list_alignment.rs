@@ -1,0 +1,75 @@
+//! Pairs the elements of an old list with those of a new one.
+//!
+//! `edits.rs` needs the pairs to say which element an edit is in. They are worked out from the
+//! elements' content, because releases print one edit of a list in different ways.
+
+use itertools::{EitherOrBoth, Itertools};
+use similar::{Algorithm, DiffOp};
+
+use crate::model::tree::ValueNode;
+
+/// An element of the old list, of the new one, or of both.
+pub(super) type Aligned<'a> = EitherOrBoth<&'a ValueNode>;
+
+/// How many places in its list an element takes.
+pub(super) fn width(node: &ValueNode) -> usize {
+    node.unprinted_count().unwrap_or(1)
+}
+
+/// Whether two lists have one length, with their hidden elements in the same places.
+pub(super) fn have_same_layout(before: &[ValueNode], after: &[ValueNode]) -> bool {
+    let [before, after] = [before, after].map(|list| list.iter().map(ValueNode::unprinted_count));
+    before.eq(after)
+}
+
+/// The old and the new position of each element that is hidden in whole or in part.
+///
+/// What is hidden is unchanged, so such an element goes only with the one that it was printed with.
+pub(super) fn anchors<'a>(
+    before: &[ValueNode],
+    after: &'a [ValueNode],
+) -> impl Iterator<Item = (usize, usize)> + use<'a> {
+    let is_anchor = |(_, node): &(usize, &ValueNode)| node.has_unprinted();
+    let old = before.iter().enumerate().filter(is_anchor);
+    let old: Vec<_> = old.map(|(at, node)| (at, node.line)).collect();
+    let new = after.iter().enumerate().filter(is_anchor);
+    old.into_iter()
+        .merge_join_by(new, |(_, line), (_, node)| line.cmp(&node.line))
+        .filter_map(|pair| pair.both().map(|(old, new)| (old.0, new.0)))
+}
+
+/// Pairs equal elements in their order, and then each removed one with an added one in its place.
+/// Nothing aligns across the [`anchors`].
+pub(super) fn aligned_by_content<'a>(
+    before: &'a [ValueNode],
+    after: &'a [ValueNode],
+) -> Vec<Aligned<'a>> {
+    let mut aligned = Vec::new();
+    let mut old_start = 0;
+    let mut new_start = 0;
+    for (old, new) in anchors(before, after) {
+        align(
+            &before[old_start..old],
+            &after[new_start..new],
+            &mut aligned,
+        );
+        aligned.push(Aligned::Both(&before[old], &after[new]));
+        old_start = old + 1;
+        new_start = new + 1;
+    }
+    align(&before[old_start..], &after[new_start..], &mut aligned);
+    aligned
+}
+
+fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<Aligned<'a>>) {
+    let digests = |list: &[ValueNode], side: u8| -> Vec<_> {
+        let digest =
+            |(index, node): (usize, &ValueNode)| node.content_digest().ok_or((side, index));
+        list.iter().enumerate().map(digest).collect()
+    };
+    let operations =
+        similar::capture_diff_slices(Algorithm::Myers, &digests(before, 0), &digests(after, 1));
+    for (_, old, new) in operations.iter().map(DiffOp::as_tag_tuple) {
+        aligned.extend(before[old].iter().zip_longest(&after[new]));
+    }
+}
