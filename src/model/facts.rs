@@ -295,12 +295,7 @@ impl Facts {
         vertex: &Address,
         fact_kind: FactKind,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
-        let first = KeyRef {
-            vertex: Some(vertex),
-            fact_kind,
-            subject: &Subject::Itself,
-        };
-        self.items.starting_at(first)
+        self.items.at(Some(vertex), fact_kind)
     }
 
     pub(crate) fn has(&self, vertex: &Address, fact_kind: FactKind) -> bool {
@@ -365,14 +360,9 @@ impl Facts {
         &self,
         vertex: Option<&Address>,
     ) -> impl Iterator<Item = &Reason> + use<'_> {
-        let first = KeyRef {
-            vertex,
-            fact_kind: FactKind::Reason,
-            subject: &Subject::Itself,
-        };
         self.items
-            .starting_at(first)
-            .map_while(|(key, _)| match key.subject {
+            .at(vertex, FactKind::Reason)
+            .filter_map(|(key, _)| match key.subject {
                 Subject::Reason(reason) => Some(reason),
                 _ => None,
             })

@@ -164,10 +164,12 @@ fn compare_unordered(
     right.sort();
     let mut answers = Vec::new();
     // Exact matches go first, so that a hidden value cannot take another's.
-    left.retain(|value| {
-        let exact = right.binary_search(value).ok();
-        answers.extend(exact.map(|at| value.compare(right.remove(at), precision)));
-        exact.is_none()
+    left.retain(|value| match right.binary_search(value) {
+        Ok(at) => {
+            answers.push(value.compare(right.remove(at), precision));
+            false
+        }
+        Err(_) => true,
     });
     while let Some(value) = left.pop() {
         let mut nearest = right.iter().enumerate().rev().take(MAX_MATCHED_FREELY);

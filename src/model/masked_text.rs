@@ -39,6 +39,9 @@ pub(crate) enum Piece<'a> {
 }
 
 const ANONYMOUS: &str = "‹id›";
+/// What precedes the origin in a generated value's mask: `‹id of aws_vpc.main›`. A snapshot stores
+/// only the masked text, so this is the one sign that distinguishes such a mask from a rule's.
+const BEFORE_ORIGIN: &str = " of ";
 /// The mask for a name with a generated part, where the log never shows that part on its own.
 pub(crate) const UNSEEN: &str = "‹generated name›";
 /// Stands for the first half of a CRLF in a value.
@@ -64,7 +67,7 @@ impl Text {
 
     /// A quick test that is true for every text whose first piece is [`Piece::Hidden`].
     pub(crate) fn may_start_hidden(&self) -> bool {
-        special(&self.shown).is_some()
+        mask_at(&self.shown).is_some()
     }
 
     /// Whether nothing in it is masked or hidden.
@@ -84,11 +87,11 @@ impl Text {
     /// The text with the origins of generated values dropped: `‹id of aws_vpc.main›` becomes
     /// `‹id›`.
     pub(crate) fn anonymous(shown: Safe) -> Safe {
-        if !shown.contains(" of ") {
+        if !shown.contains(BEFORE_ORIGIN) {
             return shown;
         }
-        let (named, mask) = (spans(&shown), Safe::fixed(ANONYMOUS));
-        let named = named.filter(|(_, piece)| matches!(piece, Piece::Generated(Some(_))));
+        let mask = Safe::fixed(ANONYMOUS);
+        let named = spans(&shown).filter(|(_, piece)| matches!(piece, Piece::Generated(Some(_))));
         shown
             .spliced(named.map(|(range, _)| (range, &mask)))
             .unwrap_or(shown)
@@ -202,7 +205,7 @@ impl Text {
     /// Whether the texts match if secrets and starred-out parts are wildcards. The text around them
     /// must still match: `***@db` matches `app@db`, but not `app@replica`.
     fn agrees_but_for_hidden_parts(&self, other: &Text) -> bool {
-        let is_open = |piece: Piece<'_>| matches!(piece, Piece::Secret | Piece::Hidden);
+        let is_wildcard = |piece: Piece<'_>| matches!(piece, Piece::Secret | Piece::Hidden);
         let is_hidden = |piece: Piece<'_>| piece == Piece::Hidden;
         if let Some((left, right)) = self.digest.zip(other.digest)
             && self.has(is_hidden) == other.has(is_hidden)
@@ -218,83 +221,84 @@ impl Text {
         }
         // A plan's text and its JSON reveal different secrets, so each may have a different line
         // redacted. Compare line by line.
-        if self.shown.contains('\n') && self.has(is_open) && other.has(is_open) {
-            let [own, others] = [self, other].map(Text::lines);
-            let mut pairs = own.iter().zip(&others);
-            if own.len() == others.len()
-                && pairs.all(|(own, other)| own.agrees_but_for_hidden_parts(other))
+        if self.shown.contains('\n') && self.has(is_wildcard) && other.has(is_wildcard) {
+            let lines = self.lines();
+            let other_lines = other.lines();
+            let mut pairs = lines.iter().zip(&other_lines);
+            if lines.len() == other_lines.len()
+                && pairs.all(|(line, other)| line.agrees_but_for_hidden_parts(other))
             {
                 return true;
             }
         }
-        let (left, right): (Vec<_>, Vec<_>) = (self.pieces().collect(), other.pieces().collect());
-        let open_places =
-            |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_open(**piece)).count();
+        let left: Vec<_> = self.pieces().collect();
+        let right: Vec<_> = other.pieces().collect();
+        let wildcards =
+            |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_wildcard(**piece)).count();
         // One log may know that all of a value is a secret, and the other only a part of it.
-        if open_places(&left) != open_places(&right)
-            || self.is_all_secret()
-            || other.is_all_secret()
-        {
-            return self.covers(other, is_open) || other.covers(self, is_open);
+        if wildcards(&left) != wildcards(&right) || self.is_all_secret() || other.is_all_secret() {
+            return self.covers(other, is_wildcard) || other.covers(self, is_wildcard);
         }
         left.len() == right.len()
             && left.into_iter().zip(right).all(|pieces| match pieces {
                 (Piece::Generated(left), Piece::Generated(right)) => {
                     left.zip(right).is_none_or(|(a, b)| a == b)
                 }
-                (left, right) => left == right || is_open(left) && is_open(right),
+                (left, right) => left == right || is_wildcard(left) && is_wildcard(right),
             })
     }
 
     fn lines(&self) -> Vec<Text> {
-        let ends = self
-            .shown
-            .match_indices('\n')
-            .map(|(at, _)| at)
-            .chain([self.shown.len()]);
-        let lines = ends.scan(0, |start, end| {
-            Some(self.shown.slice(std::mem::replace(start, end + 1)..end))
-        });
-        lines.map(Text::from).collect()
+        let mut lines = Vec::new();
+        let mut start = 0;
+        for line in self.shown.split('\n') {
+            lines.push(self.shown.slice(start..start + line.len()).into());
+            start += line.len() + 1;
+        }
+        lines
     }
 
-    /// Whether this text matches `other` when the pieces that `is_open` accepts are wildcards.
+    /// Whether this text matches `other` when the pieces that `is_wildcard` accepts are wildcards.
     /// False if it has no such piece.
-    fn covers(&self, other: &Text, is_open: fn(Piece<'_>) -> bool) -> bool {
-        let (pattern, text) = (
-            Text::anonymous(self.shown.clone()),
-            Text::anonymous(other.shown.clone()),
-        );
-        let (mut fixed, mut start) = (Vec::new(), 0);
-        for (range, _) in spans(&pattern).filter(|(_, piece)| is_open(*piece)) {
+    fn covers(&self, other: &Text, is_wildcard: fn(Piece<'_>) -> bool) -> bool {
+        let pattern = Text::anonymous(self.shown.clone());
+        let text = Text::anonymous(other.shown.clone());
+        let mut fixed = Vec::new();
+        let mut start = 0;
+        for (range, _) in spans(&pattern).filter(|(_, piece)| is_wildcard(*piece)) {
             fixed.push(&pattern[start..range.start]);
             start = range.end;
         }
         let Some((first, middle)) = fixed.split_first() else {
             return false;
         };
-        let inside = text
+        let last = &pattern[start..];
+        let Some(mut rest) = text
             .strip_prefix(first)
-            .and_then(|rest| rest.strip_suffix(&pattern[start..]));
-        inside
-            .and_then(|inside| {
-                middle
-                    .iter()
-                    .try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))
-            })
-            .is_some()
+            .and_then(|rest| rest.strip_suffix(last))
+        else {
+            return false;
+        };
+        for part in middle {
+            match rest.split_once(part) {
+                Some((_, after)) => rest = after,
+                None => return false,
+            }
+        }
+        true
     }
 }
 
+/// Splits a text into its pieces, each with its byte range.
 fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
-        let (length, piece) = special(rest).unwrap_or_else(|| {
+        let (length, piece) = mask_at(rest).unwrap_or_else(|| {
             let candidates = memchr::memchr3_iter("‹".as_bytes()[0], b'*', b'R', rest.as_bytes());
             let end = candidates
                 .into_iter()
-                .find(|at| special(&rest[*at..]).is_some())
+                .find(|at| mask_at(&rest[*at..]).is_some())
                 .unwrap_or(rest.len());
             (end, Piece::Literal(&rest[..end]))
         });
@@ -304,7 +308,7 @@ fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
 }
 
 /// The length and meaning of the mask at the start of `text`, if there is one.
-fn special(text: &str) -> Option<(usize, Piece<'_>)> {
+fn mask_at(text: &str) -> Option<(usize, Piece<'_>)> {
     if text.starts_with("***") {
         return Some((
             text.bytes().take_while(|byte| *byte == b'*').count(),
@@ -315,16 +319,17 @@ fn special(text: &str) -> Option<(usize, Piece<'_>)> {
         return Some(("REDACTED".len(), Piece::Hidden));
     }
     let inside = text.strip_prefix('‹')?;
-    let name = &inside[..inside
-        .find(['‹', '›'])
-        .filter(|end| inside[*end..].starts_with('›'))?];
+    let (name, rest) = inside.split_at(inside.find(['‹', '›'])?);
+    if !rest.starts_with('›') {
+        return None;
+    }
     let mask = &text[..name.len() + "‹›".len()];
     let piece = match mask {
         SECRET => Piece::Secret,
         HOME | SOME_FOLDER | WORKING_FOLDER => Piece::Folder(mask),
         UNSEEN => Piece::Hidden,
         ANONYMOUS => Piece::Generated(None),
-        _ if name.contains(" of ") => Piece::Generated(Some(name)),
+        _ if name.contains(BEFORE_ORIGIN) => Piece::Generated(Some(name)),
         _ => Piece::Masked(name),
     };
     Some((mask.len(), piece))

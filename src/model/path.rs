@@ -1,6 +1,6 @@
 //! The path of a value inside an object, such as `rule[0].port`.
 //!
-//! Nested values are stored as one fact for each path, so every reader has to spell a path in the
+//! Nested values are stored as one fact for each path, so every reader has to write a path in the
 //! same way. A name that would be ambiguous is quoted: `labels["app.io/name"]`. A few segments are
 //! this tool's own, for list edits: `[]`, `[?]`, `[?2]`, `[was]` and `[was 2]`.
 
@@ -14,7 +14,7 @@ use crate::model::redact::Safe;
 const UNPLACED_MARK: &str = "[?]";
 const FORMER: &str = "[was]";
 
-/// A path, stored as its one unambiguous spelling. `T` is [`Raw`] until it is redacted.
+/// A path, stored as text in its one unambiguous form. `T` is [`Raw`] until it is redacted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Path<T = Safe>(T);
 
@@ -23,16 +23,18 @@ impl Path<Raw> {
         Self::default().child(name)
     }
 
-    /// Takes a path as Terraform logs it. That spelling differs from ours only in map keys.
+    /// Takes a path as Terraform logs it. That form differs from this one only in map keys.
     pub(crate) fn as_logged(text: &str) -> Self {
         Path(text.into())
     }
 
     pub(crate) fn child(&self, name: &str) -> Self {
-        match needs_quotes(name) {
-            true => self.followed_by(["[", &serde_json::Value::from(name).to_string(), "]"]),
-            false if self.is_root() => Path(name.into()),
-            false => self.followed_by([".", name]),
+        if needs_quotes(name) {
+            self.followed_by(["[", &serde_json::Value::from(name).to_string(), "]"])
+        } else if self.is_root() {
+            Path(name.into())
+        } else {
+            self.followed_by([".", name])
         }
     }
 
@@ -76,10 +78,10 @@ impl Path<Raw> {
     fn followed_by<const N: usize>(&self, parts: [&str; N]) -> Self {
         let mut text =
             Raw::with_capacity(self.0.len() + parts.iter().map(|part| part.len()).sum::<usize>());
-        [self.as_str()]
-            .into_iter()
-            .chain(parts)
-            .for_each(|part| text.push_str(part));
+        text.push_str(self.as_str());
+        for part in parts {
+            text.push_str(part);
+        }
         Path(text)
     }
 }
@@ -91,9 +93,10 @@ pub(crate) struct PathBuffer(String);
 
 impl PathBuffer {
     pub(crate) fn push_name(&mut self, name: &str) -> usize {
-        match needs_quotes(name) {
-            true => self.push_path(Path::named(name).as_str()),
-            false => self.push_path(name),
+        if needs_quotes(name) {
+            self.push_path(Path::named(name).as_str())
+        } else {
+            self.push_path(name)
         }
     }
 
@@ -143,6 +146,7 @@ fn needs_quotes(name: &str) -> bool {
 }
 
 impl Path {
+    /// Wraps text that is already in the form of a path.
     pub(crate) fn spelled(text: Safe) -> Path {
         Path(text)
     }
@@ -188,8 +192,8 @@ impl Path {
 }
 
 impl<'a> Path<&'a str> {
-    pub(crate) fn borrowed(spelling: &'a str) -> Self {
-        Path(spelling)
+    pub(crate) fn borrowed(text: &'a str) -> Self {
+        Path(text)
     }
 }
 
@@ -219,14 +223,8 @@ impl<T: AsRef<str>> Path<T> {
     /// Whether names and indexes alternate, as in `size` or `rule[0].port`. Only such a path can be
     /// an attribute of a resource or of a nested block.
     pub(crate) fn may_be_in_block(&self) -> bool {
-        let text = self.as_str();
-        let segments = self
-            .boundaries()
-            .tuple_windows()
-            .map(|(start, end)| &text[start..end]);
-        segments
-            .enumerate()
-            .all(|(depth, segment)| is_index(segment) == (depth % 2 == 1))
+        let mut segments = self.segments().enumerate();
+        segments.all(|(depth, segment)| is_index(segment) == (depth % 2 == 1))
     }
 
     /// Whether it leads through an element of the list at `parent`.
@@ -238,12 +236,10 @@ impl<T: AsRef<str>> Path<T> {
 
     /// `rule.port` for `rule[1].port`.
     pub(crate) fn without_indexes(&self) -> String {
-        let text = self.as_str();
-        let segments = self
-            .boundaries()
-            .tuple_windows()
-            .map(|(start, end)| &text[start..end]);
-        let names: String = segments.filter(|segment| !is_index(segment)).collect();
+        let names: String = self
+            .segments()
+            .filter(|segment| !is_index(segment))
+            .collect();
         names.trim_start_matches('.').to_owned()
     }
 
@@ -260,9 +256,10 @@ impl<T: AsRef<str>> Path<T> {
     /// The path before its last segment, and that segment's name.
     pub(crate) fn split_last(&self) -> (&str, &str) {
         let text = self.as_str();
-        let start = match text.ends_with("\"]") {
-            true => self.boundaries().filter(|start| *start < text.len()).last(),
-            false => text.bytes().rposition(|byte| matches!(byte, b'.' | b'[')),
+        let start = if text.ends_with("\"]") {
+            self.boundaries().filter(|start| *start < text.len()).last()
+        } else {
+            text.bytes().rposition(|byte| matches!(byte, b'.' | b'['))
         };
         let (parent, last) = text.split_at(start.unwrap_or(0));
         match last.strip_prefix('.') {
@@ -271,9 +268,17 @@ impl<T: AsRef<str>> Path<T> {
         }
     }
 
+    /// The segments, each with its dot or brackets: `rule`, `[0]` and `.port`.
+    fn segments(&self) -> impl Iterator<Item = &str> {
+        let spans = self.boundaries().tuple_windows();
+        spans.map(|(start, end)| &self.as_str()[start..end])
+    }
+
     /// Where each segment starts, and where the last one ends.
     fn boundaries(&self) -> impl Iterator<Item = usize> {
-        let (text, mut quoted, mut escaped) = (self.as_str(), false, false);
+        let text = self.as_str();
+        let mut quoted = false;
+        let mut escaped = false;
         let inner = text.bytes().enumerate().filter_map(move |(at, byte)| {
             quoted ^= byte == b'"' && !escaped;
             escaped = quoted && byte == b'\\' && !escaped;
@@ -298,10 +303,8 @@ mod tests {
 
     #[test]
     fn a_dotted_name_is_not_nesting() {
-        let (dotted, nested) = (
-            Path::named("a").child("b.c"),
-            Path::named("a").child("b").child("c"),
-        );
+        let dotted = Path::named("a").child("b.c");
+        let nested = Path::named("a").child("b").child("c");
         assert_eq!((dotted.as_str(), nested.as_str()), (r#"a["b.c"]"#, "a.b.c"));
         assert!(nested.is_within(&path("a.b")) && !dotted.is_within(&path("a.b")));
         assert_eq!(

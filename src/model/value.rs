@@ -19,7 +19,7 @@ pub(crate) enum Value<T = Text> {
     Bool(bool),
     Number(T),
     String(T),
-    /// From a source that prints every type alike: a form, or Terraform 0.11.
+    /// From a source that prints every type in the same way: a form, or Terraform 0.11.
     Untyped(T),
     EmptyMap,
     List(Vec<Value<T>>),
@@ -123,39 +123,48 @@ impl Value {
                 Equality::of(left == right)
             }
             (Value::Sensitive(_), Value::Sensitive(_)) => Equality::Unsure(Unsure::Sensitive),
-            (Value::List(left), Value::List(right)) if left.len() == right.len() => Equality::all(
-                left.iter()
-                    .zip(right)
-                    .map(|(left, right)| left.compare(right, precision)),
-            ),
+            (Value::List(left), Value::List(right)) if left.len() == right.len() => {
+                let pairs = left.iter().zip(right);
+                Equality::all(pairs.map(|(left, right)| left.compare(right, precision)))
+            }
             // `***` can hide a value of any type, but not an empty one.
             _ if either(Value::is_starred_out) && !either(Value::is_empty) => {
                 Equality::Unsure(Unsure::StarredOut)
             }
-            (Value::Unknown, known) | (known, Value::Unknown)
-                if known.may_be_unknown_elsewhere() =>
-            {
-                Equality::Equal
-            }
-            _ if either(Value::is_withheld) => match precision {
-                Precision::Typed => Equality::Different,
-                _ if either(Value::is_sensitive) => Equality::Unsure(Unsure::Sensitive),
-                _ => Equality::Unsure(Unsure::Generated),
-            },
-            _ if precision == Precision::Typed && !self.has_type_of(other) => Equality::Different,
+            _ if either(Value::is_withheld) => self.compare_withheld(other, precision),
             _ => self.compare_printed(other, precision),
         }
     }
 
+    /// Compares two values of which at least one is `(known after apply)` or `(sensitive value)`.
+    fn compare_withheld(&self, other: &Value, precision: Precision) -> Equality {
+        if let (Value::Unknown, known) | (known, Value::Unknown) = (self, other)
+            && known.may_be_unknown_elsewhere()
+        {
+            Equality::Equal
+        } else if precision == Precision::Typed {
+            Equality::Different
+        } else if self.is_sensitive() || other.is_sensitive() {
+            Equality::Unsure(Unsure::Sensitive)
+        } else {
+            Equality::Unsure(Unsure::Generated)
+        }
+    }
+
     fn compare_printed(&self, other: &Value, precision: Precision) -> Equality {
-        match (self.text(), other.text()) {
-            (Some(left), Some(right)) if precision == Precision::Flat => {
-                super::format_1::compare(left, right)
+        if precision == Precision::Typed && !self.has_type_of(other) {
+            Equality::Different
+        } else if let Some((left, right)) = self.text().zip(other.text()) {
+            match precision {
+                Precision::Flat => super::format_1::compare(left, right),
+                Precision::Typed | Precision::Untyped => left.compare(right),
             }
-            (Some(left), Some(right)) => left.compare(right),
-            _ if self.is_empty() && other.is_empty() => Equality::Equal,
-            _ if self.elements().and(other.elements()).is_some() => Equality::Different,
-            _ => Equality::of(self.to_string() == other.to_string()),
+        } else if self.is_empty() && other.is_empty() {
+            Equality::Equal
+        } else if self.elements().is_some() && other.elements().is_some() {
+            Equality::Different
+        } else {
+            Equality::of(self.to_string() == other.to_string())
         }
     }
 

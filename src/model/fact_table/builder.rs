@@ -1,4 +1,4 @@
-//! Collects facts in any order and builds the sorted [`FactTable`] table.
+//! Collects facts in any order and builds the sorted [`FactTable`].
 //!
 //! Facts mostly arrive vertex by vertex, and are then appended where they will stay. Those that
 //! arrive out of turn are set aside and merged in at the end.
@@ -61,14 +61,12 @@ impl FactTableBuilder {
         StoredFact { topic, fact }: StoredFact,
         line: Option<LineNumber>,
     ) {
-        let (entry, end) = (
-            FactEntry {
-                topic,
-                fact,
-                line: line.unwrap_or(0),
-            },
-            self.entries.len() as u32,
-        );
+        let entry = FactEntry {
+            topic,
+            fact,
+            line: line.unwrap_or(0),
+        };
+        let end = self.entries.len() as u32;
         let Some(vertex) = vertex else {
             return self.late.push((None, entry));
         };
@@ -98,10 +96,12 @@ impl FactTableBuilder {
             topics,
             facts,
         } = self;
-        let mut own = 0..0;
+        let mut of_command = 0..0;
         late.sort_by_key(|(vertex, _)| *vertex);
         for more in late.chunk_by(|left, right| left.0 == right.0) {
-            let places = more[0].0.map_or(&mut own, |vertex| &mut vertices[vertex]);
+            let places = more[0]
+                .0
+                .map_or(&mut of_command, |vertex| &mut vertices[vertex]);
             let start = entries.len() as u32;
             entries.extend_from_within(indexes(places));
             entries.extend(more.iter().map(|(_, entry)| entry));
@@ -111,11 +111,11 @@ impl FactTableBuilder {
 
         // Comparing text is the slow part, so each topic is ranked once.
         let (topics, ranks) = ranked(topics.into_values());
-        for places in vertices.values_mut().chain([&mut own]) {
+        for places in vertices.values_mut().chain([&mut of_command]) {
             let group = &mut entries[indexes(places)];
-            group
-                .iter_mut()
-                .for_each(|entry| entry.topic = ranks[entry.topic as usize]);
+            for entry in group.iter_mut() {
+                entry.topic = ranks[entry.topic as usize];
+            }
             places.end = places.start + sort_distinct(group) as u32;
         }
         vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
@@ -125,7 +125,7 @@ impl FactTableBuilder {
         });
         FactTable {
             entries,
-            own,
+            of_command,
             vertices,
             topics,
             first_topics: FirstTopics(first_topics),
@@ -152,7 +152,8 @@ fn sort_distinct(entries: &mut [FactEntry]) -> usize {
 fn ranked(topics: Vec<FactKey>) -> (Vec<FactKey>, Vec<u32>) {
     let mut order: Vec<u32> = (0..topics.len() as u32).collect();
     order.sort_by_key(|index| &topics[*index as usize]);
-    let (mut sorted, mut ranks) = (Vec::with_capacity(topics.len()), vec![0; topics.len()]);
+    let mut sorted = Vec::with_capacity(topics.len());
+    let mut ranks = vec![0; topics.len()];
     for index in order.into_iter().map(|index| index as usize) {
         if sorted.last() != Some(&topics[index]) {
             sorted.push(topics[index].clone());

@@ -18,7 +18,7 @@ pub(crate) use self::builder::{FactTableBuilder, StoredFact};
 
 const KIND_COUNT: usize = FactKind::ALL.len();
 
-/// A fact's key without its vertex.
+/// A fact's key without its vertex. This module calls that its topic.
 type FactKey = (FactKind, Subject);
 
 #[derive(Clone, Debug, Default)]
@@ -26,7 +26,7 @@ pub(crate) struct FactTable {
     /// One entry for each fact. A vertex's entries are adjacent, and sorted by topic.
     entries: Vec<FactEntry>,
     /// The range of `entries` that is about the command as a whole.
-    own: Range<u32>,
+    of_command: Range<u32>,
     /// The vertices, sorted, each with its range of `entries`.
     vertices: IndexMap<Address, Range<u32>, RandomState>,
     /// The distinct topics, sorted, so that comparing two indexes compares the topics.
@@ -112,23 +112,36 @@ impl FactTable {
         groups.flat_map(move |group| self.items(within(group, &topics)))
     }
 
+    /// The facts of one vertex and kind. With `None`, those about the command as a whole.
+    pub(crate) fn at<'a>(
+        &'a self,
+        vertex: Option<&Address>,
+        fact_kind: FactKind,
+    ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
+        self.items(self.entries_at(vertex, fact_kind))
+    }
+
     /// The facts with the same vertex and kind as `key`, starting at `key`.
     pub(crate) fn starting_at<'a>(
         &'a self,
         key: KeyRef<'_>,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
-        let topics = self.topics_of(key.fact_kind..=key.fact_kind);
-        let group = match key.vertex {
-            _ if topics.is_empty() => None,
-            Some(vertex) => self.vertices.get_key_value(vertex).map(|it| self.group(it)),
-            None => Some(self.own_group()),
-        };
-        let (vertex, entries) = within(group.unwrap_or_default(), &topics);
-        let start = match key.subject {
-            Subject::Itself => 0,
-            subject => entries.partition_point(|entry| self.topic(entry).1 < *subject),
-        };
+        let (vertex, entries) = self.entries_at(key.vertex, key.fact_kind);
+        let start = entries.partition_point(|entry| self.topic(entry).1 < *key.subject);
         self.items((vertex, &entries[start..]))
+    }
+
+    fn entries_at(&self, vertex: Option<&Address>, fact_kind: FactKind) -> VertexEntries<'_> {
+        let topics = self.topics_of(fact_kind..=fact_kind);
+        // Most kinds have no fact at all, and then the vertex need not be looked up.
+        if topics.is_empty() {
+            return (None, &[]);
+        }
+        let group = match vertex {
+            Some(vertex) => self.vertices.get_key_value(vertex).map(|it| self.group(it)),
+            None => Some(self.command_group()),
+        };
+        within(group.unwrap_or_default(), &topics)
     }
 
     /// The facts of one vertex and kind whose paths are `parent` or lie inside it.
@@ -196,11 +209,11 @@ impl FactTable {
     }
 
     fn groups(&self) -> impl Iterator<Item = VertexEntries<'_>> + Clone {
-        std::iter::once(self.own_group()).chain(self.vertices.iter().map(|it| self.group(it)))
+        std::iter::once(self.command_group()).chain(self.vertices.iter().map(|it| self.group(it)))
     }
 
-    fn own_group(&self) -> VertexEntries<'_> {
-        (None, &self.entries[indexes(&self.own)])
+    fn command_group(&self) -> VertexEntries<'_> {
+        (None, &self.entries[indexes(&self.of_command)])
     }
 
     fn group<'a>(&'a self, (vertex, places): (&'a Address, &Range<u32>)) -> VertexEntries<'a> {
@@ -271,10 +284,8 @@ mod tests {
         let facts: Vec<_> = (1..13)
             .map(|line| (key(), Fact::new(Content::Present, Walk::Plan, Some(line))))
             .collect();
-        let (items, map) = (
-            FactTable::from_iter(facts.clone()),
-            BTreeMap::from_iter(facts),
-        );
+        let items = FactTable::from_iter(facts.clone());
+        let map = BTreeMap::from_iter(facts);
         assert!(
             items
                 .iter()

@@ -34,10 +34,11 @@ pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
         Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => {
             // The SDK truncates only between lines. A long form on one line is therefore complete,
             // even though the marker follows on the next line.
-            match text.rsplit_once('&') {
-                _ if !is_cut || is_cut_between_lines => (form(text)?, false),
-                Some((whole_fields, _)) => (form(whole_fields)?, true),
-                None => (form(text)?, true),
+            if is_cut && !is_cut_between_lines {
+                let whole_fields = text.rsplit_once('&').map_or(text, |(fields, _)| fields);
+                (form(whole_fields)?, true)
+            } else {
+                (form(text)?, false)
             }
         }
         Some(_) if is_cut => (Tree::Null, true),
@@ -59,75 +60,87 @@ fn json(text: &str) -> Result<(Tree<'_>, bool), TooDeep> {
             Ok((tree, false))
         };
     }
-    let (mut closers, mut last_whole) = (String::new(), (0, String::new()));
-    let (mut quoted, mut escaped) = (false, false);
-    for (at, byte) in text.bytes().enumerate() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = true,
-            b'"' => quoted = !quoted,
-            _ if quoted => {}
-            b'{' | b'[' if closers.len() >= VALUE_DEPTH => return Err(TooDeep),
-            b'{' => closers.push('}'),
-            b'[' => closers.push(']'),
-            b'}' | b']' => drop(closers.pop()),
-            b',' => {
-                last_whole.0 = at;
-                last_whole.1.clone_from(&closers);
+    let closed = closed_at_last_comma(text)?;
+    let tree = serde_json::from_str(&closed).unwrap_or(Value::Null);
+    Ok((tree.into(), true))
+}
+
+/// Cuts truncated JSON at its last comma, and closes the brackets that are open there.
+fn closed_at_last_comma(text: &str) -> Result<String, TooDeep> {
+    let mut closers = String::new();
+    let mut last_comma = 0;
+    let mut closers_at_comma = String::new();
+    let mut is_quoted = false;
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (byte, is_quoted) {
+            (b'\\', _) => _ = bytes.next(),
+            (b'"', _) => is_quoted = !is_quoted,
+            (b'{' | b'[', false) if closers.len() >= VALUE_DEPTH => return Err(TooDeep),
+            (b'{', false) => closers.push('}'),
+            (b'[', false) => closers.push(']'),
+            (b'}' | b']', false) => _ = closers.pop(),
+            (b',', false) => {
+                last_comma = at;
+                closers_at_comma.clone_from(&closers);
             }
             _ => {}
         }
     }
-
-    let closed: String = text[..last_whole.0]
+    Ok(text[..last_comma]
         .chars()
-        .chain(last_whole.1.chars().rev())
-        .collect();
-    Ok((
-        serde_json::from_str(&closed).unwrap_or(Value::Null).into(),
-        true,
-    ))
+        .chain(closers_at_comma.chars().rev())
+        .collect())
+}
+
+/// An XML element whose end tag has not come yet.
+#[derive(Default)]
+struct OpenElement {
+    name: String,
+    children: Map<String, Value>,
+    text: String,
 }
 
 fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
     let mut reader = quick_xml::Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    let mut open = vec![(String::new(), Map::new(), String::new())];
+    // The document itself, whose only child is the root element, comes first.
+    let mut current = OpenElement::default();
+    let mut parents = Vec::new();
     loop {
         let event = reader.read_event().unwrap_or(Event::Eof);
-        let depth = open.len();
-        let Some((_, _, content)) = open.last_mut() else {
-            return Ok(Value::Null);
-        };
         match event {
-            Event::Start(_) if depth > VALUE_DEPTH => return Err(TooDeep),
-            Event::Start(start) => open.push((
-                start.local_name().into_inner().to_owned(),
-                Map::new(),
-                String::new(),
-            )),
-            Event::Text(text) => content.push_str(&text),
-            Event::CData(text) => content.push_str(&text),
-            Event::GeneralRef(name) => content.push_str(
-                &quick_xml::escape::unescape(&format!("&{};", &*name)).unwrap_or_default(),
-            ),
+            Event::Start(_) if parents.len() >= VALUE_DEPTH => return Err(TooDeep),
+            Event::Start(start) => {
+                let name = start.local_name().into_inner().to_owned();
+                let child = OpenElement {
+                    name,
+                    ..OpenElement::default()
+                };
+                parents.push(std::mem::replace(&mut current, child));
+            }
+            Event::Text(text) => current.text.push_str(&text),
+            Event::CData(text) => current.text.push_str(&text),
+            Event::GeneralRef(name) => {
+                let entity = format!("&{};", &*name);
+                current
+                    .text
+                    .push_str(&quick_xml::escape::unescape(&entity).unwrap_or_default());
+            }
             Event::End(_) | Event::Eof => {
-                let Some((name, children, content)) = open.pop() else {
-                    return Ok(Value::Null);
+                let Some(parent) = parents.pop() else {
+                    // The root element's name only repeats the operation's.
+                    return Ok(current.children.into_values().next().unwrap_or(Value::Null));
                 };
-                let Some((_, siblings, _)) = open.last_mut() else {
-                    // The root element only repeats the operation's name.
-                    return Ok(children.into_values().next().unwrap_or(Value::Null));
-                };
-                if !(is_cut && matches!(event, Event::Eof) && children.is_empty()) {
+                let closed = std::mem::replace(&mut current, parent);
+                let is_truncated = is_cut && matches!(event, Event::Eof);
+                if !closed.children.is_empty() {
+                    add_element(&mut current.children, closed.name, closed.children.into());
+                } else if !is_truncated {
                     add_element(
-                        siblings,
-                        name,
-                        if children.is_empty() {
-                            content.trim().into()
-                        } else {
-                            children.into()
-                        },
+                        &mut current.children,
+                        closed.name,
+                        closed.text.trim().into(),
                     );
                 }
             }

@@ -1,6 +1,6 @@
 //! Builds the value tree of an HTTP body, from its parsed JSON, XML or form.
 //!
-//! The three encodings spell one request in different ways. Here `Tag.1.Key=a&Tag.1.Value=b` and
+//! The three encodings write one request in different ways. Here `Tag.1.Key=a&Tag.1.Value=b` and
 //! `{"Tag": [{"Key": "a", "Value": "b"}]}` both become the object `Tag = { a = "b" }`.
 
 use std::borrow::Cow;
