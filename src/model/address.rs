@@ -1,8 +1,8 @@
 //! The address of a vertex in Terraform's graph, such as `module.m["k"].aws_subnet.a[0]`.
 //!
 //! An [`Address`] takes redacted text in the form that current Terraform releases use, and parses
-//! it once. It gives the vertex's kind, block, modules and instance keys. A [`Scope`] stands in for an
-//! address when the log does not identify a single vertex.
+//! it once. It gives the vertex's kind, block, modules and instance keys. A [`Scope`] stands in for
+//! an address when the log does not identify a single vertex.
 
 use std::cmp::Ordering;
 use std::fmt;

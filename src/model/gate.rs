@@ -33,7 +33,7 @@ pub(crate) struct Effect {
 pub(crate) struct Gate {
     pub fail_on: Vec<EffectKind>,
     pub result: GateResult,
-    /// The Terragrunt units, or plans in a file of several, that only the good run has. Each fails the gate.
+    /// The units or plans that only the good run has. Each fails the gate.
     pub missing_units: Vec<String>,
     /// Null unless the result is `undecided`.
     pub undecided: Option<Undecided>,
@@ -52,7 +52,7 @@ pub(crate) enum Undecided {
     NoPlan,
     /// The bad log was captured in a way that leaves its actions out.
     ActionsNotShown,
-    /// Both runs have this action, but a log leaves out the values that would show it to be the same one.
+    /// Both runs have this action, but a log omits the values that would show it to be the same.
     ValuesNotShown { effect: Effect },
 }
 

@@ -1,7 +1,7 @@
 //! Collects facts in any order and builds the sorted [`FactTable`].
 //!
 //! Facts mostly arrive vertex by vertex, and are then appended where they will stay. Those that
-//! arrive out of turn are set aside and merged in at the end.
+//! arrive out of order are kept separately, and merged in at the end.
 
 use std::ops::Range;
 

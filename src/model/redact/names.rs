@@ -1,8 +1,8 @@
 //! Decides from a field's name and value whether it holds a secret.
 //!
 //! The name alone is not enough: `db_password` holds one, `password_length` does not, and
-//! `password_encryption` might. So a name is classified first, and in the uncertain classes the look
-//! of the value decides.
+//! `password_encryption` might. So a name is classified first, and in the uncertain classes the
+//! look of the value decides.
 
 use std::sync::LazyLock;
 

@@ -60,7 +60,7 @@ impl Out<'_> {
     }
 }
 
-/// What a line means. Vertices are named as they are in the log; see [`super::spelling`].
+/// What a line means. Vertices are named as they are in the log; see [`super::addresses`].
 pub(crate) enum Event<'a> {
     Logged(&'a Record<'a>),
     Started {

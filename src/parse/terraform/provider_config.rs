@@ -2,7 +2,7 @@
 //! region or account.
 //!
 //! ```text
-//! ProviderTransformer: "a_b.c (expand)" (*terraform.nodeExpandPlannableResource) needs provider["example.com/x/a"].west
+//! ProviderTransformer: "a_b.c (expand)" (*terraform.Node) needs provider["example.com/x/a"].west
 //! ```
 
 use super::{Out, addresses};

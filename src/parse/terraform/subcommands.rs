@@ -57,7 +57,7 @@ pub(crate) fn is_approved(arguments: &[String]) -> bool {
     flags::is_on(arguments, "auto-approve")
 }
 
-/// Whether OpenTofu was told to print no progress.
+/// Whether OpenTofu was run with `-concise`, which omits the progress lines.
 pub(crate) fn is_concise(arguments: &[String]) -> bool {
     flags::is_on(arguments, "concise")
 }
