@@ -15,9 +15,9 @@ use crate::model::redact::Safe;
 /// One difference between two runs. A `side` field names the run that has what the other lacks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Change {
-    Failure(Box<Explained>),
+    Failure(Box<ExplainedFailure>),
     /// The vertex was skipped, stopped or failed along with another vertex's failure.
-    Casualty(Impact),
+    Affected(Impact),
     /// A Terragrunt unit ran on one side only.
     Unit {
         name: Safe,
@@ -44,7 +44,7 @@ pub(crate) enum Change {
         change: Option<Value>,
     },
     /// On one side only, something other than the configuration changed a value.
-    Unasked {
+    External {
         fact_kind: FactKind,
         side: Side,
         edit: Box<Edit>,
@@ -64,7 +64,7 @@ pub(crate) enum Change {
     },
     Slowdown(Box<Slowdown>),
     /// Two values that differ in the logs, but were treated as equal for the given reason.
-    Doubt(MaskReason, Box<ValueChange>),
+    Masked(MaskReason, Box<ValueChange>),
     /// Log lines that only one run has, and from which no fact was read. `text` is the most notable
     /// of them, and `others` counts the rest.
     Lines {
@@ -77,7 +77,7 @@ pub(crate) enum Change {
 
 /// A failure, with hints drawn from its API calls and from what the other run did.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Explained {
+pub(crate) struct ExplainedFailure {
     pub failure: Failure,
     /// The failure is the good run's. The bad run failed too, but not with this error.
     pub is_gone: bool,
@@ -207,7 +207,7 @@ impl Change {
                 FailureKind::Interrupt => ChangeKind::Interrupt,
                 FailureKind::Hang => ChangeKind::Hang,
             },
-            Change::Casualty(_) => ChangeKind::Skipped,
+            Change::Affected(_) => ChangeKind::Skipped,
             Change::Unit { .. } => ChangeKind::Command,
             Change::Presence {
                 side: Side::Bad, ..
@@ -218,13 +218,13 @@ impl Change {
             Change::Renamed { .. } => ChangeKind::Renamed,
             Change::Action(_) | Change::Deposed(_) | Change::Totals(_) => ChangeKind::Action,
             Change::Value(change) => change.fact_kind.spec().change,
-            Change::Unasked { fact_kind, .. } => fact_kind.spec().change,
+            Change::External { fact_kind, .. } => fact_kind.spec().change,
             Change::Drift { .. } => ChangeKind::Attribute,
             Change::Edge { .. } => ChangeKind::Edge,
             Change::Warning { .. } => ChangeKind::Warning,
             Change::Call { .. } => ChangeKind::Call,
             Change::Slowdown(_) => ChangeKind::Slowdown,
-            Change::Doubt(..) | Change::Lines { .. } => ChangeKind::Line,
+            Change::Masked(..) | Change::Lines { .. } => ChangeKind::Line,
         }
     }
 

@@ -256,7 +256,7 @@ fn change(difference: &Difference<'_>) -> Change {
                 before,
                 after: value.unwrap_or(Value::Null),
             });
-            Change::Unasked {
+            Change::External {
                 fact_kind,
                 side,
                 edit,

@@ -26,7 +26,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
             findings.push(Finding::new(
                 key.vertex.cloned().into(),
                 bad.walk,
-                Change::Doubt(reason, Box::new(change)),
+                Change::Masked(reason, Box::new(change)),
                 Pair { good, bad }.map(|fact| fact.line),
             ));
         }

@@ -9,7 +9,8 @@ use itertools::Itertools;
 use super::hints;
 use super::unreached::{left_destroyed, unreached};
 use crate::model::{
-    Address, Change, Command, Explained, Failure, Finding, Impact, Pair, Role, Scope, Side, Walk,
+    Address, Change, Command, ExplainedFailure, Failure, Finding, Impact, Pair, Role, Scope, Side,
+    Walk,
 };
 
 /// Only this many failures are checked against the other run's API calls for hints.
@@ -69,7 +70,7 @@ pub(super) fn affected_resources(
         Finding::new(
             scope,
             walk,
-            Change::Casualty(impact),
+            Change::Affected(impact),
             Pair::only(side, line),
         )
         .with_role(Role::Consequence)
@@ -99,7 +100,7 @@ pub(super) fn explain(
     other: Option<&Command>,
 ) -> Finding {
     let (hints, lines) = hints::find(failure, failed, other);
-    let explained = Explained {
+    let explained = ExplainedFailure {
         failure: failure.clone(),
         is_gone: false,
         hints,

@@ -13,7 +13,7 @@ use crate::report::amounts::count;
 pub(crate) fn change(change: &Change) -> Sentence {
     match change {
         Change::Failure(explained) => failures::explained(explained),
-        Change::Casualty(impact) => Sentence::new(match impact {
+        Change::Affected(impact) => Sentence::new(match impact {
             Impact::FailedWithIt => "failed with it",
             Impact::StoppedWithIt => "was stopped with it",
             Impact::NotReached => "was not reached",
@@ -37,7 +37,7 @@ pub(crate) fn change(change: &Change) -> Sentence {
             totals.good, totals.bad
         )),
         Change::Value(change) => facts::change(change).unwrap_or_else(|| value_change(change)),
-        Change::Unasked {
+        Change::External {
             fact_kind,
             side,
             edit,
@@ -61,7 +61,7 @@ pub(crate) fn change(change: &Change) -> Sentence {
         .with_detail(unless_empty(detail)),
         Change::Call { operation, change } => call(operation, change),
         Change::Slowdown(change) => Sentence::new(time::slowdown(change)),
-        Change::Doubt(reason, change) => {
+        Change::Masked(reason, change) => {
             let summary = value_change(change).summary;
             Sentence::new(format!("{summary} ({})", why_masked(reason)))
         }

@@ -2,7 +2,7 @@
 //! hints from the vertex's API calls, such as a `403` or a request that got no response.
 
 use super::Sentence;
-use crate::model::{Explained, Failure, Hint, Inference, ResponseStatus};
+use crate::model::{ExplainedFailure, Failure, Hint, Inference, ResponseStatus};
 use crate::report::amounts::{count, duration, some_of};
 
 /// The failure's own message, or a description of what was inferred from the log. It can have
@@ -52,7 +52,7 @@ pub(crate) fn response_status(status: &ResponseStatus) -> String {
     }
 }
 
-pub(super) fn explained(explained: &Explained) -> Sentence {
+pub(super) fn explained(explained: &ExplainedFailure) -> Sentence {
     let headline = headline(&explained.failure);
     let mut lines = headline.lines().map(str::to_owned);
     let mut summary = lines.next().unwrap_or_default();

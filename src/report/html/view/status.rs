@@ -36,7 +36,7 @@ impl NodeStatus {
 
     fn of(finding: &Finding) -> NodeStatus {
         match (&finding.change, finding.role) {
-            (Change::Casualty(Impact::Skipped | Impact::NotReached), _) => NodeStatus::NotReached,
+            (Change::Affected(Impact::Skipped | Impact::NotReached), _) => NodeStatus::NotReached,
             (Change::Failure(_), Role::Cause | Role::Note) => NodeStatus::Failed,
             (_, Role::Cause) => NodeStatus::Cause,
             (_, Role::Change) => NodeStatus::Changed,
