@@ -16,7 +16,7 @@ use crate::report::{
 const ANALYSES: Analyses = Analyses {
     diff_steps: compare::diff_steps,
     profile: profile::profile,
-    failures: compare::troubles,
+    failures: compare::failure_findings,
 };
 
 pub(crate) fn comparison(

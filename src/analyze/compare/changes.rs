@@ -8,9 +8,9 @@ use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 
+use super::adjustments::{with_earlier_values, without_lone_indexes};
 use super::edges;
 use super::facts::{Difference, differences};
-use super::levelling::{with_earlier_values, without_lone_indexes};
 use crate::model::{
     Action, ActionChange, Address, Change, Command, Edit, EffectKind, FactKind, FactRef, Facts,
     Finding, LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,

@@ -6,13 +6,13 @@
 //! (`roles`). This module sees only the model: it parses no log text, and leaves the wording of
 //! findings to `report`.
 
+mod adjustments;
 mod align;
 mod calls;
 mod caveats;
 mod changes;
 mod coverage;
 mod criteria;
-mod doubts;
 mod edges;
 mod effects;
 mod excerpt;
@@ -20,9 +20,9 @@ mod facts;
 mod failures;
 mod gate;
 mod hints;
-mod levelling;
 mod lines;
 mod lists;
+mod masked_values;
 mod noise;
 mod old_lists;
 mod old_snapshots;
@@ -51,7 +51,7 @@ pub(crate) use self::excerpt::diff as diff_steps;
 pub(crate) use self::gate::of_new_run;
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::reasons::planned_changes;
-pub(crate) use self::summary::{causes, own_pair, summarize, troubles};
+pub(crate) use self::summary::{causes, failure_findings, pair_in_one_run, summarize};
 pub(crate) use self::time::explain_slowdown;
 use crate::model::redact::Safe;
 use crate::model::{
@@ -274,7 +274,10 @@ fn findings_from_facts(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding
     }
     findings.extend(time::slowdown(pair, criteria.max_slowdown));
     if criteria.strict || !findings.iter().any(Finding::counts) {
-        findings.extend(as_notes_unless_strict(doubts::findings(pair), criteria));
+        findings.extend(as_notes_unless_strict(
+            masked_values::findings(pair),
+            criteria,
+        ));
     }
     findings
 }

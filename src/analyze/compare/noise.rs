@@ -6,10 +6,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::adjustments::with_earlier_values;
 use super::align::align;
 use super::calls::mismatches;
 use super::facts::differences;
-use super::levelling::with_earlier_values;
 use super::{Incomparable, edges, with_same_detail};
 use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value, format_1};
 

@@ -8,8 +8,8 @@ use std::cell::OnceCell;
 
 use foldhash::HashSet;
 
+use super::adjustments::with_earlier_values;
 use super::facts::{differences, precision};
-use super::levelling::with_earlier_values;
 use super::lists::may_print_differently;
 use crate::model::{
     Address, Command, EffectKind, Equality, FactKind, FactRef, Facts, Pair, Precision, Value,

@@ -1,7 +1,7 @@
 //! Summarizes a single run, for when there is no second log to compare it with.
 //!
 //! The `Summary` covers the last failed command, or else the last command: its failures, planned
-//! changes and timings. `own_pair` finds two commands to compare within one file.
+//! changes and timings. `pair_in_one_run` finds two commands to compare within one file.
 
 use super::{Criteria, Incomparable, excerpt, failures, planned_changes, walks};
 use crate::analyze::profile::profile;
@@ -14,7 +14,7 @@ const LAST_STEPS: usize = 5;
 
 /// The file's last failed command, and the nearest successful one with the same name and unit, each
 /// as a run of its own.
-pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
+pub(crate) fn pair_in_one_run(run: &Run) -> Option<Pair<Run>> {
     let bad = run
         .commands
         .iter()
@@ -37,7 +37,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     let (Some(last), Some(focus)) = (run.last_command(), run.focus()) else {
         return Err(Incomparable::NoCommand(run.name.clone()));
     };
-    let mut findings = troubles(focus);
+    let mut findings = failure_findings(focus);
     if let Some(cause) = findings.first_mut() {
         cause.excerpt = last_steps(cause, focus).into();
     }
@@ -89,7 +89,7 @@ fn planning_command<'a>(run: &'a Run, command: &'a Command) -> &'a Command {
 }
 
 /// Findings for a command's failures, and for the instances that they stopped or skipped.
-pub(crate) fn troubles(command: &Command) -> Vec<Finding> {
+pub(crate) fn failure_findings(command: &Command) -> Vec<Finding> {
     causes(command)
         .chain(failures::affected_resources(command, Side::Bad, command))
         .collect()

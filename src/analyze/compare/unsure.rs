@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use super::adjustments::with_earlier_values;
 use super::facts::{is_across_forms, is_nulled, removes_null};
-use super::levelling::with_earlier_values;
 use super::lists::may_print_differently;
 use super::values;
 use crate::model::{

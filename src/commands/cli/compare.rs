@@ -140,7 +140,7 @@ impl Diff {
 
         // One file can hold both a failure and a success to compare it with.
         let pair_within = if let [only] = named {
-            compare::own_pair(only)
+            compare::pair_in_one_run(only)
         } else {
             None
         };
