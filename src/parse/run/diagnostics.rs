@@ -146,8 +146,7 @@ fn backend_error(trace: &CommandLog) -> Option<LocatedDiagnostic> {
     // denied.
     let is_routine =
         |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
-    let mut last_tries =
-        calls.filter(|call| seen.insert((&call.operation, call.request.text.path())));
+    let mut last_tries = calls.filter(|call| seen.insert((&call.operation, call.request.path())));
     let call = last_tries.find(|call| call.has_failed() && !is_routine(call))?;
     let logged = trace.problems.iter().rfind(|it| {
         it.problem.origin == DiagnosticOrigin::Backend && it.problem.rpc == call.source.rpc

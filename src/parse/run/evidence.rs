@@ -427,7 +427,7 @@ impl LogEvidence {
     }
 
     fn request_fields(&self, call: &Call) -> Fields {
-        self.fields(call, &call.request.text.tree(), &|_| false)
+        self.fields(call, &call.request.tree(), &|_| false)
     }
 
     fn fields(&self, call: &Call, tree: &Tree<'_>, may_be_secret: &dyn Fn(&str) -> bool) -> Fields {

@@ -257,7 +257,7 @@ fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generate
     // A URL from the configuration should be compared, unless it is of a local server on a port
     // that the system picked, such as `127.0.0.1:43817`.
     let called = trace.calls.iter().filter_map(|call| {
-        let host = call.request.text.host();
+        let host = call.request.host();
         if providers::calls_configured_urls(&call.source.provider) {
             temporary_host(host)
         } else {
@@ -381,7 +381,7 @@ fn unseen_names(trace: &CommandLog, generated: &mut Generated) {
         {
             continue;
         }
-        if let Some(name) = object_name(&call.operation, &call.request.text.tree())
+        if let Some(name) = object_name(&call.operation, &call.request.tree())
             && name.len() >= 2 * MIN_ID_LEN
         {
             generated.add_as(name, Safe::fixed(UNSEEN));

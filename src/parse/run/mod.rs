@@ -24,6 +24,7 @@ mod failures;
 mod gaps;
 mod gather;
 mod generated_values;
+mod pairing;
 mod provenance;
 mod read;
 mod redacted_log;

@@ -16,7 +16,7 @@ use super::command_log::{CommandLog, CommandLogs, LocatedDiagnostic};
 use super::dump::{Dump, Stage};
 use super::sensitive::{self, Presumption, Sightings};
 use super::timings::Timings;
-use super::{attribution, calls, conclude, ending, retries, secrets};
+use super::{attribution, conclude, ending, pairing, retries, secrets};
 use crate::model::limits::LimitExceeded;
 use crate::model::redact::Secrets;
 use crate::model::text::Tally;
@@ -402,7 +402,7 @@ fn paired_commands(builder: Builder) -> Result<Vec<PairedLog>, LimitExceeded> {
         if trace.name.is_empty() {
             trace.name = ending::inferred_name(&trace).to_owned();
         }
-        trace.calls = calls::pair(draft.messages, &mut trace)?;
+        pairing::pair(draft.messages, &mut trace)?;
         attribution::attribute(&mut trace);
         retries::link(&mut trace.calls);
         commands.push(PairedLog {

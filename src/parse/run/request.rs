@@ -3,32 +3,64 @@
 //! The request is stored as text and parsed on demand, because the tree takes about ten times the
 //! memory.
 
+use super::secrets;
+use crate::model::redact::is_state;
 use crate::model::text::{Tree, split_once};
 use crate::model::{Marker, Raw};
-use crate::parse::providers::http::Message;
 use crate::parse::providers::http::body::{self, Body, TooDeep};
+use crate::parse::providers::http::{CallSource, Message};
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Default)]
 pub(crate) struct Request {
     /// The API's name for the call, where it has one.
-    name: Raw,
-    url: Box<str>,
-    body: Box<str>,
+    pub name: Raw,
+    pub is_get: bool,
+    pub url: Box<str>,
+    pub body: Box<str>,
+    // `inspect` sets the rest.
+    /// The body was cut off, so fields may be missing from its end.
+    pub is_partial: bool,
+    /// It uploads a state.
+    pub is_state: bool,
+    /// The values that their place in the body shows to be secret.
+    pub secrets: Box<[Raw]>,
+    /// Each string in it, once.
+    pub strings: Box<[Raw]>,
 }
 
 impl Request {
     pub(super) fn taken_from(message: &mut Message) -> Request {
-        let [url, body] =
-            [&mut message.url, &mut message.body].map(|text| std::mem::take(text).into());
         Request {
             name: message.operation.as_str().into(),
-            url,
-            body,
+            is_get: message.method == "GET",
+            url: std::mem::take(&mut message.url).into(),
+            body: std::mem::take(&mut message.body).into(),
+            ..Request::default()
         }
     }
 
+    /// The name, URL and body, which are equal for identical requests.
+    pub(super) fn text(&self) -> [&str; 3] {
+        [&self.name, &self.url, &self.body]
+    }
+
+    /// Parses the request, and keeps what is needed often.
+    pub(super) fn inspect(&mut self, source: &CallSource, operation: &str) -> Result<(), TooDeep> {
+        let Body { tree, is_partial } = self.parse()?;
+        let secrets = secrets::in_body(source, operation, &tree);
+        let secrets = secrets.into_iter().map(Raw::from).collect();
+        let strings = strings(&tree);
+        let is_state = is_state(&tree);
+        drop(tree);
+        self.is_partial = is_partial;
+        self.is_state = is_state;
+        self.secrets = secrets;
+        self.strings = strings;
+        Ok(())
+    }
+
     /// The host with its port, the path and the query.
-    fn place(&self) -> (&str, &str, &str) {
+    fn url_parts(&self) -> (&str, &str, &str) {
         let located = split_once(&self.url, "://").map(|(_, rest)| {
             rest.split_at(memchr::memchr2(b'/', b'?', rest.as_bytes()).unwrap_or(rest.len()))
         });
@@ -39,16 +71,16 @@ impl Request {
     }
 
     pub(super) fn host(&self) -> &str {
-        self.place().0
+        self.url_parts().0
     }
 
     pub(super) fn path(&self) -> std::borrow::Cow<'_, str> {
-        percent_encoding::percent_decode_str(self.place().1).decode_utf8_lossy()
+        percent_encoding::percent_decode_str(self.url_parts().1).decode_utf8_lossy()
     }
 
     /// Parses the body, and adds the host, path and query parameters as extra fields.
-    pub(super) fn parse(&self) -> Result<Body<'_>, TooDeep> {
-        let (host, path, query) = self.place();
+    fn parse(&self) -> Result<Body<'_>, TooDeep> {
+        let (host, path, query) = self.url_parts();
         let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
         let body = body::parse(&self.body)?;
         let mut fields = match body.tree {
@@ -85,8 +117,9 @@ impl Request {
 }
 
 /// Each string in a tree, once.
-pub(super) fn strings(tree: &Tree<'_>) -> Box<[Raw]> {
-    let (mut found, mut pending) = (Vec::new(), vec![tree]);
+fn strings(tree: &Tree<'_>) -> Box<[Raw]> {
+    let mut found = Vec::new();
+    let mut pending = vec![tree];
     while let Some(tree) = pending.pop() {
         match tree {
             Tree::String(text) => found.push(&**text),

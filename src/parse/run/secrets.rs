@@ -67,7 +67,7 @@ fn in_call(call: &Call, found: &mut BTreeSet<String>) -> Result<(), LimitExceede
             .map(|secret| secret.as_str().to_owned()),
     );
     if call.request.is_state {
-        found.extend(marked_values(&call.request.text.tree()));
+        found.extend(marked_values(&call.request.tree()));
     }
     if !might_hold_secrets(&call.response)
         && provider_secret_fields(&call.source, &call.operation).is_empty()

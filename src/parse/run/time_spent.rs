@@ -88,7 +88,7 @@ fn cost_after(call: &Call, next: Option<&Call>) -> Option<Cost> {
     let next = next?;
     let is_polling = call.is_read()
         && next.operation == call.operation
-        && next.request.text == call.request.text;
+        && next.request.text() == call.request.text();
     is_polling.then_some(Cost::Polling)
 }
 

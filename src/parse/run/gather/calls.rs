@@ -59,7 +59,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         // fact is optional and has no parameters or status.
         let is_poll = providers::is_poll(&call.source.provider, &call.operation);
         let request_key = (
-            &call.request.text,
+            call.request.text(),
             &call.operation,
             &call.source.provider,
             group,

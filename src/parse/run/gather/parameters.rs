@@ -87,7 +87,7 @@ impl<'a> Requests<'a> {
             self.field(if is_marked { "secret" } else { name }, text, sender)
         };
         fields::each_with_structure(
-            &call.request.text.tree(),
+            &call.request.tree(),
             &mut read,
             &mut |name, structure| {
                 let value = structure_value(call, name, structure, sender)?;

@@ -106,7 +106,7 @@ pub(super) fn in_unplanned_response(
     leaves::in_tree(response, &mut |leaf| {
         suspects.add(leaf, ValueOrigin::Returned, &HiddenNames::new());
     });
-    suspects.clear_id(&call.request.text.path());
+    suspects.clear_id(&call.request.path());
     if let Some(owner) = owner {
         clear_vertex(owner, &mut suspects, |_| true);
     }
@@ -138,7 +138,7 @@ fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut 
         ValueOrigin::Sent
     };
     let is_per_request = providers::per_request(&call.source.provider);
-    leaves::in_tree(&call.request.text.tree(), &mut |leaf| {
+    leaves::in_tree(&call.request.tree(), &mut |leaf| {
         if !is_per_request(leaf.name) {
             suspects.add(leaf, origin, names);
         }
@@ -272,14 +272,14 @@ fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects
     }
     let mut last_called = None;
     for call in &trace.calls {
-        let host = call.request.text.host();
+        let host = call.request.host();
         let called = Some((&call.service, &call.operation, host));
         if std::mem::replace(&mut last_called, called) != called {
             suspects.clear(&call.service);
             suspects.clear(&call.operation);
             suspects.clear_name(host);
         }
-        suspects.clear_id(&call.request.text.path());
+        suspects.clear_id(&call.request.path());
     }
     for name in trace.provider_names() {
         suspects.clear(name);
