@@ -26,7 +26,7 @@ use self::learned::Learned;
 pub(crate) use self::learned::MIN_LEARNED_LEN;
 pub(crate) use self::marks::{is_state, marked_values};
 pub(crate) use self::names::{
-    is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets,
+    can_be_secret, is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets,
 };
 pub(crate) use self::presumed::{Presumed, ends_with_escape, is_separate_word};
 pub(crate) use self::safe::Safe;
@@ -245,6 +245,15 @@ impl Redactor {
             self.secret(raw)
         } else {
             self.text(raw)
+        }
+    }
+
+    /// Like `field`, for a value whose place marks it as a secret, whatever its name.
+    pub(crate) fn marked_field(&self, raw: &str) -> Safe {
+        if can_be_secret(raw) {
+            self.secret(raw)
+        } else {
+            self.field("", raw)
         }
     }
 

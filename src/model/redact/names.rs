@@ -88,7 +88,7 @@ pub(crate) fn may_be_secret_name(path: &str) -> bool {
 
 pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
     let naming = naming(path);
-    if naming == Naming::Harmless || !is_informative(value) || is_reference(value) {
+    if naming == Naming::Harmless || !can_be_secret(value) {
         return false;
     }
     match naming {
@@ -103,6 +103,11 @@ pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
 fn is_authorization_scheme(path: &str, value: &str) -> bool {
     path.to_lowercase().ends_with("authorization")
         && pattern!("^(?:[A-Z_]{3,24}|(?i-u:none|basic|bearer|custom|anonymous))$").is_match(value)
+}
+
+/// Whether a value could be a secret at all, unlike `true`, `(sensitive value)` or an ARN.
+pub(crate) fn can_be_secret(value: &str) -> bool {
+    is_informative(value) && !is_reference(value)
 }
 
 /// Whether the value is an ARN or a CIDR block. These identify something and grant no access, even

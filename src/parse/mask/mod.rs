@@ -77,7 +77,16 @@ impl Normalizer {
     /// Redacts and masks a field's value. A value that contains a secret also gets a digest, so
     /// that a change in it can be detected without showing it.
     pub(crate) fn value(&self, name: &str, raw: &Raw, mask_level: MaskLevel) -> Text {
-        let redacted = self.redactor.field(name, raw).sharing(raw);
+        self.masked_value(self.redactor.field(name, raw), raw, mask_level)
+    }
+
+    /// Like `value`, for a value whose place marks it as a secret, whatever its name.
+    pub(crate) fn marked_value(&self, raw: &Raw, mask_level: MaskLevel) -> Text {
+        self.masked_value(self.redactor.marked_field(raw), raw, mask_level)
+    }
+
+    fn masked_value(&self, redacted: Safe, raw: &Raw, mask_level: MaskLevel) -> Text {
+        let redacted = redacted.sharing(raw);
         let shown = self.mask(with_carriage_returns(redacted, raw), mask_level);
         let has_secret = !shown.is_ascii() && shown.contains(SECRET);
         let digest = has_secret.then(|| self.digest(raw, mask_level));

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::memo::{Shared, Unchanged};
 use super::{Gatherer, Provenance};
-use crate::model::redact::Safe;
+use crate::model::redact::{Safe, can_be_secret};
 use crate::model::text::pattern;
 use crate::model::text::token::{is_opaque, tokens};
 use crate::model::{Marker, Parameters, Path, Raw, Text, UNSEEN, Value};
@@ -84,7 +84,11 @@ impl<'a> Requests<'a> {
         let mut structures = std::mem::take(&mut self.structures);
         let mut read = |name: &str, text: &str| {
             let is_marked = call.request.is_state || !marked.is_empty() && marked.contains(text);
-            self.field(if is_marked { "secret" } else { name }, text, sender)
+            if is_marked {
+                self.secret_field(text, sender)
+            } else {
+                self.field(name, text, sender)
+            }
         };
         fields::each_with_structure(
             &call.request.tree(),
@@ -114,7 +118,7 @@ impl<'a> Requests<'a> {
         parameters.append(&mut orders);
         for (name, text) in self.withheld(call).to_vec() {
             let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
-            parameters.push((path, self.field("secret", text, sender).comparable(sender)));
+            parameters.push((path, self.secret_field(text, sender).comparable(sender)));
         }
         // The fact's operation masks each id in the URL path without saying whose it is. This extra
         // parameter keeps that, so that a call to another object shows as a difference.
@@ -135,21 +139,39 @@ impl<'a> Requests<'a> {
         let value = self.unchanged.get_or(name, text, || {
             gatherer.masked(&Printed::Untyped(text.into()), name, MaskLevel::Configured)
         });
+        let is_known_secret = || gatherer.normalizer.redactor.holds_known_secret(name, text);
+        MaskedField::new(value, text, sender, is_known_secret)
+    }
+
+    /// Like `field`, for a value that is a secret whatever its field is called.
+    fn secret_field(&self, text: &str, sender: Sender) -> MaskedField {
+        let value = self.gatherer.masked_secret(&Printed::Untyped(text.into()));
+        let redactor = &self.gatherer.normalizer.redactor;
+        let is_known_secret = || can_be_secret(text) || redactor.holds_known_secret("", text);
+        MaskedField::new(Arc::new(value), text, sender, is_known_secret)
+    }
+}
+
+impl MaskedField {
+    /// `value` is the masked form of `text`.
+    fn new(
+        value: Arc<Value>,
+        text: &str,
+        sender: Sender,
+        is_known_secret: impl Fn() -> bool,
+    ) -> Self {
         let holds_secret = value.text().is_some_and(|text| text.digest.is_some());
         // A value that is only presumed secret is compared like any other, unless it may be the
         // generated password itself.
         let may_be_credential = holds_secret
             && (sender.provenance.has_secret || sender.provenance.is_hidden)
-            && (gatherer.normalizer.redactor.holds_known_secret(name, text)
-                || sender.has_generated_secret && looks_generated(text));
+            && (is_known_secret() || sender.has_generated_secret && looks_generated(text));
         MaskedField {
             value,
             may_be_credential,
         }
     }
-}
 
-impl MaskedField {
     /// The value without what may differ in every run.
     fn comparable(self, sender: Sender) -> Arc<Value> {
         self.reduced(sender).map_or(self.value, Arc::new)

@@ -47,10 +47,7 @@ impl Gatherer<'_> {
                     (Walk::Setup, Value::Bool(true))
                 }
                 // Any value on a command line may be a secret.
-                FactKind::Argument => (
-                    Walk::Setup,
-                    self.masked(&printed, "secret", MaskLevel::Configured),
-                ),
+                FactKind::Argument => (Walk::Setup, self.masked_secret(&printed)),
                 FactKind::Setting => {
                     let is_local_server = ["//127.0.0.1:", "//localhost:"]
                         .iter()

@@ -9,7 +9,7 @@ use crate::model::redact::Safe;
 use crate::model::text::is_number;
 use crate::model::text::token::{is_opaque, tokens};
 use crate::model::{
-    Action, Content, Fact, FactKind, MaskReason, Path, Subject, Value, VertexKind, Walk,
+    Action, Content, Fact, FactKind, MaskReason, Path, Raw, Subject, Text, Value, VertexKind, Walk,
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::command_log::{Vertex, VertexId};
@@ -180,11 +180,31 @@ impl Gatherer<'_> {
         }
     }
 
+    /// Redacts and masks the value of the field `name`.
     pub(super) fn masked(&self, value: &Printed, name: &str, mask_level: MaskLevel) -> Value {
+        self.masked_by(value, mask_level, |raw| {
+            self.normalizer.value(name, raw, mask_level)
+        })
+    }
+
+    /// Like `masked`, for a value whose place marks it as a secret, whatever its name.
+    pub(super) fn masked_secret(&self, value: &Printed) -> Value {
+        let mask_level = MaskLevel::Configured;
+        self.masked_by(value, mask_level, |raw| {
+            self.normalizer.marked_value(raw, mask_level)
+        })
+    }
+
+    fn masked_by(
+        &self,
+        value: &Printed,
+        mask_level: MaskLevel,
+        mask: impl Fn(&Raw) -> Text,
+    ) -> Value {
         if self.hides_all_values && !matches!(value, Value::Untyped(_)) {
             return value.map(&|raw| self.normalizer.secret(raw, mask_level));
         }
-        let masked = value.map(&|raw| self.normalizer.value(name, raw, mask_level));
+        let masked = value.map(&mask);
         // If the start of the log is missing, an id-like token may be a generated id that was
         // printed in the missing part.
         let is_doubtful = self.trace.is_tail()
