@@ -20,7 +20,8 @@ pub(crate) struct AttributeList {
 
 /// One attribute of one vertex. A plan can have a million of these, so it is kept to two integers.
 struct AttributeEntry {
-    /// An index into [`CommandLog::attributes`], with the `ValueSource` in the low `SOURCE_BITS` bits.
+    /// An index into [`CommandLog::attributes`], with the `ValueSource` in the low `SOURCE_BITS`
+    /// bits.
     packed: u32,
     line: LineNumber,
 }

@@ -52,7 +52,7 @@ pub(crate) struct CommandLog {
     pub providers: BTreeMap<String, String>,
     pub working_directory: Option<String>,
     /// The home folder and the folders that the run works in, which are masked in paths.
-    pub own_folders: BTreeSet<String>,
+    pub local_folders: BTreeSet<String>,
     pub first_line: LineNumber,
     pub last_line: LineNumber,
     /// The first and the latest timestamp of its log records.
@@ -79,7 +79,7 @@ pub(crate) struct CommandLog {
     pub deposed: BTreeMap<(VertexId, Raw), (Action, LineNumber)>,
     /// The lines, such as `...`, at which someone has cut the log.
     pub elisions: Vec<LineNumber>,
-    pub remarks: Vec<SimpleFact>,
+    pub simple_facts: Vec<SimpleFact>,
     /// The `run` blocks of a test, or the steps of an acceptance test, by name.
     pub parts: Vec<(String, LoggedPart)>,
     /// The values that Terraform marks as sensitive.
@@ -273,13 +273,13 @@ impl CommandLog {
         self.name == "test" || self.has(Milestone::TestShown)
     }
 
-    pub(crate) fn remarks(
+    pub(crate) fn simple_facts(
         &self,
         fact_kind: FactKind,
     ) -> impl DoubleEndedIterator<Item = &SimpleFact> {
-        self.remarks
+        self.simple_facts
             .iter()
-            .filter(move |remark| remark.fact_kind == fact_kind)
+            .filter(move |simple_fact| simple_fact.fact_kind == fact_kind)
     }
 
     /// The errors, without the warnings, that one source reports.

@@ -90,12 +90,14 @@ fn carry_workspaces(traces: &mut [Box<CommandLog>]) {
     let mut selected = HashMap::default();
     for trace in traces {
         let selection = trace
-            .remarks(FactKind::Setting)
-            .rfind(|remark| remark.name == WORKSPACE)
+            .simple_facts(FactKind::Setting)
+            .rfind(|simple_fact| simple_fact.name == WORKSPACE)
             .cloned();
         match selection {
             Some(selection) => _ = selected.insert(trace.unit.clone(), selection),
-            None => trace.remarks.extend(selected.get(&trace.unit).cloned()),
+            None => trace
+                .simple_facts
+                .extend(selected.get(&trace.unit).cloned()),
         }
     }
 }
@@ -244,7 +246,7 @@ fn environment(trace: &CommandLog, began: Option<Millis>) -> RunEnvironment {
         .map(|(start, end)| began.unwrap_or(start).min(start) - trace.zone..=end - trace.zone)
         .or(trace.stated_times.map(|(first, last)| first..=last));
     let both_ways = |folder: &String| [folder.clone(), folder.replace('\\', "/")];
-    let folders: BTreeSet<_> = trace.own_folders.iter().flat_map(both_ways).collect();
+    let folders: BTreeSet<_> = trace.local_folders.iter().flat_map(both_ways).collect();
     RunEnvironment {
         folders: folders.into_iter().collect(),
         period,

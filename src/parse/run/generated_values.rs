@@ -189,7 +189,7 @@ fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'
         }
     }
     trace
-        .remarks(FactKind::Import)
+        .simple_facts(FactKind::Import)
         .for_each(|import| add(&import.value, 0));
     for call in &trace.calls {
         if is_data_source(trace, call) {

@@ -1,9 +1,11 @@
 //! Turns the events of a log into a `Run`: its commands, how each ended, why it failed, and the
 //! facts about what it did.
 //!
-//! `read` drives the earlier stages, and `builder` collects their events into one `CommandLog` for each
-//! command. `calls` pairs HTTP requests with responses, and `attribution` ties them to resource
-//! instances. `conclude` then derives the ending, the failures and the facts.
+//! `read` drives the earlier stages, and `builder` collects their events into one `CommandLog` for
+//! each command. `pairing` joins HTTP requests to their responses, `attribution` ties them to
+//! resource instances, and `retries` links their attempts. `conclude` then calls `ending` for how
+//! the command ended, `failures` for why, `gather` for its facts and `timeline` for its times. What
+//! a report may quote is kept in `evidence`.
 //!
 //! This is the last stage that sees a log's raw text, so it also finds the secrets to redact.
 

@@ -87,7 +87,9 @@ fn in_call(call: &Call, found: &mut BTreeSet<String>) -> Result<(), LimitExceede
 /// Finds the secrets that follow a secret's name in a provisioner's command or an error, as in
 /// `-H 'X-Api-Key: KEY'`. Terraform wraps an error at any space, so the lines are joined first.
 fn in_sentences(trace: &CommandLog, found: &mut BTreeSet<String>) {
-    let commands = trace.remarks(FactKind::Provisioner).map(|it| &it.value);
+    let commands = trace
+        .simple_facts(FactKind::Provisioner)
+        .map(|it| &it.value);
     let details = trace.problems.iter().map(|it| &it.problem.detail);
     let rules = Redactor::default();
     for text in commands.chain(details).filter(|it| might_hold_secrets(it)) {

@@ -29,9 +29,12 @@ pub(super) struct AttributeReading {
 }
 
 impl AttributeReading {
-    fn doubt(self) -> Option<MaskReason> {
+    /// Why masking may hide a real difference in these values, if it may.
+    fn mask_reason(self) -> Option<MaskReason> {
+        if !self.provenance.is_derived {
+            return None;
+        }
         match (self.fact_kind, self.walk) {
-            _ if !self.provenance.is_derived => None,
             (FactKind::Attribute, Walk::Plan) => Some(MaskReason::EarlierRun),
             (FactKind::Output, _) => Some(MaskReason::Generated),
             _ => None,
@@ -40,7 +43,11 @@ impl AttributeReading {
 }
 
 /// A fact, with its kind and its attribute path.
-pub(super) type PathFact = (FactKind, Path, Fact);
+pub(super) struct PathFact {
+    pub fact_kind: FactKind,
+    pub path: Path,
+    pub fact: Fact,
+}
 
 impl Gatherer<'_> {
     pub(super) fn attributes<'a>(
@@ -60,7 +67,7 @@ impl Gatherer<'_> {
             let is_reusable = !self.normalizer.custom.tally.is_counting()
                 && !attribute.path.is_root()
                 && !self.is_forced_unknown(id, attribute);
-            let key = attribute.index.filter(|_| is_reusable);
+            let key = if is_reusable { attribute.index } else { None };
             let stored = match key.and_then(|index| self.stored.get(index, reading)) {
                 Some(stored) => stored,
                 None if attribute.path.is_shared() => {
@@ -68,7 +75,11 @@ impl Gatherer<'_> {
                     continue;
                 }
                 None => {
-                    let (fact_kind, path, fact) = self.single_fact(id, reading, attribute);
+                    let PathFact {
+                        fact_kind,
+                        path,
+                        fact,
+                    } = self.single_fact(id, reading, attribute);
                     let stored = self.items.store(fact_kind, Subject::Path(path), fact);
                     if let Some(index) = key {
                         self.stored.insert(index, reading, stored);
@@ -109,7 +120,12 @@ impl Gatherer<'_> {
     }
 
     pub(super) fn add_all(&mut self, id: VertexId, facts: Vec<PathFact>) {
-        for (fact_kind, path, fact) in facts {
+        for PathFact {
+            fact_kind,
+            path,
+            fact,
+        } in facts
+        {
             self.add(id, fact_kind, Subject::Path(path), fact);
         }
     }
@@ -159,7 +175,7 @@ impl Gatherer<'_> {
         let path = self.masked_path(attribute.path.as_str());
         let (value, configured) = self.new_value(name, reading, attribute);
         let configured = reading
-            .doubt()
+            .mask_reason()
             .zip(configured.filter(|configured| *configured != value));
         let unmasked = configured.or_else(|| self.before_environment(attribute, name, &value));
         let (fact_kind, before) = match reading.fact_kind {
@@ -181,11 +197,11 @@ impl Gatherer<'_> {
             ),
         };
         let fact = Fact::new(Content::Value(value), reading.walk, Some(attribute.line));
-        (
+        PathFact {
             fact_kind,
             path,
-            fact.with_before(before).with_unmasked(unmasked),
-        )
+            fact: fact.with_before(before).with_unmasked(unmasked),
+        }
     }
 
     fn list_facts(
@@ -221,7 +237,7 @@ impl Gatherer<'_> {
             .filter(|element| *element.after != After::Removed)
         {
             let (value, configured) = self.new_value(name, reading, *element);
-            if reading.doubt().is_some() {
+            if reading.mask_reason().is_some() {
                 as_configured.push(configured.unwrap_or_else(|| value.clone()));
             }
             new.push(value);
@@ -233,19 +249,23 @@ impl Gatherer<'_> {
         } else if elements.iter().any(is_old_element) {
             old = Some(list(self.old_elements(name, elements, &new)));
         }
-        let doubt = reading.doubt().filter(|_| as_configured != new);
+        let mask_reason = if as_configured == new {
+            None
+        } else {
+            reading.mask_reason()
+        };
         let fact = Fact::new(
             Content::Value(list(new)),
             reading.walk,
             Some(elements[0].line),
         )
         .with_before(old)
-        .with_unmasked(doubt.map(|doubt| (doubt, list(as_configured))));
-        (
+        .with_unmasked(mask_reason.map(|mask_reason| (mask_reason, list(as_configured))));
+        PathFact {
             fact_kind,
-            self.masked_path(elements[0].path.as_str()).list(),
+            path: self.masked_path(elements[0].path.as_str()).list(),
             fact,
-        )
+        }
     }
 
     /// The list's elements before the change. One that stays in the list reuses its new masked
@@ -270,7 +290,8 @@ impl Gatherer<'_> {
             // Drop the digest, because a separately created state holds different generated
             // secrets.
             Value::Sensitive(_) => Value::Sensitive(None),
-            // The digest of a masked secret would differ from that of the same secret as a new value.
+            // The digest of a masked secret would differ from that of the same secret as a new
+            // value.
             value
                 if value.is_secret() && value != self.masked(old, name, MaskLevel::Configured) =>
             {
@@ -297,10 +318,10 @@ impl Gatherer<'_> {
                 (self.old_value(name, id), None)
             }
             Some(printed) => {
-                let value = self.influenced(printed, name, reading.provenance);
+                let value = self.masked_by_provenance(printed, name, reading.provenance);
                 let is_masked = value.is_generated() || value.is_sensitive();
                 let configured = || self.masked(printed, name, MaskLevel::Configured);
-                let configured = (reading.doubt().is_some() && is_masked).then(configured);
+                let configured = (reading.mask_reason().is_some() && is_masked).then(configured);
                 (value, configured)
             }
         }
@@ -353,9 +374,9 @@ fn list(mut items: Vec<Value>) -> Value {
         };
         matches!(pieces.next()?, Piece::Generated(_) | Piece::Masked(_)).then_some(start)
     }
-    let are_alike = |left: &Value, right: &Value| {
+    let have_same_start = |left: &Value, right: &Value| {
         before_generated_part(left).is_some_and(|start| Some(start) == before_generated_part(right))
     };
-    items.chunk_by_mut(are_alike).for_each(<[_]>::sort);
+    items.chunk_by_mut(have_same_start).for_each(<[_]>::sort);
     Value::List(items)
 }

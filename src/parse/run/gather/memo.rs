@@ -36,7 +36,7 @@ impl Unchanged {
         let is_as_logged = |value: &Value| {
             value
                 .text()
-                .is_some_and(|own| own.digest.is_none() && own.shown.as_str() == text)
+                .is_some_and(|masked| masked.digest.is_none() && masked.shown.as_str() == text)
         };
         let hash = self.0.hasher().hash_one((name, text));
         if let Some((known_name, value)) = self.0.get(&hash)
@@ -74,6 +74,7 @@ impl Shared {
     }
 }
 
+/// The masked form of each attribute path.
 #[derive(Default)]
 pub(super) struct Paths {
     masked: IndexMap<Raw, Path, RandomState>,
@@ -84,12 +85,16 @@ pub(super) struct Paths {
 
 impl Paths {
     pub(super) fn get_or(&mut self, path: &str, mask: impl FnOnce() -> Path) -> Path {
-        let expected = self
+        let is_expected = self
             .masked
             .get_index(self.next)
-            .filter(|(known, _)| *known == path)
-            .map(|_| self.next);
-        if let Some(index) = expected.or_else(|| self.masked.get_index_of(path)) {
+            .is_some_and(|(known, _)| *known == path);
+        let found = if is_expected {
+            Some(self.next)
+        } else {
+            self.masked.get_index_of(path)
+        };
+        if let Some(index) = found {
             self.next = index + 1;
             return self.masked[index].clone();
         }

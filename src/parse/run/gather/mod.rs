@@ -65,7 +65,7 @@ pub(super) fn facts(log: &RedactedLog, exchanges: &[Exchange], plan: Option<&Fac
         .any(|vertex| !vertex.references.is_empty());
     let provenances = provenance::provenances(trace);
     let arguments = trace
-        .remarks(FactKind::Argument)
+        .simple_facts(FactKind::Argument)
         .filter_map(|argument| argument.vertex)
         .collect();
     let mut gatherer = Gatherer {
@@ -109,8 +109,8 @@ pub(super) fn facts(log: &RedactedLog, exchanges: &[Exchange], plan: Option<&Fac
         items: gatherer.items.finish(),
         calls,
         state: state(trace),
-        home: (!trace.own_folders.is_empty())
-            .then(|| FixedState::default().hash_one(&trace.own_folders)),
+        home: (!trace.local_folders.is_empty())
+            .then(|| FixedState::default().hash_one(&trace.local_folders)),
     }
 }
 

@@ -29,8 +29,8 @@ pub(super) struct Sender {
     pub has_generated_secret: bool,
 }
 
-/// A masked value. Lists are sorted by these values, so `MaskedField::comparable` drops the parts that
-/// vary only after sorting.
+/// A masked value. Lists are sorted by these values, so `MaskedField::comparable` drops the parts
+/// that vary only after sorting.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct MaskedField {
     value: Arc<Value>,
@@ -38,11 +38,12 @@ struct MaskedField {
     may_be_credential: bool,
 }
 
+/// Masks the parameters of one command's requests, and caches what repeats.
 pub(super) struct Requests<'a> {
     gatherer: &'a Gatherer<'a>,
     unchanged: Unchanged,
     structures: Shared,
-    /// By provider call: the names and values that its request withholds.
+    /// By RPC id: the parameters that a provider logs apart from its request, as names and values.
     withheld: HashMap<&'a str, Vec<(&'a str, &'a str)>>,
 }
 
@@ -79,7 +80,8 @@ impl<'a> Requests<'a> {
         let marked: HashSet<_> = call.request.secrets.iter().map(|it| it.as_str()).collect();
         let is_per_request = providers::per_request(&call.source.provider);
         let mut parameters = Vec::new();
-        // Without these among them the fields come nearly in order, and sort quickly.
+        // The `(order)` markers are added last. The other fields then come nearly in order, and
+        // sort quickly.
         let mut orders = Vec::new();
         let mut structures = std::mem::take(&mut self.structures);
         let mut read = |name: &str, text: &str| {
@@ -197,7 +199,8 @@ impl MaskedField {
     }
 }
 
-/// The value for a structure that is behaviour: that something is empty, or the order of a list.
+/// The parameter that records that a field is empty, or the order of a list. `None` if that says
+/// nothing about what the call does.
 fn structure_value(
     call: &Call,
     name: &str,

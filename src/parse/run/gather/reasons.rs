@@ -49,7 +49,7 @@ impl Gatherer<'_> {
         });
         let old_ids = replaced.filter_map(|(id, _, vertex)| Some((trace.old_id(vertex)?.0, id)));
         let old_ids: HashMap<_, _> = old_ids.filter(|(old, _)| old.len() >= MIN_ID_LEN).collect();
-        let arguments: Vec<_> = trace.remarks(FactKind::Argument).collect();
+        let arguments: Vec<_> = trace.simple_facts(FactKind::Argument).collect();
         for (id, _, vertex) in trace.leaves() {
             self.implied_reasons(id, vertex);
             self.upstream_ids(id, vertex, &old_ids);
@@ -86,7 +86,7 @@ impl Gatherer<'_> {
         let trace = self.trace;
         let is_imported = || {
             trace
-                .remarks(FactKind::Import)
+                .simple_facts(FactKind::Import)
                 .any(|import| import.vertex == Some(id))
         };
         if vertex.layout.kind != VertexKind::Resource {

@@ -18,24 +18,26 @@ impl Gatherer<'_> {
     pub(super) fn simple_facts(&mut self) {
         let trace = self.trace;
         let has_printed_edits = trace
-            .remarks(FactKind::StateEdit)
+            .simple_facts(FactKind::StateEdit)
             .any(|edit| edit.name != state_edits::ASKED);
-        for remark in &trace.remarks {
-            if trace.is_test() && remark.fact_kind != FactKind::Test {
+        for simple_fact in &trace.simple_facts {
+            if trace.is_test() && simple_fact.fact_kind != FactKind::Test {
                 continue;
             }
-            let plain = || Value::String(self.normalizer.quote(&remark.value).into());
-            let printed = Printed::String(remark.value.as_str().into());
-            let mut vertex = remark.vertex;
-            let mut name = self.normalizer.quote(&remark.name);
-            let (walk, value) = match remark.fact_kind {
+            let plain = || Value::String(self.normalizer.quote(&simple_fact.value).into());
+            let printed = Printed::String(simple_fact.value.as_str().into());
+            let mut vertex = simple_fact.vertex;
+            let mut name = self.normalizer.quote(&simple_fact.name);
+            let (walk, value) = match simple_fact.fact_kind {
                 FactKind::Provisioner | FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
                     continue;
                 }
-                FactKind::Test if remark.value == RAN && trace.has(Milestone::TestShown) => {
+                FactKind::Test if simple_fact.value == RAN && trace.has(Milestone::TestShown) => {
                     continue;
                 }
-                FactKind::StateEdit if has_printed_edits && remark.name == state_edits::ASKED => {
+                FactKind::StateEdit
+                    if has_printed_edits && simple_fact.name == state_edits::ASKED =>
+                {
                     continue;
                 }
                 // A destroy removes every output.
@@ -43,7 +45,7 @@ impl Gatherer<'_> {
                 FactKind::StateEdit => {
                     name = self
                         .normalizer
-                        .normalize(&remark.value, MaskLevel::Configured);
+                        .normalize(&simple_fact.value, MaskLevel::Configured);
                     (Walk::Setup, Value::Bool(true))
                 }
                 // Any value on a command line may be a secret.
@@ -51,7 +53,7 @@ impl Gatherer<'_> {
                 FactKind::Setting => {
                     let is_local_server = ["//127.0.0.1:", "//localhost:"]
                         .iter()
-                        .any(|host| remark.value.contains(host));
+                        .any(|host| simple_fact.value.contains(host));
                     let mask_level = if is_local_server {
                         MaskLevel::Computed
                     } else {
@@ -63,7 +65,7 @@ impl Gatherer<'_> {
                     vertex = vertex.map(|id| trace.block_of(id));
                     (Walk::Plan, plain())
                 }
-                FactKind::IgnoredFailure => (remark.walk, self.last_output(remark)),
+                FactKind::IgnoredFailure => (simple_fact.walk, self.last_output(simple_fact)),
                 FactKind::OutputAction
                 | FactKind::Opened
                 | FactKind::Drift
@@ -92,8 +94,8 @@ impl Gatherer<'_> {
                 | FactKind::Reason
                 | FactKind::Calls => continue,
             };
-            let fact = Fact::new(Content::Value(value), walk, Some(remark.line));
-            self.add_named(vertex, remark.fact_kind, name, fact);
+            let fact = Fact::new(Content::Value(value), walk, Some(simple_fact.line));
+            self.add_named(vertex, simple_fact.fact_kind, name, fact);
         }
     }
 
@@ -102,17 +104,19 @@ impl Gatherer<'_> {
     pub(super) fn provisioners(&mut self) {
         let trace = self.trace;
         let mut by_vertex: IndexMap<VertexId, Vec<&SimpleFact>> = IndexMap::new();
-        for remark in trace.remarks(FactKind::Provisioner) {
-            let Some(id) = remark.vertex else { continue };
+        for simple_fact in trace.simple_facts(FactKind::Provisioner) {
+            let Some(id) = simple_fact.vertex else {
+                continue;
+            };
             let of_vertex = by_vertex.entry(id).or_default();
             // `Provisioning with 'local-exec'...` gives no command. If a line with the command
             // follows, it replaces that entry.
-            if !remark.value.is_empty() {
-                of_vertex.pop_if(|last| last.value.is_empty() && last.name == remark.name);
+            if !simple_fact.value.is_empty() {
+                of_vertex.pop_if(|last| last.value.is_empty() && last.name == simple_fact.name);
             }
-            of_vertex.push(remark);
+            of_vertex.push(simple_fact);
         }
-        for (id, remarks) in by_vertex {
+        for (id, simple_facts) in by_vertex {
             // A generated key is recognised and masked by its shape. Only a hidden value that can
             // look like any word makes the command uncertain.
             let provenance = self.provenances[trace.block_of(id)];
@@ -121,24 +125,28 @@ impl Gatherer<'_> {
                 ..provenance
             };
             let mut counts: HashMap<bool, usize> = HashMap::default();
-            for remark in remarks {
-                let is_hidden = remark.value.is_empty();
+            for simple_fact in simple_facts {
+                let is_hidden = simple_fact.value.is_empty();
                 let (name, value) = if is_hidden {
                     (
-                        format!("{} (not printed)", remark.name),
+                        format!("{} (not printed)", simple_fact.name),
                         Value::Sensitive(None),
                     )
                 } else {
-                    let command = Printed::String(remark.value.as_str().into());
+                    let command = Printed::String(simple_fact.value.as_str().into());
                     (
-                        remark.name.clone(),
-                        self.influenced(&command, "", provenance),
+                        simple_fact.name.clone(),
+                        self.masked_by_provenance(&command, "", provenance),
                     )
                 };
                 let count = counts.entry(is_hidden).or_default();
                 let name = self.normalizer.quote(&format!("{name}[{count}]"));
                 *count += 1;
-                let fact = Fact::new(Content::Value(value), self.apply_walk(), Some(remark.line));
+                let fact = Fact::new(
+                    Content::Value(value),
+                    self.apply_walk(),
+                    Some(simple_fact.line),
+                );
                 self.add_named(Some(id), FactKind::Provisioner, name, fact);
             }
         }
@@ -149,27 +157,27 @@ impl Gatherer<'_> {
     pub(super) fn unrecognised(&mut self) {
         let trace = self.trace;
         for fact_kind in [FactKind::Unrecognised, FactKind::UnrecognisedOutput] {
-            for remark in trace.remarks(fact_kind) {
+            for simple_fact in trace.simple_facts(fact_kind) {
                 // If records are split across lines, an unknown line may be a piece of one. Then
                 // trust only a plan's comments, which start with `# `.
-                if trace.has_torn_lines() && !remark.value.starts_with("# ") {
+                if trace.has_torn_lines() && !simple_fact.value.starts_with("# ") {
                     continue;
                 }
-                let (name, value) = if remark.name.is_empty() {
-                    (&remark.value, Value::Bool(true))
+                let (name, value) = if simple_fact.name.is_empty() {
+                    (&simple_fact.value, Value::Bool(true))
                 } else {
                     (
-                        &remark.name,
-                        Value::String(self.normalizer.secret(&remark.value, MaskLevel::Line)),
+                        &simple_fact.name,
+                        Value::String(self.normalizer.secret(&simple_fact.value, MaskLevel::Line)),
                     )
                 };
                 let name = self.normalizer.normalize(name, MaskLevel::Line);
                 let fact = Fact::new(
                     Content::Value(value),
-                    trace.walk_at(remark.line).max(Walk::Plan),
-                    Some(remark.line),
+                    trace.walk_at(simple_fact.line).max(Walk::Plan),
+                    Some(simple_fact.line),
                 );
-                self.add_named(remark.vertex, fact_kind, name, fact);
+                self.add_named(simple_fact.vertex, fact_kind, name, fact);
             }
         }
     }

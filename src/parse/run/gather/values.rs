@@ -36,12 +36,14 @@ impl Gatherer<'_> {
                 },
             );
         }
+        // Only the source with the highest precedence counts.
         match vertex.listing.sources().next_back() {
-            Some(ValueSource::Drift) => {}
+            None | Some(ValueSource::Drift) => {}
             Some(source @ ValueSource::Applying) => {
+                // If the start of the log is missing, so are the references.
                 let provenance = Provenance {
-                    is_derived: provenance.is_derived || self.trace.is_tail(),
-                    is_assigned: provenance.is_assigned || self.trace.is_tail(),
+                    is_derived: provenance.is_derived || trace.is_tail(),
+                    is_assigned: provenance.is_assigned || trace.is_tail(),
                     ..provenance
                 };
                 self.attributes(
@@ -53,6 +55,7 @@ impl Gatherer<'_> {
                 );
             }
             Some(source) => {
+                // A plan shows a generated value only if an earlier run made it.
                 let provenance = Provenance {
                     is_derived: provenance.is_stale,
                     is_assigned: provenance.is_assigned,
@@ -66,12 +69,14 @@ impl Gatherer<'_> {
                     provenance,
                 );
             }
-            None => {}
         }
-        if let Some((result, line)) = trace
-            .new_id(vertex)
-            .filter(|_| vertex.layout.kind == VertexKind::Data)
-        {
+        if vertex.layout.kind == VertexKind::Data {
+            self.data_source_id(id, vertex, provenance);
+        }
+    }
+
+    fn data_source_id(&mut self, id: VertexId, vertex: &Vertex, provenance: Provenance) {
+        if let Some((result, line)) = self.trace.new_id(vertex) {
             // Many data sources use a checksum of their arguments, the time or the account number
             // as their id. So an id that is a number, or that may depend on a resource, is
             // uncertain.
@@ -109,15 +114,17 @@ impl Gatherer<'_> {
         let listed = |source| trace.listed_by(vertex, source);
         // Skip the planned outputs of a destroy. It only repeats the old values, and its log does
         // not show which of them were generated.
-        let is_destroy = self.is_destroy();
-        let planned = listed(ValueSource::Plan).filter(|_| !is_destroy);
-        let planned = self.attribute_facts(
-            id,
-            FactKind::PlannedOutput,
-            planned,
-            Walk::Plan,
-            Provenance::default(),
-        );
+        let planned = if self.is_destroy() {
+            Vec::new()
+        } else {
+            self.attribute_facts(
+                id,
+                FactKind::PlannedOutput,
+                listed(ValueSource::Plan),
+                Walk::Plan,
+                Provenance::default(),
+            )
+        };
         let saved = self
             .plan
             .into_iter()
@@ -125,7 +132,7 @@ impl Gatherer<'_> {
         let saved = saved.filter_map(|(key, fact)| Some((key.path()?, fact)));
         let all = planned
             .iter()
-            .map(|(_, path, fact)| (path, fact.view()))
+            .map(|it| (&it.path, it.fact.view()))
             .chain(saved);
         let unknown: foldhash::HashSet<_> = all
             .filter(|(_, fact)| fact.value().is_some_and(Value::has_unknown))
@@ -153,15 +160,19 @@ impl Gatherer<'_> {
         self.add_all(id, finals);
     }
 
-    pub(super) fn influenced(&self, value: &Printed, name: &str, provenance: Provenance) -> Value {
-        let mask_level = match provenance {
-            Provenance {
-                is_derived: false, ..
-            } => MaskLevel::Configured,
-            Provenance {
-                is_assigned: false, ..
-            } => MaskLevel::Computed,
-            _ => MaskLevel::Derived,
+    /// Masks a value as strongly as the generated values that can reach it require.
+    pub(super) fn masked_by_provenance(
+        &self,
+        value: &Printed,
+        name: &str,
+        provenance: Provenance,
+    ) -> Value {
+        let mask_level = if !provenance.is_derived {
+            MaskLevel::Configured
+        } else if !provenance.is_assigned {
+            MaskLevel::Computed
+        } else {
+            MaskLevel::Derived
         };
         let masked = self.masked(value, name, mask_level);
         // A secret is compared by its digest, in which nothing can be masked. Drop the digest if
@@ -228,15 +239,14 @@ fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) 
     let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
     let is_unexplained =
         |fact: &Fact| !is_generated(fact) && !fact.view().value().is_some_and(Value::is_sensitive);
-    if unknown.is_empty() || !finals.iter().any(|(.., fact)| is_unexplained(fact)) {
+    if unknown.is_empty() || !finals.iter().any(|it| is_unexplained(&it.fact)) {
         return;
     }
     let unknown_part = |path: &Path| path.ancestors().find(|path| unknown.contains(path));
-    let explained = finals.iter().filter(|(.., fact)| is_generated(fact));
-    let explained: foldhash::HashSet<_> = explained
-        .filter_map(|(_, path, _)| unknown_part(path))
-        .collect();
-    for (_, path, fact) in finals.iter_mut().filter(|(.., fact)| is_unexplained(fact)) {
+    let explained = finals.iter().filter(|it| is_generated(&it.fact));
+    let explained: foldhash::HashSet<_> =
+        explained.filter_map(|it| unknown_part(&it.path)).collect();
+    for PathFact { path, fact, .. } in finals.iter_mut().filter(|it| is_unexplained(&it.fact)) {
         if let Some(part) = unknown_part(path) {
             let part = if explained.contains(&part) {
                 path.clone()
@@ -249,7 +259,8 @@ fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) 
                 .filter(|value| *path == part && !matches!(value, Value::List(_)));
             fact.more.get_or_insert_default().unmasked =
                 value.map(|value| (MaskReason::Generated, value.clone()));
-            (*path, fact.content) = (part, Content::Value(Value::Uncertain));
+            fact.content = Content::Value(Value::Uncertain);
+            *path = part;
         }
     }
 }

@@ -15,11 +15,11 @@ use crate::parse::run::Call;
 use crate::parse::run::command_log::{CommandLog, CommandLogs, Vertex, VertexId};
 use crate::parse::terraform::{After, Printed, ValueSource};
 
-/// The names of the attributes that a plan prints as sensitive, as [`comparable`] spells them.
+/// The names of the attributes that a plan prints as sensitive, as [`comparable`] writes them.
 pub(super) type HiddenNames = BTreeSet<String>;
 
 pub(super) struct Hidden<'a> {
-    caution: Presumption,
+    presumption: Presumption,
     /// The resource types and providers for which a plan hides a value, with the names of the
     /// hidden attributes where those are known.
     hiding: HashMap<&'a str, HiddenNames>,
@@ -37,10 +37,10 @@ impl<'a> Hidden<'a> {
     pub(super) fn new(
         traces: &'a CommandLogs,
         sightings: &Sightings,
-        caution: Presumption,
+        presumption: Presumption,
     ) -> Self {
         let mut hidden = Hidden {
-            caution,
+            presumption,
             hiding: HashMap::default(),
             unplanned: HashSet::default(),
             planned: HashSet::default(),
@@ -53,7 +53,7 @@ impl<'a> Hidden<'a> {
             hidden.add_sensitive_blocks(trace, sightings);
             hidden.add_unchanged_attributes(trace);
         }
-        if caution == Presumption::UnlessPlansShow {
+        if presumption == Presumption::UnlessPlansShow {
             hidden.add_unplanned(traces);
         }
         hidden
@@ -127,7 +127,7 @@ impl<'a> Hidden<'a> {
                 self.add(resource_type, None);
                 // Only `scrub` hides these copies. A report keeps their old values, which it needs
                 // to distinguish one change from another.
-                if self.caution == Presumption::UnlessPlansShow {
+                if self.presumption == Presumption::UnlessPlansShow {
                     self.add_copies(address, resource_type, |source| {
                         let mut listed = trace.listed(vertex);
                         !listed.any(|it| top_attribute(it.path.as_str()) == source)
@@ -180,14 +180,15 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    pub(super) fn is_nothing(&self) -> bool {
-        self.hiding.is_empty() && self.caution == Presumption::WherePlansHide
+    /// Whether no value at all is presumed secret.
+    pub(super) fn is_empty(&self) -> bool {
+        self.hiding.is_empty() && self.presumption == Presumption::WherePlansHide
     }
 
     /// Whether the values in state dumps are presumed secret. It is all or none, because a dump
     /// does not name its resource.
     pub(super) fn covers_state_dumps(&self) -> bool {
-        self.has_sensitive_value || self.caution == Presumption::UnlessPlansShow
+        self.has_sensitive_value || self.presumption == Presumption::UnlessPlansShow
     }
 
     pub(super) fn all_names(&self) -> &HiddenNames {
@@ -239,7 +240,7 @@ impl<'a> Hidden<'a> {
             return Some(&self.all_names);
         }
         let is_all_printed = self.planned.contains(key) && !self.unplanned.contains(key);
-        (self.caution == Presumption::UnlessPlansShow && !is_all_printed).then_some(&NO_NAMES)
+        (self.presumption == Presumption::UnlessPlansShow && !is_all_printed).then_some(&NO_NAMES)
     }
 }
 

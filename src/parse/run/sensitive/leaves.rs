@@ -11,8 +11,8 @@ use crate::model::text::{Tree, is_number, pattern};
 use crate::parse::providers::http::values::named_value;
 
 /// How many documents deep a string is opened.
-const DEEPEST_EMBEDDING: usize = 4;
-const SHORTEST_BASE64: usize = 12;
+const MAX_EMBEDDING: usize = 4;
+const MIN_BASE64_LEN: usize = 12;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Leaf<'a> {
@@ -80,7 +80,7 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
             let is_stored_resource = tree.get("instances").is_some() && tree.get("mode").is_some();
             for (name, value) in members {
                 take(key_leaf(name));
-                let says_where = [
+                let is_location = [
                     Marker::Host.name(),
                     Marker::UrlPath.name(),
                     "dependencies",
@@ -90,7 +90,7 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
                     || is_stored_resource && name != "instances";
                 // A form numbers the elements of a list, as in `Tags.member.1`.
                 let is_element = is_number(name) || matches!(&**name, "member" | "item");
-                if says_where {
+                if is_location {
                     walk(value, place, &mut |leaf| take(key_leaf(leaf.text)));
                 } else if is_element {
                     walk(value, place, take);
@@ -118,9 +118,10 @@ fn key_leaf(text: &str) -> Leaf<'_> {
     }
 }
 
+/// Passes a string to `take`, or its parts if it is a document.
 fn open(leaf: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     let text = leaf.text.trim();
-    if leaf.embedding >= DEEPEST_EMBEDDING {
+    if leaf.embedding >= MAX_EMBEDDING {
         return take(Leaf { text, ..leaf });
     }
     let inner = Leaf {
@@ -199,7 +200,7 @@ fn unquoted(text: &str) -> &str {
 }
 
 fn decoded_base64(text: &str) -> Option<String> {
-    if text.len() < SHORTEST_BASE64 || !text.len().is_multiple_of(4) {
+    if text.len() < MIN_BASE64_LEN || !text.len().is_multiple_of(4) {
         return None;
     }
     // Most strings are ruled out at once, with nothing allocated.

@@ -2,8 +2,8 @@
 //!
 //! A plan prints `+ bindpass = (sensitive value)`, and the provider then logs a request that
 //! holds the value in clear, perhaps renamed, nested or encoded. No name or shape gives it away.
-//! So the burden of proof is turned round: every value in that resource's requests, responses
-//! and state dumps is presumed secret, unless the log shows it to be public.
+//! So every value in that resource's requests, responses and state dumps is presumed secret,
+//! unless the log shows it to be public.
 //!
 //! [`hidden`] says which resources that applies to, [`leaves`] takes their bodies apart, [`kinds`]
 //! tells ids, statuses and structure from free text, and [`suspects`] weighs each remaining value
@@ -44,10 +44,10 @@ pub(crate) enum Presumption {
 pub(super) fn presume(
     traces: &CommandLogs,
     sightings: &Sightings,
-    caution: Presumption,
+    presumption: Presumption,
     secrets: &mut Secrets,
 ) {
-    let hidden = Hidden::new(traces, sightings, caution);
+    let hidden = Hidden::new(traces, sightings, presumption);
     let mut suspects = Suspects::default();
     for trace in traces {
         for call in &trace.calls {
@@ -66,7 +66,7 @@ pub(super) fn presume(
     }
     // Only `scrub` needs the values traced by the plugin framework. No report shows those lines,
     // and they cover every resource.
-    if caution == Presumption::UnlessPlansShow {
+    if presumption == Presumption::UnlessPlansShow {
         for value in &sightings.traced_values {
             in_go_strings(value, hidden.all_names(), &mut suspects);
         }
@@ -121,19 +121,22 @@ pub(super) fn in_unplanned_response(
     })
 }
 
+/// Adds the values in a request and its response, if a sensitive value can be among them.
 fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     // A state holds every sensitive value of every resource, whoever uploads or fetches it.
     let is_state_call = call.request.is_state
         || call.source.provider == BACKEND && super::secrets::may_be_state(&call.response);
-    let names = match hidden.in_call(trace, call) {
-        _ if is_state_call => hidden.all_names(),
-        Some(names) => names,
-        None => return,
+    let names = if is_state_call {
+        hidden.all_names()
+    } else if let Some(names) = hidden.in_call(trace, call) {
+        names
+    } else {
+        return;
     };
     let origin = if call.request.is_state {
         ValueOrigin::Returned
     } else if call.is_read() || operations::is_delete(&call.operation) {
-        ValueOrigin::Asked
+        ValueOrigin::FromState
     } else {
         ValueOrigin::Sent
     };
@@ -157,7 +160,7 @@ fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut 
 /// The Go values that a provider prints about a resource, and those that Terraform quotes when a
 /// provider's answer is not what it expected.
 fn in_dumps(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
-    if hidden.is_nothing() {
+    if hidden.is_empty() {
         return;
     }
     let mut seen = foldhash::HashSet::default();
@@ -259,13 +262,13 @@ fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects
             !hidden.is_copy(vertex.address, listed.path.as_str()) && is_cleared.insert(listed.index)
         });
     }
-    for remark in &trace.remarks {
-        match remark.fact_kind {
-            FactKind::Import => suspects.clear_id(&remark.value),
-            FactKind::Setting => suspects.clear(&remark.value),
+    for simple_fact in &trace.simple_facts {
+        match simple_fact.fact_kind {
+            FactKind::Import => suspects.clear_id(&simple_fact.value),
+            FactKind::Setting => suspects.clear(&simple_fact.value),
             // Terraform prints a provisioner's command only if no part of it is sensitive.
             FactKind::Provisioner => {
-                provisioners::words(&remark.value).for_each(|word| suspects.clear(word));
+                provisioners::words(&simple_fact.value).for_each(|word| suspects.clear(word));
             }
             _ => {}
         }

@@ -77,8 +77,8 @@ impl Sightings {
 
     /// Collects the lines of a JSON document. `text` must already be without its CI prefix.
     pub(in crate::parse::run) fn line(&mut self, text: &str) {
-        let is_own_message = || text.starts_with("{\"@");
-        if text.starts_with('{') && !is_own_message() && (self.depth == 0 || text.len() > 1) {
+        let is_log_message = || text.starts_with("{\"@");
+        if text.starts_with('{') && !is_log_message() && (self.depth == 0 || text.len() > 1) {
             self.end_document();
         } else if self.depth == 0 || !is_json(text) {
             // Other output can come between the lines of a document.

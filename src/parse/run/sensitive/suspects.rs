@@ -23,7 +23,7 @@ pub(super) enum ValueOrigin {
     /// In a request that creates or changes something, so it comes from the configuration.
     Sent,
     /// In a request that reads or deletes something, so its ids come from the state.
-    Asked,
+    FromState,
     /// In a response or a dump, among the defaults that the server filled in.
     Returned,
 }
