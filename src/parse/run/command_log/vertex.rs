@@ -1,0 +1,148 @@
+//! What a `CommandLog` keeps about one vertex: its visits, actions, ids, attributes and references.
+
+use string_interner::DefaultStringInterner;
+use thin_vec::ThinVec;
+
+use super::{LoggedStep, TextId, VertexId, Vertices};
+use crate::model::text::Pool;
+use crate::model::{Action, Layout, LineNumber, Walk};
+use crate::parse::run::attributes::{AttributeList, Listed};
+use crate::parse::terraform::{Attribute, PlanSource};
+
+#[derive(Default)]
+pub(crate) struct Vertex {
+    pub layout: Layout,
+    /// The block that it is an instance of, or itself.
+    pub block: VertexId,
+    pub visits: ThinVec<Visit>,
+    /// It is a block with `count` or `for_each` instances, or a block in such a module. Those
+    /// instances are vertices of their own.
+    pub is_parent: bool,
+    /// The apply graph has a node for it as an instance.
+    pub is_to_be_applied: bool,
+    pub planned: Option<PlannedAction>,
+    /// `None` where the log says that the instance was changed but not how.
+    pub applied: ThinVec<(Option<Action>, LineNumber)>,
+    pub listing: AttributeList,
+    pub old_id: Option<(TextId, LineNumber)>,
+    pub new_id: Option<(TextId, LineNumber)>,
+    /// On a block: the blocks that it refers to, and where that is first logged.
+    pub references: ThinVec<(VertexId, LineNumber)>,
+}
+
+/// What a vertex did in one walk.
+#[derive(Clone, Default)]
+pub(crate) struct Visit {
+    pub walk: Walk,
+    pub line: LineNumber,
+    /// The line at which its work began, after any wait for a `-parallelism` slot.
+    pub busy_since: Option<LineNumber>,
+    pub end_line: Option<LineNumber>,
+    /// How many visits are open. They nest because a block and its only instance share an address.
+    pub depth: u32,
+    pub is_busy: bool,
+    pub was_entered: bool,
+    pub result: VisitResult,
+    pub steps: Vec<LoggedStep>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum VisitResult {
+    #[default]
+    Normal,
+    Skipped,
+    Failed,
+    Panicked,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct PlannedAction {
+    pub action: Action,
+    pub source: PlanSource,
+    pub line: LineNumber,
+}
+
+/// A vertex with the pools that hold its ids and attributes, for code that reads one vertex of
+/// either a `CommandLog` or a `LogEvidence`.
+#[derive(Clone, Copy)]
+pub(in crate::parse::run) struct VertexView<'a> {
+    pub address: &'a str,
+    vertex: &'a Vertex,
+    texts: &'a DefaultStringInterner,
+    attributes: &'a Pool<Attribute>,
+}
+
+impl<'a> VertexView<'a> {
+    pub(in crate::parse::run) fn new(
+        id: VertexId,
+        vertices: &'a Vertices,
+        texts: &'a DefaultStringInterner,
+        attributes: &'a Pool<Attribute>,
+    ) -> Option<Self> {
+        let (address, vertex) = vertices.get_index(id)?;
+        Some(VertexView {
+            address,
+            vertex,
+            texts,
+            attributes,
+        })
+    }
+
+    /// Its old id and its new id, where the log gives them.
+    pub(in crate::parse::run) fn ids(self) -> impl Iterator<Item = &'a str> {
+        let ids = self.vertex.old_id.into_iter().chain(self.vertex.new_id);
+        ids.filter_map(|(id, _)| self.texts.resolve(id))
+    }
+
+    pub(in crate::parse::run) fn listed(self) -> impl Iterator<Item = Listed<'a>> {
+        self.vertex.listing.iter(self.attributes)
+    }
+}
+
+impl Vertex {
+    pub(crate) fn has_id(&self) -> bool {
+        self.old_id.or(self.new_id).is_some()
+    }
+
+    /// Whether the log gives it an id or an action, which only an instance can have.
+    pub(super) fn has_object(&self) -> bool {
+        self.has_id() || self.planned.is_some() || !self.applied.is_empty()
+    }
+
+    pub(crate) fn planned_action(&self) -> Option<Action> {
+        self.planned.map(|planned| planned.action)
+    }
+
+    /// The action that was planned for it, then those that were applied.
+    pub(crate) fn actions(&self) -> impl Iterator<Item = Action> {
+        let applied = self.applied.iter().filter_map(|(action, _)| *action);
+        self.planned_action().into_iter().chain(applied)
+    }
+
+    /// The blocks that it refers to.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = VertexId> + Clone {
+        self.references.iter().map(|(target, _)| *target)
+    }
+
+    pub(crate) fn visit(&self, walk: Walk) -> Option<&Visit> {
+        self.visits.iter().rfind(|visit| visit.walk == walk)
+    }
+}
+
+impl Visit {
+    /// Notes that the real work starts. Until now the vertex was waiting for a `-parallelism` slot.
+    pub(in crate::parse::run) fn start_work(&mut self, line: LineNumber) {
+        self.busy_since.get_or_insert(line);
+        self.is_busy = true;
+    }
+
+    pub(crate) fn is_in_flight(&self) -> bool {
+        self.depth > 0 || self.is_busy
+    }
+
+    /// Whether it had begun and not yet ended at a line.
+    pub(crate) fn covers(&self, line: LineNumber) -> bool {
+        self.busy_since.unwrap_or(self.line) <= line
+            && (self.is_in_flight() || self.end_line.is_none_or(|end| line <= end))
+    }
+}
