@@ -28,7 +28,8 @@ pub(super) struct Mismatch {
     pub parameters: Vec<Path>,
 }
 
-/// The calls that differ between the commands. HTTP statuses are compared only with `compares_status`.
+/// The calls that differ between the commands. HTTP statuses are compared only with
+/// `compares_status`.
 pub(super) fn mismatches(pair: Pair<&Command>, compares_status: bool) -> Vec<Mismatch> {
     let comparable = comparable_calls(pair);
     let calls = comparable.as_ref().map(|calls| &**calls);

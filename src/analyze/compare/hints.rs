@@ -174,8 +174,8 @@ impl HintSearch<'_> {
             .rfind(|(_, call)| !call.is_read && !call.answer.is_http_error())?;
         let returned = returned_id(&self.failed.evidence.response(write_index))?;
         let mut used = self.ids_in_request(rejected_index, rejected);
-        // If the write sent that id itself, the server has changed nothing, and the two requests are
-        // simply about different objects, such as a group and one of its members.
+        // If the write sent that id itself, the server has changed nothing, and the two requests
+        // are simply about different objects, such as a group and one of its members.
         if used.contains(&returned) || self.ids_in_request(write_index, write).contains(&returned) {
             return None;
         }

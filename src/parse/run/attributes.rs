@@ -72,7 +72,8 @@ impl AttributeList {
             }));
     }
 
-    /// The attributes in the order in which they were added. `pool` is the one that `add` was given.
+    /// The attributes in the order in which they were added. `pool` is the one that `add` was
+    /// given.
     pub(super) fn iter<'a>(
         &'a self,
         pool: &'a Pool<Attribute>,

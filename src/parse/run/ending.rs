@@ -284,10 +284,8 @@ fn by_visits(trace: &CommandLog, span: &WalkSpan) -> Ending {
 /// providers have to show it. `began` is the line at which the final walk began.
 fn by_providers(trace: &CommandLog, began: LineNumber) -> Ending {
     let is_detailed = level(trace) <= Some(Level::Debug);
-    let (started, exited) = (
-        trace.count_of(Milestone::PluginStarted),
-        trace.count_of(Milestone::PluginExited),
-    );
+    let started = trace.count_of(Milestone::PluginStarted);
+    let exited = trace.count_of(Milestone::PluginExited);
     // Older releases log an exit only at DEBUG.
     let logs_exits = is_detailed || exited > 0;
     let changes: usize = trace

@@ -188,16 +188,17 @@ fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'
             }
         }
     }
-    trace
-        .simple_facts(FactKind::Import)
-        .for_each(|import| add(&import.value, 0));
+    for import in trace.simple_facts(FactKind::Import) {
+        add(&import.value, 0);
+    }
     for call in &trace.calls {
         if is_data_source(trace, call) {
             add(&call.response, call.line);
         }
         if is_data_source(trace, call) || !starts_from_state(call) {
-            call.request_values()
-                .for_each(|value| add(value, call.line.saturating_sub(1)));
+            for value in call.request_values() {
+                add(value, call.line.saturating_sub(1));
+            }
         }
     }
     given

@@ -1,8 +1,8 @@
 //! The entry point for reading a log: `RunReader` takes blocks of text and gives `ParsedLog`.
 //!
 //! One file can interleave several streams, such as Terragrunt units, so each label gets its own
-//! pipeline from lines to records, events and commands. `ParsedLog::conclude` then makes the `Run`. It
-//! is a separate step so that the caller can supply the secrets to redact.
+//! pipeline from lines to records, events and commands. `ParsedLog::conclude` then makes the `Run`.
+//! It is a separate step so that the caller can supply the secrets to redact.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

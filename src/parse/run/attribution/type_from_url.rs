@@ -83,7 +83,7 @@ fn type_words(resource_type: &str) -> Vec<&str> {
 /// only its start, as `public_ip` does for `publicipaddress`.
 fn fit(stem: &str, resource_type: &str) -> usize {
     let words = type_words(resource_type);
-    let spells = |count: &usize| {
+    let matches_stem = |count: &usize| {
         let ending = words[words.len() - count..].concat();
         ending == stem || *count > 1 && stem.starts_with(&ending)
     };
@@ -91,7 +91,7 @@ fn fit(stem: &str, resource_type: &str) -> usize {
     // `kubernetes_external_secret`.
     (1..=words.len())
         .rev()
-        .find(spells)
+        .find(matches_stem)
         .map_or(0, |count| 2 * count + usize::from(count == words.len()))
 }
 

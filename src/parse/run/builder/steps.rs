@@ -1,7 +1,7 @@
 //! Stores the log lines that state no known fact.
 //!
-//! Each becomes a `LoggedStep` of the vertex or provider that it is about, or a loose step if it names
-//! neither. Reports quote and diff them as evidence.
+//! Each becomes a `LoggedStep` of the vertex or provider that it is about, or a loose step if it
+//! names neither. Reports quote and diff them as evidence.
 
 use super::Builder;
 use crate::model::text::{head, split_outside_keys};

@@ -139,7 +139,8 @@ impl Stopwatch {
     }
 
     /// Like `open`, but a destroy also takes over an interval in which no work has started. The
-    /// node that destroys an orphan has no `(destroy)` in its name, so it is entered like any other.
+    /// node that destroys an orphan has no `(destroy)` in its name, so it is entered like any
+    /// other.
     pub(super) fn open_or_orphaned(&self, work: Work) -> Option<usize> {
         let open = self.open(work);
         if open.is_some() || !work.is_destroy {

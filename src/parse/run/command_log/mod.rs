@@ -165,8 +165,8 @@ pub(crate) struct LoggedStep {
     pub text: TextId,
     /// `None` for terminal output.
     pub level: Option<Level>,
-    /// Its text has [`ADDRESS_PLACEHOLDER`] in place of the vertex's address. Only one-line records below
-    /// WARN do.
+    /// Its text has [`ADDRESS_PLACEHOLDER`] in place of the vertex's address. Only one-line records
+    /// below WARN do.
     pub names_vertex: bool,
 }
 

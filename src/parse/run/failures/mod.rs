@@ -226,7 +226,8 @@ impl<'a> FailureBuilder<'a> {
     }
 
     /// Whether an error's summary runs on into its detail, as in the log records of old releases.
-    /// A summary of several lines counts too: it is printed as if all but the first were the detail.
+    /// A summary of several lines counts too: it is printed as if all but the first were the
+    /// detail.
     fn is_joined(&self, problem: &Diagnostic) -> bool {
         let version = self.trace.version.as_deref();
         problem.origin != DiagnosticOrigin::Shown
@@ -445,8 +446,8 @@ mod tests {
         );
     }
 
-    /// A plan in which the provider `demo` is configured from `a_cluster.main`, which `heading` says
-    /// what to do with, and the refresh of a `demo_role` fails with `message`.
+    /// A plan in which the provider `demo` is configured from `a_cluster.main`, which `heading`
+    /// says what to do with, and the refresh of a `demo_role` fails with `message`.
     fn plan_with_dependent_provider(heading: &str, message: &str) -> String {
         let lines = format!(
             r#"[DEBUG] ReferenceTransformer: "provider[\"registry.terraform.io/acme/demo\"]" references: [local.host (expand)]

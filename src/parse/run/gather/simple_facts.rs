@@ -72,7 +72,8 @@ impl Gatherer<'_> {
                 | FactKind::Import
                 | FactKind::Test
                 | FactKind::HasChanges => (Walk::Plan, plain()),
-                // No reader sends these as a `SimpleFact`. The other files of this folder make them.
+                // No reader sends these as a `SimpleFact`. The other files of this folder make
+                // them.
                 FactKind::Exists
                 | FactKind::Planned
                 | FactKind::Applied

@@ -1,7 +1,7 @@
 //! Gathers the facts about values: resource attributes, outputs and the ids of data sources.
 //!
-//! Generated values such as ids differ between runs that did the same thing. A vertex's `Provenance`
-//! says which of them can reach it, and so how strongly its values are masked.
+//! Generated values such as ids differ between runs that did the same thing. A vertex's
+//! `Provenance` says which of them can reach it, and so how strongly its values are masked.
 
 use super::attributes::PathFact;
 use super::{Gatherer, Provenance};
