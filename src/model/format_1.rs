@@ -12,20 +12,22 @@ use crate::model::redact::Safe;
 
 /// Whether any of the run's facts come from a snapshot of format 1.
 pub(crate) fn is_source_of(run: &Run) -> bool {
-    run.commands.iter().any(|command| command.capture.is_flat)
+    run.commands
+        .iter()
+        .any(|command| command.capture.is_format_1)
 }
 
 /// Converts a run's facts to what format 1 would have stored.
 pub(crate) fn convert(run: &mut Run) {
     for command in &mut run.commands {
-        if !command.capture.is_flat {
+        if !command.capture.is_format_1 {
             convert_command(command);
         }
     }
 }
 
 fn convert_command(command: &mut Command) {
-    command.capture.is_flat = true;
+    command.capture.is_format_1 = true;
     let facts = &mut command.facts;
     facts.items = facts
         .items

@@ -96,7 +96,7 @@ pub(crate) struct Capture {
     /// The line numbers between which a part of the log is missing.
     pub gap: Option<(LineNumber, LineNumber)>,
     /// Its facts have no types, since they come from a snapshot of format 1.
-    pub is_flat: bool,
+    pub is_format_1: bool,
     /// Its facts come from a snapshot of format 1 or 2, which stored less about an edited list.
     pub is_before_format_3: bool,
     /// The log names the folder that the command ran in.

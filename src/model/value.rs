@@ -49,7 +49,7 @@ pub(crate) enum Precision {
     /// The logs print types differently.
     Untyped,
     /// One side is from a snapshot of format 1, which has no types and wider masks.
-    Flat,
+    Format1,
 }
 
 impl<T: AsRef<str>> Value<T> {
@@ -156,7 +156,7 @@ impl Value {
             Equality::Different
         } else if let Some((left, right)) = self.text().zip(other.text()) {
             match precision {
-                Precision::Flat => super::format_1::compare(left, right),
+                Precision::Format1 => super::format_1::compare(left, right),
                 Precision::Typed | Precision::Untyped => left.compare(right),
             }
         } else if self.is_empty() && other.is_empty() {

@@ -250,7 +250,7 @@ impl SnapshotReader<'_> {
                 .collect(),
             ..Command::new(number, safe(table.name), ending)
         };
-        command.capture.is_flat = table.flat || self.format == 1;
+        command.capture.is_format_1 = table.flat || self.format == 1;
         command.capture.is_before_format_3 = table.before_format_3 || self.format < 3;
         command.capture.has_working_folder = table.working_folder_known;
         Ok(command)

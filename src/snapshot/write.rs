@@ -61,7 +61,7 @@ fn header(command: &Command, file: &mut String) {
     file.extend(flags([
         ("outcome_assumed", command.ending.is_weakly_proven()),
         ("helper", command.is_helper),
-        ("flat", command.capture.is_flat),
+        ("flat", command.capture.is_format_1),
         ("before_format_3", command.capture.is_before_format_3),
         (
             "working_folder_known",

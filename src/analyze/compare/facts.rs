@@ -35,8 +35,8 @@ pub(super) fn is_comparable(pair: Pair<&Command>, fact_kind: FactKind) -> bool {
 /// How strictly values of this kind can be compared, given the formats that they were read from.
 pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision {
     let is_shown = |command: &Command| command.facts.coverage.contains_key(&fact_kind);
-    if pair.good.capture.is_flat || pair.bad.capture.is_flat {
-        Precision::Flat
+    if pair.good.capture.is_format_1 || pair.bad.capture.is_format_1 {
+        Precision::Format1
     } else if is_shown(pair.good) && is_shown(pair.bad) && !is_comparable(pair, fact_kind) {
         Precision::Untyped
     } else {

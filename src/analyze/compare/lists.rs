@@ -146,7 +146,7 @@ pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
                 .is_some_and(|text| text.shown.contains(['\n', '‹']))
     };
     let precision = if is_inexact(left) || is_inexact(right) {
-        Precision::Flat
+        Precision::Format1
     } else {
         Precision::Typed
     };

@@ -123,7 +123,7 @@ fn keep_varying_facts(old: &Command, facts: &mut Facts) {
         .collect();
     // A snapshot of format 1 writes some paths differently. Mark the fact under its current path.
     let mut renamed = Vec::new();
-    if old.capture.is_flat {
+    if old.capture.is_format_1 {
         for (key, fact) in facts.items.iter() {
             if varying.remove(&format_1::stored_key(key, fact)).is_some() {
                 renamed.push((key.cloned(), fact.varying()));

@@ -103,7 +103,7 @@ pub(super) fn is_same_edit(
     let edits = list.facts_in(new);
     let items = &new.facts.items;
     let kept = items.within(Some(list.vertex), list.fact_kind.context(), &list.path);
-    let is_flat = old.capture.is_flat;
+    let is_flat = old.capture.is_format_1;
     let unclear = is_flat.then(|| unclear_words(edits.iter().chain(&kept)));
     let edits = in_old_form(&edits, unclear.as_ref());
     let kept = in_old_form(&kept, unclear.as_ref());
@@ -128,7 +128,7 @@ pub(super) fn is_same_edit(
         if is_typed {
             is_alike(left, right)
         } else {
-            left.agrees(right, Precision::Flat)
+            left.agrees(right, Precision::Format1)
         }
     };
     let lacking = |part: &Leaves<'_>, whole: &Leaves<'_>| part.without(whole, agree).count();
@@ -277,7 +277,7 @@ fn is_in_same_order(stored: &[(Path, Fact)], edits: &[(Path, Fact)]) -> bool {
         || is_partial
         || stored
             .iter()
-            .all(|stored| new.any(|value| stored.agrees(value, Precision::Flat)))
+            .all(|stored| new.any(|value| stored.agrees(value, Precision::Format1)))
 }
 
 /// Copies the facts that the old formats could store, with the old masks applied. `unclear` is

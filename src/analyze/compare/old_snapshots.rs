@@ -60,7 +60,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
         }
         match stored(old, old_key.view(), fact) {
             None if key.fact_kind.is_context() || was_left_out(old, new, key, fact) => {}
-            Some(_) if old.capture.is_flat => {
+            Some(_) if old.capture.is_format_1 => {
                 let mut masked = fact.cloned();
                 if let Some(value) = fact.value() {
                     masked.content = Content::Value(value.map(&with_old_masks));
@@ -119,7 +119,7 @@ fn store_list(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command, lis
 
 /// The snapshot's fact with this key.
 fn stored<'a>(old: &'a Command, key: KeyRef<'_>, fact: FactRef<'_>) -> Option<FactRef<'a>> {
-    if old.capture.is_flat {
+    if old.capture.is_format_1 {
         return old.facts.items.get(format_1::stored_key(key, fact).view());
     }
     old.facts.items.get(key)
@@ -279,7 +279,7 @@ fn was_value_read_as(stored: &Value, value: &Value) -> bool {
         _ => {
             // An IP address was masked in every value that depends on another resource.
             if stored.to_string().contains("‹ip›") {
-                stored.agrees(value, Precision::Flat)
+                stored.agrees(value, Precision::Format1)
             } else {
                 stored.agrees(&value.map(&with_old_masks), Precision::Typed)
             }

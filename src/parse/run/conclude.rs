@@ -191,7 +191,7 @@ fn how_captured(trace: &CommandLog, gaps: &Gaps<'_>) -> Capture {
         has_provider_lines: !trace.provider_steps.is_empty(),
         is_lossy: capture::is_lossy(trace) || gaps.extent().is_some() || trace.has_broken_calls,
         gap: gaps.extent(),
-        is_flat: false,
+        is_format_1: false,
         is_before_format_3: false,
         has_working_folder: trace.working_directory.is_some(),
     }
