@@ -154,7 +154,7 @@ pub(crate) enum NotComparedReason {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Caveat {
     UnrelatedConfigurations,
-    UnlikeCommands,
+    DifferentCommands,
     /// Only this side is a refresh-only plan, which never has an action.
     RefreshOnly(Side),
     /// This side applied less than the other, and its log would look the same had it been killed

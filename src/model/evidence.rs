@@ -107,7 +107,7 @@ pub(crate) struct Step {
 pub(crate) enum StepKind {
     Visited,
     Skipped,
-    Said,
+    Message,
     /// A value in a plan. Even a UUID may be significant here, since it can be configured.
     Planned,
     Error,

@@ -47,7 +47,7 @@ pub(crate) struct Failure {
     pub walk: Walk,
     pub scope: Scope,
     /// Other vertices that failed with the same signature.
-    pub alike: Vec<Address>,
+    pub with_same_error: Vec<Address>,
     pub line: Option<LineNumber>,
     pub inference: Option<Inference>,
     /// For [`Inference::ConfiguredTooLate`], the instance that the configuration waits for.
@@ -89,7 +89,7 @@ pub(crate) struct AffectedResource {
     pub vertex: Address,
     pub walk: Walk,
     pub line: LineNumber,
-    pub fate: Impact,
+    pub impact: Impact,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -119,7 +119,7 @@ impl Failure {
 
     /// The failure's vertex or candidate vertices, then the others that failed with the same error.
     pub(crate) fn involved(&self) -> impl Iterator<Item = &Address> {
-        self.scope.vertices().iter().chain(&self.alike)
+        self.scope.vertices().iter().chain(&self.with_same_error)
     }
 
     pub(crate) fn involves(&self, vertex: &Address) -> bool {

@@ -156,7 +156,8 @@ impl Timeline {
         self.spans.iter().take_while(|span| span.vertex().is_none())
     }
 
-    pub(crate) fn turns(&self) -> &[Span] {
+    /// The spans in which a vertex ran.
+    pub(crate) fn intervals(&self) -> &[Span] {
         &self.spans[self.phases().count()..]
     }
 

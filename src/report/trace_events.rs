@@ -43,7 +43,7 @@ fn add_command(events: &mut Vec<Value>, process: usize, command: &Command, profi
         events.push(span_event(phase, process, PHASE_ROW));
     }
 
-    let mut spans: Vec<_> = command.timeline.turns().iter().collect();
+    let mut spans: Vec<_> = command.timeline.intervals().iter().collect();
     spans.retain(|span| span.length > 0);
     spans.sort_by_key(|span| span.start);
     // Spans in one row must not overlap. The heap holds each row's end time, so that a span reuses

@@ -288,7 +288,7 @@ impl SnapshotReader<'_> {
             kind: table.kind,
             walk: table.walk,
             scope,
-            alike: addresses(&table.alike),
+            with_same_error: addresses(&table.alike),
             inference,
             awaited,
             summary: signature.summary.clone(),

@@ -99,7 +99,7 @@ fn names_home(command: &Command) -> bool {
     let mut values = command
         .facts
         .items
-        .statements()
+        .pooled_facts()
         .iter()
         .filter_map(|fact| fact.view().value());
     values.any(|value| value.to_string().contains(HOME))
@@ -117,8 +117,8 @@ fn failure(failure: &Failure) -> String {
         Scope::Command => {}
         scope => table += &format!("vertex = {}\n", string(&scope_name(scope))),
     }
-    if !failure.alike.is_empty() {
-        let _ = writeln!(table, "alike = {}", vertices(&failure.alike));
+    if !failure.with_same_error.is_empty() {
+        let _ = writeln!(table, "alike = {}", vertices(&failure.with_same_error));
     }
     if let Some(inference) = failure.inference {
         let _ = writeln!(table, "inferred = '{inference}'");

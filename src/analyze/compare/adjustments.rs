@@ -93,11 +93,11 @@ fn unmasked(mut items: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
         _ => None,
     };
     if items
-        .statements()
+        .pooled_facts()
         .iter()
         .any(|fact| earlier(fact).is_some())
     {
-        for fact in items.to_mut().statements_mut() {
+        for fact in items.to_mut().pooled_facts_mut() {
             if let Some(value) = earlier(fact) {
                 fact.content = Content::Value(value);
             }

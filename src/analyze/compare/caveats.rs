@@ -15,7 +15,7 @@ pub(super) fn find(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caveat> {
         caveats.push(Caveat::UnrelatedConfigurations);
     }
     if are_different_commands(pair) {
-        caveats.push(Caveat::UnlikeCommands);
+        caveats.push(Caveat::DifferentCommands);
     }
     if let Some(side) = refresh_only_side(pair) {
         caveats.push(Caveat::RefreshOnly(side));

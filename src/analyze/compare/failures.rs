@@ -85,7 +85,7 @@ pub(super) fn affected_resources(
         .affected_resources
         .iter()
         .filter(move |it| !destroyed_set.contains(&it.vertex))
-        .map(move |it| finding(&it.vertex, it.walk, it.fate, Some(it.line)));
+        .map(move |it| finding(&it.vertex, it.walk, it.impact, Some(it.line)));
     let inferred = unreached(failed, other)
         .into_iter()
         .map(move |(vertex, walk)| finding(&vertex, walk, Impact::NotReached, None));
@@ -139,9 +139,9 @@ pub(super) fn unshared(command: &Command, other: &Command) -> Vec<usize> {
             .iter()
             .take(MAX_WITHOUT_VERTEX)
             .filter(|other| has_no_vertex(other) || has_no_vertex(failure));
-        at_vertex
-            .chain(anywhere)
-            .any(|other| other.alike == failure.alike && other.reads_like(failure))
+        at_vertex.chain(anywhere).any(|other| {
+            other.with_same_error == failure.with_same_error && other.reads_like(failure)
+        })
     };
     (0..command.failures.len())
         .filter(|index| !is_shared(&command.failures[*index]))

@@ -238,7 +238,7 @@ impl HintSearch<'_> {
         let span = self
             .failed
             .timeline
-            .turns()
+            .intervals()
             .iter()
             .rfind(|span| span.vertex() == Some(vertex) && span.walk == self.failure.walk)?;
         (span.length >= MIN_WAIT).then_some(Hint::Waited(span.length))

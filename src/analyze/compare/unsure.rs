@@ -50,7 +50,7 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
     let items = items.as_ref().map(|items| items.as_ref());
     // A large plan repeats a few distinct values. Check those first, since usually none is in
     // doubt.
-    let has_doubtful = |items: &FactTable| items.statements().iter().any(may_be_unsure);
+    let has_doubtful = |items: &FactTable| items.pooled_facts().iter().any(may_be_unsure);
     let is_across_forms = is_across_forms(pair);
     if !is_across_forms && !items.both().into_iter().any(has_doubtful) {
         return;

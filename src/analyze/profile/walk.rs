@@ -50,7 +50,7 @@ impl<'a> WalkGraph<'a> {
             interval.walk == phase.walk && (phase.start..=phase.end()).contains(&interval.start)
         };
         let all = if phase.activity == Activity::Walking {
-            timeline.turns()
+            timeline.intervals()
         } else {
             &[]
         };

@@ -145,7 +145,7 @@ impl<'a> Cause<'a> {
         }
         if let Some(vertex) = failure.scope.vertex() {
             let siblings = failure
-                .alike
+                .with_same_error
                 .iter()
                 .filter(|other| other.block() == vertex.block());
             for instance in std::iter::once(vertex).chain(siblings) {

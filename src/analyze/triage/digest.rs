@@ -160,7 +160,7 @@ impl Digests {
         let timeline = &command.timeline;
         let mut visits = Vec::new();
         // Go backwards, so that removing duplicates keeps each vertex's last interval.
-        for interval in timeline.turns().iter().rev() {
+        for interval in timeline.intervals().iter().rev() {
             if let Some(vertex) = interval.vertex()
                 && vertex.kind().has_provider()
             {

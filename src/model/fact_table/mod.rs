@@ -195,11 +195,11 @@ impl FactTable {
     }
 
     /// The pooled facts, without keys or line numbers. Many keys can share one of them.
-    pub(crate) fn statements(&self) -> &[Fact] {
+    pub(crate) fn pooled_facts(&self) -> &[Fact] {
         &self.facts
     }
 
-    pub(crate) fn statements_mut(&mut self) -> &mut [Fact] {
+    pub(crate) fn pooled_facts_mut(&mut self) -> &mut [Fact] {
         &mut self.facts
     }
 

@@ -32,7 +32,7 @@ pub(crate) struct RunEnvironment {
     /// From the log's start to the command's end, in UTC if the log gives its zone.
     pub period: Option<RangeInclusive<Millis>>,
     /// Suffixes that look generated from a `name_prefix`, but are written in the configuration.
-    pub pinned_suffixes: BTreeSet<String>,
+    pub configured_suffixes: BTreeSet<String>,
 }
 
 impl RunEnvironment {
@@ -71,7 +71,7 @@ impl RunEnvironment {
 
     pub(super) fn generated_suffixes_in(&self, text: &str) -> Vec<Range<usize>> {
         let generated =
-            name_suffixes(text).filter(|found| !self.pinned_suffixes.contains(found.as_str()));
+            name_suffixes(text).filter(|found| !self.configured_suffixes.contains(found.as_str()));
         generated.map(|found| found.range()).collect()
     }
 
@@ -165,7 +165,7 @@ pub(super) fn example() -> RunEnvironment {
     RunEnvironment {
         folders: vec!["/home/ann".to_owned(), "/var/lib/ci".to_owned()],
         period: Some(start..=start + 20_000),
-        pinned_suffixes: ["20200101000000123400000001".to_owned()].into(),
+        configured_suffixes: ["20200101000000123400000001".to_owned()].into(),
     }
 }
 

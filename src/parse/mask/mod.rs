@@ -56,7 +56,7 @@ pub(crate) struct Normalizer {
     pub custom: Arc<UserRules>,
     /// The values generated in this command. They are masked before `shared`, which holds those
     /// generated anywhere in the log.
-    pub own: Masks,
+    pub in_command: Masks,
     pub shared: Arc<Masks>,
     pub redactor: Arc<Redactor>,
     /// The rules of the providers that the command uses.
@@ -129,7 +129,7 @@ impl Normalizer {
     }
 
     pub(crate) fn without_generated(&self, text: Safe) -> Safe {
-        [&self.own, &self.shared]
+        [&self.in_command, &self.shared]
             .into_iter()
             .fold(text, |text, masks| masks.apply(&text).unwrap_or(text))
     }

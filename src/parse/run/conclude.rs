@@ -56,7 +56,7 @@ pub(super) fn commands(
             .filter(|provider| provider.names.iter().any(|name| used.contains(name)));
         let normalizer = Normalizer {
             custom: custom.clone(),
-            own: generated.into_masks(),
+            in_command: generated.into_masks(),
             shared: shared.clone(),
             redactor: redactor.clone(),
             provider_rules: used.filter_map(|provider| provider.rules).collect(),
@@ -250,6 +250,6 @@ fn environment(trace: &CommandLog, began: Option<Millis>) -> RunEnvironment {
     RunEnvironment {
         folders: folders.into_iter().collect(),
         period,
-        pinned_suffixes: super::configured_suffixes::suffixes(trace),
+        configured_suffixes: super::configured_suffixes::suffixes(trace),
     }
 }

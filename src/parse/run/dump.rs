@@ -115,7 +115,7 @@ fn described(event: &Event<'_>) -> Option<String> {
             format!("started {tool} {version}")
         }
         Event::Invoked { name, .. } => format!("invoked {name}"),
-        Event::WorkingDirectory(folder) | Event::OwnFolder(folder) => format!("folder {folder}"),
+        Event::WorkingDirectory(folder) | Event::LocalFolder(folder) => format!("folder {folder}"),
         Event::Provider { name, version } => format!("provider {name} {version}"),
         Event::Milestone(mark) => format!("mark {mark:?}"),
         Event::Walk(walk, sign) => format!("walk {walk} {sign:?}"),

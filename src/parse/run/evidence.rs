@@ -306,7 +306,7 @@ impl LogEvidence {
                 let kind = if walk == Walk::Plan {
                     StepKind::Planned
                 } else {
-                    StepKind::Said
+                    StepKind::Message
                 };
                 let key = (walk, Some(self.addresses[id].clone()));
                 found.add(key, step(attribute.line, level, kind, text));
@@ -456,7 +456,7 @@ impl LogEvidence {
         step(
             logged.line,
             logged.level,
-            StepKind::Said,
+            StepKind::Message,
             self.normalizer.quote(&text),
         )
     }

@@ -454,7 +454,7 @@ mod tests {
     fn masked(lines: &str, text: &str) -> String {
         let trace = command_log(&with_header("apply", lines));
         let normalizer = Normalizer {
-            own: generated(&trace, &Redactor::default()).into_masks(),
+            in_command: generated(&trace, &Redactor::default()).into_masks(),
             ..Normalizer::default()
         };
         normalizer

@@ -295,7 +295,7 @@ impl Streams {
                     self.damage.insert(Damage::SizeLimit);
                     input::BREAK
                 }
-                None => terraform::without_complaint(line.text),
+                None => terraform::without_log_level_warning(line.text),
             }
         };
         reader

@@ -38,7 +38,7 @@ pub(super) fn is_preamble(text: &str) -> bool {
 
 /// Strips `[WARN] Invalid log level: ...`. Terraform prints it for `TF_LOG=1` or another unknown
 /// level, with no line break, so a record follows on the same line.
-pub(crate) fn without_complaint(line: &str) -> &str {
+pub(crate) fn without_log_level_warning(line: &str) -> &str {
     if !begins(line, "[WARN] Invalid log level: ") {
         return line;
     }

@@ -78,7 +78,7 @@ pub(crate) enum Event<'a> {
     },
     WorkingDirectory(&'a str),
     /// The user's home, or a folder that the run works in.
-    OwnFolder(&'a str),
+    LocalFolder(&'a str),
     Provider {
         name: &'a str,
         version: &'a str,

@@ -33,7 +33,7 @@ mod timing;
 mod ui;
 
 pub(crate) use self::command::{
-    EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint,
+    EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_log_level_warning,
 };
 pub(crate) use self::crash::{LoggedFrame, Panic, relevant_frames};
 pub(crate) use self::document::{EmbeddedPlans, is_document, read_document};
@@ -60,7 +60,7 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
         return None;
     }
     // The `Invalid log level` warning before a record is Terraform's own, and not a prefix.
-    if without_complaint(line).len() < line.len() {
+    if without_log_level_warning(line).len() < line.len() {
         return Some(0);
     }
     // A quick rejection: every recognisable start has a colon or a capital letter, and few lines of

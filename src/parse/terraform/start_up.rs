@@ -21,7 +21,7 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
             r"^((?:/|[A-Z]:).+?)[/\\]+(?:AppData|\.?terraform\.d|\.terraformrc|\.tofurc|\.terraform[/\\])"
         );
         if let Some(found) = home.captures(path) {
-            out.emit(Event::OwnFolder(&found[1].replace("\\\\", "\\")));
+            out.emit(Event::LocalFolder(&found[1].replace("\\\\", "\\")));
         }
     } else if begins(text, "Meta.Backend: instantiated backend of type ") {
         // The backend's type is its Go package: `s3` in `*s3.Backend`.

@@ -174,7 +174,7 @@ impl FindingJson {
                 Scope::Vertex(_) | Scope::Command => Vec::new(),
             },
             alike: failure
-                .map(|failure| failure.alike.clone())
+                .map(|failure| failure.with_same_error.clone())
                 .unwrap_or_default(),
             why: Why::new(&finding.because),
             detail: sentence.detail,

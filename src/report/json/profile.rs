@@ -236,7 +236,7 @@ fn slowest_off_path(run: &Run, profile: &model::Profile) -> Vec<Span> {
     let on_path: foldhash::HashSet<_> = profile.path.iter().map(|step| step.span.line).collect();
     let mut spans: Vec<_> = command
         .timeline
-        .turns()
+        .intervals()
         .iter()
         .filter(|span| span.length * SMALLEST_SHARE >= total && !on_path.contains(&span.line))
         .collect();

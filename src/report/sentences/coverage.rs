@@ -162,7 +162,7 @@ pub(crate) fn caveat(caveat: &Caveat, runs: Pair<&Run>, shown: Pair<usize>) -> S
         Caveat::UnrelatedConfigurations => "these runs seem to be of different configurations: \
                                             they have few or no resources in common"
             .to_owned(),
-        Caveat::UnlikeCommands => {
+        Caveat::DifferentCommands => {
             let Pair { good, bad } = runs
                 .zip(shown)
                 .map(|(run, number)| run.numbered(number).map(title).unwrap_or_default());

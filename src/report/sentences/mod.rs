@@ -75,7 +75,7 @@ pub(crate) fn step_opening(kind: StepKind) -> &'static str {
     match kind {
         StepKind::Visited => "visited",
         StepKind::Skipped => "skipped, since what it depends on failed",
-        StepKind::Said | StepKind::Planned | StepKind::Crash => "",
+        StepKind::Message | StepKind::Planned | StepKind::Crash => "",
         StepKind::Error => "error: ",
         StepKind::Warning => "warning: ",
         StepKind::Request(_) => "→ ",

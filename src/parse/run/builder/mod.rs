@@ -106,7 +106,7 @@ impl Sink for Builder {
             Event::WorkingDirectory(directory) => {
                 trace.working_directory = Some(directory.to_owned())
             }
-            Event::OwnFolder(folder) => _ = trace.local_folders.insert(folder.to_owned()),
+            Event::LocalFolder(folder) => _ = trace.local_folders.insert(folder.to_owned()),
             Event::Provider { name, version } if !trace.providers.contains_key(name) => {
                 trace.providers.insert(name.to_owned(), version.to_owned());
             }

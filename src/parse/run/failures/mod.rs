@@ -276,14 +276,14 @@ impl<'a> FailureBuilder<'a> {
             .chain(failures.iter().filter_map(|failure| failure.scope.vertex()))
             .collect();
         let mut affected: IndexMap<VertexId, AffectedResource, RandomState> = IndexMap::default();
-        let mut add = |id: VertexId, walk, line, fate| {
+        let mut add = |id: VertexId, walk, line, impact| {
             let address = &self.log.addresses[id];
             if !causes.contains(address) {
                 affected.entry(id).or_insert_with(|| AffectedResource {
                     vertex: address.clone(),
                     walk,
                     line,
-                    fate,
+                    impact,
                 });
             }
         };
@@ -313,8 +313,8 @@ impl<'a> FailureBuilder<'a> {
         affected.retain(|id, _| !parents.contains(id));
         let mut affected: Vec<_> = affected.into_values().collect();
         affected.sort_by(|left, right| {
-            left.fate
-                .cmp(&right.fate)
+            left.impact
+                .cmp(&right.impact)
                 .then_with(|| left.vertex.natural_order(&right.vertex))
         });
         affected
@@ -350,7 +350,7 @@ fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
         });
         if group.len() >= MIN_IDENTICAL || are_siblings {
             group.sort_by(|left, right| Address::order(left.scope.vertex(), right.scope.vertex()));
-            group[0].alike = group
+            group[0].with_same_error = group
                 .drain(1..)
                 .filter_map(|failure| failure.scope.vertex().cloned())
                 .collect();
@@ -374,7 +374,7 @@ mod tests {
             found.push(format!("{} at {}", failure.kind, vertices.join(", ")));
         }
         for affected in &command.affected_resources {
-            found.push(format!("{:?} {}", affected.fate, affected.vertex.text()));
+            found.push(format!("{:?} {}", affected.impact, affected.vertex.text()));
         }
         found
     }

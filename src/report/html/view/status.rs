@@ -88,7 +88,9 @@ impl<'a> FindingsByVertex<'a> {
         let mut by_vertex: IndexMap<_, Vec<_>> = IndexMap::new();
         for finding in findings {
             let failure = finding.change.failure();
-            let with_same_error = failure.into_iter().flat_map(|failure| &failure.alike);
+            let with_same_error = failure
+                .into_iter()
+                .flat_map(|failure| &failure.with_same_error);
             for vertex in finding.vertex().into_iter().chain(with_same_error) {
                 by_vertex.entry(vertex).or_default().push(finding);
             }

@@ -67,7 +67,7 @@ fn lanes(source: &CommandSource<'_>, command: &Command, other: &Command) -> Vec<
             bars.push(bar(&step.span, true));
         }
     }
-    for span in command.timeline.turns() {
+    for span in command.timeline.intervals() {
         if !on_path.contains(&(span.vertex(), span.line)) {
             bars.push(bar(span, false));
         }
