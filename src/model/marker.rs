@@ -37,6 +37,9 @@ pub(crate) enum Marker {
 }
 
 impl Marker {
+    /// The value of [`Marker::Nulled`] in an object that is left with nothing but such nulls.
+    pub(crate) const ALL_NULLED: &str = "kept, with null, as are all its neighbours";
+
     pub(crate) fn name(self) -> &'static str {
         self.into()
     }

@@ -100,6 +100,7 @@ const EXCUSES: &[fn(&Lone<'_>) -> bool] = &[
     is_write_only,
     is_null_in_json,
     is_null_in_text,
+    is_object_of_nulls,
     is_empty_string_in_block,
     is_mark_of_pairing,
     is_encoding_without_types,
@@ -131,8 +132,47 @@ fn is_unset_in_json(lone: &Lone<'_>) -> bool {
 /// that tells them apart is therefore ignored if only the JSON has it, or if the releases differ.
 fn is_null_in_json(lone: &Lone<'_>) -> bool {
     is_nulled(lone.key)
+        && !is_object_removed_by_other(lone)
         && (lone.owner.is_plan_json() && !lone.other.is_plan_json()
             || lone.owner.versions.differs_from(&lone.other.versions))
+}
+
+/// Whether the other side removes the whole object in which a member becomes null. If all members
+/// become null, the text prints `~ v = { - a = 1 -> null }`, which gives the fact `v = {}`. Without
+/// that fact it has printed `- v = { ... } -> null`.
+fn is_object_removed_by_other(lone: &Lone<'_>) -> bool {
+    if !is_all_nulled(lone.fact) {
+        return false;
+    }
+    let Some(object) = lone.key.path().and_then(|path| path.parent()?.parent()) else {
+        return false;
+    };
+    let subject = &Subject::Path(object);
+    let key = KeyRef {
+        subject,
+        ..lone.key
+    };
+    lone.other.facts.items.get(key).is_none()
+}
+
+/// Plan text can print an object whose members all become null as one that is emptied.
+fn is_object_of_nulls(lone: &Lone<'_>) -> bool {
+    let Some(object) = lone.key.path() else {
+        return false;
+    };
+    if lone.fact.value() != Some(&Value::EmptyMap) || lone.owner.is_plan_json() {
+        return false;
+    }
+    let may_differ =
+        lone.other.is_plan_json() || lone.owner.versions.differs_from(&lone.other.versions);
+    let others = &lone.other.facts.items;
+    let inside = others.within(lone.key.vertex, lone.key.fact_kind, object);
+    may_differ && inside.into_iter().any(|(_, fact)| is_all_nulled(fact))
+}
+
+fn is_all_nulled(fact: FactRef<'_>) -> bool {
+    let text = fact.value().and_then(Value::text);
+    text.is_some_and(|text| text.as_ref() == Marker::ALL_NULLED)
 }
 
 /// Plan text can show a null member being removed from a computed value. In a plan's JSON that

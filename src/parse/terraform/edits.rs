@@ -137,11 +137,6 @@ impl Edits {
     fn parts(&mut self, path: Path<Raw>, old: &ValueNode, new: &ValueNode) {
         if let Some((before, after)) = old.members().zip(new.members()) {
             self.members(&path, before, after);
-            // The text prints `{ a = 1 }` becoming `{ a = null }` as an object that is emptied.
-            // Record the same for the JSON, or it would agree with a text that removes the object.
-            if nulls_every_member(before, after) && !path.child(&after[0].0).may_be_in_block() {
-                self.push(path.clone(), None, After::Set(Value::EmptyMap), new.line);
-            }
         } else if let Some((before, after)) = old.elements().zip(new.elements()) {
             if before.iter().chain(after).all(is_plain) {
                 return self.plain_elements(&path, before, after);
@@ -181,6 +176,11 @@ impl Edits {
             .iter()
             .map(|(name, node)| (name.as_str(), node))
             .collect();
+        let nulled = if nulls_every_member(before, after) {
+            Marker::ALL_NULLED
+        } else {
+            "kept, with null"
+        };
         for (name, new) in after {
             // Most objects are new, and then no name needs hashing.
             let old = if old.is_empty() {
@@ -203,7 +203,7 @@ impl Edits {
                 continue;
             }
             if new.is_null() && old.is_some_and(|old| !old.is_null()) && !path.may_be_in_block() {
-                let kept = After::Set(Value::Untyped("kept, with null".into()));
+                let kept = After::Set(Value::Untyped(nulled.into()));
                 self.push(path.child(Marker::Nulled.name()), None, kept, new.line);
             }
             self.between(path, old, Some(new));
