@@ -615,3 +615,18 @@ fn an_object_whose_members_become_null_differs_from_one_that_is_removed() {
     assert!(answer(&nulled, removed).starts_with("changed"));
     assert_eq!(answer(&nulled, text("~ v = {; - a = 1 -> null; }")), "same");
 }
+
+#[test]
+fn a_moved_value_with_a_secret_part_is_the_same_however_the_move_is_printed() {
+    let url = r#""postgres://app:hunter2hunter2@db/7c9d405e-ab5b-4aee-8ef9-ca5e0d6e1f2a""#;
+    let in_place = text(&format!(
+        "~ v = [; ~ {{; ~ a = {url} -> 1; # (1 unchanged attribute hidden); }},; \
+         + {{; + a = {url}; + b = 0; }},; ]"
+    ));
+    let url: serde_json::Value = serde_json::from_str(url).unwrap();
+    let json = update(
+        json!({"v": [{"a": url, "b": 0}]}),
+        json!({"v": [{"a": 1, "b": 0}, {"a": url, "b": 0}]}),
+    );
+    assert_eq!(answer(in_place, json), "same");
+}

@@ -286,19 +286,18 @@ impl Gatherer<'_> {
     }
 
     fn old_value(&self, name: &str, old: &Printed) -> Value {
-        match self.masked(old, name, MaskLevel::Derived) {
-            // Drop the digest, because a separately created state holds different generated
-            // secrets.
-            Value::Sensitive(_) => Value::Sensitive(None),
-            // The digest of a masked secret would differ from that of the same secret as a new
-            // value.
-            value
-                if value.is_secret() && value != self.masked(old, name, MaskLevel::Configured) =>
-            {
-                value.without_digest()
-            }
-            value => value,
+        let value = self.masked(old, name, MaskLevel::Derived);
+        // Drop the digest, because a separately created state holds different generated secrets.
+        if value.is_sensitive() {
+            return Value::Sensitive(None);
         }
+        // An old value is masked more widely than a new one. If that changes its digest, one secret
+        // would differ from itself when it moves in a list.
+        let has_digest = value.text().is_some_and(|text| text.digest.is_some());
+        if has_digest && value != self.masked(old, name, MaskLevel::Configured) {
+            return value.without_digest();
+        }
+        value
     }
 
     /// The masked value after the change. If the masks may have hidden a real difference, also
