@@ -630,3 +630,13 @@ fn a_moved_value_with_a_secret_part_is_the_same_however_the_move_is_printed() {
     );
     assert_eq!(answer(in_place, json), "same");
 }
+
+#[test]
+fn a_list_that_becomes_sensitive_differs_from_one_whose_element_moves() {
+    let moved = text(r#"~ v = [; + "a",; [; 1,; ],; - "a",; ]"#);
+    let hidden = with_secrets(
+        [json!({"v": [[1], "a"]}), json!({"v": "x"})],
+        [json!({}), json!({"v": true})],
+    );
+    assert!(answer(moved, hidden).starts_with("changed"));
+}

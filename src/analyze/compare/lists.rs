@@ -445,6 +445,18 @@ impl<'a> Numbering<'a, '_> {
     }
 
     fn differs_at(&self, key: KeyRef<'_>, list: &Path) -> bool {
+        // A secret as a whole has no elements to number.
+        let subject = &Subject::Path(list.clone());
+        let whole = KeyRef { subject, ..key };
+        let is_secret = |items: &FactTable| {
+            items
+                .get(whole)
+                .and_then(FactRef::value)
+                .is_some_and(Value::is_sensitive)
+        };
+        if self.items.both().into_iter().any(is_secret) {
+            return false;
+        }
         let mark = &Subject::Path(list.marked_as_unplaced());
         let mark = KeyRef {
             fact_kind: key.fact_kind.context(),
@@ -462,13 +474,6 @@ impl<'a> Numbering<'a, '_> {
             return true;
         }
         if !is_across_forms(self.pair) {
-            return false;
-        }
-        // A secret as a whole has no elements to number.
-        let subject = &Subject::Path(list.clone());
-        let wholes = self.items.map(|items| items.get(KeyRef { subject, ..key }));
-        let mut wholes = wholes.both().into_iter().flatten();
-        if wholes.any(|whole| whole.value().is_some_and(Value::is_sensitive)) {
             return false;
         }
         // The text cannot tell a single block from a list of one, nor see what its hidden elements are.
