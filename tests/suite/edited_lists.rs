@@ -640,3 +640,19 @@ fn a_list_that_becomes_sensitive_differs_from_one_whose_element_moves() {
     );
     assert!(answer(moved, hidden).starts_with("changed"));
 }
+
+#[test]
+fn a_sensitive_element_that_is_removed_and_added_again_is_an_edit() {
+    let other = "~ n = 1 -> 2";
+    let edit = r#"~ v = [; "a",; - (sensitive value),; + (sensitive value),; ]"#;
+    let edited = text(&format!("{other}; {edit}"));
+    assert!(answer(text(other), &edited).starts_with("changed at a_b.c: `v`"));
+    let json = with_secrets(
+        [
+            json!({"n": 1, "v": ["a", "x"]}),
+            json!({"n": 2, "v": ["a", "y"]}),
+        ],
+        [json!({"v": [false, true]}), json!({"v": [false, true]})],
+    );
+    assert_eq!(answer(&edited, json), "same");
+}

@@ -81,6 +81,8 @@ pub(super) struct OpenValue {
     blocks: Vec<Raw>,
     /// At least one unchanged element is printed in it.
     has_context: bool,
+    /// At least one element is printed with `+`.
+    has_addition: bool,
     /// `# (2 unchanged blocks hidden)`
     pub hides_blocks: bool,
     /// `# At least one attribute in this block is (or was) sensitive,`
@@ -95,6 +97,7 @@ impl OpenValue {
             parts: Default::default(),
             blocks: Vec::new(),
             has_context: false,
+            has_addition: false,
             hides_blocks: false,
             is_sensitive: false,
         }
@@ -102,6 +105,7 @@ impl OpenValue {
 
     pub(super) fn add(&mut self, slot: Slot, sign: Sign, sides: Sides) {
         self.has_context |= sign == Sign::Context;
+        self.has_addition |= sign == Sign::Added;
         if let Slot::Block(name) = &slot
             && self.blocks.last() != Some(name)
         {
@@ -142,6 +146,15 @@ impl OpenValue {
         }
         if let Some(new) = &mut sides.new {
             new.is_edited |= self.is_sensitive && sign == Sign::Changed;
+        }
+        // `- (sensitive value),` and then `+ (sensitive value),` leave two lists that read the same.
+        // Terraform printed an edit, so it is in what is hidden.
+        if self.kind == FrameKind::List
+            && self.has_addition
+            && let (Some(old), Some(new)) = (&sides.old, &mut sides.new)
+            && new.is_unchanged_from(old)
+        {
+            mark_hidden_as_edited(new);
         }
         sides
     }
@@ -199,6 +212,19 @@ impl OpenValue {
             add_block(parts, name, hidden.clone());
         }
         parts.push((Raw::new(), hidden));
+    }
+}
+
+fn mark_hidden_as_edited(node: &mut ValueNode) {
+    match &mut node.shape {
+        ValueShape::Leaf(value) => node.is_edited |= value.is_sensitive(),
+        ValueShape::Json(inner) => mark_hidden_as_edited(inner),
+        ValueShape::List(elements) => elements.iter_mut().for_each(mark_hidden_as_edited),
+        ValueShape::Object(members) => {
+            for (_, member) in members {
+                mark_hidden_as_edited(member);
+            }
+        }
     }
 }
 
