@@ -224,6 +224,8 @@ fn unseen_changes(
         is_removed_or_empty(good, bad),
         is_removed_or_empty(bad, good),
     ];
+    // Those releases print the two plans alike, so only JSON against JSON can show the difference.
+    let is_printed_as_removed = is_printed_alike && is_emptied.contains(&true);
     let mut misses = Vec::new();
     for (name, good) in &good.forms {
         let mut is_changed_in_text = false;
@@ -242,7 +244,8 @@ fn unseen_changes(
             let is_across_forms = name.contains("JSON") != other.contains("JSON");
             let is_hidden =
                 is_printed_alike || (is_about_null || is_about_secret) && is_across_forms;
-            let is_emptied = is_across_forms && is_emptied[usize::from(name.contains("JSON"))];
+            let is_emptied = is_across_forms && is_emptied[usize::from(name.contains("JSON"))]
+                || is_printed_as_removed && !(name.contains("JSON") && other.contains("JSON"));
             // A snapshot hides a plain value that is sensitive elsewhere in the plan.
             let is_stored_secret =
                 name.starts_with("stored") && admits_stored_secret(&report, address);
