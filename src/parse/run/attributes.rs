@@ -137,7 +137,7 @@ impl CommandLog {
         &'a self,
         vertex: &'a Vertex,
     ) -> impl Iterator<Item = Listed<'a>> + Clone {
-        vertex.listing.iter(&self.attributes)
+        vertex.attribute_list.iter(&self.attributes)
     }
 
     pub(super) fn listed_by<'a>(

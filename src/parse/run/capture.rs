@@ -9,33 +9,33 @@ use crate::parse::terraform::releases;
 
 /// Whether lines may be missing anywhere, so that the absence of one proves nothing. Old releases
 /// filter their log by chunk and not by line, which both drops and leaks lines below TRACE.
-pub(super) fn is_lossy(trace: &CommandLog) -> bool {
-    let tally = &trace.tally;
+pub(super) fn is_lossy(log: &CommandLog) -> bool {
+    let tally = &log.tally;
     let entered = tally.evaluations_entered;
     let left = tally.evaluations_left;
     let is_filtered = tally.has_old_header
-        && trace
+        && log
             .version
             .as_deref()
             .is_none_or(releases::filters_by_chunk);
     // At TRACE nothing is filtered. But the level is not logged, and leaked TRACE lines make a
     // DEBUG log look like TRACE, so check that the evaluations pair up and are numerous enough.
     let is_whole_trace = entered > 0
-        && (entered == left || trace.panic.is_some() && entered > left)
+        && (entered == left || log.panic.is_some() && entered > left)
         && tally.torn == 0
-        && trace.walks.iter().all(|span| span.is_announced)
-        && entered * 4 >= trace.vertices.len() * trace.walks.len();
+        && log.walks.iter().all(|span| span.is_announced)
+        && entered * 4 >= log.vertices.len() * log.walks.len();
     is_filtered && !is_whole_trace
 }
 
 /// Whether HTTP records are missing: one is broken, a response has no request, or a request has
 /// neither a response nor a retry. Only meaningful for a command that succeeded.
-pub(super) fn has_lost_calls(trace: &CommandLog) -> bool {
-    if trace.has_broken_calls || trace.tally.has_orphan_responses {
+pub(super) fn has_lost_calls(log: &CommandLog) -> bool {
+    if log.has_broken_calls || log.tally.has_orphan_responses {
         return true;
     }
     let mut seen_operations = foldhash::HashSet::default();
-    let mut with_rpc = trace
+    let mut with_rpc = log
         .calls
         .iter()
         .rev()
@@ -47,7 +47,7 @@ pub(super) fn has_lost_calls(trace: &CommandLog) -> bool {
 }
 
 /// How many objects the log shows being added, changed or destroyed. A replacement counts as two.
-pub(super) fn changes_seen(trace: &CommandLog, phase: Walk) -> usize {
+pub(super) fn changes_seen(log: &CommandLog, phase: Walk) -> usize {
     let planned = |vertex: &Vertex| Totals::of(vertex.planned_action()).sum();
     // A change whose action is not logged may be a replacement.
     let applied = |vertex: &Vertex| {
@@ -57,43 +57,41 @@ pub(super) fn changes_seen(trace: &CommandLog, phase: Walk) -> usize {
             .map(|(action, _)| if action.is_some() { 1 } else { 2 })
             .sum::<usize>()
     };
-    let resources = trace
+    let resources = log
         .vertices
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Resource);
     if phase != Walk::Plan {
         return resources.map(applied).sum();
     }
-    let deposed = Totals::of(trace.deposed.values().map(|(action, _)| *action));
+    let deposed = Totals::of(log.deposed.values().map(|(action, _)| *action));
     resources.map(planned).sum::<usize>() + deposed.sum()
 }
 
 /// The number of changes in Terraform's own summary, such as
 /// `Plan: 1 to add, 0 to change, 0 to destroy.`
-pub(super) fn stated_changes(trace: &CommandLog, phase: Walk) -> usize {
-    trace
-        .tally
+pub(super) fn stated_changes(log: &CommandLog, phase: Walk) -> usize {
+    log.tally
         .totals
         .get(&phase)
         .map_or(0, |(totals, _)| totals.sum())
 }
 
 /// Whether the log reliably shows each vertex being entered and left, as it does at TRACE.
-pub(super) fn has_visits(trace: &CommandLog) -> bool {
-    let is_traced = trace.tally.visits + trace.tally.evaluations_entered > 0
-        && trace.walks.iter().any(|span| span.is_announced);
-    (is_traced || trace.tally.visits > 0 && trace.tally.torn == 0) && !is_lossy(trace)
+pub(super) fn has_visits(log: &CommandLog) -> bool {
+    let is_traced = log.tally.visits + log.tally.evaluations_entered > 0
+        && log.walks.iter().any(|span| span.is_announced);
+    (is_traced || log.tally.visits > 0 && log.tally.torn == 0) && !is_lossy(log)
 }
 
 /// The level that `TF_LOG` was set to. This is the most verbose level seen, unless TRACE lines have
 /// only leaked into the log.
-pub(super) fn level(trace: &CommandLog) -> Option<Level> {
-    let is_filtered = is_lossy(trace) || trace.tally.torn > 0 && !has_visits(trace);
-    let has_leaks =
-        trace.tally.level == Some(Level::Trace) && !trace.walks.is_empty() && is_filtered;
+pub(super) fn level(log: &CommandLog) -> Option<Level> {
+    let is_filtered = is_lossy(log) || log.tally.torn > 0 && !has_visits(log);
+    let has_leaks = log.tally.level == Some(Level::Trace) && !log.walks.is_empty() && is_filtered;
     if !has_leaks {
-        trace.tally.level
-    } else if trace.walks.iter().any(|span| span.is_announced) {
+        log.tally.level
+    } else if log.walks.iter().any(|span| span.is_announced) {
         Some(Level::Debug)
     } else {
         Some(Level::Info)

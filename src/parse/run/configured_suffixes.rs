@@ -13,9 +13,9 @@ use crate::parse::mask::name_suffixes;
 
 const DAY: Millis = 24 * 60 * 60 * 1000;
 
-pub(super) fn suffixes(trace: &CommandLog) -> BTreeSet<String> {
+pub(super) fn suffixes(log: &CommandLog) -> BTreeSet<String> {
     let mut pinned = BTreeSet::new();
-    for text in trace
+    for text in log
         .attributes
         .iter()
         .filter_map(|attribute| attribute.after.text())
@@ -24,11 +24,11 @@ pub(super) fn suffixes(trace: &CommandLog) -> BTreeSet<String> {
     }
     // A suffix starts with the date, and a provider generates it just before the request. So an
     // older one in a request must come from the configuration.
-    let day_before = trace
+    let day_before = log
         .times
         .and_then(|(start, _)| jiff::Timestamp::from_millisecond(start - DAY).ok());
     if let Some(day_before) = day_before.map(|time| time.strftime("%Y%m%d").to_string()) {
-        let changes = trace.calls.iter().filter(|call| !starts_from_state(call));
+        let changes = log.calls.iter().filter(|call| !starts_from_state(call));
         for text in changes.flat_map(super::Call::request_values) {
             let found = name_suffixes(text).map(|found| found.as_str());
             pinned.extend(found.filter(|suffix| *suffix < day_before.as_str()));
@@ -37,7 +37,7 @@ pub(super) fn suffixes(trace: &CommandLog) -> BTreeSet<String> {
     if pinned.is_empty() {
         return BTreeSet::new();
     }
-    for text in texts_of_managed_objects(trace) {
+    for text in texts_of_managed_objects(log) {
         for found in name_suffixes(text) {
             pinned.remove(found.as_str());
         }
@@ -46,13 +46,13 @@ pub(super) fn suffixes(trace: &CommandLog) -> BTreeSet<String> {
 }
 
 /// The ids of the managed objects, and the values in requests that take their ids from the state.
-fn texts_of_managed_objects(trace: &CommandLog) -> impl Iterator<Item = &str> {
-    let managed = trace
+fn texts_of_managed_objects(log: &CommandLog) -> impl Iterator<Item = &str> {
+    let managed = log
         .vertices
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Resource);
-    let ids = managed.flat_map(|vertex| trace.ids(vertex));
-    let reads = trace.calls.iter().filter(|call| starts_from_state(call));
+    let ids = managed.flat_map(|vertex| log.ids(vertex));
+    let reads = log.calls.iter().filter(|call| starts_from_state(call));
     ids.map(|(id, _)| id)
         .chain(reads.flat_map(super::Call::request_values))
 }

@@ -17,18 +17,18 @@ use crate::parse::providers::BACKEND;
 use crate::parse::terraform::{Milestone, ValueSource, messages, releases, subcommands};
 
 pub(super) fn of_command(
-    trace: &CommandLog,
+    log: &CommandLog,
     outcome: Outcome,
     gaps: &Gaps<'_>,
     quote: &dyn Fn(&str) -> Safe,
 ) -> BTreeMap<FactKind, SourceFormat> {
-    let contents = LogContents::new(trace, outcome, quote);
+    let contents = LogContents::new(log, outcome, quote);
     let has_gaps = gaps.extent().is_some();
     let mut coverage = BTreeMap::new();
     for &fact_kind in FactKind::ALL {
-        let format = if trace.has(Milestone::Document) {
+        let format = if log.has(Milestone::Document) {
             in_plan_json(fact_kind, contents.succeeded)
-        } else if trace.is_test() && fact_kind != FactKind::Test {
+        } else if log.is_test() && fact_kind != FactKind::Test {
             // `terraform test` is compared only by its results.
             None
         } else {
@@ -86,7 +86,7 @@ fn in_plan_json(fact_kind: FactKind, succeeded: bool) -> Option<SourceFormat> {
 
 /// Which parts of a command its log holds, assuming that the log has no gaps.
 struct LogContents<'a> {
-    trace: &'a CommandLog,
+    log: &'a CommandLog,
     quote: &'a dyn Fn(&str) -> Safe,
     succeeded: bool,
     failed: bool,
@@ -104,36 +104,33 @@ struct LogContents<'a> {
 }
 
 impl<'a> LogContents<'a> {
-    fn new(trace: &'a CommandLog, outcome: Outcome, quote: &'a dyn Fn(&str) -> Safe) -> Self {
+    fn new(log: &'a CommandLog, outcome: Outcome, quote: &'a dyn Fn(&str) -> Safe) -> Self {
         let succeeded = outcome == Outcome::Succeeded;
-        let has_head = trace.tool.is_some() || trace.tally.core + trace.tally.plugin == 0;
-        let has_every_record = has_head && !is_lossy(trace) && !trace.has(Milestone::Remote);
-        let has_applied = trace.span(Walk::Apply).is_some();
-        let has_planned = trace.span(Walk::Plan).is_some() && (succeeded || has_applied);
+        let has_head = log.tool.is_some() || log.tally.core + log.tally.plugin == 0;
+        let has_every_record = has_head && !is_lossy(log) && !log.has(Milestone::Remote);
+        let has_applied = log.span(Walk::Apply).is_some();
+        let has_planned = log.span(Walk::Plan).is_some() && (succeeded || has_applied);
         let has_start_of_plan = has_head
-            || trace.has(Milestone::PlanBegan)
-            || trace.has(Milestone::MachineUi)
-            || trace
-                .vertices
-                .values()
-                .all(|vertex| vertex.planned.is_none());
+            || log.has(Milestone::PlanBegan)
+            || log.has(Milestone::MachineUi)
+            || log.vertices.values().all(|vertex| vertex.planned.is_none());
         LogContents {
-            trace,
+            log,
             quote,
             succeeded,
             failed: outcome == Outcome::Failed,
-            is_old: trace.tally.has_old_header,
+            is_old: log.tally.has_old_header,
             has_head,
-            complete_level: if has_every_record { level(trace) } else { None },
+            complete_level: if has_every_record { level(log) } else { None },
             has_applied,
             has_planned,
-            plan_is_shown: has_planned && trace.has(Milestone::PlanShown) && has_start_of_plan,
+            plan_is_shown: has_planned && log.has(Milestone::PlanShown) && has_start_of_plan,
         }
     }
 
     /// The source format in which the log shows every fact of a kind, if it does.
     fn source_format(&self, fact_kind: FactKind) -> Option<SourceFormat> {
-        let trace = self.trace;
+        let log = self.log;
         let any_if = |is_shown: bool| is_shown.then_some(SourceFormat::Any);
         match fact_kind {
             FactKind::Exists => self.instances(),
@@ -169,10 +166,10 @@ impl<'a> LogContents<'a> {
             FactKind::Check => any_if(self.shows_all_output() && !self.has_compact_checks()),
             FactKind::Test => self.test_results(),
             FactKind::Unrecognised => {
-                (self.plan_is_shown || trace.has(Milestone::MachineUi)).then(|| self.interface())
+                (self.plan_is_shown || log.has(Milestone::MachineUi)).then(|| self.interface())
             }
             FactKind::UnrecognisedOutput => {
-                (self.shows_all_output() && !trace.has_torn_lines()).then(|| self.interface())
+                (self.shows_all_output() && !log.has_torn_lines()).then(|| self.interface())
             }
             FactKind::Calls => self.calls(),
             // No log is known to show every fact of these kinds.
@@ -190,7 +187,7 @@ impl<'a> LogContents<'a> {
     }
 
     fn instances(&self) -> Option<SourceFormat> {
-        let logs_walks = self.trace.walks.iter().any(|span| span.is_announced);
+        let logs_walks = self.log.walks.iter().any(|span| span.is_announced);
         if self.graph_is_logged() {
             Some(SourceFormat::Graph)
         } else if self.plan_is_shown && self.has_head && !logs_walks {
@@ -201,10 +198,10 @@ impl<'a> LogContents<'a> {
     }
 
     fn planned_actions(&self) -> Option<SourceFormat> {
-        let plan_failed = self.failed && self.trace.last_walk() == Walk::Plan;
+        let plan_failed = self.failed && self.log.last_walk() == Walk::Plan;
         if self.plan_is_shown || self.plan_is_logged() {
             Some(SourceFormat::Any)
-        } else if plan_failed && self.has_head && self.trace.has(Milestone::PartialPlan) {
+        } else if plan_failed && self.has_head && self.log.has(Milestone::PartialPlan) {
             Some(SourceFormat::FailedPlan)
         } else {
             None
@@ -223,12 +220,11 @@ impl<'a> LogContents<'a> {
     }
 
     fn attributes(&self) -> Option<SourceFormat> {
-        let trace = self.trace;
+        let log = self.log;
         let has_source = |source| {
-            trace
-                .vertices
+            log.vertices
                 .values()
-                .any(|vertex| vertex.listing.has(source))
+                .any(|vertex| vertex.attribute_list.has(source))
         };
         if self.values_are_shown() && has_source(ValueSource::FlatPlan) {
             Some(SourceFormat::FlatPlan)
@@ -236,9 +232,9 @@ impl<'a> LogContents<'a> {
             Some(SourceFormat::PlanText)
         } else if !self.succeeded {
             None
-        } else if !is_lossy(trace) && self.has_head && has_source(ValueSource::Applying) {
+        } else if !is_lossy(log) && self.has_head && has_source(ValueSource::Applying) {
             Some(SourceFormat::FlatApply)
-        } else if has_visits(trace) && has_source(ValueSource::DiffDump) {
+        } else if has_visits(log) && has_source(ValueSource::DiffDump) {
             Some(SourceFormat::FlatDump)
         } else {
             None
@@ -246,7 +242,7 @@ impl<'a> LogContents<'a> {
     }
 
     fn outputs(&self) -> Option<SourceFormat> {
-        if !self.trace.has(Milestone::ApplyDone) {
+        if !self.log.has(Milestone::ApplyDone) {
             None
         } else if self.is_old {
             Some(SourceFormat::UntypedOutputs)
@@ -268,7 +264,7 @@ impl<'a> LogContents<'a> {
 
     fn dependencies(&self) -> Option<SourceFormat> {
         let walks = || {
-            self.trace
+            self.log
                 .walks
                 .iter()
                 .filter(|span| span.walk != Walk::Setup)
@@ -285,13 +281,13 @@ impl<'a> LogContents<'a> {
     }
 
     fn drift(&self) -> Option<SourceFormat> {
-        let trace = self.trace;
-        let is_refresh_only = trace.has(Milestone::RefreshOnly);
-        if self.plan_is_shown && trace.has(Milestone::MachineUi) {
+        let log = self.log;
+        let is_refresh_only = log.has(Milestone::RefreshOnly);
+        if self.plan_is_shown && log.has(Milestone::MachineUi) {
             Some(SourceFormat::Json)
         } else if self.plan_is_shown && !self.is_old {
             if is_refresh_only
-                || trace
+                || log
                     .version
                     .as_deref()
                     .is_some_and(releases::lists_all_drift)
@@ -314,7 +310,7 @@ impl<'a> LogContents<'a> {
     /// Each release of a provider normalises values in its own way, so the providers' versions are
     /// part of the source format.
     fn overridden_values(&self) -> Option<SourceFormat> {
-        if !self.succeeded || !self.logs(Level::Warn) || self.trace.providers.is_empty() {
+        if !self.succeeded || !self.logs(Level::Warn) || self.log.providers.is_empty() {
             return None;
         }
         let mut scope = Vec::new();
@@ -327,16 +323,16 @@ impl<'a> LogContents<'a> {
         if self.values_are_shown() {
             scope.push("shown".to_owned());
         }
-        for (name, version) in &self.trace.providers {
+        for (name, version) in &self.log.providers {
             scope.push(format!("{name} {version}"));
         }
         Some(self.scoped(&scope.join(" ")))
     }
 
     fn test_results(&self) -> Option<SourceFormat> {
-        if !self.trace.is_test() {
+        if !self.log.is_test() {
             None
-        } else if self.trace.has(Milestone::TestShown) {
+        } else if self.log.has(Milestone::TestShown) {
             Some(SourceFormat::Shown)
         } else if self.logs(Level::Debug) {
             Some(SourceFormat::Logged)
@@ -347,21 +343,20 @@ impl<'a> LogContents<'a> {
 
     /// A log shows the calls only of its own phases, and of the providers that log theirs.
     fn calls(&self) -> Option<SourceFormat> {
-        let trace = self.trace;
-        let providers: BTreeSet<_> = trace
+        let log = self.log;
+        let providers: BTreeSet<_> = log
             .calls
             .iter()
             .map(|call| call.source.provider.as_str())
             .filter(|provider| *provider != BACKEND)
             .collect();
-        let is_whole = (trace.tool.is_some() || trace.tally.core == 0)
-            && !is_lossy(trace)
-            && !has_lost_calls(trace);
+        let is_whole =
+            (log.tool.is_some() || log.tally.core == 0) && !is_lossy(log) && !has_lost_calls(log);
         if !self.succeeded || !is_whole || providers.is_empty() {
             return None;
         }
         let mut scope = Vec::new();
-        if trace.span(Walk::Plan).is_some() {
+        if log.span(Walk::Plan).is_some() {
             scope.push("plan");
         }
         if self.has_applied {
@@ -373,17 +368,17 @@ impl<'a> LogContents<'a> {
 
     /// A source format for what differs between minor releases, such as `terraform 1.9`.
     fn release(&self) -> SourceFormat {
-        let version = self.trace.version.as_deref().unwrap_or("");
+        let version = self.log.version.as_deref().unwrap_or("");
         let minor: Vec<_> = version.split('.').take(2).collect();
         self.scoped(&format!(
             "{} {}",
-            self.trace.tool.unwrap_or(""),
+            self.log.tool.unwrap_or(""),
             minor.join(".")
         ))
     }
 
     fn interface(&self) -> SourceFormat {
-        if self.trace.has(Milestone::MachineUi) {
+        if self.log.has(Milestone::MachineUi) {
             SourceFormat::Json
         } else {
             SourceFormat::Text
@@ -400,7 +395,7 @@ impl<'a> LogContents<'a> {
     }
 
     fn is_announced(&self, phase: Walk) -> bool {
-        self.trace.span(phase).is_some_and(|span| span.is_announced)
+        self.log.span(phase).is_some_and(|span| span.is_announced)
     }
 
     fn graph_is_logged(&self) -> bool {
@@ -409,36 +404,35 @@ impl<'a> LogContents<'a> {
 
     /// Whether the records name each planned action, as they do at TRACE.
     fn plan_is_logged(&self) -> bool {
-        has_visits(self.trace)
+        has_visits(self.log)
             && self.has_head
-            && self.trace.tally.visits > 0
+            && self.log.tally.visits > 0
             && (self.has_planned || self.is_announced(Walk::Apply))
     }
 
     /// Whether the plan was printed with its values, which `-json` omits.
     fn values_are_shown(&self) -> bool {
-        self.plan_is_shown && !self.trace.has(Milestone::MachineUi)
+        self.plan_is_shown && !self.log.has(Milestone::MachineUi)
     }
 
     fn has_start_of_output(&self) -> bool {
-        self.has_head || self.trace.has(Milestone::PlanBegan)
+        self.has_head || self.log.has(Milestone::PlanBegan)
     }
 
     fn shows_all_output(&self) -> bool {
-        self.succeeded && self.trace.has_ui() && self.has_start_of_output()
+        self.succeeded && self.log.has_ui() && self.has_start_of_output()
     }
 
     /// Whether lines such as `a_b.c: Creating...` are printed. OpenTofu's `-concise` omits them.
     fn shows_progress(&self) -> bool {
-        let trace = self.trace;
-        let is_silent =
-            stated_changes(trace, Walk::Apply) > 0 && changes_seen(trace, Walk::Apply) == 0;
-        trace.has_ui() && !is_silent && !subcommands::is_concise(&trace.arguments)
+        let log = self.log;
+        let is_silent = stated_changes(log, Walk::Apply) > 0 && changes_seen(log, Walk::Apply) == 0;
+        log.has_ui() && !is_silent && !subcommands::is_concise(&log.arguments)
     }
 
     /// Whether a failed check is printed without its messages, as under `-compact-warnings`.
     fn has_compact_checks(&self) -> bool {
-        self.trace.problems.iter().any(|it| {
+        self.log.problems.iter().any(|it| {
             messages::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty()
         })
     }

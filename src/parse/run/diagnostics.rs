@@ -18,53 +18,53 @@ use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, messages, stack_fram
 const MAX_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
-pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
+pub(super) fn errors(log: &CommandLog) -> Vec<LocatedDiagnostic> {
     // A test can expect a vertex to fail, so among its logged errors only those of a `run` block
     // count.
     let counts = |error: &&LocatedDiagnostic| {
-        !trace.is_test()
+        !log.is_test()
             || error
                 .vertex
-                .is_some_and(|vertex| trace.address(vertex).starts_with("run."))
+                .is_some_and(|vertex| log.address(vertex).starts_with("run."))
     };
     let logged = distinct(
-        trace,
-        trace.errors_from(DiagnosticOrigin::Logged).filter(counts),
+        log,
+        log.errors_from(DiagnosticOrigin::Logged).filter(counts),
     );
     let mut errors: Vec<_> = logged.into_iter().cloned().collect();
-    let only_printed = merge_printed(trace, &mut errors);
-    add_provider_details(trace, &mut errors);
+    let only_printed = merge_printed(log, &mut errors);
+    add_provider_details(log, &mut errors);
     errors.extend(only_printed);
-    place_by_quoted_ids(trace, &mut errors);
+    place_by_quoted_ids(log, &mut errors);
 
     if errors.is_empty() {
-        errors.extend(backend_error(trace));
+        errors.extend(backend_error(log));
     }
     // Fall back on the errors that providers logged. Terraform 0.14 to 1.0 logs no errors itself,
     // and a log of provider lines has no others.
-    if errors.is_empty() && !trace.is_test() {
-        let of_providers = trace.errors_from(DiagnosticOrigin::Provider);
-        errors.extend(of_providers.map(|error| with_owner(trace, error.clone())));
+    if errors.is_empty() && !log.is_test() {
+        let of_providers = log.errors_from(DiagnosticOrigin::Provider);
+        errors.extend(of_providers.map(|error| with_owner(log, error.clone())));
     }
     errors
 }
 
 /// Gives each logged error the fuller text that the terminal shows for it. Returns the printed
 /// errors that match no logged one.
-fn merge_printed(trace: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<LocatedDiagnostic> {
+fn merge_printed(log: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<LocatedDiagnostic> {
     let mut by_vertex: HashMap<Option<VertexId>, Vec<usize>> = HashMap::default();
     for (index, error) in logged.iter().enumerate() {
         by_vertex.entry(error.vertex).or_default().push(index);
     }
     let mut only_printed = Vec::new();
     let mut is_matched = vec![false; logged.len()];
-    for shown in distinct(trace, trace.errors_from(DiagnosticOrigin::Shown)) {
+    for shown in distinct(log, log.errors_from(DiagnosticOrigin::Shown)) {
         let at_same_vertex = by_vertex.get(&shown.vertex).into_iter().flatten().copied();
         let mut candidates = at_same_vertex.chain(0..logged.len().min(MAX_MATCHED_BY_TEXT));
         let fits =
-            |index: &usize| !is_matched[*index] && is_same_error(trace, &logged[*index], shown);
+            |index: &usize| !is_matched[*index] && is_same_error(log, &logged[*index], shown);
         let Some(index) = candidates.find(fits) else {
-            only_printed.push(placed(trace, shown.clone()));
+            only_printed.push(placed(log, shown.clone()));
             continue;
         };
         is_matched[index] = true;
@@ -80,9 +80,9 @@ fn merge_printed(trace: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<Lo
 
 /// Gives an error with no detail the one that a provider logged under the same summary, unless the
 /// provider logged several different ones.
-fn add_provider_details(trace: &CommandLog, errors: &mut [LocatedDiagnostic]) {
+fn add_provider_details(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     let mut details_by_summary: HashMap<&str, Vec<&String>> = HashMap::default();
-    for error in trace.errors_from(DiagnosticOrigin::Provider) {
+    for error in log.errors_from(DiagnosticOrigin::Provider) {
         let summary = first_line(&error.problem.summary);
         details_by_summary
             .entry(summary)
@@ -99,12 +99,12 @@ fn add_provider_details(trace: &CommandLog, errors: &mut [LocatedDiagnostic]) {
 }
 
 /// Finds the vertex of errors that name none, from the ids in their messages.
-fn place_by_quoted_ids(trace: &CommandLog, errors: &mut [LocatedDiagnostic]) {
+fn place_by_quoted_ids(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     let unplaced = errors.iter_mut().filter(|error| {
         error.problem.block.is_none() && (error.vertex.is_none() || error.is_guess)
     });
     for error in unplaced.take(MAX_MATCHED_BY_TEXT) {
-        if let Some(vertex) = by_quoted_id(trace, &error.problem) {
+        if let Some(vertex) = by_quoted_id(log, &error.problem) {
             error.vertex = Some(vertex);
             error.is_guess = false;
         }
@@ -113,30 +113,28 @@ fn place_by_quoted_ids(trace: &CommandLog, errors: &mut [LocatedDiagnostic]) {
 
 /// The instance that began a change, never finished it, and has its id in the error's message.
 /// `None` unless there is exactly one.
-fn by_quoted_id(trace: &CommandLog, problem: &Diagnostic) -> Option<VertexId> {
+fn by_quoted_id(log: &CommandLog, problem: &Diagnostic) -> Option<VertexId> {
     let is_separator = |c: char| c.is_whitespace() || "()[]\"',;".contains(c);
     let words: HashSet<_> = [problem.summary.as_str(), &problem.detail]
         .into_iter()
         .flat_map(|text| text.split(is_separator))
         .map(|word| word.trim_end_matches([':', '.']))
         .collect();
-    let quoted = trace.leaves().filter(|(.., vertex)| {
+    let quoted = log.leaves().filter(|(.., vertex)| {
         vertex
             .visits
             .last()
             .is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply)
-            && trace
-                .old_id(vertex)
-                .is_some_and(|(id, _)| words.contains(id))
+            && log.old_id(vertex).is_some_and(|(id, _)| words.contains(id))
     });
     quoted.map(|(id, ..)| id).exactly_one().ok()
 }
 
 /// An error for a backend request whose last attempt failed, and after which no walk began.
 /// Terraform logs no error of its own for that.
-fn backend_error(trace: &CommandLog) -> Option<LocatedDiagnostic> {
-    let last_walk = trace.walks.last().map_or(0, |span| span.line);
-    let calls = trace
+fn backend_error(log: &CommandLog) -> Option<LocatedDiagnostic> {
+    let last_walk = log.walks.last().map_or(0, |span| span.line);
+    let calls = log
         .calls
         .iter()
         .rev()
@@ -148,7 +146,7 @@ fn backend_error(trace: &CommandLog) -> Option<LocatedDiagnostic> {
         |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
     let mut last_tries = calls.filter(|call| seen.insert((&call.operation, call.request.path())));
     let call = last_tries.find(|call| call.has_failed() && !is_routine(call))?;
-    let logged = trace.problems.iter().rfind(|it| {
+    let logged = log.problems.iter().rfind(|it| {
         it.problem.origin == DiagnosticOrigin::Backend && it.problem.rpc == call.source.rpc
     });
     let problem = match logged {
@@ -171,7 +169,7 @@ fn backend_error(trace: &CommandLog) -> Option<LocatedDiagnostic> {
 /// Drops repeated errors, copies that name no vertex for certain, and the copy that a block logs of
 /// its instance's error.
 fn distinct<'a>(
-    trace: &'a CommandLog,
+    log: &'a CommandLog,
     errors: impl Iterator<Item = &'a LocatedDiagnostic>,
 ) -> Vec<&'a LocatedDiagnostic> {
     let errors: Vec<_> = errors.collect();
@@ -185,8 +183,8 @@ fn distinct<'a>(
         .iter()
         .filter_map(|error| Some((error.vertex?, summary(error))));
     let of_instances: HashSet<_> = instances
-        .filter(|(vertex, _)| trace.block_of(*vertex) != *vertex)
-        .map(|(vertex, summary)| (trace.block_of(vertex), summary))
+        .filter(|(vertex, _)| log.block_of(*vertex) != *vertex)
+        .map(|(vertex, summary)| (log.block_of(vertex), summary))
         .collect();
 
     let mut seen = HashSet::default();
@@ -205,15 +203,11 @@ fn distinct<'a>(
     errors.into_iter().filter(is_kept).collect()
 }
 
-fn is_same_error(
-    trace: &CommandLog,
-    logged: &LocatedDiagnostic,
-    shown: &LocatedDiagnostic,
-) -> bool {
+fn is_same_error(log: &CommandLog, logged: &LocatedDiagnostic, shown: &LocatedDiagnostic) -> bool {
     if messages::is_placeholder(&logged.problem.summary) {
         return true;
     }
-    if !logged.is_guess && !could_be_same_vertex(trace, logged, shown) {
+    if !logged.is_guess && !could_be_same_vertex(log, logged, shown) {
         return false;
     }
     if logged.problem.summary == shown.problem.summary {
@@ -226,40 +220,40 @@ fn is_same_error(
 }
 
 fn could_be_same_vertex(
-    trace: &CommandLog,
+    log: &CommandLog,
     logged: &LocatedDiagnostic,
     shown: &LocatedDiagnostic,
 ) -> bool {
     match (logged.vertex, shown.vertex, &shown.problem.block) {
-        (Some(logged), Some(shown), _) => logged == shown || logged == trace.block_of(shown),
-        (Some(logged), None, Some(block)) => is_in_block(trace, trace.block_of(logged), block),
+        (Some(logged), Some(shown), _) => logged == shown || logged == log.block_of(shown),
+        (Some(logged), None, Some(block)) => is_in_block(log, log.block_of(logged), block),
         _ => true,
     }
 }
 
-fn is_in_block(trace: &CommandLog, vertex: VertexId, block: &str) -> bool {
-    trace.local_part(vertex) == block
-        || block.starts_with("module.") && trace.address(vertex).contains(block)
+fn is_in_block(log: &CommandLog, vertex: VertexId, block: &str) -> bool {
+    log.local_part(vertex) == block
+        || block.starts_with("module.") && log.address(vertex).contains(block)
 }
 
 /// Fills in the vertex of a printed diagnostic from the block in its source snippet, if exactly one
 /// block has that name.
-pub(super) fn placed(trace: &CommandLog, mut shown: LocatedDiagnostic) -> LocatedDiagnostic {
+pub(super) fn placed(log: &CommandLog, mut shown: LocatedDiagnostic) -> LocatedDiagnostic {
     if let (None, Some(block)) = (shown.vertex, &shown.problem.block) {
-        let blocks = trace.blocks().filter(|id| trace.local_part(*id) == block);
+        let blocks = log.blocks().filter(|id| log.local_part(*id) == block);
         shown.vertex = blocks.exactly_one().ok();
     }
     // Terminal output alone shows no walks. Unless the detail indicates one, assume that an error
     // in the configuration was found while planning.
-    if trace.walks.is_empty() && trace.tool.is_none() && shown.problem.block.is_some() {
+    if log.walks.is_empty() && log.tool.is_none() && shown.problem.block.is_some() {
         shown.walk = stack_frames::walk_of_call(&shown.problem.detail).unwrap_or(Walk::Plan);
     }
     shown
 }
 
 /// Gives a provider's error the vertex that made the calls of the same RPC.
-fn with_owner(trace: &CommandLog, mut error: LocatedDiagnostic) -> LocatedDiagnostic {
-    error.vertex = trace
+fn with_owner(log: &CommandLog, mut error: LocatedDiagnostic) -> LocatedDiagnostic {
+    error.vertex = log
         .calls
         .iter()
         .rfind(|call| call.source.rpc.is_some() && call.source.rpc == error.problem.rpc)
@@ -274,10 +268,10 @@ mod tests {
     /// Each error of an apply with these lines, as `vertex: summary: detail`.
     fn errors(lines: &str) -> Vec<String> {
         let lines = format!("[DEBUG] Starting graph walk: walkApply\n{lines}");
-        let trace = command_log(&with_header("apply", &lines));
+        let log = command_log(&with_header("apply", &lines));
         let mut found = Vec::new();
-        for error in super::errors(&trace) {
-            let vertex = error.vertex.map_or("-", |id| trace.address(id));
+        for error in super::errors(&log) {
+            let vertex = error.vertex.map_or("-", |id| log.address(id));
             found.push(format!(
                 "{vertex}: {}: {}",
                 error.problem.summary, error.problem.detail

@@ -10,43 +10,43 @@ use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
 use crate::parse::terraform::{DiagnosticOrigin, Milestone, messages, subcommands};
 
 /// Guesses the subcommand, for a log without the line that names it.
-pub(super) fn inferred_name(trace: &CommandLog) -> &'static str {
-    if trace.is_test() {
+pub(super) fn inferred_name(log: &CommandLog) -> &'static str {
+    if log.is_test() {
         return "test";
     }
-    if trace.has(Milestone::DestroyDone) {
+    if log.has(Milestone::DestroyDone) {
         return "destroy";
     }
-    match trace.last_walk() {
+    match log.last_walk() {
         Walk::Destroy => "destroy",
         Walk::Apply => "apply",
         Walk::Plan | Walk::Refresh => "plan",
         Walk::Import => "import",
-        _ if trace.has(Milestone::InitBegan) || trace.has(Milestone::InitDone) => "init",
+        _ if log.has(Milestone::InitBegan) || log.has(Milestone::InitDone) => "init",
         _ => "",
     }
 }
 
 /// The rules are in order of precedence.
-pub(super) fn ending(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
-    if trace.is_test() {
-        of_test(trace, errors)
-    } else if completes_after_every_failure(trace, errors) {
+pub(super) fn ending(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
+    if log.is_test() {
+        of_test(log, errors)
+    } else if completes_after_every_failure(log, errors) {
         Ending::Succeeded(Proof::ClosingWords)
-    } else if has_panic(trace) || has_visit_that(trace, VisitResult::Panicked) {
+    } else if has_panic(log) || has_visit_that(log, VisitResult::Panicked) {
         Ending::Crashed
-    } else if trace.has(Milestone::Interrupted) {
+    } else if log.has(Milestone::Interrupted) {
         // An interrupt causes errors of its own, so it is checked before them.
         Ending::Incomplete(Gap::Interrupted)
-    } else if has_lost_provider(trace, errors) {
+    } else if has_lost_provider(log, errors) {
         Ending::Crashed
-    } else if !errors.is_empty() || has_failed_without_message(trace) {
+    } else if !errors.is_empty() || has_failed_without_message(log) {
         Ending::Failed
     } else {
         // A plugin also exits abnormally when it is killed at shutdown. So its death means a crash
         // only if the command did not otherwise succeed.
-        match without_errors(trace) {
-            Ending::Failed | Ending::Incomplete(_) if has_plugin_exited_badly(trace) => {
+        match without_errors(log) {
+            Ending::Failed | Ending::Incomplete(_) if has_plugin_exited_badly(log) => {
                 Ending::Crashed
             }
             ending => ending,
@@ -56,13 +56,12 @@ pub(super) fn ending(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending
 
 /// A line such as `Apply complete!` overrides earlier signs of failure, such as an error that was
 /// retried. It does not override later ones.
-fn completes_after_every_failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> bool {
-    trace
-        .completion_line()
-        .is_some_and(|line| last_sign_of_failure(trace, errors) < Some(line))
+fn completes_after_every_failure(log: &CommandLog, errors: &[LocatedDiagnostic]) -> bool {
+    log.completion_line()
+        .is_some_and(|line| last_sign_of_failure(log, errors) < Some(line))
 }
 
-fn last_sign_of_failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<LineNumber> {
+fn last_sign_of_failure(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<LineNumber> {
     let milestones = [
         Milestone::CrashBanner,
         Milestone::Failed,
@@ -72,84 +71,79 @@ fn last_sign_of_failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Opt
     let shown = errors
         .iter()
         .filter(|error| error.problem.origin == DiagnosticOrigin::Shown);
-    let panic = trace
-        .panic
-        .as_ref()
-        .filter(|panic| panic.provider.is_none());
+    let panic = log.panic.as_ref().filter(|panic| panic.provider.is_none());
     milestones
         .into_iter()
-        .filter_map(|milestone| trace.line_of(milestone))
-        .chain(open_prompt(trace).map(|(_, line)| *line))
+        .filter_map(|milestone| log.line_of(milestone))
+        .chain(open_prompt(log).map(|(_, line)| *line))
         .chain(shown.map(|error| error.line))
         .chain(panic.map(|panic| panic.line))
         .max()
 }
 
 /// The prompt at which the log ends, if any, with its line.
-pub(super) fn open_prompt(trace: &CommandLog) -> Option<&(String, LineNumber)> {
-    trace
-        .prompt
+pub(super) fn open_prompt(log: &CommandLog) -> Option<&(String, LineNumber)> {
+    log.prompt
         .as_ref()
-        .filter(|(_, line)| *line >= trace.last_line)
+        .filter(|(_, line)| *line >= log.last_line)
 }
 
-fn has_panic(trace: &CommandLog) -> bool {
-    trace.panic.is_some() || trace.has(Milestone::CrashBanner)
+fn has_panic(log: &CommandLog) -> bool {
+    log.panic.is_some() || log.has(Milestone::CrashBanner)
 }
 
-fn has_visit_that(trace: &CommandLog, result: VisitResult) -> bool {
-    let mut visits = trace.vertices.values().flat_map(|vertex| &vertex.visits);
+fn has_visit_that(log: &CommandLog, result: VisitResult) -> bool {
+    let mut visits = log.vertices.values().flat_map(|vertex| &vertex.visits);
     visits.any(|visit| visit.result == result)
 }
 
-fn plugin_deaths(trace: &CommandLog) -> impl Iterator<Item = &LocatedDiagnostic> {
-    trace
-        .problems
+fn plugin_deaths(log: &CommandLog) -> impl Iterator<Item = &LocatedDiagnostic> {
+    log.problems
         .iter()
         .filter(|it| it.problem.origin == DiagnosticOrigin::PluginDeath)
 }
 
 /// Whether an error such as `Plugin did not respond` says that a provider died, or one died and
 /// there is any error at all.
-fn has_lost_provider(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> bool {
+fn has_lost_provider(log: &CommandLog, errors: &[LocatedDiagnostic]) -> bool {
     errors
         .iter()
         .any(|error| messages::means_lost_provider(&error.problem.summary))
-        || !errors.is_empty() && plugin_deaths(trace).next().is_some()
+        || !errors.is_empty() && plugin_deaths(log).next().is_some()
 }
 
 /// Whether a plugin exited by itself with an error status, and not by a signal.
-fn has_plugin_exited_badly(trace: &CommandLog) -> bool {
-    plugin_deaths(trace).any(|death| messages::is_exit_status(&death.problem.summary))
+fn has_plugin_exited_badly(log: &CommandLog) -> bool {
+    plugin_deaths(log).any(|death| messages::is_exit_status(&death.problem.summary))
 }
 
-fn has_failed_without_message(trace: &CommandLog) -> bool {
-    trace.has(Milestone::Failed)
-        || trace.has(Milestone::Declined)
-        || trace.has(Milestone::StateLost)
-        || has_visit_that(trace, VisitResult::Skipped)
-        || has_visit_that(trace, VisitResult::Failed)
+fn has_failed_without_message(log: &CommandLog) -> bool {
+    log.has(Milestone::Failed)
+        || log.has(Milestone::Declined)
+        || log.has(Milestone::StateLost)
+        || has_visit_that(log, VisitResult::Skipped)
+        || has_visit_that(log, VisitResult::Failed)
 }
 
 /// The ending of `terraform test`. A `run` block can expect a failure, so a failed vertex does not
 /// mean that the suite failed.
-fn of_test(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
-    if trace.has(Milestone::TestsPassed) {
+fn of_test(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
+    if log.has(Milestone::TestsPassed) {
         Ending::Succeeded(Proof::ClosingWords)
-    } else if has_panic(trace) {
+    } else if has_panic(log) {
         Ending::Crashed
-    } else if trace.has(Milestone::Interrupted) {
+    } else if log.has(Milestone::Interrupted) {
         Ending::Incomplete(Gap::Interrupted)
     } else if !errors.is_empty()
-        || trace.has(Milestone::TestsFailed)
-        || trace.has(Milestone::ExitedNonZero)
+        || log.has(Milestone::TestsFailed)
+        || log.has(Milestone::ExitedNonZero)
     {
         Ending::Failed
-    } else if trace.has(Milestone::ExitedZero) {
+    } else if log.has(Milestone::ExitedZero) {
         Ending::Succeeded(Proof::ExitStatus)
-    } else if trace.has_ui() {
+    } else if log.has_ui() {
         Ending::Incomplete(Gap::CutOff)
-    } else if trace.tally.test_runs == Some(trace.count_of(Milestone::TestEvaluated)) {
+    } else if log.tally.test_runs == Some(log.count_of(Milestone::TestEvaluated)) {
         Ending::Succeeded(Proof::TestsEvaluated)
     } else {
         Ending::Incomplete(Gap::EndNotLogged)
@@ -157,74 +151,69 @@ fn of_test(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
 }
 
 /// The ending of a command whose log shows no failure.
-fn without_errors(trace: &CommandLog) -> Ending {
-    let final_walk = subcommands::final_walk(&trace.name);
+fn without_errors(log: &CommandLog) -> Ending {
+    let final_walk = subcommands::final_walk(&log.name);
     // Exit status 0 counts only when there are no errors, since a script can exit 0 after Terraform
     // failed.
-    if trace.has(Milestone::ExitedZero) {
+    if log.has(Milestone::ExitedZero) {
         Ending::Succeeded(Proof::ExitStatus)
-    } else if open_prompt(trace).is_some()
-        || stops_inside_message(trace)
-        || stops_during_work(trace)
-    {
+    } else if open_prompt(log).is_some() || stops_inside_message(log) || stops_during_work(log) {
         Ending::Incomplete(Gap::CutOff)
-    } else if trace.has(Milestone::ExitedNonZero) {
+    } else if log.has(Milestone::ExitedNonZero) {
         if final_walk.is_some() {
-            stopped_early(trace)
+            stopped_early(log)
         } else {
             Ending::Failed
         }
-    } else if has_printed_result(trace) {
+    } else if has_printed_result(log) {
         Ending::Succeeded(Proof::ClosingWords)
     } else if let Some(walk) = final_walk {
-        by_final_walk(trace, walk)
+        by_final_walk(log, walk)
     } else {
-        without_walk(trace)
+        without_walk(log)
     }
 }
 
 /// Whether the last line is half of a JSON message.
-fn stops_inside_message(trace: &CommandLog) -> bool {
-    trace.line_of(Milestone::BrokenMessage) == Some(trace.last_line) && !has_shut_down(trace)
+fn stops_inside_message(log: &CommandLog) -> bool {
+    log.line_of(Milestone::BrokenMessage) == Some(log.last_line) && !has_shut_down(log)
 }
 
-fn stops_during_work(trace: &CommandLog) -> bool {
-    !has_printed_result(trace) && !has_shut_down(trace) && is_at_work(trace)
+fn stops_during_work(log: &CommandLog) -> bool {
+    !has_printed_result(log) && !has_shut_down(log) && is_at_work(log)
 }
 
 /// Whether a command other than `init`, `apply` and `destroy` has printed what it ends with.
-fn has_printed_result(trace: &CommandLog) -> bool {
-    let ends_with_plan = trace.name == "plan" || trace.has(Milestone::Document);
-    trace.has(Milestone::OtherDone) || ends_with_plan && trace.has(Milestone::PlanShown)
+fn has_printed_result(log: &CommandLog) -> bool {
+    let ends_with_plan = log.name == "plan" || log.has(Milestone::Document);
+    log.has(Milestone::OtherDone) || ends_with_plan && log.has(Milestone::PlanShown)
 }
 
 /// The ending of a command that has printed no result, and that ends with `walk` if it succeeds.
-fn by_final_walk(trace: &CommandLog, walk: Walk) -> Ending {
+fn by_final_walk(log: &CommandLog, walk: Walk) -> Ending {
     let would_print_result =
-        trace.has_ui() && matches!(trace.name.as_str(), "plan" | "apply" | "destroy");
+        log.has_ui() && matches!(log.name.as_str(), "plan" | "apply" | "destroy");
     if would_print_result {
-        return stopped_early(trace);
+        return stopped_early(log);
     }
-    if trace.has(Milestone::Remote) {
+    if log.has(Milestone::Remote) {
         return Ending::Incomplete(Gap::EndNotLogged);
     }
-    if is_lossy(trace) {
-        return of_lossy_log(trace);
+    if is_lossy(log) {
+        return of_lossy_log(log);
     }
-    match trace.span(walk).filter(|span| has_started(trace, span)) {
-        Some(span) if has_visits(trace) || level(trace) == Some(Level::Trace) => {
-            by_visits(trace, span)
-        }
-        Some(span) => by_providers(trace, span.line),
-        None if would_show(trace, walk) => stopped_early(trace),
-        None => by_providers(trace, 0),
+    match log.span(walk).filter(|span| has_started(log, span)) {
+        Some(span) if has_visits(log) || level(log) == Some(Level::Trace) => by_visits(log, span),
+        Some(span) => by_providers(log, span.line),
+        None if would_show(log, walk) => stopped_early(log),
+        None => by_providers(log, 0),
     }
 }
 
 /// The ending of a command that did not finish its work. If it shut down cleanly, it failed with an
 /// error that the log does not hold. Otherwise the log was cut off.
-fn stopped_early(trace: &CommandLog) -> Ending {
-    if has_shut_down(trace) {
+fn stopped_early(log: &CommandLog) -> Ending {
+    if has_shut_down(log) {
         Ending::Failed
     } else {
         Ending::Incomplete(Gap::CutOff)
@@ -232,17 +221,17 @@ fn stopped_early(trace: &CommandLog) -> Ending {
 }
 
 /// The ending of a command that walks no graph, or whose name is not known.
-fn without_walk(trace: &CommandLog) -> Ending {
-    if trace.has(Milestone::InitBegan) || awaits_response(trace) {
+fn without_walk(log: &CommandLog) -> Ending {
+    if log.has(Milestone::InitBegan) || awaits_response(log) {
         return Ending::Incomplete(Gap::CutOff);
     }
-    match trace.name.as_str() {
-        "" if trace.tally.core == 0 && trace.tally.plugin > 0 => {
+    match log.name.as_str() {
+        "" if log.tally.core == 0 && log.tally.plugin > 0 => {
             Ending::Succeeded(Proof::CallsAnswered)
         }
         // With only `TF_LOG_PROVIDER` set, the log shows each plugin starting and exiting, and
         // nothing about the command.
-        "" if trace.walks.is_empty() && trace.has(Milestone::PluginExited) => {
+        "" if log.walks.is_empty() && log.has(Milestone::PluginExited) => {
             Ending::Incomplete(Gap::EndNotLogged)
         }
         "" => Ending::Incomplete(Gap::CutOff),
@@ -253,12 +242,10 @@ fn without_walk(trace: &CommandLog) -> Ending {
 
 /// The ending of a log from which any line may be missing. One sign of a shutdown is accepted as
 /// success.
-fn of_lossy_log(trace: &CommandLog) -> Ending {
-    if has_shut_down(trace)
-        || trace.line_of(Milestone::PluginExited) > Some(last_change_line(trace))
-    {
+fn of_lossy_log(log: &CommandLog) -> Ending {
+    if has_shut_down(log) || log.line_of(Milestone::PluginExited) > Some(last_change_line(log)) {
         Ending::Succeeded(Proof::ProvidersExited)
-    } else if level(trace) > Some(Level::Debug) {
+    } else if level(log) > Some(Level::Debug) {
         Ending::Incomplete(Gap::EndNotLogged)
     } else {
         Ending::Incomplete(Gap::CutOff)
@@ -266,14 +253,14 @@ fn of_lossy_log(trace: &CommandLog) -> Ending {
 }
 
 /// The ending of a log at TRACE, which shows each vertex of the final walk being left.
-fn by_visits(trace: &CommandLog, span: &WalkSpan) -> Ending {
-    let mut visits = trace
+fn by_visits(log: &CommandLog, span: &WalkSpan) -> Ending {
+    let mut visits = log
         .vertices
         .values()
         .filter_map(|vertex| vertex.visit(span.walk));
     if span.reached_root {
         Ending::Succeeded(Proof::LastWalkDone)
-    } else if has_shut_down(trace) && !visits.any(|visit| visit.is_in_flight()) {
+    } else if has_shut_down(log) && !visits.any(|visit| visit.is_in_flight()) {
         Ending::Succeeded(Proof::ShutDown)
     } else {
         Ending::Incomplete(Gap::CutOff)
@@ -282,32 +269,32 @@ fn by_visits(trace: &CommandLog, span: &WalkSpan) -> Ending {
 
 /// The ending of a log below TRACE, where nothing marks the end of a walk and the exits of the
 /// providers have to show it. `began` is the line at which the final walk began.
-fn by_providers(trace: &CommandLog, began: LineNumber) -> Ending {
-    let is_detailed = level(trace) <= Some(Level::Debug);
-    let started = trace.count_of(Milestone::PluginStarted);
-    let exited = trace.count_of(Milestone::PluginExited);
+fn by_providers(log: &CommandLog, began: LineNumber) -> Ending {
+    let is_detailed = level(log) <= Some(Level::Debug);
+    let started = log.count_of(Milestone::PluginStarted);
+    let exited = log.count_of(Milestone::PluginExited);
     // Older releases log an exit only at DEBUG.
     let logs_exits = is_detailed || exited > 0;
-    let changes: usize = trace
+    let changes: usize = log
         .vertices
         .values()
         .map(|vertex| vertex.applied.len())
         .sum();
     // An unchanged instance with conditions is in the apply graph too, and logs nothing. So an
     // instance with no change counts as unstarted only if some change has no state update yet.
-    let has_unstarted = changes > trace.count_of(Milestone::StateUpdated)
-        && trace
+    let has_unstarted = changes > log.count_of(Milestone::StateUpdated)
+        && log
             .leaves()
             .any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
-    if has_shut_down(trace) {
+    if has_shut_down(log) {
         Ending::Succeeded(Proof::ShutDown)
-    } else if logs_exits && started > exited || exited == 0 && awaits_response(trace) {
+    } else if logs_exits && started > exited || exited == 0 && awaits_response(log) {
         Ending::Incomplete(Gap::CutOff)
-    } else if trace.line_of(Milestone::PluginExited) > Some(began.max(last_change_line(trace))) {
+    } else if log.line_of(Milestone::PluginExited) > Some(began.max(last_change_line(log))) {
         Ending::Succeeded(Proof::ProvidersExited)
     } else if is_detailed && has_unstarted {
         Ending::Incomplete(Gap::CutOff)
-    } else if is_detailed && (changes > 0 || trace.last_walk().phase() == Walk::Apply) {
+    } else if is_detailed && (changes > 0 || log.last_walk().phase() == Walk::Apply) {
         Ending::Succeeded(Proof::ChangesStarted)
     } else {
         Ending::Incomplete(Gap::EndNotLogged)
@@ -316,37 +303,36 @@ fn by_providers(trace: &CommandLog, began: LineNumber) -> Ending {
 
 /// Whether the walk started. False if its graph was built but its start is not announced, in a log
 /// that would announce it.
-fn has_started(trace: &CommandLog, span: &WalkSpan) -> bool {
-    let announces = !trace.is_tail() && trace.tally.core > 0 && level(trace) <= Some(Level::Debug);
+fn has_started(log: &CommandLog, span: &WalkSpan) -> bool {
+    let announces = !log.is_tail() && log.tally.core > 0 && level(log) <= Some(Level::Debug);
     span.is_announced || !announces
 }
 
 /// Whether the log would show this walk if it had run. At levels less verbose than DEBUG only the
 /// plan and apply walks leave a line, and not in every release.
-fn would_show(trace: &CommandLog, walk: Walk) -> bool {
-    level(trace) <= Some(Level::Debug)
+fn would_show(log: &CommandLog, walk: Walk) -> bool {
+    level(log) <= Some(Level::Debug)
         || walk == Walk::Plan
-        || walk > Walk::Plan && !trace.tally.has_old_header
+        || walk > Walk::Plan && !log.tally.has_old_header
 }
 
 /// Whether Terraform began its clean-up after the last walk.
-fn has_shut_down(trace: &CommandLog) -> bool {
-    trace.line_of(Milestone::ShutDown) > Some(trace.walks.last().map_or(0, |span| span.line))
+fn has_shut_down(log: &CommandLog) -> bool {
+    log.line_of(Milestone::ShutDown) > Some(log.walks.last().map_or(0, |span| span.line))
 }
 
 /// Whether some vertex is still being visited or waited for.
-fn is_at_work(trace: &CommandLog) -> bool {
-    let mut latest = trace
+fn is_at_work(log: &CommandLog) -> bool {
+    let mut latest = log
         .vertices
         .values()
         .filter_map(|vertex| vertex.visits.last());
-    !trace.waits.is_empty() || has_visits(trace) && latest.any(|visit| visit.depth > 0)
+    !log.waits.is_empty() || has_visits(log) && latest.any(|visit| visit.depth > 0)
 }
 
 /// The last line at which a change began.
-fn last_change_line(trace: &CommandLog) -> LineNumber {
-    trace
-        .vertices
+fn last_change_line(log: &CommandLog) -> LineNumber {
+    log.vertices
         .values()
         .flat_map(|vertex| &vertex.applied)
         .map(|(_, line)| *line)
@@ -355,9 +341,9 @@ fn last_change_line(trace: &CommandLog) -> LineNumber {
 }
 
 /// Whether the log ends with a request that was neither answered nor tried again.
-fn awaits_response(trace: &CommandLog) -> bool {
+fn awaits_response(log: &CommandLog) -> bool {
     let mut seen_rpcs = foldhash::HashSet::default();
-    trace.calls.iter().rev().any(|call| {
+    log.calls.iter().rev().any(|call| {
         let is_last_of_rpc = seen_rpcs.insert(&call.source.rpc);
         is_last_of_rpc && call.source.rpc.is_some() && call.is_unanswered()
     })

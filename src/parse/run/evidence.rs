@@ -209,20 +209,20 @@ impl Evidence for LogEvidence {
 
 impl LogEvidence {
     /// Keeps what a report may quote, and frees the rest of the log.
-    pub(super) fn new(trace: CommandLog, normalizer: Normalizer, addresses: Vec<Address>) -> Self {
+    pub(super) fn new(log: CommandLog, normalizer: Normalizer, addresses: Vec<Address>) -> Self {
         LogEvidence {
-            has_printed_plan: trace.has(Milestone::PlanShown),
-            hides_all_values: trace.has(Milestone::SensitivityUnmarked),
+            has_printed_plan: log.has(Milestone::PlanShown),
+            hides_all_values: log.has(Milestone::SensitivityUnmarked),
             normalizer,
             addresses,
-            walks: trace.walks,
-            vertices: trace.vertices,
-            attributes: trace.attributes,
-            texts: trace.texts,
-            loose_steps: trace.loose_steps,
-            provider_steps: trace.provider_steps,
-            calls: trace.calls,
-            problems: trace.problems,
+            walks: log.walks,
+            vertices: log.vertices,
+            attributes: log.attributes,
+            texts: log.texts,
+            loose_steps: log.loose_steps,
+            provider_steps: log.provider_steps,
+            calls: log.calls,
+            problems: log.problems,
         }
     }
 
@@ -289,7 +289,7 @@ impl LogEvidence {
         let Some(view) = self.view(id) else {
             return;
         };
-        for source in self.vertices[id].listing.sources() {
+        for source in self.vertices[id].attribute_list.sources() {
             // Old releases dump their diff to the log. Every other source is terminal output.
             let level = (source == ValueSource::DiffDump).then_some(Level::Trace);
             for attribute in view.listed().filter(|it| it.source == source) {

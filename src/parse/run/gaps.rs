@@ -14,16 +14,16 @@ use crate::parse::terraform::Milestone;
 type Lines = RangeInclusive<LineNumber>;
 
 pub(super) struct Gaps<'a> {
-    trace: &'a CommandLog,
+    log: &'a CommandLog,
     /// Ranges of lines, each with a gap somewhere inside it.
     ranges: Vec<Lines>,
 }
 
 impl<'a> Gaps<'a> {
-    pub(super) fn new(trace: &'a CommandLog, outcome: Outcome) -> Gaps<'a> {
+    pub(super) fn new(log: &'a CommandLog, outcome: Outcome) -> Gaps<'a> {
         // If the command has its version header, a `...` before that is not a gap in this command.
-        let is_inside = |line: &&LineNumber| trace.tool.is_none() || **line > trace.first_line;
-        let mut ranges: Vec<_> = trace
+        let is_inside = |line: &&LineNumber| log.tool.is_none() || **line > log.first_line;
+        let mut ranges: Vec<_> = log
             .elisions
             .iter()
             .filter(is_inside)
@@ -31,13 +31,13 @@ impl<'a> Gaps<'a> {
             .collect();
         // Skip these checks for old releases, whose totals include data sources and whose records
         // can be split across lines.
-        if !trace.tally.has_old_header && !trace.is_test() {
-            ranges.extend(unpaired_visits(trace, outcome));
+        if !log.tally.has_old_header && !log.is_test() {
+            ranges.extend(unpaired_visits(log, outcome));
             for phase in [Walk::Plan, Walk::Apply] {
-                ranges.extend(short_of_totals(trace, phase, &ranges));
+                ranges.extend(short_of_totals(log, phase, &ranges));
             }
         }
-        Gaps { trace, ranges }
+        Gaps { log, ranges }
     }
 
     /// From the start of the first gap to the end of the last.
@@ -50,19 +50,19 @@ impl<'a> Gaps<'a> {
 
     /// Whether a fact of this kind may have been lost.
     pub(super) fn may_hide(&self, fact_kind: FactKind) -> bool {
-        let trace = self.trace;
+        let log = self.log;
         let adds_up = |phase| {
-            trace.tally.totals.contains_key(&phase)
-                && changes_seen(trace, phase) >= stated_changes(trace, phase)
+            log.tally.totals.contains_key(&phase)
+                && changes_seen(log, phase) >= stated_changes(log, phase)
         };
-        let is_plan_whole = trace.has(Milestone::NoChanges)
-            || trace.has(Milestone::PlanBegan) && adds_up(Walk::Plan);
-        let plan_began = trace
+        let is_plan_whole =
+            log.has(Milestone::NoChanges) || log.has(Milestone::PlanBegan) && adds_up(Walk::Plan);
+        let plan_began = log
             .line_of(Milestone::PlanBegan)
-            .or(trace.line_of(Milestone::NoChanges));
-        let plan_end = totals_line(trace, Walk::Plan).or(plan_began).unwrap_or(0);
-        let apply_began = trace.span(Walk::Apply).map(|span| span.line);
-        let apply_end = totals_line(trace, Walk::Apply).unwrap_or(LineNumber::MAX);
+            .or(log.line_of(Milestone::NoChanges));
+        let plan_end = totals_line(log, Walk::Plan).or(plan_began).unwrap_or(0);
+        let apply_began = log.span(Walk::Apply).map(|span| span.line);
+        let apply_end = totals_line(log, Walk::Apply).unwrap_or(LineNumber::MAX);
         let lines = match fact_kind {
             // A gap inside one resource's values affects only that resource; see `ui/plan.rs`.
             FactKind::Planned
@@ -77,7 +77,7 @@ impl<'a> Gaps<'a> {
             FactKind::Drift => 0..=plan_began.unwrap_or(LineNumber::MAX),
             FactKind::PlannedOutput | FactKind::OutputAction => {
                 plan_end + 1
-                    ..=trace
+                    ..=log
                         .line_of(Milestone::PlanClosed)
                         .or(apply_began)
                         .unwrap_or(LineNumber::MAX)
@@ -86,7 +86,7 @@ impl<'a> Gaps<'a> {
                 plan_end + 1..=apply_end
             }
             FactKind::Output => {
-                trace.line_of(Milestone::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX
+                log.line_of(Milestone::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX
             }
             FactKind::Exists
             | FactKind::Planned
@@ -122,18 +122,18 @@ impl<'a> Gaps<'a> {
     }
 }
 
-fn totals_line(trace: &CommandLog, phase: Walk) -> Option<LineNumber> {
-    trace.tally.totals.get(&phase).map(|(_, line)| *line)
+fn totals_line(log: &CommandLog, phase: Walk) -> Option<LineNumber> {
+    log.tally.totals.get(&phase).map(|(_, line)| *line)
 }
 
 /// The line range of each walk in which a visit ends without having begun, or, in a command that
 /// succeeded, begins and never ends.
-fn unpaired_visits(trace: &CommandLog, outcome: Outcome) -> Vec<Lines> {
-    if trace.tool.is_none() || trace.tally.visits == 0 {
+fn unpaired_visits(log: &CommandLog, outcome: Outcome) -> Vec<Lines> {
+    if log.tool.is_none() || log.tally.visits == 0 {
         return Vec::new();
     }
-    let visits = || trace.vertices.values().flat_map(|vertex| &vertex.visits);
-    let mut walks = Vec::from_iter(trace.tally.walks_with_unopened_visits.iter().copied());
+    let visits = || log.vertices.values().flat_map(|vertex| &vertex.visits);
+    let mut walks = Vec::from_iter(log.tally.walks_with_unopened_visits.iter().copied());
     if outcome == Outcome::Succeeded {
         walks.extend(
             visits()
@@ -144,33 +144,33 @@ fn unpaired_visits(trace: &CommandLog, outcome: Outcome) -> Vec<Lines> {
     walks.sort_unstable();
     walks.dedup();
     let lines = |walk| {
-        let first = trace
+        let first = log
             .walks
             .iter()
             .find(|span| span.walk == walk)
-            .map_or(trace.first_line, |span| span.line);
+            .map_or(log.first_line, |span| span.line);
         let ends = visits()
             .filter(|visit| visit.walk == walk)
             .map(|visit| visit.end_line.unwrap_or(visit.line));
-        first..=ends.max().unwrap_or(trace.last_line)
+        first..=ends.max().unwrap_or(log.last_line)
     };
     walks.into_iter().map(lines).collect()
 }
 
 /// The line range of a plan or apply that lists fewer changes than its summary counts, unless a gap
 /// in `known` already explains that.
-fn short_of_totals(trace: &CommandLog, phase: Walk, known: &[Lines]) -> Option<Lines> {
-    let seen = changes_seen(trace, phase);
+fn short_of_totals(log: &CommandLog, phase: Walk, known: &[Lines]) -> Option<Lines> {
+    let seen = changes_seen(log, phase);
     // OpenTofu's `-concise` prints no progress at all.
-    if seen >= stated_changes(trace, phase) || seen == 0 && phase == Walk::Apply {
+    if seen >= stated_changes(log, phase) || seen == 0 && phase == Walk::Apply {
         return None;
     }
     let began = if phase == Walk::Plan {
-        trace.line_of(Milestone::PlanBegan)
+        log.line_of(Milestone::PlanBegan)
     } else {
-        totals_line(trace, Walk::Plan)
+        totals_line(log, Walk::Plan)
     };
-    let lines = began.unwrap_or(trace.first_line)..=totals_line(trace, phase)?;
+    let lines = began.unwrap_or(log.first_line)..=totals_line(log, phase)?;
     (!known.iter().any(|gap| lines.contains(gap.start()))).then_some(lines)
 }
 
@@ -197,7 +197,7 @@ mod tests {
 
     #[test]
     fn a_gap_hides_only_the_facts_of_its_part_of_a_plan() {
-        for (trace, extent, hidden) in [
+        for (log, extent, hidden) in [
             (plan("", 1), None, &[][..]),
             (plan("...", 1), Some((2, 2)), &[FactKind::Drift]),
             (
@@ -206,7 +206,7 @@ mod tests {
                 &[FactKind::Drift, FactKind::Planned],
             ),
         ] {
-            let gaps = Gaps::new(&trace, Outcome::Succeeded);
+            let gaps = Gaps::new(&log, Outcome::Succeeded);
             assert_eq!(gaps.extent(), extent);
             let mut kinds = vec![FactKind::Drift, FactKind::Planned, FactKind::PlannedOutput];
             kinds.retain(|kind| gaps.may_hide(*kind));
@@ -216,12 +216,12 @@ mod tests {
 
     #[test]
     fn a_visit_that_never_ends_is_a_gap_only_if_the_command_succeeded() {
-        let trace = command_log(&with_header(
+        let log = command_log(&with_header(
             "apply",
             r#"[DEBUG] Starting graph walk: walkApply
                [TRACE] vertex "a_b.c": starting visit (*terraform.NodeApplyableResourceInstance)"#,
         ));
-        assert_eq!(Gaps::new(&trace, Outcome::Succeeded).extent(), Some((3, 4)));
-        assert_eq!(Gaps::new(&trace, Outcome::Incomplete).extent(), None);
+        assert_eq!(Gaps::new(&log, Outcome::Succeeded).extent(), Some((3, 4)));
+        assert_eq!(Gaps::new(&log, Outcome::Incomplete).extent(), None);
     }
 }

@@ -39,35 +39,35 @@ const LONG_WORD: usize = 8;
 /// output has its own pipe, so a provider's record of the value can reach the file first.
 const PRINTING_LAG: LineNumber = 10;
 
-pub(super) fn generated(trace: &CommandLog, redactor: &Redactor) -> Generated {
+pub(super) fn generated(log: &CommandLog, redactor: &Redactor) -> Generated {
     // Index short and long words separately, and lazily. Most words are short and most ids are
     // long, so the larger index is often never built.
     let given = [MIN_ID_LEN..LONG_WORD, LONG_WORD..usize::MAX]
-        .map(|lengths| LazyCell::new(move || given_values(trace, &lengths)));
+        .map(|lengths| LazyCell::new(move || given_values(log, &lengths)));
     let is_given_before = |token: &str, line: LineNumber| {
         given[usize::from(token.len() >= LONG_WORD)]
             .get(token)
             .is_some_and(|given| *given < line)
     };
     let mut generated = Generated::default();
-    environment(trace, redactor, &mut generated);
-    by_provider(trace, &is_given_before, &mut generated);
-    announced_ids(trace, redactor, &is_given_before, &mut generated);
-    unseen_names(trace, &mut generated);
+    environment(log, redactor, &mut generated);
+    by_provider(log, &is_given_before, &mut generated);
+    announced_ids(log, redactor, &is_given_before, &mut generated);
+    unseen_names(log, &mut generated);
 
-    returned_ids(trace, &is_given_before, &mut generated);
+    returned_ids(log, &is_given_before, &mut generated);
     generated
 }
 
 /// Adds the ids that an API returned, in this command or when the state was written.
 fn returned_ids(
-    trace: &CommandLog,
+    log: &CommandLog,
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
     generated: &mut Generated,
 ) {
     // Responses are full of ids. Only those that also appear in a request or an attribute need a
     // mask.
-    let used = LazyCell::new(|| used_tokens(trace));
+    let used = LazyCell::new(|| used_tokens(log));
     let mut add_ids_in = |text: &str, line: LineNumber| {
         for span in token::spans(text).filter(|span| span.len() >= MIN_RETURNED_LEN) {
             let before = &text[..span.start];
@@ -80,11 +80,7 @@ fn returned_ids(
             }
         }
     };
-    for call in trace
-        .calls
-        .iter()
-        .filter(|call| !is_data_source(trace, call))
-    {
+    for call in log.calls.iter().filter(|call| !is_data_source(log, call)) {
         let response_line = call.response_line.unwrap_or(call.line);
         add_ids_in(&call.response, response_line);
         add_ids_in(&call.returned_ids, response_line);
@@ -95,20 +91,17 @@ fn returned_ids(
         }
     }
     // Old providers do not log responses, only messages about them.
-    if trace.tally.has_old_header {
-        for logged in &trace.provider_steps {
-            add_ids_in(trace.text(logged.step.text), logged.step.line);
+    if log.tally.has_old_header {
+        for logged in &log.provider_steps {
+            add_ids_in(log.text(logged.step.text), logged.step.line);
         }
     }
     // Also learn from the old values of computed attributes. Those are taken to be the top-level
     // attributes for which the plan gives no new known value.
     let is_computed =
         |listed: &Listed<'_>| listed.new_text().is_none() && listed.path.split_last().0.is_empty();
-    if trace.attributes.iter().any(|it| it.before.is_some()) {
-        let all = trace
-            .vertices
-            .values()
-            .flat_map(|vertex| trace.listed(vertex));
+    if log.attributes.iter().any(|it| it.before.is_some()) {
+        let all = log.vertices.values().flat_map(|vertex| log.listed(vertex));
         for listed in all.filter(is_computed) {
             if let Some(old) = listed.old_text() {
                 add_ids_in(old, listed.line);
@@ -124,12 +117,12 @@ fn looks_generated(before: &str, token: &str) -> bool {
     (is_opaque(token) || is_labelled() && is_id_like(token)) && !is_account_or_suffix(token)
 }
 
-fn is_data_source(trace: &CommandLog, call: &Call) -> bool {
+fn is_data_source(log: &CommandLog, call: &Call) -> bool {
     let resource_type = call
         .source
         .resource_type
         .as_deref()
-        .or_else(|| trace.resource_type(call.owner?));
+        .or_else(|| log.resource_type(call.owner?));
     resource_type.is_some_and(|name| name.starts_with("data."))
 }
 
@@ -143,9 +136,9 @@ pub(super) fn starts_from_state(call: &Call) -> bool {
 }
 
 /// The tokens in requests and new attribute values, which are the ones that can end up in a fact.
-fn used_tokens(trace: &CommandLog) -> foldhash::HashSet<&str> {
-    let requested = trace.calls.iter().flat_map(Call::request_values);
-    let values = trace
+fn used_tokens(log: &CommandLog) -> foldhash::HashSet<&str> {
+    let requested = log.calls.iter().flat_map(Call::request_values);
+    let values = log
         .attributes
         .iter()
         .filter_map(|attribute| attribute.after.text());
@@ -158,7 +151,7 @@ fn used_tokens(trace: &CommandLog) -> foldhash::HashSet<&str> {
 
 /// The first line at which each word came from the user or a data source, for words whose length is
 /// in `lengths`.
-fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'a str, LineNumber> {
+fn given_values<'a>(log: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'a str, LineNumber> {
     let mut given = HashMap::default();
     let mut add = |text, line: LineNumber| {
         for token in tokens(text).filter(|token| lengths.contains(&token.len())) {
@@ -168,13 +161,13 @@ fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'
                 .or_insert(line);
         }
     };
-    for (.., vertex) in trace.leaves() {
+    for (.., vertex) in log.leaves() {
         if vertex.layout.kind == VertexKind::Data
-            && let Some((id, line)) = trace.new_id(vertex)
+            && let Some((id, line)) = log.new_id(vertex)
         {
             add(id, line);
         }
-        for listed in trace
+        for listed in log
             .listed(vertex)
             .filter(|it| !matches!(it.source, ValueSource::FinalOutput | ValueSource::Drift))
         {
@@ -188,14 +181,14 @@ fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'
             }
         }
     }
-    for import in trace.simple_facts(FactKind::Import) {
+    for import in log.simple_facts(FactKind::Import) {
         add(&import.value, 0);
     }
-    for call in &trace.calls {
-        if is_data_source(trace, call) {
+    for call in &log.calls {
+        if is_data_source(log, call) {
             add(&call.response, call.line);
         }
-        if is_data_source(trace, call) || !starts_from_state(call) {
+        if is_data_source(log, call) || !starts_from_state(call) {
             for value in call.request_values() {
                 add(value, call.line.saturating_sub(1));
             }
@@ -207,7 +200,7 @@ fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'
 /// Adds the account ids and generated values that the rules in `providers` recognise. An account
 /// that only the configuration names, such as that of a role to assume, is not masked.
 fn by_provider(
-    trace: &CommandLog,
+    log: &CommandLog,
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
     generated: &mut Generated,
 ) {
@@ -225,18 +218,18 @@ fn by_provider(
             }
         }
     };
-    for (index, vertex) in trace.vertices.values().enumerate() {
+    for (index, vertex) in log.vertices.values().enumerate() {
         if vertex.has_id() {
             // `?` is no provider's name, so that no rules apply to a vertex without a type.
-            let provider = trace
+            let provider = log
                 .resource_type(index)
                 .map_or("?", providers::name_in_type);
-            for (id, line) in trace.ids(vertex) {
+            for (id, line) in log.ids(vertex) {
                 search(provider, id, line);
             }
         }
     }
-    for call in &trace.calls {
+    for call in &log.calls {
         search(
             &call.source.provider,
             head(&call.response, 2 << 10),
@@ -247,8 +240,8 @@ fn by_provider(
 }
 
 /// Adds masks for this run's working directory and for the ports of the endpoints that it called.
-fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generated) {
-    if let Some(directory) = trace
+fn environment(log: &CommandLog, redactor: &Redactor, generated: &mut Generated) {
+    if let Some(directory) = log
         .working_directory
         .as_deref()
         .filter(|directory| directory.len() > MIN_ID_LEN)
@@ -257,7 +250,7 @@ fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generate
     }
     // A URL from the configuration should be compared, unless it is of a local server on a port
     // that the system picked, such as `127.0.0.1:43817`.
-    let called = trace.calls.iter().filter_map(|call| {
+    let called = log.calls.iter().filter_map(|call| {
         let host = call.request.host();
         if providers::calls_configured_urls(&call.source.provider) {
             temporary_host(host)
@@ -265,11 +258,11 @@ fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generate
             Some(host)
         }
     });
-    let data_sources = trace
+    let data_sources = log
         .vertices
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Data);
-    let read = data_sources.filter_map(|vertex| temporary_host(trace.new_id(vertex)?.0));
+    let read = data_sources.filter_map(|vertex| temporary_host(log.new_id(vertex)?.0));
     let hosts: BTreeSet<_> = called.chain(read).collect();
     for host in hosts
         .into_iter()
@@ -298,31 +291,31 @@ struct Claim {
 /// Adds masks for the ids that Terraform prints for resources, as in
 /// `Creation complete after 1s [id=vpc-0a1b2c3d]`.
 fn announced_ids(
-    trace: &CommandLog,
+    log: &CommandLog,
     redactor: &Redactor,
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
     generated: &mut Generated,
 ) {
     // An id can contain other ids, as a route's `ROUTE-TABLE_CIDR` does. Each part is attributed to
     // the instance with the shortest id that contains it.
-    let owners = trace
+    let owners = log
         .vertices
         .values()
         .filter(|vertex| vertex.has_id())
         .count();
     let mut claims: IndexMap<&str, Claim, RandomState> =
         IndexMap::with_capacity_and_hasher(owners, RandomState::default());
-    for (index, address, vertex) in trace
+    for (index, address, vertex) in log
         .leaves()
         .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource && vertex.has_id())
     {
-        let generates = trace.resource_type(index).and_then(providers::generates);
+        let generates = log.resource_type(index).and_then(providers::generates);
         // The mask `‹id of ADDRESS›` must be the same in every run, so it cannot name an address
         // whose key looks generated.
         let is_stable =
             |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
         let has_stable_address = vertex.layout.keys(address).all(is_stable);
-        for (id, line, mask_start) in ids_of(trace, vertex) {
+        for (id, line, mask_start) in ids_of(log, vertex) {
             let mask = has_stable_address.then(|| redactor.address(address).wrap(mask_start, "›"));
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
@@ -369,16 +362,16 @@ fn is_serial(id: &str) -> bool {
 /// Masks the whole name of an object whose resource depends on a generated value that the log never
 /// shows. Without terminal output a random suffix is not printed, but it is probably somewhere in
 /// that name.
-fn unseen_names(trace: &CommandLog, generated: &mut Generated) {
-    let provenances = LazyCell::new(|| provenance::provenances(trace));
-    for call in trace
+fn unseen_names(log: &CommandLog, generated: &mut Generated) {
+    let provenances = LazyCell::new(|| provenance::provenances(log));
+    for call in log
         .calls
         .iter()
         .filter(|call| !call.is_read() && call.operation.contains(" /"))
     {
         let mut possible_owners = call.owner.iter().chain(&call.candidates).peekable();
         if possible_owners.peek().is_none()
-            || !possible_owners.all(|owner| provenances[trace.block_of(*owner)].is_hidden)
+            || !possible_owners.all(|owner| provenances[log.block_of(*owner)].is_hidden)
         {
             continue;
         }
@@ -408,11 +401,11 @@ fn is_account_or_suffix(token: &str) -> bool {
 
 /// The vertex's new and old ids, each with its line and the start of its mask.
 fn ids_of<'a>(
-    trace: &'a CommandLog,
+    log: &'a CommandLog,
     vertex: &Vertex,
 ) -> impl Iterator<Item = (&'a str, LineNumber, &'static str)> {
-    let new = trace.new_id(vertex).map(|(id, line)| (id, line, "‹id of "));
-    let old = trace
+    let new = log.new_id(vertex).map(|(id, line)| (id, line, "‹id of "));
+    let old = log
         .old_id(vertex)
         .filter(|(old, _)| new.is_none_or(|(new, ..)| new != *old));
     let is_replaced = new.is_some()
@@ -452,9 +445,9 @@ mod tests {
 
     /// `text` with the values masked that an apply with these lines generated.
     fn masked(lines: &str, text: &str) -> String {
-        let trace = command_log(&with_header("apply", lines));
+        let log = command_log(&with_header("apply", lines));
         let normalizer = Normalizer {
-            in_command: generated(&trace, &Redactor::default()).into_masks(),
+            in_command: generated(&log, &Redactor::default()).into_masks(),
             ..Normalizer::default()
         };
         normalizer

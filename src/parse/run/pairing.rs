@@ -51,10 +51,10 @@ struct Pairing {
     awaiting_response_body: HashMap<Raw, Waiting>,
 }
 
-/// Sets `trace.calls`, and notes in `trace` whether any records were lost.
+/// Sets `log.calls`, and notes in `log` whether any records were lost.
 pub(super) fn pair(
     mut messages: Vec<(LineNumber, Message)>,
-    trace: &mut CommandLog,
+    log: &mut CommandLog,
 ) -> Result<(), LimitExceeded> {
     // A multi-line HTTP dump is emitted when it ends, which can be after later records.
     messages.sort_by_key(|(line, _)| *line);
@@ -73,7 +73,7 @@ pub(super) fn pair(
             MessagePart::Request if message.method.is_empty() => pairing.is_broken = true,
             MessagePart::Response if message.status.is_none() => pairing.is_broken = true,
             MessagePart::Request | MessagePart::LoneRequest => {
-                pairing.add_request(line, trace.walk_at(line), message)
+                pairing.add_request(line, log.walk_at(line), message)
             }
             MessagePart::RequestBody => pairing.add_request_body(message),
             MessagePart::Response => pairing.add_response(line, message),
@@ -86,9 +86,9 @@ pub(super) fn pair(
         }
     }
     inspect_requests(&mut pairing.calls)?;
-    trace.calls = pairing.calls;
-    trace.has_broken_calls = pairing.is_broken;
-    trace.tally.has_orphan_responses = pairing.has_orphans;
+    log.calls = pairing.calls;
+    log.has_broken_calls = pairing.is_broken;
+    log.tally.has_orphan_responses = pairing.has_orphans;
     Ok(())
 }
 

@@ -45,16 +45,15 @@ impl Provenance {
 }
 
 /// The generated values that reach each block, indexed by `VertexId`.
-pub(super) fn provenances(trace: &CommandLog) -> Vec<Provenance> {
-    let made = made_by_each_block(trace);
+pub(super) fn provenances(log: &CommandLog) -> Vec<Provenance> {
+    let made = made_by_each_block(log);
     // A data source can pass its arguments on to its result, as a template does.
     let passes_on = |id: VertexId| {
-        trace.kind(id).passes_on()
-            || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module)
+        log.kind(id).passes_on() || matches!(log.kind(id), VertexKind::Data | VertexKind::Module)
     };
-    let mut received = vec![Provenance::default(); trace.vertices.len()];
-    for id in trace.reference_graph().dependencies_first() {
-        let given = trace.vertices[id].targets().map(|target| {
+    let mut received = vec![Provenance::default(); log.vertices.len()];
+    for id in log.reference_graph().dependencies_first() {
+        let given = log.vertices[id].targets().map(|target| {
             if passes_on(target) {
                 received[target]
             } else {
@@ -73,16 +72,16 @@ pub(super) fn provenances(trace: &CommandLog) -> Vec<Provenance> {
 }
 
 /// The generated values that each resource block makes itself, indexed by `VertexId`.
-fn made_by_each_block(trace: &CommandLog) -> Vec<Provenance> {
-    let mut made = vec![Provenance::default(); trace.vertices.len()];
+fn made_by_each_block(log: &CommandLog) -> Vec<Provenance> {
+    let mut made = vec![Provenance::default(); log.vertices.len()];
     // Instances of a type are mostly adjacent, so look each type up once.
     let mut last_type = None;
     let mut generates = None;
-    for (id, _, vertex) in trace
+    for (id, _, vertex) in log
         .leaves()
         .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource)
     {
-        let resource_type = trace.resource_type(id);
+        let resource_type = log.resource_type(id);
         if resource_type != last_type {
             last_type = resource_type;
             generates = resource_type.and_then(providers::generates);
@@ -98,13 +97,13 @@ fn made_by_each_block(trace: &CommandLog) -> Vec<Provenance> {
             is_derived: true,
             is_assigned: generates.is_none(),
             is_stale: generates.is_some() && vertex.old_id.is_some(),
-            is_hidden: is_unseen(trace.new_id(vertex)) && !vertex.applied.is_empty(),
-            was_hidden: is_unseen(trace.old_id(vertex)) && vertex.applied.is_empty(),
+            is_hidden: is_unseen(log.new_id(vertex)) && !vertex.applied.is_empty(),
+            was_hidden: is_unseen(log.old_id(vertex)) && vertex.applied.is_empty(),
             has_secret: matches!(
                 generates,
                 Some(Generates::Secret | Generates::Hidden | Generates::Key)
             ),
-            has_plain_hidden: generates != Some(Generates::Key) && is_unseen(trace.new_id(vertex)),
+            has_plain_hidden: generates != Some(Generates::Key) && is_unseen(log.new_id(vertex)),
         });
     }
     made

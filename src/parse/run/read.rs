@@ -35,8 +35,8 @@ pub(crate) struct NoLog {
 
 /// A log that has been read to its end.
 pub(crate) struct ParsedLog {
-    pub(super) traces: CommandLogs,
-    /// One for each of `traces`.
+    pub(super) logs: CommandLogs,
+    /// One for each of `logs`.
     timings: Vec<Timings>,
     damage: BTreeSet<Damage>,
     pub(super) sightings: Box<Sightings>,
@@ -47,7 +47,7 @@ pub(crate) struct ParsedLog {
 
 /// A command whose HTTP calls are paired and attributed.
 struct PairedLog {
-    trace: Box<CommandLog>,
+    log: Box<CommandLog>,
     timings: Timings,
 }
 
@@ -109,7 +109,7 @@ impl RunReader {
             .finish(&mut |line| self.streams.line(&line))?;
         let is_empty = self.streams.last_line == 0;
         let read = self.finish_any_text(damage, tally)?;
-        if read.traces.is_empty() {
+        if read.logs.is_empty() {
             let damage = read.damage;
             bail!(NoLog { is_empty, damage });
         }
@@ -134,17 +134,17 @@ impl RunReader {
             stream.flush(self.streams.last_line, tally)?;
             dumps.extend(stream.builder.dump.take());
             for mut command in stream.into_commands(&mut damage)? {
-                command.trace.unit.clone_from(&label);
+                command.log.unit.clone_from(&label);
                 commands.push(command);
             }
         }
-        commands.sort_by_key(|command| command.trace.first_line);
+        commands.sort_by_key(|command| command.log.first_line);
         drop_second_copies(&mut commands);
         // Drop a label that all commands share, since it distinguishes nothing. Keep it if it names
         // a unit, because the other run may have more units.
-        if !self.streams.has_units && commands.iter().map(|it| &it.trace.unit).all_equal() {
+        if !self.streams.has_units && commands.iter().map(|it| &it.log.unit).all_equal() {
             for command in &mut commands {
-                command.trace.unit.clear();
+                command.log.unit.clear();
             }
         }
         Ok(ParsedLog {
@@ -174,7 +174,7 @@ impl Stream {
                 continue;
             };
             for mut plan in plans {
-                plan.trace.name = terraform::subcommands::SHOWN_PLAN.to_owned();
+                plan.log.name = terraform::subcommands::SHOWN_PLAN.to_owned();
                 commands.push(plan);
             }
         }
@@ -188,23 +188,16 @@ impl ParsedLog {
         damage: BTreeSet<Damage>,
         sightings: Sightings,
     ) -> Result<ParsedLog> {
-        let (traces, timings): (CommandLogs, _) = commands
-            .into_iter()
-            .map(|it| (it.trace, it.timings))
-            .unzip();
+        let (logs, timings): (CommandLogs, _) =
+            commands.into_iter().map(|it| (it.log, it.timings)).unzip();
         let mut secrets = Secrets::default();
         secrets.known.clone_from(&sightings.marked);
-        for trace in &traces {
-            secrets::learn(trace, &mut secrets.known)?;
+        for log in &logs {
+            secrets::learn(log, &mut secrets.known)?;
         }
-        sensitive::presume(
-            &traces,
-            &sightings,
-            Presumption::WherePlansHide,
-            &mut secrets,
-        );
+        sensitive::presume(&logs, &sightings, Presumption::WherePlansHide, &mut secrets);
         Ok(ParsedLog {
-            traces,
+            logs,
             timings,
             damage,
             sightings: Box::new(sightings),
@@ -231,7 +224,7 @@ impl ParsedLog {
 
     pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
         let ParsedLog {
-            traces,
+            logs,
             timings,
             damage,
             ..
@@ -239,7 +232,7 @@ impl ParsedLog {
         // If lines were wrapped or mixed up, trust only the facts that an instance exists or acts.
         let is_garbled =
             damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
-        let mut commands = conclude::commands(traces, timings, secrets, custom);
+        let mut commands = conclude::commands(logs, timings, secrets, custom);
         if is_garbled {
             for command in &mut commands {
                 command.capture.is_lossy = true;
@@ -371,43 +364,43 @@ fn read_entry(
 
 /// Whether the draft is really a Terraform command. Other programs use the same logging libraries
 /// and also print `Error:`.
-fn is_terraform_command(draft: &UnpairedLog) -> bool {
-    let trace = &draft.trace;
+fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
+    let log = &unpaired.log;
     let is_diagnostic = |it: &LocatedDiagnostic| {
         it.problem.origin != DiagnosticOrigin::Shown
             || it.vertex.is_some()
             || it.problem.is_laid_out && !it.problem.is_warning
     };
-    draft.follows_command
-        || trace.tool.is_some()
-        || trace.has_ui()
-        || !trace.walks.is_empty()
-        || !trace.providers.is_empty()
-        || !draft.messages.is_empty()
-        || trace.tally.visits > 0
-        || trace
+    unpaired.follows_command
+        || log.tool.is_some()
+        || log.has_ui()
+        || !log.walks.is_empty()
+        || !log.providers.is_empty()
+        || !unpaired.messages.is_empty()
+        || log.tally.visits > 0
+        || log
             .provider_steps
             .iter()
-            .any(|step| step.rpc.is_some() || trace.text(step.provider) == "sdk")
-        || trace.problems.iter().any(is_diagnostic)
-        || trace.panic.as_ref().is_some_and(|panic| {
-            panic.provider.is_some() || trace.has(terraform::Milestone::CrashBanner)
+            .any(|step| step.rpc.is_some() || log.text(step.provider) == "sdk")
+        || log.problems.iter().any(is_diagnostic)
+        || log.panic.as_ref().is_some_and(|panic| {
+            panic.provider.is_some() || log.has(terraform::Milestone::CrashBanner)
         })
 }
 
 fn paired_commands(builder: Builder) -> Result<Vec<PairedLog>, LimitExceeded> {
     let mut commands = Vec::new();
-    for draft in builder.finish().into_iter().filter(is_terraform_command) {
-        let mut trace = draft.trace;
-        if trace.name.is_empty() {
-            trace.name = ending::inferred_name(&trace).to_owned();
+    for unpaired in builder.finish().into_iter().filter(is_terraform_command) {
+        let mut log = unpaired.log;
+        if log.name.is_empty() {
+            log.name = ending::inferred_name(&log).to_owned();
         }
-        pairing::pair(draft.messages, &mut trace)?;
-        attribution::attribute(&mut trace);
-        retries::link(&mut trace.calls);
+        pairing::pair(unpaired.messages, &mut log)?;
+        attribution::attribute(&mut log);
+        retries::link(&mut log.calls);
         commands.push(PairedLog {
-            trace,
-            timings: draft.timings,
+            log,
+            timings: unpaired.timings,
         });
     }
     Ok(commands)
@@ -417,8 +410,8 @@ fn paired_commands(builder: Builder) -> Result<Vec<PairedLog>, LimitExceeded> {
 /// terminal output of the same run. The copy with terminal output is kept.
 fn drop_second_copies(commands: &mut Vec<PairedLog>) {
     commands.dedup_by(|later, earlier| {
-        let is_copy = is_same_command(&earlier.trace, &later.trace);
-        if is_copy && later.trace.has_ui() && !earlier.trace.has_ui() {
+        let is_copy = is_same_command(&earlier.log, &later.log);
+        if is_copy && later.log.has_ui() && !earlier.log.has_ui() {
             std::mem::swap(later, earlier);
         }
         is_copy

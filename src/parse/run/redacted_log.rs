@@ -11,17 +11,17 @@ use crate::model::redact::Safe;
 use crate::parse::mask::Normalizer;
 
 pub(super) struct RedactedLog {
-    pub trace: Box<CommandLog>,
+    pub log: Box<CommandLog>,
     pub normalizer: Normalizer,
     /// The redacted address of each vertex, indexed by [`VertexId`].
     pub addresses: Vec<Address>,
 }
 
 impl RedactedLog {
-    pub(super) fn new(trace: Box<CommandLog>, normalizer: Normalizer) -> Self {
+    pub(super) fn new(log: Box<CommandLog>, normalizer: Normalizer) -> Self {
         let mut identities = HashSet::default();
-        let mut addresses: Vec<Address> = Vec::with_capacity(trace.vertices.len());
-        for (raw, vertex) in &trace.vertices {
+        let mut addresses: Vec<Address> = Vec::with_capacity(log.vertices.len());
+        for (raw, vertex) in &log.vertices {
             let text = normalizer.redactor.address(raw).sharing(raw);
             // Only a string key, as in `a.b["key"]`, can hold a secret or a generated value.
             let identity = if raw.contains('"') {
@@ -34,7 +34,7 @@ impl RedactedLog {
             addresses.push(Address::instance(text, identity, block));
         }
         RedactedLog {
-            trace,
+            log,
             normalizer,
             addresses,
         }

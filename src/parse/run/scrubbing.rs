@@ -14,17 +14,17 @@ use crate::parse::providers;
 pub(crate) struct RunFingerprint(Vec<(&'static str, String)>);
 
 impl RunFingerprint {
-    fn of(trace: &CommandLog) -> RunFingerprint {
-        let errors = diagnostics::errors(trace);
-        let warnings = trace.problems.iter().filter(|it| it.problem.is_warning);
-        let vertices = || trace.vertices.values();
+    fn of(log: &CommandLog) -> RunFingerprint {
+        let errors = diagnostics::errors(log);
+        let warnings = log.problems.iter().filter(|it| it.problem.is_warning);
+        let vertices = || log.vertices.values();
         let planned = vertices().filter_map(|vertex| vertex.planned_action());
         let applied = vertices().flat_map(|vertex| &vertex.applied);
-        let answered = trace.calls.iter().filter(|call| call.status.is_some());
-        let tagged_names = block_names(trace).filter(|name| name.contains(SCRUBBED));
-        let outcome = ending::ending(trace, &errors).outcome();
+        let answered = log.calls.iter().filter(|call| call.status.is_some());
+        let tagged_names = block_names(log).filter(|name| name.contains(SCRUBBED));
+        let outcome = ending::ending(log, &errors).outcome();
         RunFingerprint(vec![
-            ("name", trace.name.clone()),
+            ("name", log.name.clone()),
             ("outcome", outcome.to_string()),
             ("number of errors", errors.len().to_string()),
             ("number of warnings", warnings.count().to_string()),
@@ -38,7 +38,7 @@ impl RunFingerprint {
                 "applied actions",
                 counted(applied.filter_map(|(action, _)| *action)),
             ),
-            ("number of API calls", trace.calls.len().to_string()),
+            ("number of API calls", log.calls.len().to_string()),
             ("number of answered calls", answered.count().to_string()),
         ])
     }
@@ -65,10 +65,9 @@ fn counted<T: Ord + std::fmt::Display>(items: impl Iterator<Item = T>) -> String
 }
 
 /// The types and names that addresses are made of. The keys of instances are not among them.
-fn block_names(trace: &CommandLog) -> impl Iterator<Item = &str> {
-    trace
-        .blocks()
-        .map(|id| trace.address(id))
+fn block_names(log: &CommandLog) -> impl Iterator<Item = &str> {
+    log.blocks()
+        .map(|id| log.address(id))
         .filter(|address| !address.contains('"'))
         .flat_map(|address| address.split('.'))
 }
@@ -78,32 +77,31 @@ impl ParsedLog {
     pub(crate) fn secrets_for_sharing(&self) -> Secrets {
         let mut secrets = self.secrets.clone();
         let presumption = Presumption::UnlessPlansShow;
-        sensitive::presume(&self.traces, &self.sightings, presumption, &mut secrets);
+        sensitive::presume(&self.logs, &self.sightings, presumption, &mut secrets);
         secrets
     }
 
     pub(crate) fn fingerprints(&self) -> Vec<RunFingerprint> {
-        self.traces
+        self.logs
             .iter()
-            .map(|trace| RunFingerprint::of(trace))
+            .map(|log| RunFingerprint::of(log))
             .collect()
     }
 
     pub(crate) fn names_in_addresses(&self) -> impl Iterator<Item = &str> {
-        self.traces.iter().flat_map(|trace| block_names(trace))
+        self.logs.iter().flat_map(|log| block_names(log))
     }
 
     /// The ids that resources such as `random_pet` made up.
     pub(crate) fn generated_ids(&self) -> impl Iterator<Item = &str> {
-        self.traces.iter().flat_map(|trace| {
-            let generators = trace.leaves().filter(|(id, ..)| {
-                trace
-                    .resource_type(*id)
+        self.logs.iter().flat_map(|log| {
+            let generators = log.leaves().filter(|(id, ..)| {
+                log.resource_type(*id)
                     .and_then(providers::generates)
                     .is_some()
             });
             generators
-                .flat_map(|(.., vertex)| trace.ids(vertex))
+                .flat_map(|(.., vertex)| log.ids(vertex))
                 .map(|(id, _)| id)
         })
     }
@@ -111,19 +109,19 @@ impl ParsedLog {
     /// The messages and values that span several lines, without their line prefixes.
     pub(crate) fn long_messages(&self) -> impl Iterator<Item = &str> {
         let steps = self
-            .traces
+            .logs
             .iter()
-            .flat_map(|trace| &trace.texts)
+            .flat_map(|log| &log.texts)
             .map(|(_, text)| text);
         let details = self
-            .traces
+            .logs
             .iter()
-            .flat_map(|trace| &trace.problems)
+            .flat_map(|log| &log.problems)
             .map(|it| it.problem.detail.as_str());
         let listed = self
-            .traces
+            .logs
             .iter()
-            .flat_map(|trace| trace.vertices.values().flat_map(|it| trace.listed(it)));
+            .flat_map(|log| log.vertices.values().flat_map(|it| log.listed(it)));
         let values = listed.flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
         steps
             .chain(details)

@@ -21,39 +21,39 @@ use crate::parse::providers::{self, http::body};
 use crate::parse::terraform::subcommands;
 
 /// Adds one command's known secrets to `found`.
-pub(super) fn learn(trace: &CommandLog, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
-    let assigned = subcommands::assignments(&trace.arguments)
+pub(super) fn learn(log: &CommandLog, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
+    let assigned = subcommands::assignments(&log.arguments)
         .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
-    found.extend(trace.secrets.iter().cloned());
+    found.extend(log.secrets.iter().cloned());
     // Check the pool of attributes first. Most logs have no name that could hold a secret, and then
     // only outputs need to be searched.
-    let has_secret_names = trace
+    let has_secret_names = log
         .attributes
         .iter()
         .any(|it| is_entry_name(it.path.as_str()) || may_be_secret_name(it.path.as_str()));
     let may_hold = |vertex: &Vertex| has_secret_names || vertex.layout.kind == VertexKind::Output;
-    for (address, vertex) in trace.vertices.iter().filter(|(_, vertex)| may_hold(vertex)) {
+    for (address, vertex) in log.vertices.iter().filter(|(_, vertex)| may_hold(vertex)) {
         found.extend(
-            in_attributes(address, trace.listed(vertex), vertex.layout.kind).map(str::to_owned),
+            in_attributes(address, log.listed(vertex), vertex.layout.kind).map(str::to_owned),
         );
     }
-    in_sentences(trace, found);
-    in_provider_lines(trace, found);
-    for call in &trace.calls {
+    in_sentences(log, found);
+    in_provider_lines(log, found);
+    for call in &log.calls {
         in_call(call, found)?;
     }
     Ok(())
 }
 
-fn in_provider_lines(trace: &CommandLog, found: &mut BTreeSet<String>) {
+fn in_provider_lines(log: &CommandLog, found: &mut BTreeSet<String>) {
     let mut seen = foldhash::HashSet::default();
-    for logged in &trace.provider_steps {
+    for logged in &log.provider_steps {
         if !seen.insert(logged.step.text) {
             continue;
         }
-        for provider in providers::named(trace.text(logged.provider)) {
-            let secrets = (provider.secrets_in)(trace.text(logged.step.text));
+        for provider in providers::named(log.text(logged.provider)) {
+            let secrets = (provider.secrets_in)(log.text(logged.step.text));
             found.extend(secrets.into_iter().map(str::to_owned));
         }
     }
@@ -86,11 +86,9 @@ fn in_call(call: &Call, found: &mut BTreeSet<String>) -> Result<(), LimitExceede
 
 /// Finds the secrets that follow a secret's name in a provisioner's command or an error, as in
 /// `-H 'X-Api-Key: KEY'`. Terraform wraps an error at any space, so the lines are joined first.
-fn in_sentences(trace: &CommandLog, found: &mut BTreeSet<String>) {
-    let commands = trace
-        .simple_facts(FactKind::Provisioner)
-        .map(|it| &it.value);
-    let details = trace.problems.iter().map(|it| &it.problem.detail);
+fn in_sentences(log: &CommandLog, found: &mut BTreeSet<String>) {
+    let commands = log.simple_facts(FactKind::Provisioner).map(|it| &it.value);
+    let details = log.problems.iter().map(|it| &it.problem.detail);
     let rules = Redactor::default();
     for text in commands.chain(details).filter(|it| might_hold_secrets(it)) {
         let text = on_one_line(text);

@@ -52,9 +52,9 @@ fn parse(lines: &str) -> ParsedLog {
 
 /// The `CommandLog` of the only command in the lines.
 pub(super) fn command_log(lines: &str) -> CommandLog {
-    let mut traces = parse(lines).traces;
-    assert_eq!(traces.len(), 1, "{lines}");
-    *traces.remove(0)
+    let mut logs = parse(lines).logs;
+    assert_eq!(logs.len(), 1, "{lines}");
+    *logs.remove(0)
 }
 
 pub(super) fn commands(lines: &str) -> Vec<Command> {

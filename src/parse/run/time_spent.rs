@@ -24,7 +24,7 @@ pub(super) struct Moment {
 
 /// The moments of each vertex in each walk, in line order.
 pub(super) fn moments(
-    trace: &CommandLog,
+    log: &CommandLog,
     timings: &Timings,
 ) -> BTreeMap<(VertexId, Walk), Vec<Moment>> {
     let mut moments: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -38,7 +38,7 @@ pub(super) fn moments(
     };
 
     let mut calls_by_visit: HashMap<_, Vec<&Call>> = HashMap::default();
-    for call in &trace.calls {
+    for call in &log.calls {
         if let Some(owner) = call.owner {
             calls_by_visit
                 .entry((owner, call.walk))
@@ -58,13 +58,13 @@ pub(super) fn moments(
 
     // A provider that logs no HTTP may still say `throttled, will retry`.
     let mut means_retry_by_text = HashMap::default();
-    for logged in &trace.provider_steps {
+    for logged in &log.provider_steps {
         let Some(owner) = logged.owner else {
             continue;
         };
         let means_retry = means_retry_by_text
             .entry(logged.step.text)
-            .or_insert_with(|| messages::means_retry(trace.text(logged.step.text)));
+            .or_insert_with(|| messages::means_retry(log.text(logged.step.text)));
         if *means_retry {
             add((owner, logged.walk), logged.step.line, Some(Cost::Retries));
         }

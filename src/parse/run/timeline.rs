@@ -17,7 +17,7 @@ const INSTANT: Millis = 50;
 const MIN_EVALUATION: Millis = 100;
 
 pub(super) fn build(
-    trace: &CommandLog,
+    log: &CommandLog,
     timings: Timings,
     addresses: &[Address],
     outcome: Outcome,
@@ -26,11 +26,11 @@ pub(super) fn build(
     let mut spans = Vec::new();
     let mut duration = None;
     if timings.has_timestamps || timings.has_durations {
-        spans = phase_spans(trace, origin, end);
+        spans = phase_spans(log, origin, end);
         duration = Some(spans.iter().map(|span| span.length).sum());
     }
     let vertex_spans = VertexSpans {
-        trace,
+        log,
         addresses,
         outcome,
         end,
@@ -51,22 +51,22 @@ pub(super) fn build(
             .iter()
             .map(|(time, starts)| (time - origin, *starts))
             .collect(),
-        silence: trace.silence,
+        silence: log.silence,
     }
 }
 
 /// The spans for building and walking each graph. Each lasts until the next begins, less any wait
 /// at the approval prompt.
-fn phase_spans(trace: &CommandLog, origin: Millis, end: Millis) -> Vec<Span> {
+fn phase_spans(log: &CommandLog, origin: Millis, end: Millis) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut current = Span {
-        line: trace.first_line,
+        line: log.first_line,
         start: origin,
         ..Span::default()
     };
-    for walk in trace.walks.iter().filter(|span| span.walk > Walk::Setup) {
+    for walk in log.walks.iter().filter(|span| span.walk > Walk::Setup) {
         let needs_approval =
-            walk.walk.phase() == Walk::Apply && !subcommands::is_approved(&trace.arguments);
+            walk.walk.phase() == Walk::Apply && !subcommands::is_approved(&log.arguments);
         for (activity, start) in [
             (Activity::Building, walk.building_since),
             (Activity::Walking, walk.started),
@@ -112,7 +112,7 @@ fn slots_freed(timings: &Timings) -> Vec<Millis> {
 
 /// Makes the spans of the work on vertices.
 struct VertexSpans<'a> {
-    trace: &'a CommandLog,
+    log: &'a CommandLog,
     addresses: &'a [Address],
     outcome: Outcome,
     /// The command's last time.
@@ -122,11 +122,11 @@ struct VertexSpans<'a> {
 
 impl VertexSpans<'_> {
     fn all(&self, timings: &Timings) -> Vec<Span> {
-        let mut moments = time_spent::moments(self.trace, timings);
+        let mut moments = time_spent::moments(self.log, timings);
         let mut spans = Vec::new();
         for interval in &timings.intervals {
-            let kind = self.trace.kind(interval.vertex);
-            if self.trace.vertices[interval.vertex].is_parent || kind == VertexKind::Module {
+            let kind = self.log.kind(interval.vertex);
+            if self.log.vertices[interval.vertex].is_parent || kind == VertexKind::Module {
                 continue;
             }
             let of_visit = moments.get(&(interval.vertex, interval.walk));
@@ -198,12 +198,12 @@ impl VertexSpans<'_> {
     /// Extends an interval whose end is not logged to the last point at which the log shows it
     /// working. Sets `has_ended` if that point can be taken as its end.
     fn estimate_end(&self, interval: &mut Interval, moments: &[Moment]) {
-        let trace = self.trace;
+        let log = self.log;
         let would_log_end =
-            interval.depth > 0 || trace.has_ui() && interval.walk.phase() == Walk::Apply;
-        if would_log_end && self.outcome != Outcome::Failed && interval.walk == trace.last_walk() {
+            interval.depth > 0 || log.has_ui() && interval.walk.phase() == Walk::Apply;
+        if would_log_end && self.outcome != Outcome::Failed && interval.walk == log.last_walk() {
             // It was still running when the log ended.
-            interval.last_line = trace.last_line;
+            interval.last_line = log.last_line;
             interval.end = self.end;
             interval.has_ended = true;
             return;
@@ -212,7 +212,7 @@ impl VertexSpans<'_> {
         if interval.is_destroy {
             return;
         }
-        let visit = trace.vertices[interval.vertex].visit(interval.walk);
+        let visit = log.vertices[interval.vertex].visit(interval.walk);
         if let Some(step) = visit.and_then(|visit| visit.steps.last()) {
             interval.last_line = interval.last_line.max(step.line);
         }

@@ -30,11 +30,11 @@ struct Change<'a> {
     vertex: VertexId,
 }
 
-pub(super) fn attribute(trace: &CommandLog, groups: &mut Groups<'_>) {
+pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
     let mut changes = Vec::new();
     let mut instances_of_type: HashMap<InstanceSet<'_>, usize> = HashMap::default();
-    for (id, _, vertex) in trace.leaves() {
-        let Some(resource_type) = trace.resource_type(id) else {
+    for (id, _, vertex) in log.leaves() {
+        let Some(resource_type) = log.resource_type(id) else {
             continue;
         };
         for visit in &vertex.visits {

@@ -32,22 +32,22 @@ pub(super) struct Clues<'a> {
 }
 
 impl<'a> Clues<'a> {
-    pub(super) fn new(trace: &'a CommandLog) -> Self {
+    pub(super) fn new(log: &'a CommandLog) -> Self {
         let mut clues = Clues::default();
-        for (id, address, vertex) in trace
+        for (id, address, vertex) in log
             .leaves()
             .filter(|(.., vertex)| vertex.layout.kind.has_provider())
         {
-            for (value, _) in trace.ids(vertex) {
+            for (value, _) in log.ids(vertex) {
                 clues.add_id(value, id);
             }
-            for value in trace.listed(vertex).filter_map(|it| it.new_text()) {
+            for value in log.listed(vertex).filter_map(|it| it.new_text()) {
                 if value.len() >= MIN_CLUE_LEN {
                     clues.add(value, id, VALUE_WEIGHT);
                 }
             }
             // The cloud object is often named like its block: `web` for `aws_instance.web`.
-            if let Some(label) = trace.local_part(vertex.block).rsplit('.').next()
+            if let Some(label) = log.local_part(vertex.block).rsplit('.').next()
                 && label.len() >= MIN_CLUE_LEN
             {
                 clues.add(label, id, LABEL_WEIGHT);
@@ -98,7 +98,7 @@ impl<'a> Clues<'a> {
 
     /// Adds the id-like tokens in the responses and lines of each attributed group as clues to its
     /// owner. Returns `false`, and adds nothing, if every group has an owner or an RPC id.
-    pub(super) fn learn(&mut self, trace: &'a CommandLog, groups: &Groups<'a>) -> bool {
+    pub(super) fn learn(&mut self, log: &'a CommandLog, groups: &Groups<'a>) -> bool {
         if groups
             .values()
             .all(|group| group.owner.is_some() || group.has_rpc)
@@ -109,7 +109,7 @@ impl<'a> Clues<'a> {
             .values()
             .filter_map(|group| Some((group, group.owner?)))
         {
-            for token in texts_of(trace, group, |_| true).flat_map(tokens) {
+            for token in texts_of(log, group, |_| true).flat_map(tokens) {
                 if is_opaque(token) {
                     self.add(token, owner, VALUE_WEIGHT);
                 }

@@ -53,21 +53,21 @@ struct Attribution {
     candidates: Vec<VertexId>,
 }
 
-pub(super) fn attribute(trace: &mut CommandLog) {
-    if trace.calls.is_empty() && trace.provider_steps.is_empty() {
+pub(super) fn attribute(log: &mut CommandLog) {
+    if log.calls.is_empty() && log.provider_steps.is_empty() {
         return;
     }
-    let mut groups = groups(trace);
-    let mut clues = Clues::new(trace);
-    by_error(trace, &mut groups);
-    by_content(trace, &clues, &mut groups);
+    let mut groups = groups(log);
+    let mut clues = Clues::new(log);
+    by_error(log, &mut groups);
+    by_content(log, &clues, &mut groups);
     if groups.values().any(|group| group.owner.is_none()) {
-        by_time::attribute(trace, &mut groups);
+        by_time::attribute(log, &mut groups);
     }
     // Match by content again, with the ids found in the groups that have an owner. This reaches
     // groups that use an id before Terraform prints it.
-    if clues.learn(trace, &groups) {
-        by_content(trace, &clues, &mut groups);
+    if clues.learn(log, &groups) {
+        by_content(log, &clues, &mut groups);
     }
 
     let attributions: Vec<_> = groups
@@ -82,7 +82,7 @@ pub(super) fn attribute(trace: &mut CommandLog) {
         .collect();
     for found in attributions {
         for index in found.calls {
-            let call = &mut trace.calls[index];
+            let call = &mut log.calls[index];
             call.owner = found.owner;
             call.is_owner_certain = found.is_certain;
             if found.owner.is_none() {
@@ -90,7 +90,7 @@ pub(super) fn attribute(trace: &mut CommandLog) {
             }
         }
         for index in found.steps {
-            trace.provider_steps[index].owner = found.owner;
+            log.provider_steps[index].owner = found.owner;
         }
     }
 }
@@ -104,11 +104,11 @@ enum GroupKey<'a> {
 
 type Groups<'a> = IndexMap<GroupKey<'a>, CallGroup<'a>, foldhash::fast::RandomState>;
 
-fn groups(trace: &CommandLog) -> Groups<'_> {
+fn groups(log: &CommandLog) -> Groups<'_> {
     let mut groups = Groups::default();
-    let types: BTreeSet<_> = trace.resource_types().collect();
+    let types: BTreeSet<_> = log.resource_types().collect();
     let types = Vec::from_iter(types);
-    for (index, call) in trace
+    for (index, call) in log
         .calls
         .iter()
         .enumerate()
@@ -134,18 +134,18 @@ fn groups(trace: &CommandLog) -> Groups<'_> {
             .map_or(GroupKey::Call(index), GroupKey::Rpc);
         groups.entry(key).or_insert_with(new).calls.push(index);
     }
-    for (index, step) in trace.provider_steps.iter().enumerate() {
+    for (index, step) in log.provider_steps.iter().enumerate() {
         let new = || CallGroup {
             line: step.step.line,
             walk: step.walk,
-            provider: trace.text(step.provider),
-            resource_type: step.resource_type.map(|name| trace.text(name)),
+            provider: log.text(step.provider),
+            resource_type: step.resource_type.map(|name| log.text(name)),
             has_rpc: step.rpc.is_some(),
             ..CallGroup::default()
         };
         let key = step
             .rpc
-            .map_or(GroupKey::Step(index), |rpc| GroupKey::Rpc(trace.text(rpc)));
+            .map_or(GroupKey::Step(index), |rpc| GroupKey::Rpc(log.text(rpc)));
         groups.entry(key).or_insert_with(new).steps.push(index);
     }
     // An RPC with no resource type is the provider's own work, such as checking its credentials,
@@ -157,22 +157,22 @@ fn groups(trace: &CommandLog) -> Groups<'_> {
 
 /// Attributes groups by error message. The provider logs an error with its RPC id, and Terraform
 /// logs the same summary with the instance's address. The summary must fit only one instance.
-fn by_error<'a>(trace: &'a CommandLog, groups: &mut Groups<'a>) {
+fn by_error<'a>(log: &'a CommandLog, groups: &mut Groups<'a>) {
     let mut failed: HashMap<&str, BTreeSet<VertexId>> = HashMap::default();
-    for reported in trace
+    for reported in log
         .problems
         .iter()
         .filter(|reported| reported.problem.origin != DiagnosticOrigin::Provider)
     {
         let vertex = reported
             .vertex
-            .filter(|vertex| !trace.vertices[*vertex].is_parent);
+            .filter(|vertex| !log.vertices[*vertex].is_parent);
         failed
             .entry(first_line(&reported.problem.summary))
             .or_default()
             .extend(vertex);
     }
-    for problem in trace
+    for problem in log
         .problems
         .iter()
         .map(|reported| &reported.problem)
@@ -191,14 +191,14 @@ fn by_error<'a>(trace: &'a CommandLog, groups: &mut Groups<'a>) {
 
 /// The text of a group: the responses of the calls that pass `wanted`, then its log lines.
 fn texts_of<'a>(
-    trace: &'a CommandLog,
+    log: &'a CommandLog,
     group: &CallGroup<'_>,
     wanted: fn(&super::Call) -> bool,
 ) -> impl Iterator<Item = &'a str> {
     let responses = group
         .calls
         .iter()
-        .map(|call| &trace.calls[*call])
+        .map(|call| &log.calls[*call])
         .filter(move |call| wanted(call))
         .flat_map(|call| [head(&call.response, 4 << 10), &call.returned_ids]);
     let texts: Vec<_> = responses
@@ -207,7 +207,7 @@ fn texts_of<'a>(
                 .steps
                 .iter()
                 .take(64)
-                .map(|step| trace.text(trace.provider_steps[*step].step.text)),
+                .map(|step| log.text(log.provider_steps[*step].step.text)),
         )
         .collect();
     texts.into_iter()
@@ -215,31 +215,30 @@ fn texts_of<'a>(
 
 /// The object name in the provider's first log line of the group. If the group is only an HTTP
 /// call, the next provider line in the log is used.
-fn object_of<'a>(trace: &'a CommandLog, group: &CallGroup<'_>) -> Option<&'a str> {
+fn object_of<'a>(log: &'a CommandLog, group: &CallGroup<'_>) -> Option<&'a str> {
     let next = || {
-        trace
-            .provider_steps
+        log.provider_steps
             .partition_point(|it| it.step.line < group.line)
     };
-    let step = trace
+    let step = log
         .provider_steps
         .get(group.steps.first().copied().unwrap_or_else(next))?;
     providers::named(group.provider)
-        .find_map(|provider| (provider.object_in)(trace.text(step.step.text)))
+        .find_map(|provider| (provider.object_in)(log.text(step.step.text)))
 }
 
 /// Gives each group without an owner to the instance whose clues score highest. A tie leaves it
 /// without an owner.
-fn by_content(trace: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
+fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
         let requested = group
             .calls
             .iter()
             .take(64)
-            .flat_map(|call| trace.calls[*call].request_values());
+            .flat_map(|call| log.calls[*call].request_values());
         // Use only responses about the instance's own object: those of writes, and of reads by id.
         // A response that lists objects also holds the ids of other instances.
-        let returned = texts_of(trace, group, |call| {
+        let returned = texts_of(log, group, |call| {
             !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque)
         });
         let returned = returned.flat_map(|text| {
@@ -249,7 +248,7 @@ fn by_content(trace: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
         });
         let values: HashSet<&str> = requested
             .chain(returned)
-            .chain(object_of(trace, group))
+            .chain(object_of(log, group))
             .collect();
 
         let mut scores: HashMap<VertexId, usize> = HashMap::default();
@@ -257,9 +256,11 @@ fn by_content(trace: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
         for value in values {
             clues.look_up(value, &mut |owners| {
                 fitting.clear();
-                fitting.extend(owners.filter_map(|(owner, weight)| {
-                    Some((owner, weight * fit(trace, group, owner)?))
-                }));
+                fitting.extend(
+                    owners.filter_map(|(owner, weight)| {
+                        Some((owner, weight * fit(log, group, owner)?))
+                    }),
+                );
                 // A clue that fits several instances is shared out among them.
                 for (owner, weight) in &fitting {
                     *scores.entry(*owner).or_default() += weight / fitting.len();
@@ -279,9 +280,9 @@ fn by_content(trace: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
 
 /// The factor by which an instance's score for a group is multiplied, or `None` if the instance
 /// cannot be the owner.
-fn fit(trace: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Option<usize> {
-    let resource_type = trace.resource_type(vertex)?;
-    let is_running = trace.vertices[vertex]
+fn fit(log: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Option<usize> {
+    let resource_type = log.resource_type(vertex)?;
+    let is_running = log.vertices[vertex]
         .visit(group.walk)
         .is_some_and(|visit| visit.covers(group.line));
     if let Some(logged_type) = group.resource_type {
@@ -298,7 +299,7 @@ fn fit(trace: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Option<us
     }
     // The URL does not suggest this type. A resource often reads objects of other types but seldom
     // writes them, so it fits only if all calls are reads or no type is suggested.
-    let only_reads = || group.calls.iter().all(|call| trace.calls[*call].is_read());
+    let only_reads = || group.calls.iter().all(|call| log.calls[*call].is_read());
     (group.likely_types.is_empty() || only_reads()).then_some(1)
 }
 
@@ -308,16 +309,12 @@ mod tests {
 
     /// Who made the only call in the lines: `certainly` or `probably` an owner, or the candidates.
     fn owner(lines: &[&str]) -> String {
-        let trace = command_log(&lines.join("\n"));
-        let call = &trace.calls[0];
-        let candidates: Vec<_> = call
-            .candidates
-            .iter()
-            .map(|id| trace.address(*id))
-            .collect();
+        let log = command_log(&lines.join("\n"));
+        let call = &log.calls[0];
+        let candidates: Vec<_> = call.candidates.iter().map(|id| log.address(*id)).collect();
         match call.owner {
-            Some(owner) if call.is_owner_certain => format!("certainly {}", trace.address(owner)),
-            Some(owner) => format!("probably {}", trace.address(owner)),
+            Some(owner) if call.is_owner_certain => format!("certainly {}", log.address(owner)),
+            Some(owner) => format!("probably {}", log.address(owner)),
             None => candidates.join(" or "),
         }
     }

@@ -9,36 +9,36 @@ use crate::model::Walk;
 use crate::parse::run::command_log::CommandLog;
 use crate::parse::terraform::{DiagnosticOrigin, Event, Milestone, Progress};
 
-/// Whether `event` is the first of a new command. `trace` is the current one.
-pub(super) fn begins_command(event: &Event<'_>, trace: &CommandLog, names: &Names) -> bool {
+/// Whether `event` is the first of a new command. `log` is the current one.
+pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names) -> bool {
     if matches!(event, Event::Started { .. }) {
         return true;
     }
     // With `TF_LOG` set, the next command will have a header too.
-    if trace.tally.core > 0 {
+    if log.tally.core > 0 {
         return false;
     }
     if matches!(event, Event::Announced { .. }) {
         return true;
     }
-    if trace.has(Milestone::Document) || is_running_tests(trace) {
+    if log.has(Milestone::Document) || is_running_tests(log) {
         return false;
     }
     match event {
         // An error or a crash after a line such as `Apply complete!` counts as a new command, so
         // that the earlier success does not hide it.
-        Event::Diagnostic(problem) => !problem.is_warning && has_completed(trace),
-        Event::Panic(_) | Event::Milestone(Milestone::CrashBanner) => has_completed(trace),
-        Event::Prompted(_) => has_completed(trace) || trace.has(Milestone::PlanClosed),
-        Event::Milestone(Milestone::TestShown) => is_past_test_start(trace),
+        Event::Diagnostic(problem) => !problem.is_warning && has_completed(log),
+        Event::Panic(_) | Event::Milestone(Milestone::CrashBanner) => has_completed(log),
+        Event::Prompted(_) => has_completed(log) || log.has(Milestone::PlanClosed),
+        Event::Milestone(Milestone::TestShown) => is_past_test_start(log),
         Event::Milestone(Milestone::InitBegan | Milestone::NoChanges | Milestone::DriftBegan) => {
-            is_past_planning(trace)
+            is_past_planning(log)
         }
-        Event::Milestone(Milestone::PlanBegan) => is_past_plan_heading(trace),
-        Event::Milestone(Milestone::PlanShown) => is_past_plan_summary(trace),
-        Event::Vertex(_, Progress::Applying(_)) => is_plain_output(trace) && has_ended(trace),
+        Event::Milestone(Milestone::PlanBegan) => is_past_plan_heading(log),
+        Event::Milestone(Milestone::PlanShown) => is_past_plan_summary(log),
+        Event::Vertex(_, Progress::Applying(_)) => is_plain_output(log) && has_ended(log),
         Event::Vertex(name, Progress::Reading) => {
-            is_plain_output(trace) && is_past_reading(name, trace, names)
+            is_plain_output(log) && is_past_reading(name, log, names)
         }
         _ => false,
     }
@@ -46,68 +46,67 @@ pub(super) fn begins_command(event: &Event<'_>, trace: &CommandLog, names: &Name
 
 /// Whether the command has printed that it succeeded, and no error. A CI step that then fails must
 /// have failed in a later command.
-pub(super) fn has_reported_success(trace: &CommandLog) -> bool {
-    let ends_with_plan = trace.has(Milestone::PlanShown)
-        && trace.last_walk() == Walk::Plan
-        && trace.prompt.is_none();
-    let has_said_done = has_completed(trace) || trace.has(Milestone::OtherDone) || ends_with_plan;
-    let has_printed_error = trace.errors_from(DiagnosticOrigin::Shown).next().is_some();
-    has_said_done && !has_printed_error && trace.panic.is_none() && !trace.has(Milestone::Failed)
+pub(super) fn has_reported_success(log: &CommandLog) -> bool {
+    let ends_with_plan =
+        log.has(Milestone::PlanShown) && log.last_walk() == Walk::Plan && log.prompt.is_none();
+    let has_said_done = has_completed(log) || log.has(Milestone::OtherDone) || ends_with_plan;
+    let has_printed_error = log.errors_from(DiagnosticOrigin::Shown).next().is_some();
+    has_said_done && !has_printed_error && log.panic.is_none() && !log.has(Milestone::Failed)
 }
 
 /// With `-verbose` a test prints plans, and it carries on after an error, so nothing ends it but
 /// its summary.
-fn is_running_tests(trace: &CommandLog) -> bool {
-    trace.has(Milestone::TestShown)
-        && !trace.has(Milestone::TestsPassed)
-        && !trace.has(Milestone::TestsFailed)
+fn is_running_tests(log: &CommandLog) -> bool {
+    log.has(Milestone::TestShown)
+        && !log.has(Milestone::TestsPassed)
+        && !log.has(Milestone::TestsFailed)
 }
 
 /// Whether the log is only text for the user, with no `-json` messages and no plugin records.
-fn is_plain_output(trace: &CommandLog) -> bool {
-    trace.tally.plugin == 0 && !trace.has(Milestone::MachineUi)
+fn is_plain_output(log: &CommandLog) -> bool {
+    log.tally.plugin == 0 && !log.has(Milestone::MachineUi)
 }
 
 /// Whether it has printed a line such as `Apply complete!`.
-fn has_completed(trace: &CommandLog) -> bool {
-    trace.completion_line().is_some()
+fn has_completed(log: &CommandLog) -> bool {
+    log.completion_line().is_some()
 }
 
-fn has_ended(trace: &CommandLog) -> bool {
-    has_completed(trace) || trace.problems.iter().any(|it| !it.problem.is_warning)
+fn has_ended(log: &CommandLog) -> bool {
+    has_completed(log) || log.problems.iter().any(|it| !it.problem.is_warning)
 }
 
-fn is_past_planning(trace: &CommandLog) -> bool {
-    has_ended(trace) || trace.has(Milestone::PlanShown)
+fn is_past_planning(log: &CommandLog) -> bool {
+    has_ended(log) || log.has(Milestone::PlanShown)
 }
 
 /// A test's results are the first thing that it prints, except for the version under `-json`.
-fn is_past_test_start(trace: &CommandLog) -> bool {
-    trace.has_ui() && (!trace.has(Milestone::MachineUi) || trace.has(Milestone::TestShown))
+fn is_past_test_start(log: &CommandLog) -> bool {
+    log.has_ui() && (!log.has(Milestone::MachineUi) || log.has(Milestone::TestShown))
 }
 
 /// Whether it is too late for `Terraform will perform the following actions:`.
-fn is_past_plan_heading(trace: &CommandLog) -> bool {
-    trace.has_ui() && has_ended(trace) || trace.has(Milestone::PlanShown)
+fn is_past_plan_heading(log: &CommandLog) -> bool {
+    log.has_ui() && has_ended(log) || log.has(Milestone::PlanShown)
 }
 
 /// Whether it is too late for `Plan: 1 to add, ...`. After an error it is not, if the plan has
 /// begun.
-fn is_past_plan_summary(trace: &CommandLog) -> bool {
-    has_ended(trace) && !trace.has(Milestone::PlanBegan)
-        || trace.has(Milestone::ApplyDone)
-        || trace.has(Milestone::PlanClosed)
+fn is_past_plan_summary(log: &CommandLog) -> bool {
+    has_ended(log) && !log.has(Milestone::PlanBegan)
+        || log.has(Milestone::ApplyDone)
+        || log.has(Milestone::PlanClosed)
 }
 
 /// Whether it is too late to read or refresh the vertex `name`. Between a plan and its first
 /// change, Terraform reads only the data sources that the plan deferred.
-fn is_past_reading(name: &str, trace: &CommandLog, names: &Names) -> bool {
+fn is_past_reading(name: &str, log: &CommandLog, names: &Names) -> bool {
     let is_deferred = name.contains("data.")
         && names
-            .known(name, trace)
-            .is_some_and(|id| trace.vertices[id].planned.is_some());
-    let may_be_applying = is_deferred || trace.last_walk().phase() == Walk::Apply;
-    has_ended(trace) || trace.has(Milestone::PlanShown) && !may_be_applying
+            .known(name, log)
+            .is_some_and(|id| log.vertices[id].planned.is_some());
+    let may_be_applying = is_deferred || log.last_walk().phase() == Walk::Apply;
+    has_ended(log) || log.has(Milestone::PlanShown) && !may_be_applying
 }
 
 #[cfg(test)]

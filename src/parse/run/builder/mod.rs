@@ -31,7 +31,7 @@ const MAX_NAME_LEN: usize = 40;
 /// A command as it was logged, before its HTTP messages are paired and attributed.
 #[derive(Default)]
 pub(super) struct UnpairedLog {
-    pub trace: Box<CommandLog>,
+    pub log: Box<CommandLog>,
     pub timings: Timings,
     pub messages: Vec<(LineNumber, Message)>,
     /// It follows output that is known to be Terraform's. It is then kept as part of the job, even
@@ -41,7 +41,7 @@ pub(super) struct UnpairedLog {
 
 /// A command that seems to have ended, with all that is needed to carry on with it.
 struct PausedCommand {
-    draft: UnpairedLog,
+    unpaired: UnpairedLog,
     names: Names,
     stopwatch: Stopwatch,
 }
@@ -50,7 +50,7 @@ struct PausedCommand {
 pub(super) struct Builder {
     pub dump: Option<Dump>,
     finished: Vec<UnpairedLog>,
-    draft: UnpairedLog,
+    unpaired: UnpairedLog,
     /// The previous command, held back after a new version header. A plugin that Terraform starts
     /// can log the same header. If the arguments that follow show that, this command is resumed.
     paused: Option<PausedCommand>,
@@ -83,32 +83,32 @@ impl Sink for Builder {
         // These events neither start a command nor count among its lines.
         match event {
             Event::Timing(event) => return self.timing(line, event),
-            Event::Elided => return self.draft.trace.elisions.push(line),
+            Event::Elided => return self.unpaired.log.elisions.push(line),
             Event::StepFailed(words) => return self.step_failed(line, words),
             _ => {}
         }
         self.parts.note(line, &event);
-        if boundaries::begins_command(&event, &self.draft.trace, &self.names) {
+        if boundaries::begins_command(&event, &self.unpaired.log, &self.names) {
             self.begin_command(&event);
         }
-        let trace = &mut self.draft.trace;
-        if trace.first_line == 0 {
-            trace.first_line = line;
+        let log = &mut self.unpaired.log;
+        if log.first_line == 0 {
+            log.first_line = line;
         }
-        trace.last_line = trace.last_line.max(line);
+        log.last_line = log.last_line.max(line);
         match event {
             Event::Logged(record) => return self.logged(line, record),
             Event::Started { tool, version } | Event::Announced { tool, version } => {
-                trace.tool = Some(tool);
-                trace.version = Some(head(version, MAX_NAME_LEN).to_owned());
+                log.tool = Some(tool);
+                log.version = Some(head(version, MAX_NAME_LEN).to_owned());
             }
             Event::Invoked { name, arguments } => self.invoked(name, arguments),
             Event::WorkingDirectory(directory) => {
-                trace.working_directory = Some(directory.to_owned())
+                log.working_directory = Some(directory.to_owned())
             }
-            Event::LocalFolder(folder) => _ = trace.local_folders.insert(folder.to_owned()),
-            Event::Provider { name, version } if !trace.providers.contains_key(name) => {
-                trace.providers.insert(name.to_owned(), version.to_owned());
+            Event::LocalFolder(folder) => _ = log.local_folders.insert(folder.to_owned()),
+            Event::Provider { name, version } if !log.providers.contains_key(name) => {
+                log.providers.insert(name.to_owned(), version.to_owned());
             }
             Event::Provider { .. }
             | Event::Part(..)
@@ -116,7 +116,7 @@ impl Sink for Builder {
             | Event::Elided
             | Event::StepFailed(_) => {}
             Event::Clock(time) => self.note_clock(time),
-            Event::Prompted(question) => trace.prompt = Some((question.to_owned(), line)),
+            Event::Prompted(question) => log.prompt = Some((question.to_owned(), line)),
             Event::Milestone(milestone) => self.milestone(line, milestone),
             Event::Walk(walk, sign) => self.walk(line, walk, sign),
             Event::Vertex(name, progress) => self.progress(line, name, progress),
@@ -138,14 +138,14 @@ impl Sink for Builder {
                 name,
                 value,
             } => {
-                let walk = trace.last_walk();
-                let vertex = vertex.and_then(|name| self.names.locate(name, trace));
+                let walk = log.last_walk();
+                let vertex = vertex.and_then(|name| self.names.locate(name, log));
                 if fact_kind == FactKind::Provisioner
                     && let Some(vertex) = vertex
                 {
                     self.stopwatch.start_provisioning(vertex);
                 }
-                trace.simple_facts.push(SimpleFact {
+                log.simple_facts.push(SimpleFact {
                     vertex,
                     fact_kind,
                     name: name.to_owned(),
@@ -159,30 +159,30 @@ impl Sink for Builder {
                 kind,
                 subject,
             } => {
-                let id = vertex.and_then(|name| self.names.resolve(name, trace).vertex());
+                let id = vertex.and_then(|name| self.names.resolve(name, log).vertex());
                 // Skip a reason about one of Terraform's internal nodes.
                 if id.is_some() || vertex.is_none() {
-                    trace.reasons.insert(LoggedReason {
+                    log.reasons.insert(LoggedReason {
                         vertex: id,
                         kind,
                         subject: subject.to_owned(),
                     });
                 }
             }
-            Event::Secret(secret) => _ = trace.secrets.insert(secret.to_owned()),
-            Event::Totals(phase, totals) => _ = trace.tally.totals.insert(phase, (totals, line)),
+            Event::Secret(secret) => _ = log.secrets.insert(secret.to_owned()),
+            Event::Totals(phase, totals) => _ = log.tally.totals.insert(phase, (totals, line)),
             Event::Deposed {
                 vertex,
                 key,
                 action,
                 source,
             } => self.deposed(line, vertex, key, action, source),
-            Event::TestRuns(count) => trace.tally.test_runs = Some(count),
+            Event::TestRuns(count) => log.tally.test_runs = Some(count),
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
             Event::Diagnostic(problem) => self.problem(line, problem),
-            Event::Panic(panic) => trace.panic = Some(panic),
-            Event::Unwound { rpc } => trace.unwound_rpc = Some(rpc.into()),
-            Event::Http(message) => self.draft.messages.push((line, message)),
+            Event::Panic(panic) => log.panic = Some(panic),
+            Event::Unwound { rpc } => log.unwound_rpc = Some(rpc.into()),
+            Event::Http(message) => self.unpaired.messages.push((line, message)),
             Event::Step { owner, level, text } => self.step(line, owner, level, text),
         }
         self.note_activity(line);
@@ -191,7 +191,7 @@ impl Sink for Builder {
 
 impl Builder {
     pub(super) fn has_records(&self) -> bool {
-        self.draft.trace.tally.core > 0
+        self.unpaired.log.tally.core > 0
     }
 
     pub(super) fn finish(mut self) -> Vec<UnpairedLog> {
@@ -202,24 +202,24 @@ impl Builder {
 
     fn begin_command(&mut self, first_event: &Event<'_>) {
         let follows_command =
-            self.draft.trace.has_ui() || self.draft.trace.has(Milestone::InitDone);
+            self.unpaired.log.has_ui() || self.unpaired.log.has(Milestone::InitDone);
         if matches!(first_event, Event::Started { .. }) {
             self.pause_command();
         } else {
             self.end_command();
         }
-        self.draft.follows_command = follows_command;
+        self.unpaired.follows_command = follows_command;
     }
 
     /// Handles a CI system's notice that a step failed. After a command that succeeded, it becomes
     /// a failed command of its own. Otherwise it is dropped, since the command's own ending is more
     /// precise.
     fn step_failed(&mut self, line: LineNumber, words: &str) {
-        if !boundaries::has_reported_success(&self.draft.trace) {
+        if !boundaries::has_reported_success(&self.unpaired.log) {
             return;
         }
         self.end_command();
-        self.draft.follows_command = true;
+        self.unpaired.follows_command = true;
         let error = Diagnostic {
             summary: words.into(),
             ..Diagnostic::default()
@@ -230,7 +230,7 @@ impl Builder {
     fn pause_command(&mut self) {
         self.end_paused_command();
         self.paused = Some(PausedCommand {
-            draft: std::mem::take(&mut self.draft),
+            unpaired: std::mem::take(&mut self.unpaired),
             names: std::mem::take(&mut self.names),
             stopwatch: std::mem::take(&mut self.stopwatch),
         });
@@ -247,31 +247,31 @@ impl Builder {
 
     fn end_paused_command(&mut self) {
         let Some(PausedCommand {
-            mut draft,
+            mut unpaired,
             names,
             stopwatch,
         }) = self.paused.take()
         else {
             return;
         };
-        names.place_held_attributes(&mut draft.trace);
-        draft.trace.finish();
-        draft.timings = stopwatch.finish();
-        self.finished.push(draft);
+        names.place_held_attributes(&mut unpaired.log);
+        unpaired.log.finish();
+        unpaired.timings = stopwatch.finish();
+        self.finished.push(unpaired);
     }
 
     fn invoked(&mut self, name: &str, arguments: Vec<String>) {
         if subcommands::is_plugin_child(name) {
             if let Some(paused) = self.paused.take() {
-                self.draft = paused.draft;
+                self.unpaired = paused.unpaired;
                 self.names = paused.names;
                 self.stopwatch = paused.stopwatch;
             }
             return;
         }
         self.end_paused_command();
-        self.draft.trace.name = head(name, MAX_NAME_LEN).to_owned();
-        self.draft.trace.arguments = arguments;
+        self.unpaired.log.name = head(name, MAX_NAME_LEN).to_owned();
+        self.unpaired.log.arguments = arguments;
     }
 
     fn timing(&mut self, line: LineNumber, event: TimingEvent<'_>) {
@@ -285,7 +285,7 @@ impl Builder {
             TimingEvent::Parallelism(limit) => self.stopwatch.timings.parallelism = Some(limit),
             TimingEvent::AtWork(name) => self.got_slot(line, name),
             TimingEvent::Elapsed(name, duration) => {
-                if let Some(id) = self.names.known(name, &self.draft.trace) {
+                if let Some(id) = self.names.known(name, &self.unpaired.log) {
                     self.stopwatch.elapsed(line, id, duration);
                 }
             }
@@ -298,24 +298,24 @@ impl Builder {
             return;
         };
         let utc = local - self.clock.zone();
-        let (first, last) = self.draft.trace.stated_times.get_or_insert((utc, utc));
+        let (first, last) = self.unpaired.log.stated_times.get_or_insert((utc, utc));
         *first = utc.min(*first);
         *last = utc.max(*last);
     }
 
     fn logged(&mut self, line: LineNumber, record: &Record<'_>) {
-        let trace = &mut self.draft.trace;
+        let log = &mut self.unpaired.log;
         if let Some(now) = self.clock.read(record.time) {
             self.now = Some(now);
-            trace.zone = self.clock.zone();
-            let (_, end) = trace.times.get_or_insert((now, now));
+            log.zone = self.clock.zone();
+            let (_, end) = log.times.get_or_insert((now, now));
             *end = now.max(*end);
             self.stopwatch.timestamp(line, now);
             if record.plugin.is_some() {
                 self.stopwatch.plugin_line(line);
             }
         }
-        let tally = &mut trace.tally;
+        let tally = &mut log.tally;
         tally.torn += usize::from(record.is_torn);
         if record.plugin.is_some() {
             tally.plugin += 1;
@@ -328,17 +328,17 @@ impl Builder {
 
     /// Keeps the longest time between two active lines in `CommandLog::silence`.
     fn note_activity(&mut self, line: LineNumber) {
-        let trace = &mut self.draft.trace;
+        let log = &mut self.unpaired.log;
         // Until this command has a timestamp of its own, `self.now` is the previous command's.
-        if trace.times.is_none() {
+        if log.times.is_none() {
             return;
         }
         if let Some(now) = self.now
             && let Some(before) = self.last_activity
         {
-            let (longest, _) = trace.silence;
+            let (longest, _) = log.silence;
             if now - before > longest {
-                trace.silence = (now - before, line);
+                log.silence = (now - before, line);
             }
         }
         self.last_activity = self.last_activity.max(self.now);
@@ -358,40 +358,40 @@ impl Builder {
             Milestone::ApplyDone | Milestone::DestroyDone => self.reach(line, Walk::Apply),
             _ => {}
         }
-        let seen = self.draft.trace.milestones.entry(milestone).or_default();
+        let seen = self.unpaired.log.milestones.entry(milestone).or_default();
         seen.last_line = line;
         seen.count += 1;
     }
 
     fn current_walk(&self) -> Walk {
-        self.draft.trace.last_walk()
+        self.unpaired.log.last_walk()
     }
 
     fn walk(&mut self, line: LineNumber, walk: Walk, sign: WalkSign) {
-        let trace = &mut self.draft.trace;
-        let walk = if walk == Walk::Apply && trace.name == "destroy" {
+        let log = &mut self.unpaired.log;
+        let walk = if walk == Walk::Apply && log.name == "destroy" {
             Walk::Destroy
         } else {
             walk
         };
         // A destroy also logs the lines that otherwise imply an apply.
-        let is_current = trace.walks.last().is_some_and(|span| {
+        let is_current = log.walks.last().is_some_and(|span| {
             span.walk == walk || span.walk == Walk::Destroy && walk == Walk::Apply
         });
         if !is_current {
             // The apply graph of a saved plan turns out to be a destroy only when its walk starts.
-            let built = trace.walks.pop_if(|span| {
+            let built = log.walks.pop_if(|span| {
                 walk == Walk::Destroy && span.walk == Walk::Apply && !span.is_announced
             });
             let span = built.unwrap_or(WalkSpan {
                 line,
                 ..WalkSpan::default()
             });
-            trace.walks.push(WalkSpan { walk, ..span });
+            log.walks.push(WalkSpan { walk, ..span });
             self.in_shadow = false;
             self.open_visits = 0;
         }
-        let Some(span) = trace.walks.last_mut() else {
+        let Some(span) = log.walks.last_mut() else {
             return;
         };
         let now = Some(self.stopwatch.now());
@@ -430,20 +430,20 @@ impl Builder {
         // At INFO the first walk is not announced. An error at a vertex shows that it has begun.
         if is_logged
             && problem.vertex.is_some()
-            && self.draft.trace.walks.is_empty()
-            && self.draft.trace.tool.is_some()
+            && self.unpaired.log.walks.is_empty()
+            && self.unpaired.log.tool.is_some()
         {
             self.reach(line, Walk::Validate);
         }
         let vertex = problem
             .vertex
             .as_deref()
-            .and_then(|name| self.names.locate(name, &mut self.draft.trace));
+            .and_then(|name| self.names.locate(name, &mut self.unpaired.log));
         let walk = self.current_walk();
         if is_logged {
             match vertex {
                 Some(vertex) => self.end_with_error(line, vertex),
-                None => self.unowned_errors.push(self.draft.trace.problems.len()),
+                None => self.unowned_errors.push(self.unpaired.log.problems.len()),
             }
         }
         problem.source.shrink_to_fit();
@@ -451,7 +451,7 @@ impl Builder {
             Some(known) => problem.summary = known.clone(),
             None => _ = self.summaries.insert(problem.summary.clone()),
         }
-        self.draft.trace.problems.push(LocatedDiagnostic {
+        self.unpaired.log.problems.push(LocatedDiagnostic {
             line,
             walk,
             vertex,

@@ -49,20 +49,20 @@ impl Resolved {
 
 impl Names {
     /// The vertex of that name, which is added if it is new.
-    pub(super) fn resolve(&mut self, name: &str, trace: &mut CommandLog) -> Resolved {
+    pub(super) fn resolve(&mut self, name: &str, log: &mut CommandLog) -> Resolved {
         if name == "root" {
             return Resolved::Root;
         }
         let plain = addresses::unescaped(name);
-        if let Some(resolved) = self.look_up(name, &plain, trace) {
+        if let Some(resolved) = self.look_up(name, &plain, log) {
             return resolved;
         }
         let resolved = match addresses::canonical(name) {
             CanonicalName::Vertex(address, role) => {
-                let id = self.add(&address, trace);
+                let id = self.add(&address, log);
                 let resolved = Resolved::Vertex {
                     id,
-                    block: trace.block_of(id),
+                    block: log.block_of(id),
                     role,
                 };
                 if address == without_expand(&plain).0 {
@@ -78,12 +78,12 @@ impl Names {
     }
 
     /// `plain` is the name without its escapes.
-    fn look_up(&self, name: &str, plain: &str, trace: &CommandLog) -> Option<Resolved> {
+    fn look_up(&self, name: &str, plain: &str, log: &CommandLog) -> Option<Resolved> {
         let (address, role) = without_expand(plain);
         // Any other suffix, such as ` (destroy)`, ends in a parenthesis. No address does, so skip
         // the lookup.
         if !address.ends_with(')')
-            && let Some((id, _, vertex)) = trace.vertices.get_full(address)
+            && let Some((id, _, vertex)) = log.vertices.get_full(address)
         {
             return Some(Resolved::Vertex {
                 id,
@@ -95,31 +95,31 @@ impl Names {
     }
 
     /// The existing vertex that a word of a message names. Never adds one.
-    pub(super) fn known(&self, word: &str, trace: &CommandLog) -> Option<VertexId> {
+    pub(super) fn known(&self, word: &str, log: &CommandLog) -> Option<VertexId> {
         let word = word
             .strip_prefix('"')
             .and_then(|quoted| quoted.strip_suffix('"'))
             .unwrap_or(word);
-        self.look_up(word, &addresses::unescaped(word), trace)?
+        self.look_up(word, &addresses::unescaped(word), log)?
             .vertex()
     }
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.
-    pub(super) fn locate(&mut self, name: &str, trace: &mut CommandLog) -> Option<VertexId> {
-        let partial = if trace.tally.has_old_header {
-            self.matches(name, trace)
+    pub(super) fn locate(&mut self, name: &str, log: &mut CommandLog) -> Option<VertexId> {
+        let partial = if log.tally.has_old_header {
+            self.matches(name, log)
         } else {
             Vec::new()
         };
         let is_in_flight = |id: &&VertexId| {
-            trace.vertices[**id]
+            log.vertices[**id]
                 .visits
                 .last()
                 .is_some_and(|visit| visit.is_in_flight())
         };
         match partial.iter().rfind(is_in_flight).or(partial.first()) {
             Some(id) => Some(*id),
-            None => self.resolve(name, trace).vertex(),
+            None => self.resolve(name, log).vertex(),
         }
     }
 
@@ -128,18 +128,18 @@ impl Names {
     }
 
     /// Gives each held list of attributes to its vertex, if exactly one vertex matches the name.
-    pub(super) fn place_held_attributes(mut self, trace: &mut CommandLog) {
+    pub(super) fn place_held_attributes(mut self, log: &mut CommandLog) {
         for (name, attributes) in std::mem::take(&mut self.unplaced) {
-            if let [only] = self.matches(&name, trace)[..] {
-                let listing = &mut trace.vertices[only].listing;
-                listing.forget(ValueSource::DiffDump);
-                listing.add(ValueSource::DiffDump, attributes, &mut trace.attributes);
+            if let [only] = self.matches(&name, log)[..] {
+                let attribute_list = &mut log.vertices[only].attribute_list;
+                attribute_list.forget(ValueSource::DiffDump);
+                attribute_list.add(ValueSource::DiffDump, attributes, &mut log.attributes);
             }
         }
     }
 
     /// The vertices, in any module, that a name without a module could mean.
-    fn matches(&self, name: &str, trace: &CommandLog) -> Vec<VertexId> {
+    fn matches(&self, name: &str, log: &CommandLog) -> Vec<VertexId> {
         let CanonicalName::Vertex(address, _) = addresses::canonical(name) else {
             return Vec::new();
         };
@@ -149,28 +149,27 @@ impl Names {
             .into_iter()
             .flatten()
             .copied();
-        trace
-            .vertices
+        log.vertices
             .get_index_of(address.as_str())
             .into_iter()
             .chain(in_modules.take(MAX_MATCHES))
             .collect()
     }
 
-    fn add(&mut self, address: &str, trace: &mut CommandLog) -> VertexId {
-        if let Some(id) = trace.vertices.get_index_of(address) {
+    fn add(&mut self, address: &str, log: &mut CommandLog) -> VertexId {
+        if let Some(id) = log.vertices.get_index_of(address) {
             return id;
         }
         let layout = Layout::of(address);
-        let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), trace));
-        let id = trace.vertices.len();
-        if trace.tally.has_old_header && address.starts_with("module.") {
+        let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), log));
+        let id = log.vertices.len();
+        if log.tally.has_old_header && address.starts_with("module.") {
             self.by_local_part
                 .entry(layout.local_part(address).into())
                 .or_default()
                 .push(id);
         }
-        trace.vertices.insert(
+        log.vertices.insert(
             address.into(),
             Vertex {
                 layout,

@@ -29,7 +29,7 @@ impl Builder {
         let walk = self.current_walk();
         let text = head(text, MAX_STEP_LEN);
         let vertex = match owner {
-            Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
+            Owner::Vertex(name) => self.names.resolve(name, &mut self.unpaired.log).vertex(),
             Owner::Named => self.vertex_named_in(text),
             Owner::Provider {
                 name,
@@ -40,7 +40,7 @@ impl Builder {
                 let provider = self.intern(addresses::provider_name(name));
                 let rpc = rpc.map(|rpc| self.intern(rpc));
                 let resource_type = resource_type.map(|name| self.intern(name));
-                self.draft.trace.provider_steps.push(ProviderStep {
+                self.unpaired.log.provider_steps.push(ProviderStep {
                     step,
                     walk,
                     provider,
@@ -61,7 +61,7 @@ impl Builder {
                 }
                 steps.push(step);
             }
-            None => self.draft.trace.loose_steps.push((walk, step)),
+            None => self.unpaired.log.loose_steps.push((walk, step)),
         }
     }
 
@@ -71,7 +71,7 @@ impl Builder {
             .take(16)
             .filter(|word| word.bytes().any(|byte| byte == b'.'))
             .map(|word| word.trim_end_matches([':', ',']))
-            .find_map(|word| self.names.known(word, &self.draft.trace))
+            .find_map(|word| self.names.known(word, &self.unpaired.log))
     }
 
     /// Interns the text of a step. In a one-line record below WARN, the vertex's address is
@@ -86,7 +86,7 @@ impl Builder {
         let is_routine = level.is_some_and(|level| level < Level::Warn)
             && memchr::memchr2(b'\n', 0, text.as_bytes()).is_none();
         let around = match vertex {
-            Some(vertex) if is_routine => split_around(text, self.draft.trace.address(vertex)),
+            Some(vertex) if is_routine => split_around(text, self.unpaired.log.address(vertex)),
             _ => None,
         };
         let text = match around {
@@ -100,13 +100,13 @@ impl Builder {
         LoggedStep {
             line,
             level,
-            text: self.draft.trace.texts.get_or_intern(text),
+            text: self.unpaired.log.texts.get_or_intern(text),
             names_vertex: around.is_some(),
         }
     }
 
     fn intern(&mut self, text: &str) -> TextId {
-        self.draft.trace.texts.get_or_intern(text)
+        self.unpaired.log.texts.get_or_intern(text)
     }
 }
 

@@ -112,11 +112,12 @@ impl PartTracker {
     }
 
     /// Gives each part to the command in which it began.
-    pub(super) fn hand_over(self, drafts: &mut [UnpairedLog]) {
+    pub(super) fn hand_over(self, unpaired_logs: &mut [UnpairedLog]) {
         for (name, part) in self.earlier.into_iter().chain(self.current) {
-            let later = drafts.partition_point(|draft| draft.trace.first_line <= part.lines.0);
-            if let Some(draft) = drafts.get_mut(later.saturating_sub(1)) {
-                draft.trace.parts.push((name, part));
+            let later =
+                unpaired_logs.partition_point(|unpaired| unpaired.log.first_line <= part.lines.0);
+            if let Some(unpaired) = unpaired_logs.get_mut(later.saturating_sub(1)) {
+                unpaired.log.parts.push((name, part));
             }
         }
     }

@@ -16,19 +16,19 @@ const DEPOSED_KEY_LEN: usize = 8;
 
 impl Builder {
     pub(super) fn waiting(&mut self, waiter: &str, awaited: &str) {
-        let trace = &mut self.draft.trace;
-        if let Some(waiter) = self.names.resolve(waiter, trace).vertex() {
-            trace.waits.insert(waiter, Wait::Waiting);
+        let log = &mut self.unpaired.log;
+        if let Some(waiter) = self.names.resolve(waiter, log).vertex() {
+            log.waits.insert(waiter, Wait::Waiting);
         }
-        if let Some(awaited) = self.names.resolve(awaited, trace).vertex() {
-            trace.waits.entry(awaited).or_insert(Wait::OnlyAwaited);
+        if let Some(awaited) = self.names.resolve(awaited, log).vertex() {
+            log.waits.entry(awaited).or_insert(Wait::OnlyAwaited);
         }
     }
 
     /// Records an applied action once, although up to three lines announce it, in any order. A line
     /// that names the action replaces one that does not.
     pub(super) fn applied(&mut self, line: LineNumber, vertex: VertexId, action: Option<Action>) {
-        let applied = &mut self.draft.trace.vertices[vertex].applied;
+        let applied = &mut self.unpaired.log.vertices[vertex].applied;
         let is_repeat = applied
             .iter()
             .any(|(earlier, _)| action.is_none() || *earlier == action);
@@ -41,50 +41,50 @@ impl Builder {
     }
 
     pub(super) fn id(&mut self, line: LineNumber, name: &str, id: &str, is_new: bool) {
-        let trace = &mut self.draft.trace;
+        let log = &mut self.unpaired.log;
         let Resolved::Vertex {
             id: vertex, role, ..
-        } = self.names.resolve(name, trace)
+        } = self.names.resolve(name, log)
         else {
             return;
         };
         // A deposed object is refreshed under its instance's address, and has another id.
-        if role == NodeRole::Deposed && trace.last_walk().phase() == Walk::Plan {
+        if role == NodeRole::Deposed && log.last_walk().phase() == Walk::Plan {
             return;
         }
-        let vertex = &mut trace.vertices[vertex];
+        let vertex = &mut log.vertices[vertex];
         let slot = if is_new {
             &mut vertex.new_id
         } else {
             &mut vertex.old_id
         };
-        slot.get_or_insert_with(|| (trace.texts.get_or_intern(id), line));
+        slot.get_or_insert_with(|| (log.texts.get_or_intern(id), line));
     }
 
     pub(super) fn references(&mut self, line: LineNumber, name: &str, list: &str) {
-        let trace = &mut self.draft.trace;
+        let log = &mut self.unpaired.log;
         // The apply graph holds only the vertices that change, so its references are used only if
         // no earlier graph was built.
-        let is_apply_graph = trace.last_walk().phase() == Walk::Apply
-            && trace
+        let is_apply_graph = log.last_walk().phase() == Walk::Apply
+            && log
                 .walks
                 .iter()
                 .any(|span| span.walk > Walk::Setup && span.walk < Walk::Apply);
-        let is_init_graph = trace
+        let is_init_graph = log
             .walks
             .last()
             .is_some_and(|span| span.walk == Walk::Setup);
         // Note which resources are in the apply graph. Only a log without TRACE visits needs that,
         // to decide whether the apply finished.
-        if trace.last_walk().phase() == Walk::Apply
-            && trace.tally.visits == 0
+        if log.last_walk().phase() == Walk::Apply
+            && log.tally.visits == 0
             && let Resolved::Vertex {
                 id,
                 role: NodeRole::Itself | NodeRole::Destroy,
                 ..
-            } = self.names.resolve(name, trace)
+            } = self.names.resolve(name, log)
         {
-            trace.vertices[id].is_to_be_applied = trace.kind(id) == VertexKind::Resource;
+            log.vertices[id].is_to_be_applied = log.kind(id) == VertexKind::Resource;
         }
         if is_apply_graph || is_init_graph && list.is_empty() {
             return;
@@ -93,18 +93,18 @@ impl Builder {
             id,
             block,
             role: NodeRole::Itself | NodeRole::Parent,
-        } = self.names.resolve(name, trace)
+        } = self.names.resolve(name, log)
         else {
             return;
         };
         for target in addresses::referenced_names(list) {
-            if let Resolved::Vertex { block: target, .. } = self.names.resolve(target, trace)
+            if let Resolved::Vertex { block: target, .. } = self.names.resolve(target, log)
                 && target != block
             {
-                trace.vertices[block].references.push((target, line));
+                log.vertices[block].references.push((target, line));
             }
         }
-        if trace.tally.visits == 0 || trace.vertices[id].visits.is_empty() {
+        if log.tally.visits == 0 || log.vertices[id].visits.is_empty() {
             self.visit(line, id);
         }
     }
@@ -119,10 +119,10 @@ impl Builder {
         if source == PlanSource::Recorded && self.current_walk().phase() != Walk::Plan {
             return;
         }
-        let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else {
+        let Some(vertex) = self.names.resolve(name, &mut self.unpaired.log).vertex() else {
             return;
         };
-        let planned = &mut self.draft.trace.vertices[vertex].planned;
+        let planned = &mut self.unpaired.log.vertices[vertex].planned;
         // The plan that is printed for the user outranks the log's records.
         let was_shown = planned.is_some_and(|earlier| earlier.source == PlanSource::Shown);
         if source == PlanSource::Shown || !was_shown {
@@ -146,25 +146,22 @@ impl Builder {
         action: Action,
         source: PlanSource,
     ) {
-        let trace = &mut self.draft.trace;
+        let log = &mut self.unpaired.log;
         // A `create_before_destroy` replacement deposes the old object during the apply and records
         // its delete. That is part of the replacement, and not a separate deposed object.
         let is_part_of_replacement = source != PlanSource::Listed
-            && trace
-                .span(Walk::Apply)
-                .is_some_and(|span| span.is_announced);
+            && log.span(Walk::Apply).is_some_and(|span| span.is_announced);
         if action == Action::Nothing || is_part_of_replacement {
             return;
         }
-        let Some(vertex) = self.names.resolve(name, trace).vertex() else {
+        let Some(vertex) = self.names.resolve(name, log).vertex() else {
             return;
         };
         // Under `-json` no key is given, so a TRACE record of the same object would count twice.
-        if trace.has(Milestone::MachineUi) && trace.tally.visits > 0 && key.len() < DEPOSED_KEY_LEN
-        {
+        if log.has(Milestone::MachineUi) && log.tally.visits > 0 && key.len() < DEPOSED_KEY_LEN {
             return;
         }
-        trace.deposed.insert((vertex, key.into()), (action, line));
+        log.deposed.insert((vertex, key.into()), (action, line));
     }
 
     pub(super) fn attributes(
@@ -176,11 +173,11 @@ impl Builder {
         if source == ValueSource::DiffDump {
             return self.names.place_later(name, attributes);
         }
-        if let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() {
-            let trace = &mut self.draft.trace;
-            trace.vertices[vertex]
-                .listing
-                .add(source, attributes, &mut trace.attributes);
+        if let Some(vertex) = self.names.resolve(name, &mut self.unpaired.log).vertex() {
+            let log = &mut self.unpaired.log;
+            log.vertices[vertex]
+                .attribute_list
+                .add(source, attributes, &mut log.attributes);
         }
     }
 }

@@ -22,7 +22,7 @@ impl Builder {
     /// The vertex's visit in the current walk, which is added if there is none yet.
     pub(super) fn visit(&mut self, line: LineNumber, vertex: VertexId) -> &mut Visit {
         let walk = self.current_walk();
-        let visits = &mut self.draft.trace.vertices[vertex].visits;
+        let visits = &mut self.unpaired.log.vertices[vertex].visits;
         if let Some(index) = visits.iter().rposition(|visit| visit.walk == walk) {
             return &mut visits[index];
         }
@@ -48,7 +48,7 @@ impl Builder {
         if self.in_shadow {
             return;
         }
-        let tally = &mut self.draft.trace.tally;
+        let tally = &mut self.unpaired.log.tally;
         match progress {
             Progress::EvalEntered => tally.evaluations_entered += 1,
             Progress::EvalLeft => tally.evaluations_left += 1,
@@ -56,8 +56,8 @@ impl Builder {
             Progress::Reading => self.reach(line, Walk::Plan),
             _ => {}
         }
-        if !self.draft.trace.waits.is_empty() {
-            self.draft.trace.waits.clear();
+        if !self.unpaired.log.waits.is_empty() {
+            self.unpaired.log.waits.clear();
         }
         let Some((vertex, role)) = self.named_node(name, progress) else {
             return self.internal_progress(line, name, progress);
@@ -70,14 +70,14 @@ impl Builder {
 
     /// The vertex that a line names, and the role of its node in the graph.
     fn named_node(&mut self, name: &str, progress: Progress) -> Option<(VertexId, NodeRole)> {
-        let trace = &mut self.draft.trace;
+        let log = &mut self.unpaired.log;
         match progress {
             // These lines of old releases may leave out the module.
             Progress::EvalEntered | Progress::EvalLeft => {
-                Some((self.names.locate(name, trace)?, addresses::role(name)))
+                Some((self.names.locate(name, log)?, addresses::role(name)))
             }
-            Progress::Applying(None) => Some((self.names.locate(name, trace)?, NodeRole::Itself)),
-            _ => match self.names.resolve(name, trace) {
+            Progress::Applying(None) => Some((self.names.locate(name, log)?, NodeRole::Itself)),
+            _ => match self.names.resolve(name, log) {
                 Resolved::Vertex { id, role, .. } => Some((id, role)),
                 Resolved::Root | Resolved::Bookkeeping => None,
             },
@@ -86,12 +86,12 @@ impl Builder {
 
     /// Handles a node that stands for nothing in the configuration, such as the graph's root.
     fn internal_progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
-        let trace = &mut self.draft.trace;
-        let is_root = matches!(self.names.resolve(name, trace), Resolved::Root);
+        let log = &mut self.unpaired.log;
+        let is_root = matches!(self.names.resolve(name, log), Resolved::Root);
         if is_root
             && self.open_visits == 0
             && matches!(progress, Progress::Left | Progress::Mentioned)
-            && let Some(span) = trace.walks.last_mut()
+            && let Some(span) = log.walks.last_mut()
         {
             span.reached_root = true;
         }
@@ -103,22 +103,21 @@ impl Builder {
     }
 
     fn advance(&mut self, line: LineNumber, vertex: VertexId, role: NodeRole, progress: Progress) {
-        let trace = &mut self.draft.trace;
+        let log = &mut self.unpaired.log;
         if progress == Progress::EvalLeft {
             for index in self.unowned_errors.drain(..) {
-                trace.problems[index].vertex = Some(vertex);
-                trace.problems[index].is_guess = true;
+                log.problems[index].vertex = Some(vertex);
+                log.problems[index].is_guess = true;
             }
         }
         // From 0.12 a visit encloses its evaluation, and only the visit counts.
-        if trace.tally.visits > 0 && matches!(progress, Progress::EvalEntered | Progress::EvalLeft)
-        {
+        if log.tally.visits > 0 && matches!(progress, Progress::EvalEntered | Progress::EvalLeft) {
             return;
         }
         if progress == Progress::Entered {
-            trace.tally.visits += 1;
+            log.tally.visits += 1;
         }
-        if let Some(span) = trace.walks.last_mut() {
+        if let Some(span) = log.walks.last_mut() {
             span.started.get_or_insert(self.stopwatch.now());
             if matches!(
                 progress,
@@ -130,7 +129,7 @@ impl Builder {
 
         let work = Work {
             vertex,
-            walk: trace.last_walk(),
+            walk: log.last_walk(),
             is_destroy: matches!(role, NodeRole::Destroy | NodeRole::Deposed),
         };
         // A node such as `a_b.c (expand)` only waits for its instances, so it is not timed.
@@ -208,15 +207,15 @@ impl Builder {
     /// Notes from a log record that a vertex has got its `-parallelism` slot. Terminal output shows
     /// that too, but it can reach the file after the provider's first lines.
     pub(super) fn got_slot(&mut self, line: LineNumber, name: &str) {
-        let trace = &mut self.draft.trace;
-        let Some(vertex) = self.names.known(name, trace) else {
+        let log = &mut self.unpaired.log;
+        let Some(vertex) = self.names.known(name, log) else {
             return;
         };
         // An apply also reads the state of a resource that it leaves alone.
         let may_be_idle =
-            trace.last_walk().phase() == Walk::Apply && trace.kind(vertex) == VertexKind::Resource;
+            log.last_walk().phase() == Walk::Apply && log.kind(vertex) == VertexKind::Resource;
         if !may_be_idle
-            && let Some(visit) = trace.vertices[vertex].visits.last_mut()
+            && let Some(visit) = log.vertices[vertex].visits.last_mut()
             && visit.depth > 0
         {
             visit.busy_since.get_or_insert(line);
@@ -258,8 +257,8 @@ impl Builder {
         visit.is_busy = false;
         visit.end_line = Some(line);
         if depth_before == 0 {
-            self.draft
-                .trace
+            self.unpaired
+                .log
                 .tally
                 .walks_with_unopened_visits
                 .insert(work.walk);

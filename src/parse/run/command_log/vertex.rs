@@ -23,7 +23,7 @@ pub(crate) struct Vertex {
     pub planned: Option<PlannedAction>,
     /// `None` where the log says that the instance was changed but not how.
     pub applied: ThinVec<(Option<Action>, LineNumber)>,
-    pub listing: AttributeList,
+    pub attribute_list: AttributeList,
     pub old_id: Option<(TextId, LineNumber)>,
     pub new_id: Option<(TextId, LineNumber)>,
     /// On a block: the blocks that it refers to, and where that is first logged.
@@ -95,7 +95,7 @@ impl<'a> VertexView<'a> {
     }
 
     pub(in crate::parse::run) fn listed(self) -> impl Iterator<Item = Listed<'a>> {
-        self.vertex.listing.iter(self.attributes)
+        self.vertex.attribute_list.iter(self.attributes)
     }
 }
 

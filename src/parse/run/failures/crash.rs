@@ -15,25 +15,25 @@ use crate::parse::terraform::{DiagnosticOrigin, Panic, relevant_frames, stack_fr
 const LAST_LINES: LineNumber = 6;
 
 pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnostic]) -> Failure {
-    let trace = builder.trace;
-    let death = trace
+    let log = builder.log;
+    let death = log
         .problems
         .iter()
         .find(|it| it.problem.origin == DiagnosticOrigin::PluginDeath);
     let unlogged = Panic::default();
-    let panic = trace.panic.as_ref().unwrap_or(&unlogged);
-    let line = trace
+    let panic = log.panic.as_ref().unwrap_or(&unlogged);
+    let line = log
         .panic
         .as_ref()
         .map(|panic| panic.line)
         .or(death.map(|death| death.line))
         .or(symptoms.first().map(|it| it.line));
-    let line = line.unwrap_or(trace.last_line);
+    let line = line.unwrap_or(log.last_line);
     let mut walk = symptoms
         .first()
-        .map_or_else(|| trace.walk_at(line), |symptom| symptom.walk);
+        .map_or_else(|| log.walk_at(line), |symptom| symptom.walk);
     // Terminal output alone shows no walks, but the stack may name the provider call.
-    if trace.walks.is_empty() {
+    if log.walks.is_empty() {
         let mut frames = panic.frames.iter();
         walk = frames
             .find_map(|frame| stack_frames::walk_of_call(&frame.function))
@@ -44,7 +44,7 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
     let suspects = if in_provider {
         in_provider_suspects(builder, panic, symptoms, walk, line)
     } else {
-        in_core_suspects(trace, panic, walk, line)
+        in_core_suspects(log, panic, walk, line)
     };
     let mut failure = builder.failure(FailureKind::Crash, walk, line, &suspects);
     if !panic.message.is_empty() {
@@ -52,7 +52,7 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
     } else if let Some(death) = death {
         failure.inference = Some(Inference::ProviderDied);
         failure.summary = builder.quote(&death.problem.summary);
-        failure.detail = last_output(trace, death)
+        failure.detail = last_output(log, death)
             .map(|text| builder.quote(text))
             .collect();
     } else if in_provider {
@@ -85,14 +85,14 @@ fn crashed_provider(
     death: Option<&LocatedDiagnostic>,
 ) -> Option<Address> {
     match panic.provider.as_deref() {
-        Some(name) if !name.is_empty() => Some(builder.log.provider(name)),
+        Some(name) if !name.is_empty() => Some(builder.redacted.provider(name)),
         _ => Some(builder.named(death?.problem.vertex.as_ref()?)),
     }
 }
 
 /// What a plugin wrote just before it died, such as the loader's reason for not starting it.
 fn last_output<'a>(
-    trace: &'a CommandLog,
+    log: &'a CommandLog,
     death: &'a LocatedDiagnostic,
 ) -> impl Iterator<Item = &'a str> {
     let name = death
@@ -102,10 +102,10 @@ fn last_output<'a>(
         .and_then(|vertex| vertex.strip_prefix("provider."));
     let is_close =
         |line: LineNumber| (death.line.saturating_sub(LAST_LINES)..death.line).contains(&line);
-    let steps = trace.provider_steps.iter().filter(move |it| {
-        Some(trace.text(it.provider)) == name && it.rpc.is_none() && is_close(it.step.line)
+    let steps = log.provider_steps.iter().filter(move |it| {
+        Some(log.text(it.provider)) == name && it.rpc.is_none() && is_close(it.step.line)
     });
-    steps.map(|it| trace.text(it.step.text))
+    steps.map(|it| log.text(it.step.text))
 }
 
 /// The instances that may have made a provider crash at `line`.
@@ -116,8 +116,8 @@ fn in_provider_suspects(
     walk: Walk,
     line: LineNumber,
 ) -> Vec<VertexId> {
-    let trace = builder.trace;
-    let running = trace.leaves().filter(|(.., vertex)| {
+    let log = builder.log;
+    let running = log.leaves().filter(|(.., vertex)| {
         vertex.visit(walk).is_some_and(|visit| {
             (visit.was_entered || visit.busy_since.is_some()) && visit.covers(line)
         })
@@ -132,25 +132,25 @@ fn in_provider_suspects(
     suspects.sort_unstable();
     suspects.dedup();
 
-    let resource_type = |id| trace.resource_type(id).unwrap_or("");
+    let resource_type = |id| log.resource_type(id).unwrap_or("");
     let last_call = |id| builder.last_call(id, walk);
     narrow(&mut suspects, |id| {
-        !trace.vertices[id].is_parent && !resource_type(id).is_empty()
+        !log.vertices[id].is_parent && !resource_type(id).is_empty()
     });
     narrow(&mut suspects, |id| {
         panic.provider.as_deref() == Some(providers::name_in_type(resource_type(id)))
     });
     // At TRACE the log gives the id of the RPC that the panic unwound, which is decisive.
     narrow(&mut suspects, |id| {
-        trace.unwound_rpc.is_some()
-            && last_call(id).is_some_and(|call| call.source.rpc == trace.unwound_rpc)
+        log.unwound_rpc.is_some()
+            && last_call(id).is_some_and(|call| call.source.rpc == log.unwound_rpc)
     });
     narrow(&mut suspects, |id| {
         stack_frames::stack_affinity(&panic.frames, resource_type(id))
     });
     // If the start of the log is missing, the culprit may not be in it. So when the stack names a
     // resource, drop the suspects that do not match it, even if none remain.
-    if trace.tool.is_none() && stack_frames::names_a_resource(&panic.frames) {
+    if log.tool.is_none() && stack_frames::names_a_resource(&panic.frames) {
         suspects.retain(|id| stack_frames::stack_affinity(&panic.frames, resource_type(*id)) > 0);
     }
     // An instance that is waiting for an HTTP response runs no code, so it did not panic.
@@ -163,7 +163,7 @@ fn in_provider_suspects(
         });
     }
     if !panic.frames.is_empty()
-        && let Some(last) = last_active(trace, &suspects, line)
+        && let Some(last) = last_active(log, &suspects, line)
     {
         return vec![last];
     }
@@ -172,15 +172,12 @@ fn in_provider_suspects(
 
 /// The suspect with the last response or log line before `line`. `None` if a response or line with
 /// no known owner came after that.
-fn last_active(trace: &CommandLog, suspects: &[VertexId], line: LineNumber) -> Option<VertexId> {
-    let responses = trace
+fn last_active(log: &CommandLog, suspects: &[VertexId], line: LineNumber) -> Option<VertexId> {
+    let responses = log
         .calls
         .iter()
         .filter_map(|call| Some((call.response_line?, call.owner)));
-    let logged = trace
-        .provider_steps
-        .iter()
-        .map(|it| (it.step.line, it.owner));
+    let logged = log.provider_steps.iter().map(|it| (it.step.line, it.owner));
     let (_, owner) = responses
         .chain(logged)
         .filter(|(at, owner)| *at < line && owner.is_none_or(|owner| suspects.contains(&owner)))
@@ -190,20 +187,20 @@ fn last_active(trace: &CommandLog, suspects: &[VertexId], line: LineNumber) -> O
 
 /// The vertices that may have caused a panic in Terraform itself.
 fn in_core_suspects(
-    trace: &CommandLog,
+    log: &CommandLog,
     panic: &Panic,
     walk: Walk,
     line: LineNumber,
 ) -> Vec<VertexId> {
-    let visit = |id: VertexId| trace.vertices[id].visit(walk);
-    let visited = (0..trace.vertices.len()).filter(|id| visit(*id).is_some());
+    let visit = |id: VertexId| log.vertices[id].visit(walk);
+    let visited = (0..log.vertices.len()).filter(|id| visit(*id).is_some());
     if let Some(panicked) = visited
         .clone()
         .find(|id| visit(*id).is_some_and(|visit| visit.result == VisitResult::Panicked))
     {
         return vec![panicked];
     }
-    let mut suspects: Vec<_> = if trace.tally.visits > 0 {
+    let mut suspects: Vec<_> = if log.tally.visits > 0 {
         // Terraform logs the end of a visit while the panic unwinds, so the culprit is among the
         // last vertices that seem to have finished.
         let mut ended: Vec<_> = visited
@@ -211,29 +208,27 @@ fn in_core_suspects(
             .collect();
         ended.sort_unstable_by(|left, right| right.cmp(left));
         ended.into_iter().take(4).map(|(_, id)| id).collect()
-    } else if trace.tally.evaluations_entered > 0 {
+    } else if log.tally.evaluations_entered > 0 {
         visited
             .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
             .collect()
     } else {
         visited
-            .filter(|id| panic.message.contains(trace.address(*id)))
+            .filter(|id| panic.message.contains(log.address(*id)))
             .collect()
     };
     let kind = |id| {
-        if trace.kind(id).has_provider() {
+        if log.kind(id).has_provider() {
             VertexKind::Resource
         } else {
-            trace.kind(id)
+            log.kind(id)
         }
     };
-    narrow(&mut suspects, |id| {
-        panic.message.contains(trace.address(id))
-    });
+    narrow(&mut suspects, |id| panic.message.contains(log.address(id)));
     narrow(&mut suspects, |id| {
         Some(kind(id)) == stack_frames::kind_in_stack(&panic.frames)
     });
-    if trace.tally.visits > 0 {
+    if log.tally.visits > 0 {
         suspects.truncate(1);
     }
     suspects

@@ -36,23 +36,23 @@ const MAX_UNOWNED_CALLS: usize = 256;
 
 /// A command's log, with its calls indexed for building failures.
 struct FailureBuilder<'a> {
-    log: &'a RedactedLog,
-    trace: &'a CommandLog,
+    redacted: &'a RedactedLog,
+    log: &'a CommandLog,
     calls_by_owner: HashMap<VertexId, Vec<usize>>,
     /// The calls with no owner that failed or got no response, as indexes into `CommandLog::calls`.
     unowned_calls: Vec<usize>,
 }
 
 pub(super) fn find(
-    log: &RedactedLog,
+    redacted: &RedactedLog,
     ending: Ending,
     errors: &[LocatedDiagnostic],
 ) -> (Vec<Failure>, Vec<AffectedResource>) {
     if matches!(ending, Ending::Succeeded(_)) {
         return (Vec::new(), Vec::new());
     }
-    let builder = FailureBuilder::new(log);
-    let interrupt = log.trace.line_of(Milestone::Interrupted);
+    let builder = FailureBuilder::new(redacted);
+    let interrupt = redacted.log.line_of(Milestone::Interrupted);
     let is_symptom = |error: &&LocatedDiagnostic| {
         let is_cancelled = messages::means_cancelled(&error.problem.summary);
         match ending {
@@ -97,15 +97,15 @@ fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
 }
 
 impl<'a> FailureBuilder<'a> {
-    fn new(log: &'a RedactedLog) -> Self {
-        let trace = &log.trace;
+    fn new(redacted: &'a RedactedLog) -> Self {
+        let log = &redacted.log;
         let mut builder = FailureBuilder {
+            redacted,
             log,
-            trace,
             calls_by_owner: HashMap::default(),
             unowned_calls: Vec::new(),
         };
-        for (index, call) in trace.calls.iter().enumerate() {
+        for (index, call) in log.calls.iter().enumerate() {
             match call.owner {
                 Some(owner) => builder.calls_by_owner.entry(owner).or_default().push(index),
                 None if call.has_failed() || call.is_unanswered() => {
@@ -130,12 +130,17 @@ impl<'a> FailureBuilder<'a> {
         Failure {
             kind,
             walk,
-            scope: Scope::among(suspects.iter().map(|id| self.log.address(*id)).collect()),
+            scope: Scope::among(
+                suspects
+                    .iter()
+                    .map(|id| self.redacted.address(*id))
+                    .collect(),
+            ),
             line: Some(line),
             exchanges: calls
                 .iter()
                 .copied()
-                .filter(|call| self.trace.calls[*call].walk == walk)
+                .filter(|call| self.log.calls[*call].walk == walk)
                 .collect(),
             ..Failure::default()
         }
@@ -157,13 +162,13 @@ impl<'a> FailureBuilder<'a> {
     }
 
     fn quote(&self, raw: &str) -> Safe {
-        self.log.normalizer.quote(raw)
+        self.redacted.normalizer.quote(raw)
     }
 
     /// Puts a message on one line and masks its noise, for use in a `Signature`.
     fn for_signature(&self, quoted: &Safe) -> Safe {
         Text::anonymous(
-            self.log
+            self.redacted
                 .normalizer
                 .mask(quoted.map(on_one_line), MaskLevel::Line),
         )
@@ -171,7 +176,7 @@ impl<'a> FailureBuilder<'a> {
 
     /// Redacts an address that the log mentions but that need not be one of its vertices.
     fn named(&self, raw: &str) -> Address {
-        Address::new(self.log.normalizer.redactor.address(raw))
+        Address::new(self.redacted.normalizer.redactor.address(raw))
     }
 
     /// A vertex's calls, as indexes into `CommandLog::calls`.
@@ -183,7 +188,7 @@ impl<'a> FailureBuilder<'a> {
         let mut calls = self
             .calls_of(vertex)
             .iter()
-            .map(|call| &self.trace.calls[*call]);
+            .map(|call| &self.log.calls[*call]);
         calls.rfind(|call| call.walk == walk)
     }
 
@@ -214,7 +219,7 @@ impl<'a> FailureBuilder<'a> {
         failure.signature = Signature {
             summary: self.for_signature(&failure.summary),
             detail: self.for_signature(&detail),
-            digest: (self.log.normalizer.redactor)
+            digest: (self.redacted.normalizer.redactor)
                 .showing_presumed(&problem.detail)
                 .map(|detail| Text::digest_of(self.for_signature(&detail))),
             expression: self.for_signature(&self.quote(&problem.expression)),
@@ -229,9 +234,9 @@ impl<'a> FailureBuilder<'a> {
     /// A summary of several lines counts too: it is printed as if all but the first were the
     /// detail.
     fn is_joined(&self, problem: &Diagnostic) -> bool {
-        let version = self.trace.version.as_deref();
+        let version = self.log.version.as_deref();
         problem.origin != DiagnosticOrigin::Shown
-            && (self.trace.tally.has_old_header
+            && (self.log.tally.has_old_header
                 || problem.summary.contains('\n')
                 || version.is_some_and(releases::logs_subgraph_errors_only))
     }
@@ -258,7 +263,7 @@ impl<'a> FailureBuilder<'a> {
             .rev()
             .take(MAX_UNOWNED_CALLS)
             .copied();
-        latest.find(|call| is_behind_error(&self.trace.calls[*call]))
+        latest.find(|call| is_behind_error(&self.log.calls[*call]))
     }
 
     /// The vertices that were skipped, or that failed only because of a failure elsewhere. `impact`
@@ -269,7 +274,7 @@ impl<'a> FailureBuilder<'a> {
         symptoms: &[&LocatedDiagnostic],
         impact: Impact,
     ) -> Vec<AffectedResource> {
-        let trace = self.trace;
+        let log = self.log;
         let involved = failures.iter().flat_map(Failure::involved);
         let causes: HashSet<_> = involved
             .map(Address::block)
@@ -277,7 +282,7 @@ impl<'a> FailureBuilder<'a> {
             .collect();
         let mut affected: IndexMap<VertexId, AffectedResource, RandomState> = IndexMap::default();
         let mut add = |id: VertexId, walk, line, impact| {
-            let address = &self.log.addresses[id];
+            let address = &self.redacted.addresses[id];
             if !causes.contains(address) {
                 affected.entry(id).or_insert_with(|| AffectedResource {
                     vertex: address.clone(),
@@ -293,8 +298,8 @@ impl<'a> FailureBuilder<'a> {
             }
         }
         // In a test, an expected failure skips vertices too.
-        if !trace.is_test() {
-            for (id, vertex) in trace.vertices.values().enumerate() {
+        if !log.is_test() {
+            for (id, vertex) in log.vertices.values().enumerate() {
                 let skipped = vertex
                     .visits
                     .iter()
@@ -308,8 +313,8 @@ impl<'a> FailureBuilder<'a> {
         }
         // Terraform skips a block along with its instances. List only the instances, which are more
         // specific.
-        let instances = affected.keys().filter(|id| trace.block_of(**id) != **id);
-        let parents: HashSet<_> = instances.map(|id| trace.block_of(*id)).collect();
+        let instances = affected.keys().filter(|id| log.block_of(**id) != **id);
+        let parents: HashSet<_> = instances.map(|id| log.block_of(*id)).collect();
         affected.retain(|id, _| !parents.contains(id));
         let mut affected: Vec<_> = affected.into_values().collect();
         affected.sort_by(|left, right| {

@@ -17,13 +17,13 @@ pub(super) fn failure<'a>(
     builder: &FailureBuilder<'_>,
     errors: &[&'a LocatedDiagnostic],
 ) -> Option<(Failure, Vec<&'a LocatedDiagnostic>)> {
-    let trace = builder.trace;
-    let provider_of = |error: &LocatedDiagnostic| unconfigured_provider(trace, error);
+    let log = builder.log;
+    let provider_of = |error: &LocatedDiagnostic| unconfigured_provider(log, error);
     let name = errors.iter().find_map(|error| provider_of(error))?;
-    let provider = trace
+    let provider = log
         .vertices
         .get_index_of(format!("provider.{name}").as_str())?;
-    let awaited = builder.log.address(unknown_input(trace, provider)?);
+    let awaited = builder.redacted.address(unknown_input(log, provider)?);
     let symptoms: Vec<_> = errors
         .iter()
         .copied()
@@ -32,10 +32,10 @@ pub(super) fn failure<'a>(
     let first = builder.error(
         symptoms
             .iter()
-            .min_by_key(|error| error.vertex.map(|id| trace.address(id)))?,
+            .min_by_key(|error| error.vertex.map(|id| log.address(id)))?,
     );
     let failure = Failure {
-        scope: Scope::Vertex(builder.log.address(provider)),
+        scope: Scope::Vertex(builder.redacted.address(provider)),
         inference: Some(Inference::ConfiguredTooLate),
         summary: awaited.text().clone(),
         awaited: Some(awaited),
@@ -47,32 +47,31 @@ pub(super) fn failure<'a>(
 }
 
 /// The provider behind an error, if the error suggests that it ran on its defaults during the plan.
-fn unconfigured_provider<'a>(trace: &'a CommandLog, error: &LocatedDiagnostic) -> Option<&'a str> {
+fn unconfigured_provider<'a>(log: &'a CommandLog, error: &LocatedDiagnostic) -> Option<&'a str> {
     let suggests_defaults = messages::means_unconfigured(&error.problem.summary)
         || messages::means_unconfigured(&error.problem.detail);
     if error.walk.phase() != Walk::Plan || !suggests_defaults {
         return None;
     }
-    trace
-        .resource_type(error.vertex?)
+    log.resource_type(error.vertex?)
         .map(providers::name_in_type)
 }
 
 /// An instance that the provider's configuration refers to, and whose values are unknown during the
 /// plan: a resource to be created or replaced, or a data source to be read during apply.
-fn unknown_input(trace: &CommandLog, provider: VertexId) -> Option<VertexId> {
-    let blocks: HashSet<_> = trace
+fn unknown_input(log: &CommandLog, provider: VertexId) -> Option<VertexId> {
+    let blocks: HashSet<_> = log
         .reference_graph()
         .search([&provider], Direction::Upstream, |id| {
-            Passage::continue_if(trace.kind(id).passes_on())
+            Passage::continue_if(log.kind(id).passes_on())
         })
         .map(|reached| reached.vertex)
         .collect();
-    let is_unknown = |id: VertexId, action: Action| match trace.kind(id) {
+    let is_unknown = |id: VertexId, action: Action| match log.kind(id) {
         VertexKind::Data => action == Action::Read,
         _ => action == Action::Create || action.replaces(),
     };
-    let inputs = trace
+    let inputs = log
         .leaves()
         .filter(|(.., vertex)| blocks.contains(&vertex.block));
     let unknown = inputs.filter(|(id, _, vertex)| {

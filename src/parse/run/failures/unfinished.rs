@@ -20,19 +20,19 @@ pub(super) fn failure(
     gap: Gap,
     symptoms: &[&LocatedDiagnostic],
 ) -> Failure {
-    let trace = builder.trace;
-    let walk = trace.last_walk();
+    let log = builder.log;
+    let walk = log.last_walk();
     if gap == Gap::EndNotLogged {
         return builder.inferred(
             FailureKind::Hang,
             walk,
-            trace.last_line,
+            log.last_line,
             &[],
             Inference::EndNotLogged,
         );
     }
     if gap == Gap::CutOff
-        && let Some((question, line)) = open_prompt(trace)
+        && let Some((question, line)) = open_prompt(log)
     {
         return Failure {
             summary: builder.quote(question),
@@ -47,17 +47,17 @@ pub(super) fn failure(
     }
     let suspects = suspects(builder, walk, symptoms);
     let build = |kind, line, inference| builder.inferred(kind, walk, line, &suspects, inference);
-    let mut failure = if let Some(line) = trace.line_of(Milestone::Interrupted) {
+    let mut failure = if let Some(line) = log.line_of(Milestone::Interrupted) {
         build(FailureKind::Interrupt, line, Inference::Interrupted)
     } else if let Some(first) = suspects.first() {
-        let line = began(trace, *first, walk).unwrap_or(trace.last_line);
+        let line = began(log, *first, walk).unwrap_or(log.last_line);
         build(FailureKind::Hang, line, Inference::StillRunning)
     } else {
-        build(FailureKind::Hang, trace.last_line, Inference::CutOff)
+        build(FailureKind::Hang, log.last_line, Inference::CutOff)
     };
 
     let is_awaited = |call: &usize| {
-        let call = &trace.calls[*call];
+        let call = &log.calls[*call];
         let is_possible = call.source.provider == BACKEND
             || suspects
                 .first()
@@ -82,8 +82,8 @@ pub(super) fn failure(
 }
 
 /// The line at which work on a vertex began.
-fn began(trace: &CommandLog, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
-    trace.vertices[vertex]
+fn began(log: &CommandLog, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
+    log.vertices[vertex]
         .visit(walk)
         .map(|visit| visit.busy_since.unwrap_or(visit.line))
 }
@@ -96,18 +96,18 @@ fn suspects(
     walk: Walk,
     symptoms: &[&LocatedDiagnostic],
 ) -> Vec<VertexId> {
-    let trace = builder.trace;
+    let log = builder.log;
     let mut seen = HashSet::default();
     let mut suspects: Vec<_> = symptoms
         .iter()
         .filter_map(|error| error.vertex)
         .filter(|id| seen.insert(*id))
         .collect();
-    suspects.sort_by_key(|id| began(trace, *id, walk));
+    suspects.sort_by_key(|id| began(log, *id, walk));
     if suspects.is_empty()
-        && let Some(line) = trace.line_of(Milestone::Interrupted)
+        && let Some(line) = log.line_of(Milestone::Interrupted)
     {
-        let visits = trace
+        let visits = log
             .leaves()
             .filter_map(|(id, _, vertex)| Some((id, vertex.visit(walk)?)));
         suspects.extend(
@@ -121,8 +121,7 @@ fn suspects(
     }
     if suspects.is_empty() {
         suspects.extend(
-            trace
-                .waits
+            log.waits
                 .iter()
                 .filter(|(_, wait)| **wait == Wait::OnlyAwaited)
                 .map(|(id, _)| *id),
@@ -133,21 +132,21 @@ fn suspects(
 
 /// The instances still running when the log ends, narrowed to those that look most stuck.
 fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
-    let trace = builder.trace;
-    let visit = |id: VertexId| trace.vertices[id].visit(walk);
-    let mut running: Vec<_> = (0..trace.vertices.len())
+    let log = builder.log;
+    let visit = |id: VertexId| log.vertices[id].visit(walk);
+    let mut running: Vec<_> = (0..log.vertices.len())
         .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
         .collect();
     // Without TRACE visits or terminal output, nothing logs that a vertex finished. But it must
     // have if a vertex that depends on it has started.
-    if !has_visits(trace) && !trace.has_ui() {
+    if !has_visits(log) && !log.has_ui() {
         let awaited: HashSet<_> = running
             .iter()
-            .flat_map(|id| trace.vertices[trace.block_of(*id)].targets())
+            .flat_map(|id| log.vertices[log.block_of(*id)].targets())
             .collect();
-        running.retain(|id| !awaited.contains(&trace.block_of(*id)));
+        running.retain(|id| !awaited.contains(&log.block_of(*id)));
     }
-    narrow(&mut running, |id| !trace.vertices[id].is_parent);
+    narrow(&mut running, |id| !log.vertices[id].is_parent);
     narrow(&mut running, |id| {
         visit(id).is_some_and(|visit| visit.is_busy)
     });
@@ -156,11 +155,11 @@ fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
             .last_call(id, walk)
             .is_some_and(|call| call.is_unanswered() || call.has_failed())
     });
-    running.sort_by_key(|id| began(trace, *id, walk));
+    running.sort_by_key(|id| began(log, *id, walk));
     // If ends are not logged, an instance that has long been silent has probably finished. Put the
     // most recently active first.
-    if !has_visits(trace) && (!trace.has_ui() || walk.phase() != Walk::Apply) {
-        let last_provider_lines: HashMap<_, _> = trace
+    if !has_visits(log) && (!log.has_ui() || walk.phase() != Walk::Apply) {
+        let last_provider_lines: HashMap<_, _> = log
             .provider_steps
             .iter()
             .map(|it| (it.owner, it.step.line))
@@ -170,7 +169,7 @@ fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
             Reverse(
                 called(*id)
                     .max(last_provider_lines.get(&Some(*id)).copied())
-                    .max(began(trace, *id, walk)),
+                    .max(began(log, *id, walk)),
             )
         });
     }

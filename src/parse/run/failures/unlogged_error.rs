@@ -13,65 +13,65 @@ use crate::parse::run::command_log::{CommandLog, VertexId, VisitResult};
 use crate::parse::terraform::Milestone;
 
 pub(super) fn failure(builder: &FailureBuilder<'_>) -> Failure {
-    let trace = builder.trace;
-    let walk = trace.last_walk();
+    let log = builder.log;
+    let walk = log.last_walk();
     let at_no_vertex =
         |walk, line, inference| builder.inferred(FailureKind::Error, walk, line, &[], inference);
-    if trace.has(Milestone::Document) {
+    if log.has(Milestone::Document) {
         return Failure {
             summary: Safe::fixed(
                 "the plan is incomplete; its JSON does not hold the error, but its log does",
             ),
-            ..at_no_vertex(Walk::Plan, trace.first_line, Inference::ErrorNotLogged)
+            ..at_no_vertex(Walk::Plan, log.first_line, Inference::ErrorNotLogged)
         };
     }
-    if let Some(line) = trace.line_of(Milestone::Declined) {
+    if let Some(line) = log.line_of(Milestone::Declined) {
         return at_no_vertex(Walk::Apply, line, Inference::Declined);
     }
-    if let Some(line) = trace.line_of(Milestone::StateLost) {
+    if let Some(line) = log.line_of(Milestone::StateLost) {
         return at_no_vertex(walk, line, Inference::StateNotSaved);
     }
-    let suspects = suspects(trace, walk);
-    let line = suspects.first().and_then(|id| last_line(trace, *id, walk));
+    let suspects = suspects(log, walk);
+    let line = suspects.first().and_then(|id| last_line(log, *id, walk));
     builder.inferred(
         FailureKind::Error,
         walk,
-        line.unwrap_or(trace.last_line),
+        line.unwrap_or(log.last_line),
         &suspects,
         Inference::ErrorNotLogged,
     )
 }
 
 /// The last line that shows a vertex working in a walk.
-fn last_line(trace: &CommandLog, id: VertexId, walk: Walk) -> Option<LineNumber> {
-    let visit = trace.vertices[id].visit(walk)?;
+fn last_line(log: &CommandLog, id: VertexId, walk: Walk) -> Option<LineNumber> {
+    let visit = log.vertices[id].visit(walk)?;
     visit.end_line.or(visit.busy_since)
 }
 
 /// The vertices that most probably failed, the one that ran last first.
-fn suspects(trace: &CommandLog, walk: Walk) -> Vec<VertexId> {
-    let visit = |id: VertexId| trace.vertices[id].visit(walk);
+fn suspects(log: &CommandLog, walk: Walk) -> Vec<VertexId> {
+    let visit = |id: VertexId| log.vertices[id].visit(walk);
     let blocks_with = |result| {
-        let ids = (0..trace.vertices.len())
+        let ids = (0..log.vertices.len())
             .filter(|id| visit(*id).is_some_and(|visit| visit.result == result));
-        ids.map(|id| trace.block_of(id)).collect::<HashSet<_>>()
+        ids.map(|id| log.block_of(id)).collect::<HashSet<_>>()
     };
     let skipped = blocks_with(VisitResult::Skipped);
     let failed_inside = blocks_with(VisitResult::Failed);
     if skipped.is_empty() && failed_inside.is_empty() {
         return Vec::new();
     }
-    let mut suspects: Vec<_> = trace
+    let mut suspects: Vec<_> = log
         .leaves()
         .map(|(id, ..)| id)
-        .filter(|id| last_line(trace, *id, walk).is_some())
+        .filter(|id| last_line(log, *id, walk).is_some())
         .collect();
 
-    let references = |block: VertexId| trace.vertices[block].targets();
+    let references = |block: VertexId| log.vertices[block].targets();
     let awaited: HashSet<_> = skipped.iter().copied().flat_map(references).collect();
     let ran = suspects
         .iter()
-        .map(|id| trace.block_of(*id))
+        .map(|id| log.block_of(*id))
         .filter(|block| !skipped.contains(block));
     let cleared: HashSet<_> = ran.flat_map(references).collect();
     let is_logged_as_failed =
@@ -79,11 +79,11 @@ fn suspects(trace: &CommandLog, walk: Walk) -> Vec<VertexId> {
 
     narrow(&mut suspects, is_logged_as_failed);
     narrow(&mut suspects, |id| {
-        failed_inside.contains(&trace.block_of(id))
+        failed_inside.contains(&log.block_of(id))
     });
-    narrow(&mut suspects, |id| !cleared.contains(&trace.block_of(id)));
-    narrow(&mut suspects, |id| awaited.contains(&trace.block_of(id)));
-    narrow(&mut suspects, |id| trace.kind(id) == VertexKind::Resource);
-    suspects.sort_by_key(|id| std::cmp::Reverse(last_line(trace, *id, walk)));
+    narrow(&mut suspects, |id| !cleared.contains(&log.block_of(id)));
+    narrow(&mut suspects, |id| awaited.contains(&log.block_of(id)));
+    narrow(&mut suspects, |id| log.kind(id) == VertexKind::Resource);
+    suspects.sort_by_key(|id| std::cmp::Reverse(last_line(log, *id, walk)));
     suspects
 }

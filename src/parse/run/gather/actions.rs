@@ -33,8 +33,8 @@ impl Gatherer<'_> {
             && action != Action::Nothing
         {
             let hides_order = source == PlanSource::Shown
-                && (self.trace.has(Milestone::MachineUi)
-                    || vertex.listing.has(ValueSource::FlatPlan));
+                && (self.log.has(Milestone::MachineUi)
+                    || vertex.attribute_list.has(ValueSource::FlatPlan));
             let action = if action.replaces() && hides_order {
                 Action::ReplaceInEitherOrder
             } else {
@@ -81,7 +81,7 @@ impl Gatherer<'_> {
             PlanSource::Recorded => false,
             PlanSource::Shown => true,
             PlanSource::Listed => {
-                !self.trace.tally.has_old_header
+                !self.log.tally.has_old_header
                     || vertex
                         .visit(Walk::Apply)
                         .is_some_and(|visit| visit.busy_since.is_some())
@@ -92,7 +92,7 @@ impl Gatherer<'_> {
     /// Adds a fact for each deposed object of an instance. Deposed keys are random, so the objects
     /// are sorted by action and numbered.
     fn deposed_objects(&mut self, id: VertexId, vertex: &Vertex) {
-        let mut actions: Vec<_> = self.trace.deposed_of(id).collect();
+        let mut actions: Vec<_> = self.log.deposed_of(id).collect();
         // If the log has no plan, the only sign of a deposed object is that one instance is both
         // updated and deleted.
         let applied = |wanted| {
@@ -113,7 +113,7 @@ impl Gatherer<'_> {
                 .planned_action()
                 .is_none_or(|action| action == Action::Nothing)
         {
-            self.reason(Some(id), ReasonKind::Tainted, self.trace.address(id));
+            self.reason(Some(id), ReasonKind::Tainted, self.log.address(id));
         }
         for (index, (action, line)) in actions.into_iter().enumerate() {
             let path = self.masked_path(Path::default().index(index).as_str());
@@ -125,15 +125,15 @@ impl Gatherer<'_> {
     /// The totals of the `Plan:` line, or `None` if they are missing or do not count the same
     /// changes as the facts.
     pub(super) fn totals(&self) -> Option<Totals> {
-        let trace = self.trace;
+        let log = self.log;
         // A test prints a plan for each run. Releases up to 0.11 count data sources too.
-        let is_flat = |vertex: &Vertex| vertex.listing.has(ValueSource::FlatPlan);
-        if trace.is_test() || trace.vertices.values().any(is_flat) {
+        let is_flat = |vertex: &Vertex| vertex.attribute_list.has(ValueSource::FlatPlan);
+        if log.is_test() || log.vertices.values().any(is_flat) {
             return None;
         }
-        match trace.tally.totals.get(&Walk::Plan) {
+        match log.tally.totals.get(&Walk::Plan) {
             Some((totals, _)) => Some(*totals),
-            None if trace.has(Milestone::NoChanges) => Some(Totals::default()),
+            None if log.has(Milestone::NoChanges) => Some(Totals::default()),
             None => None,
         }
     }
@@ -142,9 +142,9 @@ impl Gatherer<'_> {
     pub(super) fn doomed_objects(&self) -> foldhash::HashMap<Address, u64> {
         let is_destroy = |action: Action| action == Action::Delete || action.replaces();
         let mut objects = foldhash::HashMap::default();
-        for (id, _, vertex) in self.trace.leaves() {
+        for (id, _, vertex) in self.log.leaves() {
             if vertex.actions().any(is_destroy)
-                && let Some((old_id, _)) = self.trace.old_id(vertex)
+                && let Some((old_id, _)) = self.log.old_id(vertex)
             {
                 objects.insert(
                     self.addresses[id].clone(),

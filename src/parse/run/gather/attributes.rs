@@ -137,15 +137,15 @@ impl Gatherer<'_> {
         walk: Walk,
         provenance: Provenance,
     ) -> AttributeReading {
-        let is_flat = self.trace.vertices[id]
-            .listing
+        let is_flat = self.log.vertices[id]
+            .attribute_list
             .sources()
             .any(ValueSource::is_flat);
         AttributeReading {
             fact_kind,
             walk,
             provenance,
-            is_mixed: is_flat && self.trace.span(Walk::Apply).is_some(),
+            is_mixed: is_flat && self.log.span(Walk::Apply).is_some(),
         }
     }
 
@@ -159,10 +159,10 @@ impl Gatherer<'_> {
         };
         attribute.before.is_some()
             && *attribute.after == After::Set(Value::Unknown)
-            && self.trace.vertices[id]
+            && self.log.vertices[id]
                 .planned_action()
                 .is_some_and(|action| action.replaces())
-            && self.trace.reasons.contains(&reason())
+            && self.log.reasons.contains(&reason())
     }
 
     fn single_fact(
@@ -171,7 +171,7 @@ impl Gatherer<'_> {
         reading: AttributeReading,
         attribute: Listed<'_>,
     ) -> PathFact {
-        let name = attribute.name(self.trace.address(id));
+        let name = attribute.name(self.log.address(id));
         let path = self.masked_path(attribute.path.as_str());
         let (value, configured) = self.new_value(name, reading, attribute);
         let configured = reading
@@ -229,7 +229,7 @@ impl Gatherer<'_> {
         reading: AttributeReading,
         elements: &[Listed<'_>],
     ) -> PathFact {
-        let name = elements[0].name(self.trace.address(id));
+        let name = elements[0].name(self.log.address(id));
         let mut new = Vec::with_capacity(elements.len());
         let mut as_configured = Vec::new();
         for element in elements

@@ -24,8 +24,8 @@ use crate::parse::run::command_log::CommandLog;
 const MAX_RECENT: usize = 16;
 
 pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<CallFact> {
-    let trace = gatherer.trace;
-    if trace.calls.is_empty() {
+    let log = gatherer.log;
+    if log.calls.is_empty() {
         return Vec::new();
     }
     let provenances = provenances_by_group(gatherer);
@@ -34,13 +34,13 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     // The index in `distinct` of each request seen, so that an identical one is not masked again.
     let mut places = HashMap::default();
     let mut requests = Requests::new(gatherer);
-    for (index, call) in trace
+    for (index, call) in log
         .calls
         .iter()
         .enumerate()
         .filter(|(_, call)| call.source.provider != BACKEND)
     {
-        let group = group_of(trace, call);
+        let group = group_of(log, call);
         let sender = sender(
             gatherer,
             call,
@@ -107,7 +107,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         .into_iter()
         .map(|((_, parameters), fact)| CallFact { parameters, ..fact })
         .collect();
-    forget_guessed_statuses(&mut facts, &trace.calls);
+    forget_guessed_statuses(&mut facts, &log.calls);
     facts
 }
 
@@ -115,8 +115,8 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
 /// kept by instance, so that the facts depend little on whether a call could be attributed.
 fn provenances_by_group<'a>(gatherer: &Gatherer<'a>) -> HashMap<&'a str, Provenance> {
     let mut provenances: HashMap<&str, Provenance> = HashMap::default();
-    for id in gatherer.trace.blocks() {
-        if let Some(resource_type) = gatherer.trace.resource_type(id) {
+    for id in gatherer.log.blocks() {
+        if let Some(resource_type) = gatherer.log.resource_type(id) {
             for group in [resource_type, providers::name_in_type(resource_type)] {
                 let sum = provenances.entry(group).or_default();
                 *sum = sum.with(gatherer.provenances[id]);
@@ -127,13 +127,13 @@ fn provenances_by_group<'a>(gatherer: &Gatherer<'a>) -> HashMap<&'a str, Provena
 }
 
 /// The resource type that made a call, or its provider if that is not known.
-fn group_of<'a>(trace: &'a CommandLog, call: &'a Call) -> &'a str {
+fn group_of<'a>(log: &'a CommandLog, call: &'a Call) -> &'a str {
     if let Some(resource_type) = &call.source.resource_type {
         return resource_type;
     }
     let possible_owners = call.owner.iter().chain(&call.candidates);
     let shared_type = possible_owners
-        .map(|id| trace.resource_type(*id))
+        .map(|id| log.resource_type(*id))
         .all_equal_value();
     shared_type.ok().flatten().unwrap_or(&call.source.provider)
 }
@@ -142,7 +142,7 @@ fn sender(gatherer: &Gatherer<'_>, call: &Call, of_group: Provenance) -> Sender 
     // A call that belongs to no resource may be the provider signing in, often with credentials
     // made for this run. Treat it as holding a generated secret.
     let may_sign_in = call.source.resource_type.is_none() && call.owner.is_none();
-    let owner_has_secret = |owner| gatherer.provenances[gatherer.trace.block_of(owner)].has_secret;
+    let owner_has_secret = |owner| gatherer.provenances[gatherer.log.block_of(owner)].has_secret;
     Sender {
         provenance: Provenance {
             is_derived: false,

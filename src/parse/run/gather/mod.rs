@@ -32,7 +32,7 @@ use crate::parse::providers;
 use crate::parse::terraform::Milestone;
 
 struct Gatherer<'a> {
-    trace: &'a CommandLog,
+    log: &'a CommandLog,
     normalizer: &'a Normalizer,
     addresses: &'a [Address],
     /// Which generated values can reach each block, indexed by the block's `VertexId`.
@@ -53,29 +53,29 @@ struct Gatherer<'a> {
     stored: memo::AttributeFacts,
 }
 
-pub(super) fn facts(log: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
+pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
     let RedactedLog {
-        trace,
+        log,
         normalizer,
         addresses,
-    } = log;
-    let has_edges = trace
+    } = redacted;
+    let has_edges = log
         .vertices
         .values()
         .any(|vertex| !vertex.references.is_empty());
-    let provenances = provenance::provenances(trace);
-    let arguments = trace
+    let provenances = provenance::provenances(log);
+    let arguments = log
         .simple_facts(FactKind::Argument)
         .filter_map(|argument| argument.vertex)
         .collect();
     let mut gatherer = Gatherer {
         arguments,
-        trace,
+        log,
         normalizer,
         addresses,
         provenances,
         has_edges,
-        hides_all_values: trace.has(Milestone::SensitivityUnmarked),
+        hides_all_values: log.has(Milestone::SensitivityUnmarked),
         plan,
         items: FactTableBuilder::default(),
         paths: RefCell::default(),
@@ -83,8 +83,8 @@ pub(super) fn facts(log: &RedactedLog, exchanges: &[Exchange], plan: Option<&Fac
     };
     // Skip these facts for `terraform test`. It walks the configuration once for each run, and the
     // facts of the runs would collide.
-    if !trace.is_test() {
-        for (id, vertex) in trace.vertices.values().enumerate() {
+    if !log.is_test() {
+        for (id, vertex) in log.vertices.values().enumerate() {
             gatherer.existence(id, vertex);
             gatherer.dependencies(id, vertex);
             if !vertex.is_parent {
@@ -108,23 +108,23 @@ pub(super) fn facts(log: &RedactedLog, exchanges: &[Exchange], plan: Option<&Fac
         doomed_objects: gatherer.doomed_objects().into(),
         items: gatherer.items.finish(),
         calls,
-        state: state(trace),
-        home: (!trace.local_folders.is_empty())
-            .then(|| FixedState::default().hash_one(&trace.local_folders)),
+        state: state(log),
+        home: (!log.local_folders.is_empty())
+            .then(|| FixedState::default().hash_one(&log.local_folders)),
     }
 }
 
 /// A digest of the ids that resources such as `random_pet` had in the state before the command.
-fn state(trace: &CommandLog) -> Option<u64> {
-    let generators = trace.leaves().filter(|(id, _, vertex)| {
+fn state(log: &CommandLog) -> Option<u64> {
+    let generators = log.leaves().filter(|(id, _, vertex)| {
         vertex.old_id.is_some()
-            && trace
+            && log
                 .resource_type(*id)
                 .and_then(providers::generates)
                 .is_some()
     });
     let ids: BTreeSet<_> = generators
-        .filter_map(|(.., vertex)| Some(trace.old_id(vertex)?.0))
+        .filter_map(|(.., vertex)| Some(log.old_id(vertex)?.0))
         .collect();
     (!ids.is_empty()).then(|| FixedState::default().hash_one(ids))
 }
@@ -141,11 +141,11 @@ impl Gatherer<'_> {
     }
 
     fn is_destroy(&self) -> bool {
-        self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy
+        self.log.name == "destroy" || self.log.last_walk() == Walk::Destroy
     }
 
     fn apply_walk(&self) -> Walk {
-        self.trace
+        self.log
             .span(Walk::Apply)
             .map_or(Walk::Apply, |span| span.walk)
     }
@@ -184,15 +184,15 @@ impl Gatherer<'_> {
         if !has_dependencies(vertex.layout.kind) {
             return;
         }
-        let mut walks = self.trace.walks.iter().map(|span| span.walk);
+        let mut walks = self.log.walks.iter().map(|span| span.walk);
         let walk = walks.find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
         for &(target, line) in &vertex.references {
             // Leave out a reference to a variable or local that refers to nothing itself, unless
             // the command line sets it.
-            let is_dead_end = self.trace.kind(target).passes_on()
-                && self.trace.vertices[target].references.is_empty()
+            let is_dead_end = self.log.kind(target).passes_on()
+                && self.log.vertices[target].references.is_empty()
                 && !self.arguments.contains(&target);
-            if has_dependencies(self.trace.kind(target)) && !is_dead_end {
+            if has_dependencies(self.log.kind(target)) && !is_dead_end {
                 self.add(
                     id,
                     FactKind::DependsOn,

@@ -49,15 +49,15 @@ pub(super) struct Requests<'a> {
 
 impl<'a> Requests<'a> {
     pub(super) fn new(gatherer: &'a Gatherer<'a>) -> Self {
-        let trace = gatherer.trace;
+        let log = gatherer.log;
         let mut withheld = HashMap::<_, Vec<_>>::default();
-        for logged in &trace.provider_steps {
+        for logged in &log.provider_steps {
             let Some(rpc) = logged.rpc else {
                 continue;
             };
-            for provider in providers::named(trace.text(logged.provider)) {
-                if let Some(parameter) = (provider.withheld_in)(trace.text(logged.step.text)) {
-                    withheld.entry(trace.text(rpc)).or_default().push(parameter);
+            for provider in providers::named(log.text(logged.provider)) {
+                if let Some(parameter) = (provider.withheld_in)(log.text(logged.step.text)) {
+                    withheld.entry(log.text(rpc)).or_default().push(parameter);
                 }
             }
         }

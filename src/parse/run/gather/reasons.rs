@@ -22,35 +22,34 @@ use crate::parse::terraform::{After, Milestone, ValueSource, reasons};
 
 impl Gatherer<'_> {
     pub(super) fn reasons(&mut self) {
-        let trace = self.trace;
-        for reason in &trace.reasons {
+        let log = self.log;
+        for reason in &log.reasons {
             if self.is_worth_stating(reason) {
                 self.reason(reason.vertex, reason.kind, &reason.subject);
             }
         }
         let is_targeted = || {
-            trace
-                .problems
+            log.problems
                 .iter()
                 .any(|it| reasons::means_targeting(&it.problem.summary))
         };
-        if trace.has(Milestone::RefreshOnly) {
+        if log.has(Milestone::RefreshOnly) {
             self.reason(None, ReasonKind::Requested, REFRESH_ONLY);
-        } else if trace.name == "destroy" {
+        } else if log.name == "destroy" {
             self.reason(None, ReasonKind::Requested, DESTROY);
-        } else if trace.arguments.is_empty() && is_targeted() {
+        } else if log.arguments.is_empty() && is_targeted() {
             self.reason(None, ReasonKind::Requested, "-target");
         }
 
-        let replaced = trace.leaves().filter(|(.., vertex)| {
+        let replaced = log.leaves().filter(|(.., vertex)| {
             vertex
                 .planned_action()
                 .is_some_and(|action| action.replaces() || action == Action::Create)
         });
-        let old_ids = replaced.filter_map(|(id, _, vertex)| Some((trace.old_id(vertex)?.0, id)));
+        let old_ids = replaced.filter_map(|(id, _, vertex)| Some((log.old_id(vertex)?.0, id)));
         let old_ids: HashMap<_, _> = old_ids.filter(|(old, _)| old.len() >= MIN_ID_LEN).collect();
-        let arguments: Vec<_> = trace.simple_facts(FactKind::Argument).collect();
-        for (id, _, vertex) in trace.leaves() {
+        let arguments: Vec<_> = log.simple_facts(FactKind::Argument).collect();
+        for (id, _, vertex) in log.leaves() {
             self.implied_reasons(id, vertex);
             self.upstream_ids(id, vertex, &old_ids);
             self.upstream_arguments(id, vertex, &arguments);
@@ -64,7 +63,7 @@ impl Gatherer<'_> {
                 subject: String::new(),
                 ..*reason
             };
-            let is_named = self.trace.reasons.range(first..).take(2).any(|other| {
+            let is_named = self.log.reasons.range(first..).take(2).any(|other| {
                 other.vertex == reason.vertex
                     && other.kind == reason.kind
                     && other.subject != reason.subject
@@ -75,7 +74,7 @@ impl Gatherer<'_> {
         }
         // A logged `Upstream` reason explains why a read is deferred, so it counts only if one is.
         let is_deferred = |id: VertexId| {
-            let vertex = &self.trace.vertices[id];
+            let vertex = &self.log.vertices[id];
             vertex.is_parent || vertex.planned_action() == Some(Action::Read)
         };
         reason.kind != ReasonKind::Upstream || reason.vertex.is_some_and(is_deferred)
@@ -83,10 +82,9 @@ impl Gatherer<'_> {
 
     /// Adds the reasons that Terraform does not state, but that an instance's plan implies.
     fn implied_reasons(&mut self, id: VertexId, vertex: &Vertex) {
-        let trace = self.trace;
+        let log = self.log;
         let is_imported = || {
-            trace
-                .simple_facts(FactKind::Import)
+            log.simple_facts(FactKind::Import)
                 .any(|import| import.vertex == Some(id))
         };
         if vertex.layout.kind != VertexKind::Resource {
@@ -95,15 +93,15 @@ impl Gatherer<'_> {
         match vertex.planned_action() {
             // It has an old id but is to be created, so the refresh found that it was gone.
             Some(Action::Create) if vertex.old_id.is_some() && !is_imported() => {
-                self.reason(Some(id), ReasonKind::Drift, trace.address(id))
+                self.reason(Some(id), ReasonKind::Drift, log.address(id))
             }
             Some(action) if action.replaces() => {
-                let attribute = trace
+                let attribute = log
                     .resource_type(id)
                     .and_then(providers::replaced_by)
                     .map(Path::named);
                 let changed = self
-                    .trace
+                    .log
                     .listed_by(vertex, ValueSource::Plan)
                     .filter(|it| !matches!(it.after, After::Unchanged | After::Kept));
                 if let Some(attribute) = attribute
@@ -123,7 +121,7 @@ impl Gatherer<'_> {
             return;
         }
         let open = self
-            .trace
+            .log
             .listed_by(vertex, ValueSource::Plan)
             .filter(|it| matches!(it.after, After::Set(Value::Unknown) | After::Removed));
         let held = open
@@ -131,7 +129,7 @@ impl Gatherer<'_> {
             .flat_map(|old| tokens(old).chain([old]));
         // Two objects can have the same id, such as a name. Then neither has it from the other.
         let is_its_old_id = |held: &&str| {
-            self.trace
+            self.log
                 .old_id(vertex)
                 .is_some_and(|(old_id, _)| old_id == *held)
         };
@@ -139,7 +137,7 @@ impl Gatherer<'_> {
             .filter(|held| !is_its_old_id(held))
             .find_map(|held| old_ids.get(held))
         {
-            self.reason(Some(id), ReasonKind::Upstream, self.trace.address(*origin));
+            self.reason(Some(id), ReasonKind::Upstream, self.log.address(*origin));
         }
     }
 
@@ -150,7 +148,7 @@ impl Gatherer<'_> {
             let holds = |text: &str| stands_whole_in(value, text);
             attribute.new_text().is_some_and(holds) && !attribute.old_text().is_some_and(holds)
         };
-        let planned = self.trace.listed_by(vertex, ValueSource::Plan);
+        let planned = self.log.listed_by(vertex, ValueSource::Plan);
         let is_edited = vertex
             .planned_action()
             .is_some_and(|action| action == Action::Update || action.replaces());
@@ -161,13 +159,13 @@ impl Gatherer<'_> {
             if let Some(variable) = argument.vertex
                 && planned.clone().any(|edit| is_new_in(&argument.value, edit))
             {
-                self.reason(Some(id), ReasonKind::Upstream, self.trace.address(variable));
+                self.reason(Some(id), ReasonKind::Upstream, self.log.address(variable));
             }
         }
     }
 
     pub(super) fn reason(&mut self, vertex: Option<VertexId>, kind: ReasonKind, subject: &str) {
-        let subject = match self.trace.vertices.get_index_of(subject) {
+        let subject = match self.log.vertices.get_index_of(subject) {
             Some(named) => self.addresses[named].identity().clone(),
             None => self
                 .normalizer

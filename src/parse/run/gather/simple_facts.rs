@@ -16,12 +16,12 @@ use crate::parse::terraform::{Milestone, Printed, RAN, state_edits};
 
 impl Gatherer<'_> {
     pub(super) fn simple_facts(&mut self) {
-        let trace = self.trace;
-        let has_printed_edits = trace
+        let log = self.log;
+        let has_printed_edits = log
             .simple_facts(FactKind::StateEdit)
             .any(|edit| edit.name != state_edits::ASKED);
-        for simple_fact in &trace.simple_facts {
-            if trace.is_test() && simple_fact.fact_kind != FactKind::Test {
+        for simple_fact in &log.simple_facts {
+            if log.is_test() && simple_fact.fact_kind != FactKind::Test {
                 continue;
             }
             let plain = || Value::String(self.normalizer.quote(&simple_fact.value).into());
@@ -32,7 +32,7 @@ impl Gatherer<'_> {
                 FactKind::Provisioner | FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
                     continue;
                 }
-                FactKind::Test if simple_fact.value == RAN && trace.has(Milestone::TestShown) => {
+                FactKind::Test if simple_fact.value == RAN && log.has(Milestone::TestShown) => {
                     continue;
                 }
                 FactKind::StateEdit
@@ -62,7 +62,7 @@ impl Gatherer<'_> {
                     (Walk::Setup, self.masked(&printed, "", mask_level))
                 }
                 FactKind::ProviderConfig => {
-                    vertex = vertex.map(|id| trace.block_of(id));
+                    vertex = vertex.map(|id| log.block_of(id));
                     (Walk::Plan, plain())
                 }
                 FactKind::IgnoredFailure => (simple_fact.walk, self.last_output(simple_fact)),
@@ -103,9 +103,9 @@ impl Gatherer<'_> {
     /// Adds each instance's provisioner commands, numbered in order. A command that Terraform does
     /// not print becomes a sensitive value.
     pub(super) fn provisioners(&mut self) {
-        let trace = self.trace;
+        let log = self.log;
         let mut by_vertex: IndexMap<VertexId, Vec<&SimpleFact>> = IndexMap::new();
-        for simple_fact in trace.simple_facts(FactKind::Provisioner) {
+        for simple_fact in log.simple_facts(FactKind::Provisioner) {
             let Some(id) = simple_fact.vertex else {
                 continue;
             };
@@ -120,7 +120,7 @@ impl Gatherer<'_> {
         for (id, simple_facts) in by_vertex {
             // A generated key is recognised and masked by its shape. Only a hidden value that can
             // look like any word makes the command uncertain.
-            let provenance = self.provenances[trace.block_of(id)];
+            let provenance = self.provenances[log.block_of(id)];
             let provenance = Provenance {
                 is_hidden: provenance.is_hidden && provenance.has_plain_hidden,
                 ..provenance
@@ -156,12 +156,12 @@ impl Gatherer<'_> {
     /// Adds a fact for each piece of output that no reader recognised. A line of text is named by
     /// its masked words. JSON is named by its key, and its content is treated as a secret.
     pub(super) fn unrecognised(&mut self) {
-        let trace = self.trace;
+        let log = self.log;
         for fact_kind in [FactKind::Unrecognised, FactKind::UnrecognisedOutput] {
-            for simple_fact in trace.simple_facts(fact_kind) {
+            for simple_fact in log.simple_facts(fact_kind) {
                 // If records are split across lines, an unknown line may be a piece of one. Then
                 // trust only a plan's comments, which start with `# `.
-                if trace.has_torn_lines() && !simple_fact.value.starts_with("# ") {
+                if log.has_torn_lines() && !simple_fact.value.starts_with("# ") {
                     continue;
                 }
                 let (name, value) = if simple_fact.name.is_empty() {
@@ -175,7 +175,7 @@ impl Gatherer<'_> {
                 let name = self.normalizer.normalize(name, MaskLevel::Line);
                 let fact = Fact::new(
                     Content::Value(value),
-                    trace.walk_at(simple_fact.line).max(Walk::Plan),
+                    log.walk_at(simple_fact.line).max(Walk::Plan),
                     Some(simple_fact.line),
                 );
                 self.add_named(simple_fact.vertex, fact_kind, name, fact);
@@ -193,14 +193,14 @@ impl Gatherer<'_> {
     fn last_output(&self, failure: &SimpleFact) -> Value {
         let visit = failure
             .vertex
-            .and_then(|id| self.trace.vertices[id].visit(failure.walk));
+            .and_then(|id| self.log.vertices[id].visit(failure.walk));
         let mut printed = visit
             .into_iter()
             .flat_map(|visit| &visit.steps)
             .filter(|step| step.level.is_none() && step.line < failure.line);
         let output = printed
             .next_back()
-            .and_then(|step| self.trace.text(step.text).split_once("): "));
+            .and_then(|step| self.log.text(step.text).split_once("): "));
         output.map_or(Value::Uncertain, |(_, output)| {
             Value::String(self.normalizer.normalize(output, MaskLevel::Line).into())
         })

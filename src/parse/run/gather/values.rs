@@ -21,9 +21,9 @@ impl Gatherer<'_> {
         if vertex.layout.kind == VertexKind::Output {
             return self.output(id, vertex, provenance);
         }
-        let trace = self.trace;
-        let listed = |source| trace.listed_by(vertex, source);
-        if vertex.listing.has(ValueSource::Drift) {
+        let log = self.log;
+        let listed = |source| log.listed_by(vertex, source);
+        if vertex.attribute_list.has(ValueSource::Drift) {
             self.attributes(
                 id,
                 FactKind::Drift,
@@ -37,13 +37,13 @@ impl Gatherer<'_> {
             );
         }
         // Only the source with the highest precedence counts.
-        match vertex.listing.sources().next_back() {
+        match vertex.attribute_list.sources().next_back() {
             None | Some(ValueSource::Drift) => {}
             Some(source @ ValueSource::Applying) => {
                 // If the start of the log is missing, so are the references.
                 let provenance = Provenance {
-                    is_derived: provenance.is_derived || trace.is_tail(),
-                    is_assigned: provenance.is_assigned || trace.is_tail(),
+                    is_derived: provenance.is_derived || log.is_tail(),
+                    is_assigned: provenance.is_assigned || log.is_tail(),
                     ..provenance
                 };
                 self.attributes(
@@ -76,7 +76,7 @@ impl Gatherer<'_> {
     }
 
     fn data_source_id(&mut self, id: VertexId, vertex: &Vertex, provenance: Provenance) {
-        if let Some((result, line)) = self.trace.new_id(vertex) {
+        if let Some((result, line)) = self.log.new_id(vertex) {
             // Many data sources use a checksum of their arguments, the time or the account number
             // as their id. So an id that is a number, or that may depend on a resource, is
             // uncertain.
@@ -86,7 +86,7 @@ impl Gatherer<'_> {
             } else {
                 Printed::Uncertain
             };
-            let is_deferred = self.trace.span(Walk::Plan).is_none()
+            let is_deferred = self.log.span(Walk::Plan).is_none()
                 || vertex.planned.is_some_and(|planned| {
                     planned.action == Action::Read && planned.source == PlanSource::Shown
                 });
@@ -110,8 +110,8 @@ impl Gatherer<'_> {
     }
 
     fn output(&mut self, id: VertexId, vertex: &Vertex, provenance: Provenance) {
-        let trace = self.trace;
-        let listed = |source| trace.listed_by(vertex, source);
+        let log = self.log;
+        let listed = |source| log.listed_by(vertex, source);
         // Skip the planned outputs of a destroy. It only repeats the old values, and its log does
         // not show which of them were generated.
         let planned = if self.is_destroy() {
@@ -181,7 +181,7 @@ impl Gatherer<'_> {
             return Value::Sensitive(None);
         }
         let may_hide_generated =
-            provenance.is_hidden || provenance.is_derived && self.trace.is_tail();
+            provenance.is_hidden || provenance.is_derived && self.log.is_tail();
         match masked.text() {
             Some(text) if provenance.has_secret && text.digest.is_some() => {
                 masked.map(&|_| Safe::secret().into())
@@ -218,7 +218,7 @@ impl Gatherer<'_> {
         let masked = value.map(&mask);
         // If the start of the log is missing, an id-like token may be a generated id that was
         // printed in the missing part.
-        let is_doubtful = self.trace.is_tail()
+        let is_doubtful = self.log.is_tail()
             && masked
                 .text()
                 .is_some_and(|text| tokens(&text.shown).any(is_opaque));

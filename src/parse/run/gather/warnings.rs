@@ -26,7 +26,7 @@ impl Gatherer<'_> {
     /// Adds facts from the WARN records in which Terraform says that a provider returned an
     /// unexpected value for this vertex, and carries on.
     pub(super) fn sdk_warnings(&mut self, id: VertexId, vertex: &Vertex) {
-        let trace = self.trace;
+        let log = self.log;
         // An update also changes values that the server computes, such as a revision, although the
         // plan kept them. So in an apply, count an attribute only if the resource was created or
         // the plan asked for the value.
@@ -34,7 +34,7 @@ impl Gatherer<'_> {
             .applied
             .iter()
             .any(|(action, _)| *action == Some(Action::Create));
-        let planned = trace.listed_by(vertex, ValueSource::Plan);
+        let planned = log.listed_by(vertex, ValueSource::Plan);
         let was_asked = |it: &Attribute| {
             is_created
                 || planned
@@ -47,7 +47,7 @@ impl Gatherer<'_> {
                 .iter()
                 .filter(|step| step.level >= Some(Level::Warn))
             {
-                let text = trace.text(step.text);
+                let text = log.text(step.text);
                 if visit.walk.phase() == Walk::Plan {
                     self.drifted_attributes(id, text, step.line);
                 }
@@ -73,7 +73,7 @@ impl Gatherer<'_> {
         let normalizer = self.normalizer;
         // In a refresh-only run without terminal output, these warnings are the only record of
         // changes made outside Terraform.
-        let fact_kind = if self.trace.has(Milestone::RefreshOnly) && !self.trace.has_ui() {
+        let fact_kind = if self.log.has(Milestone::RefreshOnly) && !self.log.has_ui() {
             FactKind::Drift
         } else {
             FactKind::RefreshWarning
@@ -96,12 +96,12 @@ impl Gatherer<'_> {
     pub(super) fn failed_checks(&mut self) {
         let mut checks: BTreeMap<_, (_, BTreeSet<_>)> = BTreeMap::new();
         for warning in self
-            .trace
+            .log
             .problems
             .iter()
             .filter(|it| messages::is_failed_check(&it.problem.summary))
         {
-            let placed = diagnostics::placed(self.trace, warning.clone())
+            let placed = diagnostics::placed(self.log, warning.clone())
                 .vertex
                 .map(|id| self.addresses[id].block().clone());
             let named = || {
@@ -141,7 +141,7 @@ impl Gatherer<'_> {
     /// detail.
     pub(super) fn warning_details(&mut self) {
         let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
-        for warning in &self.trace.problems {
+        for warning in &self.log.problems {
             let problem = &warning.problem;
             let is_left_out = messages::is_failed_check(&problem.summary)
                 || messages::is_about_installation(&problem.summary)
@@ -182,20 +182,20 @@ impl Gatherer<'_> {
     /// The vertex that a warning is about. A provider names only a resource type, so then it is the
     /// first instance of that type.
     fn vertex_of(&self, warning: &LocatedDiagnostic) -> Option<VertexId> {
-        let trace = self.trace;
-        if let Some(vertex) = diagnostics::placed(trace, warning.clone()).vertex {
+        let log = self.log;
+        if let Some(vertex) = diagnostics::placed(log, warning.clone()).vertex {
             return Some(vertex);
         }
         let resource_type = warning.problem.resource_type.as_deref()?;
-        let ids = trace.leaves().map(|(id, ..)| id);
-        ids.filter(|id| trace.resource_type(*id) == Some(resource_type))
-            .min_by_key(|id| trace.address(*id))
+        let ids = log.leaves().map(|(id, ..)| id);
+        ids.filter(|id| log.resource_type(*id) == Some(resource_type))
+            .min_by_key(|id| log.address(*id))
     }
 
     /// Adds one fact for each distinct warning summary.
     pub(super) fn warnings(&mut self) {
-        let trace = self.trace;
-        let warnings = trace.problems.iter().filter(|it| {
+        let log = self.log;
+        let warnings = log.problems.iter().filter(|it| {
             it.problem.is_warning && !messages::is_about_installation(&it.problem.summary)
         });
         let mut first_logged = foldhash::HashMap::default();

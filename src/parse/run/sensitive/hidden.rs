@@ -35,7 +35,7 @@ pub(super) struct Hidden<'a> {
 
 impl<'a> Hidden<'a> {
     pub(super) fn new(
-        traces: &'a CommandLogs,
+        logs: &'a CommandLogs,
         sightings: &Sightings,
         presumption: Presumption,
     ) -> Self {
@@ -48,34 +48,34 @@ impl<'a> Hidden<'a> {
             has_sensitive_value: false,
             copies: HashMap::default(),
         };
-        for trace in traces {
-            hidden.add_sensitive_attributes(trace);
-            hidden.add_sensitive_blocks(trace, sightings);
-            hidden.add_unchanged_attributes(trace);
+        for log in logs {
+            hidden.add_sensitive_attributes(log);
+            hidden.add_sensitive_blocks(log, sightings);
+            hidden.add_unchanged_attributes(log);
         }
         if presumption == Presumption::UnlessPlansShow {
-            hidden.add_unplanned(traces);
+            hidden.add_unplanned(logs);
         }
         hidden
     }
 
     /// Notes the attributes that a plan hides, as in `+ bindpass = (sensitive value)`. A
     /// `(write-only attribute)` counts too; it is parsed as `Uncertain`.
-    fn add_sensitive_attributes(&mut self, trace: &'a CommandLog) {
+    fn add_sensitive_attributes(&mut self, log: &'a CommandLog) {
         let is_sensitive = |before: Option<&Printed>, after: &After| {
             let is_hidden = |value: &Printed| value.is_sensitive() || *value == Printed::Uncertain;
             before.is_some_and(is_hidden) || matches!(after, After::Set(value) if is_hidden(value))
         };
         // Instances share their attributes, so this is much quicker than going through each vertex.
-        let mut attributes = trace.attributes.iter();
+        let mut attributes = log.attributes.iter();
         if !attributes.any(|it| is_sensitive(it.before.as_ref(), &it.after)) {
             return;
         }
-        for (id, address, vertex) in trace.leaves() {
-            let Some(resource_type) = trace.resource_type(id) else {
+        for (id, address, vertex) in log.leaves() {
+            let Some(resource_type) = log.resource_type(id) else {
                 continue;
             };
-            for listed in trace.listed(vertex) {
+            for listed in log.listed(vertex) {
                 if !is_sensitive(listed.before, listed.after) {
                     continue;
                 }
@@ -92,15 +92,15 @@ impl<'a> Hidden<'a> {
     }
 
     /// A sensitive block belongs to the resource whose plan began last before it.
-    fn add_sensitive_blocks(&mut self, trace: &'a CommandLog, sightings: &Sightings) {
-        let lines = trace.first_line..=trace.last_line;
+    fn add_sensitive_blocks(&mut self, log: &'a CommandLog, sightings: &Sightings) {
+        let lines = log.first_line..=log.last_line;
         let mut blocks = sightings.sensitive_blocks.range(lines).peekable();
         if blocks.peek().is_none() {
             return;
         }
-        let mut headings: Vec<_> = trace
+        let mut headings: Vec<_> = log
             .leaves()
-            .filter_map(|(id, _, vertex)| Some((vertex.planned?.line, trace.resource_type(id)?)))
+            .filter_map(|(id, _, vertex)| Some((vertex.planned?.line, log.resource_type(id)?)))
             .collect();
         headings.sort_unstable();
         for block in blocks {
@@ -115,21 +115,21 @@ impl<'a> Hidden<'a> {
     /// Notes the updated and replaced resources, whose plans say
     /// `# (5 unchanged attributes hidden)`. Any of those attributes may be sensitive, and the
     /// provider sends them again.
-    fn add_unchanged_attributes(&mut self, trace: &'a CommandLog) {
-        for (id, address, vertex) in trace.leaves() {
+    fn add_unchanged_attributes(&mut self, log: &'a CommandLog) {
+        for (id, address, vertex) in log.leaves() {
             let keeps_attributes = vertex
                 .planned_action()
                 .is_some_and(|action| action == Action::Update || action.replaces());
             if keeps_attributes
                 && is_printed(vertex)
-                && let Some(resource_type) = trace.resource_type(id)
+                && let Some(resource_type) = log.resource_type(id)
             {
                 self.add(resource_type, None);
                 // Only `scrub` hides these copies. A report keeps their old values, which it needs
                 // to distinguish one change from another.
                 if self.presumption == Presumption::UnlessPlansShow {
                     self.add_copies(address, resource_type, |source| {
-                        let mut listed = trace.listed(vertex);
+                        let mut listed = log.listed(vertex);
                         !listed.any(|it| top_attribute(it.path.as_str()) == source)
                     });
                 }
@@ -150,12 +150,12 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    fn add_unplanned(&mut self, traces: &'a CommandLogs) {
+    fn add_unplanned(&mut self, logs: &'a CommandLogs) {
         let resources = || {
-            traces.iter().flat_map(|trace| {
-                trace.leaves().filter_map(|(id, address, vertex)| {
-                    let instance = (trace.unit.as_str(), address);
-                    Some((instance, trace.resource_type(id)?, vertex))
+            logs.iter().flat_map(|log| {
+                log.leaves().filter_map(|(id, address, vertex)| {
+                    let instance = (log.unit.as_str(), address);
+                    Some((instance, log.resource_type(id)?, vertex))
                 })
             })
         };
@@ -209,20 +209,20 @@ impl<'a> Hidden<'a> {
 
     /// The names of the hidden attributes that apply to a call, or `None` if no sensitive value can
     /// be in it.
-    pub(super) fn in_call(&self, trace: &CommandLog, call: &Call) -> Option<&HiddenNames> {
+    pub(super) fn in_call(&self, log: &CommandLog, call: &Call) -> Option<&HiddenNames> {
         if call.source.provider == BACKEND {
             return None;
         }
         if call.source.resource_type.is_none()
-            && let Some(names) = call.owner.and_then(|owner| self.in_vertex(trace, owner))
+            && let Some(names) = call.owner.and_then(|owner| self.in_vertex(log, owner))
         {
             return Some(names);
         }
         self.in_provider(&call.source.provider, call.source.resource_type.as_deref())
     }
 
-    pub(super) fn in_vertex(&self, trace: &CommandLog, id: VertexId) -> Option<&HiddenNames> {
-        self.in_provider("", Some(trace.resource_type(id)?))
+    pub(super) fn in_vertex(&self, log: &CommandLog, id: VertexId) -> Option<&HiddenNames> {
+        self.in_provider("", Some(log.resource_type(id)?))
     }
 
     /// Like `in_call`, for a provider's log line, which may name a resource type.
@@ -251,7 +251,9 @@ fn is_printed(vertex: &Vertex) -> bool {
         ValueSource::FlatPlan,
         ValueSource::Applying,
     ];
-    sources.into_iter().any(|source| vertex.listing.has(source))
+    sources
+        .into_iter()
+        .any(|source| vertex.attribute_list.has(source))
 }
 
 fn top_attribute(path: &str) -> &str {

@@ -42,22 +42,22 @@ pub(crate) enum Presumption {
 
 /// Adds the presumed secrets of one log to the known ones.
 pub(super) fn presume(
-    traces: &CommandLogs,
+    logs: &CommandLogs,
     sightings: &Sightings,
     presumption: Presumption,
     secrets: &mut Secrets,
 ) {
-    let hidden = Hidden::new(traces, sightings, presumption);
+    let hidden = Hidden::new(logs, sightings, presumption);
     let mut suspects = Suspects::default();
-    for trace in traces {
-        for call in &trace.calls {
-            in_call(trace, call, &hidden, &mut suspects);
+    for log in logs {
+        for call in &log.calls {
+            in_call(log, call, &hidden, &mut suspects);
         }
     }
-    for trace in traces {
-        in_dumps(trace, &hidden, &mut suspects);
-        in_copies(trace, &hidden, &mut suspects);
-        provisioners::in_suppressed_errors(trace, &mut suspects);
+    for log in logs {
+        in_dumps(log, &hidden, &mut suspects);
+        in_copies(log, &hidden, &mut suspects);
+        provisioners::in_suppressed_errors(log, &mut suspects);
     }
     if hidden.covers_state_dumps() {
         for dump in &sightings.state_dumps {
@@ -82,8 +82,8 @@ pub(super) fn presume(
     if suspects.is_empty() {
         return;
     }
-    for trace in traces {
-        clear_public(trace, &hidden, &mut suspects);
+    for log in logs {
+        clear_public(log, &hidden, &mut suspects);
     }
     suspects.add_to(secrets);
 }
@@ -122,13 +122,13 @@ pub(super) fn in_unplanned_response(
 }
 
 /// Adds the values in a request and its response, if a sensitive value can be among them.
-fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     // A state holds every sensitive value of every resource, whoever uploads or fetches it.
     let is_state_call = call.request.is_state
         || call.source.provider == BACKEND && super::secrets::may_be_state(&call.response);
     let names = if is_state_call {
         hidden.all_names()
-    } else if let Some(names) = hidden.in_call(trace, call) {
+    } else if let Some(names) = hidden.in_call(log, call) {
         names
     } else {
         return;
@@ -159,36 +159,32 @@ fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut 
 
 /// The Go values that a provider prints about a resource, and those that Terraform quotes when a
 /// provider's answer is not what it expected.
-fn in_dumps(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     if hidden.is_empty() {
         return;
     }
     let mut seen = foldhash::HashSet::default();
-    for logged in &trace.provider_steps {
-        let resource_type = logged.resource_type.map(|name| trace.text(name));
-        if let Some(names) = hidden.in_provider(trace.text(logged.provider), resource_type)
+    for logged in &log.provider_steps {
+        let resource_type = logged.resource_type.map(|name| log.text(name));
+        if let Some(names) = hidden.in_provider(log.text(logged.provider), resource_type)
             && seen.insert(logged.step.text)
         {
-            in_go_strings(trace.text(logged.step.text), names, suspects);
+            in_go_strings(log.text(logged.step.text), names, suspects);
         }
     }
-    let warnings = trace
-        .vertices
-        .values()
-        .enumerate()
-        .flat_map(|(id, vertex)| {
-            let steps = vertex.visits.iter().flat_map(|visit| &visit.steps);
-            steps
-                .filter(|step| step.level >= Some(Level::Warn))
-                .map(move |step| (id, trace.text(step.text)))
-        });
-    let errors = trace
+    let warnings = log.vertices.values().enumerate().flat_map(|(id, vertex)| {
+        let steps = vertex.visits.iter().flat_map(|visit| &visit.steps);
+        steps
+            .filter(|step| step.level >= Some(Level::Warn))
+            .map(move |step| (id, log.text(step.text)))
+    });
+    let errors = log
         .problems
         .iter()
         .filter_map(|reported| Some((reported.vertex?, reported.problem.detail.as_str())));
     for (id, text) in warnings.chain(errors) {
         if text.contains("cty.")
-            && let Some(names) = hidden.in_vertex(trace, id)
+            && let Some(names) = hidden.in_vertex(log, id)
         {
             in_go_strings(text, names, suspects);
         }
@@ -233,16 +229,16 @@ fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
 /// + tags     = { + "note" = (sensitive value) }
 /// + tags_all = { + "note" = "in clear" }
 /// ```
-fn in_copies(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn in_copies(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     if !hidden.has_copies() {
         return;
     }
-    for (id, vertex) in trace.vertices.values().enumerate() {
-        let Some(names) = hidden.in_vertex(trace, id) else {
+    for (id, vertex) in log.vertices.values().enumerate() {
+        let Some(names) = hidden.in_vertex(log, id) else {
             continue;
         };
-        for listed in trace.listed(vertex) {
-            if hidden.is_copy(trace.address(id), listed.path.as_str()) {
+        for listed in log.listed(vertex) {
+            if hidden.is_copy(log.address(id), listed.path.as_str()) {
                 for text in listed.old_text().into_iter().chain(listed.new_text()) {
                     leaves::in_text(listed.path.split_last().1, text, &mut |leaf| {
                         suspects.add(leaf, ValueOrigin::Returned, names);
@@ -254,15 +250,15 @@ fn in_copies(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
 }
 
 /// Clears the suspects that Terraform itself prints, and those that only say which object is meant.
-fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn clear_public(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     let mut is_cleared = foldhash::HashSet::default();
-    for vertex in (0..trace.vertices.len()).filter_map(|id| trace.view(id)) {
+    for vertex in (0..log.vertices.len()).filter_map(|id| log.view(id)) {
         // Instances share most of their attributes, and each needs looking at only once.
         clear_vertex(vertex, suspects, |listed| {
             !hidden.is_copy(vertex.address, listed.path.as_str()) && is_cleared.insert(listed.index)
         });
     }
-    for simple_fact in &trace.simple_facts {
+    for simple_fact in &log.simple_facts {
         match simple_fact.fact_kind {
             FactKind::Import => suspects.clear_id(&simple_fact.value),
             FactKind::Setting => suspects.clear(&simple_fact.value),
@@ -274,7 +270,7 @@ fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects
         }
     }
     let mut last_called = None;
-    for call in &trace.calls {
+    for call in &log.calls {
         let host = call.request.host();
         let called = Some((&call.service, &call.operation, host));
         if std::mem::replace(&mut last_called, called) != called {
@@ -284,7 +280,7 @@ fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects
         }
         suspects.clear_id(&call.request.path());
     }
-    for name in trace.provider_names() {
+    for name in log.provider_names() {
         suspects.clear(name);
     }
 }

@@ -14,10 +14,10 @@ use crate::model::text::{on_one_line, pattern};
 use crate::parse::run::command_log::{CommandLog, VertexId};
 use crate::parse::terraform::messages;
 
-pub(super) fn in_suppressed_errors(trace: &CommandLog, suspects: &mut Suspects) {
-    for reported in &trace.problems {
+pub(super) fn in_suppressed_errors(log: &CommandLog, suspects: &mut Suspects) {
+    for reported in &log.problems {
         let problem = &reported.problem;
-        if !reported.vertex.is_some_and(|id| is_suppressed(trace, id)) {
+        if !reported.vertex.is_some_and(|id| is_suppressed(log, id)) {
             continue;
         }
         // Terraform wraps the message at spaces, and before 0.15 it was all in the summary.
@@ -36,12 +36,12 @@ pub(super) fn in_suppressed_errors(trace: &CommandLog, suspects: &mut Suspects) 
     }
 }
 
-fn is_suppressed(trace: &CommandLog, id: VertexId) -> bool {
-    let mut steps = trace.vertices[id]
+fn is_suppressed(log: &CommandLog, id: VertexId) -> bool {
+    let mut steps = log.vertices[id]
         .visits
         .iter()
         .flat_map(|visit| &visit.steps);
-    steps.any(|step| messages::is_suppressed_output(trace.text(step.text)))
+    steps.any(|step| messages::is_suppressed_output(log.text(step.text)))
 }
 
 /// The words of a shell command, without its programs, flags, redirections and variables.
