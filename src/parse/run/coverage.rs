@@ -432,8 +432,8 @@ impl<'a> LogContents<'a> {
 
     /// Whether a failed check is printed without its messages, as under `-compact-warnings`.
     fn has_compact_checks(&self) -> bool {
-        self.log.problems.iter().any(|it| {
-            messages::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty()
+        self.log.diagnostics.iter().any(|it| {
+            messages::is_failed_check(&it.diagnostic.summary) && it.diagnostic.detail.is_empty()
         })
     }
 }

@@ -69,7 +69,7 @@ fn merge_printed(log: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<Loca
         };
         is_matched[index] = true;
         let error = &mut logged[index];
-        error.problem = shown.problem.clone();
+        error.diagnostic = shown.diagnostic.clone();
         if shown.vertex.is_some() {
             error.vertex = shown.vertex;
             error.is_guess = false;
@@ -83,17 +83,20 @@ fn merge_printed(log: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<Loca
 fn add_provider_details(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     let mut details_by_summary: HashMap<&str, Vec<&String>> = HashMap::default();
     for error in log.errors_from(DiagnosticOrigin::Provider) {
-        let summary = first_line(&error.problem.summary);
+        let summary = first_line(&error.diagnostic.summary);
         details_by_summary
             .entry(summary)
             .or_default()
-            .push(&error.problem.detail);
+            .push(&error.diagnostic.detail);
     }
-    for error in errors.iter_mut().filter(|it| it.problem.detail.is_empty()) {
-        if let Some(details) = details_by_summary.get(error.problem.summary.as_str())
+    for error in errors
+        .iter_mut()
+        .filter(|it| it.diagnostic.detail.is_empty())
+    {
+        if let Some(details) = details_by_summary.get(error.diagnostic.summary.as_str())
             && let Ok(detail) = details.iter().take(MAX_MATCHED_BY_TEXT).all_equal_value()
         {
-            error.problem.detail.clone_from(detail);
+            error.diagnostic.detail.clone_from(detail);
         }
     }
 }
@@ -101,10 +104,10 @@ fn add_provider_details(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
 /// Finds the vertex of errors that name none, from the ids in their messages.
 fn place_by_quoted_ids(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     let unplaced = errors.iter_mut().filter(|error| {
-        error.problem.block.is_none() && (error.vertex.is_none() || error.is_guess)
+        error.diagnostic.block.is_none() && (error.vertex.is_none() || error.is_guess)
     });
     for error in unplaced.take(MAX_MATCHED_BY_TEXT) {
-        if let Some(vertex) = by_quoted_id(log, &error.problem) {
+        if let Some(vertex) = by_quoted_id(log, &error.diagnostic) {
             error.vertex = Some(vertex);
             error.is_guess = false;
         }
@@ -113,9 +116,9 @@ fn place_by_quoted_ids(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
 
 /// The instance that began a change, never finished it, and has its id in the error's message.
 /// `None` unless there is exactly one.
-fn by_quoted_id(log: &CommandLog, problem: &Diagnostic) -> Option<VertexId> {
+fn by_quoted_id(log: &CommandLog, diagnostic: &Diagnostic) -> Option<VertexId> {
     let is_separator = |c: char| c.is_whitespace() || "()[]\"',;".contains(c);
-    let words: HashSet<_> = [problem.summary.as_str(), &problem.detail]
+    let words: HashSet<_> = [diagnostic.summary.as_str(), &diagnostic.detail]
         .into_iter()
         .flat_map(|text| text.split(is_separator))
         .map(|word| word.trim_end_matches([':', '.']))
@@ -146,11 +149,11 @@ fn backend_error(log: &CommandLog) -> Option<LocatedDiagnostic> {
         |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
     let mut last_tries = calls.filter(|call| seen.insert((&call.operation, call.request.path())));
     let call = last_tries.find(|call| call.has_failed() && !is_routine(call))?;
-    let logged = log.problems.iter().rfind(|it| {
-        it.problem.origin == DiagnosticOrigin::Backend && it.problem.rpc == call.source.rpc
+    let logged = log.diagnostics.iter().rfind(|it| {
+        it.diagnostic.origin == DiagnosticOrigin::Backend && it.diagnostic.rpc == call.source.rpc
     });
-    let problem = match logged {
-        Some(logged) => logged.problem.clone(),
+    let diagnostic = match logged {
+        Some(logged) => logged.diagnostic.clone(),
         None => Diagnostic {
             origin: DiagnosticOrigin::Backend,
             summary: call.title().into(),
@@ -161,7 +164,7 @@ fn backend_error(log: &CommandLog) -> Option<LocatedDiagnostic> {
     Some(LocatedDiagnostic {
         line: call.response_line.unwrap_or(call.line),
         walk: call.walk,
-        problem,
+        diagnostic,
         ..LocatedDiagnostic::default()
     })
 }
@@ -173,7 +176,7 @@ fn distinct<'a>(
     errors: impl Iterator<Item = &'a LocatedDiagnostic>,
 ) -> Vec<&'a LocatedDiagnostic> {
     let errors: Vec<_> = errors.collect();
-    let summary = |error: &'a LocatedDiagnostic| error.problem.summary.as_str();
+    let summary = |error: &'a LocatedDiagnostic| error.diagnostic.summary.as_str();
     let named: HashSet<&str> = errors
         .iter()
         .filter(|error| error.vertex.is_some() && !error.is_guess)
@@ -189,7 +192,7 @@ fn distinct<'a>(
 
     let mut seen = HashSet::default();
     let is_kept = |error: &&'a LocatedDiagnostic| {
-        let is_logged = error.problem.origin == DiagnosticOrigin::Logged;
+        let is_logged = error.diagnostic.origin == DiagnosticOrigin::Logged;
         let is_vaguer = is_logged
             && (error.is_guess || error.vertex.is_none())
             && named.contains(summary(error));
@@ -197,25 +200,25 @@ fn distinct<'a>(
             && error
                 .vertex
                 .is_some_and(|vertex| of_instances.contains(&(vertex, summary(error))));
-        let detail = (!is_logged).then_some((&error.problem.detail, &error.problem.source));
+        let detail = (!is_logged).then_some((&error.diagnostic.detail, &error.diagnostic.source));
         !is_vaguer && !is_parents_copy && seen.insert((error.vertex, summary(error), detail))
     };
     errors.into_iter().filter(is_kept).collect()
 }
 
 fn is_same_error(log: &CommandLog, logged: &LocatedDiagnostic, shown: &LocatedDiagnostic) -> bool {
-    if messages::is_placeholder(&logged.problem.summary) {
+    if messages::is_placeholder(&logged.diagnostic.summary) {
         return true;
     }
     if !logged.is_guess && !could_be_same_vertex(log, logged, shown) {
         return false;
     }
-    if logged.problem.summary == shown.problem.summary {
+    if logged.diagnostic.summary == shown.diagnostic.summary {
         return true;
     }
     // Before 0.14 the logged line is the summary and the detail run together.
-    let logged = on_one_line(&logged.problem.summary);
-    let shown = on_one_line(first_line(&shown.problem.summary));
+    let logged = on_one_line(&logged.diagnostic.summary);
+    let shown = on_one_line(first_line(&shown.diagnostic.summary));
     logged.contains(&shown) || shown.contains(&logged)
 }
 
@@ -224,7 +227,7 @@ fn could_be_same_vertex(
     logged: &LocatedDiagnostic,
     shown: &LocatedDiagnostic,
 ) -> bool {
-    match (logged.vertex, shown.vertex, &shown.problem.block) {
+    match (logged.vertex, shown.vertex, &shown.diagnostic.block) {
         (Some(logged), Some(shown), _) => logged == shown || logged == log.block_of(shown),
         (Some(logged), None, Some(block)) => is_in_block(log, log.block_of(logged), block),
         _ => true,
@@ -239,14 +242,14 @@ fn is_in_block(log: &CommandLog, vertex: VertexId, block: &str) -> bool {
 /// Fills in the vertex of a printed diagnostic from the block in its source snippet, if exactly one
 /// block has that name.
 pub(super) fn placed(log: &CommandLog, mut shown: LocatedDiagnostic) -> LocatedDiagnostic {
-    if let (None, Some(block)) = (shown.vertex, &shown.problem.block) {
+    if let (None, Some(block)) = (shown.vertex, &shown.diagnostic.block) {
         let blocks = log.blocks().filter(|id| log.local_part(*id) == block);
         shown.vertex = blocks.exactly_one().ok();
     }
     // Terminal output alone shows no walks. Unless the detail indicates one, assume that an error
     // in the configuration was found while planning.
-    if log.walks.is_empty() && log.tool.is_none() && shown.problem.block.is_some() {
-        shown.walk = stack_frames::walk_of_call(&shown.problem.detail).unwrap_or(Walk::Plan);
+    if log.walks.is_empty() && log.tool.is_none() && shown.diagnostic.block.is_some() {
+        shown.walk = stack_frames::walk_of_call(&shown.diagnostic.detail).unwrap_or(Walk::Plan);
     }
     shown
 }
@@ -256,7 +259,7 @@ fn with_owner(log: &CommandLog, mut error: LocatedDiagnostic) -> LocatedDiagnost
     error.vertex = log
         .calls
         .iter()
-        .rfind(|call| call.source.rpc.is_some() && call.source.rpc == error.problem.rpc)
+        .rfind(|call| call.source.rpc.is_some() && call.source.rpc == error.diagnostic.rpc)
         .and_then(|call| call.owner);
     error
 }
@@ -274,7 +277,7 @@ mod tests {
             let vertex = error.vertex.map_or("-", |id| log.address(id));
             found.push(format!(
                 "{vertex}: {}: {}",
-                error.problem.summary, error.problem.detail
+                error.diagnostic.summary, error.diagnostic.detail
             ));
         }
         found

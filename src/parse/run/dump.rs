@@ -162,13 +162,13 @@ fn described(event: &Event<'_>) -> Option<String> {
         Event::Prompted(question) => format!("prompt {question}"),
         Event::StepFailed(words) => format!("failed step {words}"),
         Event::Elided => "gap".to_owned(),
-        Event::Diagnostic(problem) => {
-            let kind = if problem.is_warning {
+        Event::Diagnostic(diagnostic) => {
+            let kind = if diagnostic.is_warning {
                 "warning"
             } else {
                 "error"
             };
-            format!("{kind} {:?} {}", problem.origin, problem.summary)
+            format!("{kind} {:?} {}", diagnostic.origin, diagnostic.summary)
         }
         Event::Panic(panic) => format!("panic {}", panic.message),
         Event::Unwound { rpc } => format!("unwound {rpc}"),

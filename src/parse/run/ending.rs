@@ -70,7 +70,7 @@ fn last_sign_of_failure(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Optio
     // Count only errors printed to the terminal, because plugins log errors as they are shut down.
     let shown = errors
         .iter()
-        .filter(|error| error.problem.origin == DiagnosticOrigin::Shown);
+        .filter(|error| error.diagnostic.origin == DiagnosticOrigin::Shown);
     let panic = log.panic.as_ref().filter(|panic| panic.provider.is_none());
     milestones
         .into_iter()
@@ -98,9 +98,9 @@ fn has_visit_that(log: &CommandLog, result: VisitResult) -> bool {
 }
 
 fn plugin_deaths(log: &CommandLog) -> impl Iterator<Item = &LocatedDiagnostic> {
-    log.problems
+    log.diagnostics
         .iter()
-        .filter(|it| it.problem.origin == DiagnosticOrigin::PluginDeath)
+        .filter(|it| it.diagnostic.origin == DiagnosticOrigin::PluginDeath)
 }
 
 /// Whether an error such as `Plugin did not respond` says that a provider died, or one died and
@@ -108,13 +108,13 @@ fn plugin_deaths(log: &CommandLog) -> impl Iterator<Item = &LocatedDiagnostic> {
 fn has_lost_provider(log: &CommandLog, errors: &[LocatedDiagnostic]) -> bool {
     errors
         .iter()
-        .any(|error| messages::means_lost_provider(&error.problem.summary))
+        .any(|error| messages::means_lost_provider(&error.diagnostic.summary))
         || !errors.is_empty() && plugin_deaths(log).next().is_some()
 }
 
 /// Whether a plugin exited by itself with an error status, and not by a signal.
 fn has_plugin_exited_badly(log: &CommandLog) -> bool {
-    plugin_deaths(log).any(|death| messages::is_exit_status(&death.problem.summary))
+    plugin_deaths(log).any(|death| messages::is_exit_status(&death.diagnostic.summary))
 }
 
 fn has_failed_without_message(log: &CommandLog) -> bool {

@@ -45,7 +45,7 @@ pub(super) struct LogEvidence {
     loose_steps: Vec<(Walk, LoggedStep)>,
     provider_steps: Vec<ProviderStep>,
     calls: Vec<Call>,
-    problems: Vec<LocatedDiagnostic>,
+    diagnostics: Vec<LocatedDiagnostic>,
     has_printed_plan: bool,
     /// The log does not say which values are sensitive, so any may be.
     hides_all_values: bool,
@@ -222,7 +222,7 @@ impl LogEvidence {
             loose_steps: log.loose_steps,
             provider_steps: log.provider_steps,
             calls: log.calls,
-            problems: log.problems,
+            diagnostics: log.diagnostics,
         }
     }
 
@@ -352,19 +352,19 @@ impl LogEvidence {
     }
 
     fn add_diagnostics(&self, found: &mut WantedLogs<'_>) {
-        for located in &self.problems {
-            let level = match located.problem.origin {
+        for located in &self.diagnostics {
+            let level = match located.diagnostic.origin {
                 DiagnosticOrigin::Provider | DiagnosticOrigin::Backend => continue,
                 DiagnosticOrigin::Shown => None,
                 DiagnosticOrigin::Logged | DiagnosticOrigin::PluginDeath => Some(Level::Error),
             };
-            let kind = if located.problem.is_warning {
+            let kind = if located.diagnostic.is_warning {
                 StepKind::Warning
             } else {
                 StepKind::Error
             };
             if let Some(key) = self.key(located.walk, located.vertex, "", found) {
-                let summary = self.normalizer.quote(&located.problem.summary);
+                let summary = self.normalizer.quote(&located.diagnostic.summary);
                 found.add(key, step(located.line, level, kind, summary));
             }
         }

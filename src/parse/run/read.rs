@@ -367,9 +367,9 @@ fn read_entry(
 fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
     let log = &unpaired.log;
     let is_diagnostic = |it: &LocatedDiagnostic| {
-        it.problem.origin != DiagnosticOrigin::Shown
+        it.diagnostic.origin != DiagnosticOrigin::Shown
             || it.vertex.is_some()
-            || it.problem.is_laid_out && !it.problem.is_warning
+            || it.diagnostic.is_laid_out && !it.diagnostic.is_warning
     };
     unpaired.follows_command
         || log.tool.is_some()
@@ -382,7 +382,7 @@ fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
             .provider_steps
             .iter()
             .any(|step| step.rpc.is_some() || log.text(step.provider) == "sdk")
-        || log.problems.iter().any(is_diagnostic)
+        || log.diagnostics.iter().any(is_diagnostic)
         || log.panic.as_ref().is_some_and(|panic| {
             panic.provider.is_some() || log.has(terraform::Milestone::CrashBanner)
         })
@@ -433,5 +433,5 @@ fn is_same_command(earlier: &CommandLog, later: &CommandLog) -> bool {
         && later.last_line - later.first_line == earlier.last_line - earlier.first_line
         && later.texts == earlier.texts
         && later.vertices.keys().eq(earlier.vertices.keys())
-        && later.problems.len() == earlier.problems.len()
+        && later.diagnostics.len() == earlier.diagnostics.len()
 }

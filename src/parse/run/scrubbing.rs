@@ -16,7 +16,7 @@ pub(crate) struct RunFingerprint(Vec<(&'static str, String)>);
 impl RunFingerprint {
     fn of(log: &CommandLog) -> RunFingerprint {
         let errors = diagnostics::errors(log);
-        let warnings = log.problems.iter().filter(|it| it.problem.is_warning);
+        let warnings = log.diagnostics.iter().filter(|it| it.diagnostic.is_warning);
         let vertices = || log.vertices.values();
         let planned = vertices().filter_map(|vertex| vertex.planned_action());
         let applied = vertices().flat_map(|vertex| &vertex.applied);
@@ -116,8 +116,8 @@ impl ParsedLog {
         let details = self
             .logs
             .iter()
-            .flat_map(|log| &log.problems)
-            .map(|it| it.problem.detail.as_str());
+            .flat_map(|log| &log.diagnostics)
+            .map(|it| it.diagnostic.detail.as_str());
         let listed = self
             .logs
             .iter()

@@ -88,7 +88,7 @@ fn in_call(call: &Call, found: &mut BTreeSet<String>) -> Result<(), LimitExceede
 /// `-H 'X-Api-Key: KEY'`. Terraform wraps an error at any space, so the lines are joined first.
 fn in_sentences(log: &CommandLog, found: &mut BTreeSet<String>) {
     let commands = log.simple_facts(FactKind::Provisioner).map(|it| &it.value);
-    let details = log.problems.iter().map(|it| &it.problem.detail);
+    let details = log.diagnostics.iter().map(|it| &it.diagnostic.detail);
     let rules = Redactor::default();
     for text in commands.chain(details).filter(|it| might_hold_secrets(it)) {
         let text = on_one_line(text);

@@ -75,14 +75,14 @@ fn split_address(text: &str) -> Option<(&str, &str)> {
 
 /// Fills in the vertex from the message if no `with ADDRESS,` line gave it, and sorts the members
 /// of a `Cycle: ` error.
-pub(super) fn named(mut problem: Diagnostic) -> Diagnostic {
-    problem.vertex = problem
+pub(super) fn named(mut diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic.vertex = diagnostic
         .vertex
-        .or_else(|| vertex_named_in(&problem.summary, &problem.detail));
-    if let Some(members) = cycle_members(&problem.summary) {
-        problem.summary = ecow::eco_format!("Cycle: {}", members.join(", "));
+        .or_else(|| vertex_named_in(&diagnostic.summary, &diagnostic.detail));
+    if let Some(members) = cycle_members(&diagnostic.summary) {
+        diagnostic.summary = ecow::eco_format!("Cycle: {}", members.join(", "));
     }
-    problem
+    diagnostic
 }
 
 /// Rebuilds the `Cycle: ...` error that the user saw from the log's dump of an invalid graph. The

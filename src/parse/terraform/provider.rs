@@ -156,8 +156,9 @@ impl ProviderReader {
             out.emit(Event::Unwound {
                 rpc: source.rpc.as_deref().unwrap_or(""),
             });
-        } else if let Some(problem) = diagnostic(plugin, record.level, message, &fields, &source) {
-            out.emit(Event::Diagnostic(problem));
+        } else if let Some(diagnostic) = diagnostic(plugin, record.level, message, &fields, &source)
+        {
+            out.emit(Event::Diagnostic(diagnostic));
         } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
         } else if has_no_fields(&fields) && !message.contains('\n') {

@@ -28,12 +28,12 @@ pub(super) fn finished(warning: &str) -> Option<&str> {
 
 /// The path and the description of each attribute in an `... during refresh.` warning.
 pub(crate) fn drifted_attributes(step: &str) -> impl Iterator<Item = (&str, &str)> {
-    let problems = step
+    let diagnostics = step
         .split_once(" during refresh.")
-        .map_or("", |(_, problems)| problems);
-    problems
+        .map_or("", |(_, diagnostics)| diagnostics);
+    diagnostics
         .split(" - .")
-        .filter_map(|problem| problem.split_once(": "))
+        .filter_map(|diagnostic| diagnostic.split_once(": "))
 }
 
 /// The plain values that a provider planned or stored in place of those that it was given.
@@ -41,16 +41,16 @@ pub(crate) fn overridden_attributes(
     step: &str,
     line: LineNumber,
 ) -> impl Iterator<Item = Attribute> {
-    let problems = step
+    let diagnostics = step
         .split_once(", but we are tolerating it")
-        .map_or("", |(_, problems)| problems);
-    let problems = problems.split(" - .").skip(1);
-    problems.filter_map(move |problem| overridden_attribute(problem, line))
+        .map_or("", |(_, diagnostics)| diagnostics);
+    let diagnostics = diagnostics.split(" - .").skip(1);
+    diagnostics.filter_map(move |diagnostic| overridden_attribute(diagnostic, line))
 }
 
 /// Parses `size: planned value X does not match config value Y`, or `size: was Y, but now X`.
-fn overridden_attribute(problem: &str, line: LineNumber) -> Option<Attribute> {
-    let (path, change) = problem.split_once(": ")?;
+fn overridden_attribute(diagnostic: &str, line: LineNumber) -> Option<Attribute> {
+    let (path, change) = diagnostic.split_once(": ")?;
     let (asked, given) = if let Some(rest) = change.strip_prefix("planned value ") {
         // A planned value that equals the prior one is only a difference that the provider
         // suppresses. Count it as a change if the warning says `nor prior value`.

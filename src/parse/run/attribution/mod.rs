@@ -160,27 +160,27 @@ fn groups(log: &CommandLog) -> Groups<'_> {
 fn by_error<'a>(log: &'a CommandLog, groups: &mut Groups<'a>) {
     let mut failed: HashMap<&str, BTreeSet<VertexId>> = HashMap::default();
     for reported in log
-        .problems
+        .diagnostics
         .iter()
-        .filter(|reported| reported.problem.origin != DiagnosticOrigin::Provider)
+        .filter(|reported| reported.diagnostic.origin != DiagnosticOrigin::Provider)
     {
         let vertex = reported
             .vertex
             .filter(|vertex| !log.vertices[*vertex].is_parent);
         failed
-            .entry(first_line(&reported.problem.summary))
+            .entry(first_line(&reported.diagnostic.summary))
             .or_default()
             .extend(vertex);
     }
-    for problem in log
-        .problems
+    for diagnostic in log
+        .diagnostics
         .iter()
-        .map(|reported| &reported.problem)
-        .filter(|problem| !problem.is_warning)
+        .map(|reported| &reported.diagnostic)
+        .filter(|diagnostic| !diagnostic.is_warning)
     {
-        if let Some(rpc) = &problem.rpc
+        if let Some(rpc) = &diagnostic.rpc
             && let Some(group) = groups.get_mut(&GroupKey::Rpc(rpc))
-            && let Some(vertices) = failed.get(first_line(&problem.summary))
+            && let Some(vertices) = failed.get(first_line(&diagnostic.summary))
             && vertices.len() == 1
         {
             group.owner = vertices.first().copied();

@@ -27,7 +27,7 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
     match event {
         // An error or a crash after a line such as `Apply complete!` counts as a new command, so
         // that the earlier success does not hide it.
-        Event::Diagnostic(problem) => !problem.is_warning && has_completed(log),
+        Event::Diagnostic(diagnostic) => !diagnostic.is_warning && has_completed(log),
         Event::Panic(_) | Event::Milestone(Milestone::CrashBanner) => has_completed(log),
         Event::Prompted(_) => has_completed(log) || log.has(Milestone::PlanClosed),
         Event::Milestone(Milestone::TestShown) => is_past_test_start(log),
@@ -73,7 +73,7 @@ fn has_completed(log: &CommandLog) -> bool {
 }
 
 fn has_ended(log: &CommandLog) -> bool {
-    has_completed(log) || log.problems.iter().any(|it| !it.problem.is_warning)
+    has_completed(log) || log.diagnostics.iter().any(|it| !it.diagnostic.is_warning)
 }
 
 fn is_past_planning(log: &CommandLog) -> bool {

@@ -179,7 +179,7 @@ impl Sink for Builder {
             } => self.deposed(line, vertex, key, action, source),
             Event::TestRuns(count) => log.tally.test_runs = Some(count),
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
-            Event::Diagnostic(problem) => self.problem(line, problem),
+            Event::Diagnostic(diagnostic) => self.diagnostic(line, diagnostic),
             Event::Panic(panic) => log.panic = Some(panic),
             Event::Unwound { rpc } => log.unwound_rpc = Some(rpc.into()),
             Event::Http(message) => self.unpaired.messages.push((line, message)),
@@ -422,20 +422,20 @@ impl Builder {
         }
     }
 
-    fn problem(&mut self, line: LineNumber, mut problem: Diagnostic) {
-        let is_logged = problem.origin == DiagnosticOrigin::Logged;
+    fn diagnostic(&mut self, line: LineNumber, mut diagnostic: Diagnostic) {
+        let is_logged = diagnostic.origin == DiagnosticOrigin::Logged;
         if self.in_shadow && is_logged {
             return;
         }
         // At INFO the first walk is not announced. An error at a vertex shows that it has begun.
         if is_logged
-            && problem.vertex.is_some()
+            && diagnostic.vertex.is_some()
             && self.unpaired.log.walks.is_empty()
             && self.unpaired.log.tool.is_some()
         {
             self.reach(line, Walk::Validate);
         }
-        let vertex = problem
+        let vertex = diagnostic
             .vertex
             .as_deref()
             .and_then(|name| self.names.locate(name, &mut self.unpaired.log));
@@ -443,20 +443,22 @@ impl Builder {
         if is_logged {
             match vertex {
                 Some(vertex) => self.end_with_error(line, vertex),
-                None => self.unowned_errors.push(self.unpaired.log.problems.len()),
+                None => self
+                    .unowned_errors
+                    .push(self.unpaired.log.diagnostics.len()),
             }
         }
-        problem.source.shrink_to_fit();
-        match self.summaries.get(&problem.summary) {
-            Some(known) => problem.summary = known.clone(),
-            None => _ = self.summaries.insert(problem.summary.clone()),
+        diagnostic.source.shrink_to_fit();
+        match self.summaries.get(&diagnostic.summary) {
+            Some(known) => diagnostic.summary = known.clone(),
+            None => _ = self.summaries.insert(diagnostic.summary.clone()),
         }
-        self.unpaired.log.problems.push(LocatedDiagnostic {
+        self.unpaired.log.diagnostics.push(LocatedDiagnostic {
             line,
             walk,
             vertex,
             is_guess: false,
-            problem,
+            diagnostic,
         });
     }
 }

@@ -43,8 +43,8 @@ impl PartTracker {
             | Event::Vertex(vertex, Progress::Applying(Some(action))) => {
                 self.add_action(only_active, vertex, action);
             }
-            Event::Diagnostic(ref problem)
-                if !problem.is_warning && problem.origin == DiagnosticOrigin::Logged =>
+            Event::Diagnostic(ref diagnostic)
+                if !diagnostic.is_warning && diagnostic.origin == DiagnosticOrigin::Logged =>
             {
                 if let Some(index) = only_active.or(self.current.len().checked_sub(1))
                     && !self.current[index].is_over

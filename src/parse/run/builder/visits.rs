@@ -106,8 +106,8 @@ impl Builder {
         let log = &mut self.unpaired.log;
         if progress == Progress::EvalLeft {
             for index in self.unowned_errors.drain(..) {
-                log.problems[index].vertex = Some(vertex);
-                log.problems[index].is_guess = true;
+                log.diagnostics[index].vertex = Some(vertex);
+                log.diagnostics[index].is_guess = true;
             }
         }
         // From 0.12 a visit encloses its evaluation, and only the visit counts.

@@ -72,7 +72,7 @@ pub(crate) struct CommandLog {
     pub loose_steps: Vec<(Walk, LoggedStep)>,
     pub provider_steps: Vec<ProviderStep>,
     pub calls: Vec<Call>,
-    pub problems: Vec<LocatedDiagnostic>,
+    pub diagnostics: Vec<LocatedDiagnostic>,
     /// The actions on deposed objects, by their instance and key.
     pub deposed: BTreeMap<(VertexId, Raw), (Action, LineNumber)>,
     /// The lines, such as `...`, at which someone has cut the log.
@@ -189,7 +189,7 @@ pub(crate) struct LocatedDiagnostic {
     pub vertex: Option<VertexId>,
     /// The report names no vertex. `vertex` is a guess: the one whose evaluation ended next.
     pub is_guess: bool,
-    pub problem: Diagnostic,
+    pub diagnostic: Diagnostic,
 }
 
 /// See [`Event::SimpleFact`](crate::parse::terraform::Event::SimpleFact).
@@ -232,9 +232,9 @@ impl CommandLog {
         &self,
         origin: DiagnosticOrigin,
     ) -> impl Iterator<Item = &LocatedDiagnostic> {
-        self.problems
+        self.diagnostics
             .iter()
-            .filter(move |it| it.problem.origin == origin && !it.problem.is_warning)
+            .filter(move |it| it.diagnostic.origin == origin && !it.diagnostic.is_warning)
     }
 
     pub(crate) fn has(&self, milestone: Milestone) -> bool {
@@ -438,7 +438,7 @@ impl CommandLog {
         self.texts.shrink_to_fit();
         self.vertices.shrink_to_fit();
         self.walks.shrink_to_fit();
-        self.problems.shrink_to_fit();
+        self.diagnostics.shrink_to_fit();
     }
 }
 

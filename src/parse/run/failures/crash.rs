@@ -17,9 +17,9 @@ const LAST_LINES: LineNumber = 6;
 pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnostic]) -> Failure {
     let log = builder.log;
     let death = log
-        .problems
+        .diagnostics
         .iter()
-        .find(|it| it.problem.origin == DiagnosticOrigin::PluginDeath);
+        .find(|it| it.diagnostic.origin == DiagnosticOrigin::PluginDeath);
     let unlogged = Panic::default();
     let panic = log.panic.as_ref().unwrap_or(&unlogged);
     let line = log
@@ -51,7 +51,7 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
         failure.summary = builder.quote(&panic.message);
     } else if let Some(death) = death {
         failure.inference = Some(Inference::ProviderDied);
-        failure.summary = builder.quote(&death.problem.summary);
+        failure.summary = builder.quote(&death.diagnostic.summary);
         failure.detail = last_output(log, death)
             .map(|text| builder.quote(text))
             .collect();
@@ -86,7 +86,7 @@ fn crashed_provider(
 ) -> Option<Address> {
     match panic.provider.as_deref() {
         Some(name) if !name.is_empty() => Some(builder.redacted.provider(name)),
-        _ => Some(builder.named(death?.problem.vertex.as_ref()?)),
+        _ => Some(builder.named(death?.diagnostic.vertex.as_ref()?)),
     }
 }
 
@@ -96,7 +96,7 @@ fn last_output<'a>(
     death: &'a LocatedDiagnostic,
 ) -> impl Iterator<Item = &'a str> {
     let name = death
-        .problem
+        .diagnostic
         .vertex
         .as_deref()
         .and_then(|vertex| vertex.strip_prefix("provider."));

@@ -54,10 +54,10 @@ pub(super) fn find(
     let builder = FailureBuilder::new(redacted);
     let interrupt = redacted.log.line_of(Milestone::Interrupted);
     let is_symptom = |error: &&LocatedDiagnostic| {
-        let is_cancelled = messages::means_cancelled(&error.problem.summary);
+        let is_cancelled = messages::means_cancelled(&error.diagnostic.summary);
         match ending {
             Ending::Crashed => {
-                is_cancelled || messages::means_lost_provider(&error.problem.summary)
+                is_cancelled || messages::means_lost_provider(&error.diagnostic.summary)
             }
             _ => interrupt.is_some_and(|line| is_cancelled || error.line > line),
         }
@@ -194,7 +194,7 @@ impl<'a> FailureBuilder<'a> {
 
     /// The failure that an error message states.
     fn error(&self, error: &LocatedDiagnostic) -> Failure {
-        let problem = &error.problem;
+        let diagnostic = &error.diagnostic;
         let mut failure = self.failure(
             FailureKind::Error,
             error.walk,
@@ -202,15 +202,15 @@ impl<'a> FailureBuilder<'a> {
             error.vertex.as_slice(),
         );
         if error.vertex.is_none() {
-            failure.scope = match (&problem.block, &problem.resource_type) {
+            failure.scope = match (&diagnostic.block, &diagnostic.resource_type) {
                 (Some(block), _) => Scope::Vertex(self.named(block)),
                 (None, Some(resource_type)) => Scope::Type(self.quote(resource_type)),
                 (None, None) => Scope::default(),
             };
         }
-        failure.summary = self.quote(&problem.summary).sharing(&problem.summary);
-        let detail = self.quote(&problem.detail);
-        failure.detail = problem
+        failure.summary = self.quote(&diagnostic.summary).sharing(&diagnostic.summary);
+        let detail = self.quote(&diagnostic.detail);
+        failure.detail = diagnostic
             .source
             .iter()
             .map(|line| self.quote(line))
@@ -220,10 +220,10 @@ impl<'a> FailureBuilder<'a> {
             summary: self.for_signature(&failure.summary),
             detail: self.for_signature(&detail),
             digest: (self.redacted.normalizer.redactor)
-                .showing_presumed(&problem.detail)
+                .showing_presumed(&diagnostic.detail)
                 .map(|detail| Text::digest_of(self.for_signature(&detail))),
-            expression: self.for_signature(&self.quote(&problem.expression)),
-            is_joined: self.is_joined(problem),
+            expression: self.for_signature(&self.quote(&diagnostic.expression)),
+            is_joined: self.is_joined(diagnostic),
         };
         failure.exchanges.extend(self.unowned_call_behind(error));
         failure.exchanges.sort_unstable();
@@ -233,22 +233,22 @@ impl<'a> FailureBuilder<'a> {
     /// Whether an error's summary runs on into its detail, as in the log records of old releases.
     /// A summary of several lines counts too: it is printed as if all but the first were the
     /// detail.
-    fn is_joined(&self, problem: &Diagnostic) -> bool {
+    fn is_joined(&self, diagnostic: &Diagnostic) -> bool {
         let version = self.log.version.as_deref();
-        problem.origin != DiagnosticOrigin::Shown
+        diagnostic.origin != DiagnosticOrigin::Shown
             && (self.log.tally.has_old_header
-                || problem.summary.contains('\n')
+                || diagnostic.summary.contains('\n')
                 || version.is_some_and(releases::logs_subgraph_errors_only))
     }
 
     /// The last failed call with no owner that is from the same RPC as an error, or whose operation
     /// or error code the message quotes.
     fn unowned_call_behind(&self, error: &LocatedDiagnostic) -> Option<usize> {
-        let problem = &error.problem;
-        let message = LazyCell::new(|| format!("{} {}", problem.summary, problem.detail));
+        let diagnostic = &error.diagnostic;
+        let message = LazyCell::new(|| format!("{} {}", diagnostic.summary, diagnostic.detail));
         let is_behind_error = |call: &Call| {
             let target = call.operation.rsplit(' ').next().unwrap_or("");
-            let is_same_rpc = problem.rpc.is_some() && call.source.rpc == problem.rpc;
+            let is_same_rpc = diagnostic.rpc.is_some() && call.source.rpc == diagnostic.rpc;
             let is_possible = call.walk == error.walk
                 && error.vertex.is_none_or(|vertex| {
                     call.candidates.is_empty() || call.candidates.contains(&vertex)

@@ -48,8 +48,8 @@ pub(super) fn failure<'a>(
 
 /// The provider behind an error, if the error suggests that it ran on its defaults during the plan.
 fn unconfigured_provider<'a>(log: &'a CommandLog, error: &LocatedDiagnostic) -> Option<&'a str> {
-    let suggests_defaults = messages::means_unconfigured(&error.problem.summary)
-        || messages::means_unconfigured(&error.problem.detail);
+    let suggests_defaults = messages::means_unconfigured(&error.diagnostic.summary)
+        || messages::means_unconfigured(&error.diagnostic.detail);
     if error.walk.phase() != Walk::Plan || !suggests_defaults {
         return None;
     }

@@ -71,7 +71,7 @@ pub(super) fn failure(
     // An interrupted resource often reports what it was waiting for.
     for error in symptoms {
         if error.vertex == suspects.first().copied()
-            && !messages::means_cancelled(&error.problem.summary)
+            && !messages::means_cancelled(&error.diagnostic.summary)
         {
             let reported = builder.error(error);
             failure.detail.push(reported.summary);

@@ -29,9 +29,9 @@ impl Gatherer<'_> {
             }
         }
         let is_targeted = || {
-            log.problems
+            log.diagnostics
                 .iter()
-                .any(|it| reasons::means_targeting(&it.problem.summary))
+                .any(|it| reasons::means_targeting(&it.diagnostic.summary))
         };
         if log.has(Milestone::RefreshOnly) {
             self.reason(None, ReasonKind::Requested, REFRESH_ONLY);

@@ -97,9 +97,9 @@ impl Gatherer<'_> {
         let mut checks: BTreeMap<_, (_, BTreeSet<_>)> = BTreeMap::new();
         for warning in self
             .log
-            .problems
+            .diagnostics
             .iter()
-            .filter(|it| messages::is_failed_check(&it.problem.summary))
+            .filter(|it| messages::is_failed_check(&it.diagnostic.summary))
         {
             let placed = diagnostics::placed(self.log, warning.clone())
                 .vertex
@@ -108,12 +108,12 @@ impl Gatherer<'_> {
                 Some(Address::new(
                     self.normalizer
                         .redactor
-                        .address(warning.problem.block.as_ref()?),
+                        .address(warning.diagnostic.block.as_ref()?),
                 ))
             };
             let message = self
                 .normalizer
-                .normalize(&on_one_line(&warning.problem.detail), MaskLevel::Line);
+                .normalize(&on_one_line(&warning.diagnostic.detail), MaskLevel::Line);
             if let Some(check) = named().or(placed) {
                 let (_, messages) = checks
                     .entry(check)
@@ -141,22 +141,26 @@ impl Gatherer<'_> {
     /// detail.
     pub(super) fn warning_details(&mut self) {
         let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
-        for warning in &self.log.problems {
-            let problem = &warning.problem;
-            let is_left_out = messages::is_failed_check(&problem.summary)
-                || messages::is_about_installation(&problem.summary)
-                || messages::has_fixed_detail(&problem.summary);
-            if !problem.is_warning || problem.origin != DiagnosticOrigin::Shown || is_left_out {
+        for warning in &self.log.diagnostics {
+            let diagnostic = &warning.diagnostic;
+            let is_left_out = messages::is_failed_check(&diagnostic.summary)
+                || messages::is_about_installation(&diagnostic.summary)
+                || messages::has_fixed_detail(&diagnostic.summary);
+            if !diagnostic.is_warning || diagnostic.origin != DiagnosticOrigin::Shown || is_left_out
+            {
                 continue;
             }
             let (_, messages) = by_summary
-                .entry(&problem.summary)
+                .entry(&diagnostic.summary)
                 .or_insert((warning.line, Some(BTreeSet::new())));
-            let detail = head(&problem.detail, problem.sure_detail.unwrap_or(usize::MAX));
-            let message = on_one_line(&format!("{} {detail}", problem.expression));
+            let detail = head(
+                &diagnostic.detail,
+                diagnostic.sure_detail.unwrap_or(usize::MAX),
+            );
+            let message = on_one_line(&format!("{} {detail}", diagnostic.expression));
             match messages {
                 Some(messages)
-                    if !problem.stands_for_more
+                    if !diagnostic.stands_for_more
                         && !message.is_empty()
                         && messages.len() < MAX_MESSAGES =>
                 {
@@ -186,7 +190,7 @@ impl Gatherer<'_> {
         if let Some(vertex) = diagnostics::placed(log, warning.clone()).vertex {
             return Some(vertex);
         }
-        let resource_type = warning.problem.resource_type.as_deref()?;
+        let resource_type = warning.diagnostic.resource_type.as_deref()?;
         let ids = log.leaves().map(|(id, ..)| id);
         ids.filter(|id| log.resource_type(*id) == Some(resource_type))
             .min_by_key(|id| log.address(*id))
@@ -195,45 +199,47 @@ impl Gatherer<'_> {
     /// Adds one fact for each distinct warning summary.
     pub(super) fn warnings(&mut self) {
         let log = self.log;
-        let warnings = log.problems.iter().filter(|it| {
-            it.problem.is_warning && !messages::is_about_installation(&it.problem.summary)
+        let warnings = log.diagnostics.iter().filter(|it| {
+            it.diagnostic.is_warning && !messages::is_about_installation(&it.diagnostic.summary)
         });
         let mut first_logged = foldhash::HashMap::default();
         for warning in warnings
             .clone()
-            .filter(|it| it.problem.origin == DiagnosticOrigin::Provider)
+            .filter(|it| it.diagnostic.origin == DiagnosticOrigin::Provider)
         {
             first_logged
-                .entry(warning.problem.summary.as_str())
+                .entry(warning.diagnostic.summary.as_str())
                 .or_insert(warning.walk);
         }
         let mut seen = foldhash::HashSet::default();
         for warning in warnings.filter(|it| {
             seen.insert((
-                it.problem.origin == DiagnosticOrigin::Provider,
-                &it.problem.summary,
+                it.diagnostic.origin == DiagnosticOrigin::Provider,
+                &it.diagnostic.summary,
             ))
         }) {
-            let problem = &warning.problem;
+            let diagnostic = &warning.diagnostic;
             let about = self
                 .vertex_of(warning)
                 .map(|vertex| self.addresses[vertex].block().clone());
             // Warnings are printed at the end, whichever walk raised them. Prefer the walk in which
             // the provider first logged this one.
             let walk = first_logged
-                .get(problem.summary.as_str())
+                .get(diagnostic.summary.as_str())
                 .copied()
                 .unwrap_or(warning.walk.min(Walk::Plan));
-            let fact_kind = if problem.origin == DiagnosticOrigin::Provider {
+            let fact_kind = if diagnostic.origin == DiagnosticOrigin::Provider {
                 FactKind::LoggedWarning
             } else {
                 FactKind::Warning
             };
-            let title =
-                Subject::Title(self.normalizer.normalize(&problem.summary, MaskLevel::Line));
+            let title = Subject::Title(
+                self.normalizer
+                    .normalize(&diagnostic.summary, MaskLevel::Line),
+            );
             let detail = Value::String(
                 self.normalizer
-                    .normalize(&on_one_line(&problem.detail), MaskLevel::Line)
+                    .normalize(&on_one_line(&diagnostic.detail), MaskLevel::Line)
                     .into(),
             );
             let fact = Fact::new(Content::Value(detail), walk, Some(warning.line));

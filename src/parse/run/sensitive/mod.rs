@@ -179,9 +179,9 @@ fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
             .map(move |step| (id, log.text(step.text)))
     });
     let errors = log
-        .problems
+        .diagnostics
         .iter()
-        .filter_map(|reported| Some((reported.vertex?, reported.problem.detail.as_str())));
+        .filter_map(|reported| Some((reported.vertex?, reported.diagnostic.detail.as_str())));
     for (id, text) in warnings.chain(errors) {
         if text.contains("cty.")
             && let Some(names) = hidden.in_vertex(log, id)

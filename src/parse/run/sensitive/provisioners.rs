@@ -15,13 +15,13 @@ use crate::parse::run::command_log::{CommandLog, VertexId};
 use crate::parse::terraform::messages;
 
 pub(super) fn in_suppressed_errors(log: &CommandLog, suspects: &mut Suspects) {
-    for reported in &log.problems {
-        let problem = &reported.problem;
+    for reported in &log.diagnostics {
+        let diagnostic = &reported.diagnostic;
         if !reported.vertex.is_some_and(|id| is_suppressed(log, id)) {
             continue;
         }
         // Terraform wraps the message at spaces, and before 0.15 it was all in the summary.
-        let message = on_one_line(&format!("{} {}", problem.summary, problem.detail));
+        let message = on_one_line(&format!("{} {}", diagnostic.summary, diagnostic.detail));
         let quoted = pattern!(r"Error running command '(.*?)': (?:exit status|signal|exec|fork)");
         let command = quoted.captures(&message).and_then(|found| found.get(1));
         // Any argument may be the sensitive one, so all are suspects. The command's output explains

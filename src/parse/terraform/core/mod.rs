@@ -203,13 +203,13 @@ impl CoreReader {
                 out.sink.event(line, Event::Diagnostic(diagnostic));
             }
             OpenRecord::Error { line, vertex, text } => {
-                for problem in errors::split_list(&text).into_iter().map(errors::named) {
-                    let problem = Diagnostic {
+                for diagnostic in errors::split_list(&text).into_iter().map(errors::named) {
+                    let diagnostic = Diagnostic {
                         origin: DiagnosticOrigin::Logged,
-                        vertex: vertex.clone().or(problem.vertex),
-                        ..problem
+                        vertex: vertex.clone().or(diagnostic.vertex),
+                        ..diagnostic
                     };
-                    out.sink.event(line, Event::Diagnostic(problem));
+                    out.sink.event(line, Event::Diagnostic(diagnostic));
                 }
             }
             OpenRecord::Warning { line, level, text } => emit_warning(line, level, &text, out),
@@ -311,8 +311,8 @@ fn emit_warning(line: LineNumber, level: Option<Level>, text: &str, out: &mut Ou
         return;
     }
     // The problems listed under a legacy SDK warning come in map order, so sort them.
-    if let [_, problems @ ..] = lines.as_mut_slice() {
-        problems.sort_unstable();
+    if let [_, diagnostics @ ..] = lines.as_mut_slice() {
+        diagnostics.sort_unstable();
     }
     let owner = sdk_warnings::finished(first_line(text)).map_or(Owner::Named, Owner::Vertex);
     let text = &lines.join(" ");

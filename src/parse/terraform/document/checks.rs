@@ -25,21 +25,21 @@ pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) 
             "output_value" => "Module output value precondition failed",
             _ => "Invalid value for variable",
         };
-        for problem in instance["problems"].as_array().into_iter().flatten() {
-            let mut problem = Diagnostic {
+        for diagnostic in instance["problems"].as_array().into_iter().flatten() {
+            let mut diagnostic = Diagnostic {
                 is_warning: kind == "check",
                 is_laid_out: true,
                 summary: summary.into(),
-                detail: problem["message"].as_str().unwrap_or("").to_owned(),
+                detail: diagnostic["message"].as_str().unwrap_or("").to_owned(),
                 ..Diagnostic::default()
             };
-            if problem.is_warning {
+            if diagnostic.is_warning {
                 // The text names a check without its module.
-                problem.block = Some(Layout::of(&block).local_part(&block).to_owned());
+                diagnostic.block = Some(Layout::of(&block).local_part(&block).to_owned());
             } else {
-                problem.vertex = Some(address.to_owned());
+                diagnostic.vertex = Some(address.to_owned());
             }
-            out.emit(Event::Diagnostic(problem));
+            out.emit(Event::Diagnostic(diagnostic));
         }
     }
 }

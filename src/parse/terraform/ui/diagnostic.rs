@@ -198,23 +198,23 @@ impl DiagnosticReader {
             open.lines
                 .insert(MAX_LINES / 4, format!("[{} lines left out]", open.left_out));
         }
-        let problems = if !open.is_list {
+        let diagnostics = if !open.is_list {
             vec![parse(&open.lines)]
         } else if open.is_warning && open.lines.iter().any(|line| line.starts_with("- ")) {
             compact(&open.lines)
         } else {
             errors::split_list(&open.lines.join("\n"))
         };
-        for mut problem in problems {
+        for mut diagnostic in diagnostics {
             let has_detail_paragraph =
-                open.lines.get(1).is_some_and(String::is_empty) && problem.detail.ends_with('.');
-            problem.is_warning = open.is_warning;
-            problem.is_laid_out =
-                open.is_framed || has_detail_paragraph || !problem.source.is_empty();
+                open.lines.get(1).is_some_and(String::is_empty) && diagnostic.detail.ends_with('.');
+            diagnostic.is_warning = open.is_warning;
+            diagnostic.is_laid_out =
+                open.is_framed || has_detail_paragraph || !diagnostic.source.is_empty();
             if open.is_framed {
-                problem.sure_detail = None;
+                diagnostic.sure_detail = None;
             }
-            out.sink.event(open.line, Event::Diagnostic(problem));
+            out.sink.event(open.line, Event::Diagnostic(diagnostic));
         }
     }
 }
@@ -297,7 +297,7 @@ fn compact(lines: &[String]) -> Vec<Diagnostic> {
 
 /// Splits the lines of one diagnostic into its summary, address, source snippet and detail.
 fn parse(lines: &[String]) -> Diagnostic {
-    let mut problem = errors::split_list(lines.first().map_or("", String::as_str))
+    let mut diagnostic = errors::split_list(lines.first().map_or("", String::as_str))
         .pop()
         .unwrap_or_default();
     let mut detail = Vec::new();
@@ -314,58 +314,58 @@ fn parse(lines: &[String]) -> Diagnostic {
         let trimmed = line.trim_start();
         if let Some(stack) = &mut stack {
             stack.line(line);
-        } else if problem.source.is_empty()
+        } else if diagnostic.source.is_empty()
             && let Some(rest) = trimmed.strip_prefix("with ")
             && let Some(vertex) = rest.strip_suffix(',')
         {
-            problem.vertex = Some(vertex.to_owned());
+            diagnostic.vertex = Some(vertex.to_owned());
         } else if trimmed.starts_with("on ")
             && pattern!(r" line [0-9]+(?:, in .*)?:$").is_match(trimmed)
         {
-            problem.block = problem.block.or_else(|| block_in(trimmed));
-            problem.source.push(trimmed.to_owned());
+            diagnostic.block = diagnostic.block.or_else(|| block_in(trimmed));
+            diagnostic.source.push(trimmed.to_owned());
             in_snippet = true;
         } else if in_snippet
             && pattern!(r"^(?:[0-9]+:|[├│|]|Γö|\(source code not)").is_match(trimmed)
         {
-            problem.block = problem.block.or_else(|| block_in(trimmed));
+            diagnostic.block = diagnostic.block.or_else(|| block_in(trimmed));
             if let Some((number, code)) = trimmed.split_once(':')
                 && is_number(number)
             {
-                problem.expression.extend([code, "\n"]);
+                diagnostic.expression.extend([code, "\n"]);
             }
             let is_rule = trimmed.contains("───") || trimmed.starts_with("|--");
             if !is_rule {
-                problem.source.push(format!("  {trimmed}"));
+                diagnostic.source.push(format!("  {trimmed}"));
             }
         } else if trimmed.starts_with("goroutine ") {
             stack = Some(StackReader::default());
         } else if is_count_of_similar(trimmed) {
-            problem.stands_for_more = true;
+            diagnostic.stands_for_more = true;
         } else {
             in_snippet = false;
             detail.push(line.as_str());
         }
     }
     // The summary was only `2 errors occurred:`, which has been stripped. Use the first error.
-    if problem.summary.is_empty() && !detail.is_empty() {
-        problem.summary = detail
+    if diagnostic.summary.is_empty() && !detail.is_empty() {
+        diagnostic.summary = detail
             .remove(0)
             .trim_start()
             .trim_start_matches("* ")
             .into();
         first_paragraph_lines = first_paragraph_lines.map(|count| count - 1);
     }
-    problem.sure_detail = first_paragraph_lines.map(|count| detail[..count].join("\n").len());
+    diagnostic.sure_detail = first_paragraph_lines.map(|count| detail[..count].join("\n").len());
     let frames = stack.unwrap_or_default().finish();
     let shown = relevant_frames(&frames, false);
-    problem.source.extend(
+    diagnostic.source.extend(
         shown
             .iter()
             .map(|frame| format!("at {}  {}", frame.short_function(), frame.short_file())),
     );
-    problem.detail = detail.join("\n");
-    errors::named(problem)
+    diagnostic.detail = detail.join("\n");
+    errors::named(diagnostic)
 }
 
 /// The address of the block in `on main.tf line 3, in resource "t" "n":` or `3: variable "n" {`.
