@@ -26,7 +26,7 @@ pub struct Log(Arc<Run>);
 /// `tflogdiff.toml`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    custom: Arc<UserRules>,
+    user_rules: Arc<UserRules>,
     criteria: Criteria,
 }
 
@@ -110,13 +110,13 @@ impl Options {
     /// Loads the masks, secret patterns and filters of a `tflogdiff.toml`.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Options, Error> {
         let Config {
-            custom,
+            user_rules,
             ignore,
             only,
             ..
         } = Config::load(path.as_ref()).map_err(Error)?;
         Ok(Options {
-            custom: Arc::new(custom),
+            user_rules: Arc::new(user_rules),
             criteria: Criteria {
                 ignore,
                 only,
@@ -142,14 +142,14 @@ impl Options {
     /// Like [`Log::open`], with these masks and secrets.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Log, Error> {
         LogSource::new(path.as_ref())
-            .open(&self.custom)
+            .open(&self.user_rules)
             .map(|run| Log(Arc::new(run)))
             .map_err(Error)
     }
 
     /// Like [`Log::read`], with these masks and secrets.
     pub fn read(&self, name: &str, mut source: impl Read) -> Result<Log, Error> {
-        load::read(name, &mut source, &self.custom)
+        load::read(name, &mut source, &self.user_rules)
             .map(|run| Log(Arc::new(run)))
             .map_err(Error)
     }

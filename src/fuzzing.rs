@@ -13,7 +13,7 @@ pub fn scrub(log: &Path, copy: &File) -> bool {
         logs: vec![(log, Some(copy))],
         names: &["acme".to_owned()],
         secrets_from: &[],
-        custom: &UserRules::default(),
+        user_rules: &UserRules::default(),
     };
     crate::commands::scrub::scrub(&request).is_ok()
 }

@@ -12,14 +12,14 @@ use toml::Spanned;
 
 use crate::model::EffectKind;
 use crate::model::redact::Policy;
-use crate::parse::mask::{CustomMask, UserRules};
+use crate::parse::mask::{UserMask, UserRules};
 
 pub(crate) const FILE_NAME: &str = "tflogdiff.toml";
 
 #[derive(Default)]
 pub(crate) struct Config {
     pub path: Option<PathBuf>,
-    pub custom: UserRules,
+    pub user_rules: UserRules,
     pub ignore: Vec<String>,
     pub only: Vec<String>,
     pub fail_on: Vec<EffectKind>,
@@ -106,7 +106,7 @@ impl Config {
         let secrets = file.secrets.iter().map(|pattern| compile(pattern, text));
         Ok(Config {
             path: Some(path.to_owned()),
-            custom: UserRules {
+            user_rules: UserRules {
                 masks: masks.collect::<Result<_>>()?,
                 secrets: Policy {
                     patterns: secrets.collect::<Result<_>>()?,
@@ -126,8 +126,8 @@ impl Config {
 // Below, `text` is the whole file. It is needed only for the line number in an error.
 
 impl MaskTable {
-    fn into_mask(self, text: &str) -> Result<CustomMask> {
-        Ok(CustomMask {
+    fn into_mask(self, text: &str) -> Result<UserMask> {
+        Ok(UserMask {
             pattern: compile(&self.pattern, text)?,
             name: self.name,
             reason: self

@@ -21,7 +21,7 @@ pub(crate) struct ScrubRequest<'a> {
     pub logs: Vec<(&'a Path, Option<&'a File>)>,
     pub names: &'a [String],
     pub secrets_from: &'a [PathBuf],
-    pub custom: &'a UserRules,
+    pub user_rules: &'a UserRules,
 }
 
 /// Scrubs the logs. Returns the result, and a map from each identifier's pseudonym to the original.
@@ -35,7 +35,7 @@ pub(crate) fn scrub(request: &ScrubRequest<'_>) -> Result<(Scrubbed, BTreeMap<St
     }
     let cannot_scrub = |path: &Path| format!("cannot scrub {}", path.display());
 
-    let mut first_pass = FirstPass::new(request.custom, secrets, request.names);
+    let mut first_pass = FirstPass::new(request.user_rules, secrets, request.names);
     let mut logs = Vec::new();
     for (path, _) in &request.logs {
         let log = RereadableLog::open(path).with_context(|| cannot_scrub(path))?;
@@ -46,7 +46,7 @@ pub(crate) fn scrub(request: &ScrubRequest<'_>) -> Result<(Scrubbed, BTreeMap<St
     }
     let learned = first_pass.finish();
 
-    let mut second_pass = SecondPass::new(&learned, request.custom, random_key()?)?;
+    let mut second_pass = SecondPass::new(&learned, request.user_rules, random_key()?)?;
     for (&(path, copy), (log, surveyed)) in request.logs.iter().zip(&logs) {
         let name = printable(&path.display().to_string()).into_owned();
         second_pass

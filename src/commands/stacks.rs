@@ -79,12 +79,12 @@ impl StackPairing {
     /// Compares each pair of logs. Also returns the `--only` globs that matched something.
     pub(crate) fn compare(
         &self,
-        custom: &Arc<UserRules>,
+        user_rules: &Arc<UserRules>,
         criteria: &Criteria,
     ) -> (Stacks, BTreeSet<String>) {
         let names = self.stacks.keys().cloned().collect();
-        let read = |name: &str| read(&self.stacks[name], custom);
-        let (mut result, matched) = compare(&names, read, custom, criteria);
+        let read = |name: &str| read(&self.stacks[name], user_rules);
+        let (mut result, matched) = compare(&names, read, user_rules, criteria);
         result.skipped.clone_from(&self.skipped);
         (result, matched)
     }
@@ -97,7 +97,7 @@ impl StackPairing {
 pub(crate) fn compare(
     names: &BTreeSet<String>,
     read: impl Fn(&str) -> Result<Vec<Run>> + Sync,
-    custom: &UserRules,
+    user_rules: &UserRules,
     criteria: &Criteria,
 ) -> (Stacks, BTreeSet<String>) {
     // An `--only` glob selects whole stacks if it matches a stack's name, and addresses otherwise.
@@ -126,7 +126,7 @@ pub(crate) fn compare(
         });
         bar.inc(1);
         (
-            result.unwrap_or_else(|error| not_compared(name, &error, custom)),
+            result.unwrap_or_else(|error| not_compared(name, &error, user_rules)),
             matched,
         )
     };
@@ -165,7 +165,7 @@ fn stem(mut name: &str) -> &str {
 
 /// Reads a stack's good run and its bad one, or only the bad one if the stack is new. Reads nothing
 /// if there is no bad one.
-fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<UserRules>) -> Result<Vec<Run>> {
+fn read(files: &Pair<Vec<PathBuf>>, user_rules: &Arc<UserRules>) -> Result<Vec<Run>> {
     for side in Side::BOTH {
         if let [first, second, ..] = files.as_ref().get(side).as_slice() {
             bail!(
@@ -179,7 +179,7 @@ fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<UserRules>) -> Result<Vec<Run>>
         return Ok(Vec::new());
     }
     let sources = load::sources(files.good.iter().chain(&files.bad));
-    load::read_together(&sources, custom, &ProgressBar::hidden())
+    load::read_together(&sources, user_rules, &ProgressBar::hidden())
 }
 
 fn compare_stack(name: &str, runs: &[Run], criteria: &Criteria) -> Result<StackResult> {
@@ -211,11 +211,11 @@ fn compare_stack(name: &str, runs: &[Run], criteria: &Criteria) -> Result<StackR
     })
 }
 
-fn not_compared(name: &str, error: &anyhow::Error, custom: &UserRules) -> StackResult {
+fn not_compared(name: &str, error: &anyhow::Error, user_rules: &UserRules) -> StackResult {
     StackResult::Paired(Box::new(Stack {
         name: name.to_owned(),
         report: None,
-        trouble: Some(custom.quote(&format!("{error:#}"))),
+        trouble: Some(user_rules.quote(&format!("{error:#}"))),
     }))
 }
 

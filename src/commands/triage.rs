@@ -11,9 +11,9 @@ use crate::model::text::printable;
 use crate::parse::mask::UserRules;
 use crate::report::json::{ExplanationJson, FORMAT_VERSION, FailureGroup, FindingJson, TriageJson};
 
-pub(crate) fn triage(files: &FolderListing, custom: &Arc<UserRules>) -> Result<TriageJson> {
+pub(crate) fn triage(files: &FolderListing, user_rules: &Arc<UserRules>) -> Result<TriageJson> {
     let mut digests = Digests::default();
-    let skipped = batches::each_run(files, custom, &mut |run, found_in| match found_in {
+    let skipped = batches::each_run(files, user_rules, &mut |run, found_in| match found_in {
         FoundIn::OnlyFile => digests.add_attempts(&run),
         FoundIn::OneOfMany => digests.add(&run),
     });

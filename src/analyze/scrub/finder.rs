@@ -64,7 +64,7 @@ impl<'a> Finder<'a> {
         knowledge: &'a Knowledge,
         presumed: Option<&'a Presumed>,
         rules: &'a Redactor,
-        custom: &UserRules,
+        user_rules: &UserRules,
     ) -> Result<Finder<'a>> {
         let identifiers: Vec<_> = knowledge.identifiers.iter().collect();
         let mut literals = AhoCorasick::builder();
@@ -82,7 +82,7 @@ impl<'a> Finder<'a> {
         };
         Ok(Finder {
             rules,
-            learned: custom.redactor(&secrets),
+            learned: user_rules.redactor(&secrets),
             presumed,
             names: &knowledge.names,
             splits: Splits::new(&may_be_split(&knowledge.secrets)),

@@ -36,7 +36,11 @@ pub(crate) struct Learned {
 
 impl FirstPass {
     /// Starts with the `secrets` and `names` that the user wants replaced.
-    pub(crate) fn new(custom: &UserRules, mut secrets: Vec<String>, names: &[String]) -> FirstPass {
+    pub(crate) fn new(
+        user_rules: &UserRules,
+        mut secrets: Vec<String>,
+        names: &[String],
+    ) -> FirstPass {
         let mut knowledge = Knowledge::default();
         secrets.retain(|secret| secret.len() >= MIN_LEARNED_LEN);
         knowledge.secrets.known.extend(secrets);
@@ -48,7 +52,7 @@ impl FirstPass {
             }
         }
         FirstPass {
-            rules: custom.redactor(&Secrets::default()),
+            rules: user_rules.redactor(&Secrets::default()),
             knowledge,
         }
     }

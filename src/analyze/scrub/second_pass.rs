@@ -36,14 +36,14 @@ struct LogEditor<'a, 'b> {
 
 impl<'a> SecondPass<'a> {
     /// `key` must be random and must not be kept, since it would let guesses at a secret be tested.
-    pub(crate) fn new(learned: &'a Learned, custom: &UserRules, key: [u8; 32]) -> Result<Self> {
+    pub(crate) fn new(learned: &'a Learned, user_rules: &UserRules, key: [u8; 32]) -> Result<Self> {
         let Learned {
             rules,
             knowledge,
             presumed,
         } = learned;
         Ok(SecondPass {
-            finder: Finder::new(knowledge, presumed.as_ref(), rules, custom)?,
+            finder: Finder::new(knowledge, presumed.as_ref(), rules, user_rules)?,
             public_words: &knowledge.secrets.public_words,
             pseudonyms: Pseudonyms::new(key),
             replaced: BTreeMap::new(),
@@ -208,11 +208,11 @@ mod tests {
     use crate::analyze::scrub::FirstPass;
 
     fn scrubbed(log: &str, key: u8) -> String {
-        let custom = UserRules::default();
-        let mut first = FirstPass::new(&custom, vec!["correct-horse".into()], &["acme".into()]);
+        let user_rules = UserRules::default();
+        let mut first = FirstPass::new(&user_rules, vec!["correct-horse".into()], &["acme".into()]);
         let surveyed = first.read(Cursor::new(log)).unwrap();
         let learned = first.finish();
-        let mut second = SecondPass::new(&learned, &custom, [key; 32]).unwrap();
+        let mut second = SecondPass::new(&learned, &user_rules, [key; 32]).unwrap();
         let mut copy = Cursor::new(Vec::new());
         second
             .copy("a.log", &surveyed, Cursor::new(log), Some(&mut copy))

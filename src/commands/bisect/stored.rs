@@ -17,11 +17,11 @@ use crate::parse::mask::UserRules;
 
 pub(crate) struct StoredLogs {
     pub files: BTreeMap<Version, PathBuf>,
-    custom: Arc<UserRules>,
+    user_rules: Arc<UserRules>,
 }
 
 impl StoredLogs {
-    pub(crate) fn new(folder: &Path, custom: &Arc<UserRules>) -> Result<StoredLogs> {
+    pub(crate) fn new(folder: &Path, user_rules: &Arc<UserRules>) -> Result<StoredLogs> {
         let mut files = BTreeMap::new();
         for entry in std::fs::read_dir(folder)
             .with_context(|| format!("cannot read the folder {}", folder.display()))?
@@ -53,7 +53,7 @@ impl StoredLogs {
         }
         Ok(StoredLogs {
             files,
-            custom: custom.clone(),
+            user_rules: user_rules.clone(),
         })
     }
 }
@@ -64,7 +64,7 @@ impl Trials for StoredLogs {
             return Ok(Err("the folder has no log of it".to_owned()));
         };
         Ok(LogSource::new(path)
-            .open(&self.custom)
+            .open(&self.user_rules)
             .map_err(|error| format!("{error:#}")))
     }
 }

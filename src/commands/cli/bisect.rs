@@ -143,7 +143,7 @@ impl Bisect {
     }
 
     fn over_stored(&self, folder: &Path, settings: &Settings) -> Result<Exit> {
-        let mut logs = StoredLogs::new(folder, &settings.custom)?;
+        let mut logs = StoredLogs::new(folder, &settings.user_rules)?;
         let known: Vec<_> = logs.files.keys().cloned().collect();
         let (oldest, newest) = known
             .first()
@@ -201,7 +201,7 @@ impl Bisect {
             request,
             &identity,
             &cache,
-            &settings.custom,
+            &settings.user_rules,
             output::print_error,
         )?;
         if flags.uses_release_list() {

@@ -131,7 +131,7 @@ impl Diff {
         }
         // The process is about to end, and freeing a large run piece by piece takes a noticeable
         // time.
-        let runs = read_all(&sources, &settings.custom)?.leak();
+        let runs = read_all(&sources, &settings.user_rules)?.leak();
         check_globs(&self.filter.only, |glob| {
             runs.iter().any(|run| compare::has_match(run, glob))
         })?;
@@ -172,7 +172,7 @@ impl Diff {
         let pairing = StackPairing::of(folders)?;
         let output = &self.report.output;
         output.check(pairing.files())?;
-        let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
+        let (result, matched) = pairing.compare(&settings.user_rules, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;
         output.report(&result)?;
         Ok(Exit::of_stacks(&result))
@@ -214,7 +214,7 @@ impl Normalize {
 }
 
 pub(super) fn read_one(log: &PathBuf, config: &ConfigFlag, secrets: &SecretsFlag) -> Result<Run> {
-    read_all(&sources([log]), &config.load(secrets)?.custom)?
+    read_all(&sources([log]), &config.load(secrets)?.user_rules)?
         .pop()
         .context("no log was read")
 }

@@ -148,7 +148,7 @@ impl Planning {
             },
             timeout: self.timeout,
             saves: gate.is_none(),
-            custom: &settings.custom,
+            user_rules: &settings.user_rules,
             criteria: &settings.criteria,
             notify: output::print_error,
         };

@@ -68,7 +68,7 @@ impl JudgeOne {
             .config
             .load(&SecretsFlag::default())?
             .with(&self.filter, &self.strictness);
-        let ends = read_all(&sources([&self.good, &self.bad]), &settings.custom)?;
+        let ends = read_all(&sources([&self.good, &self.bad]), &settings.user_rules)?;
         let judge = Judge::new(
             Pair {
                 good: &ends[0],
@@ -95,8 +95,8 @@ impl JudgeOne {
                 bail!("interrupted");
             }
         }
-        let run =
-            LogSource::new(self.log.as_deref().unwrap_or(recording.path())).open(&settings.custom);
+        let run = LogSource::new(self.log.as_deref().unwrap_or(recording.path()))
+            .open(&settings.user_rules);
         let judgement = match run {
             Ok(run) => judge.judge(&run),
             Err(_) => Judgement::Skipped("there is no Terraform log".to_owned()),

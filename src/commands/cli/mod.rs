@@ -183,7 +183,7 @@ impl ReportFlags {
 
 /// The configuration file, with the command-line flags applied to it.
 struct Settings {
-    custom: Arc<UserRules>,
+    user_rules: Arc<UserRules>,
     criteria: Criteria,
     config: Config,
 }
@@ -194,15 +194,15 @@ impl ConfigFlag {
             Some(path) => Config::load(path)?,
             None => Config::find(&std::env::current_dir()?)?,
         };
-        let mut custom = std::mem::take(&mut config.custom);
-        custom.secrets.shows_secrets = secrets.show_secrets;
+        let mut user_rules = std::mem::take(&mut config.user_rules);
+        user_rules.secrets.shows_secrets = secrets.show_secrets;
         let criteria = Criteria {
             ignore: config.ignore.clone(),
             only: config.only.clone(),
             ..Criteria::default()
         };
         Ok(Settings {
-            custom: Arc::new(custom),
+            user_rules: Arc::new(user_rules),
             criteria,
             config,
         })

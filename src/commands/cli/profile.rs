@@ -49,7 +49,7 @@ impl ProfileArgs {
                 bail!("--trace and --output both name {}", trace.display());
             }
         }
-        let runs = read_all(&sources, &self.report.settings()?.custom)?.leak();
+        let runs = read_all(&sources, &self.report.settings()?.user_rules)?.leak();
         let profiled = runs
             .iter()
             .map(|run| Ok((run, profiles(run)?)))

@@ -34,15 +34,15 @@ pub(super) struct Rules {
 impl Rules {
     pub(super) fn run(self) -> Result<Exit> {
         let mut settings = self.config.load(&SecretsFlag::default())?;
-        if let Some(custom) = Arc::get_mut(&mut settings.custom) {
-            custom.tally = Arc::new(Tally::counting());
+        if let Some(user_rules) = Arc::get_mut(&mut settings.user_rules) {
+            user_rules.tally = Arc::new(Tally::counting());
         }
-        let run = read_all(&sources(&self.log), &settings.custom)?.pop();
+        let run = read_all(&sources(&self.log), &settings.user_rules)?.pop();
         // Lines are masked lazily, so the counts from reading cover only some of them. Keep those
         // counts for the skipped records, then normalize the whole log to count the other rules.
-        let while_reading = settings.custom.tally.take();
+        let while_reading = settings.user_rules.tally.take();
         let normalized = run.as_ref().map(vertex_logs::normalized);
-        let while_printing = settings.custom.tally.take();
+        let while_printing = settings.user_rules.tally.take();
         let skipped = |rule: &str| while_reading.get(rule).copied().unwrap_or(0);
         let applied = |rule: &str| while_printing.get(rule).copied().unwrap_or(0);
         let mut page = RulePage {
@@ -77,10 +77,10 @@ impl Rules {
         if let Some(path) = &settings.config.path {
             page.section(&format!("From {}", path.display()));
         }
-        for mask in &settings.custom.masks {
+        for mask in &settings.user_rules.masks {
             page.row(&mask.name, &mask.reason, applied(&mask.name));
         }
-        for pattern in &settings.custom.secrets.patterns {
+        for pattern in &settings.user_rules.secrets.patterns {
             page.row("secret", pattern.as_str(), applied(pattern.as_str()));
         }
         for glob in &settings.criteria.ignore {

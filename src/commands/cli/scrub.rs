@@ -96,7 +96,7 @@ impl Scrub {
             logs: logs.collect(),
             names: &self.name,
             secrets_from: &self.secrets_from,
-            custom: &settings.custom,
+            user_rules: &settings.user_rules,
         };
         let (result, pseudonyms) = scrub::scrub(&request)?;
 

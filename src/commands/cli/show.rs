@@ -55,10 +55,10 @@ pub(super) fn dump<'a>(
     flags
         .output
         .check(sources.iter().map(|source| source.path.as_path()))?;
-    let custom = flags.settings()?.custom;
+    let user_rules = flags.settings()?.user_rules;
     let dumps: Result<String> = sources
         .iter()
-        .map(|source| source.dump(stage, &custom))
+        .map(|source| source.dump(stage, &user_rules))
         .collect();
     flags.output.write(dumps?)?;
     Ok(Exit::Same)

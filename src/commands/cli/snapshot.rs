@@ -140,7 +140,7 @@ impl Save {
         if !files::is_stream(&self.snapshot) {
             store::existing(&self.snapshot).context("not overwriting it")?;
         }
-        let runs = read_all(&sources(&self.logs), &settings.custom)?;
+        let runs = read_all(&sources(&self.logs), &settings.user_rules)?;
         let (first, others) = runs.split_first().context("name at least one log")?;
         store::save(
             &self.snapshot,
@@ -243,7 +243,7 @@ impl Test {
             .collect();
         let tester = Tester {
             store,
-            custom: &settings.custom,
+            user_rules: &settings.user_rules,
             criteria: &settings.criteria,
             timeout: self.timeout,
             is_ci,

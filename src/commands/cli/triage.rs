@@ -31,7 +31,7 @@ impl TriageArgs {
         let files = files::logs_named(&self.logs)?;
         let output = &self.report.output;
         output.check(files.logs.iter().map(PathBuf::as_path))?;
-        let result = triage::triage(&files, &self.report.settings()?.custom)?;
+        let result = triage::triage(&files, &self.report.settings()?.user_rules)?;
         output.report(&result)?;
         Ok(if result.passing == result.runs {
             Exit::Same

@@ -47,12 +47,12 @@ impl Baseline {
         Ok(listing.logs.iter().filter_map(name_of).collect())
     }
 
-    pub(super) fn read(&self, name: &str, custom: &Arc<UserRules>) -> Result<Option<Run>> {
+    pub(super) fn read(&self, name: &str, user_rules: &Arc<UserRules>) -> Result<Option<Run>> {
         let path = self.path(name);
         if !path.is_file() {
             return Ok(None);
         }
-        LogSource::new(&path).open(custom).map(Some)
+        LogSource::new(&path).open(user_rules).map(Some)
     }
 
     pub(super) fn save(&self, name: &str, run: &Run) -> Result<()> {

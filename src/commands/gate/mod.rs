@@ -42,7 +42,7 @@ pub(crate) struct GateRequest<'a> {
     pub timeout: Option<Duration>,
     /// Whether each plan that succeeds becomes its stack's baseline.
     pub saves: bool,
-    pub custom: &'a Arc<UserRules>,
+    pub user_rules: &'a Arc<UserRules>,
     pub criteria: &'a Criteria,
     /// Prints a line of progress.
     pub notify: fn(&str),
@@ -92,7 +92,7 @@ impl GateRequest<'_> {
             Some(Err(error)) => Err(anyhow!("{error:#}")),
             None => Ok(Vec::new()),
         };
-        let (mut result, _) = stacks::compare(&names, read, self.custom, &self.gate_criteria());
+        let (mut result, _) = stacks::compare(&names, read, self.user_rules, &self.gate_criteria());
         if saves {
             baseline.note_this_run()?;
         }
@@ -138,7 +138,7 @@ impl GateRequest<'_> {
         if saves && has_succeeded {
             baseline.save(name, &run)?;
         }
-        let good = baseline.read(name, self.custom)?;
+        let good = baseline.read(name, self.user_rules)?;
         let mut kinds = self.criteria.fail_on.iter();
         let asks_about_actions = !self.saves && kinds.any(|kind| *kind != EffectKind::Error);
         let needs_plan = asks_about_actions || good.as_ref().is_some_and(has_plan);

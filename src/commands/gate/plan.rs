@@ -66,11 +66,11 @@ impl Planned {
     pub(super) fn read(&self, name: &str, request: &GateRequest<'_>) -> Result<Run> {
         let code = self.exit_code;
         let mut log = File::open(&self.log)?;
-        let run = match load::read("its log", &mut log, request.custom) {
+        let run = match load::read("its log", &mut log, request.user_rules) {
             Err(error) if error.is::<NoUsableLog>() => {
                 // The output is not Terraform's, so secrets in it may go unrecognised. Print it in
                 // the job's log, and keep it out of the error, which is posted in a comment.
-                let output = request.custom.quote(&self.last_lines()?);
+                let output = request.user_rules.quote(&self.last_lines()?);
                 (request.notify)(&format!("the command of {name} ended with:\n{output}"));
                 bail!("its command exited with {code} and ran no Terraform");
             }

@@ -38,7 +38,7 @@ enum PendingLog {
 }
 
 struct BatchReader<'a> {
-    custom: &'a Arc<UserRules>,
+    user_rules: &'a Arc<UserRules>,
     bar: &'a ProgressBar,
     take: &'a mut dyn FnMut(Run, FoundIn),
     found_in: FoundIn,
@@ -50,12 +50,12 @@ struct BatchReader<'a> {
 /// be read.
 pub(crate) fn each_run(
     listing: &FolderListing,
-    custom: &Arc<UserRules>,
+    user_rules: &Arc<UserRules>,
     take: &mut dyn FnMut(Run, FoundIn),
 ) -> Vec<Skipped> {
     let bar = &progress::count_bar("reading", listing.logs.len());
     let mut reader = BatchReader {
-        custom,
+        user_rules,
         bar,
         take,
         found_in: if listing.logs.len() == 1 {
@@ -153,7 +153,7 @@ impl BatchReader<'_> {
     fn flush(&mut self) {
         let parsed: Vec<_> = std::mem::take(&mut self.pending)
             .into_par_iter()
-            .map(|log| (log.name(), log.read(self.custom)))
+            .map(|log| (log.name(), log.read(self.user_rules)))
             .inspect(|_| self.bar.inc(1))
             .collect();
         for (name, run) in parsed {
@@ -166,8 +166,8 @@ impl BatchReader<'_> {
 
     fn skip(&mut self, name: &str, error: &anyhow::Error) {
         self.skipped.push(Skipped {
-            file: self.custom.quote(name),
-            reason: self.custom.quote(&without_advice(error)),
+            file: self.user_rules.quote(name),
+            reason: self.user_rules.quote(&without_advice(error)),
         });
     }
 }
@@ -180,12 +180,12 @@ impl PendingLog {
         }
     }
 
-    fn read(self, custom: &Arc<UserRules>) -> Result<Run> {
+    fn read(self, user_rules: &Arc<UserRules>) -> Result<Run> {
         match self {
-            PendingLog::File(path) => LogSource::new(&path).open(custom),
+            PendingLog::File(path) => LogSource::new(&path).open(user_rules),
             PendingLog::InArchive { name, content } => Ok(Run {
                 can_be_reread: false,
-                ..super::read(&name, &mut content.as_slice(), custom)?
+                ..super::read(&name, &mut content.as_slice(), user_rules)?
             }),
         }
     }

@@ -55,18 +55,18 @@ enum LoadedContent {
 }
 
 /// Reads one input. `name` stands for it in reports and errors.
-pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<UserRules>) -> Result<Run> {
-    Ok(load(name, source, custom, None)?.conclude_alone(custom))
+pub(crate) fn read(name: &str, source: &mut dyn Read, user_rules: &Arc<UserRules>) -> Result<Run> {
+    Ok(load(name, source, user_rules, None)?.conclude_alone(user_rules))
 }
 
 /// Parses one input. `dumped` is the stage whose output is kept for `--dump`.
 fn load(
     name: &str,
     source: &mut dyn Read,
-    custom: &UserRules,
+    user_rules: &UserRules,
     dumped: Option<Stage>,
 ) -> Result<Loaded> {
-    let content = parse(source, custom, dumped)
+    let content = parse(source, user_rules, dumped)
         .map_err(with_advice)
         .with_context(|| format!("cannot use {name}"))?;
     Ok(Loaded {
@@ -78,7 +78,7 @@ fn load(
 
 fn parse(
     source: &mut dyn Read,
-    custom: &UserRules,
+    user_rules: &UserRules,
     dumped: Option<Stage>,
 ) -> Result<LoadedContent> {
     // A snapshot or a JSON document is collected in `whole` and parsed at the end. A log is parsed
@@ -107,9 +107,9 @@ fn parse(
         }
         Some(text) => LoadedContent::Snapshot(snapshot::parse(
             &text,
-            &custom.redactor(&Secrets::default()),
+            &user_rules.redactor(&Secrets::default()),
         )?),
-        None => LoadedContent::Log(log.finish(damage, &custom.tally)?),
+        None => LoadedContent::Log(log.finish(damage, &user_rules.tally)?),
     })
 }
 
@@ -127,9 +127,9 @@ fn with_advice(error: anyhow::Error) -> anyhow::Error {
 
 impl Loaded {
     /// Builds the `Run`, with every value in `secrets` redacted.
-    fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
+    fn conclude(self, secrets: &Secrets, user_rules: &Arc<UserRules>) -> Run {
         let run = match self.content {
-            LoadedContent::Log(log) => log.conclude(secrets, custom),
+            LoadedContent::Log(log) => log.conclude(secrets, user_rules),
             LoadedContent::Snapshot(run) => run,
         };
         Run {
@@ -139,9 +139,9 @@ impl Loaded {
         }
     }
 
-    fn conclude_alone(self, custom: &Arc<UserRules>) -> Run {
+    fn conclude_alone(self, user_rules: &Arc<UserRules>) -> Run {
         let secrets = secrets_of([&self]);
-        self.conclude(&secrets, custom)
+        self.conclude(&secrets, user_rules)
     }
 }
 

@@ -49,30 +49,35 @@ impl LogSource {
     }
 
     /// Reads this log by itself.
-    pub(crate) fn open(&self, custom: &Arc<UserRules>) -> Result<Run> {
+    pub(crate) fn open(&self, user_rules: &Arc<UserRules>) -> Result<Run> {
         self.select(
-            self.load(custom, None, |reader| reader)?
-                .conclude_alone(custom),
+            self.load(user_rules, None, |reader| reader)?
+                .conclude_alone(user_rules),
         )
     }
 
     /// Returns the output of one stage of reading the file, as text for `--dump`.
-    pub(crate) fn dump(&self, stage: Stage, custom: &Arc<UserRules>) -> Result<String> {
-        let loaded = self.load(custom, Some(stage), |reader| reader)?;
+    pub(crate) fn dump(&self, stage: Stage, user_rules: &Arc<UserRules>) -> Result<String> {
+        let loaded = self.load(user_rules, Some(stage), |reader| reader)?;
         if stage == Stage::Facts {
             // A snapshot holds exactly a run's facts, so its text serves as their dump.
-            return Ok(snapshot::text(&self.select(loaded.conclude_alone(custom))?));
+            return Ok(snapshot::text(
+                &self.select(loaded.conclude_alone(user_rules))?,
+            ));
         }
         let LoadedContent::Log(log) = loaded.content else {
             bail!("{} is a snapshot, which holds only facts", self.name);
         };
-        Ok(Dump::redacted(log.dumps, &custom.redactor(&log.secrets)))
+        Ok(Dump::redacted(
+            log.dumps,
+            &user_rules.redactor(&log.secrets),
+        ))
     }
 
     /// Parses the whole file. `watch` may wrap the reader, for example to drive a progress bar.
     pub(super) fn load(
         &self,
-        custom: &UserRules,
+        user_rules: &UserRules,
         dumped: Option<Stage>,
         watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>,
     ) -> Result<Loaded> {
@@ -97,7 +102,7 @@ impl LogSource {
         let can_be_reread = self.path.is_file() && !self.path.starts_with("/dev");
         Ok(Loaded {
             can_be_reread,
-            ..super::load(&name, &mut watch(reader), custom, dumped)?
+            ..super::load(&name, &mut watch(reader), user_rules, dumped)?
         })
     }
 

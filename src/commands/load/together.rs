@@ -18,7 +18,7 @@ pub(crate) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<L
 }
 
 /// Reads the logs named on the command line, with a progress bar if that takes a while.
-pub(crate) fn read_all(sources: &[LogSource], custom: &Arc<UserRules>) -> Result<Vec<Run>> {
+pub(crate) fn read_all(sources: &[LogSource], user_rules: &Arc<UserRules>) -> Result<Vec<Run>> {
     let total_len = by_path(sources).keys().map(|path| file_len(path)).sum();
     let bar = progress::bytes_bar("reading", total_len);
     // Make this thread one of the readers, so that the comparison reuses the memory that reading
@@ -26,13 +26,13 @@ pub(crate) fn read_all(sources: &[LogSource], custom: &Arc<UserRules>) -> Result
     let _ = rayon::ThreadPoolBuilder::new()
         .use_current_thread()
         .build_global();
-    progress::showing(&bar, || read_together(sources, custom, &bar))
+    progress::showing(&bar, || read_together(sources, user_rules, &bar))
 }
 
 /// Returns a run for each source, in their order. `bar` counts the bytes that are read.
 pub(crate) fn read_together(
     sources: &[LogSource],
-    custom: &Arc<UserRules>,
+    user_rules: &Arc<UserRules>,
     bar: &ProgressBar,
 ) -> Result<Vec<Run>> {
     let files = by_path(sources);
@@ -41,12 +41,12 @@ pub(crate) fn read_together(
     let reversed: Vec<_> = files.values().rev().collect();
     let loaded: Vec<_> = reversed
         .par_iter()
-        .map(|source| source.load(custom, None, |reader| Box::new(bar.wrap_read(reader))))
+        .map(|source| source.load(user_rules, None, |reader| Box::new(bar.wrap_read(reader))))
         .collect();
     let secrets = secrets_of(loaded.iter().flatten());
     let runs: Vec<Result<Run>> = loaded
         .into_par_iter()
-        .map(|loaded| Ok(loaded?.conclude(&secrets, custom)))
+        .map(|loaded| Ok(loaded?.conclude(&secrets, user_rules)))
         .collect();
     let mut runs = runs.into_iter().rev().collect::<Result<Vec<_>>>()?;
 

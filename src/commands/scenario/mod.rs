@@ -27,7 +27,7 @@ use crate::report::sentences;
 
 pub(crate) struct Tester<'a> {
     pub store: Store<'a>,
-    pub custom: &'a Arc<UserRules>,
+    pub user_rules: &'a Arc<UserRules>,
     pub criteria: &'a Criteria,
     pub timeout: Option<Duration>,
     /// In CI nobody could review a pending snapshot, so none is written unless the store has a
@@ -95,7 +95,7 @@ impl Job<'_> {
         };
         if let Err(error) = self.run_and_compare(name, scenario, &mut result) {
             result.status = ScenarioStatus::Trouble;
-            result.trouble = Some(self.tester.custom.quote(&format!("{error:#}")));
+            result.trouble = Some(self.tester.user_rules.quote(&format!("{error:#}")));
         }
         for message in result.trouble.iter().chain(&result.left_behind) {
             notify(&format!("tflogdiff: scenario {name}: {message}"));
@@ -118,7 +118,7 @@ impl Job<'_> {
         let mut run = crate::commands::load::read(
             &format!("the log of scenario {name}"),
             &mut log,
-            self.tester.custom,
+            self.tester.user_rules,
         )?;
         let is_ci = self.tester.is_ci;
         run.name = if is_ci {
@@ -239,7 +239,7 @@ impl Job<'_> {
         }
         *left_behind = leftovers.unfinished(first_error.is_some()).map(|commands| {
             let folder = scenario.folder.display();
-            self.tester.custom.quote(&format!(
+            self.tester.user_rules.quote(&format!(
                 "what it created may remain. These did not finish in {folder}: {commands}"
             ))
         });

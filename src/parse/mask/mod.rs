@@ -26,7 +26,7 @@ use crate::model::{CARRIAGE_RETURN, Raw, Text};
 /// What the user has added to the built-in rules.
 #[derive(Debug, Default)]
 pub(crate) struct UserRules {
-    pub masks: Vec<CustomMask>,
+    pub masks: Vec<UserMask>,
     pub secrets: Policy,
     pub tally: Arc<Tally>,
 }
@@ -44,7 +44,7 @@ impl UserRules {
 }
 
 #[derive(Debug)]
-pub(crate) struct CustomMask {
+pub(crate) struct UserMask {
     pub name: String,
     pub reason: String,
     pub pattern: Regex,
@@ -53,7 +53,7 @@ pub(crate) struct CustomMask {
 /// Normalizes and redacts the text of one command.
 #[derive(Default)]
 pub(crate) struct Normalizer {
-    pub custom: Arc<UserRules>,
+    pub user_rules: Arc<UserRules>,
     /// The values generated in this command. They are masked before `shared`, which holds those
     /// generated anywhere in the log.
     pub in_command: Masks,
@@ -110,20 +110,20 @@ impl Normalizer {
     }
 
     pub(crate) fn mask(&self, mut text: Safe, mask_level: MaskLevel) -> Safe {
-        for mask in &self.custom.masks {
+        for mask in &self.user_rules.masks {
             let name = Redactor::transparent().text(&mask.name).wrap("‹", "›");
             let edits = mask
                 .pattern
                 .find_iter(&text)
                 .map(|found| (found.range(), &name));
             if let Some(masked) = text.spliced(edits) {
-                self.custom.tally.add(&mask.name);
+                self.user_rules.tally.add(&mask.name);
                 text = masked;
             }
         }
         text = self.without_generated(text);
         for rules in self.provider_rules.iter().copied().chain([&GENERAL]) {
-            text = rules.apply(text, mask_level, &self.environment, &self.custom.tally);
+            text = rules.apply(text, mask_level, &self.environment, &self.user_rules.tally);
         }
         text
     }

@@ -28,10 +28,10 @@ pub(super) fn commands(
     mut logs: CommandLogs,
     timings: Vec<Timings>,
     secrets: &Secrets,
-    custom: &Arc<UserRules>,
+    user_rules: &Arc<UserRules>,
 ) -> Vec<Command> {
     carry_workspaces(&mut logs);
-    let redactor = Arc::new(custom.redactor(secrets));
+    let redactor = Arc::new(user_rules.redactor(secrets));
     // An id that one command generated appears as an ordinary value in later commands and in other
     // units, so every command masks the ids of all.
     let generated: Vec<_> = logs
@@ -55,7 +55,7 @@ pub(super) fn commands(
             .iter()
             .filter(|provider| provider.names.iter().any(|name| used.contains(name)));
         let normalizer = Normalizer {
-            custom: custom.clone(),
+            user_rules: user_rules.clone(),
             in_command: generated.into_masks(),
             shared: shared.clone(),
             redactor: redactor.clone(),

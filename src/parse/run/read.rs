@@ -222,7 +222,7 @@ impl ParsedLog {
         })
     }
 
-    pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
+    pub(crate) fn conclude(self, secrets: &Secrets, user_rules: &Arc<UserRules>) -> Run {
         let ParsedLog {
             logs,
             timings,
@@ -232,7 +232,7 @@ impl ParsedLog {
         // If lines were wrapped or mixed up, trust only the facts that an instance exists or acts.
         let is_garbled =
             damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
-        let mut commands = conclude::commands(logs, timings, secrets, custom);
+        let mut commands = conclude::commands(logs, timings, secrets, user_rules);
         if is_garbled {
             for command in &mut commands {
                 command.capture.is_lossy = true;

@@ -65,7 +65,7 @@ pub(crate) struct Live {
     /// When a provider is bisected, the version that the Terraform binary reports in the user's
     /// folder.
     users_core: Option<Version>,
-    custom: Arc<UserRules>,
+    user_rules: Arc<UserRules>,
     signals: Signals,
     logs: PathBuf,
     /// The folder for scratch copies in which an apply runs.
@@ -79,7 +79,7 @@ impl Live {
         mut request: BisectRequest,
         identity: &str,
         cache: &Path,
-        custom: &Arc<UserRules>,
+        user_rules: &Arc<UserRules>,
         notify: fn(&str),
     ) -> Result<Live> {
         let mut users_core = None;
@@ -110,7 +110,7 @@ impl Live {
             request,
             configuration,
             users_core,
-            custom: custom.clone(),
+            user_rules: user_rules.clone(),
             signals: Signals::catch()?,
             logs: cache.join("bisect").join(hex(&digest.finalize()[..8])),
             applied_copies: cache.join("bisect").join("applied"),
@@ -189,7 +189,7 @@ impl Trials for Live {
             }
         }
         Ok(LogSource::new(&log)
-            .open(&self.custom)
+            .open(&self.user_rules)
             .map_err(|_| format!("it wrote no log; see {}", log.display())))
     }
 }

@@ -126,7 +126,7 @@ impl<'a> VersionRun<'a> {
             recorded => recorded?,
         };
         let run = LogSource::new(recording.path())
-            .open(&self.live.custom)
+            .open(&self.live.user_rules)
             .ok();
         let ran = run
             .iter()

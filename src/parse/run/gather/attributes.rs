@@ -64,7 +64,7 @@ impl Gatherer<'_> {
             // Bypass the cache if the fact depends on the vertex, as when a value with no path is
             // named by its address. Also bypass it for the `rules` command, which counts each use
             // of a rule.
-            let is_reusable = !self.normalizer.custom.tally.is_counting()
+            let is_reusable = !self.normalizer.user_rules.tally.is_counting()
                 && !attribute.path.is_root()
                 && !self.is_forced_unknown(id, attribute);
             let key = if is_reusable { attribute.index } else { None };
