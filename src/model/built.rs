@@ -21,7 +21,7 @@ pub(crate) fn address(text: &str) -> Address {
 }
 
 pub(crate) fn path(text: &str) -> Path {
-    Path::spelled(safe(text))
+    Path::from_text(safe(text))
 }
 
 pub(crate) fn string(value: &str) -> Value {

@@ -66,7 +66,7 @@ pub(crate) fn stored_key(key: KeyRef<'_>, fact: FactRef<'_>) -> Key {
     let is_list = matches!(fact.value(), Some(Value::List(items)) if !items.is_empty());
     let subject = match key.subject {
         Subject::Path(path) if is_list && !path.is_shared() => {
-            Subject::Path(Path::spelled(stored_path(path).text().wrap("", "[]")))
+            Subject::Path(Path::from_text(stored_path(path).text().wrap("", "[]")))
         }
         Subject::Path(path) => Subject::Path(stored_path(path)),
         other => other.clone(),
@@ -165,7 +165,7 @@ fn unmasked(address: &Address) -> Address {
 
 /// The path as format 1 wrote it: `labels.app.io` for `labels["app.io"]`.
 pub(crate) fn stored_path(path: &Path) -> Path {
-    Path::spelled(path.text().map(with_dots))
+    Path::from_text(path.text().map(with_dots))
 }
 
 fn with_dots(mut rest: &str) -> String {

@@ -147,7 +147,7 @@ fn needs_quotes(name: &str) -> bool {
 
 impl Path {
     /// Wraps text that is already in the form of a path.
-    pub(crate) fn spelled(text: Safe) -> Path {
+    pub(crate) fn from_text(text: Safe) -> Path {
         Path(text)
     }
 

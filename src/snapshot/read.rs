@@ -332,7 +332,7 @@ impl SnapshotReader<'_> {
                 let Some(value) = values::read_parameter(stored, self.redactor) else {
                     bail!("`with.{name}` has a value of an unknown form");
                 };
-                parameters.push((Path::spelled(self.redactor.text(name)), value));
+                parameters.push((Path::from_text(self.redactor.text(name)), value));
             }
             calls.push(CallFact {
                 scope: scope.clone(),
@@ -359,7 +359,7 @@ impl SnapshotReader<'_> {
             FactShape::Presence
             | FactShape::Action
             | FactShape::NamedAction
-            | FactShape::NamedValue => Subject::Path(Path::spelled(self.redactor.text(name))),
+            | FactShape::NamedValue => Subject::Path(Path::from_text(self.redactor.text(name))),
             FactShape::Dependency => Subject::Vertex(self.address(name)),
             FactShape::TitledValue => Subject::Title(self.redactor.text(name)),
             FactShape::Reason => {

@@ -101,7 +101,7 @@ pub(super) fn merge_parts(facts: &mut Facts) {
             }
         } else if let Some(path) = key.view().path() {
             let name = path.text().part(|text| text.trim_end_matches(BEFORE));
-            let subject = Subject::Path(Path::spelled(name));
+            let subject = Subject::Path(Path::from_text(name));
             if let Some(whole) = wholes.get_mut(&Key { subject, ..key }) {
                 *whole = whole.clone().with_before(part.view().value().cloned());
             }

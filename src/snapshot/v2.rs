@@ -40,7 +40,7 @@ pub(super) fn move_deposed_objects(facts: &mut Facts) {
         };
         let key = Key {
             fact_kind: FactKind::Deposed,
-            subject: Subject::Path(Path::spelled(Safe::fixed("[0]"))),
+            subject: Subject::Path(Path::from_text(Safe::fixed("[0]"))),
             ..key
         };
         (key, Fact { content, ..fact })

@@ -29,13 +29,13 @@ impl<'a> Leaves<'a> {
     /// some formats do not print them.
     pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
         let values = value.elements().unwrap_or(std::slice::from_ref(value));
-        let telling = values
+        let printed = values
             .iter()
             .filter(|value| !value.is_empty() && !matches!(value, Value::Unprinted { .. }));
         self.0
             .entry(path.without_indexes())
             .or_default()
-            .extend(telling);
+            .extend(printed);
     }
 
     /// What is left after each value of `other` has cancelled one that it `matches`.
@@ -117,7 +117,7 @@ impl<'a> ElementEdit<'a> {
     /// The net effect: this edit without the values that only move from one element to another.
     pub(super) fn net(&self) -> ElementEdit<'a> {
         let is_same = |left: &Value, right: &Value| {
-            !left.is_open() && !right.is_open() && is_alike(left, right)
+            !left.is_open() && !right.is_open() && may_be_equal(left, right)
         };
         self.without_moves(is_same)
     }
@@ -138,7 +138,7 @@ impl<'a> ElementEdit<'a> {
 /// Whether two values may be the same one. Masked and multi-line values are compared loosely,
 /// because an old value is masked more widely than a new one, and formats differ in the white space
 /// around multi-line strings. Any other value must agree in type too.
-pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
+pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
     let is_inexact = |value: &Value| {
         value.is_generated()
             || value
@@ -273,7 +273,10 @@ fn differ_in_place(items: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> boo
         })
     };
     let differs = |(path, good): (&&Path, &&Value)| {
-        shown.bad.get(path).is_some_and(|bad| are_unlike(good, bad))
+        shown
+            .bad
+            .get(path)
+            .is_some_and(|bad| visibly_differ(good, bad))
     };
     shown.good.iter().any(differs)
         || has_parts_of(&shown.good, &shown.bad)
@@ -286,13 +289,13 @@ fn is_plain(value: &Value) -> bool {
 }
 
 /// Whether two values differ in a part that both show.
-fn are_unlike(left: &Value, right: &Value) -> bool {
+fn visibly_differ(left: &Value, right: &Value) -> bool {
     let Some((left, right)) = left.elements().zip(right.elements()) else {
-        return !is_alike(left, right);
+        return !may_be_equal(left, right);
     };
     let is_unprinted = |value: &Value| matches!(value, Value::Unprinted { .. });
     let differs = |(left, right): (&Value, &Value)| {
-        is_plain(left) && is_plain(right) && !is_alike(left, right)
+        is_plain(left) && is_plain(right) && !may_be_equal(left, right)
     };
     !left.iter().chain(right).any(is_unprinted)
         && (left.len() != right.len() || left.iter().zip(right).any(differs))
@@ -497,7 +500,7 @@ mod tests {
     fn leaves(values: &[Value]) -> Leaves<'_> {
         let mut leaves = Leaves::default();
         for value in values {
-            leaves.add(&Path::spelled(Safe::fixed("v")), value);
+            leaves.add(&Path::from_text(Safe::fixed("v")), value);
         }
         leaves
     }
@@ -506,13 +509,16 @@ mod tests {
     fn a_hidden_value_is_cancelled_only_if_no_visible_one_matches() {
         let values = [string("a\nb"), Value::Uncertain];
         let others = [string("a\nb\n")];
-        let left = leaves(&values).without(&leaves(&others), is_alike);
+        let left = leaves(&values).without(&leaves(&others), may_be_equal);
         assert_eq!(left.0["v"], [&Value::Uncertain]);
     }
 
     #[test]
     fn a_masked_line_of_a_heredoc_may_be_the_plain_string_that_it_was() {
-        assert!(is_alike(&string("sha256:‹id›\n"), &string("sha256:9f86")));
-        assert!(!is_alike(&string("sha256:‹id›\n"), &string("md5:9f86")));
+        assert!(may_be_equal(
+            &string("sha256:‹id›\n"),
+            &string("sha256:9f86")
+        ));
+        assert!(!may_be_equal(&string("sha256:‹id›\n"), &string("md5:9f86")));
     }
 }

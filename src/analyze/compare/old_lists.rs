@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::lists::{ElementEdit, Leaves, is_alike};
+use super::lists::{ElementEdit, Leaves, may_be_equal};
 use super::old_snapshots::with_old_masks;
 use crate::model::text::pattern;
 use crate::model::{
@@ -126,7 +126,7 @@ pub(super) fn is_same_edit(
     let is_typed = !is_flat && old.is_plan_json() == new.is_plan_json();
     let agree = |left: &Value, right: &Value| {
         if is_typed {
-            is_alike(left, right)
+            may_be_equal(left, right)
         } else {
             left.agrees(right, Precision::Format1)
         }
@@ -213,7 +213,7 @@ fn is_same_field<'a>(mut stored: Vec<FieldValue<'a>>, mut new: Vec<FieldValue<'a
     (new.len() + surplus_secrets..=new.len() + new_secrets).contains(&stored.len())
         && new
             .iter()
-            .all(|new| rest.any(|stored| is_alike(stored.value, new.value)))
+            .all(|new| rest.any(|stored| may_be_equal(stored.value, new.value)))
 }
 
 /// Groups the non-empty values by their path without indexes, in list order.

@@ -56,7 +56,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     for (key, fact) in new.facts.items.iter() {
         let mut old_key = key.cloned();
         if let Subject::Path(path) = &mut old_key.subject {
-            *path = Path::spelled(with_old_masks(&path.text().clone().into()).shown);
+            *path = Path::from_text(with_old_masks(&path.text().clone().into()).shown);
         }
         match stored(old, old_key.view(), fact) {
             None if key.fact_kind.is_context() || was_left_out(old, new, key, fact) => {}

@@ -8,7 +8,7 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::{FactEntry, FactKey, FactTable, FirstTopics, indexes};
+use super::{FactEntry, FactKey, FactTable, FirstKeys, indexes};
 use crate::model::text::Pool;
 use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
 
@@ -19,14 +19,14 @@ pub(crate) struct FactTableBuilder {
     /// Entries to merge in at the end: those about the whole command (`None`), and those of a
     /// vertex that was no longer the last one added, with its index in `vertices`.
     late: Vec<(Option<usize>, FactEntry)>,
-    topics: Pool<FactKey>,
+    fact_keys: Pool<FactKey>,
     facts: Pool<Fact>,
 }
 
-/// A fact's pooled topic and content, which can be placed at any number of vertices.
+/// A fact's pooled key and content, which can be placed at any number of vertices.
 #[derive(Clone, Copy)]
 pub(crate) struct StoredFact {
-    topic: u32,
+    fact_key: u32,
     fact: u32,
 }
 
@@ -50,7 +50,7 @@ impl FactTableBuilder {
         fact: Fact,
     ) -> StoredFact {
         StoredFact {
-            topic: self.topics.add((fact_kind, subject)),
+            fact_key: self.fact_keys.add((fact_kind, subject)),
             fact: self.facts.add(Fact { line: None, ..fact }),
         }
     }
@@ -58,11 +58,11 @@ impl FactTableBuilder {
     pub(crate) fn place(
         &mut self,
         vertex: Option<&Address>,
-        StoredFact { topic, fact }: StoredFact,
+        StoredFact { fact_key, fact }: StoredFact,
         line: Option<LineNumber>,
     ) {
         let entry = FactEntry {
-            topic,
+            fact_key,
             fact,
             line: line.unwrap_or(0),
         };
@@ -93,7 +93,7 @@ impl FactTableBuilder {
             mut entries,
             mut vertices,
             mut late,
-            topics,
+            fact_keys,
             facts,
         } = self;
         let mut of_command = 0..0;
@@ -109,38 +109,38 @@ impl FactTableBuilder {
         }
         entries.shrink_to_fit();
 
-        // Comparing text is the slow part, so each topic is ranked once.
-        let (topics, ranks) = ranked(topics.into_values());
+        // Comparing text is the slow part, so each key is ranked once.
+        let (fact_keys, ranks) = ranked(fact_keys.into_values());
         for places in vertices.values_mut().chain([&mut of_command]) {
             let group = &mut entries[indexes(places)];
             for entry in group.iter_mut() {
-                entry.topic = ranks[entry.topic as usize];
+                entry.fact_key = ranks[entry.fact_key as usize];
             }
             places.end = places.start + sort_distinct(group) as u32;
         }
         vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
         vertices.shrink_to_fit();
-        let first_topics = std::array::from_fn(|index| {
-            topics.partition_point(|(fact_kind, _)| (*fact_kind as usize) < index) as u32
+        let first_keys = std::array::from_fn(|index| {
+            fact_keys.partition_point(|(fact_kind, _)| (*fact_kind as usize) < index) as u32
         });
         FactTable {
             entries,
             of_command,
             vertices,
-            topics,
-            first_topics: FirstTopics(first_topics),
+            fact_keys,
+            first_keys: FirstKeys(first_keys),
             facts: facts.into_values(),
         }
     }
 }
 
-/// Sorts the entries by topic, moves the first entry of each topic to the front, and returns how
-/// many topics there are.
+/// Sorts the entries by key, moves the first entry of each key to the front, and returns how
+/// many keys there are.
 fn sort_distinct(entries: &mut [FactEntry]) -> usize {
-    entries.sort_by_key(|entry| entry.topic);
+    entries.sort_by_key(|entry| entry.fact_key);
     let mut kept = 0;
     for index in 0..entries.len() {
-        if kept == 0 || entries[kept - 1].topic != entries[index].topic {
+        if kept == 0 || entries[kept - 1].fact_key != entries[index].fact_key {
             entries[kept] = entries[index];
             kept += 1;
         }
@@ -148,15 +148,15 @@ fn sort_distinct(entries: &mut [FactEntry]) -> usize {
     kept
 }
 
-/// Returns the distinct topics, sorted, and for each input topic its index among them.
-fn ranked(topics: Vec<FactKey>) -> (Vec<FactKey>, Vec<u32>) {
-    let mut order: Vec<u32> = (0..topics.len() as u32).collect();
-    order.sort_by_key(|index| &topics[*index as usize]);
-    let mut sorted = Vec::with_capacity(topics.len());
-    let mut ranks = vec![0; topics.len()];
+/// Returns the distinct keys, sorted, and for each input key its index among them.
+fn ranked(fact_keys: Vec<FactKey>) -> (Vec<FactKey>, Vec<u32>) {
+    let mut order: Vec<u32> = (0..fact_keys.len() as u32).collect();
+    order.sort_by_key(|index| &fact_keys[*index as usize]);
+    let mut sorted = Vec::with_capacity(fact_keys.len());
+    let mut ranks = vec![0; fact_keys.len()];
     for index in order.into_iter().map(|index| index as usize) {
-        if sorted.last() != Some(&topics[index]) {
-            sorted.push(topics[index].clone());
+        if sorted.last() != Some(&fact_keys[index]) {
+            sorted.push(fact_keys[index].clone());
         }
         ranks[index] = sorted.len() as u32 - 1;
     }

@@ -18,37 +18,37 @@ pub(crate) use self::builder::{FactTableBuilder, StoredFact};
 
 const KIND_COUNT: usize = FactKind::ALL.len();
 
-/// A fact's key without its vertex. This module calls that its topic.
+/// A fact's key without its vertex.
 type FactKey = (FactKind, Subject);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FactTable {
-    /// One entry for each fact. A vertex's entries are adjacent, and sorted by topic.
+    /// One entry for each fact. A vertex's entries are adjacent, and sorted by key.
     entries: Vec<FactEntry>,
     /// The range of `entries` that is about the command as a whole.
     of_command: Range<u32>,
     /// The vertices, sorted, each with its range of `entries`.
     vertices: IndexMap<Address, Range<u32>, RandomState>,
-    /// The distinct topics, sorted, so that comparing two indexes compares the topics.
-    topics: Vec<FactKey>,
-    /// For each kind of fact, the index of its first topic. The last element is `topics.len()`.
-    first_topics: FirstTopics,
+    /// The distinct keys, sorted, so that comparing two indexes compares the keys.
+    fact_keys: Vec<FactKey>,
+    /// For each kind of fact, the index of its first key. The last element is `fact_keys.len()`.
+    first_keys: FirstKeys,
     /// The pooled contents. Line numbers are in `entries`, so that equal facts can be shared.
     facts: Vec<Fact>,
 }
 
 #[derive(Clone, Debug)]
-struct FirstTopics([u32; KIND_COUNT + 1]);
+struct FirstKeys([u32; KIND_COUNT + 1]);
 
-impl Default for FirstTopics {
+impl Default for FirstKeys {
     fn default() -> Self {
-        FirstTopics([0; KIND_COUNT + 1])
+        FirstKeys([0; KIND_COUNT + 1])
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 struct FactEntry {
-    topic: u32,
+    fact_key: u32,
     fact: u32,
     /// The line number, or 0 if there is none.
     line: LineNumber,
@@ -76,14 +76,14 @@ impl FactTable {
     }
 
     pub(crate) fn has_kind(&self, fact_kind: FactKind) -> bool {
-        !self.topics_of(fact_kind..=fact_kind).is_empty()
+        !self.keys_of_kinds(fact_kind..=fact_kind).is_empty()
     }
 
     pub(crate) fn of_kind(
         &self,
         fact_kind: FactKind,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        self.in_topics(self.topics_of(fact_kind..=fact_kind))
+        self.with_keys(self.keys_of_kinds(fact_kind..=fact_kind))
     }
 
     pub(crate) fn of_kinds(
@@ -94,22 +94,22 @@ impl FactTable {
         let mut wanted = FactKind::ALL
             .iter()
             .filter(|fact_kind| is_wanted(**fact_kind));
-        let topics = match (wanted.clone().next(), wanted.next_back()) {
-            (Some(first), Some(last)) => self.topics_of(*first..=*last),
+        let fact_keys = match (wanted.clone().next(), wanted.next_back()) {
+            (Some(first), Some(last)) => self.keys_of_kinds(*first..=*last),
             _ => 0..0,
         };
-        self.in_topics(topics)
+        self.with_keys(fact_keys)
             .filter(move |(key, _)| is_wanted(key.fact_kind))
     }
 
-    fn in_topics(
+    fn with_keys(
         &self,
-        topics: Range<u32>,
+        fact_keys: Range<u32>,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
         let groups = self
             .groups()
-            .take(if topics.is_empty() { 0 } else { usize::MAX });
-        groups.flat_map(move |group| self.items(within(group, &topics)))
+            .take(if fact_keys.is_empty() { 0 } else { usize::MAX });
+        groups.flat_map(move |group| self.items(within(group, &fact_keys)))
     }
 
     /// The facts of one vertex and kind. With `None`, those about the command as a whole.
@@ -127,21 +127,21 @@ impl FactTable {
         key: KeyRef<'_>,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
         let (vertex, entries) = self.entries_at(key.vertex, key.fact_kind);
-        let start = entries.partition_point(|entry| self.topic(entry).1 < *key.subject);
+        let start = entries.partition_point(|entry| self.fact_key(entry).1 < *key.subject);
         self.items((vertex, &entries[start..]))
     }
 
     fn entries_at(&self, vertex: Option<&Address>, fact_kind: FactKind) -> VertexEntries<'_> {
-        let topics = self.topics_of(fact_kind..=fact_kind);
+        let fact_keys = self.keys_of_kinds(fact_kind..=fact_kind);
         // Most kinds have no fact at all, and then the vertex need not be looked up.
-        if topics.is_empty() {
+        if fact_keys.is_empty() {
             return (None, &[]);
         }
         let group = match vertex {
             Some(vertex) => self.vertices.get_key_value(vertex).map(|it| self.group(it)),
             None => Some(self.command_group()),
         };
-        within(group.unwrap_or_default(), &topics)
+        within(group.unwrap_or_default(), &fact_keys)
     }
 
     /// The facts of one vertex and kind whose paths are `parent` or lie inside it.
@@ -225,7 +225,7 @@ impl FactTable {
         (vertex, entries): VertexEntries<'a>,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + Clone {
         entries.iter().map(move |entry| {
-            let (fact_kind, subject) = self.topic(entry);
+            let (fact_kind, subject) = self.fact_key(entry);
             let line = Some(entry.line).filter(|line| *line > 0);
             (
                 KeyRef {
@@ -238,21 +238,21 @@ impl FactTable {
         })
     }
 
-    fn topic(&self, entry: &FactEntry) -> &FactKey {
-        &self.topics[entry.topic as usize]
+    fn fact_key(&self, entry: &FactEntry) -> &FactKey {
+        &self.fact_keys[entry.fact_key as usize]
     }
 
-    fn topics_of(&self, fact_kinds: RangeInclusive<FactKind>) -> Range<u32> {
-        self.first_topics.0[*fact_kinds.start() as usize]
-            ..self.first_topics.0[*fact_kinds.end() as usize + 1]
+    fn keys_of_kinds(&self, fact_kinds: RangeInclusive<FactKind>) -> Range<u32> {
+        self.first_keys.0[*fact_kinds.start() as usize]
+            ..self.first_keys.0[*fact_kinds.end() as usize + 1]
     }
 }
 
-fn within<'a>((vertex, entries): VertexEntries<'a>, topics: &Range<u32>) -> VertexEntries<'a> {
-    let end = entries.partition_point(|entry| entry.topic < topics.end);
+fn within<'a>((vertex, entries): VertexEntries<'a>, fact_keys: &Range<u32>) -> VertexEntries<'a> {
+    let end = entries.partition_point(|entry| entry.fact_key < fact_keys.end);
     (
         vertex,
-        &entries[entries[..end].partition_point(|entry| entry.topic < topics.start)..end],
+        &entries[entries[..end].partition_point(|entry| entry.fact_key < fact_keys.start)..end],
     )
 }
 

@@ -446,7 +446,7 @@ impl LogEvidence {
         };
         let mut found = Fields::new();
         fields::each(tree, &mut read, &mut |path, value| {
-            _ = found.insert(Path::spelled(redactor.text(path)), value)
+            _ = found.insert(Path::from_text(redactor.text(path)), value)
         });
         found
     }

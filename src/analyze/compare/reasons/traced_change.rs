@@ -47,7 +47,7 @@ impl<'a> TracedChange<'a> {
             (None, _) => reasons
                 .iter()
                 .filter(|reason| reason.kind == ReasonKind::ForcesReplacement)
-                .map(|reason| Path::spelled(reason.subject.clone()))
+                .map(|reason| Path::from_text(reason.subject.clone()))
                 .flat_map(|path| edits_within(facts, vertex, &path))
                 .collect(),
         };

@@ -136,7 +136,7 @@ impl Gatherer<'_> {
     }
 
     fn masked_path(&self, path: &str) -> Path {
-        let mask = || Path::spelled(self.normalizer.normalize(path, MaskLevel::Configured));
+        let mask = || Path::from_text(self.normalizer.normalize(path, MaskLevel::Configured));
         self.paths.borrow_mut().get_or(path, mask)
     }
 

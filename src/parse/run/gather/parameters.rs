@@ -129,7 +129,7 @@ impl<'a> Requests<'a> {
             .normalize(&call.operation, MaskLevel::Configured);
         if Text::anonymous(target.clone()) != target {
             parameters.push((
-                Path::spelled(Safe::fixed(Marker::Target.name())),
+                Path::from_text(Safe::fixed(Marker::Target.name())),
                 Arc::new(Value::Untyped(target.into())),
             ));
         }

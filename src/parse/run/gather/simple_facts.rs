@@ -185,8 +185,12 @@ impl Gatherer<'_> {
 
     fn add_named(&mut self, vertex: Option<VertexId>, fact_kind: FactKind, name: Safe, fact: Fact) {
         let vertex = vertex.map(|id| &self.addresses[id]);
-        self.items
-            .add(vertex, fact_kind, Subject::Path(Path::spelled(name)), fact);
+        self.items.add(
+            vertex,
+            fact_kind,
+            Subject::Path(Path::from_text(name)),
+            fact,
+        );
     }
 
     /// What a provisioner printed before it failed.

@@ -103,7 +103,7 @@ impl Gatherer<'_> {
             self.add(
                 id,
                 FactKind::DataSourceId,
-                Subject::Path(Path::spelled(Safe::fixed("id"))),
+                Subject::Path(Path::from_text(Safe::fixed("id"))),
                 fact,
             );
         }

@@ -81,7 +81,7 @@ impl Gatherer<'_> {
         for (name, change) in sdk_warnings::drifted_attributes(text) {
             let change = normalizer.mask(normalizer.redactor.field(name, change), MaskLevel::Line);
             let content = Content::Value(Value::Untyped(change.into()));
-            let subject = Subject::Path(Path::spelled(normalizer.quote(name)));
+            let subject = Subject::Path(Path::from_text(normalizer.quote(name)));
             self.add(
                 id,
                 fact_kind,
@@ -175,7 +175,7 @@ impl Gatherer<'_> {
             let value = messages.map_or(Value::Uncertain, |messages| {
                 Value::List(messages.into_iter().collect())
             });
-            let subject = Subject::Path(Path::spelled(
+            let subject = Subject::Path(Path::from_text(
                 self.normalizer.normalize(summary, MaskLevel::Line),
             ));
             let fact = Fact::new(Content::Value(value), Walk::Plan, Some(line));
