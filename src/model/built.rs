@@ -60,7 +60,7 @@ impl Command {
         subject: Subject,
         content: Content,
     ) -> Command {
-        self.facts.items.extend([(
+        self.facts.table.extend([(
             Key::new(&address(vertex), fact_kind, subject),
             Fact::new(content, Walk::Plan, Some(1)),
         )]);

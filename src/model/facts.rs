@@ -20,7 +20,7 @@ pub(crate) struct Facts {
     /// The kinds of fact that the log shows in full, each with its source format. A missing fact
     /// counts as a difference only if both logs show its kind in the same format.
     pub coverage: Arc<BTreeMap<FactKind, SourceFormat>>,
-    pub items: FactTable,
+    pub table: FactTable,
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does
     /// not keep it.
@@ -295,7 +295,7 @@ impl Facts {
         vertex: &Address,
         fact_kind: FactKind,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
-        self.items.at(Some(vertex), fact_kind)
+        self.table.at(Some(vertex), fact_kind)
     }
 
     pub(crate) fn has(&self, vertex: &Address, fact_kind: FactKind) -> bool {
@@ -322,7 +322,7 @@ impl Facts {
         let stated = self.totals?;
         let actions: Vec<_> = [FactKind::Planned, FactKind::Deposed]
             .into_iter()
-            .flat_map(|fact_kind| self.items.of_kind(fact_kind))
+            .flat_map(|fact_kind| self.table.of_kind(fact_kind))
             .filter_map(|(_, fact)| fact.action())
             .collect();
         if stated.match_actions(&actions) {
@@ -337,15 +337,15 @@ impl Facts {
         &self,
         is_wanted: impl Fn(Option<&Address>) -> bool,
     ) -> BTreeMap<Action, usize> {
-        let fact_kind = if self.items.has_kind(FactKind::Planned) {
+        let fact_kind = if self.table.has_kind(FactKind::Planned) {
             FactKind::Planned
         } else {
             FactKind::Applied
         };
         let counted = self
-            .items
+            .table
             .of_kind(fact_kind)
-            .chain(self.items.of_kind(FactKind::Deposed))
+            .chain(self.table.of_kind(FactKind::Deposed))
             .filter(|(key, _)| is_wanted(key.vertex));
         let mut counts = BTreeMap::new();
         for action in counted.filter_map(|(_, fact)| fact.action()) {
@@ -360,7 +360,7 @@ impl Facts {
         &self,
         vertex: Option<&Address>,
     ) -> impl Iterator<Item = &Reason> + use<'_> {
-        self.items
+        self.table
             .at(vertex, FactKind::Reason)
             .filter_map(|(key, _)| match key.subject {
                 Subject::Reason(reason) => Some(reason),
@@ -370,7 +370,7 @@ impl Facts {
 
     /// Every instance and root output.
     pub(crate) fn instances(&self) -> impl Iterator<Item = &Address> {
-        self.items
+        self.table
             .of_kinds(FactKind::shows_instance)
             .filter_map(|(key, _)| key.vertex)
             .dedup()
@@ -378,7 +378,7 @@ impl Facts {
 
     /// Each direct dependency: a block, the block that it refers to, and the fact that says so.
     pub(crate) fn edges(&self) -> impl Iterator<Item = (&Address, &Address, FactRef<'_>)> {
-        self.items
+        self.table
             .of_kind(FactKind::DependsOn)
             .filter_map(|(key, fact)| match (key.vertex, key.subject) {
                 (Some(from), Subject::Vertex(to)) => Some((from, to, fact)),

@@ -29,8 +29,8 @@ pub(crate) fn convert(run: &mut Run) {
 fn convert_command(command: &mut Command) {
     command.capture.is_format_1 = true;
     let facts = &mut command.facts;
-    facts.items = facts
-        .items
+    facts.table = facts
+        .table
         .iter()
         .filter_map(|(key, fact)| stored_fact(key, fact))
         .collect();

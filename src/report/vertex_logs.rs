@@ -148,7 +148,7 @@ fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
             }
         }
     }
-    for (key, fact) in command.facts.items.iter() {
+    for (key, fact) in command.facts.table.iter() {
         let text = match (key.subject, fact.action()) {
             (Subject::Vertex(target), _) => format!("depends on {target}"),
             (_, Some(action)) if key.fact_kind == FactKind::Planned => format!("planned: {action}"),

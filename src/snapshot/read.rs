@@ -213,7 +213,7 @@ impl SnapshotReader<'_> {
                 self.add_vertex(&mut items, &mut facts.calls, walk, self.scope(&name), table)?;
             }
         }
-        facts.items.extend(items);
+        facts.table.extend(items);
         if self.format == 1 {
             v1::merge_parts(&mut facts);
             v1::mark_missing_bodies(&mut facts);

@@ -85,7 +85,7 @@ pub(super) fn merge_parts(facts: &mut Facts) {
         })
     };
     let (parts, mut wholes): (BTreeMap<_, _>, BTreeMap<_, _>) =
-        facts.items.cloned().partition(|(key, _)| is_part(key));
+        facts.table.cloned().partition(|(key, _)| is_part(key));
     for (key, part) in parts {
         if key.fact_kind == FactKind::Planned {
             let whole = wholes.get_mut(&Key {
@@ -107,7 +107,7 @@ pub(super) fn merge_parts(facts: &mut Facts) {
             }
         }
     }
-    facts.items = wholes.into_iter().collect();
+    facts.table = wholes.into_iter().collect();
 }
 
 /// Marks as partial each call, other than a `GET`, that has no body parameters. The writer of

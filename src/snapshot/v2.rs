@@ -45,7 +45,7 @@ pub(super) fn move_deposed_objects(facts: &mut Facts) {
         };
         (key, Fact { content, ..fact })
     };
-    facts.items = facts.items.cloned().map(moved).collect();
+    facts.table = facts.table.cloned().map(moved).collect();
 }
 
 /// Splits an edited list into its removed and its added elements. Format 2 stored both in one

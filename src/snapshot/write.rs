@@ -23,7 +23,7 @@ pub(crate) fn text(run: &Run) -> String {
         .iter()
         .filter(|command| {
             !command.is_incidental()
-                || command.facts.items.has_kind(FactKind::StateEdit)
+                || command.facts.table.has_kind(FactKind::StateEdit)
                 || run.commands.iter().all(Command::is_incidental)
         })
         .collect();
@@ -98,7 +98,7 @@ fn header(command: &Command, file: &mut String) {
 fn names_home(command: &Command) -> bool {
     let mut values = command
         .facts
-        .items
+        .table
         .pooled_facts()
         .iter()
         .filter_map(|fact| fact.view().value());
@@ -147,7 +147,7 @@ struct TableText {
 
 fn facts(command: &Command, file: &mut String) {
     let mut tables: BTreeMap<(Walk, Scope), TableText> = BTreeMap::new();
-    for (fact_key, fact) in command.facts.items.iter() {
+    for (fact_key, fact) in command.facts.table.iter() {
         let scope = fact.about().or(fact_key.vertex).cloned().into();
         let table = tables.entry((fact.walk, scope)).or_default();
         let _ = writeln!(

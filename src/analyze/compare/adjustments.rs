@@ -19,7 +19,7 @@ pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, FactTab
     let may_be_across_releases = pair.good.versions.core_differs_from(&pair.bad.versions)
         || pair.both().iter().any(|command| command.has_flat_values());
     if !may_be_across_releases || facts.good.instances().eq(facts.bad.instances()) {
-        return facts.map(|facts| Cow::Borrowed(&facts.items));
+        return facts.map(|facts| Cow::Borrowed(&facts.table));
     }
     facts
         .zip(facts.swapped())
@@ -55,7 +55,7 @@ fn drop_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> 
         .map(|(plain, keyed)| (keyed[0].0, plain))
         .collect();
     if lone.is_empty() {
-        return Cow::Borrowed(&facts.items);
+        return Cow::Borrowed(&facts.table);
     }
     let renamed = |key: KeyRef<'_>| Key {
         vertex: key
@@ -65,7 +65,7 @@ fn drop_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> 
     };
     Cow::Owned(
         facts
-            .items
+            .table
             .iter()
             .map(|(key, fact)| (renamed(key), fact.cloned()))
             .collect(),
@@ -76,32 +76,32 @@ fn drop_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> 
 /// values should then be equal, so a mask could only hide a real difference.
 pub(super) fn with_earlier_values<'a>(
     pair: Pair<&Command>,
-    items: Pair<Cow<'a, FactTable>>,
+    tables: Pair<Cow<'a, FactTable>>,
 ) -> Pair<Cow<'a, FactTable>> {
     let is_one_state =
         pair.good.facts.state.is_some() && pair.good.facts.state == pair.bad.facts.state;
     if is_one_state {
-        items.map(unmasked)
+        tables.map(unmasked)
     } else {
-        items
+        tables
     }
 }
 
-fn unmasked(mut items: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
+fn unmasked(mut table: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
     let earlier = |fact: &Fact| match fact.more.as_ref()?.unmasked.as_ref()? {
         (MaskReason::EarlierRun, value) => Some(value.clone()),
         _ => None,
     };
-    if items
+    if table
         .pooled_facts()
         .iter()
         .any(|fact| earlier(fact).is_some())
     {
-        for fact in items.to_mut().pooled_facts_mut() {
+        for fact in table.to_mut().pooled_facts_mut() {
             if let Some(value) = earlier(fact) {
                 fact.content = Content::Value(value);
             }
         }
     }
-    items
+    table
 }

@@ -89,7 +89,7 @@ fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
             .iter()
             .filter(|(_, value)| {
                 !matches!(**value, Value::Null | Value::EmptyMap)
-                    && value.elements().is_none_or(|items| !items.is_empty())
+                    && value.elements().is_none_or(|table| !table.is_empty())
             })
             .map(|(path, value)| (path.clone(), value.clone()))
             .collect(),

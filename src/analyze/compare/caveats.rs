@@ -75,10 +75,10 @@ pub(super) fn refresh_only_side(pair: Pair<&Command>) -> Option<Side> {
 /// The last instance that `command` began to apply, if its log was probably cut short: it cannot
 /// prove that it finished, and it applied only a subset of what `other` applied.
 fn last_before_cut<'a>(command: &'a Command, other: &Command) -> Option<&'a Address> {
-    let applied = || command.facts.items.of_kind(FactKind::Applied);
+    let applied = || command.facts.table.of_kind(FactKind::Applied);
     let may_be_cut = command.ending.is_weakly_proven()
-        && applied().count() < other.facts.items.of_kind(FactKind::Applied).count()
-        && applied().all(|(key, _)| other.facts.items.get(key).is_some());
+        && applied().count() < other.facts.table.of_kind(FactKind::Applied).count()
+        && applied().all(|(key, _)| other.facts.table.get(key).is_some());
     if !may_be_cut {
         return None;
     }

@@ -19,8 +19,8 @@ use crate::model::{
 const MAX_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
-    let items = with_earlier_values(pair, without_lone_indexes(pair));
-    let mut differences = differences(pair, items.as_ref().map(|items| items.as_ref()));
+    let tables = with_earlier_values(pair, without_lone_indexes(pair));
+    let mut differences = differences(pair, tables.as_ref().map(|table| table.as_ref()));
     // Drop the kinds of fact that need a complete run: how far a failed apply got is a matter of
     // timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
@@ -291,7 +291,7 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
         pair.map(|command| {
             command
                 .facts
-                .items
+                .table
                 .vertices()
                 .map(Address::block)
                 .collect::<HashSet<_>>()

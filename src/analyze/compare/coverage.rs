@@ -59,10 +59,10 @@ fn share_anything(pair: Pair<&Command>) -> bool {
 
 /// Whether both commands have a fact about the same vertex, other than a `-var` argument.
 fn share_a_fact(pair: Pair<&Command>) -> bool {
-    pair.good.facts.items.keys().any(|key| {
+    pair.good.facts.table.keys().any(|key| {
         key.vertex.is_some()
             && key.fact_kind != FactKind::Argument
-            && pair.bad.facts.items.get(key).is_some()
+            && pair.bad.facts.table.get(key).is_some()
     })
 }
 
@@ -108,7 +108,7 @@ fn is_rare(fact_kind: FactKind) -> bool {
 }
 
 fn has_facts(command: &Command, fact_kind: FactKind) -> bool {
-    command.facts.items.has_kind(fact_kind)
+    command.facts.table.has_kind(fact_kind)
 }
 
 /// Whether the log would show every fact of this kind.

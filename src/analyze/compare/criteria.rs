@@ -82,7 +82,7 @@ fn has_unit(run: &Run, glob: &str) -> bool {
 
 fn has_vertex(run: &Run, glob: &str) -> bool {
     run.commands.iter().any(|command| {
-        let known = command.facts.items.vertices();
+        let known = command.facts.table.vertices();
         let failed = command
             .failures
             .iter()

@@ -46,7 +46,7 @@ pub(super) fn between(
         let saved_plan = saved_plans.get(&command.unit).copied();
         let baselines = alignment.baselines(command, runs.good);
         effects.add_changes(command, saved_plan, &baselines, criteria);
-        if command.facts.items.has_kind(FactKind::Planned) {
+        if command.facts.table.has_kind(FactKind::Planned) {
             saved_plans.insert(&command.unit, command);
         }
     }
@@ -77,7 +77,7 @@ impl Effects {
             .map(|good| ActionMatcher::new(Pair { good, bad: command }))
             .collect();
         let facts = &command.facts;
-        for vertex in facts.items.vertices() {
+        for vertex in facts.table.vertices() {
             if criteria.hides(Some(vertex), command.unit.as_deref()) {
                 continue;
             }
@@ -183,7 +183,7 @@ fn has_new_drift(bad: &Facts, good: Option<&Facts>, vertex: &Address) -> bool {
         .of(vertex, FactKind::Drift)
         .chain(bad.of(vertex, FactKind::RefreshWarning));
     drifted.any(|(key, fact)| {
-        good.and_then(|good| good.items.get(key))
+        good.and_then(|good| good.table.get(key))
             .is_none_or(|known| !known.content.agrees(fact.content, Precision::Untyped))
     })
 }

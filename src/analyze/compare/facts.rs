@@ -57,26 +57,26 @@ pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
 /// separately, in `edges.rs`.
 pub(super) fn differences<'a>(
     pair: Pair<&Command>,
-    items: Pair<&'a FactTable>,
+    tables: Pair<&'a FactTable>,
 ) -> Vec<Difference<'a>> {
     let comparer = Comparer {
         pair,
-        items,
+        tables,
         open: Pair::default(),
     };
     let is_identical = |facts: Pair<Option<FactRef<'_>>>| {
         let both = facts.good.zip(facts.bad);
         both.is_some_and(|(good, bad)| good.content == bad.content && good.before() == bad.before())
     };
-    let differences = FactTable::joined(items)
+    let differences = FactTable::joined(tables)
         .filter(|(key, facts)| !is_identical(*facts) && key.fact_kind.is_compared_by_key())
         .filter_map(|(key, facts)| comparer.difference(key, facts));
-    lists::without_renumbered(pair, items, differences.collect())
+    lists::without_renumbered(pair, tables, differences.collect())
 }
 
 struct Comparer<'a, 'p> {
     pair: Pair<&'p Command>,
-    items: Pair<&'a FactTable>,
+    tables: Pair<&'a FactTable>,
     /// Each side's unknown or hidden paths. Built on first use, since most comparisons find no fact
     /// missing.
     open: Pair<OnceCell<OpenPaths<'a>>>,
@@ -152,7 +152,7 @@ fn is_object_removed_by_other(lone: &Lone<'_>) -> bool {
         subject,
         ..lone.key
     };
-    lone.other.facts.items.get(key).is_none()
+    lone.other.facts.table.get(key).is_none()
 }
 
 /// Plan text can print an object whose members all become null as one that is emptied.
@@ -165,7 +165,7 @@ fn is_object_of_nulls(lone: &Lone<'_>) -> bool {
     }
     let may_differ =
         lone.other.is_plan_json() || lone.owner.versions.differs_from(&lone.other.versions);
-    let others = &lone.other.facts.items;
+    let others = &lone.other.facts.table;
     let inside = others.within(lone.key.vertex, lone.key.fact_kind, object);
     may_differ && inside.into_iter().any(|(_, fact)| is_all_nulled(fact))
 }
@@ -287,7 +287,7 @@ impl<'a> Comparer<'a, '_> {
         {
             return false;
         }
-        let others = self.items.get(lacking);
+        let others = self.tables.get(lacking);
         if is_write_only_in_shared_block(key, fact, others) {
             return false;
         }
@@ -317,7 +317,7 @@ impl<'a> Comparer<'a, '_> {
         };
         let at = |side: Side, path: Path| {
             let subject = &Subject::Path(path);
-            self.items.get(side).get(KeyRef { subject, ..key })
+            self.tables.get(side).get(KeyRef { subject, ..key })
         };
         let marked = |marker| path.with_marker(marker);
         let change = at(json.other(), marked(Marker::Sensitivity))?.value()?;
@@ -369,7 +369,7 @@ impl<'a> Comparer<'a, '_> {
                 && part.value() == Some(&Value::Null)
                 && part.before().is_some_and(|old| !old.is_empty())
         };
-        let (key, part) = parts(whole, key, self.items.get(side.other()))
+        let (key, part) = parts(whole, key, self.tables.get(side.other()))
             .find(|(_, part)| part.value().is_some_and(differs) || is_removed(*part))?;
         let facts = Pair {
             good: Some(part),

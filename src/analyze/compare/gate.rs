@@ -96,10 +96,10 @@ fn decide(
 /// with the actions that were read. Even the actions that were read are then in doubt.
 fn misread_plan(run: &Run, criteria: &Criteria) -> Option<Undecided> {
     checked_commands(run, criteria).find_map(|(_, command)| {
-        let items = &command.facts.items;
-        let unknown = items
+        let table = &command.facts.table;
+        let unknown = table
             .of_kind(FactKind::Planned)
-            .chain(items.of_kind(FactKind::Deposed))
+            .chain(table.of_kind(FactKind::Deposed))
             .filter(|(_, fact)| fact.action() == Some(Action::Unrecognised))
             .filter_map(|(key, _)| key.vertex)
             .find(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
@@ -152,7 +152,7 @@ fn shows_actions(command: &Command) -> bool {
     if has_whole_plan {
         return true;
     }
-    let mut applied = command.facts.items.of_kind(FactKind::Applied);
+    let mut applied = command.facts.table.of_kind(FactKind::Applied);
     let names_applied = applied.all(|(_, fact)| fact.action().is_some());
     match command.outcome() {
         Outcome::Succeeded if !command.plans_or_applies() => true,

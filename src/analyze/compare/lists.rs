@@ -156,12 +156,12 @@ pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
 /// Drops the differences that are only in how the elements of a list are numbered.
 pub(super) fn without_renumbered<'a>(
     pair: Pair<&Command>,
-    items: Pair<&'a FactTable>,
+    tables: Pair<&'a FactTable>,
     mut differences: Vec<Difference<'a>>,
 ) -> Vec<Difference<'a>> {
     let mut numbering = Numbering {
         pair,
-        items,
+        tables,
         known: HashMap::default(),
     };
     if !numbering.can_differ() {
@@ -180,10 +180,10 @@ pub(super) fn without_renumbered<'a>(
     let mut is_kept = vec![true; differences.len()];
     for ((.., list), indexes) in lists {
         let key = differences[indexes[0]].key;
-        if is_edited_by_one(items, key, &list) || differ_in_place(items, key, &list) {
+        if is_edited_by_one(tables, key, &list) || differ_in_place(tables, key, &list) {
             continue;
         }
-        let surplus = surplus(pair, items, key, &list);
+        let surplus = surplus(pair, tables, key, &list);
         let is_informative = |index: &usize| shows_surplus(&differences[*index], &surplus);
         // The net effects can differ without any one of these differences showing it, when the
         // other side also removes the value elsewhere. In that case keep them all.
@@ -226,8 +226,8 @@ pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
 }
 
 /// Whether one side sets a value in a list that the other leaves alone. A move has no net effect, and is still an edit.
-fn is_edited_by_one(items: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
-    let facts = items.map(|items| items.within(key.vertex, key.fact_kind, list));
+fn is_edited_by_one(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
+    let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let mut all = facts.good.iter().chain(&facts.bad);
     key.fact_kind == FactKind::Attribute
         && (facts.good.is_empty() || facts.bad.is_empty())
@@ -235,15 +235,15 @@ fn is_edited_by_one(items: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
 }
 
 /// Whether both sides know where the list's elements end up, and have different values in one place.
-fn differ_in_place(items: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
+fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
     let fact_kinds: &[FactKind] = match key.fact_kind {
         FactKind::Attribute | FactKind::Context => &[FactKind::Attribute, FactKind::Context],
         _ => return false,
     };
-    let facts = items.map(|items| {
+    let facts = tables.map(|table| {
         let within = fact_kinds
             .iter()
-            .flat_map(|fact_kind| items.within(key.vertex, *fact_kind, list));
+            .flat_map(|fact_kind| table.within(key.vertex, *fact_kind, list));
         within
             .filter_map(|(path, fact)| Some((path, fact.value()?)))
             .collect::<HashMap<_, _>>()
@@ -304,11 +304,11 @@ fn visibly_differ(left: &Value, right: &Value) -> bool {
 /// For each side, the part of its net effect on the list that the other side's lacks.
 fn surplus<'a>(
     pair: Pair<&Command>,
-    items: Pair<&'a FactTable>,
+    tables: Pair<&'a FactTable>,
     key: KeyRef<'_>,
     list: &Path,
 ) -> Pair<ElementEdit<'a>> {
-    let facts = items.map(|items| items.within(key.vertex, key.fact_kind, list));
+    let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let hidden_fields = facts.as_ref().map(|facts| paired_with_secrets(facts));
     let edits = facts.map(|mut facts| {
         facts.retain(|(path, _)| {
@@ -418,16 +418,16 @@ fn pair_by_name<'a>(
 /// Finds the lists that the two sides number differently.
 struct Numbering<'a, 'p> {
     pair: Pair<&'p Command>,
-    items: Pair<&'a FactTable>,
+    tables: Pair<&'a FactTable>,
     known: HashMap<(Option<&'a Address>, FactKind, Path), bool>,
 }
 
 impl<'a> Numbering<'a, '_> {
     fn can_differ(&self) -> bool {
-        let has_context = |items: &FactTable| {
-            items.has_kind(FactKind::Context) || items.has_kind(FactKind::DriftContext)
+        let has_context = |tables: &FactTable| {
+            tables.has_kind(FactKind::Context) || tables.has_kind(FactKind::DriftContext)
         };
-        is_across_forms(self.pair) || self.items.both().into_iter().any(has_context)
+        is_across_forms(self.pair) || self.tables.both().into_iter().any(has_context)
     }
 
     /// The outermost list on the key's path that the two sides number differently.
@@ -451,13 +451,13 @@ impl<'a> Numbering<'a, '_> {
         // A secret as a whole has no elements to number.
         let subject = &Subject::Path(list.clone());
         let whole = KeyRef { subject, ..key };
-        let is_secret = |items: &FactTable| {
-            items
+        let is_secret = |tables: &FactTable| {
+            tables
                 .get(whole)
                 .and_then(FactRef::value)
                 .is_some_and(Value::is_sensitive)
         };
-        if self.items.both().into_iter().any(is_secret) {
+        if self.tables.both().into_iter().any(is_secret) {
             return false;
         }
         let mark = &Subject::Path(list.marked_as_unplaced());
@@ -467,8 +467,8 @@ impl<'a> Numbering<'a, '_> {
             ..key
         };
         let marks = self
-            .items
-            .map(|items| items.get(mark).and_then(FactRef::value));
+            .tables
+            .map(|table| table.get(mark).and_then(FactRef::value));
         let is_unplaced =
             marks.map(|mark| mark.is_some_and(|mark| *mark != Value::PAIRED_BY_RELEASE));
         if is_unplaced.good != is_unplaced.bad
@@ -480,8 +480,8 @@ impl<'a> Numbering<'a, '_> {
             return false;
         }
         // The text cannot tell a single block from a list of one, nor see what its hidden elements are.
-        let has_indexes = self.items.map(|items| {
-            let inside = items.within(key.vertex, key.fact_kind, list);
+        let has_indexes = self.tables.map(|table| {
+            let inside = table.within(key.vertex, key.fact_kind, list);
             (!inside.is_empty()).then(|| inside.iter().any(|(path, _)| path.is_in_element_of(list)))
         });
         has_indexes

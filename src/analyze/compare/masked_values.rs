@@ -11,10 +11,10 @@ use crate::model::{
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (key, bad) in pair.bad.facts.items.iter() {
+    for (key, bad) in pair.bad.facts.table.iter() {
         if key.fact_kind.holds_values()
             && let Some(path) = key.path()
-            && let Some(good) = pair.good.facts.items.get(key)
+            && let Some(good) = pair.good.facts.table.get(key)
             && let Some((reason, values)) = masked_difference(Pair { good, bad })
         {
             let change = ValueChange {

@@ -48,18 +48,18 @@ fn learn_from(runs: Pair<&Run>) -> Result<Run, Incomparable> {
 
 /// Marks in `facts` whatever differs within `pair`. `facts` is a copy of the good command's facts.
 fn mark_varying_facts(facts: &mut Facts, pair: Pair<&Command>) {
-    let items = with_earlier_values(
+    let tables = with_earlier_values(
         pair,
-        pair.map(|command| Cow::Borrowed(&command.facts.items)),
+        pair.map(|command| Cow::Borrowed(&command.facts.table)),
     );
-    let differing = differences(pair, items.as_ref().map(|items| items.as_ref()));
-    facts.items.extend(
+    let differing = differences(pair, tables.as_ref().map(|table| table.as_ref()));
+    facts.table.extend(
         differing
             .iter()
             .filter_map(|it| Some((it.key.cloned(), it.facts.good.or(it.facts.bad)?.varying()))),
     );
     facts
-        .items
+        .table
         .extend(edges::changes(pair).into_iter().map(|edge| {
             let target = Subject::Vertex(edge.to.clone());
             let key = Key::new(edge.from, FactKind::DependsOn, target);
@@ -116,7 +116,7 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
 fn keep_varying_facts(old: &Command, facts: &mut Facts) {
     let mut varying: BTreeMap<_, _> = old
         .facts
-        .items
+        .table
         .iter()
         .filter(|(_, fact)| fact.varies())
         .map(|(key, fact)| (key.cloned(), fact.cloned()))
@@ -124,13 +124,13 @@ fn keep_varying_facts(old: &Command, facts: &mut Facts) {
     // A snapshot of format 1 writes some paths differently. Mark the fact under its current path.
     let mut renamed = Vec::new();
     if old.capture.is_format_1 {
-        for (key, fact) in facts.items.iter() {
+        for (key, fact) in facts.table.iter() {
             if varying.remove(&format_1::stored_key(key, fact)).is_some() {
                 renamed.push((key.cloned(), fact.varying()));
             }
         }
     }
-    facts.items.extend(renamed.into_iter().chain(varying));
+    facts.table.extend(renamed.into_iter().chain(varying));
 }
 
 fn keep_varying_calls(old_calls: &[CallFact], calls: &mut Vec<CallFact>) {

@@ -26,15 +26,15 @@ pub(super) struct List<'a> {
 
 impl List<'_> {
     pub(super) fn facts_in<'c>(&self, command: &'c Command) -> Vec<(&'c Path, FactRef<'c>)> {
-        let items = &command.facts.items;
-        items.within(Some(self.vertex), self.fact_kind, &self.path)
+        let table = &command.facts.table;
+        table.within(Some(self.vertex), self.fact_kind, &self.path)
     }
 }
 
 /// The outermost lists of `new` whose elements formats 1 and 2 numbered differently, or did not all
 /// keep.
 pub(super) fn edited_lists(new: &Command) -> BTreeSet<List<'_>> {
-    let facts = new.facts.items.iter();
+    let facts = new.facts.table.iter();
     let lists: BTreeSet<_> = facts
         .filter_map(|(key, fact)| edited_list(new, key, fact))
         .collect();
@@ -101,8 +101,8 @@ pub(super) fn is_same_edit(
         return false;
     }
     let edits = list.facts_in(new);
-    let items = &new.facts.items;
-    let kept = items.within(Some(list.vertex), list.fact_kind.context(), &list.path);
+    let table = &new.facts.table;
+    let kept = table.within(Some(list.vertex), list.fact_kind.context(), &list.path);
     let is_flat = old.capture.is_format_1;
     let unclear = is_flat.then(|| unclear_words(edits.iter().chain(&kept)));
     let edits = in_old_form(&edits, unclear.as_ref());

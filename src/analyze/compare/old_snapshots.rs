@@ -34,7 +34,7 @@ pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
         let Some(command) = new_run.numbered_mut(new.number) else {
             continue;
         };
-        command.facts.items = as_stored(old, new).into_iter().collect();
+        command.facts.table = as_stored(old, new).into_iter().collect();
         for failure in &mut command.failures {
             shorten_as_stored(old, failure);
         }
@@ -53,7 +53,7 @@ pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
 /// The facts of `new`, as the old format would have stored them.
 fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     let mut facts = BTreeMap::new();
-    for (key, fact) in new.facts.items.iter() {
+    for (key, fact) in new.facts.table.iter() {
         let mut old_key = key.cloned();
         if let Subject::Path(path) = &mut old_key.subject {
             *path = Path::from_text(with_old_masks(&path.text().clone().into()).shown);
@@ -87,7 +87,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     }
     // The old formats stored an empty block as an empty value of the resource itself. Copy that
     // fact, so that it is not a difference.
-    for (key, fact) in old.facts.items.of_kind(FactKind::Attribute) {
+    for (key, fact) in old.facts.table.of_kind(FactKind::Attribute) {
         if key.path().is_some_and(Path::is_root) && fact.value() == Some(&Value::EmptyMap) {
             facts.insert(key.cloned(), fact.cloned());
         }
@@ -120,9 +120,9 @@ fn store_list(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command, lis
 /// The snapshot's fact with this key.
 fn stored<'a>(old: &'a Command, key: KeyRef<'_>, fact: FactRef<'_>) -> Option<FactRef<'a>> {
     if old.capture.is_format_1 {
-        return old.facts.items.get(format_1::stored_key(key, fact).view());
+        return old.facts.table.get(format_1::stored_key(key, fact).view());
     }
-    old.facts.items.get(key)
+    old.facts.table.get(key)
 }
 
 /// Whether the old format had no place for this fact.
@@ -209,7 +209,7 @@ fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
 /// stored nothing if that was the only change.
 fn changes_sensitivity(new: &Command, key: KeyRef<'_>) -> bool {
     key.path().is_some_and(|path| {
-        let inside = new.facts.items.within(key.vertex, key.fact_kind, path);
+        let inside = new.facts.table.within(key.vertex, key.fact_kind, path);
         inside
             .iter()
             .any(|(inner, _)| inner.split_last() == (path.as_str(), Marker::Sensitivity.name()))

@@ -36,9 +36,9 @@ pub(super) fn parts<'a>(
 pub(super) type OpenPaths<'a> = HashMap<(Option<&'a Address>, FactKind), HashSet<Path>>;
 
 /// The paths whose value is unknown or hidden, and so matches anything inside it.
-pub(super) fn open_paths(items: &FactTable) -> OpenPaths<'_> {
+pub(super) fn open_paths(table: &FactTable) -> OpenPaths<'_> {
     let mut open = OpenPaths::default();
-    for (key, _) in items.iter().filter(|(key, fact)| is_open(*key, *fact)) {
+    for (key, _) in table.iter().filter(|(key, fact)| is_open(*key, *fact)) {
         open.entry((key.vertex, key.fact_kind))
             .or_default()
             .extend(key.path().map(Path::list));

@@ -83,7 +83,7 @@ fn digests(plan: &Command) -> HashSet<u64> {
     let mut digests = HashSet::default();
     for (key, fact) in plan
         .facts
-        .items
+        .table
         .iter()
         .filter(|(key, _)| key.vertex.is_some())
     {

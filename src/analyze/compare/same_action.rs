@@ -103,7 +103,7 @@ impl<'a> ActionMatcher<'a> {
             let is_equal = |other: FactRef<'_>| {
                 fact.content.compare(other.content, Precision::Untyped) == Equality::Equal
             };
-            is_hidden_edit(fact) && !bad.items.get(key).is_some_and(is_equal)
+            is_hidden_edit(fact) && !bad.table.get(key).is_some_and(is_equal)
         })
     }
 
@@ -121,7 +121,7 @@ impl<'a> ActionMatcher<'a> {
         }
         // The verdict ignores the old value in `"a" -> (known after apply)`, but the gate must not.
         let had_other_value = bad.of(vertex, FactKind::Attribute).any(|(key, fact)| {
-            let known = good.items.get(key).and_then(FactRef::before);
+            let known = good.table.get(key).and_then(FactRef::before);
             fact.value() == Some(&Value::Unknown)
                 && known
                     .zip(fact.before())
@@ -157,11 +157,11 @@ impl<'a> ActionMatcher<'a> {
 
     fn with_other_values(&self) -> &HashSet<Address> {
         self.with_other_values.get_or_init(|| {
-            let items = self
+            let tables = self
                 .pair
-                .map(|command| std::borrow::Cow::Borrowed(&command.facts.items));
-            let items = with_earlier_values(self.pair, items);
-            differences(self.pair, items.as_ref().map(|items| items.as_ref()))
+                .map(|command| std::borrow::Cow::Borrowed(&command.facts.table));
+            let tables = with_earlier_values(self.pair, tables);
+            differences(self.pair, tables.as_ref().map(|table| table.as_ref()))
                 .iter()
                 .filter(|it| {
                     matches!(it.key.fact_kind, FactKind::Attribute | FactKind::Context)

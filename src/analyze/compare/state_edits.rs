@@ -57,7 +57,7 @@ fn edits(run: &Run) -> BTreeMap<StateEdit<'_>, Option<LineNumber>> {
     let mut edits = BTreeMap::new();
     for command in &run.commands {
         let unit = command.unit.as_ref();
-        for (key, fact) in command.facts.items.of_kind(FactKind::StateEdit) {
+        for (key, fact) in command.facts.table.of_kind(FactKind::StateEdit) {
             if let Some(description) = key.path() {
                 edits.insert(StateEdit { unit, description }, fact.line);
             }

@@ -40,7 +40,7 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         .any(|flag| flag.subject.as_str() != DESTROY);
     let is_downstream = |vertex: &Address| !is_limited && downstream.contains(vertex.block());
     let facts = &failed.facts;
-    let shows_applied = facts.items.has_kind(FactKind::Applied);
+    let shows_applied = facts.table.has_kind(FactKind::Applied);
     let was_due = |vertex: &Address| {
         if walk.phase() == Walk::Plan {
             return is_downstream(vertex) && facts.action(vertex).is_none();
@@ -90,7 +90,7 @@ pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'
     };
     failed
         .facts
-        .items
+        .table
         .of_kind(FactKind::Applied)
         .filter(|(_, fact)| fact.action() == Some(Action::Delete))
         .filter_map(|(key, _)| key.vertex)

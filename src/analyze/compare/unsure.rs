@@ -43,20 +43,20 @@ pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = NotCompare
 }
 
 fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>)) {
-    let items = with_earlier_values(
+    let tables = with_earlier_values(
         pair,
-        pair.map(|command| std::borrow::Cow::Borrowed(&command.facts.items)),
+        pair.map(|command| std::borrow::Cow::Borrowed(&command.facts.table)),
     );
-    let items = items.as_ref().map(|items| items.as_ref());
+    let tables = tables.as_ref().map(|table| table.as_ref());
     // A large plan repeats a few distinct values. Check those first, since usually none is in
     // doubt.
-    let has_doubtful = |items: &FactTable| items.pooled_facts().iter().any(may_be_unsure);
+    let has_doubtful = |tables: &FactTable| tables.pooled_facts().iter().any(may_be_unsure);
     let is_across_forms = is_across_forms(pair);
-    if !is_across_forms && !items.both().into_iter().any(has_doubtful) {
+    if !is_across_forms && !tables.both().into_iter().any(has_doubtful) {
         return;
     }
     for (key, facts) in
-        FactTable::joined(items).filter(|(key, _)| key.fact_kind.is_compared_by_key())
+        FactTable::joined(tables).filter(|(key, _)| key.fact_kind.is_compared_by_key())
     {
         if let Some(list) = key
             .path()

@@ -210,7 +210,7 @@ fn value_sets(command: &Command) -> Vec<ValueSet> {
         .chain(&versions.providers)
         .map(|(name, version)| release(name, version))
         .collect();
-    for (key, fact) in command.facts.items.iter() {
+    for (key, fact) in command.facts.table.iter() {
         let (Some(vertex), Content::Value(value)) = (key.vertex, fact.content) else {
             continue;
         };

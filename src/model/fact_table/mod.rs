@@ -59,7 +59,7 @@ type VertexEntries<'a> = (Option<&'a Address>, &'a [FactEntry]);
 
 impl FactTable {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        self.groups().flat_map(|group| self.items(group))
+        self.groups().flat_map(|group| self.views(group))
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = KeyRef<'_>> + Clone {
@@ -109,7 +109,7 @@ impl FactTable {
         let groups = self
             .groups()
             .take(if fact_keys.is_empty() { 0 } else { usize::MAX });
-        groups.flat_map(move |group| self.items(within(group, &fact_keys)))
+        groups.flat_map(move |group| self.views(within(group, &fact_keys)))
     }
 
     /// The facts of one vertex and kind. With `None`, those about the command as a whole.
@@ -118,7 +118,7 @@ impl FactTable {
         vertex: Option<&Address>,
         fact_kind: FactKind,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
-        self.items(self.entries_at(vertex, fact_kind))
+        self.views(self.entries_at(vertex, fact_kind))
     }
 
     /// The facts with the same vertex and kind as `key`, starting at `key`.
@@ -128,7 +128,7 @@ impl FactTable {
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
         let (vertex, entries) = self.entries_at(key.vertex, key.fact_kind);
         let start = entries.partition_point(|entry| self.fact_key(entry).1 < *key.subject);
-        self.items((vertex, &entries[start..]))
+        self.views((vertex, &entries[start..]))
     }
 
     fn entries_at(&self, vertex: Option<&Address>, fact_kind: FactKind) -> VertexEntries<'_> {
@@ -180,8 +180,8 @@ impl FactTable {
             let (good, bad) = groups.or_default();
             let joined =
                 both.good
-                    .items(good)
-                    .merge_join_by(both.bad.items(bad), |(good, _), (bad, _)| {
+                    .views(good)
+                    .merge_join_by(both.bad.views(bad), |(good, _), (bad, _)| {
                         (good.fact_kind, good.subject).cmp(&(bad.fact_kind, bad.subject))
                     });
             joined.filter_map(|items| {
@@ -220,7 +220,7 @@ impl FactTable {
         (Some(vertex), &self.entries[indexes(places)])
     }
 
-    fn items<'a>(
+    fn views<'a>(
         &'a self,
         (vertex, entries): VertexEntries<'a>,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + Clone {

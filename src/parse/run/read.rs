@@ -239,8 +239,8 @@ impl ParsedLog {
                 let facts = &mut command.facts;
                 facts.coverage = Arc::default();
                 facts.calls.clear();
-                facts.items = facts
-                    .items
+                facts.table = facts
+                    .table
                     .cloned()
                     .filter(|(key, _)| key.fact_kind.shows_instance())
                     .collect();

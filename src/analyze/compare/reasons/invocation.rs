@@ -70,8 +70,8 @@ pub(super) fn differing_variables(pair: Pair<&Command>) -> Vec<&Address> {
         return variables;
     }
     for side in Side::BOTH {
-        for (key, fact) in pair.get(side).facts.items.of_kind(FactKind::Argument) {
-            let other = pair.get(side.other()).facts.items.get(key);
+        for (key, fact) in pair.get(side).facts.table.of_kind(FactKind::Argument) {
+            let other = pair.get(side.other()).facts.table.get(key);
             if other.is_none_or(|other| !other.content.agrees(fact.content, Precision::Typed)) {
                 variables.extend(key.vertex);
             }

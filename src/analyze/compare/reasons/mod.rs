@@ -105,8 +105,8 @@ impl<'a> Explainer<'a> {
         }
         differing.extend(invocation::differing_variables(pair).into_iter().cloned());
         let can_trace = pair.both().iter().any(|command| {
-            let items = &command.facts.items;
-            items.has_kind(FactKind::DependsOn) || items.has_kind(FactKind::Reason)
+            let table = &command.facts.table;
+            table.has_kind(FactKind::DependsOn) || table.has_kind(FactKind::Reason)
         });
         Explainer {
             pair,

@@ -90,7 +90,7 @@ mod tests {
         let fact = Fact::new(Content::Value(string(new)), Walk::Plan, None);
         command
             .facts
-            .items
+            .table
             .extend([(key, fact.with_before(Some(string(old))))]);
         command
     }

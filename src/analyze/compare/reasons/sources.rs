@@ -180,7 +180,7 @@ fn appears_in(part: FactRef<'_>, whole: FactRef<'_>) -> bool {
 
 fn acted_on(facts: &Facts) -> impl Iterator<Item = &Address> {
     let actions = facts
-        .items
+        .table
         .of_kinds(FactKind::is_action)
         .filter(|(_, fact)| fact.action().is_some());
     actions.filter_map(|(key, _)| key.vertex).dedup()

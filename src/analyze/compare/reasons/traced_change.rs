@@ -164,7 +164,7 @@ fn edits_within<'a>(facts: &'a Facts, vertex: &Address, path: &Path) -> Vec<Edit
         subject: &Subject::Path(path.clone()),
     };
     facts
-        .items
+        .table
         .starting_at(first)
         .take(MAX_EDITS)
         .filter_map(|(key, fact)| Some((key.path()?, fact)))

@@ -80,14 +80,14 @@ impl Gatherer<'_> {
                         path,
                         fact,
                     } = self.single_fact(id, reading, attribute);
-                    let stored = self.items.store(fact_kind, Subject::Path(path), fact);
+                    let stored = self.table.store(fact_kind, Subject::Path(path), fact);
                     if let Some(index) = key {
                         self.stored.insert(index, reading, stored);
                     }
                     stored
                 }
             };
-            self.items
+            self.table
                 .place(Some(&self.addresses[id]), stored, Some(attribute.line));
         }
         if !elements.is_empty() {

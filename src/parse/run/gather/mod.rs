@@ -46,7 +46,7 @@ struct Gatherer<'a> {
     /// The facts of the saved plan that this command applies, if the same log holds that plan.
     plan: Option<&'a Facts>,
     /// The facts gathered so far. If two have the same key, the first is kept.
-    items: FactTableBuilder,
+    table: FactTableBuilder,
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<memo::Paths>,
     /// A cache of the facts of recent attributes, by their index in `CommandLog::attributes`.
@@ -77,7 +77,7 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         has_edges,
         hides_all_values: log.has(Milestone::SensitivityUnmarked),
         plan,
-        items: FactTableBuilder::default(),
+        table: FactTableBuilder::default(),
         paths: RefCell::default(),
         stored: Default::default(),
     };
@@ -106,7 +106,7 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         coverage: Default::default(),
         totals: gatherer.totals(),
         doomed_objects: gatherer.doomed_objects().into(),
-        items: gatherer.items.finish(),
+        table: gatherer.table.finish(),
         calls,
         state: state(log),
         home: (!log.local_folders.is_empty())
@@ -131,7 +131,7 @@ fn state(log: &CommandLog) -> Option<u64> {
 
 impl Gatherer<'_> {
     fn add(&mut self, id: VertexId, fact_kind: FactKind, subject: Subject, fact: Fact) {
-        self.items
+        self.table
             .add(Some(&self.addresses[id]), fact_kind, subject, fact);
     }
 

@@ -173,7 +173,7 @@ impl Gatherer<'_> {
         };
         let vertex = vertex.map(|id| &self.addresses[id]);
         let subject = Subject::Reason(Reason { kind, subject });
-        self.items.add(
+        self.table.add(
             vertex,
             FactKind::Reason,
             subject,

@@ -185,7 +185,7 @@ impl Gatherer<'_> {
 
     fn add_named(&mut self, vertex: Option<VertexId>, fact_kind: FactKind, name: Safe, fact: Fact) {
         let vertex = vertex.map(|id| &self.addresses[id]);
-        self.items.add(
+        self.table.add(
             vertex,
             fact_kind,
             Subject::Path(Path::from_text(name)),

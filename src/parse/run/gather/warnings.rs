@@ -127,7 +127,7 @@ impl Gatherer<'_> {
                 Walk::Plan,
                 Some(line),
             );
-            self.items.add(
+            self.table.add(
                 Some(&check),
                 FactKind::Check,
                 Subject::Path(Path::default()),
@@ -179,7 +179,7 @@ impl Gatherer<'_> {
                 self.normalizer.normalize(summary, MaskLevel::Line),
             ));
             let fact = Fact::new(Content::Value(value), Walk::Plan, Some(line));
-            self.items.add(None, FactKind::WarningDetail, subject, fact);
+            self.table.add(None, FactKind::WarningDetail, subject, fact);
         }
     }
 
@@ -243,7 +243,7 @@ impl Gatherer<'_> {
                     .into(),
             );
             let fact = Fact::new(Content::Value(detail), walk, Some(warning.line));
-            self.items
+            self.table
                 .add(None, fact_kind, title, fact.with_about(about));
         }
     }

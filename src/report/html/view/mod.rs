@@ -236,7 +236,7 @@ fn vertices<'a>(commands: Pair<&'a Command>, findings: &FindingsByVertex<'a>) ->
     let others: HashSet<_> = commands
         .both()
         .into_iter()
-        .flat_map(|command| command.facts.items.keys())
+        .flat_map(|command| command.facts.table.keys())
         .filter(|key| names_vertex(key.fact_kind))
         .filter_map(|key| key.vertex)
         .filter(|vertex| findings.at(vertex).is_empty())
