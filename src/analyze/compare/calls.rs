@@ -12,7 +12,7 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use itertools::{EitherOrBoth, Itertools};
 
-use super::facts::{is_comparable, precision};
+use super::comparability::{is_comparable, precision};
 use crate::model::{
     Address, CallChange, CallFact, Change, Command, Exchange, FactKind, Finding, Marker, Pair,
     Path, Precision, Scope, Text, Value, ValueChange,

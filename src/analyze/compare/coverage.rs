@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 
 use super::align::{Alignment, align};
 use super::caveats::refresh_only_side;
-use super::facts::is_comparable;
+use super::comparability::is_comparable;
 use super::{Criteria, time, unsure};
 use crate::model::{
     Command, DESTROY, FactKind, Failure, NotCompared, NotComparedReason, Outcome, Pair, Run, Side,

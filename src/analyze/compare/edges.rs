@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
-use super::facts::is_comparable;
+use super::comparability::is_comparable;
 use crate::model::{
     Address, Command, Direction, FactKind, FactRef, Pair, Passage, References, Side, VertexKind,
 };

@@ -1,15 +1,17 @@
 //! Which facts differ between two commands, given what each log can show.
 //!
 //! A fact that both have is compared by its value. A fact that only one has is a difference if the
-//! other log would have shown it, and no rule in [`EXCUSES`] covers it.
+//! other log would have shown it, and no rule in `excuses.rs` covers it.
 
 use std::cell::OnceCell;
 
+use super::comparability::{is_across_forms, is_comparable, precision};
+use super::excuses::{LoneFact, is_excused, is_write_only_in_shared_block};
 use super::open_values::{OpenPaths, is_covered, is_open, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
-    Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, Side,
-    SourceFormat, Subject, Value,
+    Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, Side, SourceFormat, Subject,
+    Value,
 };
 
 pub(super) struct Difference<'a> {
@@ -19,38 +21,6 @@ pub(super) struct Difference<'a> {
     pub is_in_old_value: bool,
     /// The difference may lie only in how releases print the fact, so it is reported as a note.
     pub is_rendering: bool,
-}
-
-/// Whether both logs show this kind of fact in full and in comparable source formats, so that a
-/// fact missing from one of them is a real difference.
-pub(super) fn is_comparable(pair: Pair<&Command>, fact_kind: FactKind) -> bool {
-    let source_formats = pair.map(|command| command.facts.coverage.get(&fact_kind));
-    let is_value = matches!(fact_kind, FactKind::Attribute | FactKind::PlannedOutput);
-    source_formats.good.is_some() && source_formats.good == source_formats.bad
-        || is_value
-            && source_formats.good.and(source_formats.bad).is_some()
-            && is_across_forms(pair)
-}
-
-/// How strictly values of this kind can be compared, given the formats that they were read from.
-pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision {
-    let is_shown = |command: &Command| command.facts.coverage.contains_key(&fact_kind);
-    if pair.good.capture.is_format_1 || pair.bad.capture.is_format_1 {
-        Precision::Format1
-    } else if is_shown(pair.good) && is_shown(pair.bad) && !is_comparable(pair, fact_kind) {
-        Precision::Untyped
-    } else {
-        Precision::Typed
-    }
-}
-
-/// Whether one side is a plan's JSON and the other a plan's text.
-pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
-    let formats = pair
-        .map(|command| command.facts.coverage.get(&FactKind::Attribute))
-        .both();
-    formats.contains(&Some(&SourceFormat::PlanJson))
-        && formats.contains(&Some(&SourceFormat::PlanText))
 }
 
 /// The differences in key order, so those of one vertex are adjacent. Dependencies are compared
@@ -80,163 +50,6 @@ struct Comparer<'a, 'p> {
     /// Each side's unknown or hidden paths. Built on first use, since most comparisons find no fact
     /// missing.
     open: Pair<OnceCell<OpenPaths<'a>>>,
-}
-
-/// A fact that only one side has.
-struct Lone<'a> {
-    key: KeyRef<'a>,
-    fact: FactRef<'a>,
-    /// The command that has it.
-    owner: &'a Command,
-    /// The command that lacks it.
-    other: &'a Command,
-}
-
-/// The cases in which a fact that only one side has is not a difference.
-const EXCUSES: &[fn(&Lone<'_>) -> bool] = &[
-    varies_among_good_runs,
-    is_empty_across_releases,
-    is_unset_in_json,
-    is_write_only,
-    is_null_in_json,
-    is_null_in_text,
-    is_object_of_nulls,
-    is_empty_string_in_block,
-    is_mark_of_pairing,
-    is_encoding_without_types,
-];
-
-fn varies_among_good_runs(lone: &Lone<'_>) -> bool {
-    lone.fact.varies()
-}
-
-/// Releases disagree about which empty values they print, and how.
-fn is_empty_across_releases(lone: &Lone<'_>) -> bool {
-    lone.key.fact_kind.holds_values()
-        && lone.owner.versions.differs_from(&lone.other.versions)
-        && values::is_nothing(lone.fact)
-}
-
-/// A plan's JSON has `[]` for each absent kind of nested block, and `""` for a string that the
-/// legacy provider SDK leaves unset. Plan text prints neither.
-fn is_unset_in_json(lone: &Lone<'_>) -> bool {
-    lone.key.fact_kind == FactKind::Attribute
-        && lone.owner.is_plan_json()
-        && !lone.other.is_plan_json()
-        && values::is_nothing(lone.fact)
-        && lone.key.path().is_some_and(Path::may_be_in_block)
-        && lone.fact.value() != Some(&Value::EmptyMap)
-}
-
-/// Plan text prints an object member that becomes null just like one that is removed. The marker
-/// that tells them apart is therefore ignored if only the JSON has it, or if the releases differ.
-fn is_null_in_json(lone: &Lone<'_>) -> bool {
-    is_nulled(lone.key)
-        && !is_object_removed_by_other(lone)
-        && (lone.owner.is_plan_json() && !lone.other.is_plan_json()
-            || lone.owner.versions.differs_from(&lone.other.versions))
-}
-
-/// Whether the other side removes the whole object in which a member becomes null. If all members
-/// become null, the text prints `~ v = { - a = 1 -> null }`, which gives the fact `v = {}`. Without
-/// that fact it has printed `- v = { ... } -> null`.
-fn is_object_removed_by_other(lone: &Lone<'_>) -> bool {
-    if !is_all_nulled(lone.fact) {
-        return false;
-    }
-    let Some(object) = lone.key.path().and_then(|path| path.parent()?.parent()) else {
-        return false;
-    };
-    let subject = &Subject::Path(object);
-    let key = KeyRef {
-        subject,
-        ..lone.key
-    };
-    lone.other.facts.table.get(key).is_none()
-}
-
-/// Plan text can print an object whose members all become null as one that is emptied.
-fn is_object_of_nulls(lone: &Lone<'_>) -> bool {
-    let Some(object) = lone.key.path() else {
-        return false;
-    };
-    if lone.fact.value() != Some(&Value::EmptyMap) || lone.owner.is_plan_json() {
-        return false;
-    }
-    let may_differ =
-        lone.other.is_plan_json() || lone.owner.versions.differs_from(&lone.other.versions);
-    let others = &lone.other.facts.table;
-    let inside = others.within(lone.key.vertex, lone.key.fact_kind, object);
-    may_differ && inside.into_iter().any(|(_, fact)| is_all_nulled(fact))
-}
-
-fn is_all_nulled(fact: FactRef<'_>) -> bool {
-    let text = fact.value().and_then(Value::text);
-    text.is_some_and(|text| text.as_ref() == Marker::ALL_NULLED)
-}
-
-/// Plan text can show a null member being removed from a computed value. In a plan's JSON that
-/// looks like an unset attribute, which gives no fact.
-fn is_null_in_text(lone: &Lone<'_>) -> bool {
-    removes_null(lone.fact) && lone.other.is_plan_json() && !lone.owner.is_plan_json()
-}
-
-/// Some releases print an attribute that becomes `""` as removed.
-fn is_empty_string_in_block(lone: &Lone<'_>) -> bool {
-    let pair = Pair {
-        good: lone.owner,
-        bad: lone.other,
-    };
-    lone.key.fact_kind == FactKind::Attribute
-        && matches!(lone.fact.value(), Some(Value::String(_)))
-        && values::is_nothing(lone.fact)
-        && lone.key.path().is_some_and(Path::may_be_in_block)
-        && !lone.other.is_plan_json()
-        && lists::may_print_differently(pair)
-}
-
-pub(super) fn removes_null(fact: FactRef<'_>) -> bool {
-    [fact.before(), fact.value()] == [Some(&Value::Null); 2]
-}
-
-/// This marker records how a list was printed, and says nothing about its contents.
-fn is_mark_of_pairing(lone: &Lone<'_>) -> bool {
-    lone.fact.value() == Some(&Value::PAIRED_BY_RELEASE)
-}
-
-pub(super) fn is_nulled(key: KeyRef<'_>) -> bool {
-    key.path()
-        .is_some_and(|path| path.as_str().ends_with(Marker::Nulled.name()))
-}
-
-/// Plan text prints every write-only attribute. A plan's JSON holds null for each, and so has no
-/// fact for it.
-fn is_write_only(lone: &Lone<'_>) -> bool {
-    lone.key.fact_kind == FactKind::Attribute
-        && lone.other.is_plan_json()
-        && [lone.fact.value(), lone.fact.before()].contains(&Some(&Value::Uncertain))
-}
-
-/// From 1.11 a removed block lists all of its write-only attributes, set or not, and earlier
-/// releases list none. So they say nothing more where the other side has that block too.
-fn is_write_only_in_shared_block(key: KeyRef<'_>, fact: FactRef<'_>, others: &FactTable) -> bool {
-    key.fact_kind == FactKind::Attribute
-        && [fact.before(), fact.value()] == [Some(&Value::Uncertain), Some(&Value::Null)]
-        && key.path().and_then(Path::parent).is_some_and(|block| {
-            block.is_root() || !others.within(key.vertex, key.fact_kind, &block).is_empty()
-        })
-}
-
-/// A source that prints no types does not show that a string holds JSON either.
-fn is_encoding_without_types(lone: &Lone<'_>) -> bool {
-    let pair = Pair {
-        good: lone.owner,
-        bad: lone.other,
-    };
-    lone.key
-        .path()
-        .is_some_and(|path| path.marker() == Some(Marker::Encoding))
-        && precision(pair, lone.key.fact_kind) != Precision::Typed
 }
 
 impl<'a> Comparer<'a, '_> {
@@ -276,15 +89,13 @@ impl<'a> Comparer<'a, '_> {
 
     /// Whether it is a real difference that the side `lacking` does not have `fact`.
     fn is_missing(&self, key: KeyRef<'a>, fact: FactRef<'_>, lacking: Side) -> bool {
-        let lone = Lone {
+        let lone = LoneFact {
             key,
             fact,
             owner: self.pair.get(lacking.other()),
             other: self.pair.get(lacking),
         };
-        if !self.proves_absence(lacking, key.fact_kind)
-            || EXCUSES.iter().any(|excuses| excuses(&lone))
-        {
+        if !self.proves_absence(lacking, key.fact_kind) || is_excused(&lone) {
             return false;
         }
         let others = self.tables.get(lacking);
@@ -298,13 +109,16 @@ impl<'a> Comparer<'a, '_> {
             .get_or_init(|| open_paths(others));
         // An unknown or hidden value on the other side may contain this fact, or the reverse. A
         // change of sensitivity still counts: it describes the value and is not a part of it.
-        is_sensitivity(key) || !is_covered(open, key) && parts(fact, key, others).next().is_none()
+        is_sensitivity(key) || !is_covered(open, key) && parts(fact, key, others).is_empty()
     }
 
     /// Where a key is kept, the text prints a secret that becomes null, or a null that becomes a
     /// secret, as a hidden value whose sensitivity changes. The JSON shows a removal or an addition.
     fn is_null_behind_secret(&self, key: KeyRef<'_>) -> Option<bool> {
-        let path = key.path().filter(|_| is_across_forms(self.pair))?;
+        if !is_across_forms(self.pair) {
+            return None;
+        }
+        let path = key.path()?;
         let path = if is_sensitivity(key) {
             path.parent()?
         } else {
@@ -321,7 +135,8 @@ impl<'a> Comparer<'a, '_> {
         };
         let marked = |marker| path.with_marker(marker);
         let change = at(json.other(), marked(Marker::Sensitivity))?.value()?;
-        let (printed, held) = (at(json.other(), path.clone())?, at(json, path.clone())?);
+        let printed = at(json.other(), path.clone())?;
+        let held = at(json, path.clone())?;
         let is_secret = |value: Option<&Value>| value.is_some_and(Value::is_sensitive);
         let is_null = match change.to_string().as_str() {
             // The secret itself is compared as any other.
@@ -336,7 +151,8 @@ impl<'a> Comparer<'a, '_> {
         Some(is_null && is_secret(printed.value()))
     }
 
-    /// Only actions are so plain that one log can vouch for their absence whatever the other is.
+    /// Whether the log of `lacking` would have shown a fact of this kind. Values need both logs to
+    /// be comparable. Actions read the same in every format, so for them one log is enough.
     fn proves_absence(&self, lacking: Side, fact_kind: FactKind) -> bool {
         let source_format = self.pair.get(lacking).facts.coverage.get(&fact_kind);
         is_comparable(self.pair, fact_kind)
@@ -370,6 +186,7 @@ impl<'a> Comparer<'a, '_> {
                 && part.before().is_some_and(|old| !old.is_empty())
         };
         let (key, part) = parts(whole, key, self.tables.get(side.other()))
+            .into_iter()
             .find(|(_, part)| part.value().is_some_and(differs) || is_removed(*part))?;
         let facts = Pair {
             good: Some(part),

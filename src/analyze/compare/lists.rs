@@ -8,150 +8,14 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::facts::{Difference, is_across_forms, precision};
+use super::comparability::{is_across_forms, may_print_differently, precision};
+use super::facts::Difference;
+use super::net_edit::{ElementEdit, may_be_equal};
 use super::values::is_reprinted;
 use crate::model::{
     Address, Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, Side,
     Subject, Value,
 };
-
-/// How many values are searched for an inexact match. The cap keeps long lists from taking
-/// quadratic time.
-const MAX_MATCHED_FREELY: usize = 256;
-
-/// A multiset of values for each path, with list indexes dropped: `rule[0].port` and `rule[1].port`
-/// share an entry.
-#[derive(Clone, Default)]
-pub(super) struct Leaves<'a>(HashMap<String, Vec<&'a Value>>);
-
-impl<'a> Leaves<'a> {
-    /// Adds a value, or each element of a list of plain values. Empty values are left out, because
-    /// some formats do not print them.
-    pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
-        let values = value.elements().unwrap_or(std::slice::from_ref(value));
-        let printed = values
-            .iter()
-            .filter(|value| !value.is_empty() && !matches!(value, Value::Unprinted { .. }));
-        self.0
-            .entry(path.without_indexes())
-            .or_default()
-            .extend(printed);
-    }
-
-    /// What is left after each value of `other` has cancelled one that it `matches`.
-    pub(super) fn without(
-        &self,
-        other: &Leaves<'_>,
-        matches: impl Fn(&Value, &Value) -> bool,
-    ) -> Leaves<'a> {
-        let mut left = self.clone();
-        for (path, values) in &mut left.0 {
-            values.sort();
-            let mut others = other.0.get(path).cloned().unwrap_or_default();
-            others.sort();
-            // Exact matches go first, so that a looser one cannot take their values.
-            others.reverse();
-            others.retain(|other| {
-                values
-                    .binary_search(other)
-                    .map(|at| values.remove(at))
-                    .is_err()
-            });
-            // A value that the log hides matches anything, so such values go last.
-            cancel(values, &mut others, |value, other| {
-                !value.is_open() && !other.is_open() && matches(value, other)
-            });
-            cancel(values, &mut others, &matches);
-        }
-        left
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.0.values().map(Vec::len).sum()
-    }
-
-    fn holds(&self, path: &Path, value: &Value) -> bool {
-        let values = value.elements().unwrap_or(std::slice::from_ref(value));
-        let own = self.0.get(&path.without_indexes());
-        own.is_some_and(|own| values.iter().any(|value| own.binary_search(&value).is_ok()))
-    }
-}
-
-/// Removes from both lists each of `others` that `matches` one of `values`.
-fn cancel(
-    values: &mut Vec<&Value>,
-    others: &mut Vec<&Value>,
-    matches: impl Fn(&Value, &Value) -> bool,
-) {
-    others.retain(|other| {
-        let mut nearest = (0..values.len()).rev().take(MAX_MATCHED_FREELY);
-        let found = nearest.find(|at| matches(values[*at], other));
-        if let Some(at) = found {
-            values.remove(at);
-        }
-        found.is_none()
-    });
-}
-
-/// The old and the new values of the facts inside a list.
-#[derive(Default)]
-pub(super) struct ElementEdit<'a> {
-    pub old: Leaves<'a>,
-    pub new: Leaves<'a>,
-}
-
-impl<'a> ElementEdit<'a> {
-    pub(super) fn of(facts: &[(&Path, FactRef<'a>)]) -> ElementEdit<'a> {
-        let mut edit = ElementEdit::default();
-        for (path, fact) in facts {
-            fact.before()
-                .into_iter()
-                .for_each(|old| edit.old.add(path, old));
-            fact.value()
-                .into_iter()
-                .for_each(|new| edit.new.add(path, new));
-        }
-        edit
-    }
-
-    /// The net effect: this edit without the values that only move from one element to another.
-    pub(super) fn net(&self) -> ElementEdit<'a> {
-        let is_same = |left: &Value, right: &Value| {
-            !left.is_open() && !right.is_open() && may_be_equal(left, right)
-        };
-        self.without_moves(is_same)
-    }
-
-    fn has_secret(&self) -> bool {
-        let values = self.old.0.values().chain(self.new.0.values());
-        values.flatten().any(|value| value.is_sensitive())
-    }
-
-    fn without_moves(&self, is_same: impl Fn(&Value, &Value) -> bool) -> ElementEdit<'a> {
-        ElementEdit {
-            old: self.old.without(&self.new, &is_same),
-            new: self.new.without(&self.old, &is_same),
-        }
-    }
-}
-
-/// Whether two values may be the same one. Masked and multi-line values are compared loosely,
-/// because an old value is masked more widely than a new one, and formats differ in the white space
-/// around multi-line strings. Any other value must agree in type too.
-pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
-    let is_inexact = |value: &Value| {
-        value.is_generated()
-            || value
-                .text()
-                .is_some_and(|text| text.shown.contains(['\n', '‹']))
-    };
-    let precision = if is_inexact(left) || is_inexact(right) {
-        Precision::Format1
-    } else {
-        Precision::Typed
-    };
-    left.agrees(right, precision) || is_reprinted(left, right, precision)
-}
 
 /// Drops the differences that are only in how the elements of a list are numbered.
 pub(super) fn without_renumbered<'a>(
@@ -217,15 +81,8 @@ fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<ElementEdit<'_>>) -
     })
 }
 
-/// Whether the sides differ in format (text or JSON), tool or release. Each of those has its own
-/// way to pair a list's old and new elements, and to print `""`.
-pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
-    let Pair { good, bad } = pair.map(|command| &command.versions);
-    let [by_good, by_bad] = [good, bad].map(|it| it.tool.as_deref() == Some("opentofu"));
-    is_across_forms(pair) || good.core_differs_from(bad) || by_good != by_bad
-}
-
-/// Whether one side sets a value in a list that the other leaves alone. A move has no net effect, and is still an edit.
+/// Whether one side sets a value in a list that the other leaves alone. That is a difference even if
+/// the value only moves, and so has no net effect.
 fn is_edited_by_one(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
     let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let mut all = facts.good.iter().chain(&facts.bad);
@@ -283,7 +140,7 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
         || has_parts_of(&shown.bad, &shown.good)
 }
 
-/// Whether every form prints it, and as one value.
+/// Whether a value is a string, number or boolean that every source format prints.
 fn is_plain(value: &Value) -> bool {
     value.text().is_some() && !value.is_empty() || matches!(value, Value::Bool(_))
 }
@@ -488,37 +345,5 @@ impl<'a> Numbering<'a, '_> {
             .good
             .zip(has_indexes.bad)
             .is_some_and(|(good, bad)| good != bad)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::built::string;
-    use crate::model::redact::Safe;
-
-    fn leaves(values: &[Value]) -> Leaves<'_> {
-        let mut leaves = Leaves::default();
-        for value in values {
-            leaves.add(&Path::from_text(Safe::fixed("v")), value);
-        }
-        leaves
-    }
-
-    #[test]
-    fn a_hidden_value_is_cancelled_only_if_no_visible_one_matches() {
-        let values = [string("a\nb"), Value::Uncertain];
-        let others = [string("a\nb\n")];
-        let left = leaves(&values).without(&leaves(&others), may_be_equal);
-        assert_eq!(left.0["v"], [&Value::Uncertain]);
-    }
-
-    #[test]
-    fn a_masked_line_of_a_heredoc_may_be_the_plain_string_that_it_was() {
-        assert!(may_be_equal(
-            &string("sha256:‹id›\n"),
-            &string("sha256:9f86")
-        ));
-        assert!(!may_be_equal(&string("sha256:‹id›\n"), &string("md5:9f86")));
     }
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::lists::{ElementEdit, Leaves, may_be_equal};
+use super::net_edit::{ElementEdit, Leaves, may_be_equal};
 use super::old_snapshots::with_old_masks;
 use crate::model::text::pattern;
 use crate::model::{

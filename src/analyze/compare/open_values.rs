@@ -15,22 +15,21 @@ pub(super) fn parts<'a>(
     fact: FactRef<'_>,
     key: KeyRef<'_>,
     others: &'a FactTable,
-) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
-    let start = key.path().filter(|_| is_open(key, fact)).map(Path::list);
-    let near = start.map(|path| {
-        let (subject, whole) = (&Subject::Path(path.clone()), path.clone());
-        let is_near = move |other: KeyRef<'_>| {
-            other
-                .path()
-                .is_some_and(|other| other.as_str().starts_with(path.as_str()))
-        };
-        let near = others
-            .starting_at(KeyRef { subject, ..key })
-            .take_while(move |(other, _)| is_near(*other))
-            .take(MAX_PARTS);
-        near.filter(move |(other, _)| other.path().is_some_and(|other| other.is_within(&whole)))
-    });
-    near.into_iter().flatten()
+) -> Vec<(KeyRef<'a>, FactRef<'a>)> {
+    if !is_open(key, fact) {
+        return Vec::new();
+    }
+    let Some(whole) = key.path().map(Path::list) else {
+        return Vec::new();
+    };
+    let subject = &Subject::Path(whole.clone());
+    let has_same_start = |path: &Path| path.as_str().starts_with(whole.as_str());
+    others
+        .starting_at(KeyRef { subject, ..key })
+        .take_while(|(other, _)| other.path().is_some_and(has_same_start))
+        .take(MAX_PARTS)
+        .filter(|(other, _)| other.path().is_some_and(|path| path.is_within(&whole)))
+        .collect()
 }
 
 pub(super) type OpenPaths<'a> = HashMap<(Option<&'a Address>, FactKind), HashSet<Path>>;

@@ -9,8 +9,8 @@ use std::cell::OnceCell;
 use foldhash::HashSet;
 
 use super::adjustments::with_earlier_values;
-use super::facts::{differences, precision};
-use super::lists::may_print_differently;
+use super::comparability::{may_print_differently, precision};
+use super::facts::differences;
 use crate::model::{
     Address, Command, EffectKind, Equality, FactKind, FactRef, Facts, Pair, Precision, Value,
 };

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::adjustments::with_earlier_values;
-use super::facts::{is_across_forms, is_nulled, removes_null};
-use super::lists::may_print_differently;
+use super::comparability::{is_across_forms, may_print_differently};
+use super::excuses::{is_nulled, removes_null};
 use super::values;
 use crate::model::{
     Address, Command, Equality, Fact, FactRef, FactTable, NotCompared, Pair, Path, Precision,
@@ -50,7 +50,7 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
     let tables = tables.as_ref().map(|table| table.as_ref());
     // A large plan repeats a few distinct values. Check those first, since usually none is in
     // doubt.
-    let has_doubtful = |tables: &FactTable| tables.pooled_facts().iter().any(may_be_unsure);
+    let has_doubtful = |table: &FactTable| table.pooled_facts().iter().any(may_be_unsure);
     let is_across_forms = is_across_forms(pair);
     if !is_across_forms && !tables.both().into_iter().any(has_doubtful) {
         return;
@@ -58,10 +58,8 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
     for (key, facts) in
         FactTable::joined(tables).filter(|(key, _)| key.fact_kind.is_compared_by_key())
     {
-        if let Some(list) = key
-            .path()
-            .and_then(Path::unplaced_list)
-            .filter(|_| key.fact_kind.is_context())
+        if key.fact_kind.is_context()
+            && let Some(list) = key.path().and_then(Path::unplaced_list)
         {
             let is_unplaced = |fact: FactRef<'_>| fact.value() != Some(&Value::PAIRED_BY_RELEASE);
             if facts.both().into_iter().flatten().any(is_unplaced) || may_print_differently(pair) {

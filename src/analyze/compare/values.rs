@@ -5,8 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::facts::{is_across_forms, precision};
-use super::lists::may_print_differently;
+use super::comparability::{is_across_forms, may_print_differently, precision};
 use crate::model::{
     CARRIAGE_RETURN, Command, Equality, FactKind, FactRef, KeyRef, ListEdit, Pair, Path, Precision,
     Side, Text, Unsure, Value,

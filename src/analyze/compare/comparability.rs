@@ -1,0 +1,46 @@
+//! Says how far two commands can be compared, given how each was logged.
+//!
+//! It takes a pair of commands, and looks only at their source formats, tools and releases. The
+//! modules that compare facts ask it before they call a difference real.
+
+use crate::model::{Command, FactKind, Pair, Precision, SourceFormat};
+
+/// Whether both logs show this kind of fact in full and in comparable source formats, so that a
+/// fact missing from one of them is a real difference.
+pub(super) fn is_comparable(pair: Pair<&Command>, fact_kind: FactKind) -> bool {
+    let source_formats = pair.map(|command| command.facts.coverage.get(&fact_kind));
+    let is_value = matches!(fact_kind, FactKind::Attribute | FactKind::PlannedOutput);
+    source_formats.good.is_some() && source_formats.good == source_formats.bad
+        || is_value
+            && source_formats.good.and(source_formats.bad).is_some()
+            && is_across_forms(pair)
+}
+
+/// How strictly values of this kind can be compared, given the formats that they were read from.
+pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision {
+    let is_shown = |command: &Command| command.facts.coverage.contains_key(&fact_kind);
+    if pair.good.capture.is_format_1 || pair.bad.capture.is_format_1 {
+        Precision::Format1
+    } else if is_shown(pair.good) && is_shown(pair.bad) && !is_comparable(pair, fact_kind) {
+        Precision::Untyped
+    } else {
+        Precision::Typed
+    }
+}
+
+/// Whether one side is a plan's JSON and the other a plan's text.
+pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
+    let formats = pair
+        .map(|command| command.facts.coverage.get(&FactKind::Attribute))
+        .both();
+    formats.contains(&Some(&SourceFormat::PlanJson))
+        && formats.contains(&Some(&SourceFormat::PlanText))
+}
+
+/// Whether the sides differ in format (text or JSON), tool or release. Each of those has its own
+/// way to pair a list's old and new elements, and to print `""`.
+pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
+    let Pair { good, bad } = pair.map(|command| &command.versions);
+    let [by_good, by_bad] = [good, bad].map(|it| it.tool.as_deref() == Some("opentofu"));
+    is_across_forms(pair) || good.core_differs_from(bad) || by_good != by_bad
+}

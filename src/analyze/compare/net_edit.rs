@@ -1,0 +1,182 @@
+//! The net effect of an edit to a list: which values leave it, and which enter it.
+//!
+//! It takes the facts inside one list and drops their indexes. Formats and releases pair a list's
+//! old and new elements in different ways, but agree on this.
+
+use foldhash::HashMap;
+
+use super::values::is_reprinted;
+use crate::model::{FactRef, Path, Precision, Value};
+
+/// How many values are searched for an inexact match. The cap keeps long lists from taking
+/// quadratic time.
+const MAX_MATCHED_FREELY: usize = 256;
+
+/// A multiset of values for each path, with list indexes dropped: `rule[0].port` and `rule[1].port`
+/// share an entry.
+#[derive(Clone, Default)]
+pub(super) struct Leaves<'a>(HashMap<String, Vec<&'a Value>>);
+
+impl<'a> Leaves<'a> {
+    /// Adds a value, or each element of a list of plain values. Empty values are left out, because
+    /// some formats do not print them.
+    pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
+        let values = value.elements().unwrap_or(std::slice::from_ref(value));
+        let printed = values
+            .iter()
+            .filter(|value| !value.is_empty() && !matches!(value, Value::Unprinted { .. }));
+        self.0
+            .entry(path.without_indexes())
+            .or_default()
+            .extend(printed);
+    }
+
+    /// What is left after each value of `other` has cancelled one that it `matches`.
+    pub(super) fn without(
+        &self,
+        other: &Leaves<'_>,
+        matches: impl Fn(&Value, &Value) -> bool,
+    ) -> Leaves<'a> {
+        let mut left = self.clone();
+        for (path, values) in &mut left.0 {
+            values.sort();
+            let mut others = other.0.get(path).cloned().unwrap_or_default();
+            others.sort();
+            // Exact matches go first, so that a looser one cannot take their values.
+            others.reverse();
+            others.retain(|other| {
+                values
+                    .binary_search(other)
+                    .map(|at| values.remove(at))
+                    .is_err()
+            });
+            // A value that the log hides matches anything, so such values go last.
+            cancel(values, &mut others, |value, other| {
+                !value.is_open() && !other.is_open() && matches(value, other)
+            });
+            cancel(values, &mut others, &matches);
+        }
+        left
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.0.values().map(Vec::len).sum()
+    }
+
+    pub(super) fn holds(&self, path: &Path, value: &Value) -> bool {
+        let values = value.elements().unwrap_or(std::slice::from_ref(value));
+        let own = self.0.get(&path.without_indexes());
+        own.is_some_and(|own| values.iter().any(|value| own.binary_search(&value).is_ok()))
+    }
+}
+
+/// Removes from both lists each of `others` that `matches` one of `values`.
+fn cancel(
+    values: &mut Vec<&Value>,
+    others: &mut Vec<&Value>,
+    matches: impl Fn(&Value, &Value) -> bool,
+) {
+    others.retain(|other| {
+        let mut nearest = (0..values.len()).rev().take(MAX_MATCHED_FREELY);
+        let found = nearest.find(|at| matches(values[*at], other));
+        if let Some(at) = found {
+            values.remove(at);
+        }
+        found.is_none()
+    });
+}
+
+/// The old and the new values of the facts inside a list.
+#[derive(Default)]
+pub(super) struct ElementEdit<'a> {
+    pub old: Leaves<'a>,
+    pub new: Leaves<'a>,
+}
+
+impl<'a> ElementEdit<'a> {
+    pub(super) fn of(facts: &[(&Path, FactRef<'a>)]) -> ElementEdit<'a> {
+        let mut edit = ElementEdit::default();
+        for (path, fact) in facts {
+            if let Some(old) = fact.before() {
+                edit.old.add(path, old);
+            }
+            if let Some(new) = fact.value() {
+                edit.new.add(path, new);
+            }
+        }
+        edit
+    }
+
+    /// The net effect: this edit without the values that only move from one element to another.
+    pub(super) fn net(&self) -> ElementEdit<'a> {
+        let is_same = |left: &Value, right: &Value| {
+            !left.is_open() && !right.is_open() && may_be_equal(left, right)
+        };
+        self.without_moves(is_same)
+    }
+
+    pub(super) fn has_secret(&self) -> bool {
+        let values = self.old.0.values().chain(self.new.0.values());
+        values.flatten().any(|value| value.is_sensitive())
+    }
+
+    pub(super) fn without_moves(
+        &self,
+        is_same: impl Fn(&Value, &Value) -> bool,
+    ) -> ElementEdit<'a> {
+        ElementEdit {
+            old: self.old.without(&self.new, &is_same),
+            new: self.new.without(&self.old, &is_same),
+        }
+    }
+}
+
+/// Whether two values may be the same one. Masked and multi-line values are compared loosely,
+/// because an old value is masked more widely than a new one, and formats differ in the white space
+/// around multi-line strings. Any other value must agree in type too.
+pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
+    let is_inexact = |value: &Value| {
+        value.is_generated()
+            || value
+                .text()
+                .is_some_and(|text| text.shown.contains(['\n', '‹']))
+    };
+    let precision = if is_inexact(left) || is_inexact(right) {
+        Precision::Format1
+    } else {
+        Precision::Typed
+    };
+    left.agrees(right, precision) || is_reprinted(left, right, precision)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::built::string;
+    use crate::model::redact::Safe;
+
+    fn leaves(values: &[Value]) -> Leaves<'_> {
+        let mut leaves = Leaves::default();
+        for value in values {
+            leaves.add(&Path::from_text(Safe::fixed("v")), value);
+        }
+        leaves
+    }
+
+    #[test]
+    fn a_hidden_value_is_cancelled_only_if_no_visible_one_matches() {
+        let values = [string("a\nb"), Value::Uncertain];
+        let others = [string("a\nb\n")];
+        let left = leaves(&values).without(&leaves(&others), may_be_equal);
+        assert_eq!(left.0["v"], [&Value::Uncertain]);
+    }
+
+    #[test]
+    fn a_masked_line_of_a_heredoc_may_be_the_plain_string_that_it_was() {
+        assert!(may_be_equal(
+            &string("sha256:‹id›\n"),
+            &string("sha256:9f86")
+        ));
+        assert!(!may_be_equal(&string("sha256:‹id›\n"), &string("md5:9f86")));
+    }
+}
