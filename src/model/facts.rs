@@ -66,8 +66,8 @@ pub(crate) struct Fact {
     pub content: Content,
     pub walk: Walk,
     pub line: Option<LineNumber>,
-    /// Further details, boxed because few facts have any.
-    pub more: Option<Box<FactDetails>>,
+    /// Boxed, because few facts have any details.
+    pub details: Option<Box<FactDetails>>,
 }
 
 /// A borrowed [`Fact`], as [`FactTable`] returns it.
@@ -76,7 +76,7 @@ pub(crate) struct FactRef<'a> {
     pub content: &'a Content,
     pub walk: Walk,
     pub line: Option<LineNumber>,
-    pub more: Option<&'a FactDetails>,
+    pub details: Option<&'a FactDetails>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -175,7 +175,7 @@ impl Fact {
             content,
             walk,
             line,
-            more: None,
+            details: None,
         }
     }
 
@@ -188,27 +188,27 @@ impl Fact {
             content: &self.content,
             walk: self.walk,
             line,
-            more: self.more.as_deref(),
+            details: self.details.as_deref(),
         }
     }
 
     pub(crate) fn with_about(mut self, about: Option<Address>) -> Fact {
         if about.is_some() {
-            self.more.get_or_insert_default().about = about;
+            self.details.get_or_insert_default().about = about;
         }
         self
     }
 
     pub(crate) fn with_before(mut self, before: Option<Value>) -> Fact {
         if before.is_some() {
-            self.more.get_or_insert_default().before = before;
+            self.details.get_or_insert_default().before = before;
         }
         self
     }
 
     pub(crate) fn with_unmasked(mut self, unmasked: Option<(MaskReason, Value)>) -> Fact {
         if unmasked.is_some() {
-            self.more.get_or_insert_default().unmasked = unmasked;
+            self.details.get_or_insert_default().unmasked = unmasked;
         }
         self
     }
@@ -220,7 +220,7 @@ impl<'a> FactRef<'a> {
             content: self.content.clone(),
             walk: self.walk,
             line: self.line,
-            more: self.more.cloned().map(Box::new),
+            details: self.details.cloned().map(Box::new),
         }
     }
 
@@ -241,18 +241,18 @@ impl<'a> FactRef<'a> {
     }
 
     pub(crate) fn about(self) -> Option<&'a Address> {
-        self.more?.about.as_ref()
+        self.details?.about.as_ref()
     }
 
     pub(crate) fn before(self) -> Option<&'a Value> {
-        self.more?.before.as_ref()
+        self.details?.before.as_ref()
     }
 
     /// The value before any uncertain mask was applied. Masks depend on the machine: a path that is
     /// one run's home folder, and is masked there, can be a plain setting in the other run.
     pub(crate) fn unmasked(self) -> Option<&'a Value> {
-        self.more
-            .and_then(|more| more.unmasked.as_ref())
+        self.details
+            .and_then(|details| details.unmasked.as_ref())
             .map(|(_, value)| value)
             .or(self.value())
     }

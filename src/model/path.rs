@@ -183,7 +183,7 @@ impl Path {
     }
 
     /// The path without a final `[]`: `ports` for `ports[]`.
-    pub(crate) fn list(&self) -> Path {
+    pub(crate) fn without_list_suffix(&self) -> Path {
         Path(
             self.0
                 .slice(0..self.0.strip_suffix("[]").unwrap_or(&self.0).len()),

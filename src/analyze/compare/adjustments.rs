@@ -88,7 +88,7 @@ pub(super) fn with_earlier_values<'a>(
 }
 
 fn unmasked(mut table: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
-    let earlier = |fact: &Fact| match fact.more.as_ref()?.unmasked.as_ref()? {
+    let earlier = |fact: &Fact| match fact.details.as_ref()?.unmasked.as_ref()? {
         (MaskReason::EarlierRun, value) => Some(value.clone()),
         _ => None,
     };

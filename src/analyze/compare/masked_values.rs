@@ -48,8 +48,8 @@ fn masked_difference(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<&Valu
     if values.good.compare(values.bad, Precision::Typed) == Equality::Unsure(Unsure::Folder) {
         return Some((MaskReason::Environment, values));
     }
-    let (_, good) = facts.good.more?.unmasked.as_ref()?;
-    let (reason, bad) = facts.bad.more?.unmasked.as_ref()?;
+    let (_, good) = facts.good.details?.unmasked.as_ref()?;
+    let (reason, bad) = facts.bad.details?.unmasked.as_ref()?;
     // The run's own folders, times and ports are masked on good evidence, so they need no note.
     let is_guess = *reason != MaskReason::Environment;
     let is_secret = bad.is_sensitive() || bad.text().is_some_and(|text| text.digest.is_some());

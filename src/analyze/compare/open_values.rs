@@ -19,7 +19,7 @@ pub(super) fn parts<'a>(
     if !is_open(key, fact) {
         return Vec::new();
     }
-    let Some(whole) = key.path().map(Path::list) else {
+    let Some(whole) = key.path().map(Path::without_list_suffix) else {
         return Vec::new();
     };
     let subject = &Subject::Path(whole.clone());
@@ -40,7 +40,7 @@ pub(super) fn open_paths(table: &FactTable) -> OpenPaths<'_> {
     for (key, _) in table.iter().filter(|(key, fact)| is_open(*key, *fact)) {
         open.entry((key.vertex, key.fact_kind))
             .or_default()
-            .extend(key.path().map(Path::list));
+            .extend(key.path().map(Path::without_list_suffix));
     }
     open
 }

@@ -263,7 +263,9 @@ impl Gatherer<'_> {
         .with_unmasked(mask_reason.map(|mask_reason| (mask_reason, list(as_configured))));
         PathFact {
             fact_kind,
-            path: self.masked_path(elements[0].path.as_str()).list(),
+            path: self
+                .masked_path(elements[0].path.as_str())
+                .without_list_suffix(),
             fact,
         }
     }

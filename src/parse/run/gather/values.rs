@@ -257,7 +257,7 @@ fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) 
                 .view()
                 .value()
                 .filter(|value| *path == part && !matches!(value, Value::List(_)));
-            fact.more.get_or_insert_default().unmasked =
+            fact.details.get_or_insert_default().unmasked =
                 value.map(|value| (MaskReason::Generated, value.clone()));
             fact.content = Content::Value(Value::Uncertain);
             *path = part;
