@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::model::{ChangeKind, Effect, Gate, GateResult, LineNumber, Undecided, WalkStatus};
 use crate::report::amounts::{count, duration};
-use crate::report::json::{ComparisonJson, FindingGroup, FindingJson, RunJson, fold};
+use crate::report::json::{ComparisonJson, FindingGroup, FindingJson, RunJson, brief_addresses};
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
@@ -52,7 +52,7 @@ pub(super) fn other_members(group: &FindingGroup<'_>) -> Option<String> {
         return None;
     }
     let number = count(others.len(), "other");
-    let names = fold(&others);
+    let names = brief_addresses(&others);
     Some(if group.first.is_failure() {
         format!("{number} failed with the same error: {names}")
     } else {
@@ -81,13 +81,13 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
         return format!("{summary}{command}");
     }
     if finding.kind == ChangeKind::Skipped {
-        return format!("{summary}: {}", fold(&vertices));
+        return format!("{summary}: {}", brief_addresses(&vertices));
     }
     if let [vertex] = vertices[..] {
         if finding.candidates.is_empty() {
             return format!("{vertex}{command}: {}", finding.summary);
         }
-        let candidates = fold(&finding.candidates);
+        let candidates = brief_addresses(&finding.candidates);
         return format!("one of {candidates}{command}: {}", finding.summary);
     }
 
@@ -100,7 +100,7 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
     {
         line += &format!(" ({values})");
     }
-    format!("{line}{command}: {}", fold(&vertices))
+    format!("{line}{command}: {}", brief_addresses(&vertices))
 }
 
 /// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
@@ -118,7 +118,7 @@ pub(super) fn effects<'a>(effects: impl Iterator<Item = &'a Effect>) -> String {
     let mut phrases = Vec::new();
     for of_one_kind in effects.chunk_by(|left, right| left.kind == right.kind) {
         let vertices: Vec<_> = of_one_kind.iter().flat_map(|it| &it.vertex).collect();
-        let phrase = format!("{} {}", of_one_kind[0].kind, fold(&vertices));
+        let phrase = format!("{} {}", of_one_kind[0].kind, brief_addresses(&vertices));
         phrases.push(phrase.trim_end().to_owned());
     }
     phrases.join("; ")

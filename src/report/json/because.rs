@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::fold;
+use super::brief_addresses;
 use crate::model::{Address, Explanation, ReasonKind};
 use crate::report::sentences::{self, Predicate};
 
@@ -156,7 +156,7 @@ impl Chain<'_> {
     }
 
     fn first_link(&self, link: &LinkJson) -> String {
-        let heads = fold(&self.heads);
+        let heads = brief_addresses(&self.heads);
         if self.heads.len() > 1 {
             format!("{heads} {}", link.summary.plural())
         } else {

@@ -38,7 +38,7 @@ impl FindingGroup<'_> {
 }
 
 /// Lists addresses briefly, with a block's instances merged: `aws_subnet.private[*] (3)`.
-pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
+pub(crate) fn brief_addresses<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
     let mut blocks: IndexMap<_, Vec<&Address>> = IndexMap::new();
     for vertex in vertices.iter().map(T::borrow) {
         blocks.entry(vertex.folded()).or_default().push(vertex);

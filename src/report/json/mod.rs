@@ -23,7 +23,7 @@ pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::calls::{CallJson, Calls};
 use self::finding::LazyFindings;
 pub(crate) use self::finding::{FindingJson, RowJson};
-pub(crate) use self::group::{FindingGroup, fold, grouped};
+pub(crate) use self::group::{FindingGroup, brief_addresses, grouped};
 pub(crate) use self::profile::{PathStepJson, ProfileJson, Profiled, SMALLEST_SHARE};
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
 pub(crate) use self::stacks::{NewStack, Stack, Stacks};

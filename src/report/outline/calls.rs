@@ -3,7 +3,7 @@
 
 use super::{Block, Headline, Outline, ToOutline, Tone};
 use crate::report::amounts::count;
-use crate::report::json::{CallJson, Calls, fold};
+use crate::report::json::{CallJson, Calls, brief_addresses};
 
 const COLUMNS: [&str; 5] = ["line", "vertex", "operation", "status", "retries"];
 const NO_CALLS: &str = "Most providers log their calls under TF_LOG=debug; some log none.";
@@ -33,7 +33,7 @@ fn cells(call: &CallJson) -> Vec<String> {
     let vertex = match &call.vertex {
         Some(vertex) => vertex.to_string(),
         None if call.candidates.is_empty() => "-".to_owned(),
-        None => format!("one of {}", fold(&call.candidates)),
+        None => format!("one of {}", brief_addresses(&call.candidates)),
     };
     let retries = match call.retries {
         0 => String::new(),

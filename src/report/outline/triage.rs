@@ -3,7 +3,7 @@
 
 use super::{Attachment, Block, Headline, Outline, ToOutline, Tone};
 use crate::report::amounts::{count, some_joined};
-use crate::report::json::{ExplanationJson, FailureGroup, TriageJson, fold};
+use crate::report::json::{ExplanationJson, FailureGroup, TriageJson, brief_addresses};
 
 /// The limit on the causes that are listed, and on the skipped files.
 const MAX_LISTED: usize = 20;
@@ -67,7 +67,7 @@ fn add_failure(blocks: &mut Vec<Block<'_>>, group: &FailureGroup, runs: usize) {
         blocks.push(Block::Table(rows.collect()));
     }
     if group.instances.len() > 1 {
-        let instances = fold(&group.instances);
+        let instances = brief_addresses(&group.instances);
         blocks.push(Block::Line(format!("It fails at {instances}")));
     }
     blocks.extend(explanations(group).into_iter().map(Block::Line));
