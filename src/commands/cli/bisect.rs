@@ -135,7 +135,7 @@ impl Bisect {
             return Ok(judge.run());
         }
         let settings = self.report.settings()?.with(&self.filter, &self.strictness);
-        self.report.output.check([])?;
+        self.report.output.check_writable([])?;
         match &self.logs {
             Some(folder) => self.over_stored(folder, &settings),
             None => self.over_live(&settings),

@@ -122,7 +122,7 @@ impl Diff {
         );
         self.report
             .output
-            .check(sources.iter().map(|source| source.path.as_path()))?;
+            .check_writable(sources.iter().map(|source| source.path.as_path()))?;
         let stdin = Path::new("-");
         if self.good == stdin && self.bad.as_deref() == Some(stdin) {
             bail!(
@@ -171,7 +171,7 @@ impl Diff {
         }
         let pairing = StackPairing::of(folders)?;
         let output = &self.report.output;
-        output.check(pairing.files())?;
+        output.check_writable(pairing.files())?;
         let (result, matched) = pairing.compare(&settings.user_rules, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;
         output.report(&result)?;
@@ -196,7 +196,7 @@ impl Normalize {
     pub(super) fn run(self) -> Result<Exit> {
         let log = LogSource::new(&self.log).path;
         self.destination
-            .check(OutputKind::Normalized, [log.as_path()])?;
+            .check_writable(OutputKind::Normalized, [log.as_path()])?;
         let run = read_one(&self.log, &self.config, &self.secrets)?;
         require_lines(&run)?;
         for damage in &run.damage {

@@ -105,7 +105,7 @@ impl Planning {
             (Destination::to_file(JUNIT), Format::Junit),
         ];
         for (destination, _) in &reports {
-            destination.check(OutputKind::Report, [])?;
+            destination.check_writable(OutputKind::Report, [])?;
         }
         if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY")
             && !path.is_empty()

@@ -40,8 +40,11 @@ impl OutputArgs {
 
     /// Fails if the report may not be written to the chosen file. Commands call this before they do
     /// any work.
-    pub(super) fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        self.destination.check(OutputKind::Report, inputs)
+    pub(super) fn check_writable<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<()> {
+        self.destination.check_writable(OutputKind::Report, inputs)
     }
 
     /// Writes a report that has been rendered in `self.format()`.
@@ -110,7 +113,7 @@ impl Destination {
         report::DEFAULT_WIDTH
     }
 
-    pub(super) fn check<'a>(
+    pub(super) fn check_writable<'a>(
         &self,
         kind: OutputKind,
         inputs: impl IntoIterator<Item = &'a Path>,

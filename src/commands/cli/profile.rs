@@ -41,7 +41,7 @@ impl ProfileArgs {
         let sources = sources([&self.log].into_iter().chain(&self.slower));
         let output = &self.report.output;
         let inputs = || sources.iter().map(|source| source.path.as_path());
-        output.check(inputs())?;
+        output.check_writable(inputs())?;
         if let Some(trace) = &self.trace {
             files::check_output(trace, OutputKind::Trace, inputs())?;
             let report = output.destination.file();

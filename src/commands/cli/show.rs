@@ -54,7 +54,7 @@ pub(super) fn dump<'a>(
     let sources = load::sources(logs);
     flags
         .output
-        .check(sources.iter().map(|source| source.path.as_path()))?;
+        .check_writable(sources.iter().map(|source| source.path.as_path()))?;
     let user_rules = flags.settings()?.user_rules;
     let dumps: Result<String> = sources
         .iter()
@@ -70,7 +70,7 @@ impl Show {
             return dump([&self.log], stage, &self.report);
         }
         let output = &self.report.output;
-        output.check([LogSource::new(&self.log).path.as_path()])?;
+        output.check_writable([LogSource::new(&self.log).path.as_path()])?;
         let run = &read_one(&self.log, &self.report.config, &self.report.secrets)?;
         let only = self
             .only

@@ -230,7 +230,7 @@ impl Test {
                 "an HTML report shows one comparison; use --format text, json, markdown or junit here"
             );
         }
-        self.output.check([])?;
+        self.output.check_writable([])?;
         let is_ci = std::env::var("CI")
             .is_ok_and(|value| !matches!(value.to_lowercase().as_str(), "" | "0" | "false"));
         let store = self.pending.store(&settings);

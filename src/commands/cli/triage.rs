@@ -30,7 +30,7 @@ impl TriageArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let files = files::logs_named(&self.logs)?;
         let output = &self.report.output;
-        output.check(files.logs.iter().map(PathBuf::as_path))?;
+        output.check_writable(files.logs.iter().map(PathBuf::as_path))?;
         let result = triage::triage(&files, &self.report.settings()?.user_rules)?;
         output.report(&result)?;
         Ok(if result.passing == result.runs {
