@@ -15,6 +15,7 @@ const MAX_WAITING: usize = 32;
 /// Who sent a request, as far as the log shows.
 #[derive(PartialEq, Eq, Hash)]
 struct Caller<'a> {
+    /// The id of Terraform's call to the provider (`tf_req_id`).
     rpc: Option<&'a str>,
     owner: Option<VertexId>,
     walk: Walk,
@@ -22,13 +23,15 @@ struct Caller<'a> {
 
 /// Sets `Call::previous_attempt`. The calls must already have their owners.
 ///
-/// A request repeats an earlier one if that got an error status or no response, has the same caller
-/// and operation, and the caller has called nothing else since. A request that was sent before the
-/// error arrived cannot be a reaction to it, and must be another instance's.
+/// A request repeats an earlier request if the earlier one got an error status or no response, both
+/// have the same caller and operation, and the caller has called nothing else since. A request that
+/// was sent before the error arrived cannot be a reaction to the error, and must be another
+/// instance's.
 pub(super) fn link(calls: &mut [Call]) {
     let mut failed_by_caller: HashMap<Caller<'_>, Vec<usize>> = HashMap::default();
     let mut links = Vec::new();
     for (index, call) in calls.iter().enumerate() {
+        // The log does not show who sent this request.
         if call.source.rpc.is_none() && call.owner.is_none() {
             continue;
         }
@@ -39,6 +42,7 @@ pub(super) fn link(calls: &mut [Call]) {
         };
         if let Some(failed) = failed_by_caller.get_mut(&caller) {
             failed.retain(|earlier| calls[*earlier].has_same_operation(call));
+            // `None` is less than any line, so an unanswered request counts as ended.
             let had_ended = |earlier: &usize| calls[*earlier].response_line < Some(call.line);
             if let Some(position) = failed.iter().rposition(had_ended) {
                 links.push((index, failed.remove(position)));

@@ -21,7 +21,7 @@ impl RunFingerprint {
         let planned = vertices().filter_map(|vertex| vertex.planned_action());
         let applied = vertices().flat_map(|vertex| &vertex.applied);
         let answered = log.calls.iter().filter(|call| call.status.is_some());
-        let tagged_names = block_names(log).filter(|name| name.contains(SCRUBBED));
+        let redacted_names = block_names(log).filter(|name| name.contains(SCRUBBED));
         let outcome = ending::ending(log, &errors).outcome();
         RunFingerprint(vec![
             ("name", log.name.clone()),
@@ -31,7 +31,7 @@ impl RunFingerprint {
             ("number of vertices", vertices().len().to_string()),
             (
                 "number of redacted addresses",
-                tagged_names.count().to_string(),
+                redacted_names.count().to_string(),
             ),
             ("planned actions", counted(planned)),
             (
@@ -52,6 +52,7 @@ impl RunFingerprint {
     }
 }
 
+/// Lists how often each item occurs, as in `2 create, 1 update`.
 fn counted<T: Ord + std::fmt::Display>(items: impl Iterator<Item = T>) -> String {
     let mut counts = BTreeMap::<T, usize>::new();
     for item in items {
@@ -64,7 +65,8 @@ fn counted<T: Ord + std::fmt::Display>(items: impl Iterator<Item = T>) -> String
         .join(", ")
 }
 
-/// The types and names that addresses are made of. The keys of instances are not among them.
+/// The types and names that addresses are made of. An address with a quoted instance key is
+/// skipped, so that no key is among them.
 fn block_names(log: &CommandLog) -> impl Iterator<Item = &str> {
     log.blocks()
         .map(|id| log.address(id))

@@ -26,8 +26,8 @@ pub(super) fn learn(log: &CommandLog, found: &mut BTreeSet<String>) -> Result<()
         .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(log.secrets.iter().cloned());
-    // Check the pool of attributes first. Most logs have no name that could hold a secret, and then
-    // only outputs need to be searched.
+    // `log.attributes` holds the attributes of all vertices, so check it first. Most logs have no
+    // attribute name that could hold a secret, and then only outputs need to be searched.
     let has_secret_names = log
         .attributes
         .iter()
@@ -93,6 +93,7 @@ fn in_sentences(log: &CommandLog, found: &mut BTreeSet<String>) {
     for text in commands.chain(details).filter(|it| might_hold_secrets(it)) {
         let text = on_one_line(text);
         for hit in rules.find(&text) {
+            // Drop a closing quote, its escape, or the full stop of the sentence.
             let value = text[hit.span.clone()].trim_end_matches(['\'', '\\', '.']);
             let secret = hit.distinctive(value).filter(|it| !it.contains(' '));
             found.extend(secret.filter(|it| is_credential(it)).map(str::to_owned));
@@ -103,8 +104,9 @@ fn in_sentences(log: &CommandLog, found: &mut BTreeSet<String>) {
 /// Whether a word looks like a credential. Prose can follow a secret's name too, as in
 /// `invalid token: expired-or-revoked`.
 fn is_credential(word: &str) -> bool {
-    tokens(word).any(is_opaque)
-        || word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic)
+    let mixes_digits_and_letters =
+        || word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
+    tokens(word).any(is_opaque) || mixes_digits_and_letters()
 }
 
 /// A quick test that is true for every body that is a state.
@@ -112,6 +114,7 @@ pub(super) fn may_be_state(body: &str) -> bool {
     body.contains("\"lineage\"")
 }
 
+/// The values in an HTTP body whose field names show them to be secret.
 pub(super) fn in_body<'a>(
     source: &CallSource,
     operation: &str,
@@ -164,8 +167,8 @@ fn in_attributes<'a>(
     })
 }
 
-/// Whether the path may be the name in a name and value pair, such as `env[0].name`. If that names
-/// a secret, the `value` beside it is one.
+/// Whether the path may be the name in a name and value pair, such as `env[0].name`. If the name is
+/// like `DB_PASSWORD`, then `env[0].value` is a secret.
 fn is_entry_name(path: &str) -> bool {
     path.ends_with(".name") || path.ends_with(".key")
 }

@@ -13,8 +13,8 @@ use super::timings::{Interval, Timings};
 use crate::model::{Cost, LineNumber, Millis, Walk};
 use crate::parse::terraform::messages;
 
-/// A point from which the vertex spends its time on `cost`. That is `None` if the log does not show
-/// what it is doing.
+/// A point from which the vertex spends its time on `cost`. The cost is `None` if the log does not
+/// show what the vertex is doing.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     pub line: LineNumber,
@@ -49,6 +49,8 @@ pub(super) fn moments(
     for (visit, calls) in calls_by_visit {
         for (index, call) in calls.iter().enumerate() {
             let cost = cost_after(call, calls.get(index + 1).copied());
+            // A call that is part of retrying or polling counts as that from its request on. Any
+            // other call counts as an API call until its response.
             add(visit, call.line, cost.or(Some(Cost::ApiCalls)));
             if let Some(line) = call.response_line {
                 add(visit, line, cost);
@@ -81,7 +83,8 @@ fn cost_after(call: &Call, next: Option<&Call>) -> Option<Cost> {
     // only the first attempt. A vertex that gives up ends at once, so little time is miscounted.
     let is_retryable = matches!(call.status, Some(429 | 500..));
     // Asking again after a 404 is waiting for an object to appear, which is polling.
-    if is_retryable || call.is_tried_again && call.status != Some(404) {
+    let is_retried = call.is_tried_again && call.status != Some(404);
+    if is_retryable || is_retried {
         return Some(Cost::Retries);
     }
     // Only an identical read is polling. Reads that differ may be the pages of a list.

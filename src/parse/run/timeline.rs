@@ -9,9 +9,9 @@ use super::timings::{Interval, Timings};
 use crate::model::{Activity, Address, Millis, Outcome, Span, Timeline, VertexKind, Walk};
 use crate::parse::terraform::subcommands;
 
-/// A vertex with no logged start of work that ends this soon after another is taken to have been
-/// waiting for that one's `-parallelism` slot.
-const INSTANT: Millis = 50;
+/// If a vertex has no logged start of work, and ends this soon after another vertex, it is taken to
+/// have been waiting for the other's `-parallelism` slot.
+const MAX_GAP_AFTER_SLOT: Millis = 50;
 
 /// Every variable, local and output is evaluated. Evaluations shorter than this are left out.
 const MIN_EVALUATION: Millis = 100;
@@ -75,6 +75,7 @@ fn phase_spans(log: &CommandLog, origin: Millis, end: Millis) -> Vec<Span> {
                 continue;
             };
             let start = start.clamp(current.start, end.max(current.start));
+            // The plan's span ends at its last record, before the prompt.
             let current_end = if needs_approval && current.walk.phase() == Walk::Plan {
                 walk.quiet_since
                     .unwrap_or(start)
@@ -126,11 +127,13 @@ impl VertexSpans<'_> {
         let mut spans = Vec::new();
         for interval in &timings.intervals {
             let kind = self.log.kind(interval.vertex);
+            // These only group other vertices, which have spans of their own.
             if self.log.vertices[interval.vertex].is_parent || kind == VertexKind::Module {
                 continue;
             }
             let of_visit = moments.get(&(interval.vertex, interval.walk));
             let span = self.span(interval.clone(), of_visit.map_or(&[], Vec::as_slice));
+            // Walks are ordered as they run, so this leaves out validation, import and refresh.
             let is_resource_work = span.walk >= Walk::Plan && kind.has_provider();
             if is_resource_work || span.length >= MIN_EVALUATION {
                 spans.push(span);
@@ -183,13 +186,14 @@ impl VertexSpans<'_> {
         }
     }
 
-    /// Takes the wait for a slot off an interval that ended as soon as one became free.
+    /// Moves an interval's start past its wait for a `-parallelism` slot, if the interval ended
+    /// just after a slot became free.
     fn estimate_start(&self, interval: &mut Interval) {
         let later = self
             .slots_freed
             .partition_point(|freed| *freed <= interval.end);
         if let Some(&freed) = self.slots_freed[..later].last()
-            && interval.end - freed <= INSTANT
+            && interval.end - freed <= MAX_GAP_AFTER_SLOT
         {
             interval.start = interval.start.max(freed);
         }
@@ -199,8 +203,11 @@ impl VertexSpans<'_> {
     /// working. Sets `has_ended` if that point can be taken as its end.
     fn estimate_end(&self, interval: &mut Interval, moments: &[Moment]) {
         let log = self.log;
+        // With an open visit, the log would say `visit complete` when the work ends. In an apply,
+        // terminal output would say `Creation complete` or the like.
+        let has_open_visit = interval.depth > 0;
         let would_log_end =
-            interval.depth > 0 || log.has_ui() && interval.walk.phase() == Walk::Apply;
+            has_open_visit || (log.has_ui() && interval.walk.phase() == Walk::Apply);
         if would_log_end && self.outcome != Outcome::Failed && interval.walk == log.last_walk() {
             // It was still running when the log ended.
             interval.last_line = log.last_line;
@@ -221,6 +228,7 @@ impl VertexSpans<'_> {
         {
             interval.last_line = interval.last_line.max(moment.line);
             interval.end = interval.end.max(moment.time);
+            // A provisioner can run on after the provider's last line.
             interval.has_ended = interval.provisioning_since.is_none();
         }
     }

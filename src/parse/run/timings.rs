@@ -1,7 +1,7 @@
 //! `Timings`: the raw times of one command, as `builder` collects them.
 //!
-//! They are kept apart from the `CommandLog` because only `timeline` needs them. It consumes them
-//! before the facts are gathered, which is when memory use peaks.
+//! They are kept apart from the `CommandLog` because only `timeline` needs them. `timeline`
+//! consumes them before the facts are gathered, and gathering is when memory use peaks.
 
 use super::command_log::VertexId;
 use crate::model::{LineNumber, Millis, Walk};
@@ -44,7 +44,7 @@ pub(super) struct Interval {
 }
 
 impl Timings {
-    /// The time of a plugin's line, if that or an earlier one has a timestamp.
+    /// The time of a plugin's line, if that line or an earlier plugin line has a timestamp.
     pub(super) fn plugin_time_at(&self, line: LineNumber) -> Option<Millis> {
         let later = self
             .plugin_times

@@ -27,9 +27,13 @@ pub(super) struct Hidden<'a> {
     unplanned: HashSet<&'a str>,
     /// The resource types and providers that have an instance with a plan.
     planned: HashSet<&'a str>,
+    /// The names of the hidden attributes of all resource types together.
     all_names: HiddenNames,
+    /// A plan prints an attribute or a block as sensitive, as opposed to only omitting unchanged
+    /// attributes.
     has_sensitive_value: bool,
-    /// By address: the attributes into which the provider copies a sensitive one.
+    /// By address: the attributes into which the provider copies a sensitive attribute, as it
+    /// copies `tags` into `tags_all`.
     copies: HashMap<&'a str, BTreeSet<&'static str>>,
 }
 
@@ -54,7 +58,7 @@ impl<'a> Hidden<'a> {
             hidden.add_unchanged_attributes(log);
         }
         if presumption == Presumption::UnlessPlansShow {
-            hidden.add_unplanned(logs);
+            hidden.add_planned_and_unplanned(logs);
         }
         hidden
     }
@@ -81,7 +85,7 @@ impl<'a> Hidden<'a> {
                 }
                 let path = listed.path.as_str();
                 let name = comparable(last_name(path));
-                self.add(resource_type, Some(&name));
+                self.add_hiding(resource_type, Some(&name));
                 self.all_names.insert(name);
                 self.has_sensitive_value = true;
                 self.add_copies(address, resource_type, |source| {
@@ -106,7 +110,7 @@ impl<'a> Hidden<'a> {
         for block in blocks {
             let later = headings.partition_point(|(line, _)| line < block);
             if let Some((_, resource_type)) = headings[..later].last() {
-                self.add(resource_type, None);
+                self.add_hiding(resource_type, None);
                 self.has_sensitive_value = true;
             }
         }
@@ -124,7 +128,7 @@ impl<'a> Hidden<'a> {
                 && is_printed(vertex)
                 && let Some(resource_type) = log.resource_type(id)
             {
-                self.add(resource_type, None);
+                self.add_hiding(resource_type, None);
                 // Only `scrub` hides these copies. A report keeps their old values, which it needs
                 // to distinguish one change from another.
                 if self.presumption == Presumption::UnlessPlansShow {
@@ -137,6 +141,7 @@ impl<'a> Hidden<'a> {
         }
     }
 
+    /// Notes the copies of each attribute for which `is_hidden` is true.
     fn add_copies(
         &mut self,
         address: &'a str,
@@ -150,7 +155,7 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    fn add_unplanned(&mut self, logs: &'a CommandLogs) {
+    fn add_planned_and_unplanned(&mut self, logs: &'a CommandLogs) {
         let resources = || {
             logs.iter().flat_map(|log| {
                 log.leaves().filter_map(|(id, address, vertex)| {
@@ -173,7 +178,9 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    fn add(&mut self, resource_type: &'a str, name: Option<&String>) {
+    /// Notes that a resource type, and so its provider, has a hidden value. `name` is the hidden
+    /// attribute, if that is known.
+    fn add_hiding(&mut self, resource_type: &'a str, name: Option<&String>) {
         for key in [resource_type, providers::name_in_type(resource_type)] {
             let names = self.hiding.entry(key).or_default();
             names.extend(name.filter(|name| !names.contains(*name)).cloned());
@@ -222,6 +229,7 @@ impl<'a> Hidden<'a> {
     }
 
     pub(super) fn in_vertex(&self, log: &CommandLog, id: VertexId) -> Option<&HiddenNames> {
+        // The provider's name is not needed when the resource type is known.
         self.in_provider("", Some(log.resource_type(id)?))
     }
 
@@ -231,16 +239,19 @@ impl<'a> Hidden<'a> {
         provider: &str,
         resource_type: Option<&str>,
     ) -> Option<&HiddenNames> {
+        /// A value may be hidden, but no attribute's name is known.
         static NO_NAMES: HiddenNames = HiddenNames::new();
         let key = resource_type.unwrap_or(provider);
         if let Some(names) = self.hiding.get(key) {
             return Some(names);
         }
+        // A line that names neither a type nor a provider may be about any resource.
         if resource_type.is_none() && providers::is_unnamed(provider) && !self.hiding.is_empty() {
             return Some(&self.all_names);
         }
         let is_all_printed = self.planned.contains(key) && !self.unplanned.contains(key);
-        (self.presumption == Presumption::UnlessPlansShow && !is_all_printed).then_some(&NO_NAMES)
+        let may_hide = self.presumption == Presumption::UnlessPlansShow && !is_all_printed;
+        may_hide.then_some(&NO_NAMES)
     }
 }
 

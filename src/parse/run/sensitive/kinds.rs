@@ -12,8 +12,8 @@ use crate::model::text::{is_number, pattern};
 pub(super) enum LeafKind {
     /// An ARN or another path that names an object, whoever wrote it.
     Reference,
-    /// A value in a field that is named like an id. It is treated as one only if the server chose
-    /// it.
+    /// A value in a field that is named like an id. The value counts as a public id only if the
+    /// server chose it.
     Id,
     /// A status, a type, a version, a time or a quantity.
     Structure,
@@ -47,6 +47,13 @@ const QUANTITY_NAMES: &[&str] = &[
     "date", "timestamp", "at", "version", "serial", "index",
 ];
 
+/// Longer text is not taken for one of an API's fixed choices.
+const MAX_CHOICE_LEN: usize = 64;
+/// Longer text is not taken for a plain word.
+const MAX_PLAIN_LEN: usize = 32;
+/// A shorter mix of letters and digits, such as `sha256`, is not taken for a credential.
+const MIN_CREDENTIAL_LEN: usize = 8;
+
 pub(super) fn of(leaf: &Leaf<'_>) -> LeafKind {
     let text = leaf.text;
     let name = last_word(leaf.name);
@@ -56,21 +63,24 @@ pub(super) fn of(leaf: &Leaf<'_>) -> LeafKind {
         && ["state", "status"]
             .iter()
             .any(|it| last_word(leaf.parent).eq_ignore_ascii_case(it));
+    let is_quantity = || is_number(text) && (is_named(QUANTITY_NAMES) || is_round(text));
+    let is_choice = || (is_named(CHOICE_NAMES) || is_in_status) && reads_as_choice(text);
+    // A space shows prose, and a `?` shows a URL with a query, which may hold a credential.
+    let is_id = || is_named(ID_NAMES) && !text.contains([' ', '?']);
+    let is_sentence = || is_named(&["message", "warnings"]) && text.contains(' ');
+    let is_error_code = || is_named(&["code"]) && is_plain(text);
+    let is_in_embedded_document = leaf.embedding > 0;
+
     if is_reference(text) {
         LeafKind::Reference
-    } else if has_structural_shape(text)
-        || is_number(text) && (is_named(QUANTITY_NAMES) || is_round(text))
-        || (is_named(CHOICE_NAMES) || is_in_status) && reads_as_choice(text)
-    {
+    } else if has_structural_shape(text) || is_quantity() || is_choice() {
         LeafKind::Structure
-    } else if leaf.embedding > 0 {
+    } else if is_in_embedded_document {
         // The user wrote this document, so its ids and messages are not the server's.
         LeafKind::FreeText
-    } else if is_named(ID_NAMES) && !text.contains([' ', '?']) {
+    } else if is_id() {
         LeafKind::Id
-    } else if is_named(&["message", "warnings"]) && text.contains(' ')
-        || is_named(&["code"]) && is_plain(text)
-    {
+    } else if is_sentence() || is_error_code() {
         LeafKind::Message
     } else {
         LeafKind::FreeText
@@ -85,6 +95,7 @@ fn is_reference(text: &str) -> bool {
         "organizations/",
         "folders/",
     ];
+    // The prefixes are only a quick test, to avoid running the pattern.
     starts.iter().any(|start| text.starts_with(start))
         && pattern!(
             r"^(?:arn:[-a-z]+:|/subscriptions/|(?:projects|organizations|folders)/)[^\s?]+$"
@@ -95,14 +106,15 @@ fn is_reference(text: &str) -> bool {
 /// The last word of `request_id`, `VpcId`, `selfLink` or `KeyARN`.
 fn last_word(name: &str) -> &str {
     let letters = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let before_small = letters.trim_end_matches(|c: char| c.is_ascii_lowercase());
-    let before_word = match &letters[before_small.len()..] {
+    let before_lower_case = letters.trim_end_matches(|c: char| c.is_ascii_lowercase());
+    let before_word = match &letters[before_lower_case.len()..] {
         // An abbreviation, or its plural.
-        "" | "s" => before_small.trim_end_matches(|c: char| c.is_ascii_uppercase()),
-        _ => before_small
+        "" | "s" => before_lower_case.trim_end_matches(|c: char| c.is_ascii_uppercase()),
+        _ => before_lower_case
             .strip_suffix(|c: char| c.is_ascii_uppercase())
-            .unwrap_or(before_small),
+            .unwrap_or(before_lower_case),
     };
+    // The name does not end in a word, as in `123` or `rule_1`.
     if before_word.len() == letters.len() {
         return "";
     }
@@ -115,6 +127,7 @@ fn has_structural_shape(text: &str) -> bool {
     pattern!(concat!(
         r"^(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[-+:.0-9 A-Z]+)?",
         r"|[A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} [0-9]{4} [:0-9]+ GMT",
+        // A Unix time in seconds or milliseconds, a decimal fraction, or a version.
         r"|1[5-9][0-9]{8}(?:[0-9]{3})?|-?[0-9]+\.[0-9]+(?:[eE][-+]?[0-9]+)?|v?[0-9]+\.[0-9]+\.[0-9]+",
         r"|(?:[0-9]+(?:ms|[smhd]|[KMGT]i?B?))+|(?:application|text|image)/[-+.a-z0-9]+(?:; ?charset=\S+)?",
         r"|[A-Z]+(?:_[A-Z]+)+|0\.0\.0\.0(?:/0)?|\(sensitive value\)|<[a-z]+>|\*+",
@@ -139,12 +152,14 @@ fn reads_as_choice(text: &str) -> bool {
                 || pattern!("^[A-Za-z]*[0-9]{1,4}[A-Za-z]*[0-9]?$").is_match(word))
     };
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-*./:_".contains(&byte);
-    (1..=64).contains(&text.len()) && text.bytes().all(is_allowed) && tokens(text).all(is_word)
+    (1..=MAX_CHOICE_LEN).contains(&text.len())
+        && text.bytes().all(is_allowed)
+        && tokens(text).all(is_word)
 }
 
 /// One word of letters, or a few joined by dashes or dots. A server fills in many such defaults.
 pub(super) fn is_plain(text: &str) -> bool {
-    text.len() <= 32
+    text.len() <= MAX_PLAIN_LEN
         && text.ends_with(|c: char| c.is_ascii_alphabetic())
         && !is_opaque(text)
         && pattern!(r"^[A-Za-z]+(?:[-_.][A-Za-z]+){0,2}$").is_match(text)
@@ -153,12 +168,15 @@ pub(super) fn is_plain(text: &str) -> bool {
 /// Whether a word of a longer value could be a credential by itself, as in `join q7Zk-3w9x`.
 pub(super) fn is_distinctive(word: &str) -> bool {
     let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
-    is_opaque(word)
-        || word.len() >= 8
-            && has(u8::is_ascii_digit)
-            && has(u8::is_ascii_alphabetic)
-            && !word.starts_with(['/', '-'])
-            && !has_structural_shape(word)
+    if is_opaque(word) {
+        return true;
+    }
+    let is_path_or_flag = word.starts_with(['/', '-']);
+    word.len() >= MIN_CREDENTIAL_LEN
+        && has(u8::is_ascii_digit)
+        && has(u8::is_ascii_alphabetic)
+        && !is_path_or_flag
+        && !has_structural_shape(word)
 }
 
 #[cfg(test)]

@@ -12,12 +12,14 @@ use crate::parse::providers::http::values::named_value;
 
 /// How many documents deep a string is opened.
 const MAX_EMBEDDING: usize = 4;
+/// Shorter strings are not decoded, since many ordinary words are valid base64.
 const MIN_BASE64_LEN: usize = 12;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Leaf<'a> {
     pub text: &'a str,
-    /// The field that holds it. In `{"Key": "team", "Value": "x"}` that is `Value`.
+    /// The field that holds the text. In `{"Key": "team", "Value": "x"}` the name of `x` is
+    /// `value`.
     pub name: &'a str,
     /// The field that encloses `name`. In a key and value pair it is the key: `team` above.
     pub parent: &'a str,
@@ -77,17 +79,21 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
                     take,
                 );
             }
+            // A resource in a state file. Its members other than `instances` say which resource it
+            // is.
             let is_stored_resource = tree.get("instances").is_some() && tree.get("mode").is_some();
             for (name, value) in members {
                 take(key_leaf(name));
-                let is_location = [
+                // These members say where a request goes or which object is meant, so their
+                // values are passed on as keys.
+                let location_names = [
                     Marker::Host.name(),
                     Marker::UrlPath.name(),
                     "dependencies",
                     "index_key",
-                ]
-                .contains(&&**name)
-                    || is_stored_resource && name != "instances";
+                ];
+                let is_location = location_names.contains(&&**name)
+                    || (is_stored_resource && name != "instances");
                 // A form numbers the elements of a list, as in `Tags.member.1`.
                 let is_element = is_number(name) || matches!(&**name, "member" | "item");
                 if is_location {
@@ -166,6 +172,8 @@ fn open(leaf: Leaf<'_>, take: &mut TakeLeaf<'_>) {
 /// Splits a line of YAML, a script or a settings file into its name and value, if it has both.
 fn in_line(line: &str, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     let line = line.trim().trim_start_matches("- ");
+    // Matches `name:`, `name: value` or `name=value`, but not `name == value`. Group 2 is the first
+    // character of a value that follows `=`.
     let assignment =
         pattern!(r#"^(?:export )?"?([A-Za-z_][-./0-9A-Za-z_]*)"?(?::$|: +| *= *([^=]))"#);
     let Some(found) = assignment.captures(line) else {
@@ -200,6 +208,7 @@ fn unquoted(text: &str) -> &str {
 }
 
 fn decoded_base64(text: &str) -> Option<String> {
+    // Base64 is padded to groups of four characters.
     if text.len() < MIN_BASE64_LEN || !text.len().is_multiple_of(4) {
         return None;
     }

@@ -88,12 +88,13 @@ pub(super) fn presume(
     suspects.add_to(secrets);
 }
 
-/// Tells which fields of a refresh's response may be secret, or `None` for any other response.
-/// It is for a command that prints a plan. `owner` is the instance that made the call.
+/// Returns a test for whether a field of a refresh's response may be secret, or `None` for any
+/// other response. Use it only for a command that prints a plan. `owner` is the instance that made
+/// the call.
 ///
-/// A plan prints nothing of a resource that it leaves as it is, so any value that the refresh
-/// returns may be a sensitive one. There are as many such responses as resources, and no fact
-/// comes from them, so each is only looked at when a report is about to show it.
+/// A plan prints nothing about an unchanged resource, so any value that the refresh returns may be
+/// sensitive. There are as many such responses as resources, and no fact comes from them, so a
+/// response is looked at only when a report is about to show it.
 pub(super) fn in_unplanned_response(
     call: &Call,
     owner: Option<VertexView<'_>>,
@@ -125,7 +126,7 @@ pub(super) fn in_unplanned_response(
 fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     // A state holds every sensitive value of every resource, whoever uploads or fetches it.
     let is_state_call = call.request.is_state
-        || call.source.provider == BACKEND && super::secrets::may_be_state(&call.response);
+        || (call.source.provider == BACKEND && super::secrets::may_be_state(&call.response));
     let names = if is_state_call {
         hidden.all_names()
     } else if let Some(names) = hidden.in_call(log, call) {
@@ -133,6 +134,7 @@ fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Su
     } else {
         return;
     };
+    // An uploaded state is a dump of what servers returned, and not of the configuration.
     let origin = if call.request.is_state {
         ValueOrigin::Returned
     } else if call.is_read() || operations::is_delete(&call.operation) {
@@ -140,13 +142,15 @@ fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Su
     } else {
         ValueOrigin::Sent
     };
+    // Skip the parameters that differ in each of the provider's requests.
     let is_per_request = providers::per_request(&call.source.provider);
     leaves::in_tree(&call.request.tree(), &mut |leaf| {
         if !is_per_request(leaf.name) {
             suspects.add(leaf, origin, names);
         }
     });
-    // An error's code and message are public. Any secret in them is an echo of the request.
+    // Skip a failed response: its code and message are public, and any secret in them is an echo of
+    // the request. Of a backend's responses, only a state is searched.
     if !call.has_failed()
         && let Ok(response) = body::parse(&call.response)
         && (call.source.provider != BACKEND || is_state(&response.tree))
@@ -183,6 +187,7 @@ fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
         .iter()
         .filter_map(|reported| Some((reported.vertex?, reported.diagnostic.detail.as_str())));
     for (id, text) in warnings.chain(errors) {
+        // Terraform quotes a value as in `cty.StringVal("a")`.
         if text.contains("cty.")
             && let Some(names) = hidden.in_vertex(log, id)
         {
@@ -191,7 +196,8 @@ fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     }
 }
 
-/// The strings in Go's notation, each under the name that was given last:
+/// Adds the string values in a dump in Go's notation. Each is named after the last field or key
+/// before it:
 ///
 /// ```text
 /// ObjectMeta{Name:"pull"}
@@ -199,6 +205,8 @@ fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
 /// - .note: was cty.StringVal("a"), but now cty.StringVal("b")
 /// ```
 fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
+    // Group 1 is a quoted string, group 2 the colon that makes it a key, and group 3 an unquoted
+    // field name.
     let part = pattern!(r#"("(?:[^"\\]|\\.)*")(:)?|([A-Za-z_][0-9A-Za-z_]*):"#);
     let mut name = "";
     for found in part.captures_iter(dump) {
@@ -210,9 +218,12 @@ fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
         };
         let inside = &dump[quoted.start() + 1..quoted.end() - 1];
         let before = &dump[..quoted.start()];
-        if found.get(2).is_some() {
+        let is_key = found.get(2).is_some();
+        // A string after a word, as in `Provider "aws"`, is part of a sentence.
+        let is_value = || before.trim_end().ends_with([':', '{', '[', '(', ',']);
+        if is_key {
             name = inside;
-        } else if before.trim_end().ends_with([':', '{', '[', '(', ',']) && !name.is_empty() {
+        } else if is_value() && !name.is_empty() {
             // Go's escapes are JSON's, but for `\x00` and a few more that only binary data needs.
             let text = serde_json::from_str(quoted.as_str()).unwrap_or_else(|_| inside.to_owned());
             leaves::in_text(name, &text, &mut |leaf| {
@@ -251,11 +262,12 @@ fn in_copies(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
 
 /// Clears the suspects that Terraform itself prints, and those that only say which object is meant.
 fn clear_public(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
-    let mut is_cleared = foldhash::HashSet::default();
+    let mut seen_attributes = foldhash::HashSet::default();
     for vertex in (0..log.vertices.len()).filter_map(|id| log.view(id)) {
         // Instances share most of their attributes, and each needs looking at only once.
         clear_vertex(vertex, suspects, |listed| {
-            !hidden.is_copy(vertex.address, listed.path.as_str()) && is_cleared.insert(listed.index)
+            !hidden.is_copy(vertex.address, listed.path.as_str())
+                && seen_attributes.insert(listed.index)
         });
     }
     for simple_fact in &log.simple_facts {
@@ -273,7 +285,9 @@ fn clear_public(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) 
     for call in &log.calls {
         let host = call.request.host();
         let called = Some((&call.service, &call.operation, host));
-        if std::mem::replace(&mut last_called, called) != called {
+        // Consecutive calls often go to one operation, whose names need clearing only once.
+        if called != last_called {
+            last_called = called;
             suspects.clear(&call.service);
             suspects.clear(&call.operation);
             suspects.clear_name(host);
@@ -285,17 +299,17 @@ fn clear_public(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) 
     }
 }
 
-/// Clears a vertex's address, its ids, and the attributes for which `counts` is true.
+/// Clears a vertex's address, its ids, and the attributes for which `is_included` is true.
 fn clear_vertex(
     vertex: VertexView<'_>,
     suspects: &mut Suspects,
-    counts: impl FnMut(&Listed<'_>) -> bool,
+    is_included: impl FnMut(&Listed<'_>) -> bool,
 ) {
     suspects.clear_address(vertex.address);
     for id in vertex.ids() {
         suspects.clear_id(id);
     }
-    for listed in vertex.listed().filter(counts) {
+    for listed in vertex.listed().filter(is_included) {
         suspects.clear_attribute(listed.path.as_str());
         for text in listed.old_text().into_iter().chain(listed.new_text()) {
             // A password that the provider did not mark as sensitive is printed, but is still a

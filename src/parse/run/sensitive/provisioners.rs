@@ -9,7 +9,7 @@
 
 use super::kinds;
 use super::suspects::Suspects;
-use crate::model::redact::{MIN_LEARNED_LEN, Reach};
+use crate::model::redact::MIN_LEARNED_LEN;
 use crate::model::text::{on_one_line, pattern};
 use crate::parse::run::command_log::{CommandLog, VertexId};
 use crate::parse::terraform::messages;
@@ -24,13 +24,13 @@ pub(super) fn in_suppressed_errors(log: &CommandLog, suspects: &mut Suspects) {
         let message = on_one_line(&format!("{} {}", diagnostic.summary, diagnostic.detail));
         let quoted = pattern!(r"Error running command '(.*?)': (?:exit status|signal|exec|fork)");
         let command = quoted.captures(&message).and_then(|found| found.get(1));
-        // Any argument may be the sensitive one, so all are suspects. The command's output explains
-        // the error, so there only words that look like credentials are.
+        // Any argument may be the sensitive one, so all are suspects. The rest of the message
+        // explains the error, so only its words that look like credentials are suspects.
         let arguments = command.into_iter().flat_map(|it| arguments(it.as_str()));
         let printed = words(&message).filter(|word| kinds::is_distinctive(word));
         for word in arguments.chain(printed) {
             if word.len() >= MIN_LEARNED_LEN {
-                suspects.add_value(word, Reach::Anywhere, false);
+                suspects.add_word(word);
             }
         }
     }
@@ -44,7 +44,7 @@ fn is_suppressed(log: &CommandLog, id: VertexId) -> bool {
     steps.any(|step| messages::is_suppressed_output(log.text(step.text)))
 }
 
-/// The words of a shell command, without its programs, flags, redirections and variables.
+/// The words of a shell command, without its programs, long flags, redirections and variables.
 fn arguments(command: &str) -> impl Iterator<Item = &str> {
     let simple_commands = pattern!(r"; | && | \|\|? ").split(command);
     simple_commands
@@ -52,6 +52,7 @@ fn arguments(command: &str) -> impl Iterator<Item = &str> {
         .filter_map(|(position, word)| match word.split_once('=') {
             // `--licence=WORD` and `LICENCE=WORD`, but not the padding of base64.
             Some((_, value)) if !value.is_empty() && value != "=" => Some(value),
+            // The program's name, or a long flag.
             _ if position == 0 || word.starts_with("--") => None,
             _ => Some(word),
         })

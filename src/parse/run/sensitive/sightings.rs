@@ -1,6 +1,6 @@
 //! Lines that say nothing about what a run did, but that show which values are sensitive.
 //!
-//! The readers in `terraform` pass over all four kinds:
+//! The readers in `parse::terraform` do not collect them. There are four kinds:
 //!
 //! ```text
 //! [DEBUG] UpgradeResourceState: ignoring dynamic block: map[string]interface {}{"value":"x"}
@@ -22,7 +22,8 @@ use crate::model::text::pattern;
 use crate::parse::providers::http::body;
 
 const STATE_DUMP: &str = "ignoring dynamic block: ";
-/// Despite its name, the first field holds the value itself. A path into a set, such as
+/// Matches the text before a value that the plugin framework traces. The log field `tf_value_type`
+/// holds the value itself, and not its type. A path into a set, such as
 /// `tf_attribute_path="rule[Value(\"x\")]"`, holds the whole element.
 const TRACED_VALUE: &str = r#"tf_value_type(?:=|":)"|\[Value\("#;
 const SENSITIVE_BLOCK: &str = "(or was) sensitive";
@@ -33,12 +34,13 @@ pub(in crate::parse::run) struct Sightings {
     pub state_dumps: BTreeSet<String>,
     /// Values that the plugin framework prints at TRACE, in the same notation.
     pub traced_values: BTreeSet<String>,
+    /// The lines on which a plan says that a block is sensitive.
     pub sensitive_blocks: BTreeSet<LineNumber>,
-    /// The values that a JSON document marks as sensitive.
+    /// The values that a JSON document marks as sensitive, or holds in a field named for secrets.
     pub marked: BTreeSet<String>,
     /// The lines so far of an indented JSON document.
     document: String,
-    /// How many of its brackets are open.
+    /// How many brackets are open in `document`. Zero means that no document is being collected.
     depth: usize,
 }
 
@@ -63,14 +65,16 @@ impl Sightings {
         }
         for found in pattern!(TRACED_VALUE).find_iter(block) {
             let value = rest_of_string(crate::model::text::first_line(&block[found.end()..]));
+            // The reader of Go's notation takes only the strings that follow a field name, so put a
+            // made-up name in front.
             self.traced_values.insert(format!("value:{value}"));
         }
         let mut line = first;
-        let mut counted = 0;
+        let mut counted_to = 0;
         for start in memmem::find_iter(block.as_bytes(), SENSITIVE_BLOCK) {
-            let skipped = &block.as_bytes()[counted..start];
+            let skipped = &block.as_bytes()[counted_to..start];
             line += memchr::memchr_iter(b'\n', skipped).count() as LineNumber;
-            counted = start;
+            counted_to = start;
             self.sensitive_blocks.insert(line);
         }
     }
@@ -78,9 +82,15 @@ impl Sightings {
     /// Collects the lines of a JSON document. `text` must already be without its CI prefix.
     pub(in crate::parse::run) fn line(&mut self, text: &str) {
         let is_log_message = || text.starts_with("{\"@");
-        if text.starts_with('{') && !is_log_message() && (self.depth == 0 || text.len() > 1) {
+        let is_in_document = self.depth > 0;
+        // Inside a document, a lone `{` opens an element of a list. More text after the brace shows
+        // a new document that is all on one line.
+        let opens_element = is_in_document && text == "{";
+        let starts_document = text.starts_with('{') && !is_log_message() && !opens_element;
+        if starts_document {
+            // Finish the previous document, in case it was cut off.
             self.end_document();
-        } else if self.depth == 0 || !is_json(text) {
+        } else if !is_in_document || !is_json(text) {
             // Other output can come between the lines of a document.
             return;
         }
@@ -128,6 +138,7 @@ fn rest_of_string(text: &str) -> String {
     let mut quotes = text.match_indices('"').map(|(at, _)| at);
     let end = quotes.find(|at| !text[..*at].ends_with('\\'));
     let inside = &text[..end.unwrap_or(text.len())];
-    // hclog's text format escapes nothing but the quotes.
+    // A JSON record uses JSON's escapes. If the text does not parse with those, it is from a text
+    // record, in which only the quotes are escaped.
     serde_json::from_str(&format!("\"{inside}\"")).unwrap_or_else(|_| inside.replace("\\\"", "\""))
 }

@@ -1,5 +1,7 @@
 //! The values that may be secret, until the log shows that they are public.
 //!
+//! To clear a value is to drop it from the suspects because it is public.
+//!
 //! All suspects are collected first, and the public values are then only looked up among them.
 //! So a log in which nothing is hidden never has its plan indexed.
 
@@ -39,8 +41,9 @@ pub(super) struct Suspects {
     values: HashMap<String, Suspect>,
     /// The words of those values, each with whether the log has shown it to be public.
     words: HashMap<String, Word>,
-    /// The ids and keys that the bodies themselves hold. They clear suspects once all are known.
+    /// The ids that the bodies themselves hold. They clear suspects once all suspects are known.
     ids: HashSet<String>,
+    /// The keys, statuses and other structure in the bodies. They clear suspects as `ids` do.
     structure: HashSet<String>,
     /// The attributes and blocks that have been cleared. Every instance repeats them.
     cleared_attributes: HashSet<String>,
@@ -61,6 +64,8 @@ impl Suspects {
         self.values.is_empty()
     }
 
+    /// Files a leaf as a suspect, an id or structure. `hidden` has the names of the attributes that
+    /// the plan prints as sensitive.
     pub(super) fn add(&mut self, leaf: Leaf<'_>, origin: ValueOrigin, hidden: &HiddenNames) {
         let text = leaf.text;
         if text.len() < MIN_HIDDEN_LEN {
@@ -70,15 +75,19 @@ impl Suspects {
             return insert(&mut self.structure, text);
         }
         let is_named_as_hidden = is_named_as_hidden(&leaf, hidden);
+        // A field named like a sensitive attribute is a suspect whatever its shape, unless it holds
+        // only a boolean or Terraform's placeholder.
         if is_named_as_hidden && !matches!(text, "true" | "false" | "(sensitive value)") {
-            return self.add_with_parts(text, origin, true);
+            return self.add_with_parts(text, origin, is_named_as_hidden);
         }
+        // A document's parts arrive as leaves of their own.
         if leaf.role == LeafRole::Document {
             return;
         }
         match kinds::of(&leaf) {
             LeafKind::Reference => insert(&mut self.ids, text),
-            // An id that the configuration sends and the server only repeats may be a credential.
+            // An id is public only if the server chose it. An id that the configuration sends, or
+            // that is already a suspect, may be a credential.
             LeafKind::Id if origin != ValueOrigin::Sent && !self.values.contains_key(text) => {
                 insert(&mut self.ids, text);
             }
@@ -92,9 +101,9 @@ impl Suspects {
     }
 
     fn add_with_parts(&mut self, text: &str, origin: ValueOrigin, is_named_as_hidden: bool) {
-        let is_default =
+        let may_be_server_default =
             origin != ValueOrigin::Sent && !is_named_as_hidden && kinds::is_plain(text);
-        let reach = if is_default || text.len() < MIN_LEARNED_LEN {
+        let reach = if may_be_server_default || text.len() < MIN_LEARNED_LEN {
             Reach::WholeValue
         } else {
             Reach::Anywhere
@@ -110,13 +119,19 @@ impl Suspects {
         });
         for part in parts.chain(tokens(text).filter(|word| is_opaque(word))) {
             if part.len() < text.len() && kinds::is_distinctive(part) {
-                self.add_value(part, Reach::Anywhere, false);
+                self.add_word(part);
             }
         }
     }
 
+    /// Adds a word of a longer text, which has no field name, as a suspect to hide anywhere.
+    pub(super) fn add_word(&mut self, word: &str) {
+        let is_named_as_hidden = false;
+        self.add_value(word, Reach::Anywhere, is_named_as_hidden);
+    }
+
     /// Adds a suspect without classifying it first. Words of Terraform's own messages are left out.
-    pub(super) fn add_value(&mut self, text: &str, reach: Reach, is_named_as_hidden: bool) {
+    fn add_value(&mut self, text: &str, reach: Reach, is_named_as_hidden: bool) {
         if let Some(suspect) = self.values.get_mut(text) {
             suspect.reach = suspect.reach.max(reach);
             suspect.is_named_as_hidden |= is_named_as_hidden;
@@ -154,7 +169,8 @@ impl Suspects {
         }
         self.values.remove(address.trim());
         self.remove_all(address.split('"').chain(keys.split(NAME_SEPARATORS)));
-        // The type's words are in every address of that provider, and identify nothing.
+        // Only the instance keys identify the resource. The words of its type are in many
+        // addresses.
         self.note_words(keys, Word::Identifying);
     }
 
@@ -221,10 +237,13 @@ impl Suspects {
             Word::Public => word.len() >= MIN_LEARNED_LEN && !kinds::is_plain(word),
             Word::Identifying => false,
         };
+        // Text that is not ASCII is never taken to be made of public words.
         let has_new_word = |text: &str| !text.is_ascii() || tokens(text).any(is_new);
         let others = self.values.iter().filter(|(text, _)| has_new_word(text));
         for (text, suspect) in others.chain(named.iter().map(|(text, suspect)| (text, suspect))) {
             secrets.presume(text, suspect.reach);
+            // Pseudonyms keep the words that tie a value to its resource. They never keep the whole
+            // value, and in a field named as sensitive they keep only words that look like ids.
             let identifying = tokens(text).filter(|word| {
                 seen(word) == Word::Identifying
                     && word.len() < text.len()
@@ -240,9 +259,11 @@ fn is_named_as_hidden(leaf: &Leaf<'_>, hidden: &HiddenNames) -> bool {
         return false;
     }
     let name = comparable(leaf.name);
-    hidden.contains(&name) || name == "value" && hidden.contains(&comparable(leaf.parent))
+    // In a key and value pair, the key is the leaf's `parent`.
+    hidden.contains(&name) || (name == "value" && hidden.contains(&comparable(leaf.parent)))
 }
 
+/// Inserts `text`, and allocates only if it is new.
 fn insert(set: &mut HashSet<String>, text: &str) {
     if !set.contains(text) {
         set.insert(text.to_owned());

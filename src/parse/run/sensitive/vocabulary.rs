@@ -1,7 +1,7 @@
 //! The words of Terraform's own messages.
 //!
 //! A request can hold one of them by chance, as in `{"strategy": "replace"}`. Every log prints
-//! them, so they are public, and a copy with one of them replaced would no longer read as a log.
+//! them, so they are public, and a scrubbed log with one of them replaced would no longer parse.
 
 use std::sync::LazyLock;
 
