@@ -13,6 +13,18 @@ use crate::parse::terraform::{Diagnostic, Event, Out, errors, relevant_frames};
 /// the middle is dropped: the start has the summary, and the end has the failure.
 const MAX_LINES: usize = 400;
 
+/// How many of those lines are kept from the start.
+const HEAD_LINES: usize = MAX_LINES / 4;
+
+/// The most bytes kept of one line.
+const MAX_LINE_LEN: usize = 16 << 10;
+
+/// A phrase such as `Output:` introduces quoted output only within this many lines of the start.
+const OUTPUT_OPENS_WITHIN: usize = 20;
+
+/// The line `on main.tf line 3:` is looked for within this many lines of the start.
+const SOURCE_WITHIN: usize = 5;
+
 /// The width to which Terraform wraps a detail when its output is not a terminal.
 const WRAP_WIDTH: usize = 78;
 
@@ -64,9 +76,11 @@ pub(super) struct DiagnosticReader {
 struct OpenDiagnostic {
     line: LineNumber,
     is_warning: bool,
+    /// It starts with one of [`OLD_HEADINGS`], and may hold several diagnostics.
     is_list: bool,
     is_framed: bool,
     lines: Vec<String>,
+    /// How many lines were dropped to stay within [`MAX_LINES`].
     left_out: usize,
     /// One of its first lines introduces a program's output, as `Output:` does.
     quotes_output: bool,
@@ -78,7 +92,8 @@ impl DiagnosticReader {
         // The second form of each mark is its UTF-8 bytes as a Windows console's code page shows
         // them.
         let strip = |marks: [&str; 2]| marks.iter().find_map(|mark| text.strip_prefix(mark));
-        if strip(["╷", "Γò╖"]).or(strip(["╵", "Γò╡"])).is_some() {
+        let is_top_or_bottom = strip(["╷", "Γò╖"]).is_some() || strip(["╵", "Γò╡"]).is_some();
+        if is_top_or_bottom {
             self.finish(out);
             return true;
         }
@@ -116,6 +131,7 @@ impl DiagnosticReader {
             self.finish(out);
             return true;
         }
+        // `BREAK` stands for a line that is not Terraform's, such as a CI runner's notice.
         let ends_diagnostic =
             text == BREAK || FOLLOWING_LINES.iter().any(|start| text.starts_with(start));
         // Quoted script output can say `Error:` too. Terraform's own errors follow a blank line,
@@ -125,11 +141,13 @@ impl DiagnosticReader {
         } else {
             OpenDiagnostic::at(text, out.line)
         };
-        if next.is_some()
+        // The detail of an error with a source location can have a paragraph that starts with
+        // `Error: `. A line that fits the wrap width may be such a paragraph, so `settle` decides.
+        let may_be_in_detail = next.is_some()
             && text.starts_with("Error: ")
             && text.len() <= WRAP_WIDTH
-            && self.open.as_ref().is_some_and(OpenDiagnostic::has_source)
-        {
+            && self.open.as_ref().is_some_and(OpenDiagnostic::has_source);
+        if may_be_in_detail {
             self.tentative = next;
         } else if ends_diagnostic || next.is_some() {
             self.finish(out);
@@ -147,9 +165,11 @@ impl DiagnosticReader {
     fn settle(&mut self, tentative: OpenDiagnostic, next_line: &str, out: &mut Out<'_>) {
         let heading = format!("Error: {}", tentative.lines.concat());
         let word = next_line.split(' ').next().unwrap_or("");
-        let was_wrapped = !word.is_empty()
-            && !word.starts_with('\t')
-            && heading.len() + word.len() + 2 >= WRAP_WIDTH;
+        // A blank line or a tab-indented list item does not continue a wrapped line.
+        let continues_text = !word.is_empty() && !word.starts_with('\t');
+        let joined_len = heading.len() + " ".len() + word.len();
+        // A joined line that is one column short of the width already counts as too long.
+        let was_wrapped = continues_text && joined_len + 1 >= WRAP_WIDTH;
         if was_wrapped && let Some(open) = &mut self.open {
             open.push(&heading);
         } else {
@@ -196,7 +216,7 @@ impl DiagnosticReader {
     fn emit(mut open: OpenDiagnostic, out: &mut Out<'_>) {
         if open.left_out > 0 {
             open.lines
-                .insert(MAX_LINES / 4, format!("[{} lines left out]", open.left_out));
+                .insert(HEAD_LINES, format!("[{} lines left out]", open.left_out));
         }
         let diagnostics = if !open.is_list {
             vec![parse(&open.lines)]
@@ -206,6 +226,7 @@ impl DiagnosticReader {
             errors::split_list(&open.lines.join("\n"))
         };
         for mut diagnostic in diagnostics {
+            // Terraform puts a blank line after the summary, and writes the detail in sentences.
             let has_detail_paragraph =
                 open.lines.get(1).is_some_and(String::is_empty) && diagnostic.detail.ends_with('.');
             diagnostic.is_warning = open.is_warning;
@@ -222,6 +243,7 @@ impl DiagnosticReader {
 impl OpenDiagnostic {
     /// The diagnostic that `text` starts, if it starts one.
     fn at(text: &str, line: LineNumber) -> Option<OpenDiagnostic> {
+        // A quick rejection: every start is `Error...` or `Warning...`.
         if !text.starts_with(['E', 'W']) {
             return None;
         }
@@ -246,11 +268,11 @@ impl OpenDiagnostic {
 
     fn push(&mut self, text: &str) {
         if self.lines.len() >= MAX_LINES {
-            self.lines.remove(MAX_LINES / 4);
+            self.lines.remove(HEAD_LINES);
             self.left_out += 1;
         }
-        let text = head(text.trim_end(), 16 << 10);
-        self.quotes_output |= self.lines.len() < 20 && opens_output(text);
+        let text = head(text.trim_end(), MAX_LINE_LEN);
+        self.quotes_output |= self.lines.len() < OUTPUT_OPENS_WITHIN && opens_output(text);
         self.lines.push(text.to_owned());
     }
 
@@ -258,7 +280,7 @@ impl OpenDiagnostic {
     fn has_source(&self) -> bool {
         self.lines
             .iter()
-            .take(5)
+            .take(SOURCE_WITHIN)
             .any(|line| line.starts_with("  on "))
     }
 
@@ -269,6 +291,8 @@ impl OpenDiagnostic {
             .is_some_and(|last| last.starts_with(['├', '│']))
     }
 
+    /// Whether the last line is text and not a blank line. Always false if no blank line has come
+    /// yet, since the log may have lost all of its blank lines.
     fn is_mid_paragraph(&self) -> bool {
         self.lines.iter().any(String::is_empty)
             && self.lines.last().is_some_and(|last| !last.is_empty())
@@ -280,6 +304,8 @@ fn is_count_of_similar(line: &str) -> bool {
     line.starts_with("(and ") && line.contains(" more similar warning")
 }
 
+/// Whether a line introduces text that another program wrote: a script's output, or a panic's
+/// stack.
 fn opens_output(line: &str) -> bool {
     line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in")
 }
@@ -328,6 +354,8 @@ fn parse(lines: &[String]) -> Diagnostic {
         } else if in_snippet
             && pattern!(r"^(?:[0-9]+:|[├│|]|Γö|\(source code not)").is_match(trimmed)
         {
+            // A numbered line of code, or a line of the values listed under it. `Γö` starts a
+            // box-drawing character as a Windows console's code page shows it.
             diagnostic.block = diagnostic.block.or_else(|| block_in(trimmed));
             if let Some((number, code)) = trimmed.split_once(':')
                 && is_number(number)
@@ -358,7 +386,8 @@ fn parse(lines: &[String]) -> Diagnostic {
     }
     diagnostic.sure_detail = first_paragraph_lines.map(|count| detail[..count].join("\n").len());
     let frames = stack.unwrap_or_default().finish();
-    let shown = relevant_frames(&frames, false);
+    let in_provider = false;
+    let shown = relevant_frames(&frames, in_provider);
     diagnostic.source.extend(
         shown
             .iter()

@@ -33,9 +33,12 @@ impl FlatBlock {
 
     /// Returns whether the line is one of the block's.
     pub(in crate::parse::terraform) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        // A quick rejection: an attribute's value is quoted, or is a placeholder such as
+        // `<computed>`.
         if self.open.is_none() || !(text.contains(" \"") || text.contains(" <")) {
             return false;
         }
+        // The groups are the key, the old value if there is one, and the new value.
         let shape = pattern!(
             r#"^ *([^ :"]+): +(?:("(?:[^"\\]|\\.)*"|<[a-z]+>) => )?("(?:[^"\\]|\\.)*"|<[a-z]+>)(?: \([a-z ]+\))?$"#
         );
@@ -62,6 +65,7 @@ impl FlatBlock {
             .map(|before| super::unquote(before.as_str()))
             .filter(|before| !before.is_empty());
         let value = super::unquote(&found[3]);
+        // `${...}` is an interpolation that could not be evaluated yet.
         let after = if value == "<computed>" || value.contains("${") {
             After::Set(Value::Unknown)
         } else if value == "<sensitive>" {
@@ -98,15 +102,20 @@ impl FlatBlock {
     }
 }
 
+/// A number in a key is taken for a list's index if it is below this, and otherwise for the hash of
+/// a set's element.
+const INDEX_LIMIT: usize = 1000;
+
 /// Converts `network.0.uuid` to `network[0].uuid`. A set's hash, and the index in a list of plain
 /// values, become `[]`.
 fn path_of(key: &str) -> Path<Raw> {
     let mut path = Path::default();
     let mut parts = key.split('.').peekable();
     while let Some(part) = parts.next() {
+        // `~` marks the hash of an element that is not fully known yet.
         let digits = Some(part.trim_start_matches('~')).filter(|digits| is_number(digits));
         path = match digits.map(str::parse) {
-            Some(Ok(index @ ..1000)) if parts.peek().is_some() => path.index(index),
+            Some(Ok(index @ ..INDEX_LIMIT)) if parts.peek().is_some() => path.index(index),
             Some(_) => path.each(),
             None => path.child(part),
         };

@@ -1,7 +1,9 @@
 //! Builds one list, object or `jsonencode(` call of a plan's text from the lines inside it.
 //!
-//! It collects the old and the new value side by side: a line with `-` belongs to the old one, a
-//! line with `+` to the new one, and any other to both.
+//! Such a value is called a frame while it is open, because open values nest on a stack.
+//!
+//! A frame collects the old and the new value side by side: a line with `-` belongs to the old one,
+//! a line with `+` to the new one, and any other to both.
 
 use super::literals::Sign;
 use crate::model::tree::{ValueNode, ValueShape};
@@ -147,14 +149,14 @@ impl OpenValue {
         if let Some(new) = &mut sides.new {
             new.is_edited |= self.is_sensitive && sign == Sign::Changed;
         }
-        // `- (sensitive value),` and then `+ (sensitive value),` leave two lists that read the same.
-        // Terraform printed an edit, so it is in what is hidden.
+        // `- (sensitive value),` and then `+ (sensitive value),` leave two lists that read the
+        // same. Terraform printed an edit, so a sensitive element must have changed.
         if self.kind == FrameKind::List
             && self.has_addition
             && let (Some(old), Some(new)) = (&sides.old, &mut sides.new)
             && new.is_unchanged_from(old)
         {
-            mark_hidden_as_edited(new);
+            mark_sensitive_as_edited(new);
         }
         sides
     }
@@ -193,6 +195,7 @@ impl OpenValue {
     /// Adds a placeholder to each type of nested block. `# (2 unchanged blocks hidden)` counts all
     /// types together, so any type may have hidden blocks, in any position.
     fn add_hidden_blocks(&self, parts: &mut Vec<(Raw, ValueNode)>) {
+        // The count is 0 because the number of hidden blocks of each type is not known.
         let hidden = ValueNode::new(
             ValueShape::Leaf(Value::Unprinted {
                 count: 0,
@@ -200,29 +203,32 @@ impl OpenValue {
             }),
             self.line,
         );
-        let mut lacking: indexmap::IndexSet<&Raw> = self.blocks.iter().collect();
+        // The types that have no placeholder yet. A type is missing from `parts` if all of its
+        // printed blocks are on the other side of the change.
+        let mut unmarked_types: indexmap::IndexSet<&Raw> = self.blocks.iter().collect();
         for (name, node) in parts.iter_mut() {
-            if lacking.swap_remove(name)
+            if unmarked_types.swap_remove(name)
                 && let ValueShape::List(blocks) = &mut node.shape
             {
                 blocks.push(hidden.clone());
             }
         }
-        for name in lacking {
+        for name in unmarked_types {
             add_block(parts, name, hidden.clone());
         }
+        // This nameless placeholder stands for the types of which no block is printed.
         parts.push((Raw::new(), hidden));
     }
 }
 
-fn mark_hidden_as_edited(node: &mut ValueNode) {
+fn mark_sensitive_as_edited(node: &mut ValueNode) {
     match &mut node.shape {
         ValueShape::Leaf(value) => node.is_edited |= value.is_sensitive(),
-        ValueShape::Json(inner) => mark_hidden_as_edited(inner),
-        ValueShape::List(elements) => elements.iter_mut().for_each(mark_hidden_as_edited),
+        ValueShape::Json(inner) => mark_sensitive_as_edited(inner),
+        ValueShape::List(elements) => elements.iter_mut().for_each(mark_sensitive_as_edited),
         ValueShape::Object(members) => {
             for (_, member) in members {
-                mark_hidden_as_edited(member);
+                mark_sensitive_as_edited(member);
             }
         }
     }

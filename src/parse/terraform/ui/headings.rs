@@ -9,7 +9,8 @@ use crate::model::Action;
 use crate::model::text::{find_outside_keys, split_once};
 use crate::parse::terraform::{addresses, reasons};
 
-/// What can happen to an object outside Terraform.
+/// The two kinds of drift: a managed object was deleted, or changed, by something other than
+/// Terraform.
 pub(in crate::parse::terraform) const DELETED: &str = "deleted";
 pub(in crate::parse::terraform) const CHANGED: &str = "changed";
 
@@ -108,6 +109,7 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
         return exact(new, HeadingMeaning::MovedFrom(vertex));
     }
     let deposed = addresses::split_deposed(text);
+    // Skip `(deposed object 1a2b3c4d) `, which comes before the action's wording.
     let phrase = if deposed.is_some()
         && let Some((_, phrase)) = split_once(words, ") ")
     {

@@ -18,6 +18,7 @@ use crate::parse::terraform::Printed;
 /// How much further than the closing `EOT` a plan indents a heredoc's lines. A `+` or `-` sign is
 /// in the last two of these columns.
 const INDENTATION: usize = 4;
+const SIGN_WIDTH: usize = "+ ".len();
 
 pub(super) struct Heredoc {
     line: LineNumber,
@@ -42,7 +43,8 @@ impl Heredoc {
         }
     }
 
-    /// Adds a line to the text, unless it is the closing `EOT`, for which it returns false.
+    /// Adds a line to the text and returns true, or returns false for the closing `EOT`. `column`
+    /// is where the opening line's text starts, after its sign.
     pub(super) fn take_line(&mut self, text: &str, column: usize) -> bool {
         // A script can hold a heredoc of its own, which is indented with the rest.
         let is_inside = text.len() - text.trim_start().len() >= column + INDENTATION;
@@ -51,6 +53,7 @@ impl Heredoc {
                 .trim()
                 .strip_prefix(&self.delimiter)
                 .is_some_and(|rest| {
+                    // `EOT` can be followed by `,`, ` -> null` or ` # forces replacement`.
                     matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # ")
                 });
         if !is_closing {
@@ -63,22 +66,33 @@ impl Heredoc {
     /// whole value, which `Outputs:` prints without indentation.
     pub(super) fn end(mut self, closing: &str, sign: Sign, is_whole_value: bool) -> Sides {
         self.remove_padding(closing);
-        // Some pages put a blank line after every line.
-        if self.lines().nth(2).is_some() && self.lines().step_by(2).all(str::is_empty) {
+        // A log that was copied from a web page can have a blank line after every line. It takes at
+        // least three lines to show that pattern.
+        let is_double_spaced =
+            self.lines().nth(2).is_some() && self.lines().step_by(2).all(str::is_empty);
+        if is_double_spaced {
             self.text = self.text.split_inclusive('\n').skip(1).step_by(2).collect();
         }
         let margin = closing.len() - closing.trim_start().len();
         let node = |value| ValueNode::new(ValueShape::Leaf(value), self.line);
+        let has_several_lines = || self.lines().nth(1).is_some();
         // A plan always indents a heredoc. If this one is not indented, the log has lost its
         // leading spaces, including those of the value, so the value is uncertain.
         let has_lost_indentation = margin == 0
             && !is_whole_value
-            && self.lines().nth(1).is_some()
+            && has_several_lines()
             && !self.lines().any(|line| line.starts_with(' '));
         if has_lost_indentation && matches!(sign, Sign::Added | Sign::Changed) {
             return Sides::of(node(Value::Uncertain), Sign::Added);
         }
-        let without = |other| node(self.side(margin, other).unwrap_or_else(|| self.dedented()));
+        // The value without the lines of one sign. The old value lacks the `+` lines, and the new
+        // value lacks the `-` lines.
+        let without = |dropped_sign| {
+            node(
+                self.side(margin, dropped_sign)
+                    .unwrap_or_else(|| self.dedented()),
+            )
+        };
         if sign != Sign::Changed {
             return Sides::of(without(if sign == Sign::Added { "-" } else { "+" }), sign);
         }
@@ -117,9 +131,10 @@ impl Heredoc {
         self.text.split_terminator('\n')
     }
 
-    /// One side of the value: the text without the lines whose sign is `other`. `None` if the lines
-    /// are not indented as a plan indents them.
-    fn side(&self, margin: usize, other: &str) -> Option<Printed> {
+    /// One side of the value: the text without the lines that have `dropped_sign`. `margin` is the
+    /// indentation of the closing `EOT`. `None` if the lines are not indented as a plan indents
+    /// them.
+    fn side(&self, margin: usize, dropped_sign: &str) -> Option<Printed> {
         let indentation = margin + INDENTATION;
         let mut kept = Raw::with_capacity(
             self.lines()
@@ -128,11 +143,12 @@ impl Heredoc {
         );
         for line in self.lines() {
             let (start, text) = line.split_at_checked(indentation).unwrap_or((line, ""));
-            let sign = start.get(indentation - 2..).unwrap_or("").trim();
-            if margin == 0 || start.trim() != sign || !matches!(sign, "" | "+" | "-") {
+            let sign = start.get(indentation - SIGN_WIDTH..).unwrap_or("").trim();
+            let holds_only_sign = start.trim() == sign && matches!(sign, "" | "+" | "-");
+            if margin == 0 || !holds_only_sign {
                 return None;
             }
-            if sign != other {
+            if sign != dropped_sign {
                 kept.push_str(text);
                 kept.push('\n');
             }
@@ -158,8 +174,8 @@ impl Heredoc {
 
 /// Normalises a string that contains a line break, so that plan text and JSON agree.
 ///
-/// A plan does not print trailing line breaks, so they are trimmed. A single line keeps one: being
-/// printed as a heredoc shows that it had one.
+/// A plan does not print trailing line breaks, so they are trimmed. A string of a single line keeps
+/// one line break, because without it the plan would not have printed a heredoc.
 pub(in crate::parse::terraform) fn multi_line(mut text: Raw) -> Printed {
     text.truncate(text.trim_end().len());
     if !text.contains('\n') {

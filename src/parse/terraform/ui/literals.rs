@@ -20,7 +20,7 @@ pub(super) enum Sign {
 
 pub(super) fn split_sign(text: &str) -> (Sign, &str) {
     let text = trim(text);
-    // No sign is longer than three bytes.
+    // No sign is longer than three bytes, so the space after a sign is among the first four.
     let space = text.bytes().take(4).position(|byte| byte == b' ');
     match space.map(|space| (&text[..space], &text[space + 1..])) {
         Some(("+", rest)) => (Sign::Added, rest.trim_start()),
@@ -37,6 +37,7 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
 fn trim(text: &str) -> &str {
     let text = text.trim_ascii();
     match text.as_bytes() {
+        // Both ends are visible ASCII characters, so there is nothing more to trim.
         [b'!'..=b'~', .., b'!'..=b'~'] => text,
         _ => text.trim(),
     }
@@ -46,6 +47,7 @@ fn trim(text: &str) -> &str {
 pub(super) fn split_assignment(text: &str) -> Option<(Cow<'_, str>, &str)> {
     let end = quoted_length(text).or_else(|| text.bytes().position(|byte| byte == b' '))?;
     let (name, rest) = text.split_at(end);
+    // The ASCII trim is the quick one, and the second trim takes any Unicode spaces.
     let value = rest.trim_ascii_start().trim_start().strip_prefix('=')?;
     Some((unquoted(name), value.trim_start()))
 }
@@ -91,6 +93,7 @@ fn without_escapes(text: &str) -> Cow<'_, str> {
     })
 }
 
+/// The length of the quoted string that `text` starts with, including its two quotes.
 fn quoted_length(text: &str) -> Option<usize> {
     Some(closing_quote(text.strip_prefix('"')?)? + 2)
 }
@@ -119,13 +122,14 @@ fn shape_of(text: &str, line: LineNumber) -> ValueShape {
         "{}" | "tomap({})" => Value::EmptyMap,
         "jsonencode([])" => return encoded(Value::List(Vec::new()), line),
         "jsonencode({})" => return encoded(Value::EmptyMap, line),
+        // A typed null, such as `tostring(null)`.
         other if other.starts_with("to") && other.ends_with("(null)") => Value::Null,
         other if is_numeric(other) => tree::number(other),
         other => Value::Untyped(other.into()),
     })
 }
 
-/// The last digit rules out `inf` and `NaN`, which would parse too.
+/// Whether `text` is a number. It must end in a digit, because `inf` and `NaN` would parse too.
 fn is_numeric(text: &str) -> bool {
     text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok()
 }

@@ -29,7 +29,8 @@ const PROGRESS_TYPES: &[&str] = &["apply_", "refresh_", "provision_", "ephemeral
 
 #[derive(Default)]
 pub(in crate::parse::terraform) struct MachineReader {
-    /// For each address, how many objects were refreshed, less those since taken to be deposed.
+    /// For each address, how many objects were refreshed and have not yet been taken for a deposed
+    /// object. An instance has one current object, so any more are deposed.
     objects: foldhash::HashMap<Raw, i32>,
 }
 
@@ -165,6 +166,7 @@ fn read_drift(change: &Value, out: &mut Out<'_>) {
 
 fn read_test_run(run: &Value, out: &mut Out<'_>) {
     let field = |name: &str| run[name].as_str().unwrap_or("");
+    // A message with no `progress` field also gives a run's result.
     if matches!(field("progress"), "complete" | "") {
         out.emit(Event::Milestone(Milestone::TestShown));
         super::test::emit_result(field("path"), field("run"), field("status"), out);
@@ -215,6 +217,8 @@ fn read_other(kind: &str, text: &str, out: &mut Out<'_>) {
     if is_among(HARMLESS_TYPES) {
         return;
     }
+    // A provisioner's message reads `a_b.c: (local-exec): ...`, but the plain interface has no
+    // colon after the address.
     let line = text.replacen(": (", " (", 1);
     if let Some(progress) = progress::parse(&line) {
         progress.emit(out);
@@ -243,6 +247,7 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
         match output["action"].as_str() {
             Some("noop") => {}
             Some(action) => out.fact(Some(vertex), FactKind::OutputAction, "", action),
+            // With no action, the message is from an apply and gives the value.
             None => {
                 let mut edits = Edits::default();
                 edits.between(Path::default(), None, Some(&final_value(output, out.line)));

@@ -102,6 +102,9 @@ const MILESTONES: &[(&str, Milestone)] = &[
     ("Running apply in ", Milestone::Remote),
 ];
 
+/// A shorter entry of [`MILESTONES`], such as `Plan: `, is too common to search for inside a line.
+const MIN_PHRASE_LEN: usize = 15;
+
 /// Where terminal output starts in a line that may have a prefix. It is found by phrases that only
 /// Terraform prints, such as `: Creating...`.
 pub(super) fn find_start(line: &str) -> Option<usize> {
@@ -116,7 +119,7 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
         let stages = MILESTONES
             .iter()
             .map(|(start, _)| *start)
-            .filter(|start| start.len() >= 15);
+            .filter(|start| start.len() >= MIN_PHRASE_LEN);
         let phrases = AFTER_ADDRESS.iter().copied().chain(stages);
         AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostFirst)
@@ -125,9 +128,13 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
     });
     let found = PHRASES.find(line)?;
     let before = &line[..found.start()];
-    if found.pattern().as_usize() >= AFTER_ADDRESS.len() {
+    // The patterns are numbered in order, with those of `AFTER_ADDRESS` first.
+    let is_milestone = found.pattern().as_usize() >= AFTER_ADDRESS.len();
+    if is_milestone {
         return Some(before.len());
     }
+    // The output starts at the address, which is the last word before the phrase. If that word
+    // starts with a quote, the phrase is inside a string.
     let address = split_outside_keys(before, b' ').last()?;
     let address = address
         .rsplit('\t')
@@ -141,6 +148,7 @@ pub(super) fn is_terraform_output(line: &str) -> bool {
     ["Error: ", "Warning: ", "╷", "│", "╵"]
         .iter()
         .any(|start| line.starts_with(start))
+        // An attribute as 0.11 and earlier print it: `name: "old" => "new"`.
         || line.contains("\" => ")
         || progress::parse(line).is_some()
         || stage(line).is_some()
@@ -148,6 +156,7 @@ pub(super) fn is_terraform_output(line: &str) -> bool {
 
 /// The row of [`MILESTONES`] that a line starts with.
 fn stage(line: &str) -> Option<&'static (&'static str, Milestone)> {
+    // A quick rejection: every row starts with a capital letter or with `---`.
     if !line.starts_with(|c: char| c.is_ascii_uppercase() || c == '-') {
         return None;
     }
@@ -182,10 +191,12 @@ impl UiReader {
         {
             return self.plan.line(text, out);
         }
-        // This is the first line of another command.
+        // This is the first line of another command. Treat it as `BREAK`, the placeholder for a
+        // line that ends any open diagnostic.
         if text == "There are some problems with the CLI configuration:" {
             return self.line(BREAK, out);
         }
+        // `ELISION` stands for a line such as `...`, where someone cut text out of the log.
         if text == ELISION {
             out.emit(Event::Elided);
             self.plan.mark_gap(out);
@@ -193,9 +204,11 @@ impl UiReader {
         }
         // Try framed lines first: a failed provisioner's output can contain any line matched below.
         if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
+            // What follows may be another program's output, so stop collecting unknown lines.
             self.unknown.discard();
             return Ok(true);
         }
+        // A provisioner's error repeats a line that the provisioner printed earlier.
         if !self.echoed.is_empty() && self.echoed.contains(text) && self.diagnostic.quote(text) {
             return Ok(true);
         }
@@ -203,6 +216,7 @@ impl UiReader {
             self.finish(out);
             command::read_recorded(note, out);
         } else if let Some((start, milestone)) = stage(text) {
+            // Terraform's own line has the totals: `Plan: 1 to add, ...`.
             if start.starts_with("Plan: ") && !text.contains(" to add") {
                 return Ok(false);
             }
@@ -227,6 +241,7 @@ impl UiReader {
             self.unknown.discard();
         } else if self.plan.line(text, out)? {
             if self.plan.is_in_plan() {
+                // A plan's line shows that the unknown lines before it were Terraform's too.
                 self.unknown.confirm(out);
             }
         } else {
@@ -295,7 +310,7 @@ impl UiReader {
     /// blank line, so a line before that is still part of the quotation.
     pub(super) fn is_quoted(&self, text: &str) -> bool {
         self.diagnostic.is_mid_quotation()
-            || self.diagnostic.quotes_output() && self.echoed.contains(text)
+            || (self.diagnostic.quotes_output() && self.echoed.contains(text))
     }
 
     pub(super) fn is_in_value(&self) -> bool {
@@ -311,7 +326,9 @@ impl UiReader {
     }
 
     /// Whether a stack trace here would be quoted text and not a crash: it is in a heredoc, or in
-    /// the diagnostic of a recovered panic or a provisioner.
+    /// the diagnostic of a recovered panic or a provisioner. Terraform's `!!!!` crash banner and
+    /// its heading `Stack trace from the ... plugin:` show a real crash even inside such a
+    /// diagnostic.
     pub(super) fn is_quoting_stack(&self, text: &str) -> bool {
         self.plan.is_in_heredoc()
             || (self.diagnostic.quotes_output()

@@ -1,7 +1,7 @@
 //! Reads the printed plan and the list of outputs.
 //!
 //! It follows the sections of a plan, and gives each resource's heading to `headings.rs` and its
-//! body to `values.rs`. A line of a resource that neither knows is kept as unrecognised.
+//! body to `values.rs`. A line of a resource that neither file can parse is kept as unrecognised.
 
 use super::headings::{self, DELETED, Heading, HeadingMeaning, IMPORTED, MOVED_FROM, Note};
 use super::literals::{Sign, split_assignment, split_sign};
@@ -86,9 +86,8 @@ impl PlanReader {
             self.values.heredoc_line(text, self.column, out.line)?;
         } else {
             self.column = text.trim_end().len() - rest.len();
-            if rest
-                .strip_prefix("# ")
-                .is_some_and(|comment| self.read_comment(comment, out))
+            if let Some(comment) = rest.strip_prefix("# ")
+                && self.read_comment(comment, out)
             {
                 return Ok(true);
             }
@@ -122,6 +121,8 @@ impl PlanReader {
         text: &str,
         out: &mut Out<'_>,
     ) -> Result<bool, LimitExceeded> {
+        // Final outputs and the values of an invoked action are printed without signs, and are read
+        // as added.
         let is_unsigned =
             self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
         let effective_sign = if is_unsigned { Sign::Added } else { sign };
@@ -161,6 +162,8 @@ impl PlanReader {
                 .iter()
                 .any(|start| rest.starts_with(start))
         {
+            // The heading says only `must be replaced`. The sign before `resource` gives the order,
+            // if it is not the usual `-/+`.
             let order = match text.trim_start().get(..3) {
                 Some("+/-") => Some(Action::ReplaceCreateFirst),
                 Some("./+" | "+/.") => Some(Action::ReplaceKeepingOld),
@@ -189,6 +192,7 @@ impl PlanReader {
                 heading.meaning,
                 HeadingMeaning::Action(Action::Unrecognised)
             );
+            // An address followed by unknown words is a heading only among the planned changes.
             if !is_unknown || self.section == Section::Changes {
                 self.read_heading(&heading, out);
                 return true;
@@ -224,6 +228,7 @@ impl PlanReader {
         let source = PlanSource::Shown;
         let mut section = Section::Changes;
         let action = match heading.meaning {
+            // `read_block_start` emits the action, from the `action` line that follows.
             HeadingMeaning::Invoked => return,
             HeadingMeaning::Drift(how) => {
                 out.fact(Some(vertex), FactKind::Drift, "", how);
@@ -274,6 +279,7 @@ impl PlanReader {
         self.action = Some(action);
     }
 
+    /// Reads `name = value` in a list of outputs, and returns whether the line was one.
     fn read_output(
         &mut self,
         sign: Sign,
@@ -325,11 +331,13 @@ impl PlanReader {
             action,
             source: PlanSource::Shown,
         });
+        // In this format `vertex` is the whole heading, with any suffix such as `(tainted)`.
         reasons::in_heading(vertex, vertex, out);
         self.flat.open(vertex, ValueSource::FlatPlan, out);
         true
     }
 
+    /// Emits the attributes of the resource or output that was being read.
     fn end_value(&mut self, out: &mut Out<'_>) {
         let sides = self.values.take();
         let action = self.action.take();
