@@ -29,7 +29,7 @@ pub(crate) enum NodeRole {
 }
 
 /// The endings of the names of [`CanonicalName::Bookkeeping`] nodes.
-const HELPER_SUFFIXES: &[&str] = &[
+const BOOKKEEPING_SUFFIXES: &[&str] = &[
     "(close)",
     "(disabled)",
     "(expanded)",
@@ -58,6 +58,7 @@ pub(crate) fn canonical(name: &str) -> CanonicalName {
     if is_plain_resource(address) || is_plain_value(address) {
         return CanonicalName::Vertex(address.to_owned(), role);
     }
+    // An import's node is named `import a_b.c result`.
     let name = name
         .strip_prefix("import ")
         .and_then(|name| name.strip_suffix(" result"))
@@ -68,12 +69,13 @@ pub(crate) fn canonical(name: &str) -> CanonicalName {
         .min()
         .unwrap_or(name.len());
     let (name, suffix) = name.split_at(end);
-    if name == "root" || name.starts_with("root.") && name.ends_with(".root") {
+    // Up to 0.11, each module's graph has a root of its own, such as `root.net.root`.
+    if name == "root" || (name.starts_with("root.") && name.ends_with(".root")) {
         return CanonicalName::Root;
     }
-    if HELPER_SUFFIXES
+    if BOOKKEEPING_SUFFIXES
         .iter()
-        .any(|helper| suffix.ends_with(helper))
+        .any(|ending| suffix.ends_with(ending))
     {
         return CanonicalName::Bookkeeping;
     }
@@ -81,6 +83,7 @@ pub(crate) fn canonical(name: &str) -> CanonicalName {
     let Some(mut address) = modern_address(name) else {
         return CanonicalName::Bookkeeping;
     };
+    // Old releases give an instance's index as in `a_b.c #2`.
     if let Some(index) = suffix
         .strip_prefix(" #")
         .and_then(|rest| rest.split(' ').next())
@@ -109,10 +112,10 @@ pub(crate) fn is_instance_address(text: &str) -> bool {
         return false;
     };
     let suffix = find_outside_keys(text, b' ').map_or("", |space| &text[space + 1..]);
-    Layout::of(&address).kind.has_provider()
-        && (suffix.is_empty()
-            || suffix.starts_with(['(', '#'])
-                && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
+    // A node's suffix, such as `(destroy)` or `#2`, as opposed to the rest of a sentence.
+    let is_node_suffix = suffix.starts_with(['(', '#'])
+        && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit());
+    Layout::of(&address).kind.has_provider() && (suffix.is_empty() || is_node_suffix)
 }
 
 /// The instance and the key in `a_b.c deposed object 1a2b3c4d`, or in
@@ -130,6 +133,7 @@ pub(super) fn split_deposed(text: &str) -> Option<(&str, &str)> {
 pub(super) fn split_bare_deposed(text: &str) -> Option<(&str, &str)> {
     let (vertex, rest) = text.split_at(find_outside_keys(text, b' ')?);
     let key = rest.trim();
+    // Terraform's key for a deposed object is always eight hexadecimal digits.
     let is_key = key.len() == 8 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_key.then_some((vertex, key))
 }
@@ -186,6 +190,7 @@ pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
     if !memchr::memchr(b'"', bytes).is_some_and(|first| name[..first].ends_with("[\\")) {
         return name.into();
     }
+    // A fast path: if only quotes are escaped, dropping the backslashes is enough.
     if memchr::memchr_iter(b'\\', bytes).all(|at| bytes.get(at + 1) == Some(&b'"')) {
         let mut plain = String::with_capacity(name.len());
         let mut copied = 0;
@@ -210,13 +215,15 @@ fn is_plain_resource(name: &str) -> bool {
     .is_match(name)
 }
 
+/// The same fast path for a variable, a local or an output.
 fn is_plain_value(name: &str) -> bool {
     pattern!(r"^(?:module\.[-0-9A-Za-z_]+(?:\[[0-9]+\])?\.)*(?:var|local|output)\.[A-Za-z_][-0-9A-Za-z_]*$").is_match(name)
 }
 
-/// The address for a name without its suffix. `None` if it is not a vertex's.
+/// The address for a node's name whose suffix has been removed. `None` if the node is not a vertex.
 fn modern_address(name: &str) -> Option<String> {
     let mut parts: Vec<&str> = split_outside_keys(name, b'.').collect();
+    // Old releases also give an instance's index as in `a_b.c.1`.
     let index = parts.pop_if(|last| is_number(last));
     let mut modules = Vec::new();
     if parts.first() == Some(&"root") {
@@ -228,6 +235,8 @@ fn modern_address(name: &str) -> Option<String> {
                 "module" | "data" | "var" | "local" | "output" | "provider"
             )
         };
+        // The module path ends at the first keyword. With no keyword, the last two parts are a
+        // resource's type and name. Part 0 is `root`, which is always dropped.
         let start = parts
             .iter()
             .position(is_keyword)
@@ -261,6 +270,7 @@ fn modern_address(name: &str) -> Option<String> {
             ));
         }
         ["provisioner" | "meta", ..] => return None,
+        // The address is that of a module call.
         [] if !modules.is_empty() => {}
         ["data" | "ephemeral" | "action" | "list", _, _] | [_, _] => modules.push(local.join(".")),
         _ => return None,

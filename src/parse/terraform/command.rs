@@ -42,6 +42,7 @@ pub(crate) fn without_log_level_warning(line: &str) -> &str {
     if !begins(line, "[WARN] Invalid log level: ") {
         return line;
     }
+    // The warning ends with the list of valid levels, of which `OFF` is the last.
     line.rsplit_once(" OFF]").map_or(line, |(_, rest)| rest)
 }
 
@@ -57,6 +58,7 @@ pub(super) fn go_strings(list: &str) -> impl Iterator<Item = String> {
 
 /// Reads `[]string{"terraform", "apply", "-auto-approve"}`.
 pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
+    // The first string is the program's name.
     let arguments: Vec<_> = go_strings(list).skip(1).collect();
     let words: Vec<_> = flags::words(&arguments).collect();
     let name = if words.first() == Some(&"apply") && flags::is_on(&arguments, "destroy") {
@@ -85,8 +87,8 @@ pub(super) fn read_recorded(note: &str, out: &mut Out<'_>) {
     if let Some(directory) = note.strip_prefix(WORKING_DIRECTORY) {
         out.emit(Event::WorkingDirectory(directory));
     } else if let Some(status) = note.strip_prefix(EXIT_STATUS) {
-        // Under `-detailed-exitcode`, 2 means that the plan has changes. A crash can also exit with
-        // 2, but is recognised by its output.
+        // Status 2 is neither a success nor a failure here. Under `-detailed-exitcode` it means
+        // that the plan has changes. A crash can also exit with 2, but is recognised by its output.
         match status {
             "0" => out.emit(Event::Milestone(Milestone::ExitedZero)),
             "2" => {}

@@ -16,9 +16,10 @@ pub(super) struct Edits {
     pub attributes: Vec<Attribute>,
     /// The paths that force a replacement.
     pub forcing: Vec<Path<Raw>>,
-    /// Whether to list unchanged attributes too. Plan text prints only a few, which reveal
-    /// generated ids. JSON holds all of them, so there they are left out.
+    /// Whether to list unchanged attributes too. Plan text prints only a few, and those reveal
+    /// generated ids. JSON holds every unchanged attribute, so for JSON they are left out.
     pub lists_unchanged: bool,
+    /// The value being compared is inside an element of a list that has changed.
     is_in_edited_list: bool,
 }
 
@@ -109,10 +110,11 @@ impl Edits {
         if old.is_sensitive || new.is_sensitive {
             if old.is_sensitive != new.is_sensitive {
                 let digest = new.content_digest();
-                // Only the line that prints both values can say whether a hidden one stays.
-                let is_shown = old.line == new.line || !is_hidden(old) && !is_hidden(new);
+                // Whether the value stays the same is known only if neither side is hidden, or if
+                // one line prints both sides.
+                let is_comparable = old.line == new.line || (!is_hidden(old) && !is_hidden(new));
                 let keeps_value =
-                    is_shown.then(|| digest.is_some() && digest == old.content_digest());
+                    is_comparable.then(|| digest.is_some() && digest == old.content_digest());
                 self.sensitivity(&path, new.is_sensitive, keeps_value, new.line);
             }
             return self.push(path, Some(old.hidden()), After::Set(new.hidden()), new.line);
@@ -144,23 +146,25 @@ impl Edits {
             self.numbered_elements(&path, before, after);
         } else {
             if matches!(new.shape, ValueShape::Leaf(Value::Unknown)) {
+                // The new value is `(known after apply)`, so the old parts are only context.
                 self.unchanged(path.clone(), old);
             } else if is_empty_string(new)
                 && path.may_be_in_block()
                 && matches!(old.shape, ValueShape::Object(_))
             {
-                // Some releases print this as a removal.
+                // An object becomes `""`, which some releases print as a removal.
                 self.whole(path.clone(), old, PartChange::Removed);
             } else {
                 // The value is replaced by one of another type. Only the new value's path is listed
                 // as forcing a replacement.
-                let known = self.forcing.len();
+                let forcing_count = self.forcing.len();
                 self.whole(path.former(), old, PartChange::Removed);
-                self.forcing.truncate(known);
+                self.forcing.truncate(forcing_count);
             }
             return self.whole(path, new, PartChange::Added);
         }
-        // Record that the value is empty, to distinguish it from one that was removed.
+        // An empty list or object is a leaf. Record that the new value is empty, to distinguish it
+        // from one that was removed.
         if let ValueShape::Leaf(empty) = &new.shape {
             self.push(path, None, After::Set(empty.clone()), new.line);
         }
@@ -193,6 +197,8 @@ impl Edits {
             }
             let path = path.child(name);
             // The old provider SDK turns an unset secret into "", and the text does not print that.
+            // It happens to an attribute of a resource or block that already exists, which is when
+            // `before` has members.
             let is_zeroed = old.is_none()
                 && !before.is_empty()
                 && new.is_sensitive
@@ -202,12 +208,15 @@ impl Edits {
                 self.push(path, None, After::Set(Value::String(Raw::new())), new.line);
                 continue;
             }
+            // In a map or object value, a key that is set to null differs from a key that is
+            // removed. In a block the two are the same.
             if new.is_null() && old.is_some_and(|old| !old.is_null()) && !path.may_be_in_block() {
                 let kept = After::Set(Value::Untyped(nulled.into()));
                 self.push(path.child(Marker::Nulled.name()), None, kept, new.line);
             }
             self.between(path, old, Some(new));
         }
+        // The members that are left in `old` are not in the new object.
         for (name, node) in before {
             if old.contains_key(name.as_str()) && node.unprinted_count().is_none() {
                 self.whole(path.child(name), node, PartChange::Removed);
@@ -220,14 +229,15 @@ impl Edits {
     fn plain_elements(&mut self, path: &Path<Raw>, before: &[ValueNode], after: &[ValueNode]) {
         // Detect a change of sensitivity by counting the sensitive elements. Releases pair old and
         // new elements in different ways, but agree on the counts.
-        let [old, new] =
+        let [old_sensitive, new_sensitive] =
             [before, after].map(|list| list.iter().filter(|it| it.is_sensitive).count());
-        let secrets = new.cmp(&old);
-        let others = (after.len() - new).cmp(&(before.len() - old));
-        if secrets.is_ne() && secrets == others.reverse() {
+        let sensitive_trend = new_sensitive.cmp(&old_sensitive);
+        let public_trend = (after.len() - new_sensitive).cmp(&(before.len() - old_sensitive));
+        // One count rose and the other fell, so some element changed sides.
+        if sensitive_trend.is_ne() && sensitive_trend == public_trend.reverse() {
             self.sensitivity(
                 path,
-                secrets.is_gt(),
+                sensitive_trend.is_gt(),
                 keeps_values(before, after),
                 after.first().map_or(0, |it| it.line),
             );
@@ -253,6 +263,8 @@ impl Edits {
     /// Compares two lists of objects or lists. Each element gets an index in its path.
     fn numbered_elements(&mut self, path: &Path<Raw>, before: &[ValueNode], after: &[ValueNode]) {
         let length = |list: &[ValueNode]| list.iter().map(width).sum::<usize>();
+        // A count such as `# (3 unchanged elements hidden)` that does not say where those elements
+        // are. With one, no element's index is known.
         let unplaced = after.iter().find_map(|node| match node.shape {
             ValueShape::Leaf(Value::Unprinted {
                 count,
@@ -267,6 +279,8 @@ impl Edits {
             };
             self.push(path.unplaced_mark(), Some(hidden), After::Kept, line);
         }
+
+        // Pair the elements by position if the hidden ones are in the same places in both lists.
         let is_by_place =
             have_same_layout(before, after) && anchors(before, after).all(|(old, new)| old == new);
         let elements: Vec<_> = if is_by_place {
@@ -283,7 +297,8 @@ impl Edits {
                 |node: &ValueNode| node.unprinted_count().is_none() && node.is_partial();
             !is_as_printed && old.into_iter().chain(new).any(is_partial)
         };
-        // Other forms compare lists of one length place by place, even where elements move.
+        // Other forms of the plan compare two lists of equal length position by position, even
+        // where elements move.
         let has_moved = !is_by_place && length(before) == length(after);
         if unplaced.is_none()
             && let Some(first) = after.first()
@@ -306,6 +321,7 @@ impl Edits {
             let (old, new) = element.left_and_right();
             if new.or(old).and_then(ValueNode::unprinted_count).is_none() {
                 ordinal += 1;
+                // A removed element keeps its plain index only if no new element has that index.
                 let path = if unplaced.is_some() {
                     path.unplaced(ordinal)
                 } else if new.is_some() {
@@ -357,6 +373,7 @@ impl Edits {
                 }
             }
             ValueShape::List(elements) if elements.iter().all(is_plain) => {
+                // A removed list is one removal. Its elements are then listed only as context.
                 let mut change = change;
                 if change == PartChange::Removed {
                     let old = Value::List(elements.iter().filter_map(ValueNode::leaf).collect());
@@ -383,7 +400,7 @@ impl Edits {
     fn leaf(&mut self, path: Path<Raw>, node: &ValueNode, change: PartChange) {
         let value = match node.leaf() {
             // Plan text hides this value only because the other side is sensitive. The JSON shows
-            // it, so mark it uncertain to avoid a false difference between the two.
+            // the value, so mark it uncertain to avoid a false difference between text and JSON.
             Some(Value::Sensitive(_)) if !node.is_sensitive => Value::Uncertain,
             Some(value) => value,
             None => return,
@@ -402,6 +419,9 @@ impl Edits {
         }
     }
 
+    /// Lists a pseudo-attribute that says that the value at `path` became sensitive, or stopped
+    /// being so. `keeps_value` is `None` if the plan does not show whether the value stays the
+    /// same.
     fn sensitivity(
         &mut self,
         path: &Path<Raw>,
@@ -473,7 +493,9 @@ fn keeps_values(before: &[ValueNode], after: &[ValueNode]) -> Option<bool> {
         .chain(after)
         .filter(|node| is_hidden(node))
         .peekable();
-    (hidden.peek().is_none() || hidden.any(|node| node.is_edited)).then_some(false)
+    // The values count as changed if nothing is hidden, or if a hidden element is marked as edited.
+    let has_changed = hidden.peek().is_none() || hidden.any(|node| node.is_edited);
+    if has_changed { Some(false) } else { None }
 }
 
 /// Whether it was printed as `(sensitive value)`.

@@ -8,7 +8,7 @@ use super::{Diagnostic, DiagnosticOrigin, addresses, messages};
 use crate::model::Graph;
 use crate::model::text::{find_outside_keys, on_one_line, pattern};
 
-/// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
+/// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one diagnostic.
 pub(super) fn split_list(text: &str) -> Vec<Diagnostic> {
     let is_heading = |line: &str| {
         line.ends_with(" occurred:")
@@ -18,6 +18,7 @@ pub(super) fn split_list(text: &str) -> Vec<Diagnostic> {
         text.lines().any(|line| is_heading(line.trim())) || text.trim_start().starts_with("* ");
     let mut items: Vec<String> = Vec::new();
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        // This fixed paragraph follows the list of a failed apply.
         if line.starts_with("Terraform does not automatically rollback") {
             break;
         }
@@ -62,6 +63,7 @@ fn from_item(mut text: &str) -> Diagnostic {
 /// Splits `a_b.c: message`, if the text before the colon is an address.
 fn split_address(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.split_at(find_outside_keys(text, b':')?);
+    // A resource type has an underscore, which rules out a file name such as `main.tf`.
     let is_address = (name.contains('_') && addresses::is_instance_address(name))
         || pattern!(
             r"^(?:module\.[-0-9A-Za-z_]+\.)*(?:provider|output|var|local|data)\.[-0-9A-Za-z_.]+$"
@@ -90,6 +92,7 @@ pub(super) fn named(mut diagnostic: Diagnostic) -> Diagnostic {
 pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
     let mut edges = Vec::new();
     let mut from = "";
+    // The first line is the record's own message.
     for line in dump.lines().skip(1) {
         match line.strip_prefix("  ") {
             Some(to) => edges.push((from, to)),
@@ -136,12 +139,13 @@ fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
     {
         return None;
     }
+    // `rovider` matches both `Provider` and `provider`.
     let source =
         pattern!(r"(?:rovider|installing) ([-0-9A-Za-z_./]+/[-0-9A-Za-z_]+)").captures(&detail)?;
     Some(format!("provider.{}", addresses::provider_name(&source[1])))
 }
 
-/// The members of a cycle, sorted: Terraform lists them from an arbitrary one.
+/// The members of a cycle, sorted: Terraform starts its list at an arbitrary member.
 fn cycle_members(summary: &str) -> Option<Vec<&str>> {
     let mut members: Vec<_> = summary.strip_prefix("Cycle: ")?.split(", ").collect();
     members.sort_unstable();

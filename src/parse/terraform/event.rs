@@ -62,7 +62,9 @@ impl Out<'_> {
 
 /// What a line means. Vertices are named as they are in the log; see [`super::addresses`].
 pub(crate) enum Event<'a> {
+    /// A log record was read. The events for what it means follow.
     Logged(&'a Record<'a>),
+    /// A command's version record, such as `Terraform version: 1.9.8`.
     Started {
         tool: &'static str,
         version: &'a str,
@@ -72,6 +74,7 @@ pub(crate) enum Event<'a> {
         tool: &'static str,
         version: &'a str,
     },
+    /// The command line. `name` is the subcommand, such as `apply`.
     Invoked {
         name: &'a str,
         arguments: Vec<String>,
@@ -92,6 +95,7 @@ pub(crate) enum Event<'a> {
         id: &'a str,
         is_new: bool,
     },
+    /// What a vertex depends on. `list` holds the names, separated by spaces.
     References {
         vertex: &'a str,
         list: &'a str,
@@ -101,7 +105,8 @@ pub(crate) enum Event<'a> {
         action: Action,
         source: PlanSource,
     },
-    /// An action on a deposed object. `key` distinguishes it from the instance's other ones.
+    /// An action on a deposed object. `key` distinguishes the object from the instance's other
+    /// deposed objects.
     Deposed {
         vertex: &'a str,
         key: &'a str,
@@ -158,6 +163,7 @@ pub(crate) enum Event<'a> {
         rpc: &'a str,
     },
     Http(Message),
+    /// A message with no special meaning, kept so that it can be compared.
     Step {
         owner: Owner<'a>,
         level: Option<Level>,
@@ -183,6 +189,7 @@ pub(crate) enum TimingEvent<'a> {
 pub(crate) enum Milestone {
     /// Text meant for the user is in this log.
     UiText,
+    /// Messages of the `-json` interface are in this log.
     MachineUi,
     /// The input is the JSON of a saved plan, and not a log.
     Document,
@@ -205,12 +212,14 @@ pub(crate) enum Milestone {
     ApplyDone,
     DestroyDone,
     OutputsShown,
+    /// A command other than a plan, an apply or `init` reports its end, as in `Import successful!`.
     OtherDone,
     /// The list of what changed outside Terraform begins.
     DriftBegan,
     RefreshOnly,
     /// A test's file or run is reported to the user.
     TestShown,
+    /// A record shows that a `run` block of `terraform test` was evaluated.
     TestEvaluated,
     TestsPassed,
     TestsFailed,
@@ -224,7 +233,8 @@ pub(crate) enum Milestone {
     ShutDown,
     PluginStarted,
     PluginExited,
-    /// A `State storage ...` record, logged from 1.5 when a change ends. It does not say which.
+    /// A `State storage ...` record, logged from 1.5 when a change ends. The record does not say
+    /// which change.
     StateUpdated,
     /// The backend refused the state, so it went to a local file.
     StateLost,
@@ -234,6 +244,7 @@ pub(crate) enum Milestone {
     ExitedNonZero,
     /// The work ran on a remote service, whose walks are not in this log.
     Remote,
+    /// The start and end of a shadow walk, in which old releases repeat a walk as a self-check.
     ShadowBegan,
     ShadowEnded,
 }
@@ -296,10 +307,12 @@ pub(crate) enum ValueSource {
     Drift,
     /// The diff that 0.11 and earlier dump to the log. Its addresses lack their module.
     DiffDump,
+    /// The plan that 0.11 and earlier print, with one attribute to a line.
     FlatPlan,
     /// The attributes that 0.11 and earlier print when a change starts.
     Applying,
     Plan,
+    /// The `Outputs:` list after an apply.
     FinalOutput,
 }
 
@@ -337,6 +350,7 @@ impl ValueSource {
         ValueSource::FinalOutput,
     ];
 
+    /// Whether the source lists attributes as 0.11 and earlier do: `tags.Name: "a" => "b"`.
     pub(crate) fn is_flat(self) -> bool {
         matches!(
             self,
@@ -394,8 +408,9 @@ pub(crate) struct Diagnostic {
     /// is copied when those are matched.
     pub summary: Raw,
     pub detail: String,
-    /// For a diagnostic with no frame, the length in bytes of the detail's first paragraph. Only
-    /// that is certainly part of it; the rest may be what the job printed next.
+    /// For a diagnostic with no `│` frame, the length in bytes of the detail's first paragraph.
+    /// Only that paragraph is certainly part of the diagnostic. The rest may be what the job
+    /// printed next.
     pub sure_detail: Option<usize>,
     /// It ends in `(and 3 more similar warnings elsewhere)`. Another run may print a different one
     /// of those warnings in its place.
@@ -408,6 +423,7 @@ pub(crate) struct Diagnostic {
     /// The block that its source lines are in, without module or key.
     pub block: Option<String>,
     pub resource_type: Option<Raw>,
+    /// The id of the provider or backend call that reported it, such as `tf_req_id`.
     pub rpc: Option<Raw>,
 }
 

@@ -122,6 +122,7 @@ pub(crate) fn is_on(arguments: &[impl AsRef<str>], name: &str) -> bool {
 fn next_argument<'a>(rest: &mut impl Iterator<Item = &'a str>) -> Option<Argument<'a>> {
     let written = rest.next()?;
     let text = match written.strip_prefix("--").or(written.strip_prefix('-')) {
+        // A lone `-` or `--` is not a flag.
         None | Some("") => return Some(Argument::Word(written)),
         Some(text) => text,
     };

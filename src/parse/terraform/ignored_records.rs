@@ -166,6 +166,7 @@ fn rule_by_start(text: &str) -> Option<usize> {
     Some(*rule)
 }
 
+/// Whether a record is from the provider SDK at TRACE level. All of those are ignored.
 fn is_sdk_trace(record: &Record<'_>) -> bool {
     let is_sdk = |plugin: &str| plugin.starts_with("sdk.") || record.text.contains("@module=sdk.");
     record.level == Some(Level::Trace) && record.plugin.is_some_and(is_sdk)

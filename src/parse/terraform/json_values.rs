@@ -24,6 +24,7 @@ pub(super) struct Marked<'a> {
 }
 
 impl<'a> Marked<'a> {
+    /// A value with no part that is unknown or sensitive.
     pub(super) fn plain(value: &'a RawValue) -> Self {
         Marked {
             value,
@@ -32,6 +33,7 @@ impl<'a> Marked<'a> {
         }
     }
 
+    /// The element or member `value`, with the marks that are at `index`.
     fn part(self, value: &'a RawValue, index: impl serde_json::value::Index + Copy) -> Self {
         Marked {
             value,
@@ -80,7 +82,7 @@ impl JsonValues {
         place: Place<'_>,
     ) -> Result<Option<ValueNode>> {
         let node = self.node(marked, place, 0)?;
-        Ok(Some(node).filter(|node| !node.is_null()))
+        Ok(if node.is_null() { None } else { Some(node) })
     }
 
     fn node(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<ValueNode> {
@@ -152,8 +154,9 @@ impl JsonValues {
         if *marked.sensitive == true {
             self.secrets.push(text.as_str().into());
         }
-        // Decode a string that holds JSON, as the plan's `jsonencode(...)` does. Decode a sensitive
-        // one too, so that it equals the same value when that is not marked.
+        // The text of a final output prints a multi-line string as a heredoc, and does not decode
+        // JSON. Elsewhere, decode a string that holds JSON, as the plan's `jsonencode(...)` does.
+        // Decode a sensitive string too, so that it equals the same value when that is not marked.
         if matches!(place, Place::FinalOutput) {
             if *marked.sensitive != true && text.contains('\n') {
                 return ValueShape::Leaf(super::ui::multi_line(text.into()));

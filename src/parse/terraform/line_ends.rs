@@ -22,7 +22,8 @@ impl LineEnds {
         }
     }
 
-    /// Gives the end of a line, and forgets it and those before it.
+    /// Returns the white space that was taken off `line`, if any. Forgets that line and all earlier
+    /// ones.
     pub(super) fn take(&mut self, line: LineNumber) -> Option<Raw> {
         while self.0.front()?.0 < line {
             self.0.pop_front();

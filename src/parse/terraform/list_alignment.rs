@@ -11,7 +11,8 @@ use crate::model::tree::ValueNode;
 /// An element of the old list, of the new one, or of both.
 pub(super) type Aligned<'a> = EitherOrBoth<&'a ValueNode>;
 
-/// How many places in its list an element takes.
+/// How many places in its list a node takes: 3 for `# (3 unchanged elements hidden)`, and 1 for an
+/// ordinary element.
 pub(super) fn width(node: &ValueNode) -> usize {
     node.unprinted_count().unwrap_or(1)
 }
@@ -24,7 +25,8 @@ pub(super) fn have_same_layout(before: &[ValueNode], after: &[ValueNode]) -> boo
 
 /// The old and the new position of each element that is hidden in whole or in part.
 ///
-/// What is hidden is unchanged, so such an element goes only with the one that it was printed with.
+/// What is hidden is unchanged, so such an old element can be paired only with the new element that
+/// was printed on the same line.
 pub(super) fn anchors<'a>(
     before: &[ValueNode],
     after: &'a [ValueNode],
@@ -62,6 +64,8 @@ pub(super) fn aligned_by_content<'a>(
 }
 
 fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<Aligned<'a>>) {
+    // An element with no digest must equal no other. It gets an `Err` that is made unique by its
+    // index and by `side`, which is 0 for the old list and 1 for the new.
     let digests = |list: &[ValueNode], side: u8| -> Vec<_> {
         let digest =
             |(index, node): (usize, &ValueNode)| node.content_digest().ok_or((side, index));

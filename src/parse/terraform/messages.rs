@@ -29,7 +29,7 @@ pub(crate) fn means_lost_provider(summary: &str) -> bool {
     let summary = summary.trim_end();
     LOST_PROVIDER
         .iter()
-        .any(|symptom| summary == *symptom || summary.ends_with(symptom) && is_from_core(summary))
+        .any(|symptom| summary == *symptom || (summary.ends_with(symptom) && is_from_core(summary)))
 }
 
 /// Whether this is Go's wording for a process that exited by itself, and not by a signal.
@@ -45,6 +45,7 @@ pub(crate) fn means_cancelled(summary: &str) -> bool {
 /// end in `unexpected EOF`, when a server hung up on it.
 fn is_from_core(summary: &str) -> bool {
     summary.starts_with("rpc error")
+        // As in `The terraform-provider-aws plugin crashed!`.
         || summary.starts_with("The ")
         || summary.starts_with("reading body")
 }
@@ -131,6 +132,8 @@ pub(crate) fn races_in(message: &str) -> impl Iterator<Item = SuspectKind> {
 
 /// Whether a provider's line says that it is about to try a request again.
 pub(crate) fn means_retry(text: &str) -> bool {
+    /// Only the start is searched, since a long line may go on to quote a whole body.
+    const SEARCHED_LEN: usize = 200;
     pattern!(r"(?i-u)retrying|will retry|throttl|rate[- ]?limit|too many requests")
-        .is_match(head(text, 200))
+        .is_match(head(text, SEARCHED_LEN))
 }

@@ -65,18 +65,22 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     }
     // A quick rejection: every recognisable start has a colon or a capital letter, and few lines of
     // a plan have either.
+    // `fold` with `|` has no early exit, so the compiler can vectorise it.
     let could_start = line.bytes().fold(false, |could, byte| {
         could | (byte == b':') | byte.is_ascii_uppercase()
     });
-    if !could_start || core::names_node_type(line) && !record::is_record(line) {
+    let is_graph_dump = || core::names_node_type(line) && !record::is_record(line);
+    if !could_start || is_graph_dump() {
         return None;
     }
     let start = record::find_start(line).or_else(|| ui::find_start(line))?;
-    // A provisioner can run Terraform too. The log that it prints is not part of this one.
+    // A provisioner can run Terraform too. What it prints after `a_b.c (local-exec): ` is not part
+    // of this log.
     (!line[..start].contains("-exec): ")).then_some(start)
 }
 
-/// Whether a line can be the first of a new stream, such as one Terragrunt unit's output.
+/// Whether a line can be the first of a new stream, such as one Terragrunt unit's output. In a log
+/// that has records, only a version record can be.
 pub(crate) fn opens_stream(line: &str, has_records: bool) -> bool {
     command::is_header(line) || (!has_records && ui::find_start(line).is_some())
 }
@@ -122,6 +126,7 @@ impl EventReader {
                 Ok(())
             }
             Entry::Text(text) => match end {
+                // In a heredoc, trailing white space is part of the value, so put it back.
                 Some(end) if self.ui.is_in_value() => self.text(&format!("{text}{end}"), out),
                 _ => self.text(text, out),
             },
@@ -133,6 +138,7 @@ impl EventReader {
         self.ui.is_in_value()
     }
 
+    /// Whether an error or a warning in the terminal output is being read.
     pub(crate) fn is_in_message(&self) -> bool {
         self.ui.is_in_message()
     }
@@ -183,6 +189,7 @@ impl EventReader {
         rest: &str,
         out: &mut Out<'_>,
     ) -> Result<(), LimitExceeded> {
+        // Another record on the same line shows that the log has lost its line breaks.
         if record::find_start(rest).is_some() {
             return Err(LimitExceeded::Joined(out.line));
         }
@@ -216,6 +223,8 @@ impl EventReader {
         provider_config::read(record.text, out);
         prompts::in_record(record.text, out);
         self.deleted_objects.read(record.text, out);
+        // The readers above all see the record. The readers below are tried in turn, until one
+        // takes it.
         if !self.skipped_records.skips(record)
             && !core::read_graph(record.text, out)
             && !self.provider.unrelayed_record(record, out)
@@ -230,6 +239,8 @@ impl EventReader {
         record: &Record<'_>,
         out: &mut Out<'_>,
     ) -> Result<(), LimitExceeded> {
+        // A plugin's panic is relayed as raw lines, which have no header of their own or are logged
+        // above TRACE.
         if record.continues {
             if self.crash.line(record.text, Some(plugin), out) {
                 return Ok(());
@@ -238,7 +249,8 @@ impl EventReader {
             // the user's error can appear after that header.
             let text = crate::parse::input::without_bare_colour(record.text);
             if ui::opens_old_error(&text) {
-                return self.ui.line(&text, out).map(drop);
+                self.ui.line(&text, out)?;
+                return Ok(());
             }
         } else if record.level != Some(Level::Trace)
             && self.crash.line(record.text, Some(plugin), out)
@@ -260,6 +272,7 @@ impl EventReader {
         if self.provider.text(text)? || self.core.diff_dump_text(text, out) {
             return Ok(());
         }
+        // A JSON message that could be parsed would not have come here as text.
         if begins(text, "{\"@level\"") && !self.ui.is_in_value() {
             out.emit(Event::Milestone(Milestone::BrokenMessage));
         }

@@ -1,10 +1,13 @@
 //! Recognises Terraform's prompts, and the lines in which a CI runner says that a step failed.
 //!
-//! Either can follow the lines with which a command normally ends, and then the job has not
-//! succeeded.
+//! A prompt or a failed step can follow the lines with which a command normally ends. Then the job
+//! has not succeeded, although the command seems to have.
 
 use super::{Event, Out};
 use crate::model::text::{begins, pattern};
+
+/// A line of this length or more is too long to be an indented `Enter a value:`.
+const MAX_PROMPT_LEN: usize = 40;
 
 #[derive(Default)]
 pub(super) struct Prompts {
@@ -15,12 +18,10 @@ pub(super) struct Prompts {
 
 impl Prompts {
     pub(super) fn in_output(&mut self, text: &str, out: &mut Out<'_>) {
-        if begins(text, "var.") && !text.contains(' ')
-            || begins(text, "Do you ")
-            || begins(text, "Would you like")
-        {
+        let is_variable_name = begins(text, "var.") && !text.contains(' ');
+        if is_variable_name || begins(text, "Do you ") || begins(text, "Would you like") {
             text.clone_into(&mut self.question);
-        } else if text.len() < 40 && text.trim() == "Enter a value:" {
+        } else if text.len() < MAX_PROMPT_LEN && text.trim() == "Enter a value:" {
             out.emit(Event::Prompted(&std::mem::take(&mut self.question)));
         }
     }
@@ -32,8 +33,8 @@ pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
     }
 }
 
-/// Whether a runner's notice says that a step failed. Status 2 is how `-detailed-exitcode` says
-/// that a plan has changes.
+/// Whether a runner's notice says that a step failed. Status 2 does not count, because it is how
+/// `-detailed-exitcode` says that a plan has changes.
 pub(crate) fn is_failed_step(notice: &str) -> bool {
     let failed = pattern!(
         r"(?:Process completed with exit code|exited with code|Job failed: exit (?:code|status)) ([0-9]+)"

@@ -16,6 +16,9 @@ use crate::parse::providers::http::{self, CallSource, Logged};
 use crate::parse::providers::{BACKEND, IN_PROCESS};
 use crate::parse::record::{Record, RecordFields};
 
+/// A step keeps at most this many of its record's fields.
+const MAX_STEP_FIELDS: usize = 64;
+
 #[derive(Default)]
 pub(super) struct ProviderReader {
     /// For each plugin, the HTTP dump whose lines are still arriving.
@@ -48,7 +51,8 @@ impl ProviderReader {
         if record.continues
             && !http::opens_specific_format(addresses::provider_name(plugin), record.text)
         {
-            // The later lines of a built-in plugin's message lack its name.
+            // The later lines of a built-in plugin's message lack the plugin's name. If only one
+            // dump is open, they belong to that dump.
             let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
             let dump = if is_nameless {
                 self.dumps.values_mut().next()
@@ -56,6 +60,7 @@ impl ProviderReader {
                 self.dumps.get_mut(plugin)
             };
             if let Some(dump) = dump {
+                // Drop the field that the logger appends to a message's last line.
                 let split = record.text.rsplit_once(": timestamp=");
                 return dump.extend(split.map_or(record.text, |(text, _)| text));
             }
@@ -69,14 +74,16 @@ impl ProviderReader {
         // The SDK logs `Served request` from a deferred call, which also runs during a panic.
         let is_unwinding =
             record.text.starts_with("Served request") && record.mentions("runtime/panic.go");
-        if is_unwinding || !(skipped_records.skips(record) || is_start_up_line(record.text)) {
+        let mut is_ignored = || skipped_records.skips(record) || is_start_up_line(record.text);
+        if is_unwinding || !is_ignored() {
             self.read(plugin, record, out);
         }
         Ok(())
     }
 
-    /// Reads a record with no plugin name if it comes from a backend, or is the HTTP traffic of a
-    /// provider in an acceptance test. Returns whether it was either.
+    /// Reads a record that Terraform did not relay from a plugin, if the record comes from a
+    /// backend or is the HTTP traffic of a provider in an acceptance test. Returns whether it was
+    /// either.
     pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let mut text = record.text;
         let source = if let Some(named) = text.strip_prefix("backend")
@@ -116,6 +123,7 @@ impl ProviderReader {
             self.just_opened = None;
             return Ok(false);
         }
+        // An opening banner has a title in brackets, as in `---[ REQUEST ]------`.
         let is_closing_banner =
             (text.ends_with("------") || text.ends_with("======")) && !text.contains('[');
         dump.extend(text)?;
@@ -196,12 +204,18 @@ impl ProviderReader {
         source: &CallSource,
         out: &mut Out<'_>,
     ) {
+        // Leave out the fields that the logger and the SDK add to every record: `@caller`,
+        // `timestamp`, `tf_req_id` and the like. The `tf_..._source` fields are kept.
         let is_informative = |key: &&str| {
             !key.starts_with(['@'])
                 && (!key.starts_with("tf_") || key.ends_with("_source"))
                 && *key != "timestamp"
         };
-        let mut keys: Vec<_> = fields.keys().filter(is_informative).take(64).collect();
+        let mut keys: Vec<_> = fields
+            .keys()
+            .filter(is_informative)
+            .take(MAX_STEP_FIELDS)
+            .collect();
         keys.sort_unstable();
         message.trim_end().clone_into(&mut self.step);
         for key in keys {

@@ -13,6 +13,7 @@ const START: &str = "ProviderTransformer: \"";
 
 /// Emits a fact only for an aliased provider. Other resources use the default configuration.
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
+    // Without an alias, the record ends at the bracket of `provider["..."]`.
     if !begins(text, START) || text.ends_with(']') {
         return;
     }

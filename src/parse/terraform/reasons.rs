@@ -10,7 +10,7 @@ use crate::model::{DESTROY, FactKind, ReasonKind};
 const REPLACE: &str = "-replace";
 
 /// The subject of a `Removed` reason when OpenTofu destroys an object because its block now says
-/// `enabled = false`.
+/// `enabled = false`. A subject names what is gone from the configuration, hence `true`.
 const ENABLED: &str = "enabled = true";
 
 /// The subject of a `Requested` reason when the log does not say which trigger changed.
@@ -27,8 +27,9 @@ pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
     }
 }
 
-/// Parses a line such as `(because a_b.c is not in configuration)` under a plan heading. `None` if
-/// it is no such line; otherwise the address or key that it names, if any.
+/// Parses a line such as `(because a_b.c is not in configuration)` under a plan heading. Returns
+/// `None` for any other line, and `Some(None)` for a reason that names nothing. Otherwise it
+/// returns the address or key that is gone from the configuration.
 pub(super) fn under_heading(line: &str) -> Option<Option<&str>> {
     if line.starts_with("(because enabled is false") {
         return Some(Some(ENABLED));

@@ -19,6 +19,7 @@ pub(super) struct DeletedObjects {
 impl DeletedObjects {
     pub(super) fn read(&mut self, text: &str, out: &mut Out<'_>) {
         if begins(text, "CLI args: ") {
+            // The first string is the program's name.
             let arguments: Vec<_> = command::go_strings(text).skip(1).collect();
             let is_refresh_only = flags::is_on(&arguments, "refresh-only")
                 || flags::words(&arguments).next() == Some("refresh");
@@ -27,6 +28,7 @@ impl DeletedObjects {
         let Some(written) = &mut self.written else {
             return;
         };
+        // Both records start like `NodeAbstractResourceInstance.writeResourceInstanceState: `.
         if !text.starts_with("NodeAbstract") {
             return;
         }

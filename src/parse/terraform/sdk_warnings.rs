@@ -18,7 +18,8 @@ pub(super) fn is_routine(line: &str) -> bool {
         || line.contains(": was null, but now ")
 }
 
-/// The instance that a warning names. The warning shows that its plan or apply has finished.
+/// The instance that a `... but we are tolerating it` warning names. Terraform logs the warning
+/// after the provider has answered, so that instance's plan or apply has finished.
 pub(super) fn finished(warning: &str) -> Option<&str> {
     let (start, _) = warning
         .strip_prefix("Provider ")?
@@ -51,20 +52,21 @@ pub(crate) fn overridden_attributes(
 /// Parses `size: planned value X does not match config value Y`, or `size: was Y, but now X`.
 fn overridden_attribute(diagnostic: &str, line: LineNumber) -> Option<Attribute> {
     let (path, change) = diagnostic.split_once(": ")?;
-    let (asked, given) = if let Some(rest) = change.strip_prefix("planned value ") {
-        // A planned value that equals the prior one is only a difference that the provider
-        // suppresses. Count it as a change if the warning says `nor prior value`.
+    let (expected, returned) = if let Some(rest) = change.strip_prefix("planned value ") {
+        // If the planned value equals the prior value, the provider is only suppressing a
+        // difference. The warning says `nor prior value` when the two differ, and only that counts
+        // as a change.
         if !rest.contains(" nor prior value ") {
             return None;
         }
-        let (given, asked) = rest.split_once(" does not match config value ")?;
-        (asked, given)
+        let (returned, expected) = rest.split_once(" does not match config value ")?;
+        (expected, returned)
     } else {
         change.strip_prefix("was ")?.split_once(", but now ")?
     };
     Some(Attribute {
-        before: Some(plain_value(asked)?),
-        after: After::Set(plain_value(given)?),
+        before: Some(plain_value(expected)?),
+        after: After::Set(plain_value(returned)?),
         path: Path::as_logged(path),
         line,
     })

@@ -7,22 +7,30 @@ use super::LoggedFrame;
 use crate::model::text::{pattern, words};
 use crate::model::{VertexKind, Walk};
 
+/// How many of the innermost frames are taken to show what the provider was doing.
+const TOP_FRAMES: usize = 12;
+
 /// Scores how well a provider's stack matches a resource type, mostly by the percentage of the
 /// type's words found in it. Providers name their files and functions after their types.
 pub(crate) fn stack_affinity(frames: &[LoggedFrame], resource_type: &str) -> usize {
+    // Leave out the SDK's frames, such as `helper/schema` and `terraform-plugin-go`.
     let provider_frames = frames.iter().filter(|frame| {
         !frame.function.contains("/helper/") && !frame.function.contains("-plugin-")
     });
     let names: String = provider_frames
-        .take(12)
+        .take(TOP_FRAMES)
         .map(|frame| format!("{} {} ", frame.short_function(), frame.short_file()))
         .collect();
     let names = names.to_lowercase().replace('_', "");
+    // The first word of a type is the provider's name, which all of its types share.
     let parts: Vec<_> = words(resource_type.trim_start_matches("data."))
         .skip(1)
         .collect();
     let found = parts.iter().filter(|part| names.contains(**part)).count();
-    (100 * found).checked_div(parts.len()).unwrap_or(0) + found
+    let percentage = (100 * found).checked_div(parts.len()).unwrap_or(0);
+    // Adding the count breaks ties: if both match in full, `aws_s3_bucket_policy` beats
+    // `aws_s3_bucket`.
+    percentage + found
 }
 
 /// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its
@@ -44,7 +52,7 @@ pub(crate) fn kind_in_stack(frames: &[LoggedFrame]) -> Option<VertexKind> {
         .map(|(_, kind)| *kind)
 }
 
-/// Whether a provider's stack runs through the code of some one resource type.
+/// Whether a provider's stack runs through the code of a particular resource type.
 pub(crate) fn names_a_resource(frames: &[LoggedFrame]) -> bool {
     frames.iter().any(|frame| {
         frame.short_function().contains(".resource")
@@ -57,7 +65,7 @@ pub(crate) fn names_a_resource(frames: &[LoggedFrame]) -> bool {
 pub(crate) fn is_reading(frames: &[LoggedFrame]) -> bool {
     frames
         .iter()
-        .take(12)
+        .take(TOP_FRAMES)
         .map(LoggedFrame::short_function)
         .any(|function| function.contains(".flatten") || function.ends_with("Read"))
 }

@@ -21,6 +21,7 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
             r"^((?:/|[A-Z]:).+?)[/\\]+(?:AppData|\.?terraform\.d|\.terraformrc|\.tofurc|\.terraform[/\\])"
         );
         if let Some(found) = home.captures(path) {
+            // A quoted Windows path has its backslashes doubled.
             out.emit(Event::LocalFolder(&found[1].replace("\\\\", "\\")));
         }
     } else if begins(text, "Meta.Backend: instantiated backend of type ") {

@@ -6,8 +6,8 @@
 use super::{Out, addresses, flags};
 use crate::model::FactKind;
 
-/// The fact name for an edit that was read from the command line. An edit read from Terraform's
-/// output is more exact.
+/// The fact name for an edit that was read from the command line, which shows only what was asked
+/// for. An edit read from Terraform's output has an empty name, and shows what was done.
 pub(crate) const ASKED: &str = "asked";
 
 /// The backend settings that name a state. The others are credentials and ways to connect.

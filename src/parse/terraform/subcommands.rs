@@ -22,13 +22,13 @@ pub(crate) fn final_walk(command: &str) -> Option<Walk> {
 pub(crate) const SHOWN_PLAN: &str = "show -json";
 
 /// Whether a command is incidental to a job, as `version` or `output` is: it has no final walk, and
-/// is not `init` or `test`.
+/// is not `init` or `test`. An empty name means that the command is not known, and does not count.
 pub(crate) fn is_helper(command: &str) -> bool {
     final_walk(command).is_none() && !matches!(command, "init" | "test" | "")
 }
 
-/// Whether a command is known to log nothing when it ends. They are listed by name, because an
-/// unknown command may be a typo and must not count as a success.
+/// Whether a command is known to log nothing when it ends. Such commands are listed by name,
+/// because an unknown command may be a typo and must not count as a success.
 pub(crate) fn is_walkless(command: &str) -> bool {
     let names = "console fmt force-unlock get graph help init login logout metadata modules output providers show state taint untaint version workspace env";
     names.split(' ').any(|name| name == command)

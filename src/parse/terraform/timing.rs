@@ -7,6 +7,11 @@ use crate::model::text::{begins, split_once};
 
 const DEFAULT_PARALLELISM: usize = 10;
 
+/// Limits on the text of an elapsed time and on each number in it, so that a damaged line cannot
+/// overflow the total.
+const MAX_TIME_LEN: usize = 16;
+const MAX_NUMBER: Millis = 1 << 24;
+
 /// Reads the start of a vertex's work, or the parallelism, from a record that is otherwise ignored.
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
     const FIRST_WORK: [&str; 2] = [
@@ -37,9 +42,9 @@ pub(super) fn elapsed(text: &str) -> Option<Millis> {
     };
     let mut total = 0;
     let mut number = 0;
-    for byte in time.bytes().take(16) {
+    for byte in time.bytes().take(MAX_TIME_LEN) {
         match byte {
-            b'0'..=b'9' => number = (number * 10 + Millis::from(byte - b'0')).min(1 << 24),
+            b'0'..=b'9' => number = (number * 10 + Millis::from(byte - b'0')).min(MAX_NUMBER),
             b'h' => total += std::mem::take(&mut number) * 3_600_000,
             b'm' => total += std::mem::take(&mut number) * 60_000,
             b's' => total += std::mem::take(&mut number) * 1000,

@@ -57,6 +57,7 @@ fn read_planned(subject: &str, words: &str, vertex: &str, out: &mut Out<'_>) {
     });
 }
 
+/// The action for the name that Terraform's records give it.
 fn action_named(name: &str) -> Option<Action> {
     Some(match name {
         "NoOp" => Action::Nothing,

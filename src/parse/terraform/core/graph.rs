@@ -23,6 +23,7 @@ pub(in crate::parse::terraform) fn read_graph(text: &str, out: &mut Out<'_>) -> 
             out.emit(Event::Waiting { waiter, awaited });
         }
     } else if let Some(rest) = text.strip_prefix("dag/walk: upstream ") {
+        // `dag/walk: upstream of "a_b.c" errored, so skipping`
         if let Some(name) = first_quoted(rest) {
             out.emit(Event::Vertex(name, Progress::Skipped));
         }
@@ -51,7 +52,8 @@ fn read_references(text: &str, out: &mut Out<'_>) {
     let Some(list) = rest.strip_prefix(" references: [") else {
         return;
     };
-    // The apply graph has a node `action.a_b.c (apply - ...)` for each action that is invoked.
+    // The apply graph has a node `action.a_b.c (apply - ...)` for each `action` block that is
+    // invoked. The cheap tests of the name's end come first, to spare most names the search.
     let is_triggered =
         vertex.ends_with(')') && !vertex.ends_with("(expand)") && vertex.contains(" (apply - ");
     if is_triggered && let Some(action) = addresses::action_block(vertex) {

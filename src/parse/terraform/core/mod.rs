@@ -58,6 +58,7 @@ enum OpenRecord {
         vertex: String,
         summary: String,
     },
+    /// The diff that 0.11 and earlier dump to the log.
     DiffDump(flat::FlatBlock),
     Error {
         line: LineNumber,
@@ -81,11 +82,14 @@ impl CoreReader {
 
     pub(super) fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
         let text = record.text;
-        let is_whole = match text.strip_prefix("vertex ") {
-            Some(rest) => self.read_vertex(rest, out),
-            None => read_phase(text, out) || self.read_multi_line(record, out),
-        };
-        if is_whole || read_plugin_exit(record, out) || test::read_record(text, out) {
+        if let Some(rest) = text.strip_prefix("vertex ") {
+            return self.read_vertex(rest, out);
+        }
+        let is_fully_read = read_phase(text, out)
+            || self.read_multi_line(record, out)
+            || read_plugin_exit(record, out)
+            || test::read_record(text, out);
+        if is_fully_read {
             return;
         }
         read_action(text, out);
@@ -102,11 +106,12 @@ impl CoreReader {
 
     fn open_warning(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
         let text = record.text;
-        if let Some(vertex) = provisioned(text) {
+        if let Some(vertex) = with_failed_provisioner(text) {
             if text.ends_with(", so aborting") {
                 self.aborted = Some(vertex.to_owned());
                 out.emit(Event::Vertex(vertex, Progress::Failed));
             } else {
+                // The provisioner has `on_failure = continue`. Its type is the last quoted word.
                 let provisioner = text.rsplit('"').nth(1).unwrap_or("");
                 out.fact(Some(vertex), FactKind::IgnoredFailure, provisioner, "");
             }
@@ -124,13 +129,16 @@ impl CoreReader {
     /// Whether a line with no header is part of a dump of the graph.
     pub(super) fn is_graph_dump(&mut self, text: &str) -> bool {
         // Terminal output can follow a graph dump with no record between them, so check that the
-        // line looks like part of the dump.
+        // line looks like part of the dump. An edge is an indented `NAME - TYPE`, and not a plan's
+        // `- name`.
         let is_edge = || {
             text.starts_with(' ') && text.contains(" - ") && !text.trim_start().starts_with("- ")
         };
-        let is_node = || is_edge() || text.ends_with("------");
+        let is_closing_rule = || text.ends_with("------");
+        let is_assignment = || text.contains(" = ");
+        let is_in_dump = matches!(self.open, OpenRecord::GraphDump);
         names_node_type(text)
-            || matches!(self.open, OpenRecord::GraphDump) && is_node() && !text.contains(" = ")
+            || (is_in_dump && (is_edge() || is_closing_rule()) && !is_assignment())
     }
 
     /// Reads a line of the diff that 0.11 and earlier dump to the log. Returns whether it was one.
@@ -152,6 +160,7 @@ impl CoreReader {
     pub(super) fn text(&mut self, more: &str) -> bool {
         match &mut self.open {
             OpenRecord::Nothing => return false,
+            // Of a warning's later lines, only the listed problems are kept: `- .size: ...`.
             OpenRecord::Warning { .. } if !more.trim_start().starts_with("- .") => {}
             OpenRecord::InvalidGraph { dump, .. } if dump.len() < RECORD_BYTES => {
                 dump.extend(["\n", more])
@@ -216,13 +225,14 @@ impl CoreReader {
         }
     }
 
-    /// Reads the text after `vertex `. Returns whether the record needs no further reading.
-    fn read_vertex(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+    /// Reads the text after `vertex `.
+    fn read_vertex(&mut self, text: &str, out: &mut Out<'_>) {
         let Some((name, rest)) = split_quoted(text) else {
+            // Old releases do not put the name in double quotes: `vertex 'a_b.c': walking`.
             if let Some(name) = text.strip_suffix(": walking") {
                 out.emit(Event::Vertex(name.trim_matches('\''), Progress::Mentioned));
             }
-            return true;
+            return;
         };
         let mut message = rest.strip_prefix(" error: ");
         if message.is_none() && self.has_subgraph_errors_only {
@@ -244,13 +254,12 @@ impl CoreReader {
         } else if rest == " panicked" {
             Progress::Panicked
         } else {
-            return true;
+            return;
         };
         out.emit(Event::Vertex(name, progress));
         if rest.ends_with(", with errors") {
             out.emit(Event::Vertex(name, Progress::Failed));
         }
-        true
     }
 
     /// Opens a record that may go on in the next lines. Returns whether it was of such a kind.
@@ -270,12 +279,13 @@ impl CoreReader {
                 dump: text.to_owned(),
             };
         } else if let Some(step) = eval_step(text) {
-            // Below ERROR level, `err:` is only an early exit. Old releases also log validation
-            // warnings this way, with `Errors: []`.
+            // Below ERROR level, `err:` is only an early exit. At ERROR level, old releases also
+            // log validation warnings, which end in `Errors: []`.
             if record.level == Some(Level::Error)
                 && let Some((_, error)) = split_once(step, ", err: ")
                 && !error.ends_with("Errors: []")
             {
+                // `EvalApplyPost` is the step that reports a provisioner's error.
                 let vertex = self.aborted.take_if(|_| step.contains("EvalApplyPost"));
                 self.open = OpenRecord::Error {
                     line: out.line,
@@ -341,7 +351,7 @@ fn split_quoted(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The instance in `Errors while provisioning ADDRESS with "local-exec", so aborting`.
-fn provisioned(text: &str) -> Option<&str> {
+fn with_failed_provisioner(text: &str) -> Option<&str> {
     Some(
         text.strip_prefix("Errors while provisioning ")?
             .rsplit_once(" with \"")?

@@ -43,7 +43,7 @@ const MILESTONES: &[(&str, Milestone)] = &[
         "statemgr.Filesystem: writing snapshot at errored.tfstate",
         Milestone::StateLost,
     ),
-    // Used in place of `plugin started`, because this line is logged at INFO and that is not.
+    // These stand in for the record `plugin started`, which is not logged at INFO as they are.
     ("provider: configuring client", Milestone::PluginStarted),
     ("plugin: configuring client", Milestone::PluginStarted),
     ("backend/remote: starting", Milestone::Remote),
@@ -72,6 +72,7 @@ pub(super) fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
     } else if let Some(binary) = text.strip_prefix("found provider \"") {
         read_binary(binary.trim_end_matches('"'), out);
     } else {
+        // These records give no event here, and are not to be kept as steps either.
         return command::header(text).is_some()
             || text.starts_with("backend/local: ")
             || text.starts_with("building ")

@@ -18,10 +18,13 @@ pub(in crate::parse::terraform) fn read_binary(binary: &str, out: &mut Out<'_>) 
 
 /// Returns whether the record says that a plugin's process has exited.
 pub(super) fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
+    // The record starts with `provider`, `provisioner` or `plugin`. Testing the first letter spares
+    // most records the search.
     if !record.text.starts_with('p') || !record.text.contains(": plugin process exited") {
         return false;
     }
     out.emit(Event::Milestone(Milestone::PluginExited));
+    // Parse the `key=value` fields that follow the message.
     let text = split_once(record.text, "process exited").map_or("", |(_, fields)| fields);
     let (_, fields) = Record {
         text,

@@ -21,8 +21,8 @@ const ENTRY_KEYS: &[&str] = &[
     "module_address", "mode", "type", "name", "index", "provider_name",
 ];
 
-/// The known keys of a `change`. The last three are not read: an identity is generated, as an id
-/// is, and generated configuration repeats the values.
+/// The known keys of a `change`. The last three are not read. An identity is made up by the
+/// provider, as an id is, and generated configuration only repeats the values.
 #[rustfmt::skip]
 const CHANGE_KEYS: &[&str] = &[
     "actions", "before", "after", "after_unknown", "before_sensitive", "after_sensitive", "replace_paths", "importing",
@@ -208,6 +208,8 @@ impl ChangeReader<'_> {
     ) -> Result<Option<ValueNode>> {
         let mut values = JsonValues::new(out.line);
         let node = values.root(marked, place)?;
+        // Go through the value again as if all of it were sensitive, only to collect its strings in
+        // `values.secrets`.
         if self.is_unmarked {
             values.root(
                 Marked {
@@ -224,6 +226,7 @@ impl ChangeReader<'_> {
     }
 }
 
+/// Emits the reason for a moved resource, and returns the pseudo-attribute that records the move.
 fn read_move(vertex: &str, entry: &Members<'_>, out: &mut Out<'_>) -> Result<Option<Attribute>> {
     let Some(old) = entry.get::<Option<String>>("previous_address")? else {
         return Ok(None);
@@ -239,7 +242,9 @@ fn read_import(
     importing: &Json,
     out: &mut Out<'_>,
 ) -> Option<Attribute> {
-    importing.as_object()?;
+    if !importing.is_object() {
+        return None;
+    }
     let id = importing["id"].as_str();
     match id {
         Some(id) => out.fact(Some(vertex), FactKind::Import, "", id),

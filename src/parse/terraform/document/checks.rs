@@ -18,8 +18,8 @@ pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) 
         let block = Layout::of(address).rekeyed(address, "");
         let summary = match kind {
             "check" => messages::FAILED_CHECK,
-            // A failed precondition stops an instance from being planned, so in a planned block it
-            // was a postcondition that failed.
+            // The JSON does not say which kind of condition failed. A failed precondition stops an
+            // instance from being planned, so if the block was planned, a postcondition failed.
             "resource" if planned.contains(&block) => "Resource postcondition failed",
             "resource" => "Resource precondition failed",
             "output_value" => "Module output value precondition failed",

@@ -1,7 +1,8 @@
 //! Reads which attributes each resource block sets, from the `configuration` in a plan's JSON.
 //!
-//! The JSON's values do not distinguish an argument from a nested block, but the plan's text does:
-//! it prints null members of the first and omits those of the second. Both forms must agree.
+//! The JSON's values do not distinguish an argument from a nested block, but the plan's text does.
+//! The text prints the null members of an argument, and omits those of a nested block. The JSON
+//! must be read so that it agrees with the text.
 
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
@@ -40,6 +41,8 @@ impl ConfiguredArguments {
     }
 }
 
+/// Whether an entry of `expressions` is an expression. A nested block has its own attributes' names
+/// as keys, or is a list.
 fn is_expression(value: &Json) -> bool {
     let is_expression_key = |key: &String| key == "constant_value" || key == "references";
     value

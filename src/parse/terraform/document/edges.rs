@@ -17,6 +17,7 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
     let entries = |name: &str| module[name].as_object().into_iter().flatten();
     for resource in resources() {
         let block = format!("{path}{}", resource["address"].as_str().unwrap_or(""));
+        // Skip a resource or data source that has no instance, as with `count = 0`.
         if blocks.contains(&block) || !Layout::of(&block).kind.has_provider() {
             emit_references(&block, resource, path, out);
         }
@@ -78,6 +79,7 @@ fn collect_references<'a>(source: &'a Json, found: &mut Vec<&'a str>) {
         collect_references(item, found);
     }
     for (name, value) in source.as_object().into_iter().flatten() {
+        // A constant is the user's data, and may have a key named `references` by chance.
         if name == "constant_value" {
             continue;
         }
@@ -96,6 +98,7 @@ fn target(path: &str, expression: &str) -> Option<String> {
     match plain.split('.').collect::<Vec<_>>()[..] {
         ["module", call, output, ..] => Some(format!("{path}module.{call}.output.{output}")),
         ["data", kind, name, ..] => Some(format!("{path}data.{kind}.{name}")),
+        // These name no block that the JSON describes, or are too short to name one.
         [
             "module" | "data" | "each" | "count" | "path" | "self" | "terraform" | "local"
             | "ephemeral",

@@ -18,13 +18,16 @@ pub(crate) struct EmbeddedPlans {
 enum Position {
     #[default]
     Outside,
+    /// The last line was a lone `{`. The next line shows whether it opened a plan.
     AfterBrace,
+    /// In an indented object, which ends at an unindented `}`.
     Inside,
 }
 
 impl EmbeddedPlans {
     /// Reads a line, and returns whether it is part of an object that starts like a plan's JSON.
     pub(crate) fn take(&mut self, number: LineNumber, line: &str) -> Result<bool, LimitExceeded> {
+        // Taking the state resets it to `Outside`, unless an arm sets it again.
         match std::mem::take(&mut self.state) {
             Position::Inside if line.starts_with([' ', '\t']) || line == "}" => {
                 if let Some((_, object)) = self.objects.last_mut() {
@@ -41,6 +44,7 @@ impl EmbeddedPlans {
             Position::AfterBrace => {
                 let opening = format!("{{\n{line}");
                 if opens_object(&opening) {
+                    // The object began at the `{` on the line before.
                     self.objects.push((number.saturating_sub(1), opening));
                     self.state = Position::Inside;
                     return Ok(true);
@@ -48,9 +52,10 @@ impl EmbeddedPlans {
             }
             Position::Inside | Position::Outside => {}
         }
+        let is_log_message = line.starts_with("{\"@");
         if line == "{" {
             self.state = Position::AfterBrace;
-        } else if line.starts_with("{\"") && !line.starts_with("{\"@") && opens_object(line) {
+        } else if line.starts_with("{\"") && !is_log_message && opens_object(line) {
             self.objects.push((number, line.to_owned()));
             return Ok(true);
         }
@@ -66,6 +71,9 @@ impl EmbeddedPlans {
     }
 }
 
+/// Whether `text` starts with the first key of a plan's JSON.
 fn opens_object(text: &str) -> bool {
-    find_start(crate::model::text::head(text, 100)) == Some(0)
+    /// Enough for the brace and the first key. The rest of a line can be megabytes long.
+    const OPENING_LEN: usize = 100;
+    find_start(crate::model::text::head(text, OPENING_LEN)) == Some(0)
 }

@@ -70,10 +70,11 @@ struct Identified {
 
 /// Reads each plan in `text`, which starts at `first_line` of its file, as a command of its own.
 pub(crate) fn read_document(text: &str, first_line: LineNumber, sink: &mut dyn Sink) -> Result<()> {
-    let ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    let line_ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    // `part` must be a slice of `text`, so that its address gives its offset.
     let line_of = |part: &str| {
         let start = part.as_ptr().addr() - text.as_ptr().addr();
-        first_line.saturating_add(ends.partition_point(|end| *end < start) as LineNumber)
+        first_line.saturating_add(line_ends.partition_point(|end| *end < start) as LineNumber)
     };
     for json in split::documents(text)? {
         let out = &mut Out {
@@ -121,6 +122,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
             out,
         )?;
     }
+    // The resource and data blocks that have an instance, without instance keys.
     let mut blocks = BTreeSet::new();
     read_data_sources(
         &plan.get::<PriorState>("prior_state")?.values.root_module,
@@ -184,8 +186,8 @@ fn check_format(plan: &Members<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Guesses which tool wrote the plan, since both use the key `terraform_version`. Only Terraform,
-/// from 1.8, writes `applyable`. For older releases the provider registry decides.
+/// Guesses which tool wrote the plan, since both use the key `terraform_version`. Terraform writes
+/// `applyable` from 1.8, and OpenTofu does not. For older releases the provider registry decides.
 fn tool(plan: &Members<'_>, release: Option<[u32; 3]>, json: &str) -> &'static str {
     let terraform_writes_applyable = release.is_some_and(|release| release >= [1, 8, 0]);
     let is_opentofu = !plan.has("applyable")

@@ -12,6 +12,9 @@ use crate::parse::terraform::ui;
 pub(super) const DAMAGED: &str =
     "its JSON is cut off or damaged; run `terraform show -json PLAN` again";
 
+/// How far into a file its first plan may start.
+const MAX_START_LEN: usize = 2 << 10;
+
 /// Where the first plan in `text` starts. Its first key is `format_version`, unless `jq -S` has
 /// sorted the keys.
 pub(super) fn find_start(text: &str) -> Option<usize> {
@@ -24,7 +27,7 @@ pub(super) fn find_start(text: &str) -> Option<usize> {
 /// Whether a file starts with a plan's JSON. A `[command]...` line may come first, which the
 /// Terraform wrapper of GitHub Actions prints.
 pub(crate) fn is_document(text: &str) -> bool {
-    let start = head(text, 2 << 10);
+    let start = head(text, MAX_START_LEN);
     start.contains('{')
         && find_start(start)
             .is_some_and(|at| pattern!(r"\A\s*(?:\[command\].*\n)?\z").is_match(&start[..at]))
@@ -37,7 +40,7 @@ pub(super) fn documents(text: &str) -> Result<Vec<&str>> {
     while !rest.is_empty() {
         let start = find_start(rest).unwrap_or(rest.len());
         let (before, json) = rest.split_at(start);
-        if before.lines().any(is_unread) {
+        if before.lines().any(is_unsafe_to_skip) {
             bail!(
                 "it holds a plan's JSON, then other output of Terraform or other JSON; pass the plan's JSON alone"
             );
@@ -63,6 +66,6 @@ fn is_runner_command(line: &str) -> bool {
 
 /// Whether a line outside the plans is Terraform's output or other JSON. Skipping it could hide a
 /// change or an error.
-fn is_unread(line: &str) -> bool {
+fn is_unsafe_to_skip(line: &str) -> bool {
     line.starts_with(['{', '}']) || ui::is_terraform_output(line)
 }
