@@ -14,23 +14,25 @@ use crate::parse::mask::UserRules;
 use crate::parse::run::RunFingerprint;
 
 pub(crate) struct FirstPass {
-    rules: Redactor,
+    redactor: Redactor,
     knowledge: Knowledge,
 }
 
 /// What the first pass notes of one log, for the second.
 #[derive(Default)]
 pub(crate) struct SurveyedLog {
-    /// One for each file in it. Only a zip has several.
+    /// A survey of each file in the log. Only a zip has several files.
     pub(super) files: Vec<Survey>,
-    /// One for each command, to check the copy against.
+    /// A fingerprint of each command in the log. The finished copy is checked against these.
     pub(super) fingerprints: Vec<RunFingerprint>,
 }
 
 /// What the first pass has learned from all of the logs.
 pub(crate) struct Learned {
-    pub(super) rules: Redactor,
+    pub(super) redactor: Redactor,
     pub(super) knowledge: Knowledge,
+    /// Finds the presumed secrets: values that may be sensitive, and that nothing in the logs shows
+    /// to be public.
     pub(super) presumed: Option<Presumed>,
 }
 
@@ -42,6 +44,7 @@ impl FirstPass {
         names: &[String],
     ) -> FirstPass {
         let mut knowledge = Knowledge::default();
+        // A shorter secret would also match ordinary words.
         secrets.retain(|secret| secret.len() >= MIN_LEARNED_LEN);
         knowledge.secrets.known.extend(secrets);
         for name in names {
@@ -52,40 +55,44 @@ impl FirstPass {
             }
         }
         FirstPass {
-            rules: user_rules.redactor(&Secrets::default()),
+            redactor: user_rules.redactor(&Secrets::default()),
             knowledge,
         }
     }
 
     pub(crate) fn read(&mut self, log: impl Read + Seek) -> Result<SurveyedLog> {
         let mut surveyed = SurveyedLog::default();
-        container::read(log, &mut |file, _| self.read_file(file, &mut surveyed))?;
+        container::read(log, &mut |file, _copy| self.read_file(file, &mut surveyed))?;
         Ok(surveyed)
     }
 
     pub(crate) fn finish(self) -> Learned {
         let FirstPass {
-            rules,
+            redactor,
             mut knowledge,
         } = self;
+        // A generated id at the end of a storage bucket's name is kept, so that a comparison of two
+        // copies can still tell that it was generated.
         buckets::keep_generated_endings(&mut knowledge.identifiers, &knowledge.generated_ids);
         Learned {
             presumed: Presumed::new(&knowledge.secrets.presumed),
-            rules,
+            redactor,
             knowledge,
         }
     }
 
     fn read_file(&mut self, file: &mut dyn Read, surveyed: &mut SurveyedLog) -> Result<()> {
         let mut survey = Survey::default();
-        let mut input = FileParser::new();
-        let parse = &mut |first_line, block: &[u8]| input.block(first_line, block);
+        let mut parser = FileParser::new();
+        // The file is read once. `parser` gets each line once, while `learn` gets windows of lines
+        // that overlap by `learn::MARGIN` bytes.
+        let parse = &mut |first_line, block: &[u8]| parser.block(first_line, block);
         windows::each(file, learn::MARGIN, parse, &mut |window| {
-            self.knowledge.learn(window, &self.rules, &mut survey);
+            self.knowledge.learn(window, &self.redactor, &mut survey);
             Ok(())
         })?;
-        for parsed in input.finish()? {
-            self.knowledge.learn_from_run(&parsed, &self.rules);
+        for parsed in parser.finish()? {
+            self.knowledge.learn_from_run(&parsed, &self.redactor);
             surveyed.fingerprints.extend(parsed.fingerprints());
         }
         surveyed.files.push(survey);

@@ -20,9 +20,11 @@ pub(super) enum IdentifierKind {
     Subscription,
     Project,
     Email,
+    /// An IP address.
     Address,
     Host,
     Home,
+    /// A word that the user gave with `--name`, or the holder of a state lock.
     Name,
 }
 
@@ -95,14 +97,16 @@ const SEPARATOR: &str = r#"[\\"']*(?: *[:=] *|>)[\\"']*"#;
 
 struct IdentifierRule {
     kind: IdentifierKind,
-    /// The pattern is tried only on a line that holds one of these.
+    /// The pattern is tried only on a line that holds one of these. Some lack their first letter,
+    /// so that `enant` matches both `tenant` and `Tenant`.
     prefilter: &'static [&'static str],
-    /// Its first group that matches is the identifier.
+    /// A regular expression. The first of its groups that matches is the identifier.
     pattern: String,
 }
 
 static RULES: LazyLock<Vec<IdentifierRule>> = LazyLock::new(|| {
     vec![
+        // Azure: `/subscriptions/UUID`, `login.microsoftonline.com/UUID` or `tenant_id = "UUID"`.
         IdentifierRule {
             kind: IdentifierKind::Subscription,
             prefilter: &["ubscription", "SUBSCRIPTION", "enant", "TENANT", "lient_id", "lientId", "bject_id", "bjectId", "rincipal", "microsoftonline"],
@@ -110,6 +114,8 @@ static RULES: LazyLock<Vec<IdentifierRule>> = LazyLock::new(|| {
                 r"(?i-u:subscriptions(?:/|%2F)|microsoftonline\.com/|(?:subscription|tenant|client|object|principal)[-_ ]?id{SEPARATOR}|subscription:? [\\\x22']*)({UUID})"
             ),
         },
+        // `/v1/projects/acme-prod`, `@acme-prod.iam.gserviceaccount.com`, `project = "acme-prod"`,
+        // or a tenant or account id of 32 hexadecimal digits.
         IdentifierRule {
             kind: IdentifierKind::Project,
             prefilter: &["roject", "PROJECT", "enant", "ccount", "gserviceaccount"],
@@ -117,11 +123,14 @@ static RULES: LazyLock<Vec<IdentifierRule>> = LazyLock::new(|| {
                 r#"(?:[\s"'=]|/v[0-9][0-9a-z]*/|/beta/)projects(?:/|%2F)([0-9a-z][-0-9a-z]{{5,}})|@([a-z][-0-9a-z]{{5,}})\.iam\.gs|(?i-u:project(?:_?id|_?number)?){SEPARATOR}([a-z]+[-0-9][-0-9a-z]{{3,}}|[0-9][-0-9a-f]{{7,}})|(?i-u:(?:tenant|account)_?id{SEPARATOR}|/accounts/)([0-9a-f]{{32}})"#
             ),
         },
+        // `ann@acme.io` or `ann%40acme.io`. Here and below, an escape such as `\n` may come
+        // directly before the identifier, and is no part of it.
         IdentifierRule {
             kind: IdentifierKind::Email,
             prefilter: &["@", "%40"],
             pattern: format!(r"(?:^|\\[nrt]|\\u00[0-9a-f]{{2}}|%[0-9A-F]{{2}}|[^-+._0-9A-Za-z\\%])([-+._0-9A-Za-z]+(?:@|%40){HOST})"),
         },
+        // A host that the text before it announces: `https://HOST`, `lookup HOST`, `server=HOST`.
         IdentifierRule {
             kind: IdentifierKind::Host,
             prefilter: &["://", "Host: ", "lookup ", "host", "erver", "ndpoint"],
@@ -129,16 +138,19 @@ static RULES: LazyLock<Vec<IdentifierRule>> = LazyLock::new(|| {
                 r#"(?:://(?:[^\s/@"]*@)?|Host: |lookup |(?:host(?:name)?|server|endpoint|peer\.name){SEPARATOR})({HOST})(?:[^-_.0-9A-Za-z\[=]|\.?$|\. )"#
             ),
         },
+        // A host that ends in a private domain, such as `db1.corp`.
         IdentifierRule {
             kind: IdentifierKind::Host,
             prefilter: &[".internal", ".local", ".corp", ".lan", ".intra", ".home.arpa"],
             pattern: r"(?:^|\\[nrt]|[^-_.0-9A-Za-z\\])((?:[0-9A-Za-z][-0-9A-Za-z]*\.)+(?:internal|local|localdomain|corp|lan|intra|intranet|home\.arpa))(?:[^-_.0-9A-Za-z\[]|\.?$|\.[^_0-9A-Za-z])".to_owned(),
         },
+        // `/home/ann`, `/Users/ann` or `C:\Users\ann`.
         IdentifierRule {
             kind: IdentifierKind::Home,
             prefilter: &["home", "Users"],
             pattern: r"(?:^|\\[nrt]|[^-_.0-9A-Za-z]|%[0-9A-F]{2}|/var|/c)((?:/|\\+/?|%2F)(?:home|Users)(?:/|\\+/?|%2F)[-_.0-9A-Za-z[^\x00-\x7f]]+)".to_owned(),
         },
+        // The holder of a state lock: `Who: ann@laptop`.
         IdentifierRule {
             kind: IdentifierKind::Name,
             prefilter: &["Who"],
@@ -181,9 +193,12 @@ fn add(kind: IdentifierKind, text: &str, before: &str, found: &mut BTreeSet<Iden
     }
 }
 
-/// Whether it is a public project such as `debian-cloud`, or a folder such as `projects/terraform`.
+/// Whether `name` is a public project such as `debian-cloud`, or a folder as in
+/// `projects/terraform`.
 fn is_public_project(name: &str) -> bool {
-    name.ends_with("-cloud") || name.contains("terraform") && !name.contains('-')
+    // With a dash, as in `acme-terraform`, the name is taken for a real project's.
+    let is_folder = || name.contains("terraform") && !name.contains('-');
+    name.ends_with("-cloud") || is_folder()
 }
 
 fn add_email(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
@@ -192,33 +207,38 @@ fn add_email(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
         return;
     }
     let domain = after_last(after_last(text, "@"), "%40");
-    let mut public = public_ending(domain);
+    let mut public_len = public_ending_len(domain);
     // A Google service account is `NAME@PROJECT.iam.gserviceaccount.com`.
     if domain.contains(".iam.gs") {
-        public += ".iam".len();
+        public_len += ".iam".len();
     }
     for text in [text.replace("%40", "@"), text.replace('@', "%40")] {
-        found.insert(Identifier::new(text, IdentifierKind::Email).with_public_suffix(public));
+        found.insert(Identifier::new(text, IdentifierKind::Email).with_public_suffix(public_len));
     }
 }
 
 /// Adds a host and its domain: `vault.acme.io` and `acme.io`.
 fn add_host(host: &str, found: &mut BTreeSet<Identifier>) {
+    // A Terraform reference, such as `module.m.local`, only looks like a host.
     let reference = pattern!(r"^(?:module|var|local|data|output|provider|each|self|path)\.");
     if is_public(host) || reference.is_match(host) {
         return;
     }
     let identifier = |text| Identifier::new(text, IdentifierKind::Host);
-    let public = public_ending(host);
-    found.insert(identifier(host).with_public_suffix(public));
-    if let Some(dot) = host[..host.len() - public].rfind('.') {
-        found.insert(identifier(&host[dot + 1..]).with_public_suffix(public));
+    let public_len = public_ending_len(host);
+    found.insert(identifier(host).with_public_suffix(public_len));
+    if let Some(dot) = host[..host.len() - public_len].rfind('.') {
+        found.insert(identifier(&host[dot + 1..]).with_public_suffix(public_len));
     }
     // A host is often named after a resource. Replace that name on its own too, so that the
-    // resource's id still matches the host. A region such as `eu-west-1` is no such name.
+    // resource's id still matches the host.
     if let Some(groups) = pattern!(r"^([a-z]+-[-0-9a-z]+)\.").captures(host) {
         let (_, [name]) = groups.extract();
-        if name.len() >= 8 && !pattern!("^[a-z]{2}-[a-z]+-?[0-9]").is_match(name) {
+        // A shorter name is too likely to occur by chance in other text.
+        const MIN_NAME_LEN: usize = 8;
+        // As in `eu-west-1`.
+        let is_region = || pattern!("^[a-z]{2}-[a-z]+-?[0-9]").is_match(name);
+        if name.len() >= MIN_NAME_LEN && !is_region() {
             found.insert(identifier(name));
         }
     }
@@ -228,7 +248,10 @@ fn add_home(path: &str, found: &mut BTreeSet<Identifier>) {
     let user = ["/", "\\", "%2F"].into_iter().fold(path, after_last);
     // conda-forge builds providers under `/home/conda`, and their log lines name their source
     // files. That folder is not the user's.
-    if user != "conda" && !user.trim_end_matches('.').is_empty() {
+    let is_build_folder = user == "conda";
+    // Dots at the end close a sentence, or stand for a folder as in `/home/..`.
+    let has_name = !user.trim_end_matches('.').is_empty();
+    if !is_build_folder && has_name {
         found.insert(Identifier {
             public_prefix: path.len() - user.len(),
             ..Identifier::new(path.trim_end_matches('.'), IdentifierKind::Home)
@@ -257,7 +280,7 @@ fn is_public(host: &str) -> bool {
 }
 
 /// The length of `.com`, `.co.uk` or a public service's domain at the end of a host.
-fn public_ending(host: &str) -> usize {
+fn public_ending_len(host: &str) -> usize {
     let ending = pattern!(r"(?:\.(?:co|com|org|net|ac|gov)\.[a-z]{2}|\.[A-Za-z]+)$").find(host);
     public_domain(host).map_or(ending.map_or(0, |ending| ending.len()), str::len)
 }
@@ -265,10 +288,12 @@ fn public_ending(host: &str) -> usize {
 /// Finds account numbers and IP addresses. They are not in `RULES`, because they contain no literal
 /// to prefilter on.
 fn numbers(line: &str, found: &mut BTreeSet<Identifier>) {
+    // Twelve or more digits, an IPv4 address, or a global or unique local IPv6 address.
     let candidates = pattern!(
         r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|(?:[23][0-9a-fA-F]|fd|FD)[0-9a-fA-F]{2}(?::[0-9a-fA-F]{0,4}){2,7}"
     );
-    let runs = long_runs(line, "2001::".len(), |byte| {
+    let shortest_candidate = "2001::".len();
+    let runs = long_runs(line, shortest_candidate, |byte| {
         byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':')
     });
     for run in runs {
@@ -287,12 +312,14 @@ fn numbers(line: &str, found: &mut BTreeSet<Identifier>) {
 
 /// Whether a number is part of a longer word or number, judged by the text around it.
 fn is_inside_word(before: &str, after: &str) -> bool {
-    before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '.') && !ends_with_escape(before)
-        || after.starts_with(|c: char| c.is_ascii_alphabetic())
-        || after
-            .strip_prefix('.')
-            .unwrap_or(after)
-            .starts_with(|c: char| c.is_ascii_digit())
+    // The last character of an escape such as `\n` or `%20` is no part of a word.
+    let continues_before = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '.')
+        && !ends_with_escape(before);
+    let letter_follows = after.starts_with(|c: char| c.is_ascii_alphabetic());
+    // A dot may end a sentence. It continues the number only before a digit, as in `1.3.6.1.5`.
+    let after_dot = after.strip_prefix('.').unwrap_or(after);
+    let digit_follows = after_dot.starts_with(|c: char| c.is_ascii_digit());
+    continues_before || letter_follows || digit_follows
 }
 
 fn add_number(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
@@ -332,13 +359,13 @@ fn is_informative(address: Ipv4Addr) -> bool {
         address.octets(),
         [10, 0, 0, 0] | [172, 16, 0, 0] | [192, 168, 0, 0] | [100, 64, 0, 0]
     );
-    (1..224).contains(&address.octets()[0])
-        && !address.is_loopback()
-        && !address.is_link_local()
-        && !is_whole_range
+    // `0.x.x.x` names no host, and from 224 on addresses are multicast or reserved.
+    let is_unicast = (1..224).contains(&address.octets()[0]);
+    is_unicast && !address.is_loopback() && !address.is_link_local() && !is_whole_range
 }
 
-/// Whether a value is an IPv4 address or CIDR block. The rules for addresses handle those.
+/// Whether a value is an IPv4 address or CIDR block. Such a value is replaced as an identifier, and
+/// need not be treated as a secret.
 pub(super) fn is_replaced_network(value: &str) -> bool {
     let address = match value.split_once('/') {
         Some((address, length)) if length.parse::<u8>().is_ok() => address,
@@ -350,9 +377,12 @@ pub(super) fn is_replaced_network(value: &str) -> bool {
 /// Whether a number looks like an AWS account id: twelve digits that are not a round size, a
 /// scrubbed secret or the end of a UUID.
 fn is_account(text: &str, before: &str) -> bool {
-    let is_named = before.ends_with(':') && tail(before).contains("arn:");
+    let is_in_arn = before.ends_with(':') && tail(before).contains("arn:");
+    // A size is zero, or whole mebibytes or millions. An ARN holds no size, so a round number in
+    // one is an account after all.
     let is_size = text.parse::<u64>().is_ok_and(|number| {
-        number == 0 || !is_named && (number % (1 << 20) == 0 || number % 1_000_000 == 0)
+        let is_round = number % (1 << 20) == 0 || number % 1_000_000 == 0;
+        number == 0 || (is_round && !is_in_arn)
     });
     let ends_uuid = pattern!("-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-$").is_match(tail(before));
     text.len() == 12

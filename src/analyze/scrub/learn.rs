@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::identifiers::{self, Identifier};
 use super::lines::{self, Secret};
 use super::pseudonyms::holds_pseudonym;
-use super::seen::Seen;
+use super::seen::HarmlessLines;
 use super::windows::{Window, WindowLine};
 use crate::model::LineNumber;
 use crate::model::redact::{Reach, Redactor, Secrets};
@@ -26,8 +26,10 @@ pub(super) const MARGIN: usize = 32 << 10;
 /// The most secrets that are remembered, since each request can carry a new token. Further ones are
 /// still replaced where a rule finds them, but are not searched for elsewhere.
 const MAX_SECRETS: usize = 20_000;
+/// The most random-looking strings that are noted in one file, for the user to review.
 const MAX_RANDOM_STRINGS: usize = 1000;
 const MIN_RANDOM_LEN: usize = 24;
+/// How many lines a thread searches as one piece of work.
 const LINES_AT_ONCE: usize = 2048;
 
 #[derive(Default)]
@@ -39,15 +41,15 @@ pub(super) struct Knowledge {
     pub generated_ids: BTreeSet<String>,
     pub identifiers: BTreeSet<Identifier>,
     /// `MAX_SECRETS` has been reached.
-    pub is_full: bool,
-    seen: Seen,
+    pub has_too_many_secrets: bool,
+    harmless_lines: HarmlessLines,
 }
 
 /// What is known of one file's lines.
 #[derive(Default)]
 pub(super) struct Survey {
-    /// One bit for each line, set if a rule found a secret there. The second pass runs the rules
-    /// only on those lines.
+    /// One bit for each line, 64 lines to an element. A bit is set if a rule found a secret in that
+    /// line. The second pass runs the rules only on those lines.
     secret_lines: Vec<u64>,
     /// Random-looking strings that no rule matched, and where each first occurs.
     pub random_strings: BTreeMap<String, StringPlace>,
@@ -63,7 +65,7 @@ pub(super) struct StringPlace {
 #[derive(Default)]
 struct Found {
     secrets: Vec<String>,
-    headers: Vec<String>,
+    custom_header_values: Vec<String>,
     identifiers: BTreeSet<Identifier>,
     lines_with_secrets: Vec<LineNumber>,
     random_strings: Vec<(String, StringPlace)>,
@@ -73,7 +75,7 @@ impl Survey {
     pub(super) fn has_secret(&self, line: LineNumber) -> bool {
         self.secret_lines
             .get(line as usize / 64)
-            .is_some_and(|bits| bits >> (line % 64) & 1 == 1)
+            .is_some_and(|bits| (bits >> (line % 64)) & 1 == 1)
     }
 
     fn note_secret(&mut self, line: LineNumber) {
@@ -92,17 +94,17 @@ impl Knowledge {
         let chunks = lines.par_chunks(LINES_AT_ONCE);
         #[cfg(not(feature = "cli"))]
         let chunks = lines.chunks(LINES_AT_ONCE);
-        let by_line: Vec<_> = chunks
-            .map(|lines| in_lines(lines, redactor, &self.seen))
+        let by_chunk: Vec<_> = chunks
+            .map(|lines| in_lines(lines, redactor, &self.harmless_lines))
             .collect();
         self.add_secrets(
-            lines::key_lines(&window.text)
+            lines::private_key_lines(&window.text)
                 .into_iter()
                 .map(str::to_owned),
         );
-        for found in by_line {
+        for found in by_chunk {
             self.add_secrets(found.secrets);
-            for value in &found.headers {
+            for value in &found.custom_header_values {
                 self.presume(value, Reach::Anywhere);
             }
             self.identifiers.extend(found.identifiers);
@@ -139,6 +141,8 @@ impl Knowledge {
             .extend(run.generated_ids().map(str::to_owned));
     }
 
+    /// Notes a presumed secret: a value that may be sensitive, and that nothing shows to be public.
+    /// `reach` says whether it is hidden only as a field's whole value, or inside other text too.
     fn presume(&mut self, value: &str, reach: Reach) {
         // Skip a value that is scrubbed already. Skip an IP address too, since as an identifier it
         // gets a pseudonym that is still an IP address.
@@ -152,18 +156,22 @@ impl Knowledge {
             .into_iter()
             .filter(|secret| !lines::is_scrubbed(secret))
         {
-            self.is_full = self.secrets.known.len() >= MAX_SECRETS;
-            if !self.is_full {
+            self.has_too_many_secrets = self.secrets.known.len() >= MAX_SECRETS;
+            if !self.has_too_many_secrets {
                 self.secrets.known.insert(secret);
             }
         }
     }
 }
 
-fn in_lines(lines: &[WindowLine<'_>], redactor: &Redactor, seen: &Seen) -> Found {
+fn in_lines(
+    lines: &[WindowLine<'_>],
+    redactor: &Redactor,
+    harmless_lines: &HarmlessLines,
+) -> Found {
     let mut found = Found::default();
     for line in lines {
-        seen.search(line.text, || {
+        harmless_lines.search_unless_known(line.text, || {
             in_line(line.number, line.text, redactor, &mut found)
         });
     }
@@ -179,7 +187,7 @@ fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Foun
         &mut found.identifiers,
     );
     found
-        .headers
+        .custom_header_values
         .extend(custom_headers(line).map(str::to_owned));
     let runs = long_runs(line, MIN_RANDOM_LEN, |byte| {
         byte.is_ascii_alphanumeric() || byte == b'+'
@@ -187,12 +195,13 @@ fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Foun
     let mut is_harmless = secrets.is_empty();
     for run in runs {
         let text = &line[run.clone()];
-        if is_random(text)
-            && !secrets
+        let is_in_secret = || {
+            secrets
                 .iter()
                 .any(|secret| secret.hit.span.contains(&run.start))
-        {
-            let word = last_name(&line[..run.start]).to_owned();
+        };
+        if is_random(text) && !is_in_secret() {
+            let word = last_field_name(&line[..run.start]).to_owned();
             found
                 .random_strings
                 .push((text.to_owned(), StringPlace { line: number, word }));
@@ -208,10 +217,13 @@ fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Foun
     is_harmless
 }
 
-/// The last word near the end of `text` that could be a field's name, or nothing.
-fn last_name(text: &str) -> &str {
+/// The last word near the end of `text` that could be a field's name, or `""` if there is none. A
+/// name has no digit, and is longer than the `n` of an escaped line break.
+fn last_field_name(text: &str) -> &str {
+    // How far back to look. Adjacent separators leave empty pieces, which count too.
+    const MAX_PIECES: usize = 8;
     text.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .take(8)
+        .take(MAX_PIECES)
         .find(|word| word.len() > 1 && !word.contains(|c: char| c.is_ascii_digit()))
         .unwrap_or("")
 }
@@ -219,6 +231,8 @@ fn last_name(text: &str) -> &str {
 /// The values of custom headers, such as `X-Partner: VALUE`. They come from a provider's
 /// configuration, and a plan does not show whether that is sensitive.
 fn custom_headers(line: &str) -> impl Iterator<Item = &str> {
+    // Group 1 is the name. The value, of six characters or more, is group 2 if it is quoted and
+    // otherwise group 3.
     let header =
         pattern!(r#"(?:^|[ "])(X-[-0-9A-Za-z]+)(?:=|: |":")(?:"([^"\\]{6,})|([^\s"\\]{6,}))"#);
     let well_known = pattern!(concat!(
@@ -231,12 +245,14 @@ fn custom_headers(line: &str) -> impl Iterator<Item = &str> {
         .filter_map(|found| Some(found.get(2).or(found.get(3))?.as_str()))
 }
 
+/// The secret's text, if it is distinctive enough to be replaced wherever else it occurs.
 fn distinctive(Secret { hit, value }: Secret<'_>) -> Option<String> {
     hit.distinctive(&value).map(str::to_owned)
 }
 
-/// Whether a string looks like a random token. It must have digits and both cases, which leaves out
-/// the hexadecimal ids and checksums that fill a log.
+/// Whether a string looks like a random token. It must have both cases, which leaves out the
+/// hexadecimal ids and checksums that fill a log. It must also have two digits or more, which
+/// leaves out a long name such as `PutS3BucketLifecycleConfiguration`.
 fn is_random(run: &str) -> bool {
     let digits = run.bytes().filter(u8::is_ascii_digit).count();
     digits >= 2

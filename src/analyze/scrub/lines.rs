@@ -36,6 +36,7 @@ pub(super) fn secrets<'a>(redactor: &'a Redactor, line: &str) -> Vec<Secret<'a>>
 fn parts(line: &str) -> Vec<Range<usize>> {
     let mut starts = vec![0];
     if line.contains("{\"format_version\":") {
+        // Strings are matched only so that a brace inside a string is passed over.
         let strings_and_braces = pattern!(r#""(?:[^"\\]|\\.)*"|\}"#).find_iter(line);
         let braces = strings_and_braces.filter(|found| found.as_str() == "}");
         starts.extend(braces.map(|brace| brace.end()));
@@ -48,50 +49,59 @@ fn parts(line: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// Whether text is nothing but the pseudonyms of secrets, which an earlier `scrub` wrote.
+/// Whether `text` is empty, or holds only punctuation and the pseudonyms that an earlier `scrub`
+/// wrote for secrets. The pseudonym of a number is `9990` and eight more digits.
 pub(super) fn is_scrubbed(text: &str) -> bool {
     text.is_empty()
         || pattern!(r"^(?:[^0-9A-Za-z]*(?:REDACTED_[0-9A-F]{8}|9990[0-9]{8}))+[^0-9A-Za-z]*$")
             .is_match(text)
 }
 
+/// The secrets in `text` and in the strings that it quotes. `depth` is how many layers of quoting
+/// have been undone to get `text`.
 fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>> {
     let hits = redactor.find(text);
-    let has_escapes = text.contains('\\') && depth < MAX_QUOTING_DEPTH;
-    if hits.is_empty() && !has_escapes {
+    let may_unescape = text.contains('\\') && depth < MAX_QUOTING_DEPTH;
+    if hits.is_empty() && !may_unescape {
         return Vec::new();
     }
     let quoted = pattern!(r#""(?:[^"\\\n]|\\.)*""#).find_iter(text);
+    // The content of each string, without its quotes.
     let strings: Vec<_> = quoted
         .map(|string| string.start() + 1..string.end() - 1)
         .collect();
-    let is_escaped = |string: &Range<usize>| has_escapes && text[string.clone()].contains('\\');
+    let is_escaped = |string: &Range<usize>| may_unescape && text[string.clone()].contains('\\');
     let mut found = Vec::new();
     for hit in hits {
         let mut span = hit.span.clone();
         let rule = hit.rule;
-        let around = strings.get(strings.partition_point(|string| string.end < span.start));
-        let around = around.filter(|string| string.start <= span.start);
-        match around {
-            // A string with escapes is unescaped and searched again below, so skip this hit.
-            Some(string)
-                if is_escaped(string)
-                    && (string.start < span.start || span.end < string.end - 1) =>
-            {
-                continue;
+        // The string in which the hit starts, if any.
+        let enclosing = strings
+            .get(strings.partition_point(|string| string.end < span.start))
+            .filter(|string| string.start <= span.start);
+        if let Some(string) = enclosing {
+            if is_escaped(string) {
+                // The string is unescaped and searched again below, so a hit on a part of it is
+                // skipped. A hit that lacks only the last byte counts as the whole string.
+                let is_partial = string.start < span.start || span.end < string.end - 1;
+                if is_partial {
+                    continue;
+                }
+                span.end = string.end;
+            } else if string.end < span.end && !hit.is_precaution() {
+                // A secret ends at the closing quote. A precaution is not cut short, since it hides
+                // a whole place where a secret might be, such as a `-var` value.
+                span.end = string.end;
             }
-            Some(string) if is_escaped(string) || string.end < span.end && !hit.is_precaution() => {
-                span.end = string.end
-            }
-            _ => {}
         }
-        // A colour code or a carriage return after a value is no part of it.
+        // A value on one line ends at a colour code or a carriage return. A value of several lines
+        // may have those inside it, and is left whole.
         if !text[span.clone()].contains('\n') {
             span.end = text[span.clone()]
                 .find(['\x1b', '\r'])
                 .map_or(span.end, |end| span.start + end);
         }
-        let value = if around.is_some() {
+        let value = if enclosing.is_some() {
             unescaped(&text[span.clone()]).0
         } else {
             text[span.clone()].to_owned()
@@ -119,7 +129,9 @@ fn unescaped(quoted: &str) -> (String, Vec<u32>) {
     let mut offsets = Vec::with_capacity(quoted.len() + 1);
     let mut at = 0;
     while let Some(first) = quoted[at..].chars().next() {
-        let coded = || char::from_u32(u32::from_str_radix(quoted.get(at + 2..at + 6)?, 16).ok()?);
+        // The character that the six bytes of a `\uXXXX` stand for.
+        let unicode_escape =
+            || char::from_u32(u32::from_str_radix(quoted.get(at + 2..at + 6)?, 16).ok()?);
         let escaped = if first == '\\' {
             quoted.as_bytes().get(at + 1)
         } else {
@@ -129,7 +141,7 @@ fn unescaped(quoted: &str) -> (String, Vec<u32>) {
             Some(b'n') => ('\n', 2),
             Some(b'r') => ('\r', 2),
             Some(b't') => ('\t', 2),
-            Some(b'u') => coded().map_or((first, 1), |character| (character, 6)),
+            Some(b'u') => unicode_escape().map_or((first, 1), |character| (character, 6)),
             Some(&plain @ (b'"' | b'\\' | b'/')) => (char::from(plain), 2),
             _ => (first, first.len_utf8()),
         };
@@ -142,18 +154,22 @@ fn unescaped(quoted: &str) -> (String, Vec<u32>) {
 }
 
 /// The base64 lines of each PEM private key that is printed over several lines.
-pub(super) fn key_lines(text: &str) -> Vec<&str> {
+pub(super) fn private_key_lines(text: &str) -> Vec<&str> {
     const MAX_LINES: usize = 200;
+    // Room for the start of a header, such as `-----BEGIN ENCRYPTED `.
+    const MAX_HEADER_START_LEN: usize = 24;
     let mut found = Vec::new();
+    // The offset up to which keys have been read.
     let mut done = 0;
     for start in memchr::memmem::find_iter(text.as_bytes(), "PRIVATE KEY") {
-        let before = &text.as_bytes()[start.saturating_sub(24)..start];
+        let before = &text.as_bytes()[start.saturating_sub(MAX_HEADER_START_LEN)..start];
         if start < done || memchr::memmem::find(before, b"-----BEGIN").is_none() {
             continue;
         }
         let mut lines = text[start..].split_inclusive('\n');
         let first = lines.next().unwrap_or("");
         done = start + first.len();
+        // This key is all on one line.
         if first.contains("-----END") {
             continue;
         }
@@ -162,6 +178,7 @@ pub(super) fn key_lines(text: &str) -> Vec<&str> {
             .take_while(|line| !line.contains("-----END"))
             .collect();
         done += body.iter().map(|line| line.len()).sum::<usize>();
+        // A full line of a key has 64 characters or more, and may follow a log prefix.
         for line in &body {
             found.extend(
                 pattern!("[+/0-9A-Za-z]{60,}=*")
@@ -169,7 +186,9 @@ pub(super) fn key_lines(text: &str) -> Vec<&str> {
                     .map(|run| run.as_str()),
             );
         }
-        // The last line of a key can be too short for that pattern.
+        // The last line of a key can be too short for that pattern. It is known to be the last only
+        // if `body` stopped at `-----END`, and not at `MAX_LINES` or the end of the text. Terraform
+        // may have appended `: timestamp=…` to it.
         let has_end_line = body.len() < MAX_LINES && done < text.len();
         if has_end_line
             && let Some(last) = body.last()

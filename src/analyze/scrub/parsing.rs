@@ -32,33 +32,36 @@ impl FileParser {
         }
     }
 
-    pub(super) fn block(&mut self, first: LineNumber, block: &[u8]) -> Result<()> {
+    /// Takes the next block of whole lines. Lines are numbered from 1.
+    pub(super) fn block(&mut self, first_line: LineNumber, block: &[u8]) -> Result<()> {
         let text = encoding_rs::UTF_8.decode_without_bom_handling(block).0;
         container::refuse_mixed_encodings(block, &text)?;
-        if first == 1 && is_document(&text) {
+        if first_line == 1 && is_document(&text) {
             self.document = Some(String::new());
         }
         if let Some(document) = &mut self.document {
+            // A plan's JSON is held in memory, and has the same size limit as a snapshot.
             if document.len() > SNAPSHOT_BYTES {
                 return Err(LimitExceeded::Snapshot.into());
             }
             document.push_str(&text);
         }
-        Ok(self.log.block(first, &text)?)
+        Ok(self.log.block(first_line, &text)?)
     }
 
     /// Returns the text parsed as a log and, if it is a plan's JSON, as a plan too. A state's JSON
     /// is not a plan, but parsing it as a log still finds what it marks as sensitive.
     pub(super) fn finish(self) -> Result<Vec<ParsedLog>> {
-        // Sensitivity marks come after their values, so a truncated document may have lost some.
+        // Refuse JSON that is incomplete. Sensitivity marks come after their values, so a truncated
+        // document may hold a secret without its mark.
         if let Some(text) = &self.document {
+            // The wrapper of GitHub Actions prints a `[command]` line before the JSON.
             let json = &text[text.find('{').unwrap_or(0)..];
             IgnoredAny::deserialize(&mut serde_json::Deserializer::from_str(json))
                 .context("its JSON is cut off or damaged; run `terraform show -json` again")?;
         }
-        let log = self
-            .log
-            .finish_any_text(BTreeSet::new(), &Tally::default())?;
+        let known_damage = BTreeSet::new();
+        let log = self.log.finish_any_text(known_damage, &Tally::default())?;
         let plan = self
             .document
             .and_then(|text| ParsedLog::of_plan(&text).ok());
@@ -73,9 +76,11 @@ pub(super) fn difference(
     copy: impl Read + Seek,
 ) -> Result<Option<String>> {
     let mut copied = Vec::new();
-    container::read(copy, &mut |file, _| {
+    container::read(copy, &mut |file, _copy| {
         let mut parser = FileParser::new();
-        Blocks::default().read(file, &mut |first, block| parser.block(first, block))?;
+        Blocks::default().read(file, &mut |first_line, block| {
+            parser.block(first_line, block)
+        })?;
         copied.extend(parser.finish()?.iter().flat_map(ParsedLog::fingerprints));
         Ok(())
     })?;

@@ -16,7 +16,8 @@ use crate::model::redact::SCRUBBED;
 use crate::model::text::token::{self, is_opaque};
 use crate::model::text::{is_number, pattern};
 
-/// How the pseudonym of a presumed secret starts.
+/// How the pseudonym of a presumed secret starts. A presumed secret is a value that may be
+/// sensitive, and that nothing in the log shows to be public.
 const ANONYMOUS: &str = "anon";
 
 /// After this many collisions, a word's pseudonym is made one character longer.
@@ -27,6 +28,7 @@ pub(super) struct Pseudonyms {
     /// The pseudonym of each word, keyed in lower case. So a company's name gets the same one in a
     /// host name, an e-mail address and a resource's name.
     words: HashMap<String, String>,
+    /// The values of `words`.
     taken: HashSet<String>,
     /// A cache from identifier to pseudonym, since one address can occur on thousands of lines.
     by_identifier: HashMap<String, String>,
@@ -34,7 +36,8 @@ pub(super) struct Pseudonyms {
     pub used: BTreeMap<String, String>,
 }
 
-/// Whether a value contains a pseudonym, which means that its log has been scrubbed already.
+/// Whether a value contains a pseudonym, which means that its log has been scrubbed already. The
+/// pattern lists the forms that `of_presumed`, `of_random_word` and `of_secret` write.
 pub(super) fn holds_pseudonym(value: &str) -> bool {
     pattern!(concat!(
         r"(?-u:\b)(?:anon(?:[a-z]{8}|(?:[0-9][a-z]){6})|9990[0-9]{8}|00000000-[-0-9a-f]{27})(?-u:\b)",
@@ -58,11 +61,11 @@ impl Pseudonyms {
     /// a name. A number becomes another number. Equal secrets get equal pseudonyms, so that a
     /// comparison still sees whether one changed.
     pub(super) fn of_secret(&self, secret: &str, is_in_name: bool) -> String {
-        let [a, b, c, d, ..] = self.digest(secret, 0);
-        let tag = u32::from_le_bytes([a, b, c, d]);
         if is_number(secret) {
-            format!("9990{:08}", tag % 100_000_000)
-        } else if is_in_name {
+            return self.of_number(secret);
+        }
+        let tag = self.tag(secret);
+        if is_in_name {
             format!("{SCRUBBED}{tag:08X}")
         } else {
             // With the `$`, secret scanners take this for a variable and not for a credential.
@@ -70,13 +73,26 @@ impl Pseudonyms {
         }
     }
 
+    /// The pseudonym of a number: `9990`, by which it is recognised later, and eight more digits.
+    fn of_number(&self, number: &str) -> String {
+        format!("9990{:08}", self.tag(number) % 100_000_000)
+    }
+
+    fn tag(&self, secret: &str) -> u32 {
+        let [a, b, c, d, ..] = self.digest(secret, 0);
+        u32::from_le_bytes([a, b, c, d])
+    }
+
     /// The pseudonym of a presumed secret. Reports treat it like any other value, so its generated
     /// parts must still look generated. Ids, instance keys and times are kept, and a random word
     /// becomes another random word, the same one everywhere.
     pub(super) fn of_presumed(&self, value: &str, public_words: &BTreeSet<String>) -> String {
         if is_number(value) {
-            return self.of_secret(value, false);
+            return self.of_number(value);
         }
+
+        // Move the generated parts into `generated`. `rest` is the value with a NUL in place of
+        // each of them.
         let time = pattern!(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[.0-9]{2,12}Z");
         let mut generated: Vec<_> = time
             .find_iter(value)
@@ -87,7 +103,8 @@ impl Pseudonyms {
         let mut copied = 0;
         for span in token::spans(&value) {
             let word = &value[span.clone()];
-            // The plugin SDK ends a generated name with 26 digits, of which the first are the time.
+            // The plugin SDK ends a generated name with 18 digits of time and a hexadecimal
+            // counter.
             let is_unique_suffix = pattern!("^20[0-9]{16}[0-9a-f]{8}$").is_match(word);
             if public_words.contains(word) || is_unique_suffix {
                 generated.push(word.to_owned());
@@ -100,9 +117,13 @@ impl Pseudonyms {
             copied = span.end;
         }
         rest.push_str(&value[copied..]);
+
+        // The value is one generated part and nothing else.
         if let ("\0", [only]) = (rest.as_str(), generated.as_slice()) {
             return only.clone();
         }
+
+        // Otherwise the result is `anon`, eight letters for `rest`, and the generated parts.
         let letters = self
             .digest(&rest, 0)
             .map(|byte| char::from(b'a' + byte % 26));
@@ -117,14 +138,16 @@ impl Pseudonyms {
     /// The pseudonym of a random-looking word. A UUID stays a UUID, and a number a number.
     fn of_random_word(&self, word: &str) -> String {
         if is_number(word) {
-            return self.of_secret(word, false);
+            return self.of_number(word);
         }
         let digest = self.digest(word, 0);
-        if word.contains('-') {
+        let is_uuid = word.contains('-');
+        if is_uuid {
             let hex: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
             let groups = ["00000000", &hex[..4], &hex[4..8], &hex[8..12], &hex[12..24]];
             return groups.join("-");
         }
+        // Each byte gives a digit and a letter, as in `anon3k7a0x9c1m4e`.
         let pairs = digest[..6]
             .iter()
             .flat_map(|byte| [b'0' + byte % 10, b'a' + byte / 10]);
@@ -136,6 +159,7 @@ impl Pseudonyms {
         if let Some(known) = self.by_identifier.get(text) {
             return known.clone();
         }
+        // An IP address may be written with dashes, as in the host name `ip-10-1-2-3`.
         let pseudonym = match text.replace('-', ".").parse() {
             Ok(address) if kind == IdentifierKind::Address && text.contains('-') => {
                 self.of_address(address).replace('.', "-")
@@ -157,7 +181,7 @@ impl Pseudonyms {
     /// private range, and addresses that share a /16 or a /24 network still do.
     fn of_private_address(&self, address: Ipv4Addr) -> Option<Ipv4Addr> {
         let [first, second, third, last] = address.octets();
-        let seconds = match (first, second) {
+        let second_range = match (first, second) {
             (10, _) => 0..=255,
             (172, 16..=31) => 16..=31,
             (192, 168) => 168..=168,
@@ -167,14 +191,15 @@ impl Pseudonyms {
         let network = format!("{first}.{second}");
         Some(Ipv4Addr::new(
             first,
-            self.shuffled(second, seconds, &first.to_string()),
+            self.shuffled(second, second_range, &first.to_string()),
             self.shuffled(third, 1..=255, &network),
             self.shuffled(last, 1..=254, &format!("{network}.{third}")),
         ))
     }
 
     /// Maps a number to the next one in a secret ordering of `range`, so no two map to the same. A
-    /// number outside the range, such as the 0 that ends a network's address, is kept.
+    /// number outside the range, such as the 0 that ends a network's address, is kept. Each
+    /// `network` has an ordering of its own.
     fn shuffled(&self, number: u8, range: RangeInclusive<u8>, network: &str) -> u8 {
         let mut order = Vec::from_iter(range);
         order.sort_by_cached_key(|other| self.digest(network, usize::from(*other)));
@@ -196,6 +221,7 @@ impl Pseudonyms {
         match address {
             IpAddr::V4(old) => format!(
                 "{}.{b}.{c}.{}",
+                // From 240 to 254, which avoids the broadcast address.
                 240 + a % 15,
                 if old.octets()[3] == 0 { 0 } else { d.max(1) }
             ),
@@ -219,23 +245,24 @@ impl Pseudonyms {
     /// The pseudonym of a word. Letters become letters of the same case, and digits become digits.
     /// No two words get the same pseudonym.
     fn of_word(&mut self, word: &str) -> String {
+        // A URL escape, such as the `%40` for `@`, is punctuation and is kept.
         if word.starts_with('%') {
             return word.to_owned();
         }
-        let plain = word.to_lowercase();
-        if !self.words.contains_key(&plain) {
-            let mut tries = (0..).map(|attempt| self.shaped_like(&plain, attempt));
+        let lower = word.to_lowercase();
+        if !self.words.contains_key(&lower) {
+            let mut tries = (0..).map(|attempt| self.shaped_like(&lower, attempt));
             let free = tries
-                .find(|new| *new != plain && !self.taken.contains(new))
+                .find(|new| *new != lower && !self.taken.contains(new))
                 .unwrap_or_default();
             self.taken.insert(free.clone());
-            self.words.insert(plain.clone(), free);
+            self.words.insert(lower.clone(), free);
         }
         let cases = word
             .chars()
             .map(char::is_uppercase)
             .chain(std::iter::repeat(false));
-        self.words[&plain]
+        self.words[&lower]
             .chars()
             .zip(cases)
             .map(|(c, is_upper)| if is_upper { c.to_ascii_uppercase() } else { c })
@@ -244,12 +271,12 @@ impl Pseudonyms {
 
     /// A random word with digits where `word` has digits. A hexadecimal word stays hexadecimal.
     fn shaped_like(&self, word: &str, attempt: usize) -> String {
-        let letters = if word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            6
-        } else {
-            26
-        };
-        let random = (0..).flat_map(|round| self.digest(word, attempt << 16 | round));
+        // A shorter word, such as `db`, may well be hexadecimal by chance.
+        const MIN_HEX_LEN: usize = 4;
+        let is_hex = word.len() >= MIN_HEX_LEN && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let alphabet_len = if is_hex { 6 } else { 26 };
+        // An endless supply of bytes, different for each attempt.
+        let random = (0..).flat_map(|round| self.digest(word, (attempt << 16) | round));
         let shape = word
             .chars()
             .cycle()
@@ -258,7 +285,7 @@ impl Pseudonyms {
             // A JSON number cannot start with 0.
             '0'..='9' if at == 0 => b'1' + random % 9,
             '0'..='9' => b'0' + random % 10,
-            _ => b'a' + random % letters,
+            _ => b'a' + random % alphabet_len,
         };
         shape
             .zip(random)
@@ -268,6 +295,7 @@ impl Pseudonyms {
             .collect()
     }
 
+    /// A keyed hash of `text`. Each `round` gives an unrelated hash of the same text.
     fn digest(&self, text: &str, round: usize) -> [u8; 32] {
         Sha256::new()
             .chain_update(self.key)

@@ -20,8 +20,10 @@ use crate::parse::mask::UserRules;
 
 pub(crate) struct SecondPass<'a> {
     finder: Finder<'a>,
+    /// Ids and instance keys that a pseudonym keeps from the value that it replaces.
     public_words: &'a BTreeSet<String>,
     pseudonyms: Pseudonyms,
+    /// How often each kind of private text was replaced, and where first.
     replaced: BTreeMap<Private<'a>, Replaced>,
     result: Scrubbed,
 }
@@ -38,24 +40,24 @@ impl<'a> SecondPass<'a> {
     /// `key` must be random and must not be kept, since it would let guesses at a secret be tested.
     pub(crate) fn new(learned: &'a Learned, user_rules: &UserRules, key: [u8; 32]) -> Result<Self> {
         let Learned {
-            rules,
+            redactor,
             knowledge,
             presumed,
         } = learned;
         Ok(SecondPass {
-            finder: Finder::new(knowledge, presumed.as_ref(), rules, user_rules)?,
+            finder: Finder::new(knowledge, presumed.as_ref(), redactor, user_rules)?,
             public_words: &knowledge.secrets.public_words,
             pseudonyms: Pseudonyms::new(key),
             replaced: BTreeMap::new(),
             result: Scrubbed {
-                is_overfull: knowledge.is_full,
+                is_overfull: knowledge.has_too_many_secrets,
                 ..Scrubbed::default()
             },
         })
     }
 
     /// Writes the copy of a log, or with no `copy` only counts what would be replaced. `log` must
-    /// give the same bytes as in the first pass. `name` stands for it in the result.
+    /// give the same bytes as in the first pass. `name` is what the result calls the log.
     pub(crate) fn copy(
         &mut self,
         name: &str,
@@ -99,7 +101,8 @@ impl<'a> SecondPass<'a> {
     }
 
     fn count(&mut self, name: &str, edit: &SpanEdit<'a>) {
-        // All presumed secrets are counted together.
+        // A presumed secret is a value that nothing shows to be public. The value is dropped from
+        // the key, so that all presumed secrets are counted together.
         let key = match edit.what {
             Private::Presumed(_) => Private::Presumed(""),
             other => other,
@@ -113,8 +116,8 @@ impl<'a> SecondPass<'a> {
         replaced.count += 1;
     }
 
-    /// The window's `range`, with the edits applied. The rest is copied from its bytes and not from
-    /// its text, which preserves any invalid UTF-8.
+    /// The window's `range`, with the edits applied. What lies between the edits is copied from
+    /// `window.bytes` and not from `window.text`, which preserves any invalid UTF-8.
     fn edited(&mut self, window: &Window<'_>, edits: &[SpanEdit<'_>]) -> Vec<u8> {
         let Range {
             start: mut copied,
@@ -125,6 +128,7 @@ impl<'a> SecondPass<'a> {
             let old = &window.text[span.clone()];
             let new = match what {
                 Private::Secret(_) => {
+                    // After `.` or `_`, the secret is part of a longer name, as in `user_SECRET`.
                     let is_in_name = window.text[..span.start].ends_with(['.', '_']);
                     self.pseudonyms.of_secret(old, is_in_name)
                 }
@@ -148,6 +152,7 @@ impl<'a> SecondPass<'a> {
         let mut groups = IndexMap::new();
         for (text, StringPlace { line, word }) in remaining {
             let group = groups.entry(word).or_insert_with(|| RemainingStrings {
+                // The word before the string may itself be a secret, which must not be shown.
                 after: if self.finder.is_known(word) {
                     String::new()
                 } else {
@@ -169,11 +174,13 @@ impl FileEditor for LogEditor<'_, '_> {
         let edits: Vec<_> = identifiers
             .map(|(span, what)| SpanEdit {
                 span,
+                // A file name is on no line. These edits are not counted, so this is unused.
                 line: 0,
                 what,
             })
             .collect();
-        let window = Window::new(name.as_bytes(), 0..name.len(), 1);
+        let first_line = 1;
+        let window = Window::new(name.as_bytes(), 0..name.len(), first_line);
         String::from_utf8_lossy(&self.pass.edited(&window, &edits)).into_owned()
     }
 
@@ -182,7 +189,8 @@ impl FileEditor for LogEditor<'_, '_> {
             .surveys
             .next()
             .context("it changed while it was being read")?;
-        windows::each(file, finder::MARGIN, &mut |_, _| Ok(()), &mut |window| {
+        let ignore_block = &mut |_, _: &[u8]| Ok(());
+        windows::each(file, finder::MARGIN, ignore_block, &mut |window| {
             let edits = self.pass.finder.edits(window, survey);
             for edit in &edits {
                 self.pass.count(self.name, edit);

@@ -12,14 +12,14 @@ use foldhash::quality::RandomState;
 /// log.
 const SLOTS: usize = 1 << 18;
 
-pub(super) struct Seen {
+pub(super) struct HarmlessLines {
     hasher: RandomState,
     slots: Vec<AtomicU64>,
 }
 
-impl Default for Seen {
+impl Default for HarmlessLines {
     fn default() -> Self {
-        Seen {
+        HarmlessLines {
             hasher: RandomState::default(),
             slots: std::iter::repeat_with(AtomicU64::default)
                 .take(SLOTS)
@@ -28,28 +28,36 @@ impl Default for Seen {
     }
 }
 
-impl Seen {
-    /// Calls `is_harmless` to search the line, unless the cache shows that it returned true for an
-    /// equivalent line.
-    pub(super) fn search(&self, line: &str, is_harmless: impl FnOnce() -> bool) {
-        let hash = self.hash(crate::parse::record::after_time(line)) | 1 << 63;
+impl HarmlessLines {
+    /// Calls `search`, which searches `line` and returns whether it is harmless. The call is
+    /// skipped if an equivalent line is known to be harmless.
+    pub(super) fn search_unless_known(&self, line: &str, search: impl FnOnce() -> bool) {
+        // An empty slot holds 0. Setting the top bit keeps any hash from being equal to that.
+        let hash = self.hash(crate::parse::record::after_time(line)) | (1 << 63);
         let slot = &self.slots[hash as usize % SLOTS];
-        if slot.load(Relaxed) != hash && is_harmless() {
+        if slot.load(Relaxed) == hash {
+            return;
+        }
+        let is_harmless = search();
+        if is_harmless {
             slot.store(hash, Relaxed);
         }
     }
 
     /// Hashes a line so that repeats match. The plugin SDK ends a record with its `tf_` and `@`
-    /// fields in any order, so their order is ignored. So are `tf_req_id` and `timestamp`, which
-    /// hold nothing private.
+    /// fields in any order, so their order is ignored. The fields `tf_req_id` and `timestamp` are
+    /// left out altogether, provided that their values look like an id or a time.
     fn hash(&self, mut message: &str) -> u64 {
+        let is_id_or_time = |value: &str| {
+            value
+                .bytes()
+                .all(|byte| byte.is_ascii_hexdigit() || b"-:.+TZ\"".contains(&byte))
+        };
+        // A sum of the fields' hashes is the same in any order.
         let mut fields = 0_u64;
         while let Some((rest, field)) = message.rsplit_once(' ') {
             match field.split_once('=') {
-                Some(("tf_req_id" | "timestamp", value))
-                    if value
-                        .bytes()
-                        .all(|byte| byte.is_ascii_hexdigit() || b"-:.+TZ\"".contains(&byte)) => {}
+                Some(("tf_req_id" | "timestamp", value)) if is_id_or_time(value) => {}
                 Some((name, _)) if name.starts_with("tf_") || name.starts_with('@') => {
                     fields = fields.wrapping_add(self.hasher.hash_one(field))
                 }
@@ -67,10 +75,10 @@ mod tests {
 
     #[test]
     fn only_a_line_that_says_the_same_is_passed_over() {
-        let seen = Seen::default();
+        let cache = HarmlessLines::default();
         let is_searched = |line: &str| {
             let mut is_searched = false;
-            seen.search(&format!("2024-05-01T10:00:00.123Z [TRACE] {line}"), || {
+            cache.search_unless_known(&format!("2024-05-01T10:00:00.123Z [TRACE] {line}"), || {
                 is_searched = true;
                 true
             });

@@ -37,16 +37,25 @@ fn in_json(text: &str) -> Result<Vec<String>> {
         bail!("the state is encrypted; pass the output of `tofu state pull`");
     }
     let mut found = Vec::new();
-    if document.get("terraform_version").is_none() {
+    let is_state_or_plan = document.get("terraform_version").is_some();
+    if !is_state_or_plan {
+        // Other JSON, such as a `.tfvars.json` file, does not say what is sensitive. All of its
+        // strings count.
         strings(&document, &mut found);
         return Ok(found);
     }
-    if document.get("planned_values").is_some() {
+    let is_plan = document.get("planned_values").is_some();
+    if is_plan {
         found.extend(ParsedLog::of_plan(text)?.secrets.known);
     }
     let document = Tree::from(document);
     found.extend(marked_values(&document));
-    found.extend(secret_values(&document, &[]).into_iter().map(str::to_owned));
+    let extra_secret_fields = [];
+    found.extend(
+        secret_values(&document, &extra_secret_fields)
+            .into_iter()
+            .map(str::to_owned),
+    );
     Ok(found)
 }
 
@@ -57,7 +66,8 @@ fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
     if let Ok(body) = &body {
         found.visit_body(body);
         // A `.env` line such as `LICENCE=word` also parses as HCL, but there `word` is a variable
-        // and not a string, so it would be missed.
+        // and not a string, so it would be missed. The HCL values are enough only if nothing
+        // suggests a `.env` file.
         let is_named_env = path
             .file_name()
             .is_some_and(|name| name.to_string_lossy().split('.').any(|part| part == "env"));
@@ -77,6 +87,7 @@ fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
     }
 }
 
+/// Whether no value is what an unquoted `.env` value can parse as: `word`, `a.b`, `a+b` or `a?b:c`.
 fn has_only_constants(body: &Body) -> bool {
     body.attributes().all(|attribute| {
         !matches!(
@@ -94,6 +105,7 @@ fn has_only_constants(body: &Body) -> bool {
 /// Tools disagree about quotes and comments in such a file, so an unquoted value counts both as it
 /// is written and as a shell reads it.
 fn in_dotenv(text: &str) -> Option<Vec<String>> {
+    // A comment or an assignment. Group 1 is the value, which can span lines if it is quoted.
     let line = pattern!(
         r#"(?m)^[ \t]*(?:#.*|(?:export +)?[A-Za-z_][-.0-9A-Za-z_]*[ \t]*=[ \t]*((?:"(?:[^"\\]|\\.)*"|'[^']*')?.*))"#
     );

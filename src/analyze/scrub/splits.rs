@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use foldhash::HashMap;
 
+/// Only secrets of a length between these two are looked for.
 const MIN_SECRET_LEN: usize = 8;
 const MAX_SECRET_LEN: usize = 4 << 10;
 
@@ -17,8 +18,10 @@ const MAX_SECRET_LEN: usize = 4 << 10;
 const TAIL_LEN: usize = 3;
 
 pub(super) struct Splits {
+    /// Each secret as it is, and in base64.
     secrets: Vec<String>,
-    /// For each sequence of `TAIL_LEN` bytes, the prefixes of secrets that end in it.
+    /// For each sequence of `TAIL_LEN` bytes, the prefixes that end in that sequence. A prefix is
+    /// the part of a secret that would come before a line break.
     prefixes: HashMap<[u8; TAIL_LEN], Vec<SecretPrefix>>,
 }
 
@@ -83,16 +86,22 @@ fn follow(text: &str, mut start: usize, mut rest: &str) -> Option<Vec<Range<usiz
         let whole = text[start..].split_inclusive('\n').next()?;
         let line = whole.trim_end();
         rest = rest.trim_start();
+
+        // The secret may end in this line. Its last piece must not start in the middle of a word.
         let opens_word = |at: &usize| !line[..*at].ends_with(|c: char| c.is_ascii_alphanumeric());
         if let Some(at) = line.match_indices(rest).map(|(at, _)| at).find(opens_word) {
             pieces.push(start + at..start + at + rest.len());
             return Some(pieces);
         }
-        let middle = (MIN_SECRET_LEN..rest.len().min(line.len() + 1))
+
+        // Otherwise the line must end with a middle piece of the secret. Take the longest that fits
+        // in the line and leaves some of `rest` for the next line.
+        let fitting_lengths = MIN_SECRET_LEN..rest.len().min(line.len() + 1);
+        let middle_len = fitting_lengths
             .rev()
-            .find(|end| rest.get(..*end).is_some_and(|it| line.ends_with(it)))?;
-        pieces.push(start + line.len() - middle..start + line.len());
+            .find(|len| rest.get(..*len).is_some_and(|piece| line.ends_with(piece)))?;
+        pieces.push(start + line.len() - middle_len..start + line.len());
         start += whole.len();
-        rest = &rest[middle..];
+        rest = &rest[middle_len..];
     }
 }

@@ -12,6 +12,7 @@ use anyhow::Result;
 use crate::model::LineNumber;
 use crate::parse::input::Blocks;
 
+/// The least size of a window's `range`, except in the last window of a file.
 const WINDOW_BYTES: usize = 4 << 20;
 
 pub(super) struct Window<'a> {
@@ -42,18 +43,20 @@ pub(super) fn each(
     take: &mut dyn FnMut(&Window<'_>) -> Result<()>,
 ) -> Result<()> {
     let mut bytes = Vec::new();
+    // Where the next window's `range` starts in `bytes`. What comes before is overlap.
     let mut start = 0;
     let mut first_line = 1;
     Blocks::default().read(file, &mut |first, block| {
         take_block(first, block)?;
         bytes.extend_from_slice(block);
+        // Hold back the last `margin` bytes, as the overlap after the range.
         let end = line_start(&bytes, bytes.len().saturating_sub(margin));
         if end >= start + WINDOW_BYTES {
             take(&Window::new(&bytes, start..end, first_line))?;
             first_line += count_lines(&bytes[start..end]);
-            let kept = line_start(&bytes, end.saturating_sub(margin));
-            bytes.drain(..kept);
-            start = end - kept;
+            let overlap_start = line_start(&bytes, end.saturating_sub(margin));
+            bytes.drain(..overlap_start);
+            start = end - overlap_start;
         }
         Ok(())
     })?;
@@ -92,12 +95,13 @@ pub(super) fn count_lines(bytes: &[u8]) -> LineNumber {
     memchr::memchr_iter(b'\n', bytes).count() as LineNumber
 }
 
+/// The start of the line that holds the offset `at`.
 fn line_start(bytes: &[u8], at: usize) -> usize {
     memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1)
 }
 
 fn as_text(bytes: &[u8]) -> Cow<'_, str> {
-    let filled = || {
+    let with_question_marks = || {
         bytes
             .utf8_chunks()
             .map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len()))
@@ -106,5 +110,5 @@ fn as_text(bytes: &[u8]) -> Cow<'_, str> {
     };
     encoding_rs::UTF_8
         .decode_without_bom_handling_and_without_replacement(bytes)
-        .unwrap_or_else(filled)
+        .unwrap_or_else(with_question_marks)
 }
