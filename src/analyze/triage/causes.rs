@@ -13,16 +13,18 @@ use crate::model::text::{is_number, words};
 use crate::model::{Address, Failure, Finding};
 
 pub(crate) struct Cause<'a> {
+    /// The command that failed.
     pub job: &'a CommandKey,
     pub runs: Vec<FailedRun<'a>>,
     /// The instances that failed, and how often.
     pub vertices: BTreeMap<&'a Address, usize>,
+    /// The failure that stands for all: the first with a `detail`, or else the very first.
     pub failure: &'a Failure,
     /// The words of the error's detail, as `stable_words` gives them.
     detail: Vec<&'a str>,
 }
 
-/// A run, and its first finding of some cause.
+/// A run that failed from a given cause, and the first of its findings that has this cause.
 #[derive(Clone, Copy)]
 pub(crate) struct FailedRun<'a> {
     pub run: &'a Digest,
@@ -34,6 +36,7 @@ pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
     // The causes in one list differ only in the error's detail.
     let mut causes: IndexMap<_, Vec<Cause<'_>>> = IndexMap::new();
     for run in &digests.runs {
+        // A digest ends at the first command that failed.
         let Some(command) = run.commands.last() else {
             continue;
         };
@@ -79,6 +82,7 @@ fn stable_words<'a>(text: &'a Safe, failure: &Failure) -> Vec<&'a str> {
         .scope
         .vertex()
         .map_or("", |vertex| vertex.text().as_str());
+    // An instance key follows a `[`, as in `aws_subnet.a["blue"]`.
     let is_key = |word: &str| {
         address
             .split('[')
@@ -87,12 +91,14 @@ fn stable_words<'a>(text: &'a Safe, failure: &Failure) -> Vec<&'a str> {
             .any(|key| key == word)
     };
     let is_status = |word: &str| word.len() == 3 && is_number(word) && word.starts_with(['4', '5']);
+    // Masked text is written `‹like this›`.
     let outside_masks = text
         .split('‹')
         .flat_map(|part| words(part.rsplit('›').next().unwrap_or(part)));
     outside_masks
         .filter(|word| {
-            is_status(word) || !word.contains(|c: char| c.is_ascii_digit()) && !is_key(word)
+            let has_digit = word.contains(|c: char| c.is_ascii_digit());
+            is_status(word) || (!has_digit && !is_key(word))
         })
         .collect()
 }
@@ -100,6 +106,7 @@ fn stable_words<'a>(text: &'a Safe, failure: &Failure) -> Vec<&'a str> {
 impl<'a> Cause<'a> {
     /// The instance that failed most often.
     pub(crate) fn vertex(&self) -> Option<&Address> {
+        // `max_by_key` takes the last of equals, so reverse to get the first.
         self.vertices
             .iter()
             .rev()
@@ -118,6 +125,7 @@ impl<'a> Cause<'a> {
                 .is_some_and(|it| !it.detail.is_empty());
             (failed.finding.vertex() == self.vertex(), has_detail)
         };
+        // `max_by_key` takes the last of equals, so reverse to get the first.
         *self
             .runs
             .iter()
@@ -136,14 +144,16 @@ impl<'a> Cause<'a> {
             self.detail = detail;
             self.failure = failure;
         }
-        if self
+        // A run is listed once, even if several of its failures have this cause.
+        let is_listed = self
             .runs
             .last()
-            .is_none_or(|last| !std::ptr::eq(last.run, failed.run))
-        {
+            .is_some_and(|last| std::ptr::eq(last.run, failed.run));
+        if !is_listed {
             self.runs.push(failed);
         }
         if let Some(vertex) = failure.scope.vertex() {
+            // Other instances of the block that failed with the same error count too.
             let siblings = failure
                 .with_same_error
                 .iter()

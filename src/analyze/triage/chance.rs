@@ -1,9 +1,10 @@
 //! Tests whether a condition that is more common in failing runs could be so by chance.
 //!
-//! Each suspected condition gets Fisher's exact test. Since many are tried, its p-value is then
-//! replaced by the sum, over all of them, of the chance that each would do as well if runs failed
-//! at random. Like Bonferroni's correction, that bounds the chance of any false explanation, but a
-//! condition that could never reach such a p-value adds nothing.
+//! Each suspected condition gets Fisher's exact test. Many conditions are tried, so a p-value `p`
+//! is then corrected: it becomes the sum, over all conditions, of the chance that the condition
+//! would reach `p` if runs failed at random. Like Bonferroni's correction, this bounds the chance
+//! of any false explanation. Unlike in Bonferroni's, a condition that could never reach `p` adds
+//! nothing.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,7 @@ pub(super) struct Split {
     pub passing: RunCount,
     /// A hash that is equal for conditions which hold in the same runs, so that they count as one
     /// test.
-    pub pattern: u64,
+    pub runs_hash: u64,
 }
 
 /// Of the `known` runs, whose logs show whether a condition is true, it is true in `holding`.
@@ -41,9 +42,11 @@ struct Margins {
 
 /// A record of the tests made so far, which `corrected` needs.
 pub(super) struct TestCounts {
-    patterns: HashSet<u64>,
+    /// The `Split::runs_hash` of each test.
+    runs_hashes: HashSet<u64>,
     /// The number of distinct tests for each set of totals.
     counts: BTreeMap<Margins, usize>,
+    /// `ln(n!)` at index `n`, up to the number of runs.
     log_factorials: Vec<f64>,
 }
 
@@ -51,19 +54,19 @@ impl Split {
     /// Counts one run. `run` is its index, and `holds` is `None` if its log does not say.
     pub(super) fn count(&mut self, run: usize, is_failing: bool, holds: Option<bool>) {
         let Some(holds) = holds else { return };
-        let count = self.of(is_failing);
+        let count = self.count_of(is_failing);
         count.holding += usize::from(holds);
         count.known += 1;
-        self.pattern ^= hash(run, holds);
+        self.runs_hash ^= hash(run, holds);
     }
 
     /// Changes a run that was counted as false to true.
-    pub(super) fn extend_to(&mut self, run: usize, is_failing: bool) {
-        self.of(is_failing).holding += 1;
-        self.pattern ^= hash(run, false) ^ hash(run, true);
+    pub(super) fn change_to_true(&mut self, run: usize, is_failing: bool) {
+        self.count_of(is_failing).holding += 1;
+        self.runs_hash ^= hash(run, false) ^ hash(run, true);
     }
 
-    fn of(&mut self, is_failing: bool) -> &mut RunCount {
+    fn count_of(&mut self, is_failing: bool) -> &mut RunCount {
         if is_failing {
             &mut self.failing
         } else {
@@ -83,7 +86,7 @@ impl TestCounts {
             Some(*sum)
         });
         TestCounts {
-            patterns: HashSet::default(),
+            runs_hashes: HashSet::default(),
             counts: BTreeMap::new(),
             log_factorials: [0.0].into_iter().chain(sums).collect(),
         }
@@ -99,10 +102,11 @@ impl TestCounts {
             passing: passing.known,
             holding: failing.holding + passing.holding,
         };
-        if self.patterns.insert(split.pattern) {
+        if self.runs_hashes.insert(split.runs_hash) {
             *self.counts.entry(margins).or_default() += 1;
         }
-        // The condition is no more common in failing runs than in passing ones.
+        // The condition is no more common in failing runs than in passing ones. This compares the
+        // two shares `holding / known`, multiplied out.
         if failing.holding * passing.known <= passing.holding * failing.known {
             return 1.0;
         }
@@ -113,7 +117,9 @@ impl TestCounts {
 
     /// An upper bound on the chance that any of the recorded tests reaches `p` by luck.
     pub(super) fn corrected(&self, p: f64) -> f64 {
-        let reach = |margins| {
+        // The chance that one test with these margins gives `p` or less: its largest tail within
+        // `p`.
+        let chance_to_reach = |margins| {
             self.tails(margins)
                 .map(|(_, tail)| tail)
                 .take_while(|tail| *tail <= p * ROUNDING)
@@ -121,14 +127,15 @@ impl TestCounts {
         };
         self.counts
             .iter()
-            .map(|(margins, count)| reach(*margins).unwrap_or(0.0) * *count as f64)
+            .map(|(margins, count)| chance_to_reach(*margins).unwrap_or(0.0) * *count as f64)
             .sum::<f64>()
             .max(p)
             .min(1.0)
     }
 
+    /// The number of distinct tests.
     pub(super) fn len(&self) -> usize {
-        self.patterns.len()
+        self.runs_hashes.len()
     }
 
     /// The upper tails of the hypergeometric distribution. For each possible count, largest first,
@@ -165,13 +172,13 @@ pub(super) fn smallest_p(failing: usize, passing: usize) -> f64 {
 mod tests {
     use super::*;
 
-    fn split(failing: (usize, usize), passing: (usize, usize), pattern: u64) -> Split {
+    fn split(failing: (usize, usize), passing: (usize, usize), runs_hash: u64) -> Split {
         let [failing, passing] =
             [failing, passing].map(|(holding, known)| RunCount { holding, known });
         Split {
             failing,
             passing,
-            pattern,
+            runs_hash,
         }
     }
 

@@ -21,7 +21,8 @@ const MAX_FAILURES: usize = 32;
 /// An index into [`Digests::vertices`].
 pub(super) type VertexIndex = u32;
 
-/// A command's unit and name. Only commands that agree in both are compared.
+/// A command's unit, such as a Terragrunt folder, and its name, such as `plan`. Only commands that
+/// agree in both are compared.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct CommandKey {
     pub unit: Option<Safe>,
@@ -39,11 +40,12 @@ pub(crate) struct Digests {
 
 pub(crate) struct Digest {
     pub name: String,
+    /// The log can be opened a second time, unlike standard input.
     pub can_be_reread: bool,
     /// The commands up to and including the first that did not succeed, apart from successful
     /// ones that do no real work, such as `version`.
     pub commands: Vec<CommandDigest>,
-    /// The failures of that command, or `None` if the run passed.
+    /// The failures of the command that did not succeed, or `None` if the run passed.
     pub failed: Option<Vec<Finding>>,
 }
 
@@ -78,6 +80,8 @@ pub(crate) struct TimedVisit {
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct ValueSet {
     pub owner: ValueOwner,
+    /// Sorted by path, for binary search. A value that has no path, such as a version, has the
+    /// empty path.
     pub values: Vec<(Path, Value)>,
 }
 
@@ -102,8 +106,9 @@ impl Digests {
         self.add_commands(run.name.clone(), run.can_be_reread, &run.commands);
     }
 
-    /// Adds each run that one file holds, since `TF_LOG_PATH` appends. A new run starts at each
-    /// command with the same unit and name as the file's first.
+    /// Adds each run in one file. A file can hold several, since Terraform appends to
+    /// `TF_LOG_PATH`. A new run starts at each command with the same unit and name as the file's
+    /// first command.
     pub(crate) fn add_attempts(&mut self, file: &Run) {
         let Some(opening) = file.commands.first() else {
             return;
@@ -135,15 +140,15 @@ impl Digests {
         for command in commands {
             if !command.is_incidental() {
                 let mut added = self.of_command(command);
-                // Applying a saved plan prints no values, so add those of the unit's previous
-                // command.
+                // A command that does not plan, such as the apply of a saved plan, prints no
+                // planned values. Add the values of the unit's previous command.
                 if !command.walks.contains(&Walk::Plan)
-                    && let Some(plan) = digest
+                    && let Some(previous) = digest
                         .commands
                         .iter()
                         .rfind(|it| it.job.unit == command.unit)
                 {
-                    added.value_sets = [&*added.value_sets, &plan.value_sets].concat().into();
+                    added.value_sets = [&*added.value_sets, &previous.value_sets].concat().into();
                 }
                 digest.commands.push(added);
             }
@@ -159,6 +164,7 @@ impl Digests {
         let millis = |time: Millis| u32::try_from(time).unwrap_or(u32::MAX);
         let timeline = &command.timeline;
         let mut visits = Vec::new();
+        // Only resources and data sources, the vertices that have a provider, are kept.
         // Go backwards, so that removing duplicates keeps each vertex's last interval.
         for interval in timeline.intervals().iter().rev() {
             if let Some(vertex) = interval.vertex()
@@ -186,12 +192,13 @@ impl Digests {
         let value_sets = value_sets(command)
             .into_iter()
             .map(|set| self.value_sets.insert_full(set).0 as u32);
+        let has_times = timeline.duration.is_some();
         CommandDigest {
             job: CommandKey {
                 unit: command.unit.clone(),
                 name: command.name.clone(),
             },
-            precision: timeline.duration.map(|_| timeline.precision()),
+            precision: has_times.then(|| timeline.precision()),
             visits: visits.into(),
             value_sets: value_sets.collect(),
         }
@@ -226,6 +233,7 @@ fn value_sets(command: &Command) -> Vec<ValueSet> {
         } else {
             Path::default()
         };
+        // Consecutive facts of one owner go into one set.
         match all.last_mut().filter(|last| last.owner == owner) {
             Some(last) => last.values.push((path, value.clone())),
             None => all.push(ValueSet {

@@ -22,7 +22,9 @@ pub(crate) use self::search::Examination;
 const SIGNIFICANCE: f64 = 0.05;
 
 pub(crate) struct Triage<'a> {
+    /// How many runs there are.
     pub runs: usize,
+    /// How many of the runs passed.
     pub passing: usize,
     /// Each cause of failure and what may explain it, starting with the one in the most runs.
     pub causes: Vec<(Cause<'a>, Examination)>,
@@ -36,10 +38,12 @@ pub(crate) fn triage(digests: &Digests) -> Triage<'_> {
         .filter(|run| run.failed.is_none())
         .collect();
     // Every cause that is tested is another chance of a false explanation, so the significance
-    // level is divided among them.
+    // level is divided among them. A cause is not counted if it has so few runs that no test could
+    // be significant.
     let is_testable =
         |cause: &&Cause<'_>| chance::smallest_p(cause.runs.len(), passing.len()) <= SIGNIFICANCE;
-    let level = SIGNIFICANCE / causes.iter().filter(is_testable).count().max(1) as f64;
+    let testable_count = causes.iter().filter(is_testable).count();
+    let level = SIGNIFICANCE / testable_count.max(1) as f64;
     let examined = causes.into_iter().map(|cause| {
         let examination = search::examine(&cause, &passing, digests, level);
         (cause, examination)

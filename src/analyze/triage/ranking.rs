@@ -13,6 +13,7 @@ use crate::model::{Address, Direction, Graph, Hypothesis, Passage, SuspectKind};
 use crate::parse::terraform::messages;
 
 pub(super) struct Ranking<'a> {
+    /// The error's summary and detail, on one line and in lower case.
     message: String,
     /// The kinds of race that the message suggests.
     races: Vec<SuspectKind>,
@@ -34,6 +35,7 @@ impl<'a> Ranking<'a> {
         let failing = || cause.vertices.keys().map(|vertex| vertex.block());
         let mut upstream: BTreeMap<_, _> = failing().map(|block| (block, 0)).collect();
         for reached in graph.search(failing(), Direction::Upstream, |_| Passage::Continue) {
+            // Only a resource or a data source adds to the distance. A local or an output does not.
             let step = usize::from(reached.vertex.kind().has_provider());
             let distance = upstream[reached.previous] + step;
             upstream.entry(reached.vertex).or_insert(distance);
@@ -46,8 +48,9 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    /// Whether the fix for `order` would also fix `gap`. If the vertex of `order` depends on the
-    /// vertex of `gap`, waiting for the first also waits longer after the second.
+    /// Whether the fix for `order` would also fix `gap`. Say that the failing vertex starts before
+    /// A has ended (`order`), and too soon after B (`gap`). If A depends on B, then waiting for A
+    /// also leaves more time after B.
     pub(super) fn cures_too(&self, order: &Hypothesis, gap: &Hypothesis) -> bool {
         let (Hypothesis::Order(later), Hypothesis::TooSoon { other, .. }) = (order, gap) else {
             return false;
@@ -57,38 +60,65 @@ impl<'a> Ranking<'a> {
             .any(|to| to == other.block())
     }
 
-    /// A score that is higher for a likelier explanation. A value scores more than a timing,
-    /// because it may have caused that timing.
+    /// A score that is higher for a likelier explanation. The points are a judgement, and serve
+    /// only to order the candidates. A value starts with more points than a timing, because the
+    /// value may have caused that timing.
     pub(super) fn weight(&self, suspect: &Hypothesis) -> usize {
-        let is_named = |word: &str| {
-            word.len() > 2
-                && crate::model::text::stands_whole_in(&word.to_lowercase(), &self.message)
-        };
+        const VALUE_POINTS: usize = 3;
+        const VERSION_POINTS: usize = 4;
+        const ORDER_OR_OVERLAP_POINTS: usize = 1;
+
         let block = suspect.vertex().map(Address::block);
-        let is_in_message =
-            block.is_some_and(|block| block.text().rsplit('.').next().is_some_and(is_named));
-        let nearness = block
-            .and_then(|block| self.upstream.get(block))
-            .map_or(0, |distance| if *distance <= 1 { 2 } else { 1 });
-        let by_graph = match suspect {
+        let points_of_kind = match suspect {
             Hypothesis::Value { value, .. } => {
-                3 + nearness
-                    + 2 * usize::from(value.as_ref().is_some_and(|it| is_named(&it.to_string())))
+                let is_value_named = value
+                    .as_ref()
+                    .is_some_and(|value| self.is_named(&value.to_string()));
+                VALUE_POINTS + self.nearness(block) + message_points(is_value_named)
             }
-            Hypothesis::Version { .. } => 4,
-            Hypothesis::TooSoon { .. } => nearness,
-            // Two resources that lack a dependency between them often share one, as a policy and a
-            // function both depend on a role.
+            Hypothesis::Version { .. } => VERSION_POINTS,
+            Hypothesis::TooSoon { .. } => self.nearness(block),
             Hypothesis::Order(_) | Hypothesis::Overlap(_) => {
-                1 + usize::from(block.is_some_and(|block| {
-                    self.graph
-                        .neighbours(block, Direction::Upstream)
-                        .any(|to| self.upstream.get(to) == Some(&1))
-                }))
+                let shares_dependency = block.is_some_and(|block| self.shares_dependency(block));
+                ORDER_OR_OVERLAP_POINTS + usize::from(shares_dependency)
             }
         };
-        by_graph
-            + 2 * usize::from(is_in_message)
-            + 2 * usize::from(self.races.contains(&suspect.kind()))
+
+        // The `logs` of `aws_s3_bucket.logs`.
+        let block_name = block.and_then(|block| block.text().rsplit('.').next());
+        let is_block_named = block_name.is_some_and(|name| self.is_named(name));
+        let is_kind_suggested = self.races.contains(&suspect.kind());
+        points_of_kind + message_points(is_block_named) + message_points(is_kind_suggested)
     }
+
+    /// Whether the error message holds `word`. A very short word could be there by chance, and does
+    /// not count.
+    fn is_named(&self, word: &str) -> bool {
+        const MIN_WORD_LEN: usize = 3;
+        word.len() >= MIN_WORD_LEN
+            && crate::model::text::stands_whole_in(&word.to_lowercase(), &self.message)
+    }
+
+    /// The points for how closely the failing block depends on `block`.
+    fn nearness(&self, block: Option<&Address>) -> usize {
+        match block.and_then(|block| self.upstream.get(block)) {
+            // The failing block itself, or a direct dependency.
+            Some(0 | 1) => 2,
+            Some(_) => 1,
+            None => 0,
+        }
+    }
+
+    /// Whether `block` refers to a direct dependency of the failing block. Two resources that lack
+    /// a dependency between them often share one, as a policy and a function both depend on a role.
+    fn shares_dependency(&self, block: &Address) -> bool {
+        self.graph
+            .neighbours(block, Direction::Upstream)
+            .any(|dependency| self.upstream.get(dependency) == Some(&1))
+    }
+}
+
+/// The points for one clue that the error message may give.
+fn message_points(has_clue: bool) -> usize {
+    if has_clue { 2 } else { 0 }
 }

@@ -19,9 +19,17 @@ const MAX_EXPLANATIONS: usize = 3;
 /// A condition whose p-value is within this factor of the best one fits about as well.
 const AS_GOOD: f64 = 3.0;
 
-/// Assume that one in this many tested conditions could split the runs perfectly. It is used to
-/// estimate how many more runs are needed.
+/// The estimate of how many more runs are needed has to allow for the correction of p-values. It
+/// assumes that one in `RIVAL_SHARE` tested conditions is a rival, which could split the runs
+/// perfectly by luck. The number of rivals is kept between `MIN_RIVALS` and `MAX_RIVALS`.
 const RIVAL_SHARE: usize = 4;
+const MIN_RIVALS: usize = 10;
+const MAX_RIVALS: usize = 1000;
+
+/// It is not practical to ask for this many more runs.
+const TOO_MANY_RUNS: usize = 2000;
+/// The estimate of more runs goes up in steps of this size.
+const RUNS_STEP: usize = 5;
 
 #[derive(Default)]
 pub(crate) struct Examination {
@@ -38,8 +46,9 @@ pub(super) struct HypothesisSearch<'a> {
     /// The failing runs' commands, and then the passing runs'. A run is named by its index here.
     pub commands: Vec<&'a CommandDigest>,
     /// How many of `commands` are those of failing runs.
-    pub failing: usize,
+    pub failing_count: usize,
     tests: TestCounts,
+    /// The accepted chance of a false explanation.
     level: f64,
     candidates: Vec<Significant>,
 }
@@ -58,6 +67,7 @@ pub(super) fn examine(
     digests: &Digests,
     level: f64,
 ) -> Examination {
+    // The digest of a failing run ends with the command that failed.
     let failed = cause
         .runs
         .iter()
@@ -68,49 +78,62 @@ pub(super) fn examine(
             .find(|command| command.job == *cause.job)
     });
     let commands: Vec<_> = failed.chain(passed).collect();
-    let failing = cause.runs.len();
-    let passing = commands.len() - failing;
+    let failing_count = cause.runs.len();
+    let passing_count = commands.len() - failing_count;
     let mut search = HypothesisSearch {
         digests,
         tests: TestCounts::new(commands.len()),
         commands,
-        failing,
+        failing_count,
         level,
         candidates: Vec::new(),
     };
-    if chance::smallest_p(failing, passing) <= level {
+    let has_enough_runs = chance::smallest_p(failing_count, passing_count) <= level;
+    if has_enough_runs {
         timings::test_all(&mut search, cause);
         values::test_all(&mut search);
     }
     let found = search.likeliest(cause);
-    let more_runs = if found.is_empty() && passing > 0 {
+    // The estimate assumes the same rate of failure, so it needs a run that passed.
+    let more_runs = if found.is_empty() && passing_count > 0 {
         search.more_runs_needed()
     } else {
         None
     };
     Examination {
         found,
-        passing,
+        passing: passing_count,
         more_runs,
     }
 }
 
 impl HypothesisSearch<'_> {
+    pub(super) fn is_failing(&self, run: usize) -> bool {
+        run < self.failing_count
+    }
+
     /// Counts the runs in which a condition holds. `holds` gives `None` if a run's log does not
     /// say.
     pub(super) fn split(&self, holds: impl Fn(usize) -> Option<bool>) -> Split {
         let mut split = Split::default();
         for run in 0..self.commands.len() {
-            split.count(run, run < self.failing, holds(run));
+            split.count(run, self.is_failing(run), holds(run));
         }
         split
     }
 
+    /// The split of a condition that is false in every run for which `is_known` holds. The other
+    /// runs are not counted.
+    pub(super) fn split_as_false(&self, is_known: impl Fn(usize) -> bool) -> Split {
+        self.split(|run| is_known(run).then_some(false))
+    }
+
+    /// Tests the condition that gave `split`, and keeps it as a candidate if it is significant.
     pub(super) fn test(&mut self, split: Split, hypothesis: impl FnOnce() -> Hypothesis) {
         let p = self.tests.test(&split);
-        // Skip a condition that holds in half of the failing runs or fewer. It cannot be their main
-        // cause.
-        if p <= self.level && split.failing.holding * 2 > split.failing.known {
+        // A condition that holds in half of the failing runs or fewer cannot be their main cause.
+        let holds_in_most_failures = split.failing.holding * 2 > split.failing.known;
+        if p <= self.level && holds_in_most_failures {
             let hypothesis = hypothesis();
             self.candidates.push(Significant {
                 hypothesis,
@@ -131,6 +154,7 @@ impl HypothesisSearch<'_> {
         } in self.ranked(cause).into_iter().take(MAX_CANDIDATES)
         {
             let chance = self.tests.corrected(*p);
+            // The suspected block or, for a version, the name of the tool or provider.
             let subject = hypothesis
                 .vertex()
                 .map_or(hypothesis.other(), |vertex| vertex.block().text());
@@ -167,7 +191,7 @@ impl HypothesisSearch<'_> {
                 .then_with(|| left.hypothesis.other().cmp(right.hypothesis.other()))
         });
         let mut ranked: Vec<_> = weighted.into_iter().map(|(_, it)| it).collect();
-        // Put a candidate first if its fix would also fix the one that is first now.
+        // If the fix for some candidate would also fix the leading candidate, move it to the front.
         let cures_first =
             |it: &&Significant| ranking.cures_too(&it.hypothesis, &ranked[0].hypothesis);
         if let Some(at) = ranked.iter().position(cures_first) {
@@ -180,20 +204,23 @@ impl HypothesisSearch<'_> {
     /// perfectly be significant. `None` if there are enough, or if no practical number would do.
     fn more_runs_needed(&self) -> Option<usize> {
         let runs = self.commands.len();
-        let passing = runs - self.failing;
-        let rivals = (self.tests.len() / RIVAL_SHARE).clamp(10, 1000) as f64;
+        let passing = runs - self.failing_count;
+        let rivals = (self.tests.len() / RIVAL_SHARE).clamp(MIN_RIVALS, MAX_RIVALS) as f64;
         let is_enough = |more: &usize| {
-            let more_failing = more * self.failing / runs;
-            chance::smallest_p(self.failing + more_failing, passing + more - more_failing) * rivals
+            let more_failing = more * self.failing_count / runs;
+            chance::smallest_p(
+                self.failing_count + more_failing,
+                passing + more - more_failing,
+            ) * rivals
                 <= self.level
         };
-        let mut more = (0..2000).step_by(5).find(is_enough)?;
+        let mut more = (0..TOO_MANY_RUNS).step_by(RUNS_STEP).find(is_enough)?;
         // A condition that holds in every failing run and few others may become significant with
-        // more runs. In that case ask for at least twice as many in all.
+        // more runs. In that case ask to at least double the number of runs.
         if self
             .candidates
             .iter()
-            .any(|it| it.split.failing.holding == self.failing)
+            .any(|it| it.split.failing.holding == self.failing_count)
         {
             more = more.max(runs);
         }

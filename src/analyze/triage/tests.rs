@@ -10,8 +10,8 @@ use crate::model::{Activity, Millis, Span, Timeline, Walk};
 
 const VERTICES: usize = 30;
 
-/// Random start and end times for each vertex. Vertex `n` waits for vertex `n / 3`, and `a.n20`
-/// also waits for `a.n1`.
+/// Random start and end times for each vertex. The vertex at index 20 has the address `a.n20`, and
+/// so on. Each vertex `n` but the first waits for vertex `n / 3`, and vertex 20 also for vertex 1.
 fn schedule(random: &mut Rng) -> Vec<(Millis, Millis)> {
     let mut times: Vec<(Millis, Millis)> = Vec::new();
     for at in 0..VERTICES {
@@ -33,6 +33,7 @@ fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
     let mut digests = Digests::default();
     for _ in 0..runs {
         let mut times = schedule(&mut random);
+        // The first eight vertices have an attribute `zone`, with one of three values.
         let zones = [(); 8].map(|()| random.u8(0..3));
         let has_failed = fails(&times, zones[6], &mut random);
         let mut command = if has_failed {
@@ -47,6 +48,7 @@ fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
         let span = |(at, &(start, end)): (usize, &(Millis, Millis))| Span {
             activity: Activity::Visiting(address(&format!("a.n{at}"))),
             walk: Walk::Plan,
+            // Triage judges order by line numbers, so the times serve as those too.
             line: start as u32,
             last_line: end as u32,
             start,
@@ -55,6 +57,7 @@ fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
         };
         let spans = times.iter().enumerate().map(span).collect();
         command.timeline = Arc::new(Timeline {
+            // Any duration will do. It only marks the log as one that has times.
             duration: Some(1),
             spans,
             ..Timeline::default()
@@ -62,6 +65,7 @@ fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
         for (at, zone) in zones.iter().enumerate() {
             command = command.setting(&format!("a.n{at}"), "zone", string(&zone.to_string()));
         }
+        // Each list is a chain of references that starts at `a.n20`.
         digests.add(&run([command
             .referring(&["a.n20", "a.n6", "a.n2"])
             .referring(&["a.n20", "a.n1"])]));
@@ -76,6 +80,7 @@ fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
 fn at_most_one_in_twenty_sets_that_fail_by_chance_gets_an_explanation() {
     for runs in [12, 20, 60] {
         let explained = (0..200)
+            // Three runs in ten fail, whatever their times and zones.
             .filter_map(|seed| explanation(seed, runs, |_, _, random| random.u8(0..10) < 3))
             .count();
         assert!(explained <= 10, "{explained} of 200 sets of {runs} runs");
@@ -84,6 +89,7 @@ fn at_most_one_in_twenty_sets_that_fail_by_chance_gets_an_explanation() {
 
 #[test]
 fn each_kind_of_planted_cause_is_found_and_no_other() {
+    const MIN_EXACT_OF_20: usize = 18;
     let planted: [(&str, FailureRule); 4] = [
         ("order a.n4", |times, _, _| times[20].0 < times[4].1),
         ("overlap a.n11", |times, _, _| {
@@ -96,6 +102,7 @@ fn each_kind_of_planted_cause_is_found_and_no_other() {
     ];
     for (cause, fails) in planted {
         let found: Vec<_> = (0..20)
+            // Odd seeds only, so that failing takes no longer than passing.
             .filter_map(|seed| explanation(2 * seed + 1, 60, fails))
             .collect();
         // An overlap and an order hold in the same runs if the other vertex never starts late. So
@@ -107,7 +114,7 @@ fn each_kind_of_planted_cause_is_found_and_no_other() {
             "{cause}: {found:?}"
         );
         assert!(
-            found.iter().filter(|it| *it == cause).count() >= 18,
+            found.iter().filter(|it| *it == cause).count() >= MIN_EXACT_OF_20,
             "{cause}: {found:?}"
         );
     }

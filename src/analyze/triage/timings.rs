@@ -8,9 +8,10 @@ use super::digest::{TimedVisit, VertexIndex};
 use super::search::HypothesisSearch;
 use crate::model::{Hypothesis, Millis};
 
-/// The visits of the failing instances and of one other vertex, in each run.
+/// The visits of the failing instances and of one other vertex. A visit is the interval in which a
+/// vertex ran. Both lists are indexed by run, and cover the passing runs too.
 struct VisitPairs<'a> {
-    failing_visits: &'a [Vec<TimedVisit>],
+    instance_visits: &'a [Vec<TimedVisit>],
     other: VertexIndex,
     /// `None` for a run in which the other vertex did not finish.
     other_visits: Vec<Option<&'a TimedVisit>>,
@@ -27,15 +28,18 @@ pub(super) fn test_all(search: &mut HypothesisSearch<'_>, cause: &Cause<'_>) {
         .collect();
     // Use the same instances in every run. Picking only the one that failed in each would itself
     // separate failing runs from passing ones.
-    let mut failing_visits: Vec<Vec<TimedVisit>> = Vec::new();
+    let mut instance_visits: Vec<Vec<TimedVisit>> = Vec::new();
     for command in &search.commands {
         let visits = instances
             .iter()
             .filter_map(|index| command.visit(phase, *index));
-        failing_visits.push(visits.copied().collect());
+        instance_visits.push(visits.copied().collect());
     }
-    let usual_duration = median_duration(&failing_visits[search.failing..]);
-    let others: BTreeSet<_> = search.commands[..search.failing]
+    // The failing runs come first in both lists.
+    let failing_commands = &search.commands[..search.failing_count];
+    let visits_in_passing_runs = &instance_visits[search.failing_count..];
+    let usual_duration = median_duration(visits_in_passing_runs);
+    let others: BTreeSet<_> = failing_commands
         .iter()
         .flat_map(|command| &command.visits)
         .filter(|visit| visit.phase == phase)
@@ -48,13 +52,14 @@ pub(super) fn test_all(search: &mut HypothesisSearch<'_>, cause: &Cause<'_>) {
             .iter()
             .map(|command| command.visit(phase, other).filter(|visit| !visit.is_open));
         let pairs = VisitPairs {
-            failing_visits: &failing_visits,
+            instance_visits: &instance_visits,
             other,
             other_visits: other_visits.collect(),
         };
-        // An instance cannot be made to wait for another of its own block, so do not suggest that.
+        // The fix for an order or a gap is to wait for the other vertex. An instance cannot be made
+        // to wait for another of its own block, so for such a sibling only overlap is tested.
         let block = vertices[other as usize].block();
-        let is_sibling = failing_visits
+        let is_sibling = instance_visits
             .iter()
             .flatten()
             .any(|visit| vertices[visit.vertex as usize].block() == block);
@@ -90,34 +95,50 @@ fn test_order(search: &mut HypothesisSearch<'_>, pairs: &VisitPairs<'_>) {
 fn test_overlap(search: &mut HypothesisSearch<'_>, pairs: &VisitPairs<'_>, usual_duration: u32) {
     let address = &search.digests.vertices[pairs.other as usize];
     let split = search.split(|run| {
-        let is_passing = run >= search.failing;
+        let is_passing = !search.is_failing(run);
         pairs.any(run, |visit, other| {
-            visit.first_line < other.last_line
-                && other.first_line < visit.last_line.max(visit.first_line + 1)
-                && (is_passing || other.start <= visit.start.saturating_add(usual_duration))
+            // A visit that is known from a single line is taken to last until the next line.
+            let end_line = visit.last_line.max(visit.first_line + 1);
+            let overlaps = visit.first_line < other.last_line && other.first_line < end_line;
+            let begins_in_usual_time = other.start <= visit.start.saturating_add(usual_duration);
+            overlaps && (is_passing || begins_in_usual_time)
         })
     });
     search.test(split, || Hypothesis::Overlap(address.clone()));
 }
 
-/// Tries each gap that was seen as the limit up to which the failing vertex starts too soon.
+/// Tests conditions of the form "the failing vertex starts at most `within` after the other ended".
+///
+/// A run's gap is the time between that end and that start. Each gap is tried as `within`, from the
+/// shortest up, so that at each step the condition becomes true in one more run.
 fn test_gaps(search: &mut HypothesisSearch<'_>, pairs: &VisitPairs<'_>) {
     let address = &search.digests.vertices[pairs.other as usize];
-    let gap = |run: usize| search.commands[run].precision.and(pairs.gap(run));
-    let mut split = search.split(|run| gap(run).map(|_| false));
+    let gap = |run: usize| {
+        let has_times = search.commands[run].precision.is_some();
+        if has_times { pairs.gap(run) } else { None }
+    };
+    let mut split = search.split_as_false(|run| gap(run).is_some());
     let mut gaps: Vec<_> = (0..search.commands.len())
         .filter_map(|run| Some((gap(run)?, run)))
         .collect();
     gaps.sort_unstable();
+    // The smallest meaningful difference in time, in the log with the coarsest clock.
     let precision = search
         .commands
         .iter()
         .filter_map(|command| command.precision)
         .max()
         .unwrap_or(0);
+
+    // `enough` is the next longer gap, the shortest for which the condition is still false.
     for (&(within, run), &(enough, _)) in gaps.iter().zip(gaps.iter().skip(1)) {
-        split.extend_to(run, run < search.failing);
-        if within >= 0 && (enough - within) * 2 >= precision {
+        split.change_to_true(run, search.is_failing(run));
+        // A negative gap is a start before the other vertex ended, which `test_order` covers.
+        let starts_after_other = within >= 0;
+        // Gaps less than half the precision apart are taken as equal, so no limit lies between
+        // them.
+        let are_gaps_distinct = (enough - within) * 2 >= precision;
+        if starts_after_other && are_gaps_distinct {
             search.test(split, || Hypothesis::TooSoon {
                 other: address.clone(),
                 within,
@@ -133,8 +154,8 @@ impl VisitPairs<'_> {
     fn any(&self, run: usize, holds: impl Fn(&TimedVisit, &TimedVisit) -> bool) -> Option<bool> {
         let other = self.other_visits[run]?;
         let mut visits = self.visits(run).peekable();
-        visits.peek()?;
-        Some(visits.any(|visit| holds(visit, other)))
+        let has_visits = visits.peek().is_some();
+        has_visits.then(|| visits.any(|visit| holds(visit, other)))
     }
 
     /// The time from the other vertex's end to the first start of a failing instance.
@@ -144,8 +165,9 @@ impl VisitPairs<'_> {
         Some(Millis::from(start) - Millis::from(other.end))
     }
 
+    /// The visits of the failing instances in a run, except for the instance that is `other`.
     fn visits(&self, run: usize) -> impl Iterator<Item = &TimedVisit> {
-        self.failing_visits[run]
+        self.instance_visits[run]
             .iter()
             .filter(|visit| visit.vertex != self.other)
     }

@@ -19,8 +19,9 @@ pub(super) fn test_all(search: &mut HypothesisSearch<'_>) {
     }
 }
 
-/// Each owner whose values are not the same in all runs, with its values in each run. `None` is a
-/// run whose log shows nothing of that owner.
+/// Each owner whose values are not the same in all runs, with its values in each run. An owner is a
+/// vertex, or a tool or provider whose one value is its version. `None` is a run whose log shows
+/// nothing of that owner.
 fn varying<'a>(
     search: &HypothesisSearch<'a>,
 ) -> BTreeMap<&'a ValueOwner, Vec<Option<&'a ValueSet>>> {
@@ -38,6 +39,7 @@ fn varying<'a>(
             .or_default()
             .push(index);
     }
+    // Equal sets are stored once, so an owner with several indexes has sets that differ.
     let varying: HashSet<u32> = by_owner
         .into_values()
         .filter(|indexes| indexes.len() > 1)
@@ -52,6 +54,7 @@ fn varying<'a>(
                 let runs = found
                     .entry(&set.owner)
                     .or_insert_with(|| vec![None; search.commands.len()]);
+                // An apply also lists the sets of the plan before it. Its own come first, and win.
                 runs[run].get_or_insert(set);
             }
         }
@@ -59,7 +62,7 @@ fn varying<'a>(
     found
 }
 
-/// Tests each value that `path` has in more than one run. Its absence counts as a value.
+/// Tests each value that `path` has in more than one run. The absence of `path` counts as a value.
 fn test_path(
     search: &mut HypothesisSearch<'_>,
     owner: &ValueOwner,
@@ -75,14 +78,14 @@ fn test_path(
                 .push(run);
         }
     }
-    let nowhere = search.split(|run| runs[run].map(|_| false));
-    for (value, runs) in runs_by_value {
-        if runs.len() < 2 {
+    let false_everywhere = search.split_as_false(|run| runs[run].is_some());
+    for (value, runs_with_value) in runs_by_value {
+        if runs_with_value.len() < 2 {
             continue;
         }
-        let mut split = nowhere;
-        for run in runs {
-            split.extend_to(run, run < search.failing);
+        let mut split = false_everywhere;
+        for run in runs_with_value {
+            split.change_to_true(run, search.is_failing(run));
         }
         search.test(split, || match owner {
             ValueOwner::Vertex(other, _) => Hypothesis::Value {
