@@ -54,10 +54,11 @@ pub(crate) fn in_folder(folder: &Path, tool: Tool) -> BTreeMap<Version, PathBuf>
             r"^(?:(terraform|tofu|opentofu)[-_@]?)?v?([0-9]+\.[0-9]+\.[0-9]+(?:-(?:alpha|beta|rc)[0-9]*)?)(?:\.exe)?$"
         )
         .captures(name)?;
-        if found
+        // The tool's name is optional. `ends_with` accepts both `tofu` and `opentofu` for OpenTofu.
+        let names_other_tool = found
             .get(1)
-            .is_some_and(|named| !named.as_str().ends_with(tool.program()))
-        {
+            .is_some_and(|named| !named.as_str().ends_with(tool.program()));
+        if names_other_tool {
             return None;
         }
         let places = [
@@ -76,6 +77,7 @@ pub(crate) fn in_folder(folder: &Path, tool: Tool) -> BTreeMap<Version, PathBuf>
 /// What tfenv, tofuenv, tenv, asdf and mise have installed.
 pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
     let home = etcetera::home_dir().unwrap_or_default();
+    // The folder in the first of `variables` that is set, or else `default` in the home folder.
     let root = |variables: &[&str], default: &str| {
         variables
             .iter()
@@ -106,7 +108,8 @@ pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
         .collect()
 }
 
-/// A provider's versions in plugin folders, unpacked (`HOST/NAMESPACE/TYPE/VERSION`) or packed.
+/// A provider's versions in plugin folders. Under `HOST/NAMESPACE/TYPE`, a version is either a
+/// folder `VERSION` or a file `terraform-provider-TYPE_VERSION_OS_ARCH.zip`.
 pub(crate) fn provider_versions(
     plugin_folders: &[PathBuf],
     source: &ProviderSource,
@@ -123,6 +126,7 @@ pub(crate) fn provider_versions(
     releases.filter_map(version).collect()
 }
 
+/// The paths in a folder. Whatever cannot be read is left out.
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     std::fs::read_dir(folder)
         .into_iter()

@@ -71,6 +71,8 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Value> {
 /// Parses the native syntax. The error is only a line number, because the parser's own message
 /// quotes the line, which may hold a secret.
 pub(super) fn parse_native(text: &str) -> Result<Body, usize> {
+    // Check the nesting first. The count is rough: it skips lines that start a comment (`#`, `//`
+    // or `/*`), but includes brackets in strings.
     let mut depth = 0_usize;
     for (line, number) in text
         .lines()
@@ -102,6 +104,7 @@ fn from_body(body: &Body) -> Value {
         })
         .collect();
     for block in body.blocks() {
+        // Wrap the body in one object for each label, from the last label outwards.
         let labelled = block
             .labels
             .iter()
@@ -137,6 +140,7 @@ fn from_expression(expression: &Expression) -> Value {
         }
         other => {
             let mut bare = other.clone();
+            // Drop the white space and comments around the expression.
             hcl_edit::Decorate::decor_mut(&mut bare).clear();
             bare.to_string().into()
         }

@@ -1,8 +1,8 @@
 //! Classifies one run of a bisect as good, bad or skipped.
 //!
-//! Comparing the good and the bad end gives the divergence to look for. A run is bad if it shows
-//! that divergence, and good if it got past the same point without it. A run that stopped earlier,
-//! or behaves like neither end, is skipped.
+//! The ends are the two runs that the user calls good and bad. Comparing them gives the divergence
+//! to look for. A run is bad if it shows that divergence, and good if it got past the same point
+//! without it. A run that stopped earlier, or behaves like neither end, is skipped.
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -14,6 +14,9 @@ use crate::model::{
 };
 use crate::report::sentences;
 
+/// How much of an error's headline is quoted in the reason for a skip.
+const MAX_HEADLINE_LEN: usize = 100;
+
 pub(crate) enum Judgement {
     Good,
     Bad,
@@ -22,6 +25,7 @@ pub(crate) enum Judgement {
 
 pub(crate) struct Judge<'a> {
     ends: Pair<&'a Run>,
+    /// Further runs of the good end. Whatever varies among the good runs is noise.
     also_good: &'a [&'a Run],
     criteria: &'a Criteria,
     divergence: Finding,
@@ -48,6 +52,8 @@ impl<'a> Judge<'a> {
 
     pub(crate) fn judge(&self, run: &Run) -> Judgement {
         if self.is_fix {
+            // Here "good" means that the run still fails as the good end does, and "bad" that it
+            // has the fix.
             if self.differs_from_bad_end(run) {
                 return Judgement::Good;
             }
@@ -73,13 +79,14 @@ impl<'a> Judge<'a> {
             Some(cause) => format!(
                 "{} stopped: {}",
                 cause.walk,
-                shorten(first_line(&sentences::headline(cause)), 100)
+                shorten(first_line(&sentences::headline(cause)), MAX_HEADLINE_LEN)
             ),
             None => "it behaves like neither end".to_owned(),
         })
     }
 
-    /// Whether the good end, even if it failed, got past the point where the bad end diverges.
+    /// Whether the good end, even if it failed, got past the point where the bad end diverges. In a
+    /// search for a fix it never did, since its own failure is the divergence.
     pub(crate) fn has_usable_good_end(&self) -> bool {
         !self.is_fix && self.got_through(self.ends.good)
     }
@@ -91,7 +98,8 @@ impl<'a> Judge<'a> {
 
     fn differs_from_bad_end(&self, run: &Run) -> bool {
         let bad = self.ends.bad;
-        self.shows_divergence(Pair { good: run, bad }, &[])
+        let also_good = [];
+        self.shows_divergence(Pair { good: run, bad }, &also_good)
     }
 
     fn shows_divergence(&self, runs: Pair<&Run>, also_good: &[&Run]) -> bool {
@@ -102,6 +110,7 @@ impl<'a> Judge<'a> {
     /// Whether `finding` is the same difference as the one between the two ends.
     fn is_divergence(&self, finding: &Finding) -> bool {
         let wanted = &self.divergence;
+        // A mere note, which does not affect the verdict.
         if !finding.counts() {
             return false;
         }
@@ -124,10 +133,12 @@ impl<'a> Judge<'a> {
     /// finished the diverging vertex. For a slowdown only success counts.
     fn got_through(&self, run: &Run) -> bool {
         let phase = self.divergence.walk.phase();
+        // The last command that did not succeed, or else the last command.
         let Some(command) = run.focus() else {
             return false;
         };
         let has_finished = self.divergence.vertex().is_some_and(|vertex| {
+            // The vertex failed, or a failure elsewhere affected it, as by causing a skip.
             let is_involved = command
                 .failures
                 .iter()
@@ -142,24 +153,32 @@ impl<'a> Judge<'a> {
             .failures
             .first()
             .is_some_and(|failure| failure.walk.phase() > phase);
-        command.has_succeeded() || !self.is_slowdown() && (failed_later || has_finished)
+        if self.is_slowdown() {
+            return command.has_succeeded();
+        }
+        command.has_succeeded() || failed_later || has_finished
     }
 }
 
+/// The first failure of the command that the run's report would be about.
 pub(super) fn first_cause(run: &Run) -> Option<&Failure> {
     run.focus()?.failures.first()
 }
 
-/// Releases word the same failure differently, and may hit another instance of the block first.
+/// Whether two failures are the same. The test is loose, because releases word the same failure
+/// differently, and may hit another instance of the block first.
 fn is_same_failure(left: &Failure, right: &Failure) -> bool {
     let blocks = [left, right].map(|failure| failure.scope.vertex().map(Address::block));
-    if blocks[0] != blocks[1] && !blocks.contains(&None) {
+    let are_both_known = !blocks.contains(&None);
+    if are_both_known && blocks[0] != blocks[1] {
         return false;
     }
     let is_unfinished =
         |failure: &Failure| matches!(failure.kind, FailureKind::Hang | FailureKind::Interrupt);
-    is_unfinished(left) && is_unfinished(right)
-        || left.kind == right.kind && have_similar_messages(left, right)
+    if is_unfinished(left) && is_unfinished(right) {
+        return true;
+    }
+    left.kind == right.kind && have_similar_messages(left, right)
 }
 
 /// Whether two changes are the same. Actions, warnings and calls that only one side made are
@@ -195,7 +214,8 @@ fn is_same_change(left: &Change, right: &Change) -> bool {
 }
 
 /// Whether two error messages are similar: at least half of the distinct words in the shorter one
-/// also occur in the longer.
+/// also occur in the longer. Words with digits, such as ids, and words of one or two letters are
+/// not counted.
 fn have_similar_messages(left: &Failure, right: &Failure) -> bool {
     fn vocabulary(failure: &Failure) -> HashSet<&str> {
         let all = words(&failure.signature.summary).chain(words(&failure.signature.detail));

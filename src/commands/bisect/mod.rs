@@ -39,11 +39,13 @@ pub(crate) trait Trials {
 }
 
 pub(crate) struct Search<'a> {
+    /// The name of the tool or provider whose versions are searched.
     pub subject: String,
     /// From the good end to the bad one, whichever is newer.
     pub versions: Vec<Version>,
     /// The versions come from the publisher's list, so no release between the ends is missing.
     pub has_every_release: bool,
+    /// How many times a version may be run, from `--repeat`.
     pub repeat: usize,
     /// Whether the versions are run and not read from stored logs. In a live search, a good end
     /// that fails before the divergence is an error, because it points to a broken setup.
@@ -76,8 +78,14 @@ impl UnusableEnd {
     }
 }
 
+/// A failure's headline, and the first lines of its detail.
 fn describe(cause: &Failure) -> String {
-    let detail = cause.detail.iter().take(6).map(ToString::to_string);
+    const MAX_DETAIL_LINES: usize = 6;
+    let detail = cause
+        .detail
+        .iter()
+        .take(MAX_DETAIL_LINES)
+        .map(ToString::to_string);
     [sentences::headline(cause)]
         .into_iter()
         .chain(detail)
@@ -89,7 +97,8 @@ pub(crate) struct SearchResult {
     pub result: Bisection,
     /// The comparison that the report shows, which is that of `runs`.
     pub comparison: Comparison,
-    /// The last good and the first bad version's runs, or the ends' if those do not differ.
+    /// The last good and the first bad version's runs, or the runs of the two ends if the ends do
+    /// not differ.
     pub runs: Pair<Run>,
 }
 
@@ -118,26 +127,32 @@ impl SearchRange {
 impl Search<'_> {
     pub(crate) fn run(&self, trials: &mut dyn Trials) -> Result<SearchResult> {
         let last = self.versions.len() - 1;
-        let steps_between_ends = steps_to_search(last - 1);
+        let versions_between_ends = last - 1;
+        let steps_after_bad_end = steps_to_search(versions_between_ends);
+        // The bad end is one more step.
+        let steps_after_good_end = steps_after_bad_end + 1;
         let mut steps = Vec::new();
+
+        // Run the good end, at index 0. Its repeats show what varies from run to run.
         let goods = (0..self.repeat)
-            .map(|attempt| self.end(trials, 0, attempt))
+            .map(|attempt| self.run_end(trials, 0, attempt))
             .collect::<Result<Vec<_>>>()?;
         let good = &goods[0];
         let also_good: Vec<_> = goods[1..].iter().collect();
         // A good end that fails counts as good only once the bad end shows where the two diverge.
-        let failure = if self.is_live {
+        let good_end_failure = if self.is_live {
             first_cause(good)
         } else {
             None
         };
-        if failure.is_none() {
-            steps.push(self.step(0, &Judgement::Good, steps_between_ends + 1));
+        if good_end_failure.is_none() {
+            steps.push(self.step(0, &Judgement::Good, steps_after_good_end));
         }
 
+        // Run the bad end until it differs, since a flaky fault need not show every time.
         let mut attempt = 0;
-        let (bad, of_ends) = loop {
-            let bad = self.end(trials, last, attempt)?;
+        let (bad, ends_comparison) = loop {
+            let bad = self.run_end(trials, last, attempt)?;
             let report = compare::compare(Pair { good, bad: &bad }, &also_good, self.criteria)?;
             attempt += 1;
             if report.verdict != Verdict::Same || attempt == self.repeat {
@@ -146,17 +161,19 @@ impl Search<'_> {
         };
         let ends = Pair { good, bad: &bad };
         let judge = Judge::new(ends, &also_good, self.criteria)?;
-        if let Some(cause) = failure {
+        if let Some(cause) = good_end_failure {
             if !judge.as_ref().is_some_and(Judge::has_usable_good_end) {
                 bail!(UnusableEnd::failing(&self.versions[0], cause));
             }
-            steps.push(self.step(0, &Judgement::Good, steps_between_ends + 1));
+            steps.push(self.step(0, &Judgement::Good, steps_after_good_end));
         }
         let Some(judge) = judge else {
-            steps.push(self.step(last, &Judgement::Good, 0));
-            return Ok(self.result(steps, of_ends, ends.map(Run::clone)));
+            // The ends do not differ, so there is nothing to search for.
+            let steps_left = 0;
+            steps.push(self.step(last, &Judgement::Good, steps_left));
+            return Ok(self.result(steps, ends_comparison, ends.map(Run::clone)));
         };
-        steps.push(self.step(last, &Judgement::Bad, steps_between_ends));
+        steps.push(self.step(last, &Judgement::Bad, steps_after_bad_end));
 
         let mut range = SearchRange {
             last_good: 0,
@@ -204,7 +221,8 @@ impl Search<'_> {
             skipped,
             runs,
         } = range;
-        let comparison = compare::compare(runs.as_ref(), &[], self.criteria)?;
+        let also_good = [];
+        let comparison = compare::compare(runs.as_ref(), &also_good, self.criteria)?;
         let name = |index: &usize| self.versions[*index].to_string();
         let mut neighbours = self.versions[last_good..=first_bad].windows(2);
         let is_none_missing =
@@ -243,7 +261,7 @@ impl Search<'_> {
     }
 
     /// The run of the good or the bad end, which cannot be skipped.
-    fn end(&self, trials: &mut dyn Trials, index: usize, attempt: usize) -> Result<Run> {
+    fn run_end(&self, trials: &mut dyn Trials, index: usize, attempt: usize) -> Result<Run> {
         let version = &self.versions[index];
         let advice = if self.is_live {
             "Mend the setup (--init-arg passes an argument to init), or choose another version for that end."
@@ -263,6 +281,7 @@ impl Search<'_> {
         judge: &Judge<'_>,
         index: usize,
     ) -> Result<(Judgement, Option<Run>)> {
+        // A placeholder, which the first attempt replaces.
         let mut best = (Judgement::Skipped(String::new()), None);
         for attempt in 0..self.repeat {
             let run = match trials.run(&self.versions[index], attempt)? {
@@ -308,7 +327,8 @@ impl Search<'_> {
     }
 }
 
-/// The most steps that a binary search among this many versions takes.
+/// The most steps that a binary search among this many versions takes: the number of binary
+/// digits in `versions`.
 fn steps_to_search(versions: usize) -> usize {
     (usize::BITS - versions.leading_zeros()) as usize
 }

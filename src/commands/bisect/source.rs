@@ -18,7 +18,7 @@ pub(crate) struct ProviderSource {
 const PUBLIC_REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 
 impl ProviderSource {
-    /// `[HOST[:PORT]/]NAMESPACE/TYPE`.
+    /// Parses `[HOST[:PORT]/]NAMESPACE/TYPE`. The type, such as `aws`, becomes `name`.
     pub(crate) fn parse(text: &str) -> Option<ProviderSource> {
         let text = text.to_lowercase();
         let parts = pattern!(r"^(?:([-.0-9a-z]+(?::[0-9]+)?)/)?([-_0-9a-z]+)/([-0-9a-z]+)$")
@@ -30,7 +30,8 @@ impl ProviderSource {
         })
     }
 
-    /// Whether a configuration's `source` means this provider. A bare type is one of HashiCorp's.
+    /// Whether a configuration's `source` means this provider. A bare type such as `aws` means
+    /// `hashicorp/aws`.
     pub(super) fn is_named_by(&self, source: &str) -> bool {
         let other = ProviderSource::parse(source)
             .or_else(|| ProviderSource::parse(&format!("hashicorp/{source}")));
@@ -41,6 +42,7 @@ impl ProviderSource {
         })
     }
 
+    /// The host, or `None` for a public registry. The two public registries thus count as the same.
     fn private_host(&self) -> Option<&str> {
         self.host
             .as_deref()

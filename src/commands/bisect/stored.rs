@@ -36,7 +36,8 @@ impl StoredLogs {
                 pattern!(r"(?:\.(?:log|txt|json|snap))?(?:\.(?:gz|zst|zip))?$").replace(&name, "");
             if path.is_file()
                 && let Some(version) = parse_version(&stem)
-                && let Some(other) = files.insert(version, path.clone())
+                // `insert` returns the file that already had this version, if any.
+&& let Some(other) = files.insert(version, path.clone())
             {
                 bail!(
                     "{} and {} are logs of the same version; remove one",
@@ -63,6 +64,7 @@ impl Trials for StoredLogs {
         let Some(path) = self.files.get(version) else {
             return Ok(Err("the folder has no log of it".to_owned()));
         };
+        // An inner error only skips this version, and does not end the search.
         Ok(LogSource::new(path)
             .open(&self.user_rules)
             .map_err(|error| format!("{error:#}")))

@@ -18,15 +18,19 @@ pub(crate) enum Wanted {
 impl Wanted {
     pub(crate) fn parse(text: &str) -> Option<Wanted> {
         let version = parse_version(text)?;
-        Some(match text.matches('.').count() {
-            1 => Wanted::NewestPatchOf {
+        let lacks_patch = text.matches('.').count() == 1;
+        Some(if lacks_patch {
+            Wanted::NewestPatchOf {
                 major: version.major,
                 minor: version.minor,
-            },
-            _ => Wanted::Exactly(version),
+            }
+        } else {
+            Wanted::Exactly(version)
         })
     }
 
+    /// The newest of the `known` versions that fits. A prerelease is chosen only if no release
+    /// fits.
     pub(crate) fn among<'a>(
         &self,
         known: impl IntoIterator<Item = &'a Version>,
@@ -53,7 +57,7 @@ impl fmt::Display for Wanted {
     }
 }
 
-/// `1.5.7`, `v1.5.7` or `1.5`.
+/// Parses `1.5.7`, `v1.5.7` or `1.5`, which is read as `1.5.0`.
 pub(super) fn parse_version(text: &str) -> Option<Version> {
     let text = text.strip_prefix('v').unwrap_or(text);
     Version::parse(text)
@@ -61,7 +65,7 @@ pub(super) fn parse_version(text: &str) -> Option<Version> {
         .ok()
 }
 
-/// The two ends and the releases between them, starting at the good one.
+/// The good and the bad version and the `known` versions between them, starting at the good one.
 pub(crate) fn between(
     ends: &Pair<Version>,
     known: impl IntoIterator<Item = Version>,

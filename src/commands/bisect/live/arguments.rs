@@ -2,7 +2,7 @@
 //!
 //! Arguments come from the command line and from `TF_CLI_ARGS*`. A flag that could touch files or
 //! state outside the scratch copy is refused. The rest are shared out among the commands of a step:
-//! init, plan, apply and destroy.
+//! init, plan, apply and destroy. A step is the trial of one version.
 
 use anyhow::{Context, Result, bail};
 
@@ -21,6 +21,7 @@ struct UserFlag {
     name: String,
     value: Option<String>,
     purpose: Purpose,
+    /// False if the value turns a boolean flag off, as in `-lock=false`.
     is_on: bool,
     /// The flag as it was written. Terraform looks for some flags by their exact text before it
     /// parses the rest.
@@ -34,6 +35,7 @@ struct UserFlag {
 #[derive(Debug)]
 pub(crate) struct Arguments {
     pub operation: Operation,
+    /// The flags of `operation` itself.
     command: Vec<UserFlag>,
     init: Vec<UserFlag>,
     destroy: Vec<UserFlag>,
@@ -101,6 +103,7 @@ impl Arguments {
     /// The flags for the destroy after an apply. It gets no `-target` or the like, so that it
     /// destroys everything.
     pub(super) fn for_destroy(&self) -> Vec<String> {
+        // Flags such as `-parallelism`, which change only how a command runs or prints.
         let is_execution = |purpose| purpose == Purpose::Execution;
         [
             words(&self.command, is_execution),
@@ -130,9 +133,9 @@ impl Arguments {
         values.filter_map(|value| value.rsplit('=').next())
     }
 
-    /// Checks that a step's plan, apply and destroy all act on the same things. Someone who applies
-    /// saved plans may choose the account with a variable in `TF_CLI_ARGS_plan`, which a direct
-    /// apply would not get.
+    /// Checks that a step's plan, apply and destroy all act on the same things. A user who normally
+    /// applies saved plans may choose the cloud account with a `-var` in `TF_CLI_ARGS_plan`. A step
+    /// applies without a saved plan, so its apply would lack that variable.
     fn check_related_commands(&self) -> Result<()> {
         let is_in_apply = |flag: &UserFlag| {
             self.command
@@ -141,6 +144,7 @@ impl Arguments {
         };
         for flag in &self.destroy {
             flag.check(Operation::Apply)?;
+            // Such as `-target`.
             if flag.purpose == Purpose::Selection {
                 bail!("{flag} would keep a step from destroying all that it made; leave it out");
             }
@@ -161,6 +165,7 @@ impl Arguments {
 }
 
 impl UserFlag {
+    /// Fails if the flag is not safe to use in a bisect that runs `operation`.
     fn check(&self, operation: Operation) -> Result<()> {
         let applies = operation == Operation::Apply;
         if self.name == "lock" && self.is_on {
@@ -178,7 +183,8 @@ impl UserFlag {
             Purpose::PlanOnly if applies => {
                 bail!("{self} cannot be used with --allow-apply; leave it out")
             }
-            // An unknown flag's value could be a path outside the scratch copy.
+            // An unknown flag's value could be a path outside the scratch copy. An apply creates
+            // real resources, so it takes no unknown flag at all.
             Purpose::Unknown if applies || self.value.is_some() => {
                 bail!("{self} is not a flag that bisect knows to be safe; leave it out")
             }
@@ -231,7 +237,8 @@ fn words(flags: &[UserFlag], is_wanted: impl Fn(Purpose) -> bool) -> Vec<String>
 fn flags_of(command: &str, given: &[String]) -> Result<Vec<UserFlag>> {
     let mut flags = from_environment(&format!("TF_CLI_ARGS_{command}"))?;
     flags.extend(from_environment("TF_CLI_ARGS")?);
-    flags.extend(only_flags(given, None)?);
+    let from_variable = None;
+    flags.extend(only_flags(given, from_variable)?);
     Ok(flags)
 }
 

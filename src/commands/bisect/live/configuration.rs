@@ -37,6 +37,7 @@ pub(super) struct Configuration {
     /// Each symbolic link to a folder, and its target. Terraform resolves a linked module's
     /// relative sources from the target.
     pub links: BTreeMap<PathBuf, PathBuf>,
+    /// The user's `.terraform` folder, or the one that `TF_DATA_DIR` names.
     pub data_folder: PathBuf,
     pub workspace: String,
 }
@@ -53,15 +54,17 @@ impl Configuration {
                 tool.title()
             );
         };
-        check(&root, arguments.operation)?;
+        check_backend_and_imports(&root, arguments.operation)?;
         if arguments.operation == Operation::Apply {
             check_destroyable(&folder, tool, &mut BTreeSet::new())?;
         }
 
         let data_folder =
             folder.join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()));
+        // A flag or an environment variable may name a file outside the folder, as in
+        // `-var-file=../prod.tfvars`. Such a file is copied too.
         let environment = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok());
-        let named = arguments
+        let outside_paths = arguments
             .values()
             .map(str::to_owned)
             .chain(environment)
@@ -69,7 +72,9 @@ impl Configuration {
         let left_out = [normalized(&data_folder), normalized(&cache.join("bisect"))];
         let (mut files, links) = reachable(
             &folder,
-            named.map(|path| normalized(&folder.join(path))).collect(),
+            outside_paths
+                .map(|path| normalized(&folder.join(path)))
+                .collect(),
             &left_out,
         )?;
         let version_files = folder
@@ -88,6 +93,7 @@ impl Configuration {
 
     /// Whether a file is the state that Terraform uses when no backend is set, or a backup of it.
     pub(super) fn is_default_state(&self, path: &Path) -> bool {
+        // `terraform.tfstate.backup` and the workspaces' `terraform.tfstate.d/` match too.
         let first = path
             .strip_prefix(&self.folder)
             .ok()
@@ -110,7 +116,7 @@ impl Configuration {
 
 /// Rejects an unsafe backend or an import block early, from the source alone. Each step checks
 /// again what Terraform actually resolved.
-fn check(root: &ModuleSource, operation: Operation) -> Result<()> {
+fn check_backend_and_imports(root: &ModuleSource, operation: Operation) -> Result<()> {
     let backend = root.backend().unwrap_or("local");
     if matches!(backend, "cloud" | "remote") {
         bail!(super::state::RUNS_REMOTELY);
@@ -147,6 +153,7 @@ fn check_destroyable(folder: &Path, tool: Tool, seen: &mut BTreeSet<PathBuf>) ->
             let mut settings = resource
                 .all("lifecycle")
                 .flat_map(|lifecycle| lifecycle.all("prevent_destroy"));
+            // The value is a boolean in a `.tf.json` file, and its source text in a `.tf` file.
             if settings.any(|value| *value.0 == true || *value.0 == "true") {
                 bail!(
                     "{kind}.{name} has prevent_destroy, so a step could not clean up; bisect a copy without it"
@@ -158,6 +165,7 @@ fn check_destroyable(folder: &Path, tool: Tool, seen: &mut BTreeSet<PathBuf>) ->
         .blocks("module")
         .flat_map(SyntaxNode::entries)
         .filter_map(|(_, call)| call.text("source"));
+    // A local source starts with `./` or `../`.
     sources
         .filter(|source| source.starts_with('.'))
         .try_for_each(|source| check_destroyable(&folder.join(source), tool, seen))
@@ -173,6 +181,7 @@ fn selected_workspace(data_folder: &Path) -> Result<String> {
         .flatten()
         .map(|name| name.trim())
         .find(|name| !name.is_empty());
+    // The name becomes part of the state's path, so it must not lead to another folder.
     match name.unwrap_or(DEFAULT_WORKSPACE) {
         name if name.contains(['/', '\\']) || name == ".." => {
             bail!("{name} is not a workspace's name; check TF_WORKSPACE")
@@ -199,23 +208,22 @@ fn reachable(
         }
         // A reference to a parent folder means the module in it, so take only its own files and not
         // its subfolders.
-        let depth = if start != folder && folder.starts_with(&start) {
-            1
-        } else {
-            usize::MAX
-        };
+        let is_above_folder = start != folder && folder.starts_with(&start);
+        let depth = if is_above_folder { 1 } else { usize::MAX };
         let walk = WalkDir::new(&start)
             .max_depth(depth)
             .into_iter()
             .filter_entry(|entry| {
                 let is_left_out = NOT_COPIED.iter().any(|name| entry.file_name() == *name)
                     || left_out.iter().any(|path| path == entry.path());
+                // `start` itself was asked for by name, so it is never left out.
                 entry.depth() == 0 || !is_left_out
             });
         for entry in walk.flatten().filter(|entry| !entry.file_type().is_dir()) {
             let path = entry.into_path();
             if !path.is_file() {
-                // It is a link, which the walk does not follow, or a special file.
+                // It is a link to a folder, a broken link or a special file. The walk does not
+                // follow links, so a linked folder is queued.
                 if path.is_dir() {
                     pending.push(path);
                 }
@@ -227,6 +235,8 @@ fn reachable(
             if files.insert(path.clone()) && (is_source(&path) || sets_variables) {
                 let text = hcl::text_of(&path)?;
                 let parent = path.parent().unwrap_or(folder);
+                // `"./x"`, `"../x"` or `"${path.module}/../x"`. Such a path may be relative to the
+                // file's own folder or to the root module's, so both are tried.
                 let paths = pattern!(r#""(?:\$\{path\.(?:module|root|cwd)\}/)?(\.\.?/[^"$*\n]*)"#)
                     .captures_iter(&text);
                 pending.extend(paths.flat_map(|found| {

@@ -39,15 +39,23 @@ use crate::report::amounts::some_of;
 /// bisect the next starts afresh, since the infrastructure may have changed.
 const UNFINISHED: &str = "unfinished";
 
+/// How much of the hash goes into the name of the log folder.
+const HASH_BYTES_IN_NAME: usize = 8;
+
+/// The most versions that a message lists.
+const MAX_LISTED_VERSIONS: usize = 20;
+
 /// What is being bisected: the version of Terraform or OpenTofu itself, or that of a provider.
 pub(crate) enum Bisected {
     Core {
+        /// The versions that are already installed or cached.
         binaries: BTreeMap<Version, PathBuf>,
         /// Where to get the other versions, and the folder to keep them in.
         downloads: Option<(Releases, PathBuf)>,
     },
     Provider {
         source: ProviderSource,
+        /// The Terraform or OpenTofu binary that runs every version of the provider.
         core: PathBuf,
     },
 }
@@ -64,9 +72,10 @@ pub(crate) struct Live {
     configuration: Configuration,
     /// When a provider is bisected, the version that the Terraform binary reports in the user's
     /// folder.
-    users_core: Option<Version>,
+    users_core_version: Option<Version>,
     user_rules: Arc<UserRules>,
     signals: Signals,
+    /// The folder in which the logs are cached.
     logs: PathBuf,
     /// The folder for scratch copies in which an apply runs.
     applied_copies: PathBuf,
@@ -82,7 +91,7 @@ impl Live {
         user_rules: &Arc<UserRules>,
         notify: fn(&str),
     ) -> Result<Live> {
-        let mut users_core = None;
+        let mut users_core_version = None;
         if let Bisected::Provider { core, source } = &request.subject {
             let attached = std::env::var("TF_REATTACH_PROVIDERS").unwrap_or_default();
             if attached.to_lowercase().contains(&source.name) {
@@ -92,7 +101,7 @@ impl Live {
             }
             if let Some((tool, version)) = identify(core) {
                 request.tool = tool;
-                users_core = Some(version);
+                users_core_version = Some(version);
             }
         }
         let configuration = Configuration::read(request.tool, &request.arguments, cache)?;
@@ -103,21 +112,24 @@ impl Live {
             .filter(|(name, _)| name.to_string_lossy().starts_with("TF_VAR_"))
             .collect();
         digest.update(format!(
-            "{identity} {:?} {:?} {variables:?} {users_core:?}",
+            "{identity} {:?} {:?} {variables:?} {users_core_version:?}",
             request.arguments, request.timeout
         ));
         Ok(Live {
             request,
             configuration,
-            users_core,
+            users_core_version,
             user_rules: user_rules.clone(),
             signals: Signals::catch()?,
-            logs: cache.join("bisect").join(hex(&digest.finalize()[..8])),
+            logs: cache
+                .join("bisect")
+                .join(hex(&digest.finalize()[..HASH_BYTES_IN_NAME])),
             applied_copies: cache.join("bisect").join("applied"),
             notify,
         })
     }
 
+    /// Warns of resources that an earlier bisect may have left, and prepares the log folder.
     pub(crate) fn begin(&self) -> Result<()> {
         for advice in scratch::left_behind(&self.applied_copies) {
             (self.notify)(&format!("warning: {advice}"));
@@ -137,10 +149,13 @@ impl Live {
             .context("set --cache-dir to a folder that you can write")
     }
 
+    /// Marks the bisect as finished, so that the next one does not reuse its logs.
     pub(crate) fn finish(&self) -> Result<()> {
         Ok(std::fs::remove_file(self.logs.join(UNFINISHED))?)
     }
 
+    /// The binary to run for `version`. The inner error is a reason to skip the version, and the
+    /// outer error ends the bisect.
     fn binary(&self, version: &Version) -> Result<Tried<PathBuf>> {
         Ok(match &self.request.subject {
             Bisected::Provider { core, .. } => Ok(core.clone()),
@@ -156,7 +171,7 @@ impl Live {
                     "it is not among the binaries ({})",
                     some_of(
                         &binaries.keys().map(Version::to_string).collect::<Vec<_>>(),
-                        20
+                        MAX_LISTED_VERSIONS
                     )
                 )),
             },
@@ -173,6 +188,7 @@ impl Live {
 
 impl Trials for Live {
     fn run(&mut self, version: &Version, attempt: usize) -> Result<Tried<Run>> {
+        // `attempt` counts from 0, and the folder names from 1: the first repeat is `attempt-2`.
         let folder = if attempt == 0 {
             self.logs.clone()
         } else {
@@ -200,6 +216,7 @@ fn identify(core: &Path) -> Option<(Tool, Version)> {
     let mut command = std::process::Command::new(core);
     command
         .arg("version")
+        // Turn off the online check for a newer version.
         .env("CHECKPOINT_DISABLE", "1")
         .env_remove("TF_LOG_PATH")
         .env_remove("TF_CLI_ARGS");

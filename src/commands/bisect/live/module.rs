@@ -14,14 +14,15 @@ use crate::model::text::pattern;
 pub(super) struct ModuleSource {
     /// The parsed files in the order in which they apply, so override files come last.
     files: Vec<Value>,
-    last_name: String,
+    /// The file name that sorts last.
+    last_file_name: String,
 }
 
 impl ModuleSource {
     /// `None` for a folder without configuration.
     pub(super) fn read(folder: &Path, tool: Tool) -> Result<Option<ModuleSource>> {
         let mut paths = source_files(folder, tool)?;
-        let Some(last_name) = paths.iter().map(|path| name_of(path)).max() else {
+        let Some(last_file_name) = paths.iter().map(|path| name_of(path)).max() else {
             return Ok(None);
         };
         paths.sort_by_key(|path| (is_override(path), path.clone()));
@@ -39,7 +40,10 @@ impl ModuleSource {
                 }
             }
         }
-        Ok(Some(ModuleSource { files, last_name }))
+        Ok(Some(ModuleSource {
+            files,
+            last_file_name,
+        }))
     }
 
     /// The backend's type, or `cloud` or `state_store`. `None` is the local default.
@@ -50,6 +54,7 @@ impl ModuleSource {
             "cloud" | "state_store" => Some(name),
             _ => None,
         });
+        // A later file overrides an earlier one.
         backends.last()
     }
 
@@ -60,15 +65,17 @@ impl ModuleSource {
     }
 
     /// A name for an override file of ours. Override files apply in name order, so it is made to
-    /// sort after all of the module's files.
+    /// sort after all of the module's files: it starts with `zzz`, or with the last file's name if
+    /// that sorts later still.
     pub(super) fn override_name(&self, topic: &str) -> String {
         format!(
             "{}_tflogdiff_{topic}_override.tf",
-            self.last_name.as_str().max("zzz")
+            self.last_file_name.as_str().max("zzz")
         )
     }
 }
 
+/// Whether `path` is a configuration file. Terraform ignores hidden files and editors' `#` files.
 pub(super) fn is_source(path: &Path) -> bool {
     pattern!(r"^[^.#].*\.(?:tf|tofu)(?:\.json)?$").is_match(&name_of(path)) && path.is_file()
 }
@@ -81,6 +88,7 @@ fn source_files(folder: &Path, tool: Tool) -> Result<Vec<PathBuf>> {
         let tofu_name = pattern!(r"\.tf(\.json)?$")
             .replace(&name_of(path), ".tofu$1")
             .into_owned();
+        // The replacement changes every `.tf` name, so an unchanged name is a `.tofu` one.
         let is_tofu_file = tofu_name == name_of(path);
         match tool {
             Tool::Terraform => !is_tofu_file,

@@ -33,7 +33,7 @@ impl Pin<'_> {
         tool: Tool,
     ) -> Result<()> {
         let sources = configuration.files.iter().filter(|path| is_source(path));
-        let mut is_pinned = false;
+        let mut is_root_pinned = false;
         for folder in sources
             .filter_map(|path| path.parent())
             .collect::<BTreeSet<_>>()
@@ -45,7 +45,7 @@ impl Pin<'_> {
             };
             let text = self.overrides(&module)?;
             if !text.is_empty() {
-                is_pinned |= folder == configuration.folder;
+                is_root_pinned |= folder == configuration.folder;
                 std::fs::write(
                     scratch
                         .place_of(folder)
@@ -54,7 +54,8 @@ impl Pin<'_> {
                 )?;
             }
         }
-        if !is_pinned {
+        if !is_root_pinned {
+            // The root module may already use this local name for a different provider.
             let is_taken =
                 requirements(&configuration.root).contains_key(self.source.name.as_str());
             let name = if is_taken {
@@ -62,7 +63,8 @@ impl Pin<'_> {
             } else {
                 &self.source.name
             };
-            let text = self.requirement(name, &self.source.to_string(), &[]);
+            let aliases = [];
+            let text = self.requirement(name, &self.source.to_string(), &aliases);
             std::fs::write(
                 scratch
                     .folder
@@ -70,7 +72,7 @@ impl Pin<'_> {
                 text,
             )?;
         }
-        self.unlock(&scratch.folder.join(".terraform.lock.hcl"))
+        self.remove_from_lock_file(&scratch.folder.join(".terraform.lock.hcl"))
     }
 
     /// Fails if the log shows that the provider started only from some other path. An installed
@@ -81,23 +83,25 @@ impl Pin<'_> {
             self.source.namespace, self.source.name, self.version
         )
         .to_lowercase();
-        let mut other = None;
+        let mut other_path = None;
         for line in std::io::BufReader::new(std::fs::File::open(log)?).split(b'\n') {
+            // Windows paths have backslashes, which are doubled where the path is quoted.
             let line = String::from_utf8_lossy(&line?)
                 .to_lowercase()
                 .replace('\\', "/")
                 .replace("//", "/");
+            // Group 1 is the plugin's path up to the provider's type, and group 2 is that type.
             let started = pattern!(
                 r#"starting plugin: path="?(.*/terraform-provider-([-0-9a-z]+))[^/]* args="#
             )
             .captures(&line);
             match started.filter(|found| found[2] == self.source.name) {
                 Some(found) if found[1].contains(&installed) => return Ok(()),
-                Some(found) => other = Some(found[1].to_owned()),
+                Some(found) => other_path = Some(found[1].to_owned()),
                 None => {}
             }
         }
-        match other {
+        match other_path {
             Some(path) => bail!(
                 "{} {} was installed, but {path} ran; remove it from dev_overrides in your CLI configuration",
                 self.source,
@@ -107,8 +111,11 @@ impl Pin<'_> {
         }
     }
 
+    /// The text of an override file that replaces each of the module's constraints on the provider.
+    /// It is empty if the module has none.
     fn overrides(&self, module: &ModuleSource) -> Result<String> {
         let required = requirements(module);
+        // A provider without a `source` goes by its local name.
         let source_of = |name: &'_ str| {
             required
                 .get(name)
@@ -127,6 +134,7 @@ impl Pin<'_> {
                 .collect();
             text += &self.requirement(name, &source_of(name), &aliases);
         }
+        // A `provider` block can hold a constraint too, in its deprecated `version` argument.
         for (name, block) in module.blocks("provider").flat_map(SyntaxNode::entries) {
             if block.text("version").is_some() && self.source.is_named_by(&source_of(name)) {
                 let alias = block
@@ -152,7 +160,7 @@ impl Pin<'_> {
     }
 
     /// Removes this provider from the lock file. The others stay at their locked versions.
-    fn unlock(&self, lock_file: &Path) -> Result<()> {
+    fn remove_from_lock_file(&self, lock_file: &Path) -> Result<()> {
         if !lock_file.exists() {
             return Ok(());
         }

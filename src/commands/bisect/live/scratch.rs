@@ -22,7 +22,8 @@ use super::configuration::Configuration;
 const APPLIED: &str = "applied.txt";
 
 pub(super) struct Scratch {
-    applied: Option<File>,
+    /// The open `APPLIED` file. It is never read: keeping it open keeps it locked.
+    marker_lock: Option<File>,
     root: TempDir,
     /// The copy of the configuration's own folder.
     pub folder: PathBuf,
@@ -30,7 +31,8 @@ pub(super) struct Scratch {
 
 impl Scratch {
     /// Copies the configuration into a new folder under `parent`. Each file keeps its place
-    /// relative to the others, so relative module sources still resolve.
+    /// relative to the others, so relative module sources still resolve. The user's
+    /// `terraform.tfstate` and its backups are copied only if `with_state` is set.
     pub(super) fn copy(
         configuration: &Configuration,
         parent: &Path,
@@ -38,13 +40,14 @@ impl Scratch {
     ) -> Result<Scratch> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
+        // Only the owner may look inside, since state and variables can hold secrets.
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let root = std::fs::create_dir_all(parent)
             .and_then(|()| builder.prefix("tflogdiff-bisect-").tempdir_in(parent));
         let root =
             root.with_context(|| format!("cannot make a scratch copy in {}", parent.display()))?;
         let mut scratch = Scratch {
-            applied: None,
+            marker_lock: None,
             root,
             folder: PathBuf::new(),
         };
@@ -62,6 +65,7 @@ impl Scratch {
                 .with_context(|| format!("cannot make the link {}", link.display()))?;
         }
         std::fs::create_dir_all(scratch.data_folder())?;
+        // Terraform reads the selected workspace from this file.
         std::fs::write(
             scratch.data_folder().join("environment"),
             &configuration.workspace,
@@ -69,7 +73,8 @@ impl Scratch {
         Ok(scratch)
     }
 
-    /// Where the copy of one of the user's files is.
+    /// Where the copy of one of the user's files is. The whole absolute path is repeated under the
+    /// root, so `/home/ann/main.tf` is at `ROOT/home/ann/main.tf`.
     pub(super) fn place_of(&self, path: &Path) -> PathBuf {
         let inside: PathBuf = path
             .components()
@@ -90,11 +95,12 @@ impl Scratch {
         // copy as abandoned while it is still in use.
         let _ = file.try_lock();
         writeln!(file, "{advice}")?;
-        self.applied = Some(file);
+        self.marker_lock = Some(file);
         self.root.disable_cleanup(true);
         Ok(())
     }
 
+    /// Undoes `hold`, so that the copy is deleted when it is dropped.
     pub(super) fn release(&mut self) {
         self.root.disable_cleanup(false);
     }
@@ -117,13 +123,13 @@ pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
 /// Returns the clean-up advice of each copy that was held and never released, and that no running
 /// bisect has locked.
 pub(super) fn left_behind(parent: &Path) -> Vec<String> {
-    let notes = std::fs::read_dir(parent)
+    let markers = std::fs::read_dir(parent)
         .into_iter()
         .flatten()
         .flatten()
         .map(|entry| entry.path().join(APPLIED));
     let is_in_use = |file: &File| matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
-    let abandoned = notes
+    let abandoned = markers
         .filter_map(|path| File::open(path).ok())
         .filter(|file| !is_in_use(file));
     abandoned

@@ -33,20 +33,21 @@ pub(super) enum Backend {
 
 impl LocalPaths {
     fn file(&self, workspace: &str) -> PathBuf {
-        let or = |path: &Option<PathBuf>, default: &str| {
+        let or_default = |path: &Option<PathBuf>, default: &str| {
             path.clone()
                 .filter(|path| !path.as_os_str().is_empty())
                 .unwrap_or_else(|| default.into())
         };
         match workspace {
-            DEFAULT_WORKSPACE => or(&self.path, "terraform.tfstate"),
-            _ => or(&self.workspace_dir, "terraform.tfstate.d")
+            DEFAULT_WORKSPACE => or_default(&self.path, "terraform.tfstate"),
+            _ => or_default(&self.workspace_dir, "terraform.tfstate.d")
                 .join(workspace)
                 .join("terraform.tfstate"),
         }
     }
 }
 
+/// The state that a scratch copy uses in place of the user's.
 pub(super) struct StateCopy<'a> {
     pub configuration: &'a Configuration,
     pub scratch: &'a Scratch,
@@ -57,6 +58,7 @@ impl StateCopy<'_> {
         let Some(record) = record_in(&self.scratch.data_folder()) else {
             return Ok(Backend::Unrecorded);
         };
+        // A `state_store` block keeps the state through a provider, in place of a backend.
         if !record["state_store"].is_null() {
             return Ok(Backend::Other("unknown".to_owned()));
         }
@@ -78,9 +80,12 @@ impl StateCopy<'_> {
         let Some(copied) = record_in(&self.scratch.data_folder()) else {
             return Ok(());
         };
+        // The user has not run `init`, or ran it with another backend, so there is nothing to
+        // compare.
         if users["backend"]["type"] != copied["backend"]["type"] {
             return Ok(());
         }
+        // Only settings that are strings are compared. A setting that was not given is null.
         for (name, value) in users["backend"]["config"].as_object().into_iter().flatten() {
             if value.is_string() && copied["backend"]["config"][name] != *value {
                 bail!(
@@ -100,7 +105,8 @@ impl StateCopy<'_> {
 
     /// Sets the backend to the local default, whatever the configuration says.
     pub(super) fn start_empty(&self) -> Result<()> {
-        self.override_backend(&self.file(), "")
+        let no_settings = "";
+        self.override_backend(&self.file(), no_settings)
     }
 
     /// Sets the backend to a copy of the state that the user's local backend keeps at `paths`.
@@ -126,7 +132,7 @@ impl StateCopy<'_> {
     /// Fails unless `init` chose the default local backend and its state is empty. `has_backends`
     /// is false for old versions that are not initialized with a backend.
     pub(super) fn check_empty_and_separate(&self, has_backends: bool) -> Result<()> {
-        let found = match self.backend()? {
+        let problem = match self.backend()? {
             Backend::Local(paths) if paths != LocalPaths::default() => {
                 "init chose another path for the state".to_owned()
             }
@@ -140,7 +146,7 @@ impl StateCopy<'_> {
             }
         };
         bail!(
-            "nothing was applied: {found}, so the state may be your own; bisect a copy without a backend"
+            "nothing was applied: {problem}, so the state may be your own; bisect a copy without a backend"
         )
     }
 
@@ -152,7 +158,8 @@ impl StateCopy<'_> {
             Err(error) => return error.kind() == std::io::ErrorKind::NotFound,
         };
         let state: Value = serde_json::from_slice(&text).unwrap_or_default();
-        let is_bare = |module: &Value| {
+        // Before Terraform 0.12, a state lists its resources under `modules`.
+        let has_no_resources = |module: &Value| {
             module["resources"]
                 .as_object()
                 .is_some_and(serde_json::Map::is_empty)
@@ -161,7 +168,7 @@ impl StateCopy<'_> {
             || state["resources"].as_array().is_some_and(Vec::is_empty)
             || state["modules"]
                 .as_array()
-                .is_some_and(|modules| modules.iter().all(is_bare))
+                .is_some_and(|modules| modules.iter().all(has_no_resources))
     }
 
     /// Whether Terraform failed to save the state, and left `errored.tfstate` or an empty file
@@ -172,6 +179,8 @@ impl StateCopy<'_> {
         is_truncated || self.scratch.folder.join("errored.tfstate").exists()
     }
 
+    /// Writes an override file that selects the local backend with `settings`, which are lines of
+    /// HCL. `state` is the state file that those settings lead to.
     fn override_backend(&self, state: &Path, settings: &str) -> Result<()> {
         // A workspace exists when its folder does.
         state.parent().map_or(Ok(()), std::fs::create_dir_all)?;
@@ -186,8 +195,8 @@ impl StateCopy<'_> {
     }
 }
 
-/// The backend record that `init` writes to `.terraform/terraform.tfstate`. It is null if the file
-/// is not valid JSON.
+/// The backend record that `init` writes to `.terraform/terraform.tfstate`. It is `None` if the
+/// file cannot be read, and JSON's null if the file is not valid JSON.
 fn record_in(data_folder: &Path) -> Option<Value> {
     Some(
         serde_json::from_slice(&std::fs::read(data_folder.join("terraform.tfstate")).ok()?)
@@ -196,7 +205,7 @@ fn record_in(data_folder: &Path) -> Option<Value> {
 }
 
 /// Describes the first thing that a plan does besides creating resources, or returns `None` if it
-/// only creates. `plan` is the output of `show -json`.
+/// only creates. `plan` is the output of `show -json`. The text completes "this version would …".
 pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
     for resource in plan["resource_changes"].as_array().into_iter().flatten() {
         let change = &resource["change"];
@@ -208,6 +217,7 @@ pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
         let verb = if imports {
             "import"
         } else {
+            // Any other action, even a no-op, means that the resource is in the state already.
             "find in its state"
         };
         // Leave out the instance key, which may hold a secret.

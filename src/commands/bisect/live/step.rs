@@ -21,6 +21,18 @@ use crate::commands::bisect::{Tried, describe};
 use crate::commands::load::LogSource;
 use crate::commands::runner::{Finished, Invocation, Mode, NotStarted, Recording};
 
+/// A Terraform version, as major, minor and patch.
+type VersionNumbers = (u64, u64, u64);
+
+const LOCK_FLAG_SINCE: VersionNumbers = (0, 9, 0);
+/// With older versions, a step runs `get` in place of `init` and sets up no backend.
+const INIT_SINCE: VersionNumbers = (0, 10, 0);
+const APPLY_AUTO_APPROVE_SINCE: VersionNumbers = (0, 10, 0);
+const DESTROY_AUTO_APPROVE_SINCE: VersionNumbers = (0, 11, 4);
+const PLAN_JSON_SINCE: VersionNumbers = (0, 12, 0);
+
+/// One step of the bisect. Where a method returns `Result<Tried<_>>`, the inner error is a reason
+/// to skip this version, and the outer error ends the bisect.
 pub(super) struct VersionRun<'a> {
     live: &'a Live,
     binary: &'a Path,
@@ -37,7 +49,8 @@ impl<'a> VersionRun<'a> {
         log: &'a Path,
     ) -> Result<VersionRun<'a>> {
         let applies = live.request.arguments.operation == Operation::Apply;
-        // If a backend is configured, `init` would try to migrate a local state file into it.
+        // Whether to copy the user's `terraform.tfstate`. An apply must start from empty state. And
+        // if a backend is configured, `init` would try to migrate that file into the backend.
         let with_state = !applies && live.configuration.root.backend().is_none();
         // An apply's state must survive a reboot, which the system's temporary folder may not.
         let parent = if applies {
@@ -62,7 +75,7 @@ impl<'a> VersionRun<'a> {
         let arguments = &self.live.request.arguments;
         let step_flags: &[&str] = match arguments.operation {
             Operation::Apply => return self.apply(),
-            Operation::Plan if self.is_since(9, 0) => &["-lock=false"],
+            Operation::Plan if self.is_at_least(LOCK_FLAG_SINCE) => &["-lock=false"],
             Operation::Plan | Operation::Validate => &[],
         };
         let (recording, _) = self.record(&self.invocation(
@@ -82,20 +95,22 @@ impl<'a> VersionRun<'a> {
                 self.live.request.tool,
             )?;
         }
-        if !self.is_since(10, 0) {
+        if !self.is_at_least(INIT_SINCE) {
             return self.prepare("get", &[], Vec::new());
         }
         if arguments.operation == Operation::Apply {
             self.state().start_empty()?;
         }
         let prepared = self.prepare("init", &[], arguments.for_init())?;
-        if prepared.is_ok() && arguments.operation == Operation::Plan && !arguments.sets_backend() {
+        let will_plan = prepared.is_ok() && arguments.operation == Operation::Plan;
+        // Backend flags mean that the user has chosen the settings for this bisect.
+        if will_plan && !arguments.sets_backend() {
             self.state().check_backend_settings()?;
         }
         match self.state().backend()? {
             // The state's path may be absolute or set by an argument, so it is known only after
             // `init`. Copy that state, and initialize again to use the copy.
-            Backend::Local(paths) if prepared.is_ok() && arguments.operation == Operation::Plan => {
+            Backend::Local(paths) if will_plan => {
                 self.state().start_from_copy_of(&paths)?;
                 self.prepare(
                     "init",
@@ -112,15 +127,19 @@ impl<'a> VersionRun<'a> {
     /// bisect compares.
     fn prepare(&self, command: &str, step_flags: &[&str], flags: Vec<String>) -> Result<Tried<()>> {
         let mut invocation = self.invocation(command, step_flags, flags);
-        // Use the default workspace for the first `init`. Until it is overridden, a local backend
-        // would create the workspace's folder among the user's own files.
-        if step_flags.is_empty() && self.live.configuration.root.backend() == Some("local") {
+        // Only the second `init` has a step flag, `-reconfigure`.
+        let is_first_init = step_flags.is_empty();
+        // The first `init` may still use the user's local backend, which would create the
+        // workspace's folder among the user's own files. The default workspace has no such folder.
+        if is_first_init && self.live.configuration.root.backend() == Some("local") {
             invocation
                 .environment
                 .push(("TF_WORKSPACE".into(), Some(DEFAULT_WORKSPACE.into())));
         }
         let (recording, finished) = match self.record(&invocation) {
-            Err(error) if error.is::<NotStarted>() && self.pin().is_none() => {
+            // A binary that does not start is skipped. When a provider is bisected, every step has
+            // the same binary, so the error ends the search instead.
+            Err(error) if error.is::<NotStarted>() && !self.bisects_provider() => {
                 return Ok(Err(format!("{error:#}")));
             }
             recorded => recorded?,
@@ -128,11 +147,11 @@ impl<'a> VersionRun<'a> {
         let run = LogSource::new(recording.path())
             .open(&self.live.user_rules)
             .ok();
-        let ran = run
+        let logged_version = run
             .iter()
             .flat_map(|run| &run.commands)
             .find_map(|command| parse_version(command.versions.core.as_ref()?));
-        if let Some(ran) = ran
+        if let Some(ran) = logged_version
             && let Err(reason) = self.check_core_version(&ran)?
         {
             return Ok(Err(reason));
@@ -155,12 +174,12 @@ impl<'a> VersionRun<'a> {
     }
 
     /// Checks that `ran`, the version in a log, is the one that was meant to run. A mislabelled
-    /// binary is skipped. When a provider is bisected, every step has the same binary, so the
-    /// search ends.
+    /// binary is skipped. When a provider is bisected, every step has the same binary, so a
+    /// mismatch ends the search.
     fn check_core_version(&self, ran: &Version) -> Result<Tried<()>> {
         let numbers = |version: &Version| (version.major, version.minor, version.patch);
         let binary = self.binary.display();
-        match (&self.live.request.subject, &self.live.users_core) {
+        match (&self.live.request.subject, &self.live.users_core_version) {
             (Bisected::Core { .. }, _) if numbers(ran) != numbers(self.version) => {
                 Ok(Err(format!("{binary} is really version {ran}")))
             }
@@ -176,10 +195,10 @@ impl<'a> VersionRun<'a> {
     fn apply(&mut self) -> Result<Tried<()>> {
         let arguments = &self.live.request.arguments;
         self.state()
-            .check_empty_and_separate(self.is_since(10, 0))?;
+            .check_empty_and_separate(self.is_at_least(INIT_SINCE))?;
         // Plan first, to check that the apply only creates. Versions before 0.12 cannot show a plan
         // as JSON, but they cannot import in a plan either.
-        if self.is_since(12, 0) {
+        if self.is_at_least(PLAN_JSON_SINCE) {
             let step_flags = ["-lock=false", "-out=.terraform/trial.tfplan"];
             let (recording, finished) =
                 self.record(&self.invocation("plan", &step_flags, arguments.for_trial_plan()))?;
@@ -201,13 +220,14 @@ impl<'a> VersionRun<'a> {
         }
 
         let recording = Recording::temporary()?;
-        let step_flags: &[&str] = if self.is_since(10, 0) {
+        let step_flags: &[&str] = if self.is_at_least(APPLY_AUTO_APPROVE_SINCE) {
             &["-auto-approve"]
         } else {
             &[]
         };
         let invocation = self.invocation("apply", step_flags, arguments.for_command());
         let advice = self.advice();
+        // From here until `release`, the scratch copy stays on disk however this process ends.
         self.scratch.hold(&format!(
             "an earlier bisect of {} may have left real resources. {advice}",
             self.version
@@ -219,7 +239,8 @@ impl<'a> VersionRun<'a> {
                 self.version
             ));
         }
-        // Save the log first. That frees temporary space, which the destroy may need.
+        // Save the log first. That frees temporary space, which the destroy may need. An error is
+        // kept in `saved` for later, since the destroy has to run in any case.
         let saved = applied
             .and_then(Finished::with_whole_log)
             .and_then(|_| self.live.check_not_interrupted());
@@ -237,7 +258,7 @@ impl<'a> VersionRun<'a> {
     }
 
     fn destroy(&self) -> Result<()> {
-        let approval = if self.is_since(11, 4) {
+        let approval = if self.is_at_least(DESTROY_AUTO_APPROVE_SINCE) {
             "-auto-approve"
         } else {
             "-force"
@@ -265,6 +286,7 @@ impl<'a> VersionRun<'a> {
         if finished.as_ref().is_ok_and(|finished| finished.code == 0) || self.state().is_empty() {
             return Ok(());
         }
+        // Report an error in running the destroy, if there was one. Otherwise point to its log.
         finished?;
         let log = self.scratch.root().join("destroy.log.gz");
         recording
@@ -273,6 +295,7 @@ impl<'a> VersionRun<'a> {
         bail!("`tflogdiff show {}` says why", log.display())
     }
 
+    /// Tells the user how to destroy this step's resources by hand.
     fn advice(&self) -> String {
         format!(
             "Its state is kept in {}; run `TF_DATA_DIR=.terraform TF_WORKSPACE={} {} destroy` with the same variables in {}, then delete {}",
@@ -288,6 +311,7 @@ impl<'a> VersionRun<'a> {
     /// them, so it is tried with them and then without.
     fn show(&self, plan_file: &str) -> Result<Option<Value>> {
         let mut attempts = vec![self.live.request.arguments.variables(), Vec::new()];
+        // Without variables, the two attempts are the same.
         attempts.dedup();
         for flags in attempts {
             let mut invocation = self.invocation(
@@ -315,6 +339,8 @@ impl<'a> VersionRun<'a> {
         Ok(None)
     }
 
+    /// Runs a command and captures its log. Fails if the log shows that the provider did not run in
+    /// its pinned version.
     fn record(&self, invocation: &Invocation) -> Result<(Recording, Finished)> {
         self.live.check_not_interrupted()?;
         let recording = Recording::temporary()?;
@@ -330,9 +356,9 @@ impl<'a> VersionRun<'a> {
     /// `step_flags` are those that bisect adds, and `flags` are the user's.
     fn invocation(&self, command: &str, step_flags: &[&str], flags: Vec<String>) -> Invocation {
         // Unset `TF_CLI_ARGS*`, whose words `Arguments` has already put among the flags.
-        let merged = std::env::vars_os()
+        let to_unset = std::env::vars_os()
             .filter(|(name, _)| name.to_string_lossy().starts_with("TF_CLI_ARGS"));
-        let set: [(&str, OsString); 6] = [
+        let to_set: [(&str, OsString); 6] = [
             ("CHECKPOINT_DISABLE", "1".into()),
             ("TF_INPUT", "0".into()),
             ("TF_IN_AUTOMATION", "1".into()),
@@ -351,9 +377,9 @@ impl<'a> VersionRun<'a> {
                 .chain(flags.into_iter().map(OsString::from))
                 .collect(),
             folder: Some(self.scratch.folder.clone()),
-            environment: merged
+            environment: to_unset
                 .map(|(name, _)| (name, None))
-                .chain(set.map(|(name, value)| (name.into(), Some(value))))
+                .chain(to_set.map(|(name, value)| (name.into(), Some(value))))
                 .collect(),
             mode: Mode::Unattended,
             timeout: self.live.request.timeout,
@@ -367,6 +393,7 @@ impl<'a> VersionRun<'a> {
         }
     }
 
+    /// The provider version that this step must use, or `None` if Terraform itself is bisected.
     fn pin(&self) -> Option<Pin<'_>> {
         match &self.live.request.subject {
             Bisected::Provider { source, .. } => Some(Pin {
@@ -377,10 +404,15 @@ impl<'a> VersionRun<'a> {
         }
     }
 
-    /// Whether Terraform's version is `0.minor.patch` or later. When a provider is bisected this is
-    /// taken to be true, since pinning a provider needs a later version than any asked about.
-    fn is_since(&self, minor: u64, patch: u64) -> bool {
-        self.pin().is_some()
-            || (self.version.major, self.version.minor, self.version.patch) >= (0, minor, patch)
+    /// Whether Terraform's version is `oldest` or later. When a provider is bisected this is taken
+    /// to be true, since pinning a provider needs a later version than any of the `_SINCE`
+    /// constants.
+    fn is_at_least(&self, oldest: VersionNumbers) -> bool {
+        self.bisects_provider()
+            || (self.version.major, self.version.minor, self.version.patch) >= oldest
+    }
+
+    fn bisects_provider(&self) -> bool {
+        matches!(self.live.request.subject, Bisected::Provider { .. })
     }
 }

@@ -68,6 +68,8 @@ impl Hosts {
     }
 }
 
+/// The CLI configuration files that the tool would read: the main file, and then the `.tfrc` and
+/// `.tfrc.json` files in its folder. They need not exist.
 fn configuration_files(tool: Tool) -> Vec<PathBuf> {
     if let Some(only) = std::env::var_os("TF_CLI_CONFIG_FILE").filter(|path| !path.is_empty()) {
         return vec![only.into()];
@@ -80,25 +82,26 @@ fn configuration_files(tool: Tool) -> Vec<PathBuf> {
         home = folder.into();
         names = ["terraform.rc", "tofu.rc", "terraform.d"];
     }
-    let [terraform, mut tofu, mut folder] = names.map(|name| Path::join(&home, name));
+    let [terraform_rc, mut tofu_rc, mut folder] = names.map(|name| Path::join(&home, name));
     // OpenTofu falls back to the XDG folder for a file or folder that is not in the home folder.
+    // For the main file, `.terraformrc` in the home folder also comes before that fallback.
     let xdg = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty());
     if cfg!(unix)
         && tool == Tool::Opentofu
         && let Some(xdg) = xdg
     {
         let xdg_folder = Path::new(&xdg).join("opentofu");
-        if !tofu.exists() && !terraform.exists() {
-            tofu = xdg_folder.join("tofurc");
+        if !tofu_rc.exists() && !terraform_rc.exists() {
+            tofu_rc = xdg_folder.join("tofurc");
         }
         if !folder.exists() {
             folder = xdg_folder;
         }
     }
-    let main = if tool == Tool::Opentofu && tofu.exists() {
-        tofu
+    let main = if tool == Tool::Opentofu && tofu_rc.exists() {
+        tofu_rc
     } else {
-        terraform
+        terraform_rc
     };
     let entries = std::fs::read_dir(folder)
         .into_iter()

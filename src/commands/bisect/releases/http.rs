@@ -12,6 +12,7 @@ pub(super) struct Client(ureq::Agent);
 
 impl Client {
     pub(super) fn new() -> Client {
+        // `get_once` checks the status itself, with `http::check_status`.
         Client(
             http::agent_config()
                 .http_status_as_error(false)
@@ -41,17 +42,24 @@ impl Client {
     }
 
     /// Downloads the first of `urls` that exists, and returns its index and content. A storage
-    /// bucket answers 403 for a missing file, so an error is returned only if no URL succeeds.
+    /// bucket answers 403 for a missing file, so an error is returned only if no URL succeeds. It
+    /// is then the first error. `None` if every URL answers 404.
     pub(super) fn get_first(&self, urls: &[String]) -> Result<Option<(usize, Vec<u8>)>> {
         let mut first_error = None;
         for (index, url) in urls.iter().enumerate() {
-            match self.get(url, None) {
+            let token = None;
+            match self.get(url, token) {
                 Ok(Some(bytes)) => return Ok(Some((index, bytes))),
                 Ok(None) => {}
-                Err(error) => first_error = first_error.or(Some(error)),
+                Err(error) => {
+                    first_error.get_or_insert(error);
+                }
             }
         }
-        first_error.map_or(Ok(None), Err)
+        match first_error {
+            Some(error) => Err(error),
+            None => Ok(None),
+        }
     }
 
     fn get_once(&self, url: &str, token: Option<&str>) -> Result<Vec<u8>, http::RequestFailure> {

@@ -26,7 +26,7 @@ pub(crate) struct Releases {
     mirror: Option<String>,
     /// A file's URL, with `{version}` and `{file}` in it.
     template: Option<String>,
-    /// It is fetched on first use.
+    /// The list of releases, which is fetched on first use.
     index: OnceCell<ReleaseIndex>,
     client: Client,
 }
@@ -58,14 +58,14 @@ impl Releases {
     pub(super) fn download(&self, version: &Version, cache: &Path) -> Result<Option<PathBuf>> {
         let template = self.template()?.replace("{version}", &version.to_string());
         let stem = format!("{}_{version}", self.tool.program());
-        let Some(sums) = self.client.get(
-            &template.replace("{file}", &format!("{stem}_SHA256SUMS")),
-            None,
-        )?
-        else {
+        let sums_url = template.replace("{file}", &format!("{stem}_SHA256SUMS"));
+        let token = None;
+        let Some(sums) = self.client.get(&sums_url, token)? else {
             return Ok(None);
         };
         let sums = String::from_utf8_lossy(&sums);
+
+        // Find the archives that would run here, with their checksums. A line is `CHECKSUM  NAME`.
         let names = platforms(std::env::consts::OS, std::env::consts::ARCH)
             .into_iter()
             .flat_map(|platform| ["zip", "tar.gz"].map(|kind| format!("{stem}_{platform}.{kind}")));
@@ -91,6 +91,7 @@ impl Releases {
                 "{url} does not match its SHA256SUMS checksum, so it was not used; try again, or check the mirror"
             );
         }
+
         let target = cache.join(version.to_string()).join(self.tool.file_name());
         let mut file = files::temporary_beside(&target)?;
         unpack(&archive, name, &self.tool.file_name(), &mut file)
@@ -107,6 +108,7 @@ impl Releases {
             return Ok(index);
         }
         let urls = match (self.tool, self.mirror.as_deref()) {
+            // `--mirror` may name the list itself.
             (_, Some(list)) if list.ends_with(".json") => vec![list.to_owned()],
             (Tool::Terraform, Some(mirror)) => vec![format!("{mirror}/terraform/index.json")],
             (Tool::Opentofu, Some(mirror)) => vec![
@@ -131,6 +133,7 @@ impl Releases {
         Ok(self.index.get_or_init(|| found))
     }
 
+    /// The URL of a release's files, with `{version}` and `{file}` in it.
     fn template(&self) -> Result<String> {
         let beside_index = || {
             self.index()

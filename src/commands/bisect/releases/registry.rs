@@ -14,7 +14,7 @@ use crate::commands::http::printable_url;
 impl Releases {
     pub(crate) fn provider_versions(&self, source: &ProviderSource) -> Result<Vec<Version>> {
         let hosts = Hosts::read(self.tool)?;
-        // A token goes only to the host that it is for, and never in the clear.
+        // A token is sent only to the host that it is for, and only over HTTPS.
         let get = |url: &str| {
             let host = url
                 .strip_prefix("https://")
@@ -34,6 +34,7 @@ impl Releases {
             .unwrap_or_else(|| format!("https://{host}"));
         let discovery = format!("{base}/.well-known/terraform.json");
 
+        // A `host` block describes the real registry, so it does not apply to a mirror.
         let configured = match self.mirror {
             Some(_) => None,
             None => hosts.providers_service(host),
@@ -44,6 +45,7 @@ impl Releases {
         };
         let service = match (service, &self.mirror) {
             (Some(service), _) => resolved(&discovery, &service),
+            // A mirror without a discovery document is taken to use the public registries' path.
             (None, Some(mirror)) => format!("{mirror}/v1/providers"),
             (None, None) => bail!(
                 "{} names no provider registry; check the provider's host",
@@ -72,7 +74,8 @@ fn resolved(document: &str, reference: &str) -> String {
         return reference.to_owned();
     }
     let parts: Vec<_> = document.split('/').collect();
-    // The first three parts are `https://host`.
+    // A reference that starts with `/` keeps only `https://host`, which is the first three parts.
+    // Any other replaces only the last part, the document's own name.
     let kept = if reference.starts_with('/') {
         3
     } else {
