@@ -44,7 +44,8 @@ pub fn compare(good: &Log, bad: &Log) -> Result<Report, Error> {
 }
 
 impl Log {
-    /// Reads a file in any form that the command takes, `LOG@N` included.
+    /// Reads a file in any form that the command takes, such as `terraform.log@2` for the second
+    /// command in that file.
     pub fn open(path: impl AsRef<Path>) -> Result<Log, Error> {
         Options::default().open(path)
     }
@@ -54,7 +55,7 @@ impl Log {
         Options::default().read(name, source)
     }
 
-    /// How its last command ended.
+    /// How the log's last command ended.
     pub fn outcome(&self) -> Outcome {
         self.0
             .last_command()
@@ -139,7 +140,7 @@ impl Options {
         self
     }
 
-    /// Like [`Log::open`], with these masks and secrets.
+    /// Like [`Log::open`], but applies the masks and secret patterns of these options.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Log, Error> {
         LogSource::new(path.as_ref())
             .open(&self.user_rules)
@@ -147,21 +148,22 @@ impl Options {
             .map_err(Error)
     }
 
-    /// Like [`Log::read`], with these masks and secrets.
+    /// Like [`Log::read`], but applies the masks and secret patterns of these options.
     pub fn read(&self, name: &str, mut source: impl Read) -> Result<Log, Error> {
         load::read(name, &mut source, &self.user_rules)
             .map(|run| Log(Arc::new(run)))
             .map_err(Error)
     }
 
-    /// Like [`compare`], with these ignores and this strictness.
+    /// Like [`compare`], but applies the filters and the strictness of these options.
     pub fn compare(&self, good: &Log, bad: &Log) -> Result<Report, Error> {
+        let other_good_runs = [];
         let comparison = crate::analyze::compare::compare(
             Pair {
                 good: &good.0,
                 bad: &bad.0,
             },
-            &[],
+            &other_good_runs,
             &self.criteria,
         )
         .map_err(|error| Error(error.into()))?;

@@ -154,6 +154,8 @@ impl ScenarioTable {
             commands.push(words);
         }
         Ok(Scenario {
+            // The `.` keeps the path from being empty. `components` drops any `.` but a leading
+            // one.
             folder: base.join(".").join(self.folder).components().collect(),
             commands,
             environment: self.environment,

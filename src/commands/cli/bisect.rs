@@ -119,12 +119,15 @@ fn provider_source(text: &str) -> Result<ProviderSource, &'static str> {
     ProviderSource::parse(text).ok_or("give the provider's source, such as hashicorp/aws")
 }
 
+/// The known version that `wanted` means. `name` comes before the version in the error, as in
+/// "terraform 1.5 is not available".
 fn choose<'a>(wanted: &Wanted, name: &str, known: &'a [Version]) -> Result<&'a Version> {
+    const MAX_LISTED: usize = 20;
     wanted.among(known).with_context(|| {
         let newest: Vec<_> = known.iter().rev().map(Version::to_string).collect();
         format!(
             "{name} {wanted} is not available; choose from: {}",
-            crate::report::amounts::some_of(&newest, 20)
+            crate::report::amounts::some_of(&newest, MAX_LISTED)
         )
     })
 }
@@ -135,7 +138,8 @@ impl Bisect {
             return Ok(judge.run());
         }
         let settings = self.report.settings()?.with(&self.filter, &self.strictness);
-        self.report.output.check_writable([])?;
+        let inputs = [];
+        self.report.output.check_writable(inputs)?;
         match &self.logs {
             Some(folder) => self.over_stored(folder, &settings),
             None => self.over_live(&settings),
@@ -154,11 +158,20 @@ impl Bisect {
                 .map(|end| choose(end, "a log of", &known))
                 .transpose()
         };
+        // By default the oldest log is good and the newest is bad. If the user gave one end the
+        // other end's default, the missing end takes the opposite extreme.
         let bad = given(&self.bad)?;
         let good = given(&self.good)?.unwrap_or(if bad == Some(oldest) { newest } else { oldest });
         let bad = bad.unwrap_or(if good == newest { oldest } else { newest });
-        let versions = between(&Pair { good, bad }.map(Version::clone), known.clone(), true)?;
-        self.search(String::new(), versions, &mut logs, settings)
+        let with_prereleases = true;
+        let versions = between(
+            &Pair { good, bad }.map(Version::clone),
+            known.clone(),
+            with_prereleases,
+        )?;
+        // `search` works out from the logs which tool or provider was varied.
+        let unknown_subject = String::new();
+        self.search(unknown_subject, versions, &mut logs, settings)
     }
 
     fn over_live(&self, settings: &Settings) -> Result<Exit> {
@@ -185,6 +198,8 @@ impl Bisect {
             arguments: Arguments::read(&flags.arguments, &init_words, flags.allow_apply)?,
             timeout: flags.timeout,
         };
+
+        // Start with the versions that are on this machine.
         let mut known = match &request.subject {
             Bisected::Core { binaries, .. } => binaries.keys().cloned().collect(),
             Bisected::Provider { source, .. } => {
@@ -195,8 +210,10 @@ impl Bisect {
             .provider
             .as_ref()
             .map_or_else(|| tool.name().to_owned(), ProviderSource::to_string);
-        // The configuration is checked before anything is downloaded.
+
+        // Cached logs are reused only by a bisect with the same identity.
         let identity = format!("{name} {:?} {:?}", flags.core, flags.binaries);
+        // This checks the configuration, so it comes before anything is downloaded.
         let mut live = Live::new(
             request,
             &identity,
@@ -204,6 +221,7 @@ impl Bisect {
             &settings.user_rules,
             output::print_error,
         )?;
+
         if flags.uses_release_list() {
             let releases = flags.releases(tool);
             known.extend(match &flags.provider {
@@ -222,16 +240,19 @@ impl Bisect {
             good: choose(good, &name, &known)?.clone(),
             bad: choose(bad, &name, &known)?.clone(),
         };
-        let versions = between(&ends, known, false)?;
+        let with_prereleases = false;
+        let versions = between(&ends, known, with_prereleases)?;
+
         live.begin()?;
         let exit = self.search(name, versions, &mut live, settings);
-        // Discard the cached logs after a finished search, and also when the good or bad version
-        // was unusable: the user is about to fix the setup, so they must not be reused.
-        if exit
-            .as_ref()
-            .err()
-            .is_none_or(|error| error.is::<UnusableEnd>())
-        {
+        // `finish` keeps the cached logs from being reused. That is right after a finished search,
+        // and also if the good or bad version was unusable, since the user is about to fix the
+        // setup. After any other error, the next bisect resumes with these logs.
+        let is_over = match &exit {
+            Ok(_) => true,
+            Err(error) => error.is::<UnusableEnd>(),
+        };
+        if is_over {
             live.finish()?;
         }
         exit
@@ -244,14 +265,16 @@ impl Bisect {
         trials: &mut dyn Trials,
         settings: &Settings,
     ) -> Result<Exit> {
+        let is_live = self.logs.is_none();
         let search = Search {
             subject,
             versions,
-            has_every_release: self.logs.is_none()
+            // Only the publisher's own list is sure to be complete. A mirror may lack releases.
+            has_every_release: is_live
                 && self.live.uses_release_list()
                 && self.live.mirror.is_none(),
             repeat: self.live.repeat.map_or(1, usize::from),
-            is_live: self.logs.is_none(),
+            is_live,
             criteria: &settings.criteria,
             notify: &output::print_error,
         };
@@ -263,12 +286,12 @@ impl Bisect {
         if result.subject.is_empty() {
             // With `--logs` nobody says which tool or provider was varied. Take the one whose
             // version changed to the first bad version.
-            let provider = result
+            let varied = result
                 .report
                 .version_changes
                 .iter()
                 .find(|change| Some(&change.bad) == result.first_bad.as_ref());
-            result.subject = provider
+            result.subject = varied
                 .map(|change| change.name.clone())
                 .or_else(|| result.report.bad.tool.clone())
                 .unwrap_or_else(|| "terraform".to_owned());
@@ -305,6 +328,7 @@ impl LiveFlags {
         Ok(std::path::absolute(cache)?)
     }
 
+    /// Whether the list of versions is fetched from the publisher or a mirror.
     fn uses_release_list(&self) -> bool {
         let has_local_source = if self.provider.is_some() {
             !self.plugin_dir.is_empty()
@@ -318,6 +342,7 @@ impl LiveFlags {
         Releases::new(tool, self.mirror.as_deref(), self.download_url.as_deref())
     }
 
+    /// The end of the message "no version was found …", with advice.
     fn where_to_look(&self) -> String {
         match &self.binaries {
             Some(folder) => format!("in {}; check the path, and name them like terraform_1.5.7", folder.display()),

@@ -23,6 +23,7 @@ use crate::report::{EscapeSyntax, Format};
 
 /// Escapes everything in `text` that a CI system would act on, in the way that suits `format`.
 pub(super) fn escaped(mut text: String, format: Format) -> String {
+    // Replacements that escape a marker's `[` or `:`. `$1` and `$2` are the text on either side.
     let (bracket, colon) = match format.spec().escape {
         EscapeSyntax::Backslash => (r"$1\[", r"$1\:$2"),
         EscapeSyntax::Xml => ("$1&#91;", "$1&#58;$2"),
@@ -30,6 +31,7 @@ pub(super) fn escaped(mut text: String, format: Format) -> String {
     };
     // Looking for a fixed part first saves most reports from compiling the patterns.
     if text.contains("::") {
+        // `::name::` after any indentation. The first colon is the one that is escaped.
         let command = pattern!(r"(?mR)^([\s&&[^\r\n]]*):(:.*::)");
         replace(&mut text, command, colon);
     }
@@ -52,6 +54,7 @@ fn replace(text: &mut String, marker: &Regex, template: &str) {
 /// Escapes JSON as it streams past, in whole lines so that no marker is split.
 pub(super) struct EscapedJson<'a> {
     out: &'a mut dyn Write,
+    /// What has been written since the last line break.
     held: Vec<u8>,
 }
 
@@ -61,6 +64,7 @@ impl<'a> EscapedJson<'a> {
         EscapedJson { out, held }
     }
 
+    /// Escapes and writes what is held, and then holds `rest` instead.
     fn pass_on(&mut self, rest: &[u8]) -> io::Result<()> {
         let lines = std::mem::replace(&mut self.held, rest.to_vec());
         let lines = String::from_utf8(lines).map_err(io::Error::other)?;

@@ -84,6 +84,7 @@ pub(super) struct Normalize {
 
 impl Diff {
     pub(super) fn run(self) -> Result<Exit> {
+        // `more` takes any logs after the first two, so that this error can replace clap's.
         if !self.more.is_empty() {
             bail!(
                 "a comparison takes two logs, and these are {}. {MANY_LOGS}",
@@ -129,36 +130,37 @@ impl Diff {
                 "standard input can be only one of the logs; give the other as a file or as <(COMMAND)"
             );
         }
-        // The process is about to end, and freeing a large run piece by piece takes a noticeable
-        // time.
+        // The runs are leaked on purpose. The process is about to end, and freeing a large run
+        // piece by piece takes a noticeable time.
         let runs = read_all(&sources, &settings.user_rules)?.leak();
         check_globs(&self.filter.only, |glob| {
             runs.iter().any(|run| compare::has_match(run, glob))
         })?;
-        let (named, others) = runs.split_at(runs.len() - self.also_good.len());
-        let others: Vec<_> = others.iter().collect();
+        let (positional, also_good) = runs.split_at(runs.len() - self.also_good.len());
+        let also_good: Vec<_> = also_good.iter().collect();
 
         // One file can hold both a failure and a success to compare it with.
-        let pair_within = if let [only] = named {
+        let pair_within = if let [only] = positional {
             compare::pair_in_one_run(only)
         } else {
             None
         };
-        let pair = match (named, &pair_within, others.split_first()) {
+        let pair = match (positional, &pair_within, also_good.split_first()) {
             ([good, bad], ..) => Pair { good, bad },
             (_, Some(Pair { good, bad }), _) => Pair { good, bad },
+            // One log with `--also-good`: the first of those good runs stands in for GOOD.
             ([bad], _, Some((good, _))) => Pair { good: *good, bad },
             _ => {
                 if !self.gate.fail_on.is_empty() {
                     bail!("--fail-on looks for what is new, so it needs a good log too");
                 }
-                return explain(&named[0], &self.report.output);
+                return explain(&positional[0], &self.report.output);
             }
         };
-        let report = compare::compare(pair, &others, &settings.criteria)?;
+        let report = compare::compare(pair, &also_good, &settings.criteria)?;
         self.report.output.comparison(&report, pair)?;
         let exit = Exit::of(report.verdict, report.gate.as_ref());
-        // Like the runs, it is left for the end of the process to free.
+        // Like the runs, the report is leaked to save the time of freeing it.
         std::mem::forget(report);
         Ok(exit)
     }
@@ -172,8 +174,8 @@ impl Diff {
         let pairing = StackPairing::of(folders)?;
         let output = &self.report.output;
         output.check_writable(pairing.files())?;
-        let (result, matched) = pairing.compare(&settings.user_rules, &settings.criteria);
-        check_globs(&self.filter.only, |glob| matched.contains(glob))?;
+        let (result, matched_globs) = pairing.compare(&settings.user_rules, &settings.criteria);
+        check_globs(&self.filter.only, |glob| matched_globs.contains(glob))?;
         output.report(&result)?;
         Ok(Exit::of_stacks(&result))
     }
@@ -219,6 +221,7 @@ pub(super) fn read_one(log: &PathBuf, config: &ConfigFlag, secrets: &SecretsFlag
         .context("no log was read")
 }
 
+/// Fails if the run was read from a snapshot, which has no log lines.
 pub(super) fn require_lines(run: &Run) -> Result<()> {
     if run.is_snapshot {
         bail!(

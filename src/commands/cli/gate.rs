@@ -105,7 +105,8 @@ impl Planning {
             (Destination::to_file(JUNIT), Format::Junit),
         ];
         for (destination, _) in &reports {
-            destination.check_writable(OutputKind::Report, [])?;
+            let inputs = [];
+            destination.check_writable(OutputKind::Report, inputs)?;
         }
         if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY")
             && !path.is_empty()
@@ -114,8 +115,9 @@ impl Planning {
         }
         // An error is written as a report too, so that an earlier "passes" comment does not stay on
         // the pull request.
-        let result = self.judge(gate).unwrap_or_else(|error| Stacks {
+        let result = self.plan_stacks(gate).unwrap_or_else(|error| Stacks {
             format_version: FORMAT_VERSION,
+            // `quote` redacts any secret in the message.
             error: Some(crate::parse::mask::UserRules::default().quote(&format!("{error:#}"))),
             ..Stacks::default()
         });
@@ -125,15 +127,17 @@ impl Planning {
             destination.write(report, OutputKind::Report, format)?;
         }
         // A fork's token may lack permission to comment, which is no reason to fail its gate.
+        let default_name = None;
         if self.comment
-            && let Err(error) = post(None)
+            && let Err(error) = post(default_name)
         {
             output::print_error(&format!("tflogdiff: {error:#}"));
         }
         Ok(Exit::of_stacks(&result))
     }
 
-    fn judge(&self, gate: Option<&GateFlag>) -> Result<Stacks> {
+    /// Plans every stack. `gate` is `None` for `gate save`, as in `run`.
+    fn plan_stacks(&self, gate: Option<&GateFlag>) -> Result<Stacks> {
         let mut settings = self.config.load(&SecretsFlag::default())?;
         if let Some(gate) = gate {
             settings = settings.gated(gate);
@@ -156,6 +160,7 @@ impl Planning {
     }
 }
 
+/// Posts the last summary as a comment. `name` tells it from the comments of other gates.
 fn post(name: Option<&str>) -> Result<()> {
     let summary = std::fs::read_to_string(Path::new(SUMMARY))
         .with_context(|| format!("cannot read {SUMMARY}; run `tflogdiff gate check` first"))?;

@@ -14,8 +14,9 @@ use crate::commands::load::{LogSource, read_all, sources};
 use crate::commands::runner::{Invocation, Recording, Signals};
 use crate::model::Pair;
 
-/// The exit codes that `git bisect run` reads as "skip this commit" and as "stop".
+/// The exit code that `git bisect run` reads as "skip this commit".
 const GIT_SKIP: u8 = 125;
+/// An exit code that makes `git bisect run` stop.
 pub(super) const GIT_ABORT: u8 = 255;
 
 /// Whether the command line is `bisect judge`, even if it does not parse. A usage error must then
@@ -69,17 +70,20 @@ impl JudgeOne {
             .load(&SecretsFlag::default())?
             .with(&self.filter, &self.strictness);
         let ends = read_all(&sources([&self.good, &self.bad]), &settings.user_rules)?;
+        let also_good = [];
         let judge = Judge::new(
             Pair {
                 good: &ends[0],
                 bad: &ends[1],
             },
-            &[],
+            &also_good,
             &settings.criteria,
         )?;
         let judge = judge
             .context("the good and the bad log do not differ, so there is nothing to look for")?;
 
+        // The user gives either a log or a command. With a log, the recording stays empty and
+        // unused.
         let recording = Recording::temporary()?;
         if !self.command.is_empty() {
             let invocation = Invocation {

@@ -43,6 +43,7 @@ impl Man {
     pub(super) fn run(self) -> Result<Exit> {
         if let Some(directory) = self.directory {
             let mut command = Cli::command().disable_help_subcommand(true);
+            // Building gives each subcommand its full name, which its page's file is named after.
             command.build();
             write_pages(&command, &directory)?;
             return Ok(Exit::Same);

@@ -35,6 +35,7 @@ use crate::report::json::Stacks;
 /// the worst result.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
+    /// Also plain success, for a command that compares nothing.
     Same,
     Different,
     Error,
@@ -86,12 +87,15 @@ pub fn main() -> ExitCode {
     }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
+        // A usage error, unlike `--help`, goes to standard error. Under `git bisect run`, clap's
+        // exit code 2 would mark the commit as bad.
         Err(error) if error.use_stderr() && judge::is_invoked() => {
             let _ = error.print();
             return ExitCode::from(judge::GIT_ABORT);
         }
         Err(error) => error.exit(),
     };
+    // Without a subcommand, the arguments are those of `diff`.
     let result = match cli.command.or(cli.diff.map(CliCommand::Diff)) {
         Some(CliCommand::Diff(diff)) => diff.run(),
         Some(CliCommand::Show(show)) => show.run(),
@@ -252,23 +256,28 @@ impl Exit {
         if result.error.is_some() {
             return Exit::Error;
         }
+        // A missing stack has a good log and no bad one.
         let mut worst = if result.missing.is_empty() {
             Exit::Same
         } else {
             Exit::Different
         };
         for stack in &result.stacks {
+            // A stack has no report if it could not be compared.
             let Some(report) = &stack.report else {
                 return Exit::Error;
             };
             worst = worst.max(Exit::of(report.verdict, report.gate.as_ref()));
         }
+        // A new stack has no good log. It counts as a change, unless its gate passes.
         for stack in &result.new {
             worst = worst.max(Exit::of(Verdict::Changed, stack.gate.as_ref()));
         }
         worst
     }
 
+    /// The exit code of one comparison. With `--fail-on` there is a gate, whose result decides in
+    /// place of the verdict.
     fn of(verdict: Verdict, gate: Option<&Gate>) -> Exit {
         match gate.map(|gate| gate.result) {
             Some(GateResult::Passes) => Exit::Same,
@@ -279,6 +288,7 @@ impl Exit {
     }
 }
 
+/// Parses `2`, `1.5` or `2x`.
 fn parse_factor(text: &str) -> Result<f64, &'static str> {
     text.trim_end_matches('x')
         .parse()

@@ -1,5 +1,6 @@
 //! Writes a command's output: results to standard output or a file, and messages to standard error.
-//! Text that can quote a log is escaped by `ci_commands` on the way.
+//! Text that can quote a log is escaped by `ci_commands` on the way, so that a CI runner does not
+//! take it for a command such as `::error::`.
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -38,8 +39,8 @@ impl OutputArgs {
             .unwrap_or_default()
     }
 
-    /// Fails if the report may not be written to the chosen file. Commands call this before they do
-    /// any work.
+    /// Fails if the output file is one of `inputs`, or exists and is not an earlier report.
+    /// Commands call this before they do any work.
     pub(super) fn check_writable<'a>(
         &self,
         inputs: impl IntoIterator<Item = &'a Path>,
@@ -75,7 +76,7 @@ impl OutputArgs {
         let fill = |out: &mut dyn Write| json::write(&report, &mut EscapedJson::new(out));
         match self.destination.file() {
             Some(path) => files::write_with(path, OutputKind::Report, fill),
-            None => printed(fill(&mut std::io::stdout().lock())),
+            None => ignore_broken_pipe(fill(&mut std::io::stdout().lock())),
         }
     }
 
@@ -113,6 +114,8 @@ impl Destination {
         report::DEFAULT_WIDTH
     }
 
+    /// Fails if the output file is one of `inputs`, or exists and is not an earlier output of this
+    /// `kind`.
     pub(super) fn check_writable<'a>(
         &self,
         kind: OutputKind,
@@ -153,7 +156,7 @@ pub(super) fn print(text: &str) -> Result<()> {
 /// or man page, which holds no log text and must not be altered.
 pub(super) fn print_verbatim(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
-    printed(
+    ignore_broken_pipe(
         stdout
             .write_all(text.as_bytes())
             .and_then(|()| stdout.flush()),
@@ -161,7 +164,7 @@ pub(super) fn print_verbatim(text: &str) -> Result<()> {
 }
 
 /// Ignores a broken pipe: a reader such as `head` may close it once it has seen enough.
-fn printed(result: std::io::Result<()>) -> Result<()> {
+fn ignore_broken_pipe(result: std::io::Result<()>) -> Result<()> {
     match result {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the output"),

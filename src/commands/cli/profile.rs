@@ -44,25 +44,26 @@ impl ProfileArgs {
         output.check_writable(inputs())?;
         if let Some(trace) = &self.trace {
             files::check_output(trace, OutputKind::Trace, inputs())?;
-            let report = output.destination.file();
-            if report.is_some_and(|report| files::are_same(report, trace)) {
+            let report_file = output.destination.file();
+            if report_file.is_some_and(|file| files::are_same(file, trace)) {
                 bail!("--trace and --output both name {}", trace.display());
             }
         }
+        // The runs are leaked on purpose: the process is about to end, and freeing them takes time.
         let runs = read_all(&sources, &self.report.settings()?.user_rules)?.leak();
         let profiled = runs
             .iter()
             .map(|run| Ok((run, profiles(run)?)))
             .collect::<Result<Vec<_>>>()?;
         let report = match profiled.as_slice() {
-            [(good, before), (bad, after)] => {
+            [(good, good_profiles), (bad, bad_profiles)] => {
                 let pair = Pair {
                     good: *good,
                     bad: *bad,
                 };
-                json::ProfileJson::new(bad, after).against(
+                json::ProfileJson::new(bad, bad_profiles).against(
                     good,
-                    before,
+                    good_profiles,
                     &compare::explain_slowdown(pair),
                 )
             }
@@ -75,10 +76,12 @@ impl ProfileArgs {
             files::write(path, OutputKind::Trace, trace.as_bytes())?;
         }
         output.write(page)?;
-        Ok(if report.reasons.is_empty() {
-            Exit::Same
-        } else {
+        // There are reasons only if two runs were given and the second was slower.
+        let is_slower = !report.reasons.is_empty();
+        Ok(if is_slower {
             Exit::Different
+        } else {
+            Exit::Same
         })
     }
 }

@@ -31,11 +31,13 @@ pub(super) struct RecordArgs {
 
 impl RecordArgs {
     pub(super) fn run(self) -> Result<Exit> {
+        // Any word of the command may name a file that it reads, which the log must not replace.
         let arguments = self.command.iter().map(Path::new);
         files::check_output(&self.output, OutputKind::Recording, arguments)?;
         let recording = Recording::beside(&self.output)?;
         let invocation = Invocation {
             words: self.command,
+            // The user sees the output and answers the prompts.
             mode: Mode::Attended,
             ..Invocation::default()
         };
@@ -47,6 +49,7 @@ impl RecordArgs {
             );
         }
         recording.save(&self.output)?;
+        // A code that does not fit in a byte, as is possible on Windows, becomes a plain failure.
         Ok(Exit::Code(u8::try_from(code).unwrap_or(1)))
     }
 }

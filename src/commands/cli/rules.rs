@@ -34,6 +34,8 @@ pub(super) struct Rules {
 impl Rules {
     pub(super) fn run(self) -> Result<Exit> {
         let mut settings = self.config.load(&SecretsFlag::default())?;
+        // Turn on the counting of rules. The settings were just loaded, so the `Arc` is not shared
+        // yet.
         if let Some(user_rules) = Arc::get_mut(&mut settings.user_rules) {
             user_rules.tally = Arc::new(Tally::counting());
         }
@@ -57,7 +59,8 @@ impl Rules {
         }
 
         page.section("Text that is masked");
-        // No rule's tally counts these masks, so count them where they are printed.
+        // The tally does not count generated ids. Each is printed as `id of` and its origin, so
+        // count those words in the normalized log.
         let generated_ids = normalized.map_or(0, |text| text.matches("id of ").count());
         page.row(
             "generated-id",

@@ -47,6 +47,7 @@ pub(super) struct Scrub {
     config: ConfigFlag,
 }
 
+/// Parses `--name`. The word is hidden inside other words too, so a single letter is refused.
 fn word(text: &str) -> Result<String, &'static str> {
     let is_word =
         text.chars().filter(|c| c.is_alphanumeric()).count() >= 2 && !text.contains(['\n', '\r']);
@@ -62,9 +63,11 @@ fn copy_name(log: &Path) -> Result<OsString> {
     let name = log
         .file_name()
         .with_context(|| format!("{} is not a file", log.display()))?;
-    Ok(if log == Path::new("-") || log == Path::new("/dev/stdin") {
+    let is_stdin = log == Path::new("-") || log == Path::new("/dev/stdin");
+    let is_pipe = || log.parent().is_some_and(|folder| folder.ends_with("fd")) && !log.is_file();
+    Ok(if is_stdin {
         "stdin.log".into()
-    } else if log.parent().is_some_and(|folder| folder.ends_with("fd")) && !log.is_file() {
+    } else if is_pipe() {
         format!("pipe-{}.log", name.display()).into()
     } else {
         name.to_owned()
@@ -74,6 +77,7 @@ fn copy_name(log: &Path) -> Result<OsString> {
 impl Scrub {
     pub(super) fn run(self) -> Result<Exit> {
         let settings = self.config.load(&SecretsFlag::default())?;
+        // With `--check` there is no output folder, and so no log has a copy.
         let targets = match &self.output {
             Some(folder) => self.targets(folder)?,
             None => Vec::new(),
@@ -100,6 +104,7 @@ impl Scrub {
         };
         let (result, pseudonyms) = scrub::scrub(&request)?;
 
+        // Move the files into place. The mark lets a later `scrub` replace them.
         if let Some((mut file, path)) = map.zip(self.map.as_ref()) {
             report::json::write(&pseudonyms, &mut file)?;
             file.persist(path)
@@ -148,15 +153,16 @@ impl Scrub {
         Ok(targets)
     }
 
+    /// A temporary file beside `path`, for `--map`. Fails if it would be inside the output folder.
     fn map_file(&self, path: &Path) -> Result<tempfile::NamedTempFile> {
         self.check_output(path, OutputKind::PseudonymMap)?;
         let file = files::temporary_beside(path)?;
-        let is_in = |folder: &PathBuf| {
+        let holds_map = |folder: &PathBuf| {
             file.path()
                 .ancestors()
                 .any(|above| files::are_same(above, folder))
         };
-        if self.output.as_ref().is_some_and(is_in) {
+        if self.output.as_ref().is_some_and(holds_map) {
             bail!(
                 "the map undoes the pseudonyms, so keep {} out of the folder that you share",
                 path.display()

@@ -16,6 +16,11 @@ use crate::parse::terraform::addresses::{self, CanonicalName};
 use crate::report::amounts::some_of;
 use crate::report::{Format, json, vertex_logs};
 
+/// The most addresses that are suggested for a `--vertex` that matches nothing.
+const MAX_SUGGESTIONS: usize = 3;
+/// How alike a suggested address must be, from 0 to 1.
+const MIN_SIMILARITY: f32 = 0.6;
+
 /// Explain one log: its commands, versions, outcome, cause and time
 #[derive(Args)]
 #[command(after_help = "\
@@ -46,6 +51,7 @@ pub(super) struct Show {
     report: ReportFlags,
 }
 
+/// Handles the hidden `--dump` flag, which prints what one stage of the parser makes of each log.
 pub(super) fn dump<'a>(
     logs: impl IntoIterator<Item = &'a PathBuf>,
     stage: Stage,
@@ -92,6 +98,7 @@ impl Show {
             output.write(lines_about(run, &criteria)?)?;
         } else {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
+            // If `--only` names whole units, such as Terragrunt folders, leave out the other units.
             let narrowed = criteria.narrowed(run, &[run]);
             let run = narrowed.as_ref().unwrap_or(run);
             output.summary(&compare::summarize(run, &criteria)?, run)?;
@@ -112,6 +119,7 @@ fn canonical_glob(glob: &str, run: &Run) -> String {
 fn calls(run: &Run, criteria: &Criteria, only_failed: bool) -> Result<json::Calls> {
     require_lines(run)?;
     let is_wanted = |command: &Command, call: &json::CallJson| {
+        // If the log does not show which vertex made a call, any of the candidates may have.
         let mut callers = call
             .candidates
             .iter()
@@ -141,10 +149,18 @@ fn lines_about(run: &Run, criteria: &Criteria) -> Result<String> {
             .flat_map(|command| command.evidence.vertices())
             .map(|it| it.text().as_str());
         let known = Vec::from_iter(known.collect::<indexmap::IndexSet<_>>());
+        // `--vertex` excludes `--only`, so the list holds just its one glob.
         let wanted = criteria.only.concat();
-        let hint = match similar::get_close_matches(wanted.as_str(), &known, 3, 0.6).as_slice() {
+        let hint = match similar::get_close_matches(
+            wanted.as_str(),
+            &known,
+            MAX_SUGGESTIONS,
+            MIN_SIMILARITY,
+        )
+        .as_slice()
+        {
             [] => "`tflogdiff normalize` lists those that it has".to_owned(),
-            close => format!("did you mean {}?", some_of(close, 3)),
+            close => format!("did you mean {}?", some_of(close, MAX_SUGGESTIONS)),
         };
         format!("{} has no line about {wanted}; {hint}", run.name)
     })

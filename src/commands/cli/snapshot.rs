@@ -136,7 +136,8 @@ impl Snapshot {
 impl Save {
     fn run(self) -> Result<Exit> {
         let settings = self.config.load(&SecretsFlag::default())?;
-        // A stream such as `/dev/stdout` is appended to, so nothing in it can be lost.
+        // Refuse to overwrite a file that is not a snapshot: `existing` fails for such a file. A
+        // stream such as `/dev/stdout` needs no check, since it is only appended to.
         if !files::is_stream(&self.snapshot) {
             store::existing(&self.snapshot).context("not overwriting it")?;
         }
@@ -186,8 +187,10 @@ fn project_settings(config: &ConfigFlag) -> Result<Settings> {
 }
 
 /// The items of `all` that match the user's `names`, in the order of `names`, or all of them if
-/// none is given. A name that matches nothing is an error.
+/// none is given. A name is a glob that is matched like a folder's path, so `plan` also selects
+/// `plan/eu`. A name that matches nothing is an error, in which `what` is the word for an item.
 fn chosen(names: &[String], mut all: Vec<String>, what: &str) -> Result<Vec<String>> {
+    const MAX_LISTED: usize = 12;
     if names.is_empty() {
         return Ok(all);
     }
@@ -198,7 +201,7 @@ fn chosen(names: &[String], mut all: Vec<String>, what: &str) -> Result<Vec<Stri
         if !all.iter().any(|name| compare::names_unit(glob, name)) {
             bail!(
                 "there is no {what} named {glob}; choose from {}",
-                some_of(&all, 12)
+                some_of(&all, MAX_LISTED)
             );
         }
     }
@@ -230,10 +233,13 @@ impl Test {
                 "an HTML report shows one comparison; use --format text, json, markdown or junit here"
             );
         }
-        self.output.check_writable([])?;
+        let inputs = [];
+        self.output.check_writable(inputs)?;
+
         let is_ci = std::env::var("CI")
             .is_ok_and(|value| !matches!(value.to_lowercase().as_str(), "" | "0" | "false"));
         let store = self.pending.store(&settings);
+        // A snapshot is stale if its scenario no longer exists.
         let stale = store
             .accepted_names()
             .into_iter()
@@ -264,7 +270,8 @@ impl Test {
 
     /// Checks the `--only` globs, says what to do about the failures, and picks the exit code.
     fn conclude(&self, results: &[ScenarioResult], is_ci: bool) -> Result<Exit> {
-        // A glob might have matched in a scenario that was not compared.
+        // A scenario without a report was not compared, and a glob might have matched in it. So
+        // check the globs only if every scenario has a report.
         if results.iter().all(|result| result.report.is_some()) {
             let matched = || results.iter().flat_map(|result| &result.matched);
             check_globs(&self.filter.only, |glob| matched().any(|it| it == glob))?;
@@ -293,7 +300,7 @@ impl Test {
 }
 
 impl PendingArgs {
-    /// Calls `act` for each chosen snapshot. It returns the word for what it did, such as
+    /// Calls `act` for each chosen snapshot. `act` returns the word for what it did, such as
     /// `accepted`.
     fn each(
         self,
@@ -337,6 +344,8 @@ fn review(store: &Store<'_>, name: &str, settings: &Settings) -> Result<&'static
     }
 }
 
+/// Compares the accepted snapshot with the pending one. If there is nothing to compare, as for a
+/// new scenario, returns the pending snapshot's own text.
 fn what_would_change(accepted: &Path, pending: &Path, settings: &Settings) -> Result<String> {
     let (Some(good), Some(bad)) = (store::existing(accepted)?, store::existing(pending)?) else {
         return Ok(crate::model::text::printable(&std::fs::read_to_string(pending)?).into_owned());
@@ -345,7 +354,8 @@ fn what_would_change(accepted: &Path, pending: &Path, settings: &Settings) -> Re
         good: &good,
         bad: &bad,
     };
-    let report = compare::compare(pair, &[], &settings.criteria)?;
+    let also_good = [];
+    let report = compare::compare(pair, &also_good, &settings.criteria)?;
     Ok(crate::commands::present::comparison(
         &report,
         pair,

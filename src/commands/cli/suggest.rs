@@ -7,6 +7,9 @@ use clap::CommandFactory;
 
 use super::Cli;
 
+/// How alike the argument and a subcommand must be, from 0 to 1.
+const MIN_SIMILARITY: f32 = 0.65;
+
 /// Returns a "did you mean" message if the first argument is no file and resembles a subcommand.
 pub(super) fn mistyped_command() -> Option<String> {
     let word = std::env::args_os().nth(1)?.into_string().ok()?;
@@ -16,16 +19,18 @@ pub(super) fn mistyped_command() -> Option<String> {
         .map(clap::Command::get_name)
         .chain(["help"])
         .collect();
-    if names.contains(&word.as_str())
-        || !word.chars().all(char::is_alphabetic)
-        || Path::new(&word).exists()
-    {
+    let is_command = names.contains(&word.as_str());
+    // Anything but letters suggests a flag or a path, such as `--help` or `good.log`.
+    let is_plain_word = word.chars().all(char::is_alphabetic);
+    if is_command || !is_plain_word || Path::new(&word).exists() {
         return None;
     }
+    // `compare` is a likely guess for `diff`, but is spelled nothing like it.
     let meant = if word == "compare" {
         "diff"
     } else {
-        similar::get_close_matches(word.as_str(), &names, 1, 0.65).pop()?
+        let max_matches = 1;
+        similar::get_close_matches(word.as_str(), &names, max_matches, MIN_SIMILARITY).pop()?
     };
     Some(format!(
         "there is no command or file named `{word}`; did you mean `tflogdiff {meant}`?"

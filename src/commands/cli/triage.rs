@@ -28,10 +28,12 @@ pub(super) struct TriageArgs {
 
 impl TriageArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let files = files::logs_named(&self.logs)?;
+        let listing = files::logs_named(&self.logs)?;
         let output = &self.report.output;
-        output.check_writable(files.logs.iter().map(PathBuf::as_path))?;
-        let result = triage::triage(&files, &self.report.settings()?.user_rules)?;
+        // Fail early if the report would overwrite one of the logs, or any file but an earlier
+        // report.
+        output.check_writable(listing.logs.iter().map(PathBuf::as_path))?;
+        let result = triage::triage(&listing, &self.report.settings()?.user_rules)?;
         output.report(&result)?;
         Ok(if result.passing == result.runs {
             Exit::Same

@@ -26,6 +26,7 @@ fn collect(folder: &Path, glob: &Path, found: &mut BTreeSet<PathBuf>) -> Result<
     };
     let rest = parts.as_path();
     let literal = folder.join(part);
+    // A name that exists is taken literally, even if it holds a wildcard such as `[`.
     if literal.exists() {
         return collect(&literal, rest, found);
     }
@@ -35,6 +36,7 @@ fn collect(folder: &Path, glob: &Path, found: &mut BTreeSet<PathBuf>) -> Result<
     }
     let is_any_depth = part == "**";
     if is_any_depth {
+        // `**` may stand for no folder at all.
         collect(folder, rest, found)?;
     }
     // Within a name, `**` is the same as `*`.
@@ -52,7 +54,8 @@ fn collect(folder: &Path, glob: &Path, found: &mut BTreeSet<PathBuf>) -> Result<
         if !is_any_depth {
             collect(&path, rest, found)?;
         } else if path.is_dir() && !path.is_symlink() {
-            // Symbolic links are not followed, since they could form a cycle.
+            // Go down with the whole `glob`, so that its `**` can match further folders. Symbolic
+            // links are not followed, since they could form a cycle.
             collect(&path, glob, found)?;
         }
     }
@@ -60,6 +63,7 @@ fn collect(folder: &Path, glob: &Path, found: &mut BTreeSet<PathBuf>) -> Result<
 }
 
 fn children(folder: &Path) -> Result<Vec<PathBuf>> {
+    // `folder` may be the empty path, which `read_dir` does not take for the current folder.
     let entries = std::fs::read_dir(Path::new(".").join(folder));
     let paths = entries.and_then(|entries| {
         entries
