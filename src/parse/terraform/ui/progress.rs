@@ -14,10 +14,12 @@ use crate::parse::terraform::{
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ProgressMeaning {
+    /// Work on the instance starts or ends.
     Progress(Progress),
     /// `Still creating... [10s elapsed]`, printed every ten seconds.
     Timer,
-    Output,
+    /// A line from a provisioner or an import. It neither starts nor ends work on the instance.
+    Message,
     /// An ephemeral resource is opened, renewed or closed, once in each walk that needs it.
     Ephemeral,
 }
@@ -41,14 +43,15 @@ const PROGRESS: &[(&str, Progress)] = &[
 /// The starts of the other texts that can follow an address.
 const OTHER_MEANINGS: &[(&str, ProgressMeaning)] = &[
     ("Still ", ProgressMeaning::Timer),
-    ("Provisioning with", ProgressMeaning::Output),
-    ("Preparing import", ProgressMeaning::Output),
-    ("Importing", ProgressMeaning::Output),
-    ("Import ", ProgressMeaning::Output),
+    ("Provisioning with", ProgressMeaning::Message),
+    ("Preparing import", ProgressMeaning::Message),
+    ("Importing", ProgressMeaning::Message),
+    ("Import ", ProgressMeaning::Message),
 ];
 
 pub(super) struct ProgressLine<'a> {
     pub vertex: &'a str,
+    /// What follows the address: `Creating...`, or `(local-exec): hello` for a provisioner.
     text: &'a str,
     meaning: ProgressMeaning,
 }
@@ -58,12 +61,15 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
         return None;
     }
     let (subject, text) = line.split_at(find_outside_keys(line, b':')?);
+    // A provisioner that prints an empty line leaves nothing after the colon.
     let text = if text == ":" {
         ""
     } else {
         text.strip_prefix(": ")?
     };
     if is_ephemeral(subject) {
+        // Each stem matches both the start and the end of a step, as `Closing...` and
+        // `Closing complete`.
         let is_known = ["Open", "Renew", "Clos", "Still "]
             .iter()
             .any(|start| text.starts_with(start));
@@ -76,8 +82,8 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
     let progress = match provisioned_vertex(subject) {
         Some(vertex) => ProgressLine {
             vertex,
-            text: &line[vertex.len() + 1..],
-            meaning: ProgressMeaning::Output,
+            text: &line[vertex.len() + " ".len()..],
+            meaning: ProgressMeaning::Message,
         },
         None => ProgressLine {
             vertex: subject,
@@ -104,7 +110,9 @@ fn provisioned_vertex(subject: &str) -> Option<&str> {
     (provisioner.ends_with("-exec") || provisioner == "file").then_some(vertex)
 }
 
+/// Whether `subject` is the address of an ephemeral resource, such as `module.m.ephemeral.a_b.c`.
 fn is_ephemeral(subject: &str) -> bool {
+    // The first test is only a quick filter. The second rules out a sentence, which has spaces.
     subject.contains("ephemeral.")
         && find_outside_keys(subject, b' ').is_none()
         && Layout::of(subject)
@@ -121,13 +129,10 @@ impl ProgressLine<'_> {
         )
     }
 
-    /// What a provisioner printed.
+    /// What a provisioner printed: `hello` in `(local-exec): hello`.
     pub(super) fn output(&self) -> Option<&str> {
-        self.text
-            .strip_prefix('(')?
-            .split_once(')')?
-            .1
-            .strip_prefix(": ")
+        let (_provisioner, rest) = self.text.strip_prefix('(')?.split_once(')')?;
+        rest.strip_prefix(": ")
     }
 
     pub(super) fn emit(&self, out: &mut Out<'_>) {
@@ -142,12 +147,13 @@ impl ProgressLine<'_> {
         match self.meaning {
             ProgressMeaning::Timer => return,
             ProgressMeaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
-            ProgressMeaning::Output => {}
+            ProgressMeaning::Message => {}
             ProgressMeaning::Ephemeral => {
                 return out.fact(Some(vertex), FactKind::Opened, "", "");
             }
         }
         out.emit(Event::Milestone(Milestone::UiText));
+
         if let Some((provisioner, command)) = self.command() {
             out.fact(Some(vertex), FactKind::Provisioner, provisioner, &command);
         } else if let Some(rest) = self.text.strip_prefix("Provisioning with '") {
@@ -161,10 +167,13 @@ impl ProgressLine<'_> {
             if self.text.starts_with("Preparing import") || self.text.starts_with("Importing") {
                 out.fact(Some(vertex), FactKind::Import, "", id);
             } else if let ProgressMeaning::Progress(progress) = self.meaning {
+                // An id is new if the instance was just created, or just read, which is
+                // `Done(None)`.
                 let is_new = matches!(progress, Progress::Done(None | Some(Action::Create)));
                 out.emit(Event::Id { vertex, id, is_new });
             }
         }
+
         out.emit(Event::Step {
             owner: Owner::Vertex(vertex),
             level: None,
@@ -178,13 +187,15 @@ impl ProgressLine<'_> {
         let (provisioner, command) = split_once(self.text.strip_prefix('(')?, "): Executing: ")?;
         let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(command);
         let words: Vec<_> = quoted.map(|word| super::unquote(word.as_str())).collect();
-        let script = if let [shell, _, script] = words.as_slice()
+        let script = if let [shell, _flag, script] = words.as_slice()
             && (shell == "/bin/sh" || shell == "cmd")
         {
             script.clone()
         } else if command.starts_with('[') {
+            // Another interpreter, as in `["python3" "-c" "..."]`, is kept as part of the command.
             words.join(" ").into()
         } else {
+            // The command is not printed as a list: `/bin/sh -c "..."`.
             super::unquote(command.trim_start_matches("/bin/sh -c "))
         };
         Some((provisioner, script))

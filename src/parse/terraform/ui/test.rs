@@ -8,16 +8,22 @@ use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, Event, Milestone, Ou
 /// The result recorded for a `run` block when the log shows only that it started.
 pub(crate) const RAN: &str = "ran";
 
+/// How many bytes at the end of a line are searched for the `... ` before a result. A result is
+/// one or two short words, such as `in progress`.
+const RESULT_SEARCH_LEN: usize = 16;
+
 pub(super) enum TestLine<'a> {
+    /// `main.tftest.hcl... in progress`
     File(&'a str),
+    /// `run "name"... pass`
     Run { name: &'a str, result: &'a str },
+    /// `Success! 2 passed, 0 failed.`
     Summary { has_passed: bool },
 }
 
 pub(super) fn parse(text: &str) -> Option<TestLine<'_>> {
-    // The result after `... ` is one or two short words, so search only the end of the line.
-    let tail = &text.as_bytes()[text.len().saturating_sub(16)..];
-    if tail.windows(4).any(|dots| dots == b"... ")
+    let tail = &text.as_bytes()[text.len().saturating_sub(RESULT_SEARCH_LEN)..];
+    if tail.windows("... ".len()).any(|dots| dots == b"... ")
         && let Some((subject, result)) = text.rsplit_once("... ")
     {
         let name = subject
@@ -37,6 +43,7 @@ pub(super) fn parse(text: &str) -> Option<TestLine<'_>> {
 
 #[derive(Default)]
 pub(super) struct TestReader {
+    /// The test file that the following `run` lines belong to.
     file: String,
 }
 
@@ -55,6 +62,7 @@ impl TestReader {
     }
 }
 
+/// Emits the result of the `run` block called `name`, and marks the end of that block.
 pub(super) fn emit_result(file: &str, name: &str, result: &str, out: &mut Out<'_>) {
     out.fact(Some(&format!("run.{name}")), FactKind::Test, file, result);
     out.emit(Event::Part(
@@ -63,9 +71,12 @@ pub(super) fn emit_result(file: &str, name: &str, result: &str, out: &mut Out<'_
     ));
 }
 
-/// Returns whether a record is the test runner's.
+/// Emits what a log record says about a test. Returns `true` if the caller need not read the record
+/// any further. A record that only marks the progress of a `run` block returns `false`.
 pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
+    // `main.tftest.hcl/setup` and `run.setup` both become `run.setup`.
     let vertex = |name: &str| format!("run.{}", name.rsplit(['/', '.']).next().unwrap_or(name));
+    // Track when each `run` block is at work. The same record may be read again below.
     if let Some((stage, run)) = text
         .strip_prefix("TestFileRunner: ")
         .and_then(|rest| rest.split_once(" for "))
@@ -79,8 +90,9 @@ pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) ->
             _ => {}
         }
     }
+
     if let Some(rest) = text.strip_prefix("TestSuiteRunner: found ") {
-        // `2 files with 5 run blocks`
+        // The count is the fourth word of `2 files with 5 run blocks`.
         if let Some(Ok(count)) = rest.split(' ').nth(3).map(str::parse) {
             out.emit(Event::TestRuns(count));
         }

@@ -1,8 +1,8 @@
 //! Collects the lines of terminal output that no reader understood.
 //!
 //! A job's log also holds the output of other programs, so a line counts as Terraform's only if it
-//! stands between two lines of one plan or apply. Unless it is known to be harmless, it is then
-//! kept, and the runs differ if only one of them has it.
+//! stands between two lines of one plan or apply. Such a line is kept unless it is known to be
+//! harmless. Two runs differ if only one of them has a kept line.
 
 use crate::model::text::{begins, head, pattern};
 use crate::model::{FactKind, LineNumber};
@@ -26,7 +26,8 @@ const EXPLANATIONS: &[&str] = &[
     "Terraform has generated configuration", "Config generation is experimental", "Generating configuration during import",
 ];
 
-/// The starts of single lines that say nothing about what a run does.
+/// The starts of single lines that say nothing about what a run does. `Γö` is how `─` starts when
+/// its UTF-8 is read in a Windows code page, and `yes` is the answer to the approval prompt.
 #[rustfmt::skip]
 const HARMLESS_LINES: &[&str] = &[
     "Acquiring state lock", "Releasing state lock", "State path:", "Prepared ", "──", "--", "Γö", "yes",
@@ -38,19 +39,21 @@ const HARMLESS_LINES: &[&str] = &[
 #[derive(Default)]
 pub(super) struct UnknownLines {
     /// The last line that was understood is in the middle of a plan or an apply.
-    is_inside: bool,
+    is_inside_plan_or_apply: bool,
     /// The last stage was `Apply complete!`, after which only the outputs are Terraform's.
     has_applied: bool,
     /// The explanatory paragraph that is being skipped, if any.
     explanation: Option<Paragraph>,
-    /// The input has log records too. An unknown line may then be a stray piece of a record, so it
-    /// is kept only if it starts like terminal output.
+    /// The input has log records as well as terminal output. An unknown line may then be a stray
+    /// piece of a record, so the line is kept only if it starts like terminal output.
     has_records: bool,
+    /// The unknown lines since the last line that was understood. A later line decides whether they
+    /// are reported or dropped.
     pending: Vec<(LineNumber, String)>,
 }
 
 struct Paragraph {
-    /// Its last line ended a sentence.
+    /// The latest line of the paragraph ended a sentence.
     ends_sentence: bool,
 }
 
@@ -62,16 +65,17 @@ impl UnknownLines {
     pub(super) fn add(&mut self, text: &str, line: LineNumber) {
         let words = text.trim();
         if words.is_empty() {
-            // Some pages put a blank line after every line, so only one after a full stop ends a
-            // paragraph.
+            // Some logs have a blank line after every line. So a blank line ends a paragraph only
+            // if it follows the end of a sentence.
             self.explanation
                 .take_if(|paragraph| paragraph.ends_sentence);
             return;
         }
         if self.explanation.is_some() || is_explanation(words) {
+            // The prompt may be followed by the answer, as in `Enter a value: yes`.
             let ends_sentence = words.ends_with(['.', ':', '?']) || begins(words, "Enter a value:");
             self.explanation = Some(Paragraph { ends_sentence });
-        } else if self.is_inside
+        } else if self.is_inside_plan_or_apply
             && !is_harmless(words)
             && (!self.has_records || starts_like_output(text))
         {
@@ -83,24 +87,26 @@ impl UnknownLines {
         }
     }
 
-    /// Called for a plan or progress line. It shows that the pending lines were Terraform's, so
-    /// they are reported, unless they came after `Apply complete!`.
+    /// Called for a plan or progress line, which shows that the pending lines were Terraform's.
+    /// They are reported, unless they came after `Apply complete!`.
     pub(super) fn confirm(&mut self, out: &mut Out<'_>) {
         if self.has_applied {
             self.pending.clear();
         }
         self.report(out);
-        self.is_inside = true;
+        self.is_inside_plan_or_apply = true;
     }
 
     /// Called for a line that marks a stage. The stage decides whether the pending lines are
     /// reported, and whether the lines that follow can be Terraform's.
     pub(super) fn at_milestone(&mut self, milestone: Milestone, text: &str, out: &mut Out<'_>) {
         match milestone {
+            // The outputs follow `Apply complete!`, so the lines between the two are reported too.
             Milestone::OutputsShown => {
                 self.report(out);
                 self.discard();
             }
+            // Terraform's output may end here, so report the pending lines and stop collecting.
             Milestone::PlanClosed | Milestone::NoChanges | Milestone::DestroyDone => {
                 self.confirm(out);
                 self.discard();
@@ -113,6 +119,7 @@ impl UnknownLines {
             _ => self.discard(),
         }
         self.has_applied = milestone == Milestone::ApplyDone;
+        // The line that marks a stage may itself start an explanatory paragraph.
         self.explanation = is_explanation(text).then_some(Paragraph {
             ends_sentence: false,
         });
@@ -121,7 +128,7 @@ impl UnknownLines {
     /// Drops the pending lines and stops collecting: what follows may be another program's output.
     pub(super) fn discard(&mut self) {
         self.pending.clear();
-        self.is_inside = false;
+        self.is_inside_plan_or_apply = false;
         self.explanation = None;
     }
 

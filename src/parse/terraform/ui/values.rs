@@ -20,6 +20,7 @@ const HARMLESS_COMMENTS: &[&str] = &[
 /// Reads one value, from its opening line to its closing bracket.
 #[derive(Default)]
 pub(super) struct ValueReader {
+    /// The lists, objects and calls whose closing bracket has not come yet, outermost first.
     frames: Vec<(ValueOpening, OpenValue)>,
     heredoc: Option<(ValueOpening, Heredoc)>,
     /// Set by `# Warning: this attribute value will be marked as sensitive`, or its opposite, for
@@ -27,6 +28,7 @@ pub(super) struct ValueReader {
     becomes_sensitive: Option<bool>,
     /// The sensitivity warning ended in `The value is unchanged.`
     keeps_value: bool,
+    /// The outermost value, once it is complete.
     whole: Sides,
 }
 
@@ -37,7 +39,7 @@ struct ValueOpening {
     forces_replacement: bool,
     becomes_sensitive: Option<bool>,
     keeps_value: bool,
-    /// The value of another type that it replaces, as in `~ a = "x" -> {`.
+    /// The old value, if it has another type than the new one: the `"x"` in `~ a = "x" -> {`.
     replaces: Option<Box<ValueNode>>,
 }
 
@@ -60,7 +62,8 @@ impl ValueReader {
         std::mem::take(&mut self.whole)
     }
 
-    /// Starts on a whole value: what follows an output's name, or the brace after a resource's.
+    /// Starts on an outermost value. `text` is what follows an output's name, or the opening brace
+    /// of a resource.
     pub(super) fn begin(
         &mut self,
         sign: Sign,
@@ -89,6 +92,8 @@ impl ValueReader {
         if text.is_empty() {
             return Ok(true);
         }
+
+        // A closing line is only brackets, as in `])`, or goes on with an arrow, as in `] -> null`.
         let closers = text
             .bytes()
             .take_while(|byte| b"}])".contains(byte))
@@ -102,6 +107,7 @@ impl ValueReader {
             }
             return Ok(true);
         }
+
         let part = if kind == FrameKind::Object {
             member(text)
         } else {
@@ -115,13 +121,15 @@ impl ValueReader {
         Ok(true)
     }
 
-    /// `column` is where the line that opened the heredoc starts, after its sign.
+    /// Reads a line inside a heredoc, or its closing `EOT`. `column` is where the line that opened
+    /// the heredoc starts, after its sign.
     pub(super) fn heredoc_line(
         &mut self,
         text: &str,
         column: usize,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
+        // `take_line` adds the line to the heredoc, and returns `false` only for the closing line.
         let is_closing =
             |(_, heredoc): &mut (ValueOpening, Heredoc)| !heredoc.take_line(text, column);
         let Some((mut opening, heredoc)) = self.heredoc.take_if(is_closing) else {
@@ -134,6 +142,8 @@ impl ValueReader {
         self.close(opening, sides, closing, line)
     }
 
+    /// Describes a value that starts now. It uses up any sensitivity warning that came before the
+    /// value.
     fn opening(&mut self, slot: Slot, sign: Sign, forces_replacement: bool) -> ValueOpening {
         ValueOpening {
             slot,
@@ -145,7 +155,7 @@ impl ValueReader {
         }
     }
 
-    /// Returns whether the comment is a known one.
+    /// Reads a `# ...` line inside a value, and returns whether the comment is a known one.
     fn comment(&mut self, comment: &str, line: LineNumber) -> bool {
         let Some((_, frame)) = self.frames.last_mut() else {
             return false;
@@ -176,7 +186,8 @@ impl ValueReader {
         text: &str,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
-        // Half of the lines of a first plan are this one.
+        // A shortcut for speed: half of the lines of a first plan are
+        // `+ name = (known after apply)`.
         if opening.sign == Sign::Added && text == "(known after apply)" {
             let unknown = ValueNode::new(ValueShape::Leaf(Value::Unknown), line);
             self.add(opening, Sides::of(unknown, Sign::Added));
@@ -186,11 +197,14 @@ impl ValueReader {
             Some((old, new)) => (Some(literal(old, line)), new),
             None => (None, text),
         };
+
+        // A bracket or a heredoc's `<<EOT` opens a value of several lines.
         let kind = FrameKind::opened_by(text);
         if kind.is_some() || text.starts_with("<<") {
             if self.frames.len() >= VALUE_DEPTH {
                 return Err(LimitExceeded::Nesting(line));
             }
+            // In `~ a = "x" -> {`, everything in the brackets is new.
             if old.is_some() {
                 opening.sign = Sign::Added;
                 opening.replaces = old.map(Box::new);
@@ -201,13 +215,17 @@ impl ValueReader {
             }
             return Ok(());
         }
+
+        // The value ends on this line.
         let mut new = literal(text, line);
         let sides = match (old, opening.sign) {
+            // `- a = "x" -> null`
             (Some(old), Sign::Removed) => Sides::of(old, Sign::Removed),
             (Some(old), _) => Sides {
                 old: Some(old),
                 new: Some(new),
             },
+            // `~ a = (sensitive value)`: both sides print the same, yet the value changes.
             (None, Sign::Changed) if new.is_sensitive => {
                 let old = Some(new.clone());
                 new.is_edited = true;
@@ -216,6 +234,7 @@ impl ValueReader {
                     new: Some(new),
                 }
             }
+            // A `~` with no arrow shows only the new value.
             (None, Sign::Changed) => Sides::of(new, Sign::Added),
             // A new block lists an empty `name` or `id` as `name = null`, with no sign.
             (None, Sign::Context)
@@ -229,9 +248,13 @@ impl ValueReader {
         Ok(())
     }
 
-    /// Whether the innermost open value is a part that is printed only as context.
+    /// Whether the innermost open value has no sign, and so is printed only as context. The
+    /// outermost value does not count.
     fn is_in_unchanged_part(&self) -> bool {
-        matches!(&self.frames[..], [_, .., (opening, _)] if opening.sign == Sign::Context)
+        match &self.frames[..] {
+            [_outermost, .., (innermost, _)] => innermost.sign == Sign::Context,
+            _ => false,
+        }
     }
 
     /// Ends a value of several lines. Its last line may go on, as in `] -> (known after apply)`.
@@ -246,6 +269,7 @@ impl ValueReader {
             None => {}
             Some((_, "null")) if opening.sign == Sign::Removed => {}
             Some((_, "null")) => sides.new = Some(literal("null", line)),
+            // What was just closed is the old value, and the new value starts after the arrow.
             Some((_, new)) => {
                 opening.sign = Sign::Added;
                 opening.replaces = sides.old.map(Box::new);
@@ -256,6 +280,7 @@ impl ValueReader {
         Ok(())
     }
 
+    /// Applies what `opening` says to a finished value, and puts the value in the frame around it.
     fn add(&mut self, opening: ValueOpening, mut sides: Sides) {
         if let Some(replaced) = opening.replaces {
             sides.old = Some(*replaced);
@@ -283,11 +308,12 @@ fn is_null_member(opening: &ValueOpening, node: &ValueNode) -> bool {
     matches!(opening.slot, Slot::Member(_)) && node.is_null()
 }
 
-/// Strips a trailing comma and comment, and returns whether that was `# forces replacement` or its
-/// white space variant.
+/// Strips a trailing comma and comment. Also returns whether the comment says that the change
+/// forces a replacement.
 fn without_comment(text: &str) -> (&str, bool) {
     let mut text = text.trim_end_matches(',');
     let mut forces_replacement = false;
+    // A quick filter: each of the comments below ends in `t` or `s`.
     if text.ends_with(['t', 's']) {
         for comment in [
             " # forces replacement",
@@ -327,7 +353,7 @@ fn member(text: &str) -> Option<(Slot, &str)> {
     match rest {
         "(known after apply)" => Some((Slot::Member(name.into()), rest)),
         "{" | "{}" => Some((Slot::Block(name.into()), rest)),
-        // One of a map of blocks, with its key.
+        // A block in a map of blocks: `name "key" {`.
         keyed if keyed.starts_with('"') => {
             let (key, value) = keyed
                 .rsplit_once(' ')
@@ -338,9 +364,11 @@ fn member(text: &str) -> Option<(Slot, &str)> {
     }
 }
 
-/// A line inside a list. `None` if it has no sign and is not a value, which means that it is other
-/// output interleaved with the plan.
+/// A line inside a list. `None` if the line has no sign and is not a value, which means that it is
+/// other output interleaved with the plan.
 fn element(sign: Sign, text: &str) -> Option<(Slot, &str)> {
+    // `literal` gives `Untyped` for text that it does not recognise. Its line number is not used
+    // here.
     let is_value = sign != Sign::Context
         || text.starts_with("<<")
         || FrameKind::opened_by(text).is_some()
