@@ -12,5 +12,7 @@ mod write;
 pub(crate) use self::read::{is_snapshot, parse};
 pub(crate) use self::write::text;
 
+/// The number of the current format, which a snapshot states as `format = 3`.
 const FORMAT: i64 = 3;
+/// How a snapshot's first line starts.
 pub(crate) const HEADING: &str = "# tflogdiff snapshot";

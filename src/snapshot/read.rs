@@ -21,11 +21,15 @@ use crate::model::{
 
 const REPAIR: &str = "restore it from version control, or delete it and save it again";
 
+/// How many lines at the start of a file are searched for the heading.
+const HEADING_SEARCH_LINES: usize = 12;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SnapshotFile {
     format: i64,
     command: Vec<CommandTable>,
+    /// The empty `[end]` table, which shows that the file is not cut off.
     #[serde(rename = "end")]
     _end: toml::Table,
 }
@@ -39,23 +43,30 @@ struct CommandTable {
     #[serde(default)]
     providers: BTreeMap<String, String>,
     outcome: Outcome,
+    /// The log would look the same had the command been killed just before its end.
     #[serde(default)]
     outcome_assumed: bool,
+    /// A command that wrappers run on the side, such as `version`.
     #[serde(default)]
     helper: bool,
+    /// The facts were carried over from a snapshot of format 1, so they have no types.
     #[serde(default)]
     flat: bool,
+    /// The facts were carried over from a snapshot of format 1 or 2.
     #[serde(default)]
     before_format_3: bool,
     #[serde(default)]
     working_folder_known: bool,
     walks: Vec<Walk>,
     totals: Option<Totals>,
+    /// The kinds of fact that the log showed in full. A value is `true`, or names the form that the
+    /// facts came in, such as `plan`.
     #[serde(default)]
     #[serde(rename = "witnessed")]
     coverage: BTreeMap<FactKind, toml::Value>,
     #[serde(default)]
     cause: Vec<CauseTable>,
+    /// The `[command.WALK.VERTEX]` tables.
     #[serde(flatten)]
     by_walk: BTreeMap<String, BTreeMap<String, VertexTable>>,
 }
@@ -68,6 +79,7 @@ struct CauseTable {
     vertex: Option<String>,
     #[serde(default)]
     candidates: Vec<String>,
+    /// Other vertices that failed with the same error.
     #[serde(default)]
     alike: Vec<String>,
     inferred: Option<Inference>,
@@ -77,6 +89,8 @@ struct CauseTable {
     detail: String,
     #[serde(default)]
     expression: String,
+    /// `summary` holds the whole message, because the source did not separate the summary from the
+    /// detail.
     #[serde(default)]
     joined: bool,
 }
@@ -93,20 +107,25 @@ struct VertexTable {
 #[serde(deny_unknown_fields)]
 struct CallTable {
     operation: String,
+    /// The request's parameters.
     #[serde(default)]
     with: BTreeMap<String, toml::Value>,
     status: Option<u16>,
+    /// The log may lack some of the parameters.
     #[serde(default)]
     partial: bool,
+    /// Only some of the good runs make this call.
     #[serde(default)]
     optional: bool,
 }
 
 /// Whether a file that starts with `start` is a snapshot. The heading may follow a merge marker, or
-/// insta's front matter.
+/// the front matter that the `insta` testing crate adds. A file without the heading is recognised
+/// by its first key and a `[[command]]` table.
 pub(crate) fn is_snapshot(start: &str) -> bool {
-    start.lines().take(12).any(|line| line.starts_with(HEADING))
-        || start.starts_with("format = ") && start.contains("[[command]]")
+    let mut first_lines = start.lines().take(HEADING_SEARCH_LINES);
+    first_lines.any(|line| line.starts_with(HEADING))
+        || (start.starts_with("format = ") && start.contains("[[command]]"))
 }
 
 /// Parses a snapshot. Its text is redacted like a log's, because it may have been edited, or
@@ -119,6 +138,7 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
     } else {
         0
     };
+    // Turns an offset in the TOML into a line number of the whole file, counted from 1.
     let line_at = |offset: usize| {
         text.get(..start + offset)
             .map_or(0, |before| before.matches('\n').count())
@@ -196,6 +216,7 @@ struct SnapshotReader<'a> {
 impl SnapshotReader<'_> {
     fn command(&self, table: CommandTable, number: usize) -> Result<Command> {
         let safe = |text: String| self.redactor.text(&text);
+        // A coverage value of `true` becomes the empty name, which stands for any form.
         let name = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
         let coverage = table
             .coverage
@@ -214,6 +235,7 @@ impl SnapshotReader<'_> {
             }
         }
         facts.table.extend(items);
+
         if self.format == 1 {
             v1::merge_parts(&mut facts);
             v1::mark_missing_bodies(&mut facts);
@@ -221,6 +243,7 @@ impl SnapshotReader<'_> {
         if self.format <= 2 {
             v2::move_deposed_objects(&mut facts);
         }
+
         let ending = match table.outcome {
             Outcome::Succeeded => Ending::Succeeded(Proof::Stored {
                 is_weak: table.outcome_assumed,
@@ -271,7 +294,8 @@ impl SnapshotReader<'_> {
             };
             (inference, signature)
         };
-        // The file stores the instance that a provider waits for as the summary.
+        // If a provider's configuration needed an instance that was not known until apply, the file
+        // stores that instance as the summary.
         let is_late = inference == Some(Inference::ConfiguredTooLate);
         let awaited = is_late.then(|| Address::new(signature.summary.clone()));
         let addresses = |names: &[String]| names.iter().map(|name| self.address(name)).collect();
@@ -314,6 +338,8 @@ impl SnapshotReader<'_> {
                 .fact(fact_kind, name, &value, walk)
                 .with_context(|| format!("`{}` has no valid value", self.redactor.text(&key)))?;
             let mut vertex = scope.vertex().cloned();
+            // A warning is compared for the command as a whole, so its vertex moves out of the key
+            // and into the fact.
             if fact_kind.is_about_command() {
                 fact = fact.with_about(vertex.take());
             }
@@ -386,13 +412,18 @@ impl SnapshotReader<'_> {
             ));
         }
         let read = |value| values::read(value, self.redactor);
+        // An update is stored as `{ from = X, to = Y }`, or in format 2 as one list of removed and
+        // added elements. Anything else is just the new value.
         let split = v2::split_removed(value);
         let (before, after) = match (value.get("from"), value.get("to"), &split) {
             (Some(from), Some(to), _) | (_, _, Some((from, to))) => (Some(from), to),
             _ => (None, value),
         };
         let content = match (fact_kind.stored_form().shape, read(after)?) {
-            (_, open @ (Value::Unknown | Value::Uncertain | Value::Varies)) => Content::Value(open),
+            // These placeholders can stand in for a fact of any shape.
+            (_, placeholder @ (Value::Unknown | Value::Uncertain | Value::Varies)) => {
+                Content::Value(placeholder)
+            }
             (FactShape::Presence | FactShape::Dependency | FactShape::Reason, _) => {
                 Content::Present
             }

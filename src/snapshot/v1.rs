@@ -11,6 +11,7 @@ use crate::model::{
     Action, Content, Fact, FactKind, Facts, Inference, Key, Path, Signature, Subject,
 };
 
+/// What format 1 adds to an attribute's path in the entry that holds its old value.
 const BEFORE: &str = " (before)";
 
 /// The starts of the messages that format 1 stored for a failure which was inferred and not logged.
@@ -32,6 +33,8 @@ const INFERENCES: [(&str, Inference); 7] = [
 
 /// Splits a stored message into what was inferred, if anything, and the words from the log.
 pub(super) fn failure(message: &Safe) -> (Option<Inference>, Signature) {
+    // Format 1 stores the summary and the detail of a message as one text, which `is_joined`
+    // records.
     let joined = |summary| Signature {
         summary,
         is_joined: true,
@@ -43,6 +46,8 @@ pub(super) fn failure(message: &Safe) -> (Option<Inference>, Signature) {
     for (words, inference) in INFERENCES {
         if message.starts_with(words) {
             let rest = message.slice(words.len()..message.len());
+            // Drop the `)` that closes `the provider died (REASON)`, so that only the reason
+            // remains.
             let summary = rest.map(|rest| rest.replacen(')', "", 1).trim().to_owned());
             return (Some(inference), joined(summary));
         }
@@ -63,8 +68,10 @@ pub(super) fn content(
         value.as_str()?
     };
     Some(match (fact_kind, name, text) {
+        // These placeholders can stand in for a fact of any kind.
         (.., "‹varies›" | "‹unknown›") => Content::Value(read_untyped(text, redactor)),
         (FactKind::Exists | FactKind::DependsOn | FactKind::Declared, ..) => Content::Present,
+        // The order of a replacement has an entry of its own, `planned order`.
         (FactKind::Planned, "order", "create first") => Content::Action(Action::ReplaceCreateFirst),
         (FactKind::Planned, "order", _) => Content::Action(Action::Replace),
         (FactKind::Planned | FactKind::Applied, ..) => {
@@ -79,6 +86,7 @@ pub(super) fn content(
 /// Merges entries that format 1 stored separately into the facts they belong to: an old value, as
 /// in `size (before)`, and the order of a replacement.
 pub(super) fn merge_parts(facts: &mut Facts) {
+    // The only `Planned` entry that has a path is `planned order`.
     let is_part = |key: &Key| {
         key.view().path().is_some_and(|path| {
             key.fact_kind == FactKind::Planned || path.as_str().ends_with(BEFORE)
@@ -88,6 +96,7 @@ pub(super) fn merge_parts(facts: &mut Facts) {
         facts.table.cloned().partition(|(key, _)| is_part(key));
     for (key, part) in parts {
         if key.fact_kind == FactKind::Planned {
+            // The order replaces the action in the vertex's plain `planned` entry.
             let whole = wholes.get_mut(&Key {
                 subject: Subject::Itself,
                 ..key
@@ -100,6 +109,7 @@ pub(super) fn merge_parts(facts: &mut Facts) {
                 *action = part.view().action().unwrap_or(Action::ReplaceInEitherOrder);
             }
         } else if let Some(path) = key.view().path() {
+            // `size (before)` becomes the old value of `size`.
             let name = path.text().part(|text| text.trim_end_matches(BEFORE));
             let subject = Subject::Path(Path::from_text(name));
             if let Some(whole) = wholes.get_mut(&Key { subject, ..key }) {
@@ -114,7 +124,8 @@ pub(super) fn merge_parts(facts: &mut Facts) {
 /// format 1 did not read every request body, so the call may have had one.
 pub(super) fn mark_missing_bodies(facts: &mut Facts) {
     for call in &mut facts.calls {
-        // The paths of query parameters start with `?`, and those of markers with `(`.
+        // Two kinds of parameter are not from the body. A query parameter has a path such as
+        // `?name`. A detail that tflogdiff adds about the request has a path such as `(host)`.
         let has_body = call
             .parameters
             .paths()

@@ -22,15 +22,17 @@ pub(super) fn inference(summary: &str) -> Option<Inference> {
 
 /// Turns each `(deposed object)` attribute into a fact of the kind `Deposed`.
 pub(super) fn move_deposed_objects(facts: &mut Facts) {
+    // These formats stored deposed objects as attributes. So if a snapshot shows all attributes, it
+    // shows all deposed objects too.
     if facts.coverage.contains_key(&FactKind::Attribute) {
         Arc::make_mut(&mut facts.coverage).insert(FactKind::Deposed, SourceFormat::Any);
     }
     let moved = |(key, fact): (Key, Fact)| {
-        if key
+        let is_deposed = key
             .view()
             .path()
-            .is_none_or(|path| path.as_str() != DEPOSED)
-        {
+            .is_some_and(|path| path.as_str() == DEPOSED);
+        if !is_deposed {
             return (key, fact);
         }
         let content = match fact.view().value().map(ToString::to_string).as_deref() {
@@ -38,6 +40,8 @@ pub(super) fn move_deposed_objects(facts: &mut Facts) {
             Some("forget") => Content::Action(Action::Forget),
             _ => fact.content.clone(),
         };
+        // An instance's deposed objects are now numbered from `[0]`. The old attribute has no
+        // number, so it becomes the first.
         let key = Key {
             fact_kind: FactKind::Deposed,
             subject: Subject::Path(Path::from_text(Safe::fixed("[0]"))),

@@ -8,7 +8,7 @@ use crate::model::{Text, Value};
 
 /// The reserved strings for values that TOML has no type for. A real string with the same text is
 /// written as a table: `{ string = '‹null›' }`.
-const NAMED: [(&str, Value); 5] = [
+const RESERVED: [(&str, Value); 5] = [
     ("‹null›", Value::Null),
     ("‹unknown›", Value::Unknown),
     ("‹uncertain›", Value::Uncertain),
@@ -22,7 +22,7 @@ pub(super) fn write(value: &Value) -> String {
         Value::Bool(flag) => flag.to_string(),
         Value::Number(text) if is_toml_integer(&text.shown) => text.to_string(),
         Value::Number(text) => tagged("number", text),
-        Value::String(text) if named(&text.shown).is_some() => tagged("string", text),
+        Value::String(text) if reserved(&text.shown).is_some() => tagged("string", text),
         Value::String(text) => string(&text.shown),
         Value::Untyped(text) => tagged("untyped", text),
         Value::EmptyMap => "{}".to_owned(),
@@ -30,6 +30,8 @@ pub(super) fn write(value: &Value) -> String {
             "[{}]",
             items.iter().map(write).collect::<Vec<_>>().join(", ")
         ),
+        // Unchanged elements of a list that a plan only counts. `is_placed` says whether the plan
+        // shows where they are.
         Value::Unprinted {
             count,
             is_placed: true,
@@ -38,11 +40,12 @@ pub(super) fn write(value: &Value) -> String {
             count,
             is_placed: false,
         } => format!("{{ unchanged_anywhere = {count} }}"),
+        // A sensitive value's digest is never written, so it is dropped before the lookup.
         Value::Null | Value::Unknown | Value::Uncertain | Value::Sensitive(_) | Value::Varies => {
             string(
-                NAMED
+                RESERVED
                     .into_iter()
-                    .find(|(_, named)| *named == value.without_digest())
+                    .find(|(_, reserved)| *reserved == value.without_digest())
                     .map_or("", |(name, _)| name),
             )
         }
@@ -67,12 +70,13 @@ pub(super) fn write_parameter(value: &Value) -> String {
     }
 }
 
+/// The reverse of [`write()`]. `None` if the value has a form that is never written.
 pub(super) fn read(value: &toml::Value, redactor: &Redactor) -> Option<Value> {
     let text = |raw: &str| Text::from(redactor.text(raw));
     Some(match value {
         toml::Value::Boolean(flag) => Value::Bool(*flag),
         toml::Value::Integer(number) => Value::Number(text(&number.to_string())),
-        toml::Value::String(raw) => named(raw).unwrap_or_else(|| Value::String(text(raw))),
+        toml::Value::String(raw) => reserved(raw).unwrap_or_else(|| Value::String(text(raw))),
         toml::Value::Array(items) => Value::List(
             items
                 .iter()
@@ -110,16 +114,18 @@ pub(super) fn read_parameter(value: &toml::Value, redactor: &Redactor) -> Option
 }
 
 pub(super) fn read_untyped(raw: &str, redactor: &Redactor) -> Value {
-    named(raw).unwrap_or_else(|| Value::Untyped(redactor.text(raw).into()))
+    reserved(raw).unwrap_or_else(|| Value::Untyped(redactor.text(raw).into()))
 }
 
-fn named(text: &str) -> Option<Value> {
-    NAMED
+/// The value that `text` stands for, if it is one of the reserved strings.
+fn reserved(text: &str) -> Option<Value> {
+    RESERVED
         .into_iter()
         .find(|(name, _)| *name == text)
         .map(|(_, value)| value)
 }
 
+/// A TOML key, in quotes if it needs them.
 pub(super) fn key(name: &str) -> String {
     let is_bare = !name.is_empty()
         && name
@@ -132,6 +138,7 @@ pub(super) fn key(name: &str) -> String {
     }
 }
 
+/// A TOML string. It is a literal one, in single quotes, unless the text needs escapes.
 pub(super) fn string(text: &str) -> String {
     if text.contains(|c: char| c == '\'' || c.is_control()) {
         // JSON's escapes are TOML's, except that TOML also wants DEL escaped.
@@ -150,7 +157,7 @@ mod tests {
 
     #[test]
     fn every_value_reads_back() {
-        let mut items = NAMED.map(|(_, value)| value).to_vec();
+        let mut items = RESERVED.map(|(_, value)| value).to_vec();
         items.extend([
             number(8),
             Value::Number(text("1.50")),

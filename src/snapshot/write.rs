@@ -18,6 +18,8 @@ pub(crate) fn text(run: &Run) -> String {
     let mut file = format!(
         "{HEADING}: what a run did, without its noise. `tflogdiff SNAPSHOT LOG` compares a log with it.\nformat = {FORMAT}\n"
     );
+    // Leave out a helper command that succeeded, such as `version`, unless it edited the state or
+    // the run has nothing else.
     let mut commands: Vec<_> = run
         .commands
         .iter()
@@ -30,19 +32,20 @@ pub(crate) fn text(run: &Run) -> String {
     // Parallel units start in any order, so sort by unit. The sort is stable within a unit.
     commands.sort_by_key(|command| &command.unit);
     for command in commands {
-        header(command, &mut file);
+        write_header(command, &mut file);
         let mut causes: Vec<_> = command.failures.iter().map(failure).collect();
-        // Errors come in any order, so sort them. A crash or an interrupt keeps its place as the
-        // first cause.
-        let fixed = usize::from(command.outcome() != Outcome::Failed).min(causes.len());
-        causes[fixed..].sort();
+        // Errors come in any order, so sort them. If the command crashed or was interrupted, the
+        // first cause says so, and stays first.
+        let keeps_first = command.outcome() != Outcome::Failed;
+        let sorted_from = usize::from(keeps_first).min(causes.len());
+        causes[sorted_from..].sort();
         file.extend(causes);
-        facts(command, &mut file);
+        write_facts(command, &mut file);
     }
     file + "\n[end]\n"
 }
 
-fn header(command: &Command, file: &mut String) {
+fn write_header(command: &Command, file: &mut String) {
     let _ = writeln!(file, "\n[[command]]\nname = {}", string(&command.name));
     let versions = &command.versions;
     for (key, value) in [
@@ -61,11 +64,12 @@ fn header(command: &Command, file: &mut String) {
     file.extend(flags([
         ("outcome_assumed", command.ending.is_weakly_proven()),
         ("helper", command.is_helper),
+        // These two mark facts that were carried over from a snapshot of an older format.
         ("flat", command.capture.is_format_1),
         ("before_format_3", command.capture.is_before_format_3),
         (
             "working_folder_known",
-            command.capture.has_working_folder && names_home(command),
+            command.capture.has_working_folder && has_path_under_home(command),
         ),
     ]));
     let _ = writeln!(
@@ -84,6 +88,7 @@ fn header(command: &Command, file: &mut String) {
             "totals = {{ add = {add}, change = {change}, destroy = {destroy} }}"
         );
     }
+    // The kinds of fact that the log showed in full, each with the form that it came in.
     for (fact_kind, source_format) in command.facts.coverage.iter() {
         let value = match source_format {
             SourceFormat::Any => "true".to_owned(),
@@ -95,7 +100,7 @@ fn header(command: &Command, file: &mut String) {
 
 /// Whether any value holds a path under the home directory. Only then does it matter whether the
 /// working directory was known.
-fn names_home(command: &Command) -> bool {
+fn has_path_under_home(command: &Command) -> bool {
     let mut values = command
         .facts
         .table
@@ -105,6 +110,7 @@ fn names_home(command: &Command) -> bool {
     values.any(|value| value.to_string().contains(HOME))
 }
 
+/// The text of one `[[command.cause]]` table.
 fn failure(failure: &Failure) -> String {
     let mut table = format!(
         "\n[[command.cause]]\nkind = '{}'\nwalk = '{}'\n",
@@ -134,6 +140,7 @@ fn failure(failure: &Failure) -> String {
             let _ = writeln!(table, "{key} = {}", string(text));
         }
     }
+    // `joined` means that the source did not separate the summary from the detail.
     table.extend(flags([("joined", signature.is_joined)]));
     table
 }
@@ -145,9 +152,10 @@ struct TableText {
     calls: Vec<String>,
 }
 
-fn facts(command: &Command, file: &mut String) {
+fn write_facts(command: &Command, file: &mut String) {
     let mut tables: BTreeMap<(Walk, Scope), TableText> = BTreeMap::new();
     for (fact_key, fact) in command.facts.table.iter() {
+        // A warning has no vertex in its key, but is filed under the vertex that it is `about`.
         let scope = fact.about().or(fact_key.vertex).cloned().into();
         let table = tables.entry((fact.walk, scope)).or_default();
         let _ = writeln!(
