@@ -29,6 +29,7 @@ pub(super) fn table(rows: &[Vec<String>]) -> Vec<String> {
     rows.iter().map(|row| padded(row, &widths)).collect()
 }
 
+/// One row as a line, with each cell padded to the width of its column.
 fn padded(row: &[String], widths: &[usize]) -> String {
     let mut line = String::new();
     for (cell, &width) in row.iter().zip(widths) {
@@ -40,7 +41,7 @@ fn padded(row: &[String], widths: &[usize]) -> String {
     line.trim_end().to_owned()
 }
 
-/// A line for each lane: its duration, its bar, its label and its note.
+/// A line for each lane that is not mere background: its duration, its bar, its label and its note.
 pub(super) fn chart(chart: &Chart) -> Vec<String> {
     let lanes = chart.lanes.iter().filter(|lane| !lane.is_background);
     let durations = lanes.clone().map(|lane| duration(lane.length).len());
@@ -56,8 +57,10 @@ pub(super) fn chart(chart: &Chart) -> Vec<String> {
     table(&lanes.map(cells).collect::<Vec<_>>())
 }
 
-/// `····████····`. Even the shortest bar fills one character.
+/// `····████····`, on an axis that ends at the time `scale`. Even the shortest bar fills one
+/// character.
 fn bar(lane: &Lane, scale: Millis) -> String {
+    // Adding `scale / 2` rounds to the nearest character.
     let position = |time: Millis| (time.clamp(0, scale) * AXIS_WIDTH + scale / 2) / scale.max(1);
     let start = position(lane.start).min(AXIS_WIDTH - 1);
     let filled = start..position(lane.start + lane.length).max(start + 1);

@@ -22,7 +22,8 @@ fn write(outline: &Outline<'_>) -> Result<String, Unwritable> {
             "it has no JUnit form; use --format text, json, markdown or html",
         )),
         Some(Tests::One { name, failure }) => {
-            let mut xml = opening("tflogdiff", 1, usize::from(failure.is_some()));
+            let (tests, failures) = (1, usize::from(failure.is_some()));
+            let mut xml = opening("tflogdiff", tests, failures);
             xml += &test_case(name, failure.as_deref(), &text::uncoloured(outline));
             Ok(xml + CLOSING)
         }
@@ -59,7 +60,8 @@ fn test_case(name: &str, failure: Option<&str>, output: &str) -> String {
     format!("    {tag}\n      {body}\n    </testcase>\n")
 }
 
-/// XML 1.0 cannot hold most control characters, even escaped, so those are replaced.
+/// Escapes text for XML. XML 1.0 cannot hold most control characters, even escaped, so `printable`
+/// replaces them first.
 fn escaped(text: &str) -> String {
     quick_xml::escape::escape(printable(text)).into_owned()
 }

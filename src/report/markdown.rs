@@ -25,8 +25,9 @@ const MAX_LINE_LEN: usize = 300;
 const MAX_CAUSES: usize = 4;
 const MAX_LISTED: usize = 60;
 
-/// Markdown has no marker, so this lists the headlines. The test
-/// `a_report_in_any_format_is_replaced_by_the_next_report` fails if one is missing.
+/// Whether a file starts as one of our Markdown reports does. Such a report has no fixed marker, so
+/// this lists every possible headline. The test
+/// `a_report_in_any_format_is_replaced_by_the_next_report` fails if a headline is missing.
 fn is_start_of_report(start: &str) -> bool {
     let headlines = pattern!(concat!(
         r"^### (?:",
@@ -66,7 +67,7 @@ fn headline(headline: &Headline<'_>) -> String {
     match &headline.caption {
         Caption::Words(words) | Caption::Totals(words) => format!("### {answer}: {words}"),
         Caption::Quote(quote) => format!("### {answer}: {}", code(quote)),
-        // The log is named after the causes.
+        // `write_runs` names the log further down, below the causes.
         Caption::Log(_) => format!("### {answer}"),
     }
 }
@@ -95,7 +96,7 @@ fn write_block(document: &mut Document, block: &Block<'_>) {
     }
 }
 
-/// The causes are open, and the rest is collapsed so that a comment stays short.
+/// The causes are shown in full, and the rest is collapsed so that a comment stays short.
 fn write_runs(document: &mut Document, runs: &RunDetails<'_>) {
     let findings = &runs.findings;
     if let Some(failed) = &runs.failed_commands {
@@ -117,7 +118,7 @@ fn write_runs(document: &mut Document, runs: &RunDetails<'_>) {
         let commands = columns::table(&wording::contents(log));
         document.add_folded("Commands", "text", &commands.join("\n"));
     }
-    for list in findings.lists(MAX_CAUSES) {
+    for list in findings.lists_after_causes(MAX_CAUSES) {
         write_list(document, &list);
     }
     document.add_folded("Not compared", "text", &runs.not_compared.join("\n"));
@@ -221,7 +222,8 @@ impl Document {
         }
     }
 
-    /// Adds code that is collapsed under a title, unless there is none. The title is not escaped.
+    /// Adds `content` as code that is collapsed under `title`. Does nothing if `content` is empty.
+    /// The title is not escaped.
     fn add_folded(&mut self, title: &str, language: &str, content: &str) {
         if !content.is_empty() {
             self.add(&format!(
@@ -233,8 +235,9 @@ impl Document {
 
     /// Adds lines as code, split over several fences so that `MAX_FENCE_LEN` does not cut them.
     fn add_lines(&mut self, lines: &[String]) {
-        let longest = lines.iter().map(String::len).max().unwrap_or(0) + 1;
-        for chunk in lines.chunks((MAX_FENCE_LEN / longest).max(1)) {
+        let longest = lines.iter().map(String::len).max().unwrap_or(0) + "\n".len();
+        let lines_per_fence = (MAX_FENCE_LEN / longest).max(1);
+        for chunk in lines.chunks(lines_per_fence) {
             self.add(&fence("text", &chunk.join("\n")));
         }
     }
@@ -255,9 +258,12 @@ fn backticks(text: &str, min_len: usize) -> String {
     "`".repeat(min_len.max(longest_run + 1))
 }
 
+/// Text as an inline code span, cut to `MAX_SPAN_LEN`.
 fn code(text: &str) -> String {
     let text = shorten(text, MAX_SPAN_LEN).replace(['\n', '\r'], " ");
     let ticks = backticks(&text, 1);
+    // Without the spaces, the delimiters would merge with a backtick in the text, or with each
+    // other.
     if text.contains('`') || text.is_empty() {
         format!("{ticks} {text} {ticks}")
     } else {

@@ -66,13 +66,13 @@ pub(crate) struct FormatSpec {
     /// The extensions of an `--output` file that choose this format.
     pub extensions: &'static [&'static str],
     pub escape: EscapeSyntax,
-    /// Whether a file starts as a report in this format does. Only such a file may be overwritten
-    /// by another report.
+    /// Whether the start of a file shows it to be a report in this format. Only such a file may be
+    /// overwritten by another report.
     pub is_start_of_report: fn(&str) -> bool,
     writer: FormatWriter,
 }
 
-/// How a format escapes a character, such as the `[` of `##[error]`, that a CI system would act on.
+/// How a format escapes a character that a CI system would act on, such as the `[` of `##[error]`.
 #[derive(Clone, Copy)]
 pub(crate) enum EscapeSyntax {
     /// `\[`

@@ -12,9 +12,11 @@ const TOO_MANY_SECRETS: &str = "Warning: there are too many secrets to look for 
 const RULES_CAN_MISS: &str =
     "Rules can miss a secret in running text; --secrets-from and --name add your own.";
 
-/// `folder` is where the copies were written, or `None` with `--check`.
+/// `logs` is how many logs were read. `folder` is where the scrubbed copies were written, or `None`
+/// with `--check`.
 pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> String {
     let mut blocks = Vec::new();
+    // Scrubbing should not change what a log says about its run. Report each copy where it did.
     for Altered { log, subject } in &result.altered {
         blocks.push(Block::Line(format!(
             "The copy of {log} does not read as the same run: {subject} differs. \

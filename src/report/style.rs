@@ -1,5 +1,5 @@
 //! Colours, and a page of text for a terminal. The output stream removes colour codes where they
-//! are unwanted.
+//! are unwanted. In a format string, `{BOLD}` starts a style and `{BOLD:#}` ends it.
 
 use std::fmt::Write;
 

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use super::sentences::{self, time};
 use crate::model::{Command, Millis, Profile, Run, Span};
 
+/// The row of the critical path.
 const PATH_ROW: usize = 0;
+/// The row of the walks, and of building their graphs. The rows of the vertices follow it.
 const PHASE_ROW: usize = 1;
 
 /// Each command becomes a process in the trace. It has a row for its critical path, one for its
@@ -25,6 +27,7 @@ pub(crate) fn render(runs: &[(&Run, Vec<Profile>)]) -> String {
             };
             let title = sentences::title(command);
             let name = format!("{} @{} {title}", run.name, command.number);
+            // A process's name belongs to no row, so the row is given as 0.
             events.push(name_event("process_name", process, 0, &name));
             add_command(&mut events, process, command, profile);
         }
@@ -46,8 +49,8 @@ fn add_command(events: &mut Vec<Value>, process: usize, command: &Command, profi
     let mut spans: Vec<_> = command.timeline.intervals().iter().collect();
     spans.retain(|span| span.length > 0);
     spans.sort_by_key(|span| span.start);
-    // Spans in one row must not overlap. The heap holds each row's end time, so that a span reuses
-    // the row that was free first, or else opens a new one.
+    // Spans in one row must not overlap. The heap holds each row's end time and number, earliest
+    // end first. A span reuses that row if it is free by then, and otherwise opens a new one.
     let mut rows: BinaryHeap<Reverse<(Millis, usize)>> = BinaryHeap::new();
     for span in spans {
         let mut row = PHASE_ROW + 1 + rows.len();

@@ -17,16 +17,19 @@ use crate::model::{
     Address, Command, Extent, FactKind, Failure, PlannedChange, Run, Step, StepKind, Subject, Walk,
 };
 
-/// The first line of a normalized log. It identifies such a file when it is given as input.
+/// The first line of a normalized log. By this line tflogdiff recognises its own output, should a
+/// user give it as input.
 pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
 
 const MAX_FIELDS: usize = 200;
+const MAX_VALUE_LEN: usize = 200;
 /// The indent of the details under a numbered line.
 const INDENT: &str = "            ";
 
 type ByVertex<T> = BTreeMap<(Walk, Option<Address>), T>;
 
-/// What the log says about the wanted vertices of each command. `None` if it says nothing.
+/// What the log says about the wanted vertices of each command, after the explanations of
+/// `changes`. `None` if there is nothing to print.
 pub(crate) fn vertex(
     run: &Run,
     is_wanted: &dyn Fn(&Command, &Address) -> bool,
@@ -70,7 +73,7 @@ fn write_step(page: &mut TextPage, command: &Command, step: &Step) {
     };
     for (path, value) in command.evidence.response(index).iter().take(MAX_FIELDS) {
         let value = value.replace('\n', " ⏎ ");
-        let value = shorten(&value, 200);
+        let value = shorten(&value, MAX_VALUE_LEN);
         page.line(format_args!("{INDENT}{DIM}{path} = {value}{DIM:#}"));
     }
 }
@@ -133,7 +136,9 @@ fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
     for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true, Extent::WHOLE) {
         for step in steps {
             let text = step_text(command, &step, &command.evidence.normalized(&step));
-            if step.level.is_some() || vertex.is_none() {
+            // Only a log record has a level. Output that belongs to no vertex is sorted as well.
+            let is_record = step.level.is_some();
+            if is_record || vertex.is_none() {
                 // A record whose vertex was only guessed from what was running is listed under its
                 // provider, since the guess would differ from run to run.
                 sorted
@@ -148,6 +153,8 @@ fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
             }
         }
     }
+
+    // Add the dependencies and the planned actions.
     for (key, fact) in command.facts.table.iter() {
         let text = match (key.subject, fact.action()) {
             (Subject::Vertex(target), _) => format!("depends on {target}"),
@@ -159,6 +166,8 @@ fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
             .or_default()
             .insert(text);
     }
+
+    // Add the failures. A signature is the form of a message that is compared between runs.
     for failure in &command.failures {
         let signature = &failure.signature;
         let summary = if failure.inference.is_some() {
@@ -174,6 +183,7 @@ fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
             .or_default()
             .insert(text);
     }
+
     for (key, lines) in sorted {
         in_order.entry(key).or_default().extend(lines);
     }

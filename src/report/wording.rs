@@ -33,6 +33,7 @@ pub(super) fn line_numbers(finding: &FindingJson, is_pair: bool) -> String {
     lines.join(", ")
 }
 
+/// The `why: ...` line of a finding, if the logs show a reason or there is a remark to make.
 pub(super) fn because(finding: &FindingJson) -> Option<String> {
     finding
         .why
@@ -80,10 +81,12 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
     if vertices.is_empty() {
         return format!("{summary}{command}");
     }
+    // `was skipped: a.b, a.c`
     if finding.kind == ChangeKind::Skipped {
         return format!("{summary}: {}", brief_addresses(&vertices));
     }
     if let [vertex] = vertices[..] {
+        // There are candidates only if the log does not show which vertex the finding is about.
         if finding.candidates.is_empty() {
             return format!("{vertex}{command}: {}", finding.summary);
         }
@@ -91,7 +94,8 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
         return format!("one of {candidates}{command}: {}", finding.summary);
     }
 
-    // `ttl` changed on 3 resources (300 → 60): aws_route53_record.a[*] (3)
+    // Several vertices give a line such as
+    // "`ttl` changed on 3 resources (300 → 60): aws_route53_record.a[*] (3)".
     let are_resources = vertices.iter().all(|vertex| vertex.kind().has_provider());
     let noun = if are_resources { "resource" } else { "vertex" };
     let mut line = format!("{} on {}", finding.subject(), count(vertices.len(), noun));
@@ -112,7 +116,7 @@ pub(super) fn show_vertex(log: &RunJson, finding: &FindingJson) -> Option<String
     shlex::try_join(["tflogdiff", "show", &log.file, "--vertex", vertex]).ok()
 }
 
-/// `delete a.b, a.c; create a.d`
+/// `delete a.b, a.c; create a.d`. Effects of one kind share a phrase if they are adjacent.
 pub(super) fn effects<'a>(effects: impl Iterator<Item = &'a Effect>) -> String {
     let effects: Vec<_> = effects.collect();
     let mut phrases = Vec::new();
@@ -179,6 +183,7 @@ pub(super) fn failure(report: &ComparisonJson) -> Option<String> {
     if !report.fails() {
         return None;
     }
+    // With `--fail-on`, the gate gives the reason. Otherwise the main cause does.
     gate(report).or_else(|| report.divergence.as_ref().map(cause))
 }
 

@@ -16,15 +16,17 @@ pub(super) struct Tick {
     pub style: String,
 }
 
-/// Labels at round times. The last tenth of the axis has none, since it would not fit.
+/// Labels at round times. The last tenth of the axis gets no label, since the text would run past
+/// the end.
 pub(super) fn ticks(chart: &Chart) -> Vec<Tick> {
     let step = TICK_STEPS
         .into_iter()
         .find(|step| chart.scale < step * MAX_TICKS)
         .unwrap_or(chart.scale / MAX_TICKS);
+    let is_before_last_tenth = |time: &Millis| *time * 10 <= chart.scale * 9;
     (0..MAX_TICKS)
         .map(|index| index * step)
-        .filter(|time| *time * 10 <= chart.scale * 9)
+        .filter(is_before_last_tenth)
         .map(|time| Tick {
             label: duration(time),
             style: format!("left:{:.2}%", percent(chart, time)),

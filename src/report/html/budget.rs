@@ -14,5 +14,7 @@ impl Budget {
 
 /// The approximate length of a text once it is escaped for HTML.
 pub(super) fn escaped_length(text: &str) -> usize {
-    text.len() + 4 * text.matches(['"', '\'', '<', '>', '&']).count()
+    /// One byte becomes an entity of five, such as `&#60;`.
+    const EXTRA_BYTES_PER_ESCAPE: usize = 4;
+    text.len() + EXTRA_BYTES_PER_ESCAPE * text.matches(['"', '\'', '<', '>', '&']).count()
 }

@@ -2,7 +2,7 @@
 //! capped to keep the page small.
 
 use super::budget::Budget;
-use super::prose::weight;
+use super::prose::estimated_bytes;
 use crate::model::Role;
 use crate::model::text::shorten;
 use crate::report::json::FindingJson;
@@ -18,8 +18,11 @@ pub(super) struct ListHtml<'a> {
     pub title: &'static str,
     /// The prefix of each item's HTML id. The item's number follows it.
     pub id: &'static str,
+    /// The items that are visible at first.
     pub open: Vec<ListItem<'a>>,
+    /// The items that are collapsed under the visible ones.
     pub folded: Vec<ListItem<'a>>,
+    /// How many items did not fit in `MAX_LIST_BYTES`.
     pub left_out: usize,
 }
 
@@ -29,15 +32,16 @@ pub(super) struct ListItem<'a> {
     pub finding: Option<&'a FindingJson>,
 }
 
-/// A list for each role, without the first `cards` causes. The chains go just before the notes.
+/// A list for each role, without the first `cards` causes, which have a card each. The chains,
+/// which explain why each resource changes, get a list of their own just before the notes.
 pub(super) fn lists<'a>(findings: &'a Findings<'a>, cards: usize) -> Vec<ListHtml<'a>> {
-    let by_role = findings.lists(cards);
+    let by_role = findings.lists_after_causes(cards);
     let mut lists: Vec<_> = by_role.iter().map(of_role).collect();
     if !findings.chains.is_empty() {
         let chains = findings.chains.iter().map(|chain| (chain.line(), None));
-        let notes = by_role.iter().position(|list| list.role == Role::Note);
+        let notes_index = by_role.iter().position(|list| list.role == Role::Note);
         let list = ListHtml::new(findings.chains_title, "why", chains);
-        lists.insert(notes.unwrap_or(lists.len()), list);
+        lists.insert(notes_index.unwrap_or(lists.len()), list);
     }
     lists
 }
@@ -63,24 +67,24 @@ impl<'a> ListHtml<'a> {
     ) -> Self {
         let total = items.len();
         let mut budget = Budget(MAX_LIST_BYTES);
-        let mut open = Vec::new();
+        let mut kept = Vec::new();
         for (text, finding) in items {
             let text = capped(&text);
-            if !budget.affords(weight(&text)) {
+            if !budget.affords(estimated_bytes(&text)) {
                 break;
             }
-            open.push(ListItem {
-                number: open.len() + 1,
+            kept.push(ListItem {
+                number: kept.len() + 1,
                 text,
                 finding,
             });
         }
-        let left_out = total - open.len();
-        let folded = open.split_off(open.len().min(MAX_OPEN));
+        let left_out = total - kept.len();
+        let folded = kept.split_off(kept.len().min(MAX_OPEN));
         ListHtml {
             title,
             id,
-            open,
+            open: kept,
             folded,
             left_out,
         }

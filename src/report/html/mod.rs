@@ -23,6 +23,7 @@ use crate::model::text::{pattern, shorten};
 pub(super) const SPEC: FormatSpec = FormatSpec {
     extensions: &["html", "htm"],
     escape: EscapeSyntax::Xml,
+    // The start of `page.html`: the doctype, a few lines of tags, and then its empty icon.
     is_start_of_report: |start| {
         pattern!(r#"^<!doctype html>\s(?:<.*\s){4,6}<link rel="icon" href="data:,">"#)
             .is_match(start)
@@ -44,10 +45,13 @@ const MAX_CONTENTS_ROWS: usize = 300;
 #[template(path = "page.html")]
 struct HtmlPage<'a> {
     outline: &'a Outline<'a>,
+    /// Whether the page compares two logs.
     is_pair: bool,
+    /// Each log after its label, such as `good`.
     logs: Vec<(&'static str, &'a RunJson)>,
     cards: Vec<CauseOutline<'a>>,
     lists: Vec<ListHtml<'a>>,
+    /// The graphs, the timelines and the panels of the vertices.
     view: View,
 }
 
@@ -81,6 +85,8 @@ impl HtmlPage<'_> {
     fn caption(&self) -> &str {
         match &self.outline.headline.caption {
             Caption::Words(caption) | Caption::Quote(caption) | Caption::Totals(caption) => caption,
+            // Say which commands failed if the outline has such a line, and otherwise name the
+            // file.
             Caption::Log(log) => {
                 let runs = self.outline.runs.as_ref();
                 let failed_commands = runs.and_then(|runs| runs.failed_commands.as_ref());
@@ -134,8 +140,8 @@ fn contents(log: &RunJson) -> Vec<Vec<String>> {
     rows
 }
 
-/// The CSS class of a step's cell. A failure that both runs have is not a difference, and is not
-/// marked.
+/// The CSS class of a step's cell. In a comparison, a failure that both runs have is not a
+/// difference, so it is not marked.
 fn cell_class(row: &RowJson, is_pair: bool) -> &'static str {
     if !is_pair {
         return if row.is_failure { "failure" } else { "common" };

@@ -15,7 +15,7 @@ pub(super) struct TextPiece<'a> {
     pub is_marked: bool,
 }
 
-/// The start of a text that is too long to show at once.
+/// The start of a text that is too long to show at once. `None` if the text is short enough.
 pub(super) fn folded(text: &str) -> Option<String> {
     let start = shorten(text, MAX_OPEN_LEN);
     (start != text).then(|| start.into_owned())
@@ -39,6 +39,7 @@ pub(super) fn with_changes(row: &RowJson) -> Vec<TextPiece<'_>> {
     pieces(&row.text, row.changed.iter().cloned())
 }
 
+/// Splits `text` at the ends of the `marked` ranges, which must be in order.
 fn pieces(text: &str, marked: impl Iterator<Item = Range<usize>>) -> Vec<TextPiece<'_>> {
     let mut pieces = Vec::new();
     let mut add = |range: Range<usize>, is_marked| {
@@ -57,8 +58,12 @@ fn pieces(text: &str, marked: impl Iterator<Item = Range<usize>>) -> Vec<TextPie
 }
 
 /// Estimates how many bytes a sentence takes in the page, including its collapsed start and links.
-pub(super) fn weight(text: &str) -> usize {
+pub(super) fn estimated_bytes(text: &str) -> usize {
+    /// The tags and links around a sentence.
     const MARKUP: usize = 200;
-    let escaped = escaped_length(text) + 4 * text.matches('`').count();
-    escaped + escaped.min(MAX_OPEN_LEN) + MARKUP
+    /// A rough allowance for the `<code>` or `</code>` that a backtick may become.
+    const EXTRA_BYTES_PER_BACKTICK: usize = 4;
+    let whole = escaped_length(text) + EXTRA_BYTES_PER_BACKTICK * text.matches('`').count();
+    let collapsed_start = whole.min(MAX_OPEN_LEN);
+    whole + collapsed_start + MARKUP
 }

@@ -12,7 +12,7 @@ use super::brief_addresses;
 use crate::model::{Address, Explanation, ReasonKind};
 use crate::report::sentences::{self, Predicate};
 
-/// A chain much longer than this is shortened to this many links, taken from its two ends.
+/// A long chain is shortened to this many links, taken from its two ends.
 const MAX_LINKS: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -48,7 +48,7 @@ pub(crate) struct LinkJson {
 
 impl LinkJson {
     /// The link without its instance key, so that the instances of a block compare equal.
-    fn general(&self) -> (&Address, &Predicate) {
+    fn without_key(&self) -> (&Address, &Predicate) {
         (self.vertex.block(), &self.summary)
     }
 }
@@ -89,8 +89,8 @@ impl Why {
             && self
                 .chain
                 .iter()
-                .map(LinkJson::general)
-                .eq(other.chain.iter().map(LinkJson::general))
+                .map(LinkJson::without_key)
+                .eq(other.chain.iter().map(LinkJson::without_key))
     }
 
     pub(crate) fn line(&self) -> String {
@@ -102,7 +102,7 @@ impl Why {
         chain.line()
     }
 
-    /// The vertex that the changed one follows from directly.
+    /// The vertex of the second link, which the changed vertex follows from directly.
     fn source(&self) -> Option<&Address> {
         Some(&self.chain.get(1)?.vertex)
     }
@@ -111,7 +111,8 @@ impl Why {
 /// One explanation that stands for the changes of one or more vertices.
 pub(crate) struct Chain<'a> {
     why: &'a Why,
-    /// The vertices whose change it explains. They share the first link.
+    /// The changed vertices that this chain explains. The first link is worded once for all of
+    /// them.
     heads: Vec<&'a Address>,
     /// Whether the heads follow from different instances of a block. The later links are then shown
     /// without their instance keys.
@@ -148,6 +149,7 @@ impl Chain<'_> {
             links.push(self.later_link(&pair[0], &pair[1]));
         }
         let surplus = links.len().saturating_sub(MAX_LINKS);
+        // Replacing a single link with `1 more` would save nothing.
         if surplus > 1 {
             let middle = MAX_LINKS / 2..MAX_LINKS / 2 + surplus;
             links.splice(middle, [format!("{surplus} more")]);
@@ -164,12 +166,15 @@ impl Chain<'_> {
         }
     }
 
+    /// Words a link after the first. It starts with "perhaps" if the log shows only that `previous`
+    /// depends on it, and no value that passes between them.
     fn later_link(&self, previous: &LinkJson, link: &LinkJson) -> String {
         let perhaps = if previous.rests_on_edge {
             "perhaps as "
         } else {
             ""
         };
+        // `folded` writes each instance key as `[*]`.
         if link.is_one_of {
             format!("{perhaps}one of {} {}", link.vertex.folded(), link.summary)
         } else if self.has_different_sources {
@@ -180,23 +185,24 @@ impl Chain<'_> {
     }
 }
 
-/// Merges the explanations that differ only in their first vertex or in instance keys. One whose
-/// first link appears further along another is left out, since that one includes it.
+/// Merges the explanations that differ only in their first vertex or in instance keys. An
+/// explanation is left out if its first link appears further along another chain, since that longer
+/// chain already includes it.
 pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<Chain<'a>> {
     let later_links: HashSet<_> = all
         .clone()
         .flat_map(|why| why.chain.iter().skip(1))
-        .map(LinkJson::general)
+        .map(LinkJson::without_key)
         .collect();
     let mut merged: IndexMap<_, Chain<'a>> = IndexMap::new();
     for why in all {
         let Some((first, rest)) = why.chain.split_first() else {
             continue;
         };
-        if later_links.contains(&first.general()) {
+        if later_links.contains(&first.without_key()) {
             continue;
         }
-        let rest: Vec<_> = rest.iter().map(LinkJson::general).collect();
+        let rest: Vec<_> = rest.iter().map(LinkJson::without_key).collect();
         let chain = merged
             .entry((&first.summary, rest, &why.remark))
             .or_insert(Chain {
@@ -204,6 +210,7 @@ pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<Chai
                 heads: Vec::new(),
                 has_different_sources: false,
             });
+        // A vertex with several findings in a row is listed once.
         if chain.heads.last() != Some(&&first.vertex) {
             chain.heads.push(&first.vertex);
         }

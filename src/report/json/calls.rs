@@ -57,6 +57,8 @@ impl Calls {
 }
 
 impl CallJson {
+    /// `attempts` are the first request of a call and its retries, in order. `None` if there are
+    /// none.
     fn new(command: &Command, attempts: &[&Exchange]) -> Option<CallJson> {
         let first = attempts.first()?;
         let last = attempts.last()?;

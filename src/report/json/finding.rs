@@ -15,6 +15,9 @@ use crate::model::{
 use crate::report::amounts::some_of;
 use crate::report::sentences;
 
+/// How many of the vertices that a finding could be about are named in a sentence.
+const MAX_CANDIDATES: usize = 4;
+
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(rename = "Finding"))]
@@ -96,6 +99,8 @@ impl schemars::JsonSchema for Address {
 
 impl RowJson {
     pub(crate) fn new(row: &model::Row) -> RowJson {
+        // The opening, such as `error: `, goes before the text, so the changed ranges move by its
+        // length.
         let opening = sentences::step_opening(row.kind);
         let mut text = format!("{opening}{}", row.text);
         let mut changed: Vec<_> = row
@@ -126,6 +131,7 @@ impl RowJson {
         }
     }
 
+    /// Whether only one of the runs has this step.
     pub(crate) fn differs(&self) -> bool {
         self.good_line.is_none() || self.bad_line.is_none()
     }
@@ -170,6 +176,7 @@ impl FindingJson {
             command,
             candidates: match &finding.scope {
                 Scope::OneOf(vertices) => vertices.clone(),
+                // Only the resource type is known, so the one candidate is `TYPE.*`.
                 Scope::Type(name) => vec![Address::new(name.wrap("", ".*"))],
                 Scope::Vertex(_) | Scope::Command => Vec::new(),
             },
@@ -213,7 +220,8 @@ impl FindingJson {
     /// The excerpt to show. It is empty if it would only repeat the summary.
     pub(crate) fn relevant_excerpt(&self) -> &[RowJson] {
         let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
-        if is_value || matches!(&self.excerpt[..], [only] if only.is_failure) {
+        let is_only_the_failure = matches!(&self.excerpt[..], [only] if only.is_failure);
+        if is_value || is_only_the_failure {
             &[]
         } else {
             &self.excerpt
@@ -234,7 +242,7 @@ impl FindingJson {
             _ => "differs",
         };
         let at = match (&self.vertex, self.candidates.as_slice()) {
-            (_, [_, _, ..]) => format!(" at one of {}", some_of(&self.candidates, 4)),
+            (_, [_, _, ..]) => format!(" at one of {}", some_of(&self.candidates, MAX_CANDIDATES)),
             (Some(vertex), _) | (None, [vertex]) => format!(" at {vertex}"),
             (None, []) => String::new(),
         };
@@ -250,6 +258,7 @@ pub(crate) struct LazyFindings<'a> {
     findings: &'a [model::Finding],
     /// For each pair of commands, the title to show with its findings, if any.
     titles: Vec<Option<String>>,
+    /// The block of the comparison's main cause.
     cause_block: Option<&'a Address>,
 }
 
@@ -257,7 +266,8 @@ impl<'a> LazyFindings<'a> {
     pub(super) fn new(found: &'a model::Comparison, bad: &Run) -> Self {
         let title = |numbers: &Pair<usize>| {
             let command = bad.numbered(numbers.bad)?;
-            // A plain `plan` or `apply` is not named, since the two are one piece of work.
+            // A command is named only if there are several. A `plan` or `apply` outside any
+            // Terragrunt unit is never named, since the two are one piece of work.
             let is_plain =
                 command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
             (found.pairs.len() > 1 && !is_plain).then(|| sentences::title(command))
@@ -289,6 +299,7 @@ impl<'a> LazyFindings<'a> {
         if finding.role != Role::Consequence {
             return None;
         }
+        // The first link is the finding's own vertex.
         let links = finding.because.chain.iter().skip(1);
         let mut upstream = links.map(|link| link.vertex.block());
         if upstream.clone().any(|it| Some(it) == self.cause_block) {

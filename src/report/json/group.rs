@@ -6,6 +6,9 @@ use super::FindingJson;
 use crate::model::{Address, ChangeKind, Role};
 use crate::report::amounts::some_of;
 
+/// How many blocks [`brief_addresses`] names before it says `and 3 more`.
+const MAX_BLOCKS: usize = 4;
+
 /// Similar findings on several vertices, which are reported as one.
 pub(crate) struct FindingGroup<'a> {
     pub first: &'a FindingJson,
@@ -47,7 +50,10 @@ pub(crate) fn brief_addresses<T: std::borrow::Borrow<Address>>(vertices: &[T]) -
         [only] => only.to_string(),
         _ => format!("{block} ({})", instances.len()),
     };
-    some_of(&blocks.into_iter().map(name).collect::<Vec<_>>(), 4)
+    some_of(
+        &blocks.into_iter().map(name).collect::<Vec<_>>(),
+        MAX_BLOCKS,
+    )
 }
 
 /// Findings with equal keys are reported as one.
@@ -55,25 +61,29 @@ pub(crate) fn brief_addresses<T: std::borrow::Borrow<Address>>(vertices: &[T]) -
 struct GroupKey<'a> {
     role: Role,
     kind: ChangeKind,
+    /// The summary without its values, or the last clause of a failure's message.
     text: &'a str,
     command: &'a Option<String>,
     origin: &'a Option<Address>,
     reach: GroupReach<'a>,
 }
 
-/// Which other findings one can be grouped with.
+/// Which other findings a finding can be grouped with.
 #[derive(PartialEq, Eq, Hash)]
 enum GroupReach<'a> {
+    /// Those at any vertex.
     Any,
+    /// Only those at instances of this block.
     InBlock(&'a Address),
-    /// None. The number is the finding's index, which no other has.
+    /// No others. The finding's index makes its key unique.
     Alone(usize),
 }
 
 impl<'a> GroupKey<'a> {
     fn new(index: usize, finding: &'a FindingJson) -> Self {
         let mut key = GroupKey {
-            // The same change on other vertices joins the group of the cause.
+            // A cause is keyed as a change, so that the same change on other vertices joins its
+            // group.
             role: match finding.role {
                 Role::Cause => Role::Change,
                 other => other,

@@ -1,6 +1,6 @@
-//! The worded results of each command, built from the model. The JSON format is exactly their
-//! serialization, and the outlines for the other formats are made from them. Their doc comments are
-//! the descriptions in `docs/schema.json`.
+//! The worded results of each command, built from the model. The JSON format is exactly the
+//! serialization of these structs, and the outlines for the other formats are made from them. The
+//! structs' doc comments are the descriptions in `docs/schema.json`.
 
 mod because;
 mod bisection;
@@ -40,6 +40,10 @@ use crate::model::{
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
 
+const WRITE_BUFFER_BYTES: usize = 128 * 1024;
+/// A log with more commands than this is described by their number, not by their names.
+const MAX_NAMED_COMMANDS: usize = 4;
+
 pub(super) const SPEC: FormatSpec = FormatSpec {
     extensions: &["json"],
     escape: EscapeSyntax::Json,
@@ -50,7 +54,7 @@ pub(super) const SPEC: FormatSpec = FormatSpec {
 
 /// Writes indented JSON and a final newline, without holding all of it in memory.
 pub(crate) fn write(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(128 << 10, out);
+    let mut out = BufWriter::with_capacity(WRITE_BUFFER_BYTES, out);
     serde_json::to_writer_pretty(&mut out, value)?;
     writeln!(out)?;
     out.flush()
@@ -204,7 +208,7 @@ impl RunJson {
             .iter()
             .filter_map(|command| command.name.as_deref())
             .collect();
-        if names.len() > 4 {
+        if names.len() > MAX_NAMED_COMMANDS {
             count(names.len(), "command")
         } else {
             names.join(", ")
@@ -293,8 +297,8 @@ fn version_changes(sides: Pair<&RunJson>) -> Vec<VersionChange> {
 }
 
 impl<'a> ComparisonJson<LazyFindings<'a>> {
-    /// A report whose findings are worded only while it is serialized. Worded all at once, they can
-    /// take more memory than the logs.
+    /// A report whose findings are put into words only while it is serialized. If all of them were
+    /// worded at once, they could take more memory than the logs.
     pub(crate) fn lazy(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
         ComparisonJson::build(found, runs, |findings| findings)
     }
@@ -310,6 +314,7 @@ impl<F> ComparisonJson<F> {
         let sides = runs
             .zip(found.deciding)
             .map(|(run, deciding)| RunJson::new(run, deciding));
+        // Outcomes are always compared, whatever kinds of fact the logs show.
         let mut compared = vec!["outcome".to_owned()];
         compared.extend(found.compared.iter().map(|it| it.spec().label.to_owned()));
         ComparisonJson {

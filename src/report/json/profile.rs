@@ -13,8 +13,9 @@ use crate::model::{
 };
 use crate::report::sentences::{self, time};
 
-/// A step is shown only if it takes at least `1 / SMALLEST_SHARE` of the time.
+/// A step is shown only if it takes at least 1% of the time: `length * SMALLEST_SHARE >= total`.
 pub(crate) const SMALLEST_SHARE: Millis = 100;
+/// The limit on the slow vertices that are listed beside a command's critical path.
 const MAX_OFF_PATH: usize = 24;
 
 const DIFFERENT_LEVELS: &str =
@@ -158,6 +159,8 @@ impl ProfileJson {
             .filter_map(|profile| run.numbered(profile.command))
             .collect();
         let total: Millis = commands.iter().filter_map(|it| it.timeline.duration).sum();
+        // `run` may be the good run, while `self.run` is always the bad or only one. The charts of
+        // both share a scale, so the longer run decides which steps are shown.
         let longest = total.max(self.run.duration_ms);
         let shown_steps: Vec<_> = profiles
             .iter()
@@ -195,6 +198,7 @@ impl ProfileJson {
 }
 
 impl Profiled {
+    /// The most verbose level of any command. `Trace` is the lowest `Level`.
     fn log_level(&self) -> Option<Level> {
         self.side.commands.iter().filter_map(|it| it.level).min()
     }
@@ -212,6 +216,7 @@ impl Profiled {
             })
         });
         Profiled {
+            // The last profiled command gives the outcome. If there is none, command 1 does.
             side: RunJson::new(run, profiles.last().map_or(1, |profile| profile.command)),
             duration_ms: profiles
                 .iter()
@@ -281,7 +286,7 @@ impl ReasonJson {
             .map(|it| format!("{} (@{})", it.title(), it.number));
         let activity = time::activity(&delay.activity, delay.walk);
         let name = match (&delay.cause, title) {
-            // The whole command ran only in the bad run.
+            // A count of zero means that the whole command ran only in the bad run.
             (model::DelayCause::MoreWork(counts), Some(title)) if counts.bad == 0 => title,
             (_, Some(title)) if side.commands.len() > 1 => format!("in {title}, {activity}"),
             _ => activity,

@@ -61,6 +61,7 @@ impl Stack {
 }
 
 impl NewStack {
+    /// Without `--fail-on` there is no gate, and every new stack fails.
     pub(crate) fn fails(&self) -> bool {
         self.gate
             .as_ref()

@@ -66,6 +66,7 @@ pub(crate) struct PlannedChangeJson {
 
 impl SummaryJson {
     pub(crate) fn new(found: &model::Summary, run: &Run) -> SummaryJson {
+        // The focus is the command that the findings are about.
         let focus = run.numbered(found.focus);
         let title = match focus {
             Some(focus) if run.commands.len() > 1 => {
@@ -113,6 +114,8 @@ impl SummaryJson {
 fn warnings(found: &model::Summary, run: &Run) -> Vec<String> {
     let damage = run.damage.iter().copied().map(sentences::damage);
     let mut warnings: Vec<_> = damage.map(str::to_owned).collect();
+    // Warn if the last command walked a graph and seems to have succeeded, but its log would look
+    // the same had it been killed just before the end.
     if let Some(last) = run.numbered(found.last)
         && last.ending.is_weakly_proven()
         && !last.walks.is_empty()

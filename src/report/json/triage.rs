@@ -72,6 +72,7 @@ pub(crate) struct Skipped {
 }
 
 impl ExplanationJson {
+    /// Words a condition that may explain why `vertex` fails.
     pub(crate) fn new(found: &Suspicion, vertex: Option<&Address>) -> ExplanationJson {
         let [failing, passing] =
             [found.failing, found.passing].map(|(count, of)| Share { count, of });

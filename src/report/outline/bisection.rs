@@ -16,6 +16,7 @@ impl ToOutline for Bisection {
             let reason = printable(step.reason.as_deref().unwrap_or_default());
             vec![step.version.clone(), step.result.to_string(), reason.into()]
         });
+        let has_found_change = self.first_bad.is_some();
         Outline {
             preface: Some(Preface {
                 answer: answer(self),
@@ -24,13 +25,14 @@ impl ToOutline for Bisection {
             }),
             tests: Some(Tests::One {
                 name: format!("bisect {}", subject(self)),
-                failure: self.first_bad.is_some().then(|| answer(self)),
+                failure: has_found_change.then(|| answer(self)),
             }),
             ..self.report.outline()
         }
     }
 }
 
+/// The name of the tool or provider whose versions were bisected.
 fn subject(result: &Bisection) -> &str {
     match result.subject.as_str() {
         "terraform" => "Terraform",

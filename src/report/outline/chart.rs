@@ -20,6 +20,7 @@ pub(crate) struct Lane {
     pub start: Millis,
     pub length: Millis,
     pub note: String,
-    /// Whether it only gives context. A chart that is drawn in characters leaves it out.
+    /// Whether the lane only gives context, like a slow vertex that is off the critical path. A
+    /// chart that is drawn in characters leaves such a lane out.
     pub is_background: bool,
 }

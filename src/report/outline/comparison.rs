@@ -62,6 +62,7 @@ fn outcomes(report: &ComparisonJson) -> String {
             "both runs succeeded and behaved the same".to_owned()
         }
         Verdict::Same => format!("both runs {bad}, in the same way"),
+        // With equal outcomes, only a slowdown gives this verdict.
         Verdict::Regressed => "both runs succeeded, but the bad run was too slow".to_owned(),
         Verdict::Changed | Verdict::Fixed => {
             format!("both runs {bad}, but they behaved differently")
@@ -75,7 +76,8 @@ fn version_changes(changes: &[VersionChange]) -> Option<String> {
     }
     Some(wording::listed(changes.iter().map(|change| {
         let VersionChange { name, good, bad } = change;
-        // The core's versions already hold the tool's name.
+        // For Terraform or OpenTofu itself, `good` and `bad` already hold the name:
+        // `Terraform 1.9.8`.
         if name == VersionChange::CORE {
             format!("{good} → {bad}")
         } else {
@@ -84,8 +86,8 @@ fn version_changes(changes: &[VersionChange]) -> Option<String> {
     })))
 }
 
-/// The explanations of the findings that are not causes. A cause's explanation is shown with the
-/// cause itself, so one that repeats the first cause's is left out.
+/// The explanations of the findings that are not causes. The main cause is shown with its own
+/// explanation, so any explanation that repeats that one is left out.
 fn other_chains(report: &ComparisonJson) -> Vec<Chain<'_>> {
     let repeats_cause = |why: &Why| {
         let cause = report.divergence.as_ref();
@@ -110,8 +112,10 @@ fn says_more_than_version(why: &Why) -> bool {
         .any(|reason| reason.kind != ReasonKind::Version)
 }
 
+/// The `tflogdiff show` command that prints the lines of the main cause's vertex.
 fn next_command(report: &ComparisonJson) -> Option<String> {
     let divergence = report.divergence.as_ref()?;
+    // A failure that was fixed, or a vertex that was removed, is only in the good log.
     let log = if report.verdict == Verdict::Fixed || divergence.kind == ChangeKind::Removed {
         &report.good
     } else {

@@ -1,8 +1,8 @@
 //! Gives an outline access to the runs behind it, for a format in which they can be browsed.
 //!
 //! The HTML page shows every vertex's steps and each command's timeline, which no result holds.
-//! Working those out takes analysis, and `report` may not import `compare`. So the caller passes in
-//! the functions, and only a format that needs them calls them.
+//! Working those out takes analysis, and `report` may not import `compare`. So the caller passes
+//! the functions in as [`Analyses`], and only a format that needs the details calls them.
 
 use serde::Serialize;
 

@@ -11,8 +11,9 @@ pub(crate) struct Findings<'a> {
     groups: Vec<FindingGroup<'a>>,
     /// Whether the failures are those of the good run, as when the verdict is `fixed`.
     pub are_failures_fixed: bool,
+    /// The heading above `chains`.
     pub chains_title: &'static str,
-    /// Why each resource changes.
+    /// Why each resource changes. A chain leads from a change upstream to where it began.
     pub chains: Vec<Chain<'a>>,
 }
 
@@ -63,7 +64,7 @@ impl<'a> Findings<'a> {
     }
 
     /// Everything but the first `shown_causes` causes, in a list for each role that has any.
-    pub(crate) fn lists(&self, shown_causes: usize) -> Vec<FindingList<'_>> {
+    pub(crate) fn lists_after_causes(&self, shown_causes: usize) -> Vec<FindingList<'_>> {
         let list = |role, title, skipped| FindingList {
             role,
             title,
@@ -84,6 +85,8 @@ impl<'a> Findings<'a> {
 /// only the bad run has at the same place.
 pub(crate) fn side_by_side(rows: &[RowJson]) -> Vec<Pair<Option<&RowJson>>> {
     let mut paired = Vec::new();
+    // Each chunk holds either rows that both runs have, or rows that only one run has. A row that
+    // both have is paired with itself.
     for chunk in rows.chunk_by(|left, right| left.differs() == right.differs()) {
         let mut good_rows = chunk.iter().filter(|row| row.good_line.is_some());
         let mut bad_rows = chunk.iter().filter(|row| row.bad_line.is_some());

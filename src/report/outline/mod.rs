@@ -1,6 +1,6 @@
 //! What a report says, in no particular format.
 //!
-//! Each command's result becomes an [`Outline`], in the file of this folder that is named after it.
+//! Each command's result becomes an [`Outline`], in a file of this folder named after the result.
 //! Each format has one writer of outlines. So a command needs to know nothing about formats, and a
 //! format nothing about commands. A writer chooses the order of the parts and how many items of a
 //! long list it has room for. Every string may hold log text unless its comment says otherwise.

@@ -24,6 +24,7 @@ impl ToOutline for ProfileJson {
         if !self.reasons.is_empty() {
             blocks.extend([Block::Heading("Why"), Block::Table(reasons(self))]);
         }
+        // All charts end at the same time, so that they can be compared by eye.
         let scale = std::iter::once(&self.run)
             .chain(&self.good)
             .flat_map(|run| &run.critical_path)
@@ -70,6 +71,7 @@ fn reasons(profile: &ProfileJson) -> Vec<Vec<String>> {
         let kind = reason.kind.to_string().replace('_', " ");
         rows.push(vec![length_cell(reason.length), kind, summary]);
     }
+    // The last row sums up the reasons that did not fit and the time that no reason explains.
     let unlisted = profile.reasons.iter().skip(MAX_REASONS);
     let rest = profile.rest_ms + unlisted.map(|reason| reason.length).sum::<Millis>();
     if rest.abs() >= MIN_UNEXPLAINED {
@@ -93,6 +95,7 @@ fn add_charts(blocks: &mut Vec<Block<'_>>, label: &str, run: &Profiled, scale: M
         .critical_path
         .chunk_by(|left, right| left.command == right.command)
         .collect();
+    // Keep the longest commands, and then put them back in the order of the log.
     paths.sort_by_key(|path| Reverse(total_time(path)));
     let left_out = paths.split_off(paths.len().min(MAX_CHARTS));
     paths.sort_by_key(|path| path[0].command);
@@ -115,6 +118,7 @@ fn add_chart(
     scale: Millis,
 ) {
     let number = path[0].command;
+    // Show the longest steps among those that fill at least 1% of the axis.
     let mut shown: Vec<_> = path
         .iter()
         .filter(|step| step.duration_ms * SMALLEST_SHARE >= scale)
@@ -135,6 +139,7 @@ fn add_chart(
 
     let total = total_time(path);
     let not_shown = total - shown.iter().map(|step| step.duration_ms).sum::<Millis>();
+    // Mention the steps that were left out if together they take over 1% of the time.
     if not_shown * SMALLEST_SHARE > total {
         let steps = count(path.len() - shown.len(), "shorter step");
         let note = format!("and {} in {steps}", duration(not_shown));
@@ -159,6 +164,8 @@ fn slots_used(usage: Usage) -> String {
     )
 }
 
+/// The lane of a step on the critical path. A `~` marks a step whose dependency or end was
+/// inferred.
 fn on_path(step: &PathStepJson) -> Lane {
     let note = if step.vertex.is_some() {
         format!("{}: {}", step.walk, step.spending())

@@ -17,8 +17,8 @@ pub(crate) struct RunDetails<'a> {
     pub properties: Vec<Property>,
     pub walks: &'a [WalkResult],
     pub findings: Findings<'a>,
-    /// Whether two runs were found to behave the same. The reader then needs to know what was
-    /// compared, more than how far they got.
+    /// Whether two runs were found to behave the same. The report then says what was compared,
+    /// which matters more than how far the runs got.
     pub is_same: bool,
     pub compared: &'a [String],
     pub not_compared: &'a [String],

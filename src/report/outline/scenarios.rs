@@ -79,6 +79,7 @@ fn status(result: &ScenarioResult) -> String {
 /// The status of a scenario that passed. It names the versions that ran, so the user can see that
 /// an upgrade under test really took effect.
 fn passed(report: &ComparisonJson) -> String {
+    // The snapshot is the good side of the comparison, and the scenario's run is the bad side.
     let run = &report.bad;
     let mut status = "passed".to_owned();
     if report.divergence.is_some() {
@@ -100,8 +101,10 @@ fn passed(report: &ComparisonJson) -> String {
 /// The comparison with the snapshot if they differ, or else why a new scenario's run failed.
 fn explanation(result: &ScenarioResult) -> Option<&dyn ToOutline> {
     if result.differs() {
-        Some(result.report.as_ref()?)
+        let comparison = result.report.as_ref()?;
+        Some(comparison)
     } else {
-        Some(result.first_failure.as_ref()?)
+        let summary = result.first_failure.as_ref()?;
+        Some(summary)
     }
 }

@@ -14,6 +14,8 @@ const MISSING: &str = "it has no bad log, so it may not have run";
 /// At most this many stacks get their full report included.
 const MAX_REPORTS: usize = 100;
 const MAX_CAVEATS: usize = 12;
+const MAX_STACKS_PER_CAVEAT: usize = 3;
+const MAX_IGNORED_NAMES: usize = 12;
 
 struct StackRow<'a> {
     fails: bool,
@@ -154,10 +156,14 @@ fn notes(result: &Stacks) -> Vec<String> {
         notes.push(format!("Ignores hid {}.", count(hidden, "difference")));
     }
     if !result.ignored.is_empty() {
-        notes.push(format!("Ignored: {}", some_of(&result.ignored, 12)));
+        notes.push(format!(
+            "Ignored: {}",
+            some_of(&result.ignored, MAX_IGNORED_NAMES)
+        ));
     }
     notes.extend(result.skipped.iter().map(|why| format!("Skipped: {why}")));
-    // The logs of `tflogdiff gate` are deleted when it ends, so no command can name them.
+    // The stacks are sorted worst first. Skip those whose bad side cannot be opened again, such as
+    // the logs of `tflogdiff gate`, which are deleted when it ends.
     let worst = reports(result)
         .filter(|report| report.bad.can_be_reread || report.bad.is_snapshot)
         .find(|report| report.divergence.is_some());
@@ -187,20 +193,23 @@ fn caveats(result: &Stacks) -> Vec<String> {
     stacks_by_caveat
         .into_iter()
         .take(MAX_CAVEATS)
-        .map(|(caveat, names)| format!("{caveat} ({})", some_of(&names, 3)))
+        .map(|(caveat, names)| format!("{caveat} ({})", some_of(&names, MAX_STACKS_PER_CAVEAT)))
         .collect()
 }
 
+/// The last cell of a stack's row: the most useful thing to say about it in one line.
 fn describe(stack: &Stack) -> String {
     let Some(report) = &stack.report else {
         return stack.trouble.clone().unwrap_or_default();
     };
+    // The effects are the errors, drift and actions that only the bad run has, worst first.
     let worst = report.effects.first().map(|effect| effect.kind);
     let has_new_error = worst == Some(EffectKind::Error);
-    // A new error says more than that the gate lacks a plan.
+    // Say why the gate is undecided, unless there is a new error, which tells the reader more.
     if !has_new_error && let Some(reason) = report.gate.as_ref().and_then(wording::undecided) {
         return reason;
     }
+    // The main cause describes an error best, and is all there is to say if there are no effects.
     if (has_new_error || report.effects.is_empty())
         && let Some(divergence) = &report.divergence
     {
@@ -222,6 +231,7 @@ fn describe_new(stack: &NewStack) -> String {
     wording::effects(stack.effects.iter())
 }
 
+/// Why a stack fails, or `None` if it passes.
 fn failure(stack: &Stack) -> Option<String> {
     match &stack.report {
         Some(report) => wording::failure(report),

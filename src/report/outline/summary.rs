@@ -14,6 +14,7 @@ use crate::report::json::{RunJson, SMALLEST_SHARE, SummaryJson, chains};
 use crate::report::wording;
 
 const MAX_WAITS: usize = 5;
+const MAX_FAILED_COMMANDS: usize = 6;
 
 impl ToOutline for SummaryJson {
     fn outline(&self) -> Outline<'_> {
@@ -67,6 +68,7 @@ fn failed_commands(log: &RunJson) -> Option<String> {
         .filter(|command| command.outcome != Outcome::Succeeded)
         .map(|command| format!("@{}", command.number))
         .collect();
+    // `log.outcome` is that of the last command.
     let is_only_the_last = numbers.len() == 1 && log.outcome != Outcome::Succeeded;
     if numbers.is_empty() || is_only_the_last {
         return None;
@@ -75,7 +77,7 @@ fn failed_commands(log: &RunJson) -> Option<String> {
         "{} of {} commands did not succeed: {}",
         numbers.len(),
         log.commands.len(),
-        some_of(&numbers, 6)
+        some_of(&numbers, MAX_FAILED_COMMANDS)
     ))
 }
 
@@ -99,6 +101,7 @@ fn time(summary: &SummaryJson) -> Option<TimeSummary> {
         return None;
     }
     let total: Millis = summary.phases.iter().map(|phase| phase.duration_ms).sum();
+    // A wait is a vertex on the critical path that took over 1% of the time.
     let mut steps: Vec<_> = summary
         .critical_path
         .iter()

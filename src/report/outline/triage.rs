@@ -44,6 +44,7 @@ fn headline(triage: &TriageJson) -> Headline<'static> {
     Headline::new(answer, Tone::Alarming, caption)
 }
 
+/// Adds a note on how many of `total` items did not fit in `MAX_LISTED`, if any.
 fn add_left_out(blocks: &mut Vec<Block<'_>>, total: usize, noun: &str) {
     if total > MAX_LISTED {
         let rest = count(total - MAX_LISTED, noun);
@@ -126,7 +127,8 @@ fn unexplained(group: &FailureGroup) -> String {
     }
 }
 
-/// `Read: tflogdiff show runs/07.log  (line 310)`. A log inside an archive is only named.
+/// `Read: tflogdiff show runs/07.log  (line 310)`. A log that cannot be opened again by its name,
+/// such as one inside an archive, is only named.
 fn log_to_read(group: &FailureGroup) -> String {
     let mut note = match shlex::try_join(["tflogdiff", "show", &group.example]) {
         Ok(command) if group.can_be_reread => format!("Read: {command}"),

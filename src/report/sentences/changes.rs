@@ -10,6 +10,9 @@ use crate::model::{
 };
 use crate::report::amounts::count;
 
+const MAX_LINE_LEN: usize = 160;
+const MAX_PARAMETERS_LEN: usize = 300;
+
 pub(crate) fn change(change: &Change) -> Sentence {
     match change {
         Change::Failure(explained) => failures::explained(explained),
@@ -79,6 +82,8 @@ fn unless_empty(value: &Option<Value>) -> Option<String> {
     Some(value.to_string())
 }
 
+/// Words an edit that did not come from the configuration: drift, or a value that the provider
+/// overrode.
 fn external_change(fact_kind: FactKind, side: Side, edit: &Edit) -> Sentence {
     let how = if fact_kind == FactKind::Drift {
         "changed outside Terraform"
@@ -99,6 +104,7 @@ fn why_masked(reason: &MaskReason) -> &'static str {
     }
 }
 
+/// Words log lines that only the `side` run has. It quotes the first, and counts the `others`.
 fn lines(first_line: &str, side: Side, is_warning: bool, others: usize) -> Sentence {
     let what = match side {
         Side::Good => "line only in the good log",
@@ -106,7 +112,7 @@ fn lines(first_line: &str, side: Side, is_warning: bool, others: usize) -> Sente
         Side::Bad => "new line",
     };
     let first_line = first_line.replace('\n', " ⏎ ");
-    let mut summary = format!("{what}: {}", shorten(&first_line, 160));
+    let mut summary = format!("{what}: {}", shorten(&first_line, MAX_LINE_LEN));
     if others > 0 {
         summary += &format!(" (and {})", count(others, "other line"));
     }
@@ -124,6 +130,7 @@ fn action(change: &ActionChange) -> Sentence {
 
 fn action_summary(change: &ActionChange) -> String {
     let replaces = change.actions.map(|it| it.is_some_and(Action::replaces));
+    // Both runs plan a replacement, so only its order differs.
     if change.is_planned && replaces.good && replaces.bad {
         let Pair { good, bad } = change.actions.map(|action| match action {
             Some(Action::Replace) => "delete first",
@@ -132,6 +139,7 @@ fn action_summary(change: &ActionChange) -> String {
         return format!("replacement order: {good} → {bad}");
     }
     let Pair { good, bad } = change.actions.map(|action| match action {
+        // `plain` drops the order of a replacement.
         Some(action) if change.is_planned => action.plain().to_string(),
         Some(action) => action.to_string(),
         None => "a change".to_owned(),
@@ -143,7 +151,7 @@ fn action_summary(change: &ActionChange) -> String {
     }
 }
 
-/// `300 → 60`, or only the new value if the log shows no different old one.
+/// `300 → 60`. Gives only the new value if the old one is not logged, or is the same.
 fn old_and_new(edit: &Edit) -> String {
     let after = shown(&edit.after);
     match &edit.before {
@@ -170,7 +178,8 @@ fn call(operation: &Safe, change: &CallChange) -> Sentence {
                 .map(|(path, value)| format!("{path}={value}"))
                 .collect();
             if !parameters.is_empty() {
-                sentence.detail = vec![shorten(&parameters.join(" "), 300).into_owned()];
+                sentence.detail =
+                    vec![shorten(&parameters.join(" "), MAX_PARAMETERS_LEN).into_owned()];
             }
             sentence
         }

@@ -11,7 +11,12 @@ use crate::model::{
 };
 use crate::report::amounts::{count, some_of};
 
-/// Why a log does not show a kind of fact.
+/// How many things that share a reason are named in one line.
+const MAX_NAMES: usize = 12;
+const MAX_COMMANDS: usize = 4;
+const MAX_PATH_LEN: usize = 40;
+
+/// Why a log does not show a kind of fact, as a phrase to follow "the good log".
 fn lacks(needs: Needs) -> &'static str {
     match needs {
         Needs::TerminalOutput => "has no terminal output",
@@ -48,7 +53,7 @@ pub(crate) fn not_compared(items: &[NotCompared], runs: Pair<&Run>) -> Vec<Strin
     }
     by_reason
         .into_iter()
-        .map(|(why, names)| format!("{}: {why}", some_of(&Vec::from_iter(names), 12)))
+        .map(|(why, names)| format!("{}: {why}", some_of(&Vec::from_iter(names), MAX_NAMES)))
         .collect()
 }
 
@@ -64,7 +69,10 @@ fn omission(item: &NotCompared, runs: Pair<&Run>) -> Omission {
                 .filter_map(|number| runs.get(*side).numbered(*number))
                 .map(|command| format!("{} (@{})", title(command), command.number))
                 .collect();
-            Omission::new(some_of(&titles, 4), format!("only in the {side} log"))
+            Omission::new(
+                some_of(&titles, MAX_COMMANDS),
+                format!("only in the {side} log"),
+            )
         }
         NotCompared::Values(reason, values) => unsure(*reason, values),
         NotCompared::Gap(side, from, to) => {
@@ -137,7 +145,9 @@ fn unsure(reason: Unsure, values: &UnsureValues) -> Omission {
 fn value_name(vertex: Option<&Address>, path: Option<&Path>) -> String {
     let vertex = vertex.map(Address::to_string).unwrap_or_default();
     let path = path.map(Path::to_string).unwrap_or_default();
-    format!("{vertex} {}", shorten(&path, 40)).trim().to_owned()
+    format!("{vertex} {}", shorten(&path, MAX_PATH_LEN))
+        .trim()
+        .to_owned()
 }
 
 fn why_not_compared(fact_kind: FactKind, reason: NotComparedReason) -> String {
@@ -156,7 +166,8 @@ fn why_not_compared(fact_kind: FactKind, reason: NotComparedReason) -> String {
     }
 }
 
-/// Words a warning about a comparison. `shown` holds the number of the command meant in each run.
+/// Words a warning about a comparison. `shown` holds, for each run, the number of the command that
+/// the report is about.
 pub(crate) fn caveat(caveat: &Caveat, runs: Pair<&Run>, shown: Pair<usize>) -> String {
     match caveat {
         Caveat::UnrelatedConfigurations => "these runs seem to be of different configurations: \

@@ -6,6 +6,8 @@ use super::values::{shown, value_change};
 use crate::model::text::shorten;
 use crate::model::{FactKind, Pair, Side, Value, ValueChange};
 
+const MAX_OUTPUT_LEN: usize = 160;
+
 /// Returns `None` for a kind of fact with no wording of its own, which is then worded like an
 /// attribute.
 pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
@@ -20,6 +22,7 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             good_to_bad("another provider configuration", values, "the default one")
         }
         FactKind::OutputAction => good_to_bad("planned action", values, "no change"),
+        // An ephemeral resource.
         FactKind::Opened => Sentence::new(format!("is opened only in the {side} run")),
         FactKind::StateEdit => Sentence::new(format!(
             "only the {side} run changes the state by hand: {path}"
@@ -30,7 +33,8 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             } else {
                 "the runs differ in".to_owned()
             };
-            let output = shorten(path.as_str(), 160);
+            // For these kinds, the path holds the text that was not recognised.
+            let output = shorten(path.as_str(), MAX_OUTPUT_LEN);
             Sentence::new(format!(
                 "{start} output that tflogdiff does not recognise: {output}"
             ))
@@ -41,12 +45,14 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
                 .filter_map(|side| Some(format!("{side}: {}", values.get(side)?)));
             Sentence::new(format!("the warning says something else: {path}")).with_detail(texts)
         }
+        // The unchanged elements that a plan prints around the edits of a list.
         FactKind::Context | FactKind::DriftContext => {
             value_change(change).with_prefix("in the edited list, ")
         }
         FactKind::HasChanges => good_to_bad("the plan has changes", values, ""),
         FactKind::Import => good_to_bad("imports another object", values, ""),
         FactKind::Test => good_to_bad("the test's result", values, "not run"),
+        // An empty path means the object as a whole, not one of its attributes.
         FactKind::Drift if path.is_root() => good_to_bad("outside Terraform", values, "unchanged"),
         FactKind::Drift => value_change(change).with_prefix("outside Terraform, "),
         FactKind::Overridden => value_change(change).with_prefix("the provider's own value for "),
@@ -55,6 +61,7 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             format!("provisioner `{path}` failed in the {side} run, which carried on"),
             value,
         ),
+        // It failed in both runs, with different messages.
         FactKind::IgnoredFailure => {
             let subject = format!("provisioner `{path}` failed in other words");
             good_to_bad(subject, values, "")

@@ -5,8 +5,10 @@ use super::Sentence;
 use crate::model::{ExplainedFailure, Failure, Hint, Inference, ResponseStatus};
 use crate::report::amounts::{count, duration, some_of};
 
-/// The failure's own message, or a description of what was inferred from the log. It can have
-/// several lines.
+const MAX_PATHS: usize = 4;
+
+/// The failure's own message, or a description of what was inferred from the log. The result can
+/// have several lines.
 pub(crate) fn headline(failure: &Failure) -> String {
     let Some(inference) = failure.inference else {
         return failure.summary.to_string();
@@ -52,6 +54,8 @@ pub(crate) fn response_status(status: &ResponseStatus) -> String {
     }
 }
 
+/// The first line of the headline becomes the summary, and its other lines start the details. The
+/// hints then add to either.
 pub(super) fn explained(explained: &ExplainedFailure) -> Sentence {
     let headline = headline(&explained.failure);
     let mut lines = headline.lines().map(str::to_owned);
@@ -79,6 +83,7 @@ fn add_hint(hint: &Hint, summary: &mut String, detail: &mut Vec<String>) {
             detail.insert(0, std::mem::take(summary));
             let status = response_status(answer);
             *summary = match other_status {
+                // `other_status` is what the same call got in the other run.
                 Some(other_status) => format!("{call} {other_status} → {status}"),
                 None => format!("{call} {status}"),
             };
@@ -109,7 +114,7 @@ fn add_hint(hint: &Hint, summary: &mut String, detail: &mut Vec<String>) {
             let names: Vec<_> = paths.iter().map(|path| format!("`{path}`")).collect();
             detail.push(format!(
                 "the last response, to {call} (line {line}), {verb} {}, unlike the other run's",
-                some_of(&names, 4)
+                some_of(&names, MAX_PATHS)
             ));
         }
         Hint::Waited(length) => *summary += &format!(", after {}", duration(*length)),

@@ -18,6 +18,7 @@ pub(in crate::report) fn condition(hypothesis: &Hypothesis) -> String {
         }
         Hypothesis::Value { other, path, value } => match value {
             None => format!("{other} has no `{path}`"),
+            // An empty path means the whole value, as of an output.
             Some(value) if path.is_root() => format!("{other} is {}", shown(value)),
             Some(value) => format!("{other} has `{path}` = {}", shown(value)),
         },
@@ -25,6 +26,7 @@ pub(in crate::report) fn condition(hypothesis: &Hypothesis) -> String {
     }
 }
 
+/// What to change so that `vertex`, the one that fails, no longer meets the condition.
 pub(in crate::report) fn remedy(hypothesis: &Hypothesis, vertex: Option<&Address>) -> String {
     let add_edge = |other: &Address| match vertex {
         Some(vertex) => depends_on(vertex.block(), other.block()),
@@ -32,6 +34,7 @@ pub(in crate::report) fn remedy(hypothesis: &Hypothesis, vertex: Option<&Address
     };
     match hypothesis {
         Hypothesis::Order(other) => add_edge(other),
+        // The two that overlap are instances of one block, so `depends_on` cannot order them.
         Hypothesis::Overlap(other) if vertex.map(Address::block) == Some(other.block()) => {
             "run its instances one at a time, as -parallelism=1 does".to_owned()
         }
@@ -50,20 +53,29 @@ pub(in crate::report) fn remedy(hypothesis: &Hypothesis, vertex: Option<&Address
     }
 }
 
-/// Suggests the `depends_on` that makes `from` wait for `to`. It can name only objects in its own
-/// module, so it goes on the outermost module call or block that the two addresses do not share.
+/// Suggests the `depends_on` that makes `from` wait for `to`. A `depends_on` can name only objects
+/// in its own module. So it goes on the outermost module call or block that the two addresses do
+/// not share.
 fn depends_on(from: &Address, to: &Address) -> String {
     let modules = from.modules().zip(to.modules());
-    let depth = modules.take_while(|(from, to)| from == to).count();
-    let at_depth = |block: &Address| block.modules().nth(depth).unwrap_or_else(|| block.clone());
-    let target = at_depth(to);
+    let shared_depth = modules.take_while(|(from, to)| from == to).count();
+    let outermost_unshared = |block: &Address| {
+        block
+            .modules()
+            .nth(shared_depth)
+            .unwrap_or_else(|| block.clone())
+    };
+    let target = outermost_unshared(to);
     // Inside the module that they share, the target is named without that module's address.
-    let prefix_len = match to.modules().take(depth).last() {
+    let prefix_len = match to.modules().take(shared_depth).last() {
         Some(shared) => shared.text().len() + ".".len(),
         None => 0,
     };
     let name = target.text().get(prefix_len..).unwrap_or(target.text());
-    format!("add `depends_on = [{name}]` to {}", at_depth(from))
+    format!(
+        "add `depends_on = [{name}]` to {}",
+        outermost_unshared(from)
+    )
 }
 
 #[cfg(test)]

@@ -70,7 +70,8 @@ pub(super) fn title_from(name: &str, unit: Option<&str>) -> String {
     }
 }
 
-/// What comes before a step's own text.
+/// What comes before a step's own text, such as `error: `. The arrows mark an HTTP request and its
+/// response.
 pub(crate) fn step_opening(kind: StepKind) -> &'static str {
     match kind {
         StepKind::Visited => "visited",

@@ -6,6 +6,8 @@ use std::fmt;
 use crate::model::{Action, Explanation, Link, Missing, Reason, ReasonKind, VertexKind};
 use crate::report::amounts::some_of;
 
+const MAX_PATHS: usize = 3;
+
 /// What is said about a vertex, such as `is replaced: triggers.zone is unknown`. The verb is kept
 /// apart, so that the same can be said about several vertices.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -74,24 +76,31 @@ pub(crate) fn link(link: &Link) -> Predicate {
     Predicate { verb, rest }
 }
 
+/// The reason for a link's action: its stated reason, or else the attributes that are unknown.
 fn why(link: &Link) -> Option<String> {
-    // "It is read at apply" would only repeat the link's action.
+    // A `Deferred` reason says "it is read at apply", which would only repeat the link's action.
     let stated = link.reason.as_ref();
     let stated = stated.filter(|stated| stated.kind != ReasonKind::Deferred);
     if let Some(stated) = stated {
-        if stated.kind == ReasonKind::Drift && stated.subject == *link.vertex.identity() {
+        let has_itself_drifted =
+            stated.kind == ReasonKind::Drift && stated.subject == *link.vertex.identity();
+        if has_itself_drifted {
             return Some(match link.action {
                 Some(Action::Create) => "the refresh did not find it".to_owned(),
                 _ => "it changed outside Terraform".to_owned(),
             });
         }
-        if stated.kind != ReasonKind::ForcesReplacement || link.paths.is_empty() {
+        // A forced replacement is worded below if the link lists the attributes behind it.
+        let is_forced_by_paths =
+            stated.kind == ReasonKind::ForcesReplacement && !link.paths.is_empty();
+        if !is_forced_by_paths {
             return Some(reason(stated));
         }
     }
     if link.are_unknown {
         Some(format!("{} is unknown", paths(link)))
     } else if stated.is_some() {
+        // Only a forced replacement gets here with a stated reason.
         Some(format!("a change in {} forces it", paths(link)))
     } else {
         None
@@ -107,7 +116,7 @@ fn paths(link: &Link) -> String {
             path.as_str()
         });
     }
-    some_of(&names, 3)
+    some_of(&names, MAX_PATHS)
 }
 
 fn reason(reason: &Reason) -> String {
@@ -136,6 +145,8 @@ fn reason(reason: &Reason) -> String {
 /// The remark after a chain: a reason that concerns the whole run, or what the log lacks to explain
 /// more.
 pub(crate) fn beyond_chain(explanation: &Explanation) -> Option<String> {
+    // A changed version concerns the whole run. Any other reason goes here only if there is no link
+    // to carry it.
     if let Some(first) = explanation.reasons.first()
         && (first.kind == ReasonKind::Version || explanation.chain.is_empty())
     {

@@ -28,7 +28,8 @@ pub(in crate::report) fn cost(cost: Cost) -> &'static str {
     }
 }
 
-/// `polling 8.0 s, API calls 1.2 s`. Parts under a tenth of `whole` are left out.
+/// `polling 8.0 s, API calls 1.2 s`. Parts under a tenth of `whole` are left out. If only one part
+/// remains, it is named without its time.
 pub(in crate::report) fn spent(
     parts: impl Iterator<Item = (Cost, Millis)>,
     whole: Millis,
@@ -74,6 +75,8 @@ pub(in crate::report) fn delay(delay: &Delay) -> String {
                 limits.bad, limits.good
             )
         }
+        // `counts` holds how many instances of the block ran in each run. Both are zero if the
+        // delay is that of a whole command or walk.
         DelayCause::MoreWork(counts) if counts.bad == 0 => "ran only in the bad run".to_owned(),
         DelayCause::MoreWork(counts) if counts.good == 0 && counts.bad == 1 => {
             "had nothing to do in the good run".to_owned()
@@ -93,7 +96,7 @@ pub(super) fn slowdown(slowdown: &Slowdown) -> String {
     let factor = slowdown.whole.bad as f64 / slowdown.whole.good.max(1) as f64;
     let Pair { good, bad } = slowdown.whole.map(duration);
     let largest = &slowdown.delay;
-    // A vertex is already named by the finding that this is the summary of.
+    // This is the summary of a finding, and the finding already names its vertex.
     let subject = match largest.activity.vertex() {
         Some(_) => "it".to_owned(),
         None => activity(&largest.activity, largest.walk),

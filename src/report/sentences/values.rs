@@ -18,6 +18,7 @@ pub(super) fn value_change(change: &ValueChange) -> Sentence {
     let says = |verb: &str| Sentence::new([&name, " ", verb].concat());
     match (&change.values.good, &change.values.bad) {
         (Some(good), Some(bad)) => both_present(Pair { good, bad }, says),
+        // Only one run's plan has the attribute, and that plan sets it to null.
         (None, Some(Value::Null)) => says("is removed by the bad run's change"),
         (Some(Value::Null), None) => says("is removed by the good run's change only"),
         (None, Some(bad)) => says("added").with_values(&shown(bad)),
@@ -26,9 +27,11 @@ pub(super) fn value_change(change: &ValueChange) -> Sentence {
     }
 }
 
-/// The path in backticks, or `its value` for an output that has no path.
+/// The path in backticks, or `its value` for an output that has no path. The `[]` that marks a list
+/// in a path is dropped.
 fn value_name(change: &ValueChange) -> String {
     let path = change.path.as_str().replace("[]", "");
+    // Both runs set the same new value, and it is the old values that differ.
     if change.is_old_value {
         format!("`{path} (before)`")
     } else if path.is_empty() {
@@ -46,7 +49,8 @@ fn both_present(values: Pair<&Value>, says: impl Fn(&str) -> Sentence) -> Senten
         texts = values.map(Value::with_type);
     }
     if texts.good == texts.bad {
-        // The difference is in something that is not printed.
+        // The difference is in something that is not printed: the unchanged elements of a list,
+        // which a plan only counts, or else a secret.
         let is_unprinted = |element: &Value| matches!(element, Value::Unprinted { .. });
         return match values.good.elements() {
             Some(list) if list.iter().any(is_unprinted) => says("loses other elements"),
@@ -87,7 +91,7 @@ fn changed_lines(good: &str, bad: &str) -> Vec<String> {
         .algorithm(similar::Algorithm::Histogram)
         .diff_slices(&good, &bad);
     // If the texts were cut, differences near their ends may come from the cut. Trust only the
-    // first half.
+    // first half. A changed line has an index on one side or both, and `max` picks the larger.
     let is_cut = good.len().max(bad.len()) == MAX_LINES_DIFFED;
     let is_trusted = |change: &similar::Change<&str>| {
         !is_cut || change.old_index().max(change.new_index()) < Some(MAX_LINES_DIFFED / 2)
@@ -111,7 +115,8 @@ fn with_visible_end(line: &str) -> String {
 
 /// A value in one short line.
 pub(super) fn shown(value: &Value) -> String {
-    // Cut it once before replacing its line ends, since it can be megabytes long.
+    // Cut the value once before replacing its line ends, since it can be megabytes long. The one
+    // extra character makes the second cut the one that shows.
     let start = shorten(&value.to_string(), MAX_VALUE_LEN + 1).replace('\n', " ⏎ ");
     shorten(&start, MAX_VALUE_LEN).into_owned()
 }

@@ -14,8 +14,12 @@ const MIN_SIDE_BY_SIDE_WIDTH: usize = 160;
 const MIN_CELL_WIDTH: usize = 24;
 /// The column of line numbers is at least as wide as its heading, `good`.
 const MIN_DIGITS: usize = 4;
+/// How many characters stay before a row's first change when the start of the row is left out.
 const CONTEXT_BEFORE_CHANGE: usize = 30;
+/// A row's start is left out unless this many characters fit from its first change on.
+const MIN_VISIBLE_CHANGE: usize = 10;
 
+/// `width` is the terminal's. `is_pair` says whether the rows come from two logs or from one.
 pub(super) fn write(page: &mut TextPage, rows: &[RowJson], width: usize, is_pair: bool) {
     let lines = rows.iter().flat_map(|row| row.good_line.max(row.bad_line));
     let digits = lines.max().unwrap_or(0).to_string().len().max(MIN_DIGITS);
@@ -29,6 +33,7 @@ pub(super) fn write(page: &mut TextPage, rows: &[RowJson], width: usize, is_pair
 }
 
 fn write_one_log(page: &mut TextPage, rows: &[RowJson], width: usize, digits: usize) {
+    // The rest of a line is one number and 3 spaces.
     let cell_width = width.saturating_sub(digits + 3);
     for row in rows {
         let line = number(row.bad_line, digits);
@@ -37,6 +42,7 @@ fn write_one_log(page: &mut TextPage, rows: &[RowJson], width: usize, digits: us
 }
 
 fn write_unified(page: &mut TextPage, rows: &[RowJson], width: usize, digits: usize) {
+    // The rest of a line is two numbers and 5 spaces.
     let cell_width = width.saturating_sub(2 * digits + 5);
     page.line(format_args!(
         "  {DIM}{:>digits$} {:>digits$}{DIM:#}",
@@ -53,6 +59,7 @@ fn write_unified(page: &mut TextPage, rows: &[RowJson], width: usize, digits: us
 }
 
 fn write_side_by_side(page: &mut TextPage, rows: &[RowJson], width: usize, digits: usize) {
+    // Two cells share what is left after two numbers and 7 columns for the spaces and the `│`.
     let cell_width = (width - 2 * digits - 7) / 2;
     page.line(format_args!(
         "  {DIM}{:>digits$} {:cell_width$} │ {:>digits$}{DIM:#}",
@@ -88,7 +95,7 @@ fn cell(row: &RowJson, only_in: Option<Side>, width: usize) -> String {
         Some(Side::Bad) => GREEN,
     };
     let sign = if only_in.is_some() { row.sign() } else { ' ' };
-    let text_width = width.max(MIN_CELL_WIDTH) - 2;
+    let text_width = width.max(MIN_CELL_WIDTH) - "+ ".len();
     let skipped = characters_to_skip(row, text_width);
 
     let mut cell = format!("{style}{sign} ");
@@ -102,6 +109,7 @@ fn cell(row: &RowJson, only_in: Option<Side>, width: usize) -> String {
         let c = if c == '\t' { ' ' } else { c };
         let columns = c.width().unwrap_or(0);
         let is_last = at + c.len_utf8() == row.text.len();
+        // The last column is kept for a `…`, unless the text ends there.
         if used + columns >= text_width && !is_last {
             cell.push('…');
             used += 1;
@@ -120,13 +128,13 @@ fn cell(row: &RowJson, only_in: Option<Side>, width: usize) -> String {
     format!("{cell}{current_style:#}{padding}")
 }
 
-/// How much of a row's start to leave out, so that ten characters of its first change fit.
+/// How many characters of a row's start to leave out, so that its first change is in view.
 fn characters_to_skip(row: &RowJson, width: usize) -> usize {
     let Some(change) = row.changed.first() else {
         return 0;
     };
     let before_change = row.text[..change.start].chars().count();
-    if before_change + 10 <= width {
+    if before_change + MIN_VISIBLE_CHANGE <= width {
         return 0;
     }
     before_change.saturating_sub(CONTEXT_BEFORE_CHANGE.min(width / 2))

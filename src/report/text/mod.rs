@@ -18,8 +18,10 @@ pub(super) const SPEC: FormatSpec = FormatSpec {
     writer: FormatWriter::Outline(|outline, width| Ok(write(outline, width))),
 };
 
-/// Plain text has no marker, so this lists the headlines. The test
-/// `every_output_replaces_an_empty_file_and_then_its_own_earlier_output` fails if one is missing.
+/// Whether a file starts as one of our text reports does. Such a report has no fixed marker, so
+/// this lists every possible headline. The test
+/// `every_output_replaces_an_empty_file_and_then_its_own_earlier_output` fails if a headline is
+/// missing.
 fn is_start_of_report(start: &str) -> bool {
     let headlines = pattern!(concat!(
         r"^(?:",
@@ -99,6 +101,7 @@ fn write_block(page: &mut TextPage, block: &Block<'_>, width: usize) {
             page.heading(&chart.title);
             page.indented(&columns::chart(chart));
         }
+        // A terminal cannot collapse details, so they are left out.
         Block::Folded { .. } => {}
         Block::Status { line, tone, report } => {
             let style = colour(*tone);

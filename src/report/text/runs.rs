@@ -9,15 +9,19 @@ use crate::report::outline::{CauseOutline, FindingList, Findings, Logs, RunDetai
 use crate::report::style::{BOLD, DIM, TextPage, YELLOW};
 use crate::report::{columns, wording};
 
+/// How many causes are shown in full. Any others go in a list, with one line each.
 const MAX_CAUSES: usize = 5;
 const MAX_LISTED: usize = 20;
 const MAX_NOTES: usize = 4;
 const MAX_NOT_COMPARED: usize = 6;
 const MAX_DETAIL_LINES: usize = 3;
+const MAX_LINE_LEN: usize = 240;
+const MAX_DETAIL_LINE_LEN: usize = 200;
 
 pub(super) fn write(page: &mut TextPage, runs: &RunDetails<'_>, width: usize) {
     let is_pair = runs.logs.is_pair();
     write_header(page, runs);
+    // How far the runs got is of no interest if they behaved the same.
     if !runs.is_same {
         write_walks(page, runs.walks);
     }
@@ -26,7 +30,7 @@ pub(super) fn write(page: &mut TextPage, runs: &RunDetails<'_>, width: usize) {
         write_cause(page, &cause, is_pair);
     }
     write_excerpts(page, &runs.findings, width, is_pair);
-    for list in runs.findings.lists(MAX_CAUSES) {
+    for list in runs.findings.lists_after_causes(MAX_CAUSES) {
         write_list(page, &list);
     }
     write_chains(page, &runs.findings);
@@ -142,10 +146,11 @@ fn write_list(page: &mut TextPage, list: &FindingList<'_>) {
     page.heading(list.title);
     for group in list.groups.iter().take(limit) {
         let line = wording::group_line(group);
-        page.line(format_args!("  {}", shorten(&line, 240)));
+        page.line(format_args!("  {}", shorten(&line, MAX_LINE_LEN)));
+        // Details belong to one finding, so they are not shown for a group of several.
         if list.role == Role::Change && group.members.len() == 1 {
             for line in group.first.detail.iter().take(MAX_DETAIL_LINES) {
-                page.line(format_args!("      {}", shorten(line, 200)));
+                page.line(format_args!("      {}", shorten(line, MAX_DETAIL_LINE_LEN)));
             }
         }
     }

@@ -1,7 +1,8 @@
 //! Reduces a command's dependency graph to a few dozen boxes.
 //!
+//! A block is a `resource`, `data` or other block of the configuration, with all its instances.
 //! Blocks are grouped by module or resource type, more and more coarsely until the graph is small
-//! enough. Blocks with findings keep a box of their own the longest.
+//! enough. Blocks with findings are the last to lose a box of their own.
 
 use std::collections::BTreeSet;
 
@@ -25,13 +26,14 @@ pub(crate) struct NodeBox {
     pub status: NodeStatus,
     /// `1 of 110 failed`
     pub tally: String,
-    /// The id of the panel that a click opens: that of its only member, or else one that lists its
-    /// members.
+    /// The id of the panel that a click opens. It is the member's own panel if the box has only one
+    /// member. Otherwise it is a panel that lists the members.
     pub id: String,
+    /// Whether `id` names a panel that lists the members.
     pub has_list_panel: bool,
     /// The members that have a panel.
     pub members: Vec<BoxMember>,
-    /// How many members have none.
+    /// How many members have no panel.
     pub unlisted: usize,
 }
 
@@ -66,9 +68,10 @@ enum Cluster<'a> {
 enum Grouping {
     /// Each block has a box.
     Blocks,
-    /// A module without a cause has one box for its blocks without findings.
+    /// Each module without a cause has one box for its blocks without findings.
     Modules,
-    /// Those modules share a box. The root module's blocks without findings have one for each type.
+    /// All modules without a cause share one box for their blocks without findings. The root
+    /// module's blocks without findings have one box for each type.
     Types,
     /// Only causes have a box each. Other blocks with findings are grouped by module or type, and
     /// all the rest share a box.
@@ -97,7 +100,8 @@ fn blocks<'a>(source: &CommandSource<'_>, vertices: &[&'a Address]) -> Vec<Graph
     let mut by_address: IndexMap<&Address, GraphBlock<'a>> = IndexMap::new();
     for &vertex in vertices {
         let status = source.findings.status(vertex);
-        if status.is_same() && !vertex.kind().has_provider() {
+        let is_resource_or_data = vertex.kind().has_provider();
+        if status.is_same() && !is_resource_or_data {
             continue;
         }
         let block = by_address.entry(vertex.block()).or_insert(GraphBlock {
@@ -137,11 +141,13 @@ fn finest_grouping_that_fits(blocks: &[GraphBlock<'_>]) -> Grouping {
 fn cluster<'a>(block: &GraphBlock<'a>, grouping: Grouping) -> Cluster<'a> {
     let address = block.address;
     let status = block.status;
-    // A module with a finding of its own shares the box of the blocks in it.
+    // A module call is a vertex too, and is drawn if it has a finding. It then shares the box of
+    // the module's blocks without findings.
     let by_itself = match address.kind() {
         VertexKind::Module => Cluster::Module(address.clone(), NodeStatus::Same),
         _ => Cluster::Block(address),
     };
+    // A vertex that has no resource type is listed with the outputs.
     let by_type = || Cluster::Type(address.resource_type().unwrap_or("output"), status);
     let is_of_interest = !status.is_same() || block.is_near_cause;
     match grouping {

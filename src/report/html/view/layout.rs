@@ -1,8 +1,8 @@
 //! Lays out the dependency graph of the HTML report. It places a few dozen boxes in columns, each
 //! to the right of what it depends on, and routes the edges as SVG paths.
 //!
-//! Merging vertices into boxes can create cycles, and the output must be deterministic, so this is
-//! simpler than adapting a layout crate.
+//! Merging vertices into boxes can create cycles, and the output must be deterministic. Doing the
+//! layout here is simpler than adapting a layout crate to both needs.
 
 use super::graph::NodeBox;
 use crate::model::text::{shorten, split_outside_keys};
@@ -17,6 +17,8 @@ const ROW_STEP: usize = BOX_HEIGHT + ROW_GAP;
 const MARGIN: usize = 4;
 /// How far an edge runs level before it curves.
 const BEND: usize = 24;
+/// The space between the end of an edge and the box that it leads to.
+const END_GAP: usize = 2;
 /// Boxes without any edge go under the others, in this many columns.
 const LOOSE_COLUMNS: usize = 4;
 const MAX_CONTEXT_LEN: usize = 32;
@@ -66,12 +68,13 @@ impl PlacedBox {
         let mut name = self.node.name.as_str();
         if self.node.is_block
             && let Some(last) = split_outside_keys(name, b'.').last()
-            && let Some(dot) = name.len().checked_sub(last.len() + 1)
+            && let Some(dot) = name.len().checked_sub(last.len() + ".".len())
         {
             context = &name[..dot];
             name = &name[dot + 1..];
         }
-        // The end of a long context says more than its start.
+        // The end of a long context says more than its start. One more character is dropped to make
+        // room for the `…`.
         let context = match context.chars().count().saturating_sub(MAX_CONTEXT_LEN) {
             0 => context.to_owned(),
             excess => format!("…{}", context.chars().skip(excess + 1).collect::<String>()),
@@ -83,8 +86,9 @@ impl PlacedBox {
     }
 }
 
-/// The vertices of `graph` are indexes into `nodes`.
+/// Places the boxes and routes their edges. The vertices of `graph` are indexes into `nodes`.
 pub(super) fn draw(nodes: Vec<NodeBox>, graph: &Graph<usize>) -> Drawing {
+    // Leave out each edge that closes a cycle, or that a longer path implies.
     let edges = graph.essential_edges();
     let cells = grid(nodes.len(), &Graph::new(edges.iter().copied()));
     let boxes: Vec<_> = nodes
@@ -111,6 +115,8 @@ pub(super) fn draw(nodes: Vec<NodeBox>, graph: &Graph<usize>) -> Drawing {
 
 /// Gives each of `count` boxes a cell. `graph` has no cycle.
 fn grid(count: usize, graph: &Graph<usize>) -> Vec<GridCell> {
+    // A box without dependencies is in layer 0, and any other is one layer above its highest
+    // dependency. A box without any edge has no layer, and is called loose.
     let layers = graph.layers();
     let (linked, loose): (Vec<_>, Vec<_>) = (0..count).partition(|it| layers.contains_key(it));
     let mut cells = vec![GridCell::default(); count];
@@ -123,7 +129,8 @@ fn grid(count: usize, graph: &Graph<usize>) -> Vec<GridCell> {
         }
     }
 
-    // Put each box as near as possible to the average row of its dependencies.
+    // Put each box as near as possible to the average row of its dependencies. There cannot be more
+    // columns than boxes.
     for column in 0..count {
         let mut wanted_rows: Vec<_> = linked
             .iter()
@@ -138,6 +145,7 @@ fn grid(count: usize, graph: &Graph<usize>) -> Vec<GridCell> {
         }
     }
 
+    // Put the loose boxes under all the others.
     let rows_in_use = linked.iter().map(|&node| cells[node].row + 1).max();
     for (place, node) in loose.into_iter().enumerate() {
         cells[node] = GridCell {
@@ -160,7 +168,7 @@ fn arrow(from: &PlacedBox, to: &PlacedBox) -> Arrow {
         y: from.y + BOX_HEIGHT / 2,
     };
     let end = Point {
-        x: to.x.saturating_sub(2),
+        x: to.x.saturating_sub(END_GAP),
         y: to.y + BOX_HEIGHT / 2,
     };
     let next_column = from.x + COLUMN_STEP;

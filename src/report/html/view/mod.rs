@@ -24,19 +24,23 @@ use crate::report::sentences;
 const MAX_COMMANDS: usize = 12;
 /// The limit on panels for the command that the report is about.
 const MAX_PANELS: usize = 2500;
-/// The limit on panels for each other command.
+/// The limit on panels for each of the other commands.
 const MAX_OTHER_PANELS: usize = 200;
+/// The `pair` field of every finding in the summary of a single log. Commands are numbered from 1,
+/// so the other commands of that log can use their own number as their index.
+const FOCUS_INDEX: usize = 0;
 
 #[derive(Default)]
 pub(super) struct View {
     /// The command that the report is about comes first.
     pub commands: Vec<CommandView>,
+    /// How many commands did not fit in `MAX_COMMANDS`.
     pub left_out: usize,
 }
 
 pub(super) struct CommandView {
-    /// The `pair` of the findings that are about this command.
-    pair: usize,
+    /// The `index` of its [`CommandPair`].
+    pair_index: usize,
     /// The number of the bad run's command.
     number: usize,
     /// `apply in vpc (@3)`
@@ -53,7 +57,7 @@ pub(super) struct CommandView {
 /// Two commands that were compared. With a single log, both sides are the same command.
 #[derive(Clone, Copy)]
 struct CommandPair<'a> {
-    /// The `pair` of the findings that are about it.
+    /// Identifies the pair. A finding about these commands has the same number in its `pair` field.
     index: usize,
     sides: Pair<&'a Command>,
 }
@@ -65,6 +69,7 @@ struct CommandSource<'a> {
     findings: FindingsByVertex<'a>,
     /// The HTML id of each vertex that has a panel.
     panel_ids: HashMap<Address, String>,
+    /// The functions that diff a vertex's steps and profile a command.
     analyses: Analyses,
 }
 
@@ -85,6 +90,7 @@ impl View {
             let is_first = commands.is_empty();
             commands.push(CommandView::new(source, pair, is_first, &mut budgets));
         }
+        // On the page, the commands after the first are in the order of the log.
         if let Some((_, others)) = commands.split_first_mut() {
             others.sort_by_key(|command| command.number);
         }
@@ -93,7 +99,10 @@ impl View {
 
     /// The id of the panel of a finding's vertex, if it has one.
     pub(super) fn panel(&self, finding: &FindingJson) -> Option<&String> {
-        let command = self.commands.iter().find(|it| it.pair == finding.pair)?;
+        let command = self
+            .commands
+            .iter()
+            .find(|it| it.pair_index == finding.pair)?;
         command.panel_ids.get(finding.vertex.as_ref()?)
     }
 
@@ -109,7 +118,7 @@ impl View {
     }
 }
 
-/// The command with the divergence, then the others that differ, then the rest.
+/// The command with the main cause comes first, then the others that differ, then the rest.
 fn commands_of_comparison<'a>(found: &Comparison, runs: Pair<&'a Run>) -> Vec<CommandPair<'a>> {
     let mut pairs = Vec::new();
     for (index, numbers) in found.pairs.iter().enumerate() {
@@ -120,11 +129,12 @@ fn commands_of_comparison<'a>(found: &Comparison, runs: Pair<&'a Run>) -> Vec<Co
             pairs.push(CommandPair { index, sides });
         }
     }
+    // A finding counts if it affects the verdict.
     let differences = found.findings.iter().filter(|finding| finding.counts());
     let differing: BTreeSet<_> = differences.map(|finding| finding.pair).collect();
     pairs.sort_by_key(|pair| {
-        let has_divergence = pair.sides.bad.number == found.shown.bad;
-        (!has_divergence, !differing.contains(&pair.index))
+        let has_main_cause = pair.sides.bad.number == found.shown.bad;
+        (!has_main_cause, !differing.contains(&pair.index))
     });
     pairs
 }
@@ -133,17 +143,20 @@ fn commands_of_comparison<'a>(found: &Comparison, runs: Pair<&'a Run>) -> Vec<Co
 fn commands_of_summary<'a>(found: &Summary, run: &'a Run) -> Vec<CommandPair<'a>> {
     let mut pairs = Vec::new();
     for command in &run.commands {
-        // A summary's findings all have the `pair` 0, which is no command's number.
         let is_focus = command.number == found.focus;
         pairs.push(CommandPair {
-            index: if is_focus { 0 } else { command.number },
+            index: if is_focus {
+                FOCUS_INDEX
+            } else {
+                command.number
+            },
             sides: Pair {
                 good: command,
                 bad: command,
             },
         });
     }
-    pairs.sort_by_key(|pair| (pair.index != 0, pair.sides.bad.has_succeeded()));
+    pairs.sort_by_key(|pair| (pair.index != FOCUS_INDEX, pair.sides.bad.has_succeeded()));
     pairs
 }
 
@@ -170,6 +183,7 @@ impl CommandView {
             AnalysedRuns::One(summary, _) if command.number == summary.focus => {
                 FindingsByVertex::new(&summary.findings)
             }
+            // The summary has findings for one command only, so look for the failures of this one.
             AnalysedRuns::One(..) => {
                 failures = (source.analyses.failures)(command);
                 FindingsByVertex::new(&failures)
@@ -193,7 +207,7 @@ impl CommandView {
             analyses: source.analyses,
         };
         CommandView {
-            pair: pair.index,
+            pair_index: pair.index,
             number: command.number,
             title: format!("{} (@{})", sentences::title(command), command.number),
             graph: graph::draw(&source, &vertices),
@@ -231,6 +245,7 @@ impl CommandSource<'_> {
 
 /// The vertices with findings in the order of the report, and then the others by address.
 fn vertices<'a>(commands: Pair<&'a Command>, findings: &FindingsByVertex<'a>) -> Vec<&'a Address> {
+    // The kinds of fact whose vertex is worth a panel: an instance, or something with values.
     let names_vertex =
         |kind: FactKind| kind.shows_instance() || kind.holds_values() || kind == FactKind::Deposed;
     let others: HashSet<_> = commands

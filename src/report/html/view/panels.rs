@@ -82,13 +82,15 @@ impl Default for Budgets {
     }
 }
 
-/// A vertex's steps in one run, by phase. Versions that name a walk differently share its phase.
+/// A vertex's steps in one run, by phase. A phase unites the walks that do the same job: a refresh
+/// counts as a plan, and a destroy as an apply.
 type StepsByPhase = BTreeMap<Walk, PhaseSteps>;
 
 #[derive(Default)]
 struct PhaseSteps {
-    /// The last walk of the phase, which names it.
+    /// The last walk of the phase. The page shows the phase under this walk's name.
     walk: Walk,
+    /// The steps of all the walks of the phase.
     steps: Vec<Step>,
 }
 
@@ -163,7 +165,7 @@ impl PanelBuilder<'_> {
             let finding = FindingJson::new(finding, None);
             let summary = findings::capped(&finding.summary);
             let text = summary + &findings::detail(&finding) + &finding.why.line();
-            if !self.budgets.findings.affords(prose::weight(&text)) {
+            if !self.budgets.findings.affords(prose::estimated_bytes(&text)) {
                 break;
             }
             kept.push(finding);
@@ -173,6 +175,7 @@ impl PanelBuilder<'_> {
     }
 
     fn walks(&mut self, steps: Pair<&StepsByPhase>) -> Vec<WalkView> {
+        // The phases of either run. If both runs have a phase, the bad run's walk names it.
         let walk_by_phase: BTreeMap<_, _> = (steps.good.iter().chain(steps.bad))
             .map(|(phase, steps)| (*phase, steps.walk))
             .collect();
@@ -200,6 +203,8 @@ impl PanelBuilder<'_> {
             .count();
         let (left_out, in_plain) = earlier.split_at(earlier.len() - plain_count);
 
+        // `Extent::EXCERPT` caps the steps that are read, so a list that reaches the cap may be
+        // cut.
         let may_have_more_steps = steps.good.len().max(steps.bad.len()) >= Extent::EXCERPT.steps;
         self.is_cut |= !left_out.is_empty() || may_have_more_steps;
         if in_plain.is_empty() && in_table.is_empty() {
@@ -248,6 +253,7 @@ fn shorten_row(row: &mut Row) {
             .text
             .map(|text| shorten(text, MAX_TEXT_LEN).into_owned());
     }
+    // Drop the changed ranges that no longer lie in the text.
     row.changed
         .retain(|change| row.text.get(change.clone()).is_some());
 }

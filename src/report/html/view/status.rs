@@ -8,12 +8,13 @@ use crate::model::{Address, Change, Finding, Impact, Role};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum NodeStatus {
     Failed,
-    /// It did not fail, but the runs diverge here.
+    /// The vertex did not fail, but the runs diverge at it.
     Cause,
     Changed,
+    /// The vertex differs because of something upstream.
     Consequence,
     NotReached,
-    /// No finding that affects the verdict is about it.
+    /// The vertex has no finding that affects the verdict.
     Same,
 }
 
@@ -37,6 +38,8 @@ impl NodeStatus {
     fn of(finding: &Finding) -> NodeStatus {
         match (&finding.change, finding.role) {
             (Change::Affected(Impact::Skipped | Impact::NotReached), _) => NodeStatus::NotReached,
+            // A failure shows as failed even if it is only a note, which does not affect the
+            // verdict.
             (Change::Failure(_), Role::Cause | Role::Note) => NodeStatus::Failed,
             (_, Role::Cause) => NodeStatus::Cause,
             (_, Role::Change) => NodeStatus::Changed,
@@ -61,7 +64,7 @@ impl NodeStatus {
         matches!(self, NodeStatus::Failed | NodeStatus::Cause)
     }
 
-    /// Whether it follows from something upstream.
+    /// Whether the status follows from something upstream.
     pub(super) fn is_affected(self) -> bool {
         matches!(self, NodeStatus::Consequence | NodeStatus::NotReached)
     }
@@ -74,6 +77,7 @@ impl NodeStatus {
             NodeStatus::Changed => mark("change", "≠", "changed"),
             NodeStatus::Consequence => mark("consequence", "↳", "affected"),
             NodeStatus::NotReached => mark("unreached", "○", "not reached"),
+            // The word labels a box that holds all the vertices without findings.
             NodeStatus::Same => mark("same", "", "others"),
         }
     }

@@ -14,7 +14,7 @@ use crate::report::json::SMALLEST_SHARE;
 use crate::report::outline::{Chart, Lane};
 use crate::report::sentences;
 
-/// The limit on bars for vertices, and on those for walks.
+/// The limit on bars for vertices. Bars for walks have a separate limit of the same size.
 const MAX_BARS: usize = 12;
 
 /// The charts share one scale, so that a slower run looks longer.
@@ -47,7 +47,8 @@ struct Bar<'a> {
 
 /// The lanes of the walks and the chosen vertices, in the order in which they started.
 fn lanes(source: &CommandSource<'_>, command: &Command, other: &Command) -> Vec<Lane> {
-    // If only the other command failed, do not mark its findings on this timeline.
+    // If only the other command failed, the findings are about that failure, so they are not marked
+    // on this timeline.
     let shows_status = !command.has_succeeded() || other.has_succeeded();
     let bar = |span, is_on_critical_path| Bar {
         span,
@@ -60,8 +61,10 @@ fn lanes(source: &CommandSource<'_>, command: &Command, other: &Command) -> Vec<
 
     let path = (source.analyses.profile)(command).path;
     let mut bars = Vec::new();
+    // A span is identified by its vertex and its line.
     let mut on_path = HashSet::default();
     for step in &path {
+        // The walks get their bars below.
         if step.span.activity != Activity::Walking {
             on_path.insert((step.span.vertex(), step.span.line));
             bars.push(bar(&step.span, true));
@@ -82,14 +85,18 @@ fn lanes(source: &CommandSource<'_>, command: &Command, other: &Command) -> Vec<
     lanes
 }
 
+/// Drops the bars that are too short to matter, unless they failed. Of the rest it keeps
+/// `MAX_BARS`.
 fn keep_most_important(bars: &mut Vec<Bar<'_>>, command: &Command) {
-    // A vertex that failed in `apply` also has a bar in `plan`, which is of no special interest.
+    // A vertex that failed in `apply` also has a bar in `plan`. Only the bar in a walk with a
+    // failure counts as failed.
     let has_failed = |bar: &Bar<'_>| {
         let mut failures = command.failures.iter();
         bar.status == NodeStatus::Failed && failures.any(|it| it.walk == bar.span.walk)
     };
     let total = command.timeline.duration.unwrap_or(0);
-    bars.retain(|bar| has_failed(bar) || bar.span.length * SMALLEST_SHARE > total);
+    let is_over_one_percent = |bar: &Bar<'_>| bar.span.length * SMALLEST_SHARE > total;
+    bars.retain(|bar| has_failed(bar) || is_over_one_percent(bar));
     bars.sort_by_cached_key(|bar| {
         Reverse((has_failed(bar), bar.is_on_critical_path, bar.span.length))
     });
