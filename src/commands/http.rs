@@ -17,6 +17,7 @@ use crate::model::text::pattern;
 pub(crate) const MAX_DOWNLOAD_LEN: u64 = 512 << 20;
 /// The connect and read timeout, and the longest `Retry-After` that is honoured.
 const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_RETRIES: usize = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(300);
 
 #[allow(
@@ -63,13 +64,13 @@ pub(crate) fn check_status(response: Response<Body>) -> Result<Response<Body>, R
     })
 }
 
-/// Makes a request up to four times, with growing pauses, while its failure may be temporary.
+/// Makes a request, and retries it with growing pauses while its failure may be temporary.
 pub(crate) fn with_retries<T, E: Into<RequestFailure>>(
     mut request: impl FnMut() -> Result<T, E>,
 ) -> Result<T, ureq::Error> {
     let mut pauses = ExponentialBuilder::default()
         .with_min_delay(FIRST_PAUSE)
-        .with_max_times(3)
+        .with_max_times(MAX_RETRIES)
         .build();
     loop {
         let failure: RequestFailure = match request() {
@@ -88,6 +89,7 @@ pub(crate) fn with_retries<T, E: Into<RequestFailure>>(
 /// Whether the error may be temporary, so that a retry is worthwhile.
 fn is_temporary(error: &ureq::Error) -> bool {
     match error {
+        // Request Timeout, Too Many Requests, and the server's own errors.
         ureq::Error::StatusCode(status) => matches!(status, 408 | 429 | 500..),
         // A rejected certificate is reported as `InvalidData`, and a retry would not help.
         ureq::Error::Io(error) => error.kind() != std::io::ErrorKind::InvalidData,
@@ -98,6 +100,7 @@ fn is_temporary(error: &ureq::Error) -> bool {
 
 /// Removes the user name, password and query of any URL in `text`, so that it can be printed.
 pub(crate) fn printable_url(text: &str) -> String {
+    // The alternatives are `scheme://user:password@`, a bare `user:password@`, and `?query`.
     pattern!(r"(://).*@|\S*:\S*@|\?\S*")
         .replace_all(text, "$1")
         .into_owned()

@@ -1,8 +1,8 @@
 //! Renders the results that are about runs: a comparison, a summary or a bisection.
 //!
 //! The HTML page lets its reader browse the runs, which needs more analysis than the other formats.
-//! `report` may not import `compare`, so this module hands that analysis over, and it runs only if
-//! the format needs it.
+//! `report` may not import `compare`, so this module passes it the analyses as function pointers.
+//! `report` calls them only for a format that needs them.
 
 use serde::Serialize;
 
@@ -29,7 +29,7 @@ pub(crate) fn comparison(
     with_comparison(&result, found, runs, format, width)
 }
 
-/// Renders a `result` that is or includes the worded form of the comparison `found`.
+/// Renders `result`, which is the `ComparisonJson` of `found`, or a larger report that includes it.
 pub(crate) fn with_comparison(
     result: &(impl ToOutline + Serialize),
     found: &Comparison,

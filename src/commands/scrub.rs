@@ -1,4 +1,5 @@
-//! Opens the files that `scrub` reads, and takes them through its two passes.
+//! Opens the files that `scrub` reads, and takes them through its two passes. The first pass learns
+//! what to hide from all of the logs, and the second writes each copy.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -19,6 +20,7 @@ const ENVIRONMENT: &str = "env";
 pub(crate) struct ScrubRequest<'a> {
     /// Each log's path, and the file for its copy. The file is `None` if the log is only checked.
     pub logs: Vec<(&'a Path, Option<&'a File>)>,
+    /// Further names to hide, such as a company's.
     pub names: &'a [String],
     pub secrets_from: &'a [PathBuf],
     pub user_rules: &'a UserRules,
@@ -116,9 +118,9 @@ fn secrets_in_environment() -> Vec<String> {
             continue;
         };
         // A value that is an existing path is skipped, because `PWD` is named like a password.
-        let is_secret = name.starts_with("TF_VAR_")
-            || name.starts_with("TF_TOKEN_")
-            || is_secret_field(name, value) && !Path::new(value).exists();
+        let is_named_like_secret = || is_secret_field(name, value) && !Path::new(value).exists();
+        let is_secret =
+            name.starts_with("TF_VAR_") || name.starts_with("TF_TOKEN_") || is_named_like_secret();
         if is_secret {
             found.extend(sources::in_variable(value.to_owned()));
         }
@@ -126,6 +128,7 @@ fn secrets_in_environment() -> Vec<String> {
     found
 }
 
+/// The key from which this run's pseudonyms are derived.
 fn random_key() -> Result<[u8; 32]> {
     let mut key = [0; 32];
     getrandom::fill(&mut key)

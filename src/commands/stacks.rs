@@ -30,10 +30,12 @@ const EXTENSIONS: &[&str] = &[
 pub(crate) struct StackPairing {
     /// For each stack's name, its files in the good folder and in the bad one.
     stacks: BTreeMap<String, Pair<Vec<PathBuf>>>,
+    /// A message for each pipe or device in the folders, which is not read.
     skipped: Vec<String>,
 }
 
 enum StackResult {
+    /// The stack's comparison, or the error that prevented it.
     Paired(Box<Stack>),
     /// The stack has only a bad run.
     New(Box<NewStack>),
@@ -107,6 +109,7 @@ pub(crate) fn compare(
     let (ignored, mut wanted): (Vec<_>, Vec<_>) = names
         .iter()
         .partition(|name| any_matches(&criteria.ignore, name));
+    // An address glob can match in any stack, so stacks are dropped only if there is no such glob.
     if !stack_globs.is_empty() && address_globs.is_empty() {
         wanted.retain(|name| any_matches(&stack_globs, name));
     }
@@ -114,6 +117,7 @@ pub(crate) fn compare(
     let bar = progress::count_bar("comparing", wanted.len());
     let compare_one = |name: &&String| {
         let mut criteria = criteria.clone();
+        // A stack that `--only` names is compared in full.
         criteria.only = if any_matches(&stack_globs, name) {
             Vec::new()
         } else {
@@ -144,6 +148,7 @@ pub(crate) fn compare(
     )
 }
 
+/// Whether any glob matches the stack's name or a folder above it, as `prod` does `prod/vpc`.
 fn any_matches(globs: &[String], stack: &str) -> bool {
     globs.iter().any(|glob| names_unit(glob, stack))
 }
@@ -238,14 +243,14 @@ fn sorted_report(all: Vec<StackResult>) -> Stacks {
             }
         }
     }
+    // Smaller keys come first: `None` before `Some`, `false` before `true`, and a worse kind of
+    // effect before a milder one.
     let worst_first = |report: &json::ComparisonJson| {
-        let worst = report.effects.first().map(|effect| effect.kind);
-        (
-            !report.fails(),
-            worst.is_none(),
-            worst,
-            report.verdict == Verdict::Same,
-        )
+        let passes = !report.fails();
+        let worst_effect = report.effects.first().map(|effect| effect.kind);
+        let has_no_effect = worst_effect.is_none();
+        let is_same = report.verdict == Verdict::Same;
+        (passes, has_no_effect, worst_effect, is_same)
     };
     result
         .stacks

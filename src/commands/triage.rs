@@ -12,8 +12,10 @@ use crate::parse::mask::UserRules;
 use crate::report::json::{ExplanationJson, FORMAT_VERSION, FailureGroup, FindingJson, TriageJson};
 
 pub(crate) fn triage(files: &FolderListing, user_rules: &Arc<UserRules>) -> Result<TriageJson> {
+    // Only a summary of each run, its digest, is kept in memory.
     let mut digests = Digests::default();
     let skipped = batches::each_run(files, user_rules, &mut |run, found_in| match found_in {
+        // A lone file may hold several attempts at the job, since `TF_LOG_PATH` appends.
         FoundIn::OnlyFile => digests.add_attempts(&run),
         FoundIn::OneOfMany => digests.add(&run),
     });
@@ -37,6 +39,8 @@ pub(crate) fn triage(files: &FolderListing, user_rules: &Arc<UserRules>) -> Resu
     })
 }
 
+/// The report on the runs that failed in one way. `examination` holds what sets those runs apart
+/// from the passing ones.
 fn failure_group(cause: &Cause<'_>, examination: &Examination) -> FailureGroup {
     let one_line = |name: &str| printable(name).replace('\n', " ");
     let example = cause.example();

@@ -17,7 +17,7 @@ pub(crate) struct FolderListing {
 }
 
 pub(crate) fn logs_in(folder: &Path) -> Result<FolderListing> {
-    let is_other = |entry: &walkdir::DirEntry| {
+    let is_left_out = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         name.starts_with('.')
             || name == crate::commands::config::FILE_NAME
@@ -30,13 +30,13 @@ pub(crate) fn logs_in(folder: &Path) -> Result<FolderListing> {
         .sort_by_file_name()
         .into_iter();
     let mut listing = FolderListing::default();
-    for entry in entries.filter_entry(|entry| !is_other(entry)) {
+    for entry in entries.filter_entry(|entry| !is_left_out(entry)) {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}
             Ok(entry) if entry.file_type().is_file() => listing.logs.push(entry.into_path()),
             Ok(entry) => listing.special_files.push(entry.into_path()),
             // List an unreadable entry as a log. Reading it then fails with an error for that one
-            // file, and the others are still processed.
+            // file, and the others are still processed. An error at depth 0 is about `folder`.
             Err(error) if error.depth() > 0 => {
                 listing.logs.extend(error.path().map(Path::to_owned))
             }

@@ -18,11 +18,14 @@ use tempfile::{Builder, NamedTempFile};
 
 pub(crate) use self::glob::matching;
 pub(crate) use self::listing::{FolderListing, logs_in, logs_named, name_within, why_skipped};
-pub(crate) use self::overwriting::{OutputKind, check_output, mark_as_scrubbed};
+pub(crate) use self::overwriting::{
+    OutputKind, check_existing_content, check_output, mark_as_scrubbed,
+};
 pub(crate) use self::signals::leave_signals_to;
 
 /// A temporary file beside `path`, readable by its owner only, that can be moved onto it.
 pub(crate) fn temporary_beside(path: &Path) -> Result<NamedTempFile> {
+    // The parent of a bare file name is the empty path.
     let folder = path
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty())
@@ -40,6 +43,7 @@ pub(crate) fn temporary_log() -> Result<NamedTempFile> {
     let mut builder = Builder::new();
     builder.prefix("tflogdiff-").suffix(".log");
     let folder = std::env::temp_dir();
+    // Fail if the folder is missing, since `create_in` would create it.
     let file = folder
         .metadata()
         .and_then(|_| signals::create_in(&folder, &builder));
@@ -58,7 +62,7 @@ pub(crate) fn write_with(
     kind: OutputKind,
     fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
 ) -> Result<()> {
-    check_output(path, kind, [])?;
+    check_existing_content(path, kind)?;
     let attempt = || -> Result<()> {
         if is_stream(path) {
             let mut stream = open_stream(path)?;
@@ -82,7 +86,8 @@ pub(crate) fn is_stream(path: &Path) -> bool {
         .any(|name| path.starts_with(name));
     let is_job_summary = std::env::var_os("GITHUB_STEP_SUMMARY")
         .is_some_and(|summary| are_same(Path::new(&summary), path));
-    names_open_file || is_job_summary || path.exists() && !path.is_file()
+    let is_special_file = || path.exists() && !path.is_file();
+    names_open_file || is_job_summary || is_special_file()
 }
 
 fn open_stream(path: &Path) -> std::io::Result<Box<dyn Write>> {
@@ -100,7 +105,8 @@ fn open_stream(path: &Path) -> std::io::Result<Box<dyn Write>> {
     })
 }
 
-/// Moves a finished file into place, with the permissions of the one that it replaces.
+/// Moves a finished file into place, with the permissions of the file that it replaces. A new file
+/// gets `rw-r--r--`.
 pub(crate) fn publish(file: NamedTempFile, target: &Path) -> Result<()> {
     #[cfg(unix)]
     file.as_file()

@@ -19,8 +19,10 @@ use crate::parse::terraform::{EXIT_STATUS, RECORDED};
 use crate::report::Format;
 use crate::report::vertex_logs::NORMALIZED;
 
-/// How much of a file's start, and of its end, is looked at.
+/// How much of a file's start is looked at, and how much is read at a time to reach its end.
 const WINDOW_LEN: usize = 256 << 10;
+/// How much of a file's end is kept to find its last line.
+const TAIL_LEN: usize = 1024;
 
 /// What a command writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +41,11 @@ pub(crate) enum OutputKind {
     PseudonymMap,
 }
 
+/// Fails if `path` is a file whose content an output of `kind` must not replace.
+pub(crate) fn check_existing_content(path: &Path, kind: OutputKind) -> Result<()> {
+    check_output(path, kind, [])
+}
+
 /// Fails unless `path` may be written as `kind` by a command that reads `inputs`.
 pub(crate) fn check_output<'a>(
     path: &Path,
@@ -46,26 +53,28 @@ pub(crate) fn check_output<'a>(
     inputs: impl IntoIterator<Item = &'a Path>,
 ) -> Result<()> {
     let name = path.display();
-    // A terminal can be both `/dev/stdin` and `/dev/stdout`, and holds nothing to lose.
+    // Only a regular file has content to lose. This check comes first, because a terminal can be
+    // both the input `/dev/stdin` and the output `/dev/stdout`.
     if !path.is_file() {
         return Ok(());
     }
     if inputs.into_iter().any(|input| are_same(input, path)) {
         bail!("{name} is also an input; choose another name for the output");
     }
-    // Only `files::write` appends to a stream. These kinds are renamed onto their path, which would
-    // replace the file behind the stream.
-    let is_moved = matches!(
+    // A regular file can be a stream too, as when `/dev/stdout` is redirected. `files::write`
+    // appends to a stream, so nothing is lost. These three kinds bypass `files::write` and are
+    // renamed onto their path, which would replace the file behind the stream.
+    let is_renamed_onto_path = matches!(
         kind,
         OutputKind::Recording | OutputKind::ScrubbedCopy | OutputKind::PseudonymMap
     );
-    if !is_moved && is_stream(path) {
+    if !is_renamed_onto_path && is_stream(path) {
         return Ok(());
     }
-    let is_earlier = kind
-        .is_in(path)
+    let is_earlier_output = kind
+        .may_replace(path)
         .with_context(|| format!("cannot read {name}, so it is not replaced"))?;
-    if !is_earlier {
+    if !is_earlier_output {
         bail!(
             "{name} exists and is not {}, so it is not replaced; choose another name, or delete it first",
             kind.description()
@@ -89,24 +98,27 @@ impl OutputKind {
     }
 
     /// Whether the file is empty or holds an output of this kind.
-    fn is_in(self, path: &Path) -> io::Result<bool> {
+    fn may_replace(self, path: &Path) -> io::Result<bool> {
         let mut bytes = Vec::new();
         let length = open(path)?
             .take(WINDOW_LEN as u64)
             .read_to_end(&mut bytes)?;
         let start = &*encoding_rs::UTF_8.decode(&bytes).0;
-        if length < WINDOW_LEN && start.trim().is_empty() {
+        let is_whole_file = length < WINDOW_LEN;
+        if is_whole_file && start.trim().is_empty() {
             return Ok(true);
         }
         Ok(match self {
             OutputKind::Report => starts_like_report(start) || is_scenario_report(start, path)?,
             OutputKind::Normalized => start.starts_with(NORMALIZED),
             OutputKind::Trace => start.starts_with(r#"{"displayTimeUnit":"ms","traceEvents":["#),
+            // `record` ends a log with a line such as `tflogdiff record: exit status 0`.
             OutputKind::Recording => {
                 last_line(path)?.starts_with(&format!("{RECORDED}{EXIT_STATUS}"))
             }
             OutputKind::Snapshot => crate::snapshot::is_snapshot(start),
             OutputKind::ManPage => pattern!(r"^(?:\..*\n)*\.TH tflogdiff").is_match(start),
+            // `SCRUBBED` starts the text that `scrub` writes in place of a secret.
             OutputKind::ScrubbedCopy => is_marked(path) || contains(path, SCRUBBED)?,
             OutputKind::PseudonymMap => is_marked(path),
         })
@@ -115,7 +127,8 @@ impl OutputKind {
 
 /// Whether text opens as a report does, in any format.
 fn starts_like_report(start: &str) -> bool {
-    // `show --vertex`: why it changes, then a walk and an address, then numbered lines.
+    // The output of `show --vertex`: paragraphs on why the vertex changes, then a heading such as
+    // `plan aws_vpc.main`, then log lines with right-aligned line numbers.
     let vertex_lines = pattern!(
         r"^(?:.+\n\n)*(?:setup|input|validate|import|refresh|plan|apply|destroy|eval) .+\n[ \d]{7}\d+  "
     );
@@ -123,8 +136,8 @@ fn starts_like_report(start: &str) -> bool {
     formats.any(|format| (format.spec().is_start_of_report)(start)) || vertex_lines.is_match(start)
 }
 
-/// Whether the file is the text report of `snapshot test`. It opens with a scenario's name, which
-/// could be anything, so its last line is checked too.
+/// Whether the file is the text report of `snapshot test`. That report opens with a scenario's
+/// name, which could be anything, so the file's last line is checked too.
 fn is_scenario_report(start: &str, path: &Path) -> io::Result<bool> {
     let first = pattern!(r"^.+: (?:passed|has no snapshot|shows less|differs from|could not)");
     Ok(first.is_match(start) && pattern!(r"^\d+ passed, \d+ failed$").is_match(&last_line(path)?))
@@ -142,13 +155,16 @@ fn open(path: &Path) -> io::Result<Box<dyn Read>> {
 fn last_line(path: &Path) -> io::Result<String> {
     let mut file = open(path)?;
     let mut end = Vec::new();
-    while file
-        .by_ref()
-        .take(WINDOW_LEN as u64)
-        .read_to_end(&mut end)?
-        > 0
-    {
-        end.drain(..end.len().saturating_sub(1024));
+    // A gzip stream cannot seek, so read through the file and keep only its tail.
+    loop {
+        let read = file
+            .by_ref()
+            .take(WINDOW_LEN as u64)
+            .read_to_end(&mut end)?;
+        if read == 0 {
+            break;
+        }
+        end.drain(..end.len().saturating_sub(TAIL_LEN));
     }
     let end = String::from_utf8_lossy(&end);
     Ok(end.trim_end().lines().last().unwrap_or("").to_owned())

@@ -13,20 +13,20 @@ use std::time::Duration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::{Builder, NamedTempFile};
 
-const POLL: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The number of the latest signal, or 0.
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 /// Set by `leave_signals_to`. A signal then does not end the process.
 static IS_LEFT_TO_CALLER: AtomicBool = AtomicBool::new(false);
 static UNFINISHED: Mutex<Unfinished> = Mutex::new(Unfinished {
-    is_watched: false,
+    has_watcher_thread: false,
     files: Vec::new(),
     folders: Vec::new(),
 });
 
 struct Unfinished {
-    is_watched: bool,
+    has_watcher_thread: bool,
     /// A file stays listed after it is moved into place. That is harmless, because its random
     /// temporary name no longer exists.
     files: Vec<PathBuf>,
@@ -45,15 +45,15 @@ pub(crate) fn leave_signals_to(flag: &Arc<AtomicUsize>) -> io::Result<()> {
 /// Creates `folder` if need be, and in it a temporary file that a signal removes.
 pub(super) fn create_in(folder: &Path, builder: &Builder<'_, '_>) -> io::Result<NamedTempFile> {
     let mut unfinished = lock();
-    if !unfinished.is_watched {
+    if !unfinished.has_watcher_thread {
         register(&RECEIVED)?;
         std::thread::Builder::new().spawn(|| {
             loop {
-                std::thread::sleep(POLL);
+                std::thread::sleep(POLL_INTERVAL);
                 die_if_signalled();
             }
         })?;
-        unfinished.is_watched = true;
+        unfinished.has_watcher_thread = true;
     }
     let absent = folder.ancestors().take_while(|folder| !folder.exists());
     let absent: Vec<_> = absent.map(Path::to_owned).collect();
@@ -81,6 +81,7 @@ pub(super) fn die_if_signalled() {
         let _ = std::fs::remove_dir(folder);
     }
     let _ = signal_hook::low_level::emulate_default_handler(signal);
+    // If that did not end the process, exit with the code that a shell gives for the signal.
     std::process::exit(128 + signal);
 }
 
@@ -100,11 +101,12 @@ fn register(flag: &Arc<AtomicUsize>) -> io::Result<()> {
 }
 
 /// Whether SIGHUP is ignored, as under `nohup`. Installing a handler would undo that. Only Linux
-/// reveals this without `unsafe`, so elsewhere the answer is `false`.
+/// lists the ignored signals without need of `unsafe`, so elsewhere the answer is `false`.
 #[cfg(unix)]
 fn is_hangup_ignored() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     let mask = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    // Signal N is bit N - 1 of the mask.
     mask.is_some_and(|mask| mask & (1 << (signal_hook::consts::SIGHUP - 1)) != 0)
 }

@@ -83,7 +83,7 @@ impl Api {
         Ok(None)
     }
 
-    /// Sends a JSON body. The request is not retried, since one that seemed to fail may still have
+    /// Sends a JSON body. There is no retry, since a request that seemed to fail may still have
     /// added a comment.
     pub(super) fn send(&self, method: Method, path: &str, body: &Value) -> Result<()> {
         let url = format!("{}/{path}", self.base);
@@ -95,8 +95,8 @@ impl Api {
     }
 
     fn fetch(&self, path: &str) -> Result<Vec<u8>> {
-        let first = format!("{}/{path}", self.base);
-        let mut url = first.clone();
+        let original_url = format!("{}/{path}", self.base);
+        let mut url = original_url.clone();
         for _ in 0..=MAX_REDIRECTS {
             match http::with_retries(|| self.call(Method::GET, &url, None)) {
                 Ok(Reply::Content(content)) => return Ok(content),
@@ -104,16 +104,18 @@ impl Api {
                     url = origin(&url).unwrap_or_default() + &location;
                 }
                 Ok(Reply::Redirect(location)) => url = location,
-                Err(error) => return Err(error_at(&error, &first)),
+                Err(error) => return Err(error_at(&error, &original_url)),
             }
         }
-        bail!("{} redirects too often", printable_url(&first))
+        bail!("{} redirects too often", printable_url(&original_url))
     }
 
     fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply, ureq::Error> {
         let mut request = Request::builder().method(method).uri(url);
-        if origin(url) == origin(&self.base) {
-            request = request.header(self.credential.0, &self.credential.1);
+        let is_to_api = origin(url) == origin(&self.base);
+        if is_to_api {
+            let (header, token) = &self.credential;
+            request = request.header(*header, token);
         }
         let response = match body {
             Some(body) => {

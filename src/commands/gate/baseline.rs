@@ -43,8 +43,9 @@ impl Baseline {
             let stem = file.strip_suffix(EXTENSION)?;
             Some(pattern!("(^|/)%2E").replace_all(stem, "$1.").into_owned())
         };
-        let listing = files::logs_in(self.folder)?;
-        Ok(listing.logs.iter().filter_map(name_of).collect())
+        // `logs_in` lists every file that could be read as a run, which includes snapshots.
+        let files = files::logs_in(self.folder)?.logs;
+        Ok(files.iter().filter_map(name_of).collect())
     }
 
     pub(super) fn read(&self, name: &str, user_rules: &Arc<UserRules>) -> Result<Option<Run>> {
@@ -61,7 +62,8 @@ impl Baseline {
 
     pub(super) fn remove(&self, name: &str) -> Result<()> {
         let path = self.path(name);
-        files::check_output(&path, OutputKind::Snapshot, [])?;
+        // Refuse to delete a file that holds anything but a snapshot.
+        files::check_existing_content(&path, OutputKind::Snapshot)?;
         std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))
     }
 
@@ -91,6 +93,8 @@ impl Baseline {
         }
     }
 
+    /// Records this CI run as the one that saved the baseline. Does nothing outside CI, or if there
+    /// is no baseline folder.
     pub(super) fn note_this_run(&self) -> Result<()> {
         match this_run() {
             Some(number) if self.folder.exists() => {

@@ -12,6 +12,7 @@ use super::{required_variable, variable};
 use crate::model::text::pattern;
 
 /// Adds or updates the comment. Does nothing unless the environment names a pull or merge request.
+/// `name` is the gate's name, which defaults to the name of the GitLab job.
 pub(crate) fn post(summary: &str, name: Option<&str>) -> Result<()> {
     let job_name = variable("CI_JOB_NAME");
     let name = name.or(job_name.as_deref()).unwrap_or("plan");
@@ -51,8 +52,9 @@ impl Comment {
             token,
         );
 
-        // GitHub refuses `/user` to a workflow's token, which comments as a bot. After any other
-        // failure the author is unknown, and a guess could miss the earlier comment.
+        // GitHub refuses `/user` to a workflow's token, so a refusal means that the author is a
+        // bot. After any other failure the author is unknown, and a guess could miss the earlier
+        // comment.
         let user = match api.get("user") {
             Ok(user) => Some(user),
             Err(error) if matches!(status_of(&error), Some(401 | 403 | 404)) => None,
@@ -62,8 +64,10 @@ impl Comment {
             Some(user) => author["id"] == user["id"],
             None => author["type"] == "Bot",
         };
+        // GitHub's API treats a pull request as an issue.
         let issues = format!("repos/{repository}/issues");
-        let comments = format!("{issues}/{}/comments", &parts[2]);
+        let number = &parts[2];
+        let comments = format!("{issues}/{number}/comments");
         match api.find(&comments, |it| {
             self.is_marked(it) && is_by_token(&it["user"])
         })? {

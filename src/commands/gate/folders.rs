@@ -22,6 +22,7 @@ pub(super) fn find(globs: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>> {
             .iter()
             .filter_map(|path| folder_for(path, glob))
             .collect();
+        // An empty glob would match the current folder, and is refused instead.
         if folders.is_empty() || glob.as_os_str().is_empty() {
             bail!("no folder matches {}", glob.display());
         }
@@ -44,16 +45,19 @@ pub(super) fn find(globs: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>> {
     Ok(stacks)
 }
 
-/// A file stands for its folder if the glob asks for such files, as `stacks/**/backend.tf` does.
-/// `stacks/*` also matches `stacks/README.md`, so there only a configuration file counts.
+/// The stack's folder for a path that `glob` matched. A file stands for its folder if the glob asks
+/// for such files, as `stacks/**/backend.tf` does. A glob that ends in a wildcard, like `stacks/*`,
+/// also matches `stacks/README.md`, so for such a glob only a configuration file counts.
 fn folder_for<'a>(path: &'a Path, glob: &Path) -> Option<&'a Path> {
     if path.is_dir() {
         return Some(path);
     }
     let glob = glob.to_string_lossy();
+    let asks_for_folders = glob.ends_with('/');
+    let ends_in_wildcard = glob.ends_with(['*', '?']);
     let is_configuration = pattern!(r"(?:\.tf|\.tofu|\bterragrunt\.hcl)(?:\.json)?$")
         .is_match(&path.to_string_lossy());
-    if glob.ends_with('/') || glob.ends_with(['*', '?']) && !is_configuration {
+    if asks_for_folders || (ends_in_wildcard && !is_configuration) {
         return None;
     }
     path.parent()
@@ -72,5 +76,6 @@ fn name_of(folder: &Path, here: &Path) -> String {
     if relative.as_os_str().is_empty() {
         return "root".to_owned();
     }
+    // With an empty folder, this only makes the path printable, with `/` separators.
     files::name_within(Path::new(""), &relative)
 }

@@ -18,7 +18,7 @@ use crate::parse::input::{ZipReader, read_at_most};
 /// Appended to the error that says there is no baseline.
 pub(super) const ADVICE: &str = ". On GitLab's Free tier, also set BASELINE_TOKEN";
 
-/// BaselineFiles of a baseline, each with its path within it.
+/// The files of a baseline: each file's path relative to the baseline's folder, and its content.
 type BaselineFiles = Vec<(PathBuf, Vec<u8>)>;
 
 /// Replaces the local baseline with the one in GitLab's artifacts. Returns whether one was found.
@@ -37,13 +37,13 @@ fn find() -> Result<Option<BaselineFiles>> {
     );
     let branch = encoded(&required_variable("CI_DEFAULT_BRANCH")?);
     let job = required_variable("CI_JOB_NAME")?;
-    let search = |token| search(&Api::new(&project, "PRIVATE-TOKEN", token), &branch, &job);
+    let search_with = |token| search(&Api::new(&project, "PRIVATE-TOKEN", token), &branch, &job);
     if let Some(token) = variable("BASELINE_TOKEN") {
-        return search(token);
+        return search_with(token);
     }
     // `COMMENT_TOKEN` may lack permission to read jobs. If its search fails or finds nothing, try
     // the job's own token.
-    let searched = variable("COMMENT_TOKEN").map_or(Ok(None), search);
+    let searched = variable("COMMENT_TOKEN").map_or(Ok(None), search_with);
     if let Ok(Some(_)) = searched {
         return searched;
     }
@@ -51,6 +51,7 @@ fn find() -> Result<Option<BaselineFiles>> {
     let latest = format!("jobs/artifacts/{branch}/download?job={}", encoded(&job));
     match download(&api, &latest)? {
         Some(files) => Ok(Some(files)),
+        // This is the search's error, if it had one, and otherwise `Ok(None)`.
         None => searched,
     }
 }
@@ -58,13 +59,14 @@ fn find() -> Result<Option<BaselineFiles>> {
 fn search(api: &Api, branch: &str, job_name: &str) -> Result<Option<BaselineFiles>> {
     let list = api.get(&format!("pipelines?ref={branch}&per_page={PAGE_LEN}"))?;
     let mut pipelines = list.as_array().context("the API gave no list")?.clone();
-    // Pipelines are listed newest first. Try scheduled ones last: a nightly run only passes on the
-    // baseline that it fetched, which is out of date if an earlier pipeline saved afterwards, as it
-    // does after a manual apply.
+    // Pipelines are listed newest first. Try scheduled pipelines last, because a nightly run only
+    // re-uploads the baseline that it fetched. That copy is out of date if an older pipeline saved
+    // a baseline afterwards, as happens after a manual apply.
     pipelines.sort_by_key(|pipeline| pipeline["source"] == "schedule");
     for pipeline in pipelines {
         let jobs = format!("pipelines/{}/jobs", pipeline["id"]);
         // Skip jobs that ran for a tag. A tag can have the branch's name without being protected.
+        // Also skip jobs that have no artifacts.
         let job = api.find(&jobs, |job| {
             job["name"] == job_name && job["tag"] != true && job["artifacts_file"].is_object()
         })?;
@@ -85,7 +87,7 @@ fn download(api: &Api, path: &str) -> Result<Option<BaselineFiles>> {
     let mut zip =
         ZipReader::new(Cursor::new(bytes)).context("the artifacts are not a whole zip")?;
     let mut files = BaselineFiles::new();
-    let mut room = ZIP_BYTES;
+    let mut bytes_left = ZIP_BYTES;
     for member in zip.members()? {
         let Some(name) = &member.enclosed_path else {
             continue;
@@ -93,11 +95,12 @@ fn download(api: &Api, path: &str) -> Result<Option<BaselineFiles>> {
         let Ok(within) = name.strip_prefix(FOLDER) else {
             continue;
         };
+        // Such a path could lead out of the baseline's folder.
         if within.iter().any(|part| part == "..") {
             continue;
         }
-        let content = read_at_most(&mut zip.open(&member)?, room)?;
-        room -= content.len();
+        let content = read_at_most(&mut zip.open(&member)?, bytes_left)?;
+        bytes_left -= content.len();
         files.push((within.to_owned(), content));
     }
     Ok((!files.is_empty()).then_some(files))

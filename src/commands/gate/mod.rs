@@ -1,7 +1,7 @@
 //! `gate`: plans every stack of a repository, and compares each plan with a baseline.
 //!
 //! `folders` finds the stacks, `plan` runs the user's command in each, and `baseline` keeps a
-//! snapshot of each one's last good plan. The comparison is the one that two folders of logs get.
+//! snapshot of each stack's last good plan. Plans are compared as two folders of logs would be.
 //! `gitlab` fetches the baseline from a job's artifacts, and `comment` posts the summary.
 //!
 //! Nothing may pass by being absent. A glob that matches nothing, a stack that cannot be planned
@@ -61,39 +61,43 @@ impl GateRequest<'_> {
         if variable("GITLAB_CI").is_some() && !gitlab::fetch_baseline(&baseline)? {
             fetch_advice = gitlab::ADVICE;
         }
-        let known = baseline.names()?;
-        let has_no_baseline = known.is_empty();
+        let baseline_stacks = baseline.names()?;
+        let has_no_baseline = baseline_stacks.is_empty();
         let plans = self.plan_all(&folders)?;
         if signals.count() > 0 {
             bail!("interrupted");
         }
 
         let is_outdated = self.saves && baseline.is_from_later_run();
-        let saves = self.saves && !is_outdated;
+        let updates_baseline = self.saves && !is_outdated;
         if is_outdated {
             (self.notify)("a later run has saved the baseline, so it is left as it is");
-        } else if saves && has_no_baseline {
+        } else if updates_baseline && has_no_baseline {
             (self.notify)("there is no baseline yet, so this run starts one");
         }
-        if saves {
-            for name in known.iter().filter(|name| !folders.contains_key(*name)) {
+        if updates_baseline {
+            for name in baseline_stacks
+                .iter()
+                .filter(|name| !folders.contains_key(*name))
+            {
                 baseline.remove(name)?;
             }
         }
 
         let mut names: BTreeSet<_> = folders.keys().cloned().collect();
-        // Include the stacks that are only in the baseline, so that a check fails on a stack that
-        // has disappeared. A save accepts that.
+        // Include the stacks that are only in the baseline, so that the gate fails on a stack that
+        // has disappeared. A run that saves the baseline accepts the disappearance.
         if !self.saves {
-            names.extend(known);
+            names.extend(baseline_stacks);
         }
         let read = |name: &str| match plans.get(name) {
-            Some(Ok(planned)) => self.runs(name, planned, &baseline, saves),
+            Some(Ok(planned)) => self.runs_to_compare(name, planned, &baseline, updates_baseline),
             Some(Err(error)) => Err(anyhow!("{error:#}")),
+            // The stack is only in the baseline. With no runs, it is reported as missing.
             None => Ok(Vec::new()),
         };
         let (mut result, _) = stacks::compare(&names, read, self.user_rules, &self.gate_criteria());
-        if saves {
+        if updates_baseline {
             baseline.note_this_run()?;
         }
         if has_no_baseline && !self.saves {
@@ -123,22 +127,25 @@ impl GateRequest<'_> {
         Ok(plans.into_iter().collect())
     }
 
-    /// Returns a stack's baseline, if it has one, followed by its new plan. With `saves`, a plan
-    /// that succeeded first becomes the baseline.
-    fn runs(
+    /// Returns a stack's baseline, if it has one, followed by its new plan. With
+    /// `updates_baseline`, a plan that succeeded is saved first, and so is compared with itself.
+    fn runs_to_compare(
         &self,
         name: &str,
         planned: &Planned,
         baseline: &Baseline,
-        saves: bool,
+        updates_baseline: bool,
     ) -> Result<Vec<Run>> {
         let run = planned.read(name, self)?;
         let has_succeeded = run.commands.iter().all(|command| command.has_succeeded());
         // A stack that fails keeps its older snapshot.
-        if saves && has_succeeded {
+        if updates_baseline && has_succeeded {
             baseline.save(name, &run)?;
         }
         let good = baseline.read(name, self.user_rules)?;
+
+        // A command can succeed without planning, as `terraform validate` does. That is an error if
+        // the gate is to fail on planned actions, or if the baseline has a plan to compare with.
         let mut kinds = self.criteria.fail_on.iter();
         let asks_about_actions = !self.saves && kinds.any(|kind| *kind != EffectKind::Error);
         let needs_plan = asks_about_actions || good.as_ref().is_some_and(has_plan);
@@ -149,7 +156,7 @@ impl GateRequest<'_> {
     }
 
     /// Adds `error` to a non-empty `fail_on`, since nobody knows what a stack that cannot be
-    /// planned would do. A save fails on errors only.
+    /// planned would do. A run that saves the baseline fails on errors only.
     fn gate_criteria(&self) -> Criteria {
         let mut criteria = self.criteria.clone();
         let fail_on = &mut criteria.fail_on;

@@ -1,8 +1,8 @@
 //! Runs the user's plan command in one stack, and reads its log.
 //!
 //! The command runs a pull request's code, in which any data source can read the environment. So
-//! it does not get the tokens with which the gate fetches the baseline and comments. Its log is not
-//! redacted, and lives only in the system's temporary folder, until the gate ends.
+//! the command does not get the tokens that the gate uses to fetch the baseline and to comment. The
+//! log is not redacted. It is kept in the system's temporary folder, and only until the gate ends.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -35,6 +35,7 @@ const HAS_CHANGES: i32 = 2;
 /// How much of the output is shown for a command that never got as far as Terraform.
 const MAX_SHOWN_LINES: usize = 10;
 
+/// The log and exit code of the plan command in one stack.
 pub(super) struct Planned {
     log: TempPath,
     exit_code: i32,
@@ -68,8 +69,8 @@ impl Planned {
         let mut log = File::open(&self.log)?;
         let run = match load::read("its log", &mut log, request.user_rules) {
             Err(error) if error.is::<NoUsableLog>() => {
-                // The output is not Terraform's, so secrets in it may go unrecognised. Print it in
-                // the job's log, and keep it out of the error, which is posted in a comment.
+                // The output is not Terraform's, so secrets in it may go unrecognised. Print the
+                // output in the job's log only. The error is posted in a pull request's comment.
                 let output = request.user_rules.quote(&self.last_lines()?);
                 (request.notify)(&format!("the command of {name} ended with:\n{output}"));
                 bail!("its command exited with {code} and ran no Terraform");
@@ -77,7 +78,8 @@ impl Planned {
             read => read?,
         };
         let has_succeeded = run.commands.iter().all(|command| command.has_succeeded());
-        if has_succeeded && code != 0 && !(code == HAS_CHANGES && has_plan(&run)) {
+        let is_success_code = code == 0 || (code == HAS_CHANGES && has_plan(&run));
+        if has_succeeded && !is_success_code {
             bail!("its command exited with {code}, though Terraform reported no error");
         }
         Ok(Run {
@@ -87,6 +89,8 @@ impl Planned {
         })
     }
 
+    /// The end of the command's output, indented, without blank lines or the lines that recording
+    /// adds.
     fn last_lines(&self) -> Result<String> {
         let mut last = std::collections::VecDeque::new();
         for line in BufReader::new(File::open(&self.log)?).split(b'\n') {
@@ -102,6 +106,7 @@ impl Planned {
     }
 }
 
+/// Whether any command of the run got as far as planning or applying.
 pub(super) fn has_plan(run: &Run) -> bool {
     let mut walks = run.commands.iter().flat_map(|command| &command.walks);
     walks.any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
@@ -120,7 +125,7 @@ fn environment() -> Vec<(OsString, Option<OsString>)> {
 }
 
 /// Keeps the command from reading the tokens in `/proc/PID/environ` of this process, as it could
-/// with Terraform's `file` function. It does not hold against root.
+/// with Terraform's `file` function. A command that runs as root can still read them.
 pub(super) fn hide_environment() {
     #[cfg(target_os = "linux")]
     {

@@ -21,12 +21,14 @@ use crate::parse::input::{self, ZipMember, ZipReader};
 use crate::parse::mask::UserRules;
 use crate::report::json::Skipped;
 
+/// The size of a batch, for each thread that parses it.
+const LOGS_PER_THREAD: usize = 2;
 const TAR_ENDINGS: [&str; 4] = [".tar", ".tar.gz", ".tgz", ".tar.zst"];
 
 /// Where a run was read from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FoundIn {
-    /// The one file that was named, which is no archive of several logs.
+    /// Only one file was named, and it is not an archive of several logs.
     OnlyFile,
     OneOfMany,
 }
@@ -97,13 +99,15 @@ impl BatchReader<'_> {
         }
     }
 
-    /// Adds each log in a zip of several runs. Any other zip is added as one log, such as the one
-    /// that GitHub Actions gives for a single run, or one whose index is lost.
+    /// Adds each log in a zip of several runs. Any other zip is added as one log. Examples are a
+    /// zip of one file, GitHub Actions' zip of a single run, and a zip whose index is lost.
     fn add_zip(&mut self, path: &Path) -> Result<()> {
         if let Ok(mut zip) = ZipReader::new(BufReader::new(File::open(path)?)) {
             let mut members = zip.members()?;
             members.retain(|member| !is_hidden(&member.name));
-            if members.len() > 1 && !members.iter().all(ZipMember::is_github_job_log) {
+            let holds_several_runs =
+                members.len() > 1 && !members.iter().all(ZipMember::is_github_job_log);
+            if holds_several_runs {
                 members.sort_by(|left, right| left.name.cmp(&right.name));
                 for member in &members {
                     self.add_member(path, &member.name, &mut zip.open(member)?)?;
@@ -117,6 +121,7 @@ impl BatchReader<'_> {
     }
 
     fn add_tar(&mut self, path: &Path) -> Result<()> {
+        // `each_file` removes any compression, and leaves the plain tar.
         input::each_file(&mut File::open(path)?, &mut |unpacked| {
             for entry in tar::Archive::new(unpacked).entries()? {
                 let mut entry = entry.context("the archive is cut off or damaged")?;
@@ -143,7 +148,7 @@ impl BatchReader<'_> {
 
     fn add(&mut self, log: PendingLog) {
         self.pending.push(log);
-        if self.pending.len() >= 2 * rayon::current_num_threads() {
+        if self.pending.len() >= LOGS_PER_THREAD * rayon::current_num_threads() {
             self.flush();
         }
     }
@@ -193,8 +198,10 @@ impl PendingLog {
 
 /// Whether a file in an archive is hidden, or is metadata that macOS adds.
 fn is_hidden(name: &str) -> bool {
+    // The length check keeps `.` and `..` from counting as hidden names.
+    let is_dot_file = |part: &str| part.len() > "..".len() && part.starts_with('.');
     name.split('/')
-        .any(|part| part.starts_with("__MACOSX") || part.len() > 2 && part.starts_with('.'))
+        .any(|part| part.starts_with("__MACOSX") || is_dot_file(part))
 }
 
 /// An error's message without the advice on how to capture a log, which would repeat in a list.

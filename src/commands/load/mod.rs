@@ -81,17 +81,18 @@ fn parse(
     user_rules: &UserRules,
     dumped: Option<Stage>,
 ) -> Result<LoadedContent> {
-    // A snapshot or a JSON document is collected in `whole` and parsed at the end. A log is parsed
-    // block by block.
+    // The text arrives in blocks of whole lines. A log is parsed block by block. A snapshot or a
+    // plan's JSON (a "document") is collected in `whole` and parsed at the end.
     let mut log = RunReader::dumping(dumped);
     let mut whole = None::<String>;
     let damage = input::read_text(source, &mut |first_line, block| {
-        if first_line == 1 && block.starts_with(NORMALIZED) {
+        let is_first_block = first_line == 1;
+        if is_first_block && block.starts_with(NORMALIZED) {
             bail!(
                 "it is the output of `tflogdiff normalize`; pass the original log, or compare such files with diff"
             );
         }
-        if first_line == 1 && (snapshot::is_snapshot(block) || is_document(block)) {
+        if is_first_block && (snapshot::is_snapshot(block) || is_document(block)) {
             whole = Some(String::new());
         }
         match &mut whole {
@@ -113,7 +114,8 @@ fn parse(
     })
 }
 
-/// If the error is that the input holds no log, adds any damage and how to capture a log.
+/// If the error is that the input holds no log, adds how to capture one. The message also names any
+/// damage that was found while reading.
 fn with_advice(error: anyhow::Error) -> anyhow::Error {
     let Some(no_log) = error.downcast_ref::<NoLog>() else {
         return error;

@@ -74,12 +74,12 @@ impl LogSource {
         ))
     }
 
-    /// Parses the whole file. `watch` may wrap the reader, for example to drive a progress bar.
+    /// Parses the whole file. `wrap_reader` lets the caller attach a progress bar.
     pub(super) fn load(
         &self,
         user_rules: &UserRules,
         dumped: Option<Stage>,
-        watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>,
+        wrap_reader: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>,
     ) -> Result<Loaded> {
         let is_stdin = self.path == Path::new("-");
         let name = if is_stdin {
@@ -97,12 +97,12 @@ impl LogSource {
                 reason: format!("cannot open {name}: {error}"),
             })?)
         };
-        // Reports suggest commands that read the file again. A name such as `/dev/fd/63` would mean
-        // another file to such a command.
+        // Reports suggest commands that read the file again. In a later command, a name such as
+        // `/dev/fd/63` would no longer refer to this file.
         let can_be_reread = self.path.is_file() && !self.path.starts_with("/dev");
         Ok(Loaded {
             can_be_reread,
-            ..super::load(&name, &mut watch(reader), user_rules, dumped)?
+            ..super::load(&name, &mut wrap_reader(reader), user_rules, dumped)?
         })
     }
 
@@ -132,7 +132,10 @@ impl CommandRange {
     fn parse(text: &str) -> Option<CommandRange> {
         // The first character can be a minus sign, but not the dash between two numbers.
         let (first, last) = match text.get(1..)?.find('-') {
-            Some(at) => (&text[..=at], &text[at + 2..]),
+            Some(offset) => {
+                let dash = offset + 1;
+                (&text[..dash], &text[dash + 1..])
+            }
             None => (text, text),
         };
         Some(CommandRange {
@@ -141,8 +144,8 @@ impl CommandRange {
         })
     }
 
-    /// The indexes that it selects among `count` commands. `None` if it is backwards or does not
-    /// fit.
+    /// The indexes of the selected commands, out of `count`. `None` if the range is backwards or
+    /// names a command that does not exist.
     fn indexes(self, count: usize) -> Option<std::ops::Range<usize>> {
         let index = |number: i32| {
             let distance = number.unsigned_abs() as usize;

@@ -19,6 +19,7 @@ pub(crate) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<L
 
 /// Reads the logs named on the command line, with a progress bar if that takes a while.
 pub(crate) fn read_all(sources: &[LogSource], user_rules: &Arc<UserRules>) -> Result<Vec<Run>> {
+    // The sum is `None` if any length is unknown.
     let total_len = by_path(sources).keys().map(|path| file_len(path)).sum();
     let bar = progress::bytes_bar("reading", total_len);
     // Make this thread one of the readers, so that the comparison reuses the memory that reading
@@ -36,8 +37,8 @@ pub(crate) fn read_together(
     bar: &ProgressBar,
 ) -> Result<Vec<Run>> {
     let files = by_path(sources);
-    // Reverse the order, because this thread takes the first item and the bad log tends to be the
-    // larger.
+    // Reverse the order, so that this thread, which takes the first item, reads the bad log. That
+    // log is named last and tends to be the larger.
     let reversed: Vec<_> = files.values().rev().collect();
     let loaded: Vec<_> = reversed
         .par_iter()
@@ -50,6 +51,7 @@ pub(crate) fn read_together(
         .collect();
     let mut runs = runs.into_iter().rev().collect::<Result<Vec<_>>>()?;
 
+    // `runs` has one run for each file. Give each source the commands that its `@N` selects.
     let mut selected = Vec::new();
     for (position, source) in sources.iter().enumerate() {
         let run = &mut runs[files.get_index_of(source.path.as_path()).unwrap_or(0)];
@@ -66,7 +68,8 @@ pub(crate) fn read_together(
     Ok(selected)
 }
 
-/// One source for each file. `LOG@1 LOG@2` names a file twice, and a pipe cannot be read again.
+/// One source for each file, so that no file is read twice. `LOG@1 LOG@2` names the same file
+/// twice, and that file may be a pipe.
 fn by_path(sources: &[LogSource]) -> IndexMap<&Path, &LogSource> {
     sources
         .iter()

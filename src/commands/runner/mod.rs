@@ -64,10 +64,14 @@ pub(crate) struct Finished {
 impl Finished {
     /// Whether the command was killed or crashed, and so had no chance to save its state.
     pub(crate) fn ended_abruptly(&self) -> bool {
+        // The Go runtime's exit code for an uncaught panic.
         const GO_CRASH: i32 = 2;
+        // Terraform's exit code after it has caught a panic.
         const CAUGHT_PANIC: i32 = 11;
+        // 128 plus SIGINT. Terraform handles that signal, so this is the code of a wrapper script.
         const INTERRUPTED_WRAPPER: i32 = 130;
-        matches!(self.code, GO_CRASH | CAUGHT_PANIC | 129..) && self.code != INTERRUPTED_WRAPPER
+        let was_killed = self.code > 128 && self.code != INTERRUPTED_WRAPPER;
+        was_killed || matches!(self.code, GO_CRASH | CAUGHT_PANIC)
     }
 
     /// Fails if the log could not be written in full.
@@ -100,7 +104,7 @@ impl Invocation {
         let is_terragrunt = terragrunt::is_run_by(&self.words, &folder);
         self.set_environment(&mut command, recording, is_terragrunt)?;
 
-        // A log that cannot be opened must not keep a clean-up from running.
+        // Run the command even if the log cannot be opened, since the command may be a `destroy`.
         let (log, open_error) = match recording.map(Recording::appender).transpose() {
             Ok(log) => (log.map(Arc::new), None),
             Err(error) => (None, Some(error)),
@@ -171,5 +175,6 @@ fn is_log_setting(name: &str) -> bool {
         "TF_LOG_PROVIDER",
         "TF_LOG_SDK",
     ];
+    // `TF_LOG_SDK_PROTO_DATA_DIR` only makes providers dump extra files, so it can stay.
     families.iter().any(|family| name.starts_with(family)) && name != "TF_LOG_SDK_PROTO_DATA_DIR"
 }

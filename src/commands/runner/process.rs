@@ -16,16 +16,17 @@ use super::Mode;
 
 pub(super) const POLL: Duration = Duration::from_millis(10);
 
-/// After a timeout, the child gets the same time again to stop before it is killed, clamped to
-/// these bounds.
+/// After a timeout, the child is asked to stop and gets a grace period before it is killed. The
+/// period is as long as the timeout, clamped to these bounds.
 const MIN_GRACE: Duration = Duration::from_secs(2);
 const MAX_GRACE: Duration = Duration::from_secs(120);
 
 /// Counts the signals that ask this process to stop, such as Ctrl-C. Once a `Signals` has been
 /// created, they no longer end the process.
 pub(crate) struct Signals {
+    /// The number of the latest signal, or 0 once `take` has returned it.
     latest: Arc<AtomicUsize>,
-    taken: Cell<usize>,
+    taken_count: Cell<usize>,
 }
 
 impl Signals {
@@ -34,14 +35,14 @@ impl Signals {
         crate::commands::files::leave_signals_to(&latest)?;
         Ok(Signals {
             latest,
-            taken: Cell::new(0),
+            taken_count: Cell::new(0),
         })
     }
 
     /// How often the user has asked to stop.
     pub(crate) fn count(&self) -> usize {
         self.take();
-        self.taken.get()
+        self.taken_count.get()
     }
 
     /// Returns the latest signal that has not been taken yet, and counts it.
@@ -49,15 +50,15 @@ impl Signals {
         let signal = i32::try_from(self.latest.swap(0, Ordering::SeqCst))
             .ok()
             .filter(|signal| *signal != 0)?;
-        self.taken.set(self.taken.get() + 1);
+        self.taken_count.set(self.taken_count.get() + 1);
         Some(signal)
     }
 }
 
 pub(super) struct Child {
     process: std::process::Child,
-    /// Whether the child shares our terminal, and so gets Ctrl-C directly. It must not be forwarded
-    /// too: on a second interrupt Terraform exits without saving its state.
+    /// Whether the child shares our terminal, and so gets Ctrl-C directly. Ctrl-C must not be
+    /// forwarded too: on a second interrupt Terraform exits without saving its state.
     shares_terminal: bool,
     mode: Mode,
     was_interrupted: bool,
@@ -102,15 +103,18 @@ impl Child {
         let mut was_killed = false;
         let status = loop {
             if let Some(status) = self.process.try_wait()? {
-                // A wrapper can exit at once, while the Terraform that it started is still saving
-                // its state.
-                if !self.was_interrupted || was_killed || are_outputs_closed() {
+                // After an interrupt, a wrapper script can exit at once while the Terraform that it
+                // started is still saving its state. That Terraform keeps the outputs open.
+                let may_still_be_saving =
+                    self.was_interrupted && !was_killed && !are_outputs_closed();
+                if !may_still_be_saving {
                     break status;
                 }
                 self.kill_at.get_or_insert(Instant::now() + MAX_GRACE);
             }
             if let Some(signal) = signals.take() {
-                self.on_signal(signal, signals.taken.get() == 1);
+                let is_first = signals.taken_count.get() == 1;
+                self.on_signal(signal, is_first);
             }
             if interrupt_at.take_if(|at| *at <= Instant::now()).is_some() {
                 self.kill_at =
@@ -124,15 +128,16 @@ impl Child {
             }
             std::thread::sleep(POLL);
         };
-        // Plugins and provisioners outlive a Terraform that crashed.
+        // Kill the rest of the child's process group, since plugins and provisioners outlive a
+        // Terraform that crashed.
         if self.mode != Mode::Attended {
             self.kill();
         }
         Ok(exit_code(status))
     }
 
-    /// Passes on the user's request to stop. A repeated request kills the child soon, unless the
-    /// user is watching it and no kill is due yet.
+    /// Passes on the user's request to stop. If the child was already asked to stop, it is killed
+    /// after `MIN_GRACE`. An attended child is spared that, unless a kill is already scheduled.
     fn on_signal(&mut self, signal: i32, is_first: bool) {
         let is_attended = self.mode == Mode::Attended;
         if is_first && !is_attended {
@@ -141,22 +146,25 @@ impl Child {
                 "stopping and cleaning up; another Ctrl-C may leave resources behind"
             );
         }
-        if self.was_interrupted && (!is_attended || self.kill_at.is_some()) {
+        let may_be_killed = !is_attended || self.kill_at.is_some();
+        if self.was_interrupted && may_be_killed {
             self.kill_at = Some(Instant::now() + MIN_GRACE);
         }
+        // Let a `destroy` finish.
         if is_first && self.mode == Mode::CleanUp {
             return;
         }
         self.was_interrupted = true;
-        if signal != SIGINT || !self.shares_terminal {
+        let has_reached_child = signal == SIGINT && self.shares_terminal;
+        if !has_reached_child {
             self.interrupt();
         }
     }
 
-    /// Asks the child to stop. Whatever signal was received, its process group gets SIGINT, which
-    /// reaches Terraform through any wrapper. Other signals would kill the plugins that Terraform
-    /// needs to stop cleanly. A child that shares the terminal has no group of its own, so it alone
-    /// gets SIGTERM.
+    /// Asks the child to stop. Whatever signal we received, the child's process group gets SIGINT,
+    /// which reaches Terraform through any wrapper. Any other signal to the group would kill the
+    /// plugins, which Terraform needs in order to stop cleanly. A child that shares the terminal
+    /// has no group of its own, so only that one process is signalled, with SIGTERM.
     #[cfg(unix)]
     fn interrupt(&mut self) {
         use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -183,6 +191,7 @@ impl Child {
     }
 }
 
+/// The exit code as a shell reports it: 128 plus the signal's number if a signal killed the child.
 fn exit_code(status: ExitStatus) -> i32 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {

@@ -42,24 +42,26 @@ impl Recording {
     /// `.gz`.
     pub(crate) fn save(self, path: &Path) -> Result<()> {
         // The command that was recorded may have written a file of that name.
-        if let Err(error) = files::check_output(path, OutputKind::Recording, []) {
-            return self.keep_after(error, path);
+        if let Err(error) = files::check_existing_content(path, OutputKind::Recording) {
+            return self.keep_and_fail(error, path);
         }
         if path.extension().is_some_and(|extension| extension == "gz") {
             return self
                 .compress(path)
-                .or_else(|error| self.keep_after(error, path));
+                .or_else(|error| self.keep_and_fail(error, path));
         }
-        // Unlike a copy, this needs no room on the disk.
+        // `persist` renames the file. Unlike a copy, that needs no room on the disk.
         match self.file.persist(path) {
             Ok(_) => Ok(()),
-            Err(failure) => Recording { file: failure.file }.keep_after(failure.error.into(), path),
+            Err(failure) => {
+                Recording { file: failure.file }.keep_and_fail(failure.error.into(), path)
+            }
         }
     }
 
     /// Keeps a log that could not be saved as `path`, and fails with an error that says where it
     /// is.
-    fn keep_after(self, error: anyhow::Error, path: &Path) -> Result<()> {
+    fn keep_and_fail(self, error: anyhow::Error, path: &Path) -> Result<()> {
         let kept = self.keep_beside(path)?;
         Err(error.context(format!(
             "cannot write {}; the log is in {}",
@@ -68,7 +70,7 @@ impl Recording {
         )))
     }
 
-    /// Keeps the log as `PATH.partial`, or where it is if that name is taken.
+    /// Keeps the log as `PATH.partial`, or at its temporary path if that name is taken.
     pub(crate) fn keep_beside(self, path: &Path) -> Result<PathBuf> {
         let mut name = path.as_os_str().to_owned();
         name.push(".partial");

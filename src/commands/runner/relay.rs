@@ -49,7 +49,7 @@ impl Relays {
     ) -> Relays {
         let (done, logged) = mpsc::channel();
         let screens = [Screen::start(io::stdout()), Screen::start(io::stderr())];
-        // Records go to standard error only.
+        // Log records go to standard error only, so standard output needs no filtering.
         let shown_of_stdout = if shown == Shown::Nothing {
             shown
         } else {
@@ -79,6 +79,7 @@ impl Relays {
         self.readers.iter().all(JoinHandle::is_finished)
     }
 
+    /// Waits for the readers to log the rest of the output, and returns the first write error.
     pub(super) fn finish_log(&self) -> io::Result<()> {
         let results: Vec<_> =
             std::iter::from_fn(|| self.logged.recv_timeout(LAST_OUTPUT_WAIT).ok()).collect();
@@ -91,12 +92,12 @@ impl Relays {
         for screen in &self.screens {
             let _ = screen.queue.send(None);
         }
-        while !self
-            .screens
-            .iter()
-            .all(|screen| screen.writer.is_finished())
-            && signals.take().is_none()
-        {
+        let is_all_written = || {
+            self.screens
+                .iter()
+                .all(|screen| screen.writer.is_finished())
+        };
+        while !is_all_written() && signals.take().is_none() {
             std::thread::sleep(POLL);
         }
     }
@@ -124,31 +125,34 @@ fn copy(
     shown: Shown,
 ) -> io::Result<()> {
     let mut buffer = vec![0; 64 << 10];
-    let mut held = Vec::new();
+    let mut unfinished_line = Vec::new();
     let mut logged = Ok(());
     loop {
         let read = match source.read(&mut buffer) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             read => read.unwrap_or(0),
         };
-        held.extend_from_slice(&buffer[..read]);
-        if read == 0 && !held.is_empty() {
-            held.push(b'\n');
+        let is_at_end = read == 0;
+        unfinished_line.extend_from_slice(&buffer[..read]);
+        if is_at_end && !unfinished_line.is_empty() {
+            unfinished_line.push(b'\n');
         }
         // Hold back an unfinished line, such as the prompt `Enter a value: `. Terraform prints the
         // line break after the user has answered.
-        let whole: Vec<u8> = held
-            .drain(..memchr::memrchr(b'\n', &held).map_or(0, |end| end + 1))
-            .collect();
+        let whole_len = memchr::memrchr(b'\n', &unfinished_line).map_or(0, |end| end + 1);
+        let whole_lines: Vec<u8> = unfinished_line.drain(..whole_len).collect();
         if let Some(mut log) = log {
-            logged = logged.and_then(|()| log.write_all(&whole));
+            logged = logged.and_then(|()| log.write_all(&whole_lines));
         }
         let text = match shown {
             Shown::Nothing => Vec::new(),
             Shown::Everything => buffer[..read].to_vec(),
-            Shown::AllButRecords if whole.is_empty() && is_prompt(&held) => buffer[..read].to_vec(),
+            // Filtering needs whole lines, but the user must see a prompt before its line ends.
+            Shown::AllButRecords if whole_lines.is_empty() && is_prompt(&unfinished_line) => {
+                buffer[..read].to_vec()
+            }
             Shown::AllButRecords => {
-                let lines = whole.split_inclusive(|byte| *byte == b'\n');
+                let lines = whole_lines.split_inclusive(|byte| *byte == b'\n');
                 lines
                     .filter(|line| !is_record(line))
                     .flatten()
@@ -159,16 +163,22 @@ fn copy(
         if !text.is_empty() {
             let _ = screen.send(Some(text));
         }
-        if read == 0 {
+        if is_at_end {
             return logged;
         }
     }
 }
 
+/// Whether the start of a line looks like a prompt, such as `Enter a value: `. A long line that
+/// stops after a space is taken to be ordinary output that has only partly arrived.
 fn is_prompt(unfinished_line: &[u8]) -> bool {
-    unfinished_line.len() < 512 && unfinished_line.ends_with(b" ") && !is_record(unfinished_line)
+    const MAX_PROMPT_LEN: usize = 512;
+    unfinished_line.len() < MAX_PROMPT_LEN
+        && unfinished_line.ends_with(b" ")
+        && !is_record(unfinished_line)
 }
 
+/// Whether a line holds a record of `TF_LOG=json`, such as `{"@level":"trace",...}`.
 fn is_record(line: &[u8]) -> bool {
     memchr::memmem::find(line, b"{\"@").is_some()
 }

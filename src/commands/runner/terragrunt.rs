@@ -1,8 +1,8 @@
 //! Tells whether a command runs Terragrunt, also through a shell or a script.
 //!
 //! Terragrunt runs its units in parallel. If they all wrote to one `TF_LOG_PATH`, their lines would
-//! mix with nothing to say whose each is, so its log has to come through its own output instead.
-//! That way also works for plain Terraform, so in doubt the answer is yes.
+//! mix, and no line would name its unit. So the log has to be read from Terragrunt's own output.
+//! Reading the output also works for plain Terraform, so in doubt the answer is yes.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -24,7 +24,8 @@ pub(super) fn is_run_by(words: &[OsString], folder: &Path) -> bool {
     if program.starts_with("terraform") || program.starts_with("tofu") {
         return false;
     }
-    // As in `sh -c 'cd live && terragrunt plan'` or `aws-vault exec prod -- terragrunt plan`.
+    // Look for a tool's name followed by a subcommand or a flag, anywhere in the arguments, as in
+    // `sh -c 'cd live && terragrunt plan'` or `aws-vault exec prod -- terragrunt plan`.
     let line = words.join(" ".as_ref());
     let line = line.to_string_lossy();
     if pattern!(r#"[\s;&|(/\\'"]terragrunt[\w.-]*['"]?[ \t]+[-a-z]"#).is_match(&line) {

@@ -31,6 +31,7 @@ pub(super) enum CommandEffect {
     SelectsWorkspace,
     /// Anything that is not known to be harmless.
     MayCreate,
+    /// It destroys, and does not also create.
     CleanUp,
 }
 
@@ -62,6 +63,7 @@ fn only_destroys(command: &[String]) -> bool {
     if count("apply") == 0 {
         return count("destroy") > 0;
     }
+    // Each `apply` needs a `-destroy`. With a `plan` among the words, the flag may be the plan's.
     let destroy_flags = flags::flags(&words).filter(|flag| flag.name == "destroy" && flag.is_on());
     count("apply") == destroy_flags.count() && count("plan") == 0
 }
@@ -76,7 +78,9 @@ pub(super) struct Leftovers {
     /// `Some(false)` once any clean-up has failed. Otherwise `Some(true)` if one has succeeded
     /// since the last command that may create, and `None` if not.
     is_cleaned_up: Option<bool>,
+    /// The latest command that selects a workspace, if it failed.
     failed_selection: Option<String>,
+    /// The commands that failed or did not run.
     unfinished: Vec<String>,
 }
 
@@ -94,7 +98,8 @@ impl Leftovers {
                 }
             }
             (CommandEffect::CleanUp, _) => {
-                self.is_cleaned_up = Some(has_succeeded && self.is_cleaned_up != Some(false))
+                let has_earlier_failed = self.is_cleaned_up == Some(false);
+                self.is_cleaned_up = Some(has_succeeded && !has_earlier_failed);
             }
             (CommandEffect::SelectsWorkspace, _) => {
                 self.failed_selection = if has_succeeded {
@@ -115,7 +120,7 @@ impl Leftovers {
     }
 
     /// Returns the failed `workspace select` or `workspace new`, if `next` would be the first
-    /// command to change anything. It would run in a workspace that the scenario did not choose.
+    /// command to change anything. `next` would then run in the wrong workspace.
     pub(super) fn failed_selection(&self, next: CommandEffect) -> Option<&str> {
         let is_first_change = matches!(next, CommandEffect::MayCreate | CommandEffect::CleanUp)
             && !self.may_have_created;
@@ -131,11 +136,10 @@ impl Leftovers {
     /// `had_error` means that the scenario was interrupted or hit an error. With no recognised
     /// clean-up, any unfinished command then counts, since it could be a script that cleans up.
     pub(super) fn unfinished(&self, had_error: bool) -> Option<String> {
-        let is_cleaned_up = self
-            .is_cleaned_up
-            .unwrap_or(!had_error || self.unfinished.is_empty());
-        (self.may_have_created && (self.has_lost_track || !is_cleaned_up))
-            .then(|| self.unfinished.join("; "))
+        let may_have_missed_clean_up = had_error && !self.unfinished.is_empty();
+        let is_cleaned_up = self.is_cleaned_up.unwrap_or(!may_have_missed_clean_up);
+        let may_remain = self.may_have_created && (self.has_lost_track || !is_cleaned_up);
+        may_remain.then(|| self.unfinished.join("; "))
     }
 }
 

@@ -17,12 +17,14 @@ pub(crate) fn expanded(
     let mut all = BTreeMap::new();
     for (name, scenario) in scenarios {
         let is_plain = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?']);
-        let start: PathBuf = scenario.folder.iter().take_while(is_plain).collect();
-        if start == scenario.folder || scenario.folder.is_dir() {
+        let prefix: PathBuf = scenario.folder.iter().take_while(is_plain).collect();
+        // A folder that exists is taken literally, even if its name has a `*` or `?`.
+        let has_no_wildcard = prefix == scenario.folder;
+        if has_no_wildcard || scenario.folder.is_dir() {
             all.insert(name.clone(), scenario.clone());
             continue;
         }
-        let folders = matching(&start, scenario.folder.strip_prefix(&start)?)?;
+        let folders = matching(&prefix, scenario.folder.strip_prefix(&prefix)?)?;
         if folders.is_empty() {
             bail!(
                 "scenario {name}: no folder matches {}",
@@ -30,7 +32,8 @@ pub(crate) fn expanded(
             );
         }
         for folder in folders {
-            let name = format!("{name}/{}", name_within(&start, &folder))
+            // The prefix itself can match, and then has an empty path below the prefix.
+            let name = format!("{name}/{}", name_within(&prefix, &folder))
                 .trim_end_matches('/')
                 .to_owned();
             all.insert(
@@ -47,10 +50,10 @@ pub(crate) fn expanded(
 
 /// The folders that a glob matches. If its last part has a dot, as in `**/backend.tf`, a matching
 /// file selects its folder.
-fn matching(start: &Path, glob: &Path) -> Result<BTreeSet<PathBuf>> {
+fn matching(prefix: &Path, glob: &Path) -> Result<BTreeSet<PathBuf>> {
     let last_part = glob.file_name().unwrap_or_default().to_string_lossy();
     let mut folders = BTreeSet::new();
-    for path in files::matching(start, glob)? {
+    for path in files::matching(prefix, glob)? {
         if path.is_dir() {
             folders.insert(path);
         } else if last_part.contains('.') {

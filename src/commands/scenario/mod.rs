@@ -120,6 +120,7 @@ impl Job<'_> {
             &mut log,
             self.tester.user_rules,
         )?;
+        // In CI the log is not kept, so the report must not point to it.
         let is_ci = self.tester.is_ci;
         run.name = if is_ci {
             "(this run)".to_owned()
@@ -138,13 +139,17 @@ impl Job<'_> {
         }
 
         let store = &self.tester.store;
+        // The rest leaves a pending snapshot for the user to review, if there is reason to.
         if is_ci && store.pending_folder.is_none() {
             return Ok(());
         }
+        // With `--fail-on`, a run can pass and still differ from its snapshot.
         if result.status == ScenarioStatus::Passed && !result.differs() {
+            // Remove any pending snapshot that an earlier run left.
             return store.reject(name);
         }
         let pending = match stored {
+            // Carry over the marks of the values that are known to vary between runs.
             Some(stored) => compare::keep_varying(&stored, &run),
             None => run,
         };
@@ -163,6 +168,7 @@ impl Job<'_> {
             bad: run,
         };
         let report = compare::compare(pair, &[], self.tester.criteria)?;
+        // "Unwitnessed" is what the snapshot holds and this run's log could not show.
         let (fact_kinds, commands) = compare::lost_coverage(pair);
         let commands = commands
             .into_iter()
@@ -180,6 +186,7 @@ impl Job<'_> {
         } else if !report.fails() && result.unwitnessed.is_empty() {
             ScenarioStatus::Passed
         } else {
+            // Something is unwitnessed, or the gate does not pass although no difference was found.
             ScenarioStatus::WitnessedLess
         };
         let only = self.tester.criteria.only.iter();
@@ -192,6 +199,8 @@ impl Job<'_> {
     /// Runs the scenario's commands into one log. A command runs even if an earlier one failed, so
     /// that a `destroy` still cleans up. After one Ctrl-C only clean-up commands run, and after two
     /// none does.
+    ///
+    /// If resources may remain, `left_behind` is set to a warning, even when the result is `Err`.
     fn record(&self, scenario: &Scenario, left_behind: &mut Option<String>) -> Result<Recording> {
         let mut recording = Some(Recording::temporary()?);
         let mut first_error = None;
@@ -219,6 +228,7 @@ impl Job<'_> {
             };
             let invocation = self.invocation(scenario, words, mode);
             match invocation.and_then(|it| it.run(recording.as_ref(), self.signals)) {
+                // With nothing to clean up, there is no reason to go on.
                 Err(error) if !leftovers.may_have_created() => return Err(error),
                 Err(error) => {
                     leftovers.note(words, None);
@@ -227,7 +237,7 @@ impl Job<'_> {
                 Ok(finished) => {
                     leftovers.note(words, Some(&finished));
                     if let Err(error) = finished.with_whole_log() {
-                        // Deleting the log makes room for the commands that remain.
+                        // The disk may be full. Deleting the log makes room for the other commands.
                         recording = None;
                         first_error.get_or_insert(error);
                     }
@@ -251,7 +261,8 @@ impl Job<'_> {
 
     fn invocation(&self, scenario: &Scenario, words: &[String], mode: Mode) -> Result<Invocation> {
         let mut words: Vec<OsString> = words.iter().map(Into::into).collect();
-        // Platforms disagree on which folder a relative program is looked for in.
+        // Make a program such as `./plan.sh` absolute. Platforms disagree on whether it is relative
+        // to our working directory or to the child's.
         if let Some(program) = words
             .first_mut()
             .filter(|program| program.to_string_lossy().starts_with('.'))

@@ -20,7 +20,7 @@ pub(crate) struct Store<'a> {
 }
 
 /// Reads the snapshot at `path`, or returns `None` if the file is missing or empty. Any other
-/// content is an error, so that it is never overwritten by accident.
+/// content is an error, so that the file is never overwritten by accident.
 pub(crate) fn existing(path: &Path) -> Result<Option<Run>> {
     if !path.is_file() || path.metadata()?.len() == 0 {
         return Ok(None);
@@ -72,6 +72,7 @@ impl Store<'_> {
     }
 
     pub(crate) fn accept(&self, name: &str) -> Result<()> {
+        // Both files are read only to check that they are snapshots.
         existing(&self.pending(name))?.with_context(|| {
             format!("the pending snapshot of {name} is empty; run `tflogdiff snapshot test {name}` again")
         })?;
@@ -82,9 +83,11 @@ impl Store<'_> {
             OutputKind::Snapshot,
             &std::fs::read(self.pending(name))?,
         )?;
+        // Only the removal of the pending file is left, which is all that `reject` does.
         self.reject(name)
     }
 
+    /// Removes the scenario's pending snapshot, if it has one.
     pub(crate) fn reject(&self, name: &str) -> Result<()> {
         let pending = self.pending(name);
         if pending.exists() {
@@ -96,6 +99,7 @@ impl Store<'_> {
     }
 }
 
+/// The sorted names of the files under `folder` that end in `suffix`, without that suffix.
 fn names(folder: &Path, suffix: &str) -> Vec<String> {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
     let files = entries.filter(|entry| entry.path().is_file());
