@@ -17,13 +17,16 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     if !might_hold_secrets(text) {
         return Vec::new();
     }
+    // A name, perhaps a closing quote, and then `>` for XML, or `:` or `=`. A wrapper may stand
+    // before the value: `"" => ` in an old plan, or `cty.StringVal(` and the like in a Go dump.
     let field = pattern!(
         r#"([A-Za-z][-.0-9A-Za-z_]*)(?:\\?["'])?(?:>| *[:=] *(?:"" => |cty\.StringVal\(|\[\]string\{|\(\*string\)\()?)"#
     );
     let mut spans: Vec<Range<usize>> = Vec::new();
     for found in field.captures_iter(text) {
         let opening = found.get_match();
-        if spans.last().is_some_and(|last| opening.start() < last.end) {
+        let is_inside_last_secret = spans.last().is_some_and(|last| opening.start() < last.end);
+        if is_inside_last_secret {
             continue;
         }
         let assignment = Assignment {
@@ -35,7 +38,9 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         if !may_be_secret_name(assignment.name) || assignment.is_lookalike() {
             continue;
         }
-        if assignment.opening.contains('"') && assignment.after.starts_with('[') {
+        // As in `"passwords": ["a", "b"]`.
+        let is_json_list = assignment.opening.contains('"') && assignment.after.starts_with('[');
+        if is_json_list {
             let elements = json_strings(text, opening.end());
             spans.extend(
                 elements.filter(|element| is_secret_field(assignment.name, &text[element.clone()])),
@@ -69,7 +74,8 @@ impl<'a> Assignment<'a> {
         is_closing_tag || is_test_result || self.is_empty_field() || self.ends_message()
     }
 
-    /// In `token= region=eu` the first field is empty.
+    /// Whether the field is empty and another field follows, as in `token= region=eu`. With a space
+    /// before the `=`, as in `token = a=b`, the rest is a value.
     fn is_empty_field(&self) -> bool {
         self.opening
             .strip_suffix("= ")
@@ -77,7 +83,8 @@ impl<'a> Assignment<'a> {
             && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(self.after)
     }
 
-    /// A record's fields follow its message, as in `Retrieving credentials: tf_rpc=Configure`.
+    /// Whether the name is only the last word of a log message, which the record's fields follow:
+    /// `Retrieving credentials: tf_rpc=Configure`.
     fn ends_message(&self) -> bool {
         self.opening.ends_with(": ")
             && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=")
@@ -92,8 +99,10 @@ impl<'a> Assignment<'a> {
     /// Whether it starts a line of YAML, where a value needs no quotes to hold spaces.
     fn is_yaml(&self) -> bool {
         let before = self.before.trim_end_matches([' ', '-', '+']);
-        self.opening.ends_with(": ")
-            && (before.ends_with('\n') || before.is_empty() && !self.before.is_empty())
+        let starts_later_line = before.ends_with('\n');
+        // At the very start of the text, only indentation or a `-` or `+` suggests YAML.
+        let is_indented_first_line = before.is_empty() && !self.before.is_empty();
+        self.opening.ends_with(": ") && (starts_later_line || is_indented_first_line)
     }
 
     /// The value and its offset in `after`. `None` if what follows is not data.
@@ -101,10 +110,13 @@ impl<'a> Assignment<'a> {
         let is_header = self.is_header();
         let is_rest_of_line = is_header || self.is_yaml();
         let (offset, mut value) = value_after(self.opening, self.after, is_rest_of_line);
-        if offset > 0 {
+        // A value in quotes, in brackets or in a YAML block is certainly data.
+        let is_delimited = offset > 0;
+        if is_delimited {
             return Some((offset, value));
         }
-        // In `curl -H 'Authorization: Bearer abc' URL` the header ends with its quotes.
+        // In `curl -H 'Authorization: Bearer abc' URL` the header ends at the closing quote.
+        // A quote that recurs in `opening` encloses only the name, as in JSON.
         if is_header
             && let Some(quote @ ('\'' | '"')) = self.before.chars().next_back()
             && !self.opening.contains(quote)
@@ -143,6 +155,7 @@ fn json_strings(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> 
     let mut at = start;
     std::iter::from_fn(move || {
         let found = element.captures(&text[at..])?;
+        // Take whichever of the three groups matched.
         let inside = found.iter().skip(1).flatten().next()?;
         let span = at + inside.start()..at + inside.end();
         at += found[0].len();
@@ -165,6 +178,7 @@ fn without_separator(text: &str) -> impl Iterator<Item = Range<usize>> {
         .into_iter()
         .flat_map(move |pattern| pattern.captures_iter(text))
         .filter_map(|found| {
+            // Group 1 is the name. The value is whichever later group matched.
             let value = found.iter().skip(2).flatten().next()?;
             (is_secret_name(&found[1]) && is_secret_field(&found[1], value.as_str()))
                 .then(|| value.range())
@@ -191,10 +205,11 @@ fn is_syntax(value: &str) -> bool {
 fn block_scalar(text: &str) -> (usize, &str) {
     let start = text.find('\n').map_or(text.len(), |end| end + 1);
     let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
-    let least = indentation(&text[start..]).max(1);
+    // A body must be indented, so an unindented first line makes it empty.
+    let min_indentation = indentation(&text[start..]).max(1);
     let lines = text[start..]
         .split_inclusive('\n')
-        .take_while(|line| indentation(line) >= least);
+        .take_while(|line| indentation(line) >= min_indentation);
     (
         start,
         text[start..start + lines.map(str::len).sum::<usize>()].trim_end(),
@@ -210,12 +225,14 @@ fn reads_as_prose(word: &str, after: &str) -> bool {
         && (after.starts_with(' ') || word.ends_with(':'))
 }
 
-/// The value at the start of `text`, preceded by the number of bytes to skip to reach it, such as
-/// an opening quote.
+/// Finds the value at the start of `text`. Returns its offset, which skips an opening quote or
+/// bracket, and the value itself.
 fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (usize, &'a str) {
     if separator.ends_with('>') {
+        // The content of an XML element.
         return (0, text.split('<').next().unwrap_or(""));
     }
+    // The value runs from `start` up to the last byte of the first match of `closer`.
     let until = |start: usize, closer: &Regex| {
         let end = closer
             .find_at(text, start)
@@ -223,8 +240,10 @@ fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (us
         (start, &text[start..end])
     };
     match text.as_bytes() {
+        // A string in escaped JSON: `\"value\"`.
         [b'\\', b'"', ..] => (2, text[2..].split("\\\"").next().unwrap_or("")),
         [b'|' | b'>', b'\n', ..] | [b'|' | b'>', b'-' | b'+', b'\n', ..] => block_scalar(text),
+        // An empty string, an object, a list of objects or an empty list has no value of its own.
         [b'"', b'"', ..] | [b'{', ..] | [b'[', b'{' | b']', ..] => (0, ""),
         [b'"', ..] => until(1, pattern!(r#"[^\\]""#)),
         [b'\'', ..] => until(1, pattern!("'")),

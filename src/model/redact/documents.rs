@@ -10,7 +10,7 @@ use super::names::{is_informative, is_secret_field, is_secret_name};
 use crate::model::text::Tree;
 
 /// The strings in a request or response that its structure marks as secret.
-/// `api_fields` are further names that hold one in this API.
+/// `api_fields` names further fields that hold a secret in this API. `["*"]` means every field.
 pub(crate) fn secret_values<'a>(tree: &'a Tree<'_>, api_fields: &[&str]) -> Vec<&'a str> {
     let mut found = Vec::new();
     collect(tree, api_fields, false, &mut found);
@@ -33,8 +33,9 @@ fn collect<'a>(tree: &'a Tree<'_>, api_fields: &[&str], is_secret: bool, found: 
                 if object.is_state_metadata(key, value) {
                     continue;
                 }
-                let is_listed =
-                    api_fields.contains(&&**key) || api_fields == ["*"] && !key.starts_with('(');
+                // A key in parentheses, such as `(path)`, is this tool's own and not the API's.
+                let matches_wildcard = api_fields == ["*"] && !key.starts_with('(');
+                let is_listed = matches_wildcard || api_fields.contains(&&**key);
                 let is_secret = is_secret || is_listed || object.marks_as_secret(key, value);
                 collect(value, api_fields, is_secret, found);
             }
@@ -46,11 +47,14 @@ fn collect<'a>(tree: &'a Tree<'_>, api_fields: &[&str], is_secret: bool, found: 
 /// What the members of an object show it to be.
 struct ObjectTraits<'a> {
     tree: &'a Tree<'a>,
-    /// It is an entry whose `value` is secret, such as an SSM `SecureString`.
+    /// The object is an entry whose `value` is secret. It is an SSM `SecureString`, an Azure
+    /// storage key (`keyName`), a Key Vault secret (`/secrets/` in its id), or has a secret's name.
     has_secret_value: bool,
     /// It is a Kubernetes Secret.
     has_secret_data: bool,
+    /// It is an element of a state's `resources`.
     is_state_resource: bool,
+    /// It is an element of such a resource's `instances`.
     is_state_instance: bool,
     /// It has a `scope`, as a Databricks secret does.
     has_scope: bool,
@@ -60,6 +64,7 @@ impl<'a> ObjectTraits<'a> {
     fn of(tree: &'a Tree<'a>, members: &[(Cow<'_, str>, Tree<'_>)]) -> Self {
         let text = |key: &str| tree.get(key).and_then(Tree::as_str).unwrap_or("");
         let has = |key: &str| tree.get(key).is_some();
+        // Of a name such as `/prod/db/password`, only the last part counts.
         let has_secret_name = || {
             let names = members.iter().filter(|(key, _)| names_entry(key));
             names
@@ -85,9 +90,11 @@ impl<'a> ObjectTraits<'a> {
     /// `["object", {"password": "string"}]`. Such words occur all over the log, and must not be
     /// learned as secrets.
     fn is_state_metadata(&self, key: &str, value: &Tree<'_>) -> bool {
-        self.is_state_resource && key != "instances"
-            || self.is_state_instance && key == "dependencies"
-            || key == "type" && matches!(value, Tree::List(_)) && self.tree.get("value").is_some()
+        let identifies_resource = self.is_state_resource && key != "instances";
+        let lists_dependencies = self.is_state_instance && key == "dependencies";
+        let gives_type =
+            || key == "type" && matches!(value, Tree::List(_)) && self.tree.get("value").is_some();
+        identifies_resource || lists_dependencies || gives_type()
     }
 
     fn marks_as_secret(&self, key: &str, value: &Tree<'_>) -> bool {
@@ -96,6 +103,7 @@ impl<'a> ObjectTraits<'a> {
         }
         match key {
             "data" | "stringData" => self.has_secret_data,
+            // Google's Secret Manager: `{"payload": {"data": "..."}}`.
             "payload" => value.get("data").is_some(),
             "string_value" | "bytes_value" => self.has_scope,
             _ => value

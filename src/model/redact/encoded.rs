@@ -10,6 +10,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use crate::model::text::long_runs;
 
+/// Any word is made of base64 characters, so shorter runs are not worth decoding.
 const MIN_RUN_LEN: usize = 20;
 
 /// The runs of base64 that decode to text with a secret in it.

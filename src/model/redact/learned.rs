@@ -30,12 +30,14 @@ pub(super) struct Learned {
 
 impl Learned {
     pub(super) fn new(secrets: &BTreeSet<String>) -> Option<Learned> {
+        // Each form to search for, and whether it is base64.
         let mut patterns = BTreeMap::new();
         for secret in secrets
             .iter()
             .filter(|secret| secret.len() >= MIN_LEARNED_LEN && is_informative(secret))
         {
             patterns.extend(in_base64(secret).map(|form| (form, true)));
+            // The `-----BEGIN` and `-----END` lines of a PEM key are not secret.
             let lines = secret
                 .lines()
                 .map(str::trim)
@@ -65,18 +67,20 @@ impl Learned {
         let bytes = text.as_bytes();
         let is_encoded = |byte: &&u8| is_base64_byte(**byte);
         // The end of the last run of base64, so that no run is scanned twice.
-        let mut done = 0;
+        let mut run_end = 0;
         self.finder.find_iter(text).map(move |found| {
             if !self.is_base64[found.pattern().as_usize()] {
                 return found.range();
             }
             // A base64 match is widened to the whole encoded run, because the characters on either
             // side hold some of the secret's bits.
-            let before = bytes[done.min(found.start())..found.start()].iter().rev();
+            let before = bytes[run_end.min(found.start())..found.start()]
+                .iter()
+                .rev();
             let start = found.start() - before.take_while(is_encoded).count();
-            done = done.max(found.end());
-            done += bytes[done..].iter().take_while(is_encoded).count();
-            start..end_of_padding(text, done)
+            run_end = run_end.max(found.end());
+            run_end += bytes[run_end..].iter().take_while(is_encoded).count();
+            start..end_of_padding(text, run_end)
         })
     }
 }
@@ -88,6 +92,7 @@ pub(super) fn escaped_forms(secret: &str) -> BTreeSet<String> {
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     {
+        // No notation escapes these characters.
         return all;
     }
     // A secret inside a JSON policy is escaped twice: for JSON, then for the form or XML around it.
@@ -113,6 +118,7 @@ pub(super) fn escaped_forms(secret: &str) -> BTreeSet<String> {
 /// does, which escapes nothing but the quotes.
 fn quoted(text: &str) -> [String; 3] {
     let json = serde_json::Value::from(text).to_string();
+    // Drop the enclosing quotes.
     let json = json[1..json.len() - 1].to_owned();
     let go = json
         .replace('&', "\\u0026")
@@ -122,11 +128,13 @@ fn quoted(text: &str) -> [String; 3] {
 }
 
 /// The base64 forms of a secret inside longer encoded text. Base64 works in groups of three
-/// bytes, so there is one for each offset and alphabet. Characters at the edges are dropped, since
-/// they also depend on the neighbouring bytes.
+/// bytes, so there is one form for each of three offsets, in each alphabet. Characters at the edges
+/// are dropped, since they also depend on the neighbouring bytes.
 fn in_base64(secret: &str) -> impl Iterator<Item = String> {
     (0..3).flat_map(move |shift: usize| {
+        // Zero bytes stand in for whatever precedes the secret in its group.
         let bytes = [&[0; 2][..shift], secret.as_bytes()].concat();
+        // Three bytes make four characters. Keep the characters that hold only the secret's bits.
         let certain = (shift * 4).div_ceil(3)..bytes.len() * 4 / 3;
         [STANDARD_NO_PAD, URL_SAFE_NO_PAD]
             .map(|alphabet| alphabet.encode(&bytes)[certain.clone()].to_owned())

@@ -28,16 +28,17 @@ pub(crate) fn is_state(document: &Tree<'_>) -> bool {
 /// The marked strings and numbers, at any depth.
 pub(crate) fn marked_values(document: &Tree<'_>) -> Vec<String> {
     let mut found = Vec::new();
-    in_variables(document, &mut found);
-    in_part(document, &mut found);
+    add_sensitive_variables(document, &mut found);
+    add_marked(document, &mut found);
     found
 }
 
-fn in_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
+fn add_sensitive_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
     let Some(Tree::Object(declared)) = at(plan, &["configuration", "root_module", "variables"])
     else {
         // A plan that was cut off has its `variables`, but not the `configuration` that says which
         // are sensitive. Treat all of them as sensitive.
+        // `format_version` shows that the document is a plan.
         if plan.get("format_version").is_some() {
             add_scalars(plan.get("variables"), found);
         }
@@ -50,9 +51,9 @@ fn in_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
     }
 }
 
-fn in_part(part: &Tree<'_>, found: &mut Vec<String>) {
+fn add_marked(part: &Tree<'_>, found: &mut Vec<String>) {
     match part {
-        Tree::List(items) => items.iter().for_each(|item| in_part(item, found)),
+        Tree::List(items) => items.iter().for_each(|item| add_marked(item, found)),
         Tree::Object(members) => {
             if is_sensitive(part) {
                 add_scalars(part.get("value"), found);
@@ -60,7 +61,7 @@ fn in_part(part: &Tree<'_>, found: &mut Vec<String>) {
             }
             for (values, marks) in MIRRORED {
                 if let Some((values, marks)) = part.get(values).zip(part.get(marks)) {
-                    mirrored(values, marks, found);
+                    add_mirrored(values, marks, found);
                 }
             }
             if let Some(Tree::List(paths)) = part.get("sensitive_attributes") {
@@ -68,7 +69,9 @@ fn in_part(part: &Tree<'_>, found: &mut Vec<String>) {
                     add_scalars(follow(part, path), found);
                 }
             }
-            members.iter().for_each(|(_, inner)| in_part(inner, found));
+            members
+                .iter()
+                .for_each(|(_, inner)| add_marked(inner, found));
         }
         _ => {}
     }
@@ -82,18 +85,19 @@ fn at<'a>(tree: &'a Tree<'a>, names: &[&str]) -> Option<&'a Tree<'a>> {
     names.iter().try_fold(tree, |tree, name| tree.get(name))
 }
 
-fn mirrored(values: &Tree<'_>, marks: &Tree<'_>, found: &mut Vec<String>) {
+/// Adds each part of `values` that has `true` at the same place in `marks`.
+fn add_mirrored(values: &Tree<'_>, marks: &Tree<'_>, found: &mut Vec<String>) {
     match (values, marks) {
         (_, Tree::Bool(true)) => add_scalars(Some(values), found),
         (Tree::List(values), Tree::List(marks)) => {
             for (value, mark) in values.iter().zip(marks) {
-                mirrored(value, mark, found);
+                add_mirrored(value, mark, found);
             }
         }
         (_, Tree::Object(marks)) => {
             for (name, mark) in marks {
                 if let Some(value) = values.get(name) {
-                    mirrored(value, mark, found);
+                    add_mirrored(value, mark, found);
                 }
             }
         }
@@ -109,6 +113,8 @@ fn follow<'a>(instance: &'a Tree<'a>, path: &Tree<'_>) -> Option<&'a Tree<'a>> {
     let mut value = instance.get("attributes")?;
     for step in steps {
         let key = step.get("value")?;
+        // An attribute's name is a plain string. An index or a map key is wrapped with its type, as
+        // in `{"value": 1, "type": "number"}`.
         value = match (key.get("value").unwrap_or(key), without_type(value)) {
             (Tree::String(name), object) => value.get(name).or(object.get(name))?,
             (Tree::Number(index), Tree::List(items)) => items.get(index.as_u64()? as usize)?,

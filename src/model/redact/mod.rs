@@ -96,7 +96,9 @@ impl Hit<'_> {
     /// else too. A rule can mistake a plain word for a secret, and that word must not vanish from
     /// the rest of the log.
     pub(crate) fn distinctive<'a>(&self, value: &'a str) -> Option<&'a str> {
-        let is_plain_word = value.len() < 16
+        // A longer run of letters is more likely a token than a word.
+        const MAX_WORD_LEN: usize = 15;
+        let is_plain_word = value.len() <= MAX_WORD_LEN
             && value
                 .trim_end_matches(['.', ':'])
                 .bytes()
@@ -116,8 +118,12 @@ impl Hit<'_> {
 #[derive(Default)]
 pub(crate) struct Redactor {
     policy: Policy,
+    /// Values that the logs show to be secret.
     learned: Option<Learned>,
+    /// Values that are hidden as a precaution: their resource has a sensitive value that the plan
+    /// hides, and the log does not show them to be public.
     presumed: Option<Presumed>,
+    /// Counts how often each rule hid something.
     tally: Arc<Tally>,
 }
 
@@ -156,10 +162,11 @@ impl Redactor {
             }));
         }
         // Terraform wraps an error by turning spaces into line breaks, also inside a quoted secret.
-        let has_values = self.learned.is_some() || presumed.is_some();
-        let unwrapped = (has_values && raw.contains('\n')).then(|| raw.replace('\n', " "));
+        let searches_for_values = self.learned.is_some() || presumed.is_some();
+        let unwrapped = (searches_for_values && raw.contains('\n')).then(|| raw.replace('\n', " "));
         for text in [raw].into_iter().chain(unwrapped.as_deref()) {
             let learned = self.find_learned(text);
+            // Rebuilding each hit shortens its `'static` lifetime to that of `hits`.
             hits.extend(learned.map(|Hit { span, rule }| Hit { span, rule }));
             if let Some(presumed) = presumed {
                 hits.extend(presumed.find(text).map(|(span, _)| Hit {
@@ -180,6 +187,7 @@ impl Redactor {
             span,
             rule: ENCODED.name,
         }));
+        // Merge hits that overlap or touch. The merged hit keeps the rule of the earliest.
         hits.sort_by_key(|hit| hit.span.start);
         hits.dedup_by(|later, earlier| {
             let overlaps = later.span.start <= earlier.span.end;
@@ -210,21 +218,23 @@ impl Redactor {
         } else {
             self.find(raw)
         };
-        self.without(hits, raw)
+        self.with_hits_hidden(hits, raw)
     }
 
     /// The text with its known secrets hidden but its presumed ones visible, or `None` if it holds
     /// no presumed secret. Use it only to make a digest, which distinguishes two texts that look
     /// the same once fully redacted.
     pub(crate) fn showing_presumed(&self, raw: &str) -> Option<Safe> {
-        self.presumed
-            .as_ref()?
-            .find(&raw.replace('\n', " "))
-            .next()?;
-        Some(self.without(self.find_with(raw, None), raw))
+        let presumed = self.presumed.as_ref()?;
+        let unwrapped = raw.replace('\n', " ");
+        let has_presumed = presumed.find(&unwrapped).next().is_some();
+        if !has_presumed {
+            return None;
+        }
+        Some(self.with_hits_hidden(self.find_with(raw, None), raw))
     }
 
-    fn without(&self, hits: Vec<Hit<'_>>, raw: &str) -> Safe {
+    fn with_hits_hidden(&self, hits: Vec<Hit<'_>>, raw: &str) -> Safe {
         if hits.is_empty() {
             return Safe::redacted(raw);
         }
@@ -253,7 +263,8 @@ impl Redactor {
         if can_be_secret(raw) {
             self.secret(raw)
         } else {
-            self.field("", raw)
+            let no_name = "";
+            self.field(no_name, raw)
         }
     }
 
@@ -265,20 +276,21 @@ impl Redactor {
     /// Redacts a vertex's address. Block names come from the configuration, so only a quoted
     /// instance key can hold a secret.
     pub(crate) fn address(&self, raw: &str) -> Safe {
-        let Some((first, _)) = split_once(raw, "[\"") else {
+        let Some((before_key, _)) = split_once(raw, "[\"") else {
             return Safe::redacted(raw);
         };
-        let first = first.len();
-        // Fast path: nearly every such address has one plain key, at its end.
-        if let Some(key) = raw[first + 2..].strip_suffix("\"]")
+        let bracket = before_key.len();
+        // Fast path: nearly every such address has one key, at its end, with no escape and no
+        // secret in it. A user's pattern could also match the text after the key.
+        if let Some(key) = raw[bracket + "[\"".len()..].strip_suffix("\"]")
             && !key.contains(['"', '\\'])
             && self.find(key).is_empty()
             && self.policy.patterns.is_empty()
         {
             return Safe::redacted(raw);
         }
-        let mut redacted = raw[..first].to_owned();
-        let mut copied = first;
+        let mut redacted = raw[..bracket].to_owned();
+        let mut copied = bracket;
         for quoted in pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(raw) {
             let key = quoted.start() + 1..quoted.end() - 1;
             redacted.push_str(raw.get(copied..key.start).unwrap_or(""));
