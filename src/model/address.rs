@@ -40,9 +40,10 @@ pub(crate) enum InstanceKey<'a> {
 pub(crate) struct Layout {
     pub kind: VertexKind,
     has_keys: bool,
-    /// The byte offset at which the module path ends. `u32` is enough, since a line is far shorter
-    /// than 4 GiB.
-    local: u32,
+    /// The byte offset at which the part after the module path starts. `u32` is enough, since a
+    /// line is far shorter than 4 GiB.
+    local_start: u32,
+    /// The byte offset at which the type of a resource or data source ends.
     type_end: u32,
 }
 
@@ -58,6 +59,7 @@ struct AddressParts {
     /// The hash of `identity`, cached because addresses are the keys of most tables.
     hash: u32,
     layout: Layout,
+    /// The address without instance keys. `None` if it has no keys, and so is its own block.
     block: Option<Address>,
 }
 
@@ -78,8 +80,8 @@ impl VertexKind {
         matches!(self, VertexKind::Resource | VertexKind::Data)
     }
 
-    /// Whether such a vertex only passes values on. Releases differ in how they put these in the
-    /// graph.
+    /// Whether such a vertex only passes values on. Terraform releases differ in how they put such
+    /// vertices in the graph.
     pub(crate) fn passes_on(self) -> bool {
         matches!(
             self,
@@ -109,23 +111,24 @@ impl Layout {
             "check" | "action" | "ephemeral" | "list" | "run" => VertexKind::Other,
             _ => VertexKind::Resource,
         };
-        let local = first.as_ref().map_or(text.len(), |first| first.start);
+        let local_start = first.as_ref().map_or(text.len(), |first| first.start);
         let resource_type = if kind == VertexKind::Data {
             rest.next()
         } else {
             first
         };
-        let type_end = resource_type.map_or(local, |segment| segment.end);
+        let type_end = resource_type.map_or(local_start, |segment| segment.end);
         Layout {
             kind,
             has_keys: text.contains('['),
-            local: local as u32,
+            local_start: local_start as u32,
             type_end: type_end as u32,
         }
     }
 
     /// The byte range of each instance key, including its brackets.
     fn key_spans(self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        // Most addresses have no key, and need not be scanned.
         segments(if self.has_keys { text } else { "" }).filter_map(|segment| {
             Some(segment.start + text[segment.clone()].find('[')?..segment.end)
         })
@@ -133,14 +136,14 @@ impl Layout {
 
     /// The address without its module path: `aws_subnet.a[0]` for `module.m.aws_subnet.a[0]`.
     pub(crate) fn local_part<'a>(&self, text: &'a str) -> &'a str {
-        &text[self.local as usize..]
+        &text[self.local_start as usize..]
     }
 
     /// `aws_subnet` for a resource, `data.aws_ami` for a data source.
     pub(crate) fn resource_type<'a>(&self, text: &'a str) -> Option<&'a str> {
         self.kind
             .has_provider()
-            .then(|| &text[self.local as usize..self.type_end as usize])
+            .then(|| &text[self.local_start as usize..self.type_end as usize])
     }
 
     /// The instance keys from left to right: those of its modules, then its own.
@@ -155,12 +158,13 @@ impl Layout {
         })
     }
 
+    /// Whether the address has no instance key, and so names a block of the configuration.
     pub(crate) fn is_block(&self) -> bool {
         !self.has_keys
     }
 
     pub(crate) fn is_root_output(&self) -> bool {
-        self.kind == VertexKind::Output && self.local == 0
+        self.kind == VertexKind::Output && self.local_start == 0
     }
 
     /// The text with every instance key, brackets included, replaced by `key`.
@@ -263,7 +267,8 @@ impl Address {
 
     /// The module calls that a block is in, from the outermost.
     pub(crate) fn modules(&self) -> impl Iterator<Item = Address> {
-        let dots = self.text()[..self.0.layout.local as usize].match_indices('.');
+        let dots = self.text()[..self.0.layout.local_start as usize].match_indices('.');
+        // Every second dot of `module.a.module.b.` ends a module call.
         dots.skip(1)
             .step_by(2)
             .map(|(end, _)| Address::new(self.text().slice(0..end)))
@@ -274,7 +279,7 @@ impl Address {
         self.0.layout.keys(&self.0.text)
     }
 
-    /// The address without its own key, and that key.
+    /// The address without its own key, and that key. `None` unless the address ends in a key.
     pub(crate) fn split_key(&self) -> Option<(Address, InstanceKey<'_>)> {
         let AddressParts { text, layout, .. } = &*self.0;
         let last_key = layout
@@ -294,22 +299,23 @@ impl Address {
         }
         let left = self.identity().as_str();
         let right = other.identity().as_str();
-        let shared = left
+        let shared_len = left
             .bytes()
             .zip(right.bytes())
             .take_while(|(left, right)| left == right)
             .count();
         let digits = |text: &str| {
             text.bytes()
-                .skip(shared)
+                .skip(shared_len)
                 .take_while(u8::is_ascii_digit)
                 .count()
         };
-        let in_index = left.as_bytes()[..shared]
+        // If the texts first differ inside a numeric index, the index with fewer digits is smaller.
+        let differ_in_index = left.as_bytes()[..shared_len]
             .iter()
             .rfind(|byte| !byte.is_ascii_digit())
             == Some(&b'[');
-        let by_length = if in_index {
+        let by_length = if differ_in_index {
             digits(left).cmp(&digits(right))
         } else {
             Ordering::Equal
@@ -329,6 +335,7 @@ impl Address {
 /// Whether `glob` matches the vertex. A glob that names a block also matches its instances, and one
 /// that names a module also matches everything in it.
 pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
+    // The text before the first wildcard or key rules out most vertices cheaply.
     let start = glob.split(['*', '?', '[']).next().unwrap_or(glob);
     let names = [vertex.text(), vertex.block().text()];
     if !names.iter().any(|name| name.starts_with(start)) {
@@ -344,7 +351,7 @@ pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
 impl PartialEq for Address {
     fn eq(&self, other: &Address) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-            || self.0.hash == other.0.hash && self.identity() == other.identity()
+            || (self.0.hash == other.0.hash && self.identity() == other.identity())
     }
 }
 
@@ -385,6 +392,7 @@ impl fmt::Debug for Address {
 }
 
 impl Scope {
+    /// The scope for these candidates: `Command` for none, `Vertex` for one, and otherwise `OneOf`.
     pub(crate) fn among(mut vertices: Vec<Address>) -> Scope {
         if vertices.len() > 1 {
             Scope::OneOf(vertices)
@@ -407,7 +415,7 @@ impl Scope {
         }
     }
 
-    /// The one resource or data source that it names.
+    /// The vertex, if the scope is a single resource or data source.
     pub(crate) fn instance(&self) -> Option<&Address> {
         match self {
             Scope::Vertex(vertex) if vertex.kind().has_provider() => Some(vertex),

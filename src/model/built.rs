@@ -34,7 +34,8 @@ pub(crate) fn number(value: u32) -> Value {
 
 /// A plan that succeeded, from a log that shows everything.
 pub(crate) fn plan() -> Command {
-    let mut command = Command::new(1, safe("plan"), Ending::Succeeded(Proof::ClosingWords));
+    let number = 1;
+    let mut command = Command::new(number, safe("plan"), Ending::Succeeded(Proof::ClosingWords));
     let fact_kinds = [
         FactKind::Exists,
         FactKind::Planned,
@@ -53,6 +54,7 @@ pub(crate) fn plan() -> Command {
 }
 
 impl Command {
+    /// Adds a fact of the plan walk, at line 1.
     pub(crate) fn with(
         mut self,
         vertex: &str,
@@ -67,6 +69,7 @@ impl Command {
         self
     }
 
+    /// Adds the fact that `vertex` exists.
     pub(crate) fn having(self, vertex: &str) -> Command {
         self.with(vertex, FactKind::Exists, Subject::Itself, Content::Present)
     }

@@ -34,21 +34,24 @@ pub(crate) enum Change {
     Action(Box<ActionChange>),
     /// What each run plans for one deposed object of the instance.
     Deposed(Pair<Action>),
-    /// The `Plan:` lines differ, and the actions that were read do not explain it.
+    /// The `Plan:` lines differ, and the actions read from the logs do not explain the difference.
     Totals(Pair<Totals>),
     Value(Box<ValueChange>),
-    /// Only the run on `side` warns that this attribute had drifted.
+    /// Only the run on `side` logs a warning that a refresh found this attribute changed. Drift
+    /// that a plan lists is `External` instead.
     Drift {
         path: Path,
         side: Side,
         change: Option<Value>,
     },
-    /// On one side only, something other than the configuration changed a value.
+    /// On one side only, something other than the configuration changed a value. `fact_kind` says
+    /// whether that was drift or a provider that overrode the value.
     External {
         fact_kind: FactKind,
         side: Side,
         edit: Box<Edit>,
     },
+    /// The vertex depends on `target` on one side only.
     Edge {
         target: Address,
         side: Side,
@@ -66,7 +69,7 @@ pub(crate) enum Change {
     /// Two values that differ in the logs, but were treated as equal for the given reason.
     Masked(MaskReason, Box<ValueChange>),
     /// Log lines that only one run has, and from which no fact was read. `text` is the most notable
-    /// of them, and `others` counts the rest.
+    /// of those lines, and `others` counts the rest.
     Lines {
         text: Safe,
         side: Side,
@@ -88,6 +91,8 @@ pub(crate) struct ExplainedFailure {
 /// [`Exchange`](super::Exchange), such as `EC2 CreateSubnet`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Hint {
+    /// The API answered with an error. `other_status` is the status of the same call in the other
+    /// run, if that run succeeded.
     Refused {
         call: Safe,
         answer: ResponseStatus,
@@ -128,6 +133,7 @@ pub(crate) enum Hint {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ActionChange {
+    /// Whether the actions are planned ones. Otherwise they are those that were applied.
     pub is_planned: bool,
     /// The action in each run. `None` if the log shows that the instance changes, but not how.
     pub actions: Pair<Option<Action>>,
@@ -155,6 +161,7 @@ pub(crate) struct ValueChange {
 pub(crate) enum CallChange {
     Status(Pair<u16>),
     Parameter(Box<ValueChange>),
+    /// Only the run on `side` makes the call.
     Only {
         side: Side,
         parameters: Vec<(Path, Value)>,
@@ -163,6 +170,7 @@ pub(crate) enum CallChange {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Slowdown {
+    /// How long the whole command took in each run.
     pub whole: Pair<Millis>,
     /// The delay that accounts for the most time.
     pub delay: Delay,

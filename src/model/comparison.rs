@@ -22,6 +22,7 @@ pub(crate) struct Comparison {
     pub verdict: Verdict,
     /// Unless the verdict is `same`, the first finding is the point at which the runs diverge.
     pub findings: Vec<Finding>,
+    /// The commands that were compared with each other, one from each run.
     pub pairs: Vec<Pair<usize>>,
     /// The commands whose outcomes give the verdict.
     pub deciding: Pair<usize>,
@@ -42,15 +43,18 @@ pub(crate) struct Comparison {
 /// What was found in a single run.
 #[derive(Clone, Debug)]
 pub(crate) struct Summary {
+    /// The number of the run's last command, not counting helper commands that succeeded.
     pub last: usize,
-    /// The command that the findings are about.
+    /// The number of the command that the findings are about.
     pub focus: usize,
     pub findings: Vec<Finding>,
     pub walks: Vec<WalkResult>,
     /// The number of instances by planned action, or by applied action if the log holds no plan.
     pub actions: BTreeMap<Action, usize>,
     pub changes: Vec<PlannedChange>,
+    /// The timed spans that belong to no vertex.
     pub phases: Vec<Span>,
+    /// The longest spans that belong to a vertex, longest first.
     pub slowest: Vec<Span>,
     pub critical_path: Vec<PathStep>,
 }
@@ -121,19 +125,22 @@ pub(crate) enum NotCompared {
     Values(Unsure, UnsureValues),
     /// A log has lost lines somewhere between these two line numbers.
     Gap(Side, LineNumber, LineNumber),
+    /// At its log level, a log that was cut short looks like one that succeeded.
     AbruptEnd,
     /// Requests were logged without their bodies, or with only the start of them.
     Bodies,
+    /// Durations, because the logs are at different levels or have no timestamps.
     Times,
     /// The time of start-up, refreshes and planning, which terminal output does not give.
     UnprintedTimes,
+    /// The lines from which no fact was read, because a log has lost lines at random.
     OtherLines,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct UnsureValues {
     pub count: usize,
-    /// The first few.
+    /// The vertex and path of the first few values.
     pub examples: Vec<(Option<Address>, Option<Path>)>,
 }
 
@@ -144,9 +151,11 @@ pub(crate) enum NotComparedReason {
     SourceFormats,
     /// This side is a plan's JSON, which does not hold the kind.
     Document(Side),
+    /// A log has lost lines, or parts of lines.
     LostLines,
     /// This side was logged in a way that does not show the kind, as at too low a level.
     Capture(Side),
+    /// Like `Capture`, for both sides.
     BothCaptures,
 }
 
@@ -213,6 +222,7 @@ impl Finding {
 }
 
 impl Row {
+    /// Whether only one of the runs has this step.
     pub(crate) fn differs(&self) -> bool {
         self.lines.good.is_none() || self.lines.bad.is_none()
     }

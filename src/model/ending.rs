@@ -19,10 +19,11 @@ pub(crate) enum Proof {
     /// Terraform printed a closing line, such as `Apply complete!`.
     ClosingWords,
     ExitStatus,
+    /// The command's last graph walk finished.
     LastWalkDone,
-    /// It unlocked its state, or said that the operation was complete.
+    /// Terraform unlocked the state, or said that the operation was complete.
     ShutDown,
-    /// Every provider that it started has exited.
+    /// Every provider that the command started has exited.
     ProvidersExited,
     /// Every change was started, though the log does not show the last one finishing.
     ChangesStarted,
@@ -42,7 +43,7 @@ pub(crate) enum Proof {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Gap {
     Interrupted,
-    /// The log would have shown an end, and stops before one.
+    /// A log of this kind shows when a command ends, and this log stops before that.
     CutOff,
     /// A log of this kind looks the same whether or not the command finished.
     EndNotLogged,

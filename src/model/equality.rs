@@ -17,18 +17,18 @@ pub(crate) enum Equality {
 pub(crate) enum Unsure {
     /// Terraform prints `(sensitive value)` in its place.
     Sensitive,
-    /// The value is a secret that the run generated, or whose content one side lacks. A snapshot
-    /// never stores a secret's content.
+    /// The value is a secret. Either the run generated it, or one side lacks its content, as a
+    /// snapshot always does.
     Secret,
     /// The log itself has `***` or `REDACTED` there.
     StarredOut,
-    /// It may be generated, and the log does not show which part.
+    /// Part of the value may be generated anew in each run, and the log does not show which part.
     Generated,
-    /// The good runs disagree about it.
+    /// Several good runs were given, and they disagree about the value.
     Varies,
-    /// The text of a plan does not say which element of a list it is in.
+    /// The text of a plan does not say which element of a list the value is in.
     Position,
-    /// The JSON of a plan sets it to null, and the text may print that as a removal.
+    /// The JSON of a plan sets the value to null, and the plan's text may print that as a removal.
     Nulled,
     /// Two paths end in the same name, and their folders may just be each run's checkout.
     Folder,
@@ -49,6 +49,7 @@ impl Equality {
         parts.into_iter().max().unwrap_or(Equality::Equal)
     }
 
+    /// Whether the values may be equal. `Unsure` counts as agreeing.
     pub(crate) fn agrees(self) -> bool {
         self != Equality::Different
     }

@@ -15,8 +15,8 @@ pub(crate) trait Evidence: Send + Sync {
         &[]
     }
 
-    /// The steps of the vertices that `wanted` accepts. `wanted` is called with `None` for the
-    /// steps that belong to no vertex.
+    /// The log entries ([`Step`]s) of the vertices that `wanted` accepts. `wanted` is called with
+    /// `None` for the steps that belong to no vertex.
     fn vertex_logs(
         &self,
         _wanted: &dyn Fn(Option<&Address>) -> bool,
@@ -44,6 +44,7 @@ pub(crate) trait Evidence: Send + Sync {
         false
     }
 
+    /// The fields of an HTTP request. `exchange` is an index into the command's `exchanges`.
     fn request(&self, _exchange: usize) -> Fields {
         Fields::new()
     }
@@ -64,6 +65,7 @@ pub(crate) struct Extent {
     /// How many of the latest steps to keep in each walk. The limit applies separately to the
     /// vertex's own lines, its provider's lines and its API calls.
     pub steps: usize,
+    /// The most bytes of any one value to keep.
     pub value_bytes: usize,
 }
 
@@ -90,6 +92,7 @@ pub(crate) type Fields = BTreeMap<Path, Safe>;
 /// provider's address.
 pub(crate) type VertexLogs = BTreeMap<(Walk, Option<Address>), Vec<Step>>;
 
+/// One entry in a vertex's log, such as a message, a planned value or an HTTP request.
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub line: LineNumber,
@@ -113,10 +116,12 @@ pub(crate) enum StepKind {
     Error,
     Crash,
     Warning,
+    /// This and `Response` hold an index into the command's `exchanges`.
     Request(usize),
     Response(usize),
 }
 
+/// A log line from which no fact was read.
 #[derive(Clone, Copy)]
 pub(crate) struct LoggedLine<'a> {
     pub walk: Walk,
@@ -124,12 +129,12 @@ pub(crate) struct LoggedLine<'a> {
     pub line: LineNumber,
     pub level: Option<Level>,
     pub is_from_provider: bool,
-    /// Identifies the text within its command: the index of the stored text, and the index of the
-    /// vertex whose address was taken out of it, if any.
+    /// Identifies the text within its command. A text may be stored with a vertex's address taken
+    /// out, so this is the index of the stored text, and the index of that vertex, if any.
     pub text: (u32, Option<u32>),
     /// A hash of the text that can be compared between logs.
     pub digest: u64,
-    /// A hash of how the text starts. Lines that differ in it cannot become equal by masking.
+    /// A hash of how the text starts. Masking cannot make lines equal if their hashes differ.
     pub opening_digest: u64,
 }
 

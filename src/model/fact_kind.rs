@@ -14,11 +14,14 @@ use super::{ChangeKind, FactShape, Walk};
 pub(crate) enum FactKind {
     /// A resource instance, data source or root output is in the graph.
     Exists,
+    /// The action that a plan has for an instance.
     Planned,
+    /// The action that an apply carried out on an instance.
     Applied,
     /// What happens to a deposed object: an old one that a failed replacement left behind.
     /// An instance can have several, beside an action of its own.
     Deposed,
+    /// The value of an attribute, as a plan shows it.
     Attribute,
     /// The unchanged parts of a list that a change edits. They show which element an edit is in,
     /// and are compared only where both logs print them.
@@ -34,7 +37,7 @@ pub(crate) enum FactKind {
     /// The id of the object that a data source found.
     DataSourceId,
     /// A dependency. The subject is a block that the vertex refers to directly. `compare` follows
-    /// these through variables, locals and outputs, which only pass values on.
+    /// dependencies through variables, locals and outputs, which only pass values on.
     DependsOn,
     /// A variable, local or module is in the graph. This is separate from `Exists` because releases
     /// differ in which of these they put in the graph.
@@ -42,6 +45,7 @@ pub(crate) enum FactKind {
     Warning,
     /// What the warnings with one summary say, and the code that they point at.
     WarningDetail,
+    /// A warning as a log record gives it. `Warning` is the form that the terminal shows.
     LoggedWarning,
     /// What a provider's refresh found changed, from Terraform's warning about it.
     RefreshWarning,
@@ -72,7 +76,8 @@ pub(crate) enum FactKind {
     UnrecognisedOutput,
     /// Whether a plan has any change, for a log that does not list them.
     HasChanges,
-    /// A reason that the log states for a change. It explains a difference, and never is one.
+    /// A reason that the log states for a change. It can explain a difference, but is never
+    /// reported as one.
     Reason,
     /// The value that the command line gives a variable. Like `Reason`, it can explain a difference
     /// but is never reported as one.
@@ -89,7 +94,8 @@ pub(crate) struct FactSpec {
     /// The kind of change that is reported when a fact of this kind differs.
     pub change: ChangeKind,
     pub needs: Needs,
-    /// `None` if the `Compared` and `Not compared` lines cover it under a related kind.
+    /// How a report's `Compared` and `Not compared` lines list the kind. `None` if they cover it
+    /// under a related kind.
     pub listing: Option<Mention>,
     pub compared: Compared,
     /// A fact of this kind shows that its instance exists.
@@ -112,13 +118,15 @@ pub(crate) enum Needs {
     AnyLogLevel,
     DebugLog,
     TraceLog,
-    /// Every step of this kind must be logged. More than one source format can provide that.
+    /// Every occurrence must be logged: each applied action, or each API call. More than one way
+    /// of logging can provide that.
     EveryStep,
 }
 
 /// How a kind of fact appears in the `Compared` and `Not compared` lines.
 #[derive(Clone, Copy)]
 pub(crate) struct Mention {
+    /// The kind's place in those lines, from 0.
     pub position: u8,
     /// Only a command that has this walk is expected to show the kind.
     pub walk: Walk,
@@ -170,6 +178,8 @@ const fn if_present(position: u8, walk: Walk) -> Option<Mention> {
         is_rare: true,
     })
 }
+
+// Specs that related kinds share, or start from.
 
 const RESOURCES: FactSpec = FactSpec::new("resources", ChangeKind::Attribute, Needs::DebugLog);
 const ACTIONS: FactSpec = FactSpec::new(

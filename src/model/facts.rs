@@ -88,9 +88,10 @@ pub(crate) enum Content {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct FactDetails {
-    /// The vertex that the fact came from, if it is compared for the command as a whole.
+    /// The vertex that the fact came from, if its key has none because the fact is compared for the
+    /// command as a whole.
     pub about: Option<Address>,
-    /// The value that the change replaces.
+    /// The old value, if the fact is the new value of a change.
     pub before: Option<Value>,
     /// The value before masking, and why it was masked, when the mask may be hiding a real
     /// difference. A snapshot does not keep it.
@@ -107,12 +108,12 @@ pub(crate) enum MaskReason {
     Generated,
     /// The value holds a folder, a time or a port that belongs to the run itself.
     Environment,
-    /// The value may hold something that an earlier run generated. This does not apply if both runs
-    /// started from the same state.
+    /// The value may hold something that an earlier run generated. This reason does not apply if
+    /// both runs started from the same state.
     EarlierRun,
 }
 
-/// One distinct API call, with its retries and repeats folded.
+/// One distinct API call, which also stands for its retries and repeats.
 #[derive(Clone, Debug)]
 pub(crate) struct CallFact {
     /// The instance that made the call, if the call's content identifies it. Otherwise its resource
@@ -183,6 +184,7 @@ impl Fact {
         self.at(self.line)
     }
 
+    /// A view of this fact with the given line number in place of its own.
     pub(super) fn at(&self, line: Option<LineNumber>) -> FactRef<'_> {
         FactRef {
             content: &self.content,
@@ -276,9 +278,12 @@ impl Content {
     pub(crate) fn compare(&self, other: &Content, precision: Precision) -> Equality {
         match (self, other) {
             (Content::Value(left), Content::Value(right)) => left.compare(right, precision),
-            // A value meets an action or `Present` when the log does not name the action, or when
-            // the good runs disagree about the fact.
-            (Content::Value(open), _) | (_, Content::Value(open)) => Equality::of(open.is_open()),
+            // One side has a value in place of an action or `Present`. That happens when its log
+            // does not name the action, or when the good runs disagree. The two sides then agree if
+            // the value is open, meaning that it could stand for anything.
+            (Content::Value(value), _) | (_, Content::Value(value)) => {
+                Equality::of(value.is_open())
+            }
             (Content::Action(left), Content::Action(right)) => Equality::of(left.agrees(*right)),
             _ => Equality::of(self == other),
         }
@@ -305,10 +310,8 @@ impl Facts {
     /// The planned action, or else the applied one.
     pub(crate) fn action(&self, vertex: &Address) -> Option<Action> {
         let first = |fact_kind| self.of(vertex, fact_kind).next();
-        first(FactKind::Planned)
-            .or_else(|| first(FactKind::Applied))?
-            .1
-            .action()
+        let (_, fact) = first(FactKind::Planned).or_else(|| first(FactKind::Applied))?;
+        fact.action()
     }
 
     /// What is planned for each deposed object of an instance.

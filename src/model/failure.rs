@@ -25,6 +25,7 @@ pub(crate) enum FailureKind {
 pub(crate) enum Inference {
     /// A provider's process died. The failure's summary holds its exit status.
     ProviderDied,
+    /// A provider stopped responding.
     ProviderSilent,
     /// A provider's configuration depends on an instance that is not known until apply. The
     /// failure's summary names that instance.
@@ -32,12 +33,14 @@ pub(crate) enum Inference {
     PanicNotLogged,
     ErrorNotLogged,
     StateNotSaved,
+    /// The user cancelled at the approval prompt.
     Declined,
     /// Terraform is waiting at a prompt. The failure's summary holds the question.
     WaitingForAnswer,
     Interrupted,
     StillRunning,
     CutOff,
+    /// A log of this kind does not show how a command ended.
     EndNotLogged,
 }
 
@@ -78,8 +81,8 @@ pub(crate) struct Signature {
     /// The summary and the detail are not separated, as in an old release's log or a snapshot of
     /// format 1.
     pub is_joined: bool,
-    /// A digest of the detail, if it quotes a presumed secret. It distinguishes two messages that
-    /// look the same once redacted, and is never written out.
+    /// A digest of the detail, if the detail quotes a value that was redacted as a precaution. The
+    /// digest distinguishes two messages that look the same once redacted. It is never written out.
     pub digest: Option<std::num::NonZeroU64>,
 }
 
@@ -94,10 +97,12 @@ pub(crate) struct AffectedResource {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Impact {
+    /// Its own error is only a symptom of the failure.
     FailedWithIt,
     /// It was being replaced, and was destroyed but not created again.
     LeftDestroyed,
     Skipped,
+    /// Like `FailedWithIt`, in a command that did not finish, as after an interrupt.
     StoppedWithIt,
     /// The log does not mention it, but it had yet to run.
     NotReached,
@@ -112,9 +117,9 @@ impl Failure {
         let is_unknown = [self, other]
             .iter()
             .any(|failure| failure.inference == Some(Inference::ErrorNotLogged));
-        self.kind == other.kind
-            && (is_unknown
-                || self.inference == other.inference && self.signature.matches(&other.signature))
+        let is_same_error =
+            || self.inference == other.inference && self.signature.matches(&other.signature);
+        self.kind == other.kind && (is_unknown || is_same_error())
     }
 
     /// The failure's vertex or candidate vertices, then the others that failed with the same error.
@@ -132,20 +137,24 @@ impl Signature {
     pub(crate) fn matches(&self, other: &Signature) -> bool {
         let agree =
             |left: &Safe, right: &Safe| Text::from(left.clone()).agrees(&right.clone().into());
-        let agree_if_held =
+        let agree_unless_missing =
             |left: &Safe, right: &Safe| left.is_empty() || right.is_empty() || agree(left, right);
         let is_same_message = if self.is_joined || other.is_joined {
             self.matches_start_of(other) || other.matches_start_of(self)
         } else {
-            agree(&self.summary, &other.summary) && agree_if_held(&self.detail, &other.detail)
+            agree(&self.summary, &other.summary)
+                && agree_unless_missing(&self.detail, &other.detail)
         };
-        let quotes_the_same = self.digest.zip(other.digest).is_none_or(|(a, b)| a == b);
-        is_same_message && quotes_the_same && agree_if_held(&self.expression, &other.expression)
+        let quotes_same_secret = self.digest.zip(other.digest).is_none_or(|(a, b)| a == b);
+        is_same_message
+            && quotes_same_secret
+            && agree_unless_missing(&self.expression, &other.expression)
     }
 
-    /// Compares two messages when one has its summary and detail joined. True if `other` has the
-    /// same words as this one, or those words followed by a detail that this one lacks.
+    /// Compares two messages when at least one has its summary and detail joined. True if `other`
+    /// has the same words as `self`, or those words followed by a detail that `self` lacks.
     fn matches_start_of(&self, other: &Signature) -> bool {
+        // A joined message may have `: ` between its summary and its detail, so that is ignored.
         let words = |signature: &Signature| {
             let words = Safe::joined([&signature.summary, &signature.detail], " ");
             Text::from(words.map(|words| words.replace(": ", " ").trim().to_owned()))
@@ -160,8 +169,12 @@ impl Signature {
         }
         let summary_end = other.summary.replace(": ", " ").len();
         let other_summary = Text::from(other_words.shown.slice(0..summary_end));
-        !other.is_joined && these_words.agrees_loosely(&other_summary)
-            || !self.is_joined && other_words.shown.starts_with(&format!("{these_words} "))
+        // `self` is joined, and is all of the other's summary.
+        if !other.is_joined && these_words.agrees_loosely(&other_summary) {
+            return true;
+        }
+        // `self` is a bare summary, and the other's joined message starts with it.
+        !self.is_joined && other_words.shown.starts_with(&format!("{these_words} "))
     }
 }
 

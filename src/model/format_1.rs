@@ -1,8 +1,8 @@
 //! The adapter that lets a log be compared with a snapshot of format 1.
 //!
-//! That format stored values without types, joined lists with commas and wrote every path with
-//! dots. What it dropped cannot be restored, so this module converts the other run's facts to the
-//! same form. Reading the file itself is the job of `snapshot/v1.rs`.
+//! Format 1 is the older snapshot format. It stored values without types, joined lists with commas
+//! and wrote every path with dots. What it dropped cannot be restored, so this module converts the
+//! other run's facts to the same form. Reading the file itself is the job of `snapshot/v1.rs`.
 
 use super::{
     Address, Command, Content, Equality, Fact, FactRef, Key, KeyRef, Path, Piece, Run, Scope,
@@ -51,6 +51,8 @@ fn stored_fact(key: KeyRef<'_>, fact: FactRef<'_>) -> Option<(Key, Fact)> {
     let Some(value) = fact.value() else {
         return Some((key, fact.cloned()));
     };
+    // Format 1 left out an empty value that replaces nothing. It did keep an output that is empty
+    // as a whole, unless that output is null.
     let is_whole_output = key.view().path().is_some_and(Path::is_root) && *value != Value::Null;
     let is_new_and_empty = value.is_empty() && fact.before().is_none();
     if key.fact_kind.holds_values() && is_new_and_empty && !is_whole_output {
@@ -65,6 +67,7 @@ fn stored_fact(key: KeyRef<'_>, fact: FactRef<'_>) -> Option<(Key, Fact)> {
 pub(crate) fn stored_key(key: KeyRef<'_>, fact: FactRef<'_>) -> Key {
     let is_list = matches!(fact.value(), Some(Value::List(items)) if !items.is_empty());
     let subject = match key.subject {
+        // A shared path, such as `rule[].port`, has a `[]` already.
         Subject::Path(path) if is_list && !path.is_shared() => {
             Subject::Path(Path::from_text(stored_path(path).text().wrap("", "[]")))
         }
@@ -91,6 +94,7 @@ pub(crate) fn stored_words(value: &Value) -> Vec<Value> {
             let mut start = 0;
             for word in text.split(", ") {
                 let end = start + word.len();
+                // A null element is dropped, as in the arm above.
                 if word != "null" {
                     words.push(Value::Untyped(text.slice(start..end).into()));
                 }
@@ -119,9 +123,12 @@ fn agree(left: &Text, right: &Text) -> bool {
     {
         return agree(&slashed(left), &slashed(right));
     }
-    left.agrees_loosely(right)
-        || left.digest.zip(right.digest).is_none()
-            && (is_stored_heredoc(left, right) || is_stored_heredoc(right, left))
+    if left.agrees_loosely(right) {
+        return true;
+    }
+    // Two digests have already settled the comparison of texts that hold secrets.
+    let both_have_digests = left.digest.is_some() && right.digest.is_some();
+    !both_have_digests && (is_stored_heredoc(left, right) || is_stored_heredoc(right, left))
 }
 
 /// Whether `stored` is what format 1 made of the heredoc `read`.
@@ -140,15 +147,17 @@ fn is_stored_heredoc(stored: &Text, read: &Text) -> bool {
 
 /// The new text of a heredoc that is printed as a diff. Any other text is returned unchanged.
 fn new_side(diff: &str) -> String {
-    let kept = diff
+    // Each line of a diff starts with `+ `, `- ` or two spaces, unless it is too short for that.
+    const SIGN_LEN: usize = 2;
+    let new_lines = diff
         .lines()
         .filter(|line| !line.starts_with('-'))
-        .map(|line| line.get(2..).unwrap_or(""));
-    let is_diff = diff
-        .lines()
-        .all(|line| line.len() < 2 || ["+ ", "- ", "  "].iter().any(|sign| line.starts_with(sign)));
+        .map(|line| line.get(SIGN_LEN..).unwrap_or(""));
+    let is_diff = diff.lines().all(|line| {
+        line.len() < SIGN_LEN || ["+ ", "- ", "  "].iter().any(|sign| line.starts_with(sign))
+    });
     if is_diff {
-        textwrap::dedent(&kept.collect::<Vec<_>>().join("\n"))
+        textwrap::dedent(&new_lines.collect::<Vec<_>>().join("\n"))
     } else {
         diff.to_owned()
     }
@@ -171,15 +180,18 @@ pub(crate) fn stored_path(path: &Path) -> Path {
 fn with_dots(mut rest: &str) -> String {
     let mut dotted = String::new();
     while let Some(start) = rest.find("[\"") {
+        // The quoted name is a JSON string.
+        let name_start = start + "[".len();
         let mut names =
-            serde_json::Deserializer::from_str(&rest[start + 1..]).into_iter::<String>();
+            serde_json::Deserializer::from_str(&rest[name_start..]).into_iter::<String>();
         let Some(Ok(name)) = names.next() else { break };
         dotted.push_str(&rest[..start]);
         if !dotted.is_empty() {
             dotted.push('.');
         }
         dotted.push_str(&name);
-        rest = rest.get(start + names.byte_offset() + 2..).unwrap_or("");
+        let name_end = name_start + names.byte_offset();
+        rest = rest.get(name_end + "]".len()..).unwrap_or("");
     }
     dotted + rest
 }
@@ -202,8 +214,10 @@ fn untyped(value: &Value) -> Option<Value> {
                 .map(|item| text_of(item).shown)
                 .collect();
             if texts.is_empty() {
+                // A list with only unknown or hidden elements was stored as unknown.
                 return (!kept.is_empty()).then_some(Value::Unknown);
             }
+            // A list with a mask such as `‹id›` in it was stored sorted, with its secrets last.
             if texts.iter().any(|text| text.contains('‹')) {
                 texts.sort_by_key(|text| (text.contains(Safe::secret().as_str()), text.clone()));
             }

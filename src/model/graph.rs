@@ -42,8 +42,8 @@ pub(crate) enum Passage {
     Stop,
     /// Report it, and go on to its neighbours.
     Continue,
-    /// Like `Continue`, but the step to this vertex adds no distance: its neighbours come before
-    /// those of the vertices that are already waiting.
+    /// Like `Continue`, but the step to this vertex adds no distance. The search goes on from this
+    /// vertex before any other vertex that is waiting.
     ContinueFirst,
 }
 
@@ -102,7 +102,7 @@ impl<V: Copy + Eq + Hash, L> Graph<V, L> {
             .map(|(from, to, label)| (index_of(from), index_of(to), label))
             .collect();
         let mut edges = DiGraph::with_capacity(vertices.len(), numbered.len());
-        // petgraph lists a vertex's edges from the last added to the first.
+        // petgraph lists a vertex's edges from the last added to the first, so add them reversed.
         edges.extend_with_edges(numbered.into_iter().rev());
         Graph { vertices, edges }
     }
@@ -168,6 +168,7 @@ impl<V: Copy + Eq + Hash, L> Graph<V, L> {
                     continue;
                 };
                 let end = direction.far_end(edge);
+                // Skip an edge back to this path's own start, or to a vertex that was seen before.
                 if end == path.start || !seen.insert(end) {
                     continue;
                 }
@@ -198,6 +199,7 @@ impl<V: Copy + Eq + Hash, L> Graph<V, L> {
         let mut members: Vec<_> = kosaraju_scc(&self.edges)
             .into_iter()
             .filter(|component| match component[..] {
+                // A component of one vertex is a cycle only if the vertex depends on itself.
                 [only] => self.edges.contains_edge(only, only),
                 _ => true,
             })
@@ -234,9 +236,12 @@ impl<V: Copy + Eq + Hash, L> Graph<V, L> {
         layers
     }
 
-    /// The edges, without each one that closes a cycle with earlier edges or that a longer path
-    /// implies. It searches once for each edge, so it suits only a graph small enough to draw.
+    /// The edges that a drawing needs. An edge is left out if it closes a cycle with earlier edges,
+    /// or if a longer path implies it. This searches once for each edge, so it suits only a small
+    /// graph.
     pub(crate) fn essential_edges(&self) -> Vec<(V, V)> {
+        // Start with the same vertices and no edges. The edges are stored reversed, so `rev` adds
+        // them in the order in which they were given.
         let mut acyclic: DiGraph<(), ()> = self.edges.filter_map(|_, _| Some(()), |_, _| None);
         for edge in self.edges.edge_references().rev() {
             if !has_path_connecting(&acyclic, edge.target(), edge.source(), None) {

@@ -8,7 +8,9 @@ pub(crate) const RECORD_BYTES: usize = 64 * MIB;
 /// A zip's index is at its end, so the archive is held in memory.
 pub(crate) const ZIP_BYTES: usize = 512 * MIB;
 pub(crate) const SNAPSHOT_BYTES: usize = 256 * MIB;
+/// How deeply lists and objects may be nested in one value.
 pub(crate) const VALUE_DEPTH: usize = 100;
+/// How deeply archives may be nested in each other.
 pub(crate) const ARCHIVE_DEPTH: usize = 3;
 
 #[derive(Debug, thiserror::Error)]

@@ -8,8 +8,9 @@
 //!     ]
 //! ```
 //!
-//! This is kept as an old and a new list, each with a run of two unprinted elements. The other
-//! side may hide other elements, or none, so the lists are compared wherever both show something.
+//! This is kept as an old and a new list. Each starts with one `Value::Unprinted` that stands for
+//! the two hidden elements. The other log may hide other elements, or none, so the lists are
+//! compared wherever both logs show something.
 
 use std::collections::BTreeMap;
 
@@ -47,6 +48,7 @@ impl<'a> ListEdit<'a> {
         if lengths(self) != lengths(other) {
             return Equality::Different;
         }
+        // Both edits must add the same elements, and remove the same elements.
         let mut answers = vec![
             compare_unordered(
                 surplus(self.new, self.old),
@@ -60,15 +62,15 @@ impl<'a> ListEdit<'a> {
             ),
         ];
         // Only a set hides elements without showing their positions, and a set has no order.
-        if self.has_places() && other.has_places() {
-            // An uncertain element may be unchanged, so it cannot be counted as added or removed.
-            // Rely on the comparison by position alone.
+        if self.has_positions() && other.has_positions() {
+            // An uncertain element is one that may be generated anew in each run. It may be
+            // unchanged, so it cannot be counted as added or removed. Compare by position alone.
             let lists = [self.old, self.new, other.old, other.new];
             if lists.iter().any(|list| list.contains(&Value::Uncertain)) {
                 answers.clear();
             }
-            answers.push(compare_by_place(self.new, other.new, precision));
-            answers.push(compare_by_place(self.old, other.old, precision));
+            answers.push(compare_by_position(self.new, other.new, precision));
+            answers.push(compare_by_position(self.old, other.old, precision));
             answers.push(Equality::of(
                 self.keeps_what_is_hidden_in(other) && other.keeps_what_is_hidden_in(self),
             ));
@@ -76,7 +78,7 @@ impl<'a> ListEdit<'a> {
         Equality::all(answers)
     }
 
-    fn has_places(self) -> bool {
+    fn has_positions(self) -> bool {
         !self.new.iter().any(|value| {
             matches!(
                 value,
@@ -90,15 +92,18 @@ impl<'a> ListEdit<'a> {
 
     /// Whether this edit changes none of the elements that `other` hides as unchanged.
     fn keeps_what_is_hidden_in(self, other: ListEdit<'_>) -> bool {
-        let [old, new] = [self.old, self.new].map(printed);
-        let [old_runs, new_runs] = [other.old, other.new]
-            .map(|list| places(list).filter(|(_, value)| matches!(value, Value::Unprinted { .. })));
+        let [old, new] = [self.old, self.new].map(printed_by_position);
+        // Each hidden run of `other` is in both of its lists, perhaps at different positions.
+        // What this edit prints at the run's old positions must recur at its new positions.
+        let [old_runs, new_runs] = [other.old, other.new].map(|list| {
+            with_positions(list).filter(|(_, value)| matches!(value, Value::Unprinted { .. }))
+        });
         old_runs
             .zip(new_runs)
             .all(|((old_start, run), (new_start, _))| {
                 old.range(old_start..old_start + width(run))
-                    .all(|(place, was)| {
-                        new.get(&(place - old_start + new_start))
+                    .all(|(position, was)| {
+                        new.get(&(position - old_start + new_start))
                             .is_none_or(|is| was.agrees(is, Precision::Typed))
                     })
             })
@@ -113,29 +118,29 @@ fn width(value: &Value) -> u64 {
     }
 }
 
-fn places(list: &[Value]) -> impl Iterator<Item = (u64, &Value)> {
+fn with_positions(list: &[Value]) -> impl Iterator<Item = (u64, &Value)> {
     list.iter().scan(0, |next, value| {
-        let place = *next;
+        let position = *next;
         *next += width(value);
-        Some((place, value))
+        Some((position, value))
     })
 }
 
-fn printed(list: &[Value]) -> BTreeMap<u64, &Value> {
-    places(list)
+fn printed_by_position(list: &[Value]) -> BTreeMap<u64, &Value> {
+    with_positions(list)
         .filter(|(_, value)| !matches!(value, Value::Unprinted { .. }))
         .collect()
 }
 
-fn compare_by_place(left: &[Value], right: &[Value], precision: Precision) -> Equality {
-    let right = printed(right);
-    let both = printed(left)
+fn compare_by_position(left: &[Value], right: &[Value], precision: Precision) -> Equality {
+    let right = printed_by_position(right);
+    let both = printed_by_position(left)
         .into_iter()
-        .filter_map(|(place, left)| Some((left, right.get(&place)?)));
+        .filter_map(|(position, left)| Some((left, right.get(&position)?)));
     Equality::all(both.map(|(left, right)| left.compare(right, precision)))
 }
 
-/// The elements of `list` that `other` does not have as often. All secrets count as equal here,
+/// What is left of `list` once `other`'s elements are removed. All secrets count as equal here,
 /// because only a plan's JSON can distinguish them.
 fn surplus<'a>(list: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
     let mut counts: foldhash::HashMap<Value, usize> = foldhash::HashMap::default();
@@ -163,7 +168,8 @@ fn compare_unordered(
     left.sort();
     right.sort();
     let mut answers = Vec::new();
-    // Exact matches go first, so that a hidden value cannot take another's.
+    // Exact matches go first, so that a hidden value, which agrees with anything, cannot take the
+    // partner of another value.
     left.retain(|value| match right.binary_search(value) {
         Ok(at) => {
             answers.push(value.compare(right.remove(at), precision));

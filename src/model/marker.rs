@@ -1,7 +1,7 @@
 //! Parts of a path that say something about a value, and are not names in the configuration.
 //!
-//! `policy.(encoding)` says that `policy` is a string of JSON. The brackets keep a marker apart
-//! from every attribute name, and it is stored and compared like any other path.
+//! `policy.(encoding)` says that `policy` is a string of JSON. The parentheses keep a marker apart
+//! from every attribute name. A path with a marker is stored and compared like any other.
 
 use strum::{EnumString, IntoStaticStr};
 
@@ -24,7 +24,8 @@ pub(crate) enum Marker {
     /// The URL path of a call whose operation has a name of its own.
     #[strum(serialize = "(path)")]
     UrlPath,
-    /// The resources whose ids are in a call's URL path. Only a log that shows their ids has it.
+    /// The resources whose ids are in a call's URL path. The marker is there only if the log shows
+    /// which resources have those ids.
     #[strum(serialize = "(target)")]
     Target,
     /// The elements of the parent list, in the order in which the request sent them.
@@ -37,7 +38,7 @@ pub(crate) enum Marker {
 }
 
 impl Marker {
-    /// The value of [`Marker::Nulled`] in an object that is left with nothing but such nulls.
+    /// The text of a [`Marker::Nulled`] fact when every member of the object was set to null.
     pub(crate) const ALL_NULLED: &str = "kept, with null, as are all its neighbours";
 
     pub(crate) fn name(self) -> &'static str {

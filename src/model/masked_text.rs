@@ -44,7 +44,7 @@ const ANONYMOUS: &str = "‹id›";
 const BEFORE_ORIGIN: &str = " of ";
 /// The mask for a name with a generated part, where the log never shows that part on its own.
 pub(crate) const UNSEEN: &str = "‹generated name›";
-/// Stands for the first half of a CRLF in a value.
+/// Stands for the CR of a CRLF in a value.
 pub(crate) const CARRIAGE_RETURN: &str = "␍";
 pub(crate) const HOME: &str = "‹home›";
 /// The mask for the folder part of a path in a message, when that differs between machines.
@@ -72,6 +72,7 @@ impl Text {
 
     /// Whether nothing in it is masked or hidden.
     pub(crate) fn is_literal(&self) -> bool {
+        // Text with no mask can still have `***` or `REDACTED` in it.
         let may_have_special =
             self.may_have_mask() || memchr::memchr2(b'*', b'R', self.shown.as_bytes()).is_some();
         !may_have_special
@@ -114,6 +115,7 @@ impl Text {
     pub(crate) fn digest_of(masked: Safe) -> NonZeroU64 {
         let mut hasher = DefaultHasher::new();
         Text::anonymous(masked).hash(&mut hasher);
+        // Setting the lowest bit makes the hash non-zero.
         NonZeroU64::MIN | hasher.finish()
     }
 
@@ -123,27 +125,30 @@ impl Text {
         if self == other && self.is_literal() {
             return Equality::Equal;
         }
-        if self.digest.or(other.digest).is_none() && self.is_literal() && other.is_literal() {
+        let has_digest = self.digest.is_some() || other.digest.is_some();
+        if !has_digest && self.is_literal() && other.is_literal() {
             return Equality::Different;
         }
-        let either = |wanted: Piece<'_>| {
+        let either_has = |wanted: Piece<'_>| {
             self.has(|piece| piece == wanted) || other.has(|piece| piece == wanted)
         };
-        if self.digest.or(other.digest).is_some()
-            && !either(Piece::Hidden)
+        // Digests settle it, unless a log itself starred out part of the text.
+        if has_digest
+            && !either_has(Piece::Hidden)
             && let Some((left, right)) = self.content_digest().zip(other.content_digest())
         {
             return Equality::of(left == right);
         }
         if self.agrees_but_for_hidden_parts(other) {
-            return if either(Piece::Hidden) {
+            return if either_has(Piece::Hidden) {
                 Equality::Unsure(Unsure::StarredOut)
-            } else if either(Piece::Secret) {
+            } else if either_has(Piece::Secret) {
                 Equality::Unsure(Unsure::Secret)
             } else {
                 Equality::Equal
             };
         }
+        // The texts differ, but perhaps only in a folder that depends on the machine.
         let has_folder = |text: &Text| text.has(|piece| matches!(piece, Piece::Folder(_)));
         if !has_folder(self) && !has_folder(other) {
             return Equality::Different;
@@ -151,13 +156,13 @@ impl Text {
         let [left, right] = [self, other].map(Text::without_home_folders);
         // One log may name its working folder while the other does not. `‹some dir›/key` may then
         // be the same path as `‹dir›/out/key`.
-        let is_under = |guess: &Text, known: &Text| {
+        let may_be_same_path = |guess: &Text, known: &Text| {
             known.shown.contains(WORKING_FOLDER)
-                && guess.covers(known, |piece| piece == Piece::Folder(SOME_FOLDER))
+                && guess.matches_as_pattern(known, |piece| piece == Piece::Folder(SOME_FOLDER))
         };
         if left.agrees_but_for_hidden_parts(&right)
-            || is_under(&left, &right)
-            || is_under(&right, &left)
+            || may_be_same_path(&left, &right)
+            || may_be_same_path(&right, &left)
         {
             return Equality::Unsure(Unsure::Folder);
         }
@@ -179,27 +184,32 @@ impl Text {
     /// A looser match for text that may have been masked by different rules, as in an old snapshot.
     /// Any mask matches whatever the other text has in its place.
     pub(crate) fn agrees_loosely(&self, other: &Text) -> bool {
-        self.agrees(other)
-            || Text::anonymous(self.shown.clone()) != Text::anonymous(other.shown.clone())
-                && [(self, other), (other, self)]
-                    .iter()
-                    .any(|(pattern, text)| {
-                        pattern.covers(text, |piece| !matches!(piece, Piece::Literal(_)))
-                    })
+        if self.agrees(other) {
+            return true;
+        }
+        // Texts that disagree only in the origins of their generated values really do differ.
+        if Text::anonymous(self.shown.clone()) == Text::anonymous(other.shown.clone()) {
+            return false;
+        }
+        let is_mask = |piece: Piece<'_>| !matches!(piece, Piece::Literal(_));
+        self.matches_as_pattern(other, is_mask) || other.matches_as_pattern(self, is_mask)
     }
 
-    /// Whether this may be `other` with more of each secret redacted, as `‹secret›` is of
-    /// `sha256:‹secret›`. False if both have digests, since those decide.
+    /// Whether this text may be `other` with a wider part redacted. For example, `‹secret›` may be
+    /// `sha256:‹secret›`. False if both texts have digests, since the digests then decide.
     pub(crate) fn may_redact_more_of(&self, other: &Text) -> bool {
         let is_secret = |piece: Piece<'_>| piece == Piece::Secret;
-        if self.digest.and(other.digest).is_some() || !other.has(is_secret) {
+        let both_have_digests = self.digest.is_some() && other.digest.is_some();
+        if both_have_digests || !other.has(is_secret) {
             return false;
         }
         let lines = self.lines();
         let other_lines = other.lines();
         let mut pairs = lines.iter().zip(&other_lines);
         lines.len() == other_lines.len()
-            && pairs.all(|(line, other)| line.agrees(other) || line.covers(other, is_secret))
+            && pairs.all(|(line, other)| {
+                line.agrees(other) || line.matches_as_pattern(other, is_secret)
+            })
     }
 
     /// Whether the texts match if secrets and starred-out parts are wildcards. The text around them
@@ -207,6 +217,7 @@ impl Text {
     fn agrees_but_for_hidden_parts(&self, other: &Text) -> bool {
         let is_wildcard = |piece: Piece<'_>| matches!(piece, Piece::Secret | Piece::Hidden);
         let is_hidden = |piece: Piece<'_>| piece == Piece::Hidden;
+        // Digests decide, unless only one text has a starred-out part, which changes its digest.
         if let Some((left, right)) = self.digest.zip(other.digest)
             && self.has(is_hidden) == other.has(is_hidden)
         {
@@ -237,14 +248,16 @@ impl Text {
             |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_wildcard(**piece)).count();
         // One log may know that all of a value is a secret, and the other only a part of it.
         if wildcards(&left) != wildcards(&right) || self.is_all_secret() || other.is_all_secret() {
-            return self.covers(other, is_wildcard) || other.covers(self, is_wildcard);
+            return self.matches_as_pattern(other, is_wildcard)
+                || other.matches_as_pattern(self, is_wildcard);
         }
         left.len() == right.len()
             && left.into_iter().zip(right).all(|pieces| match pieces {
                 (Piece::Generated(left), Piece::Generated(right)) => {
+                    // Origins must match only if both logs show them.
                     left.zip(right).is_none_or(|(a, b)| a == b)
                 }
-                (left, right) => left == right || is_wildcard(left) && is_wildcard(right),
+                (left, right) => left == right || (is_wildcard(left) && is_wildcard(right)),
             })
     }
 
@@ -260,16 +273,16 @@ impl Text {
 
     /// Whether this text matches `other` when the pieces that `is_wildcard` accepts are wildcards.
     /// False if it has no such piece.
-    fn covers(&self, other: &Text, is_wildcard: fn(Piece<'_>) -> bool) -> bool {
+    fn matches_as_pattern(&self, other: &Text, is_wildcard: fn(Piece<'_>) -> bool) -> bool {
         let pattern = Text::anonymous(self.shown.clone());
         let text = Text::anonymous(other.shown.clone());
-        let mut fixed = Vec::new();
+        let mut literals = Vec::new();
         let mut start = 0;
         for (range, _) in spans(&pattern).filter(|(_, piece)| is_wildcard(*piece)) {
-            fixed.push(&pattern[start..range.start]);
+            literals.push(&pattern[start..range.start]);
             start = range.end;
         }
-        let Some((first, middle)) = fixed.split_first() else {
+        let Some((first, middle)) = literals.split_first() else {
             return false;
         };
         let last = &pattern[start..];
@@ -295,6 +308,7 @@ fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
     std::iter::from_fn(move || {
         let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
         let (length, piece) = mask_at(rest).unwrap_or_else(|| {
+            // A literal runs up to the next mask. A mask starts with `‹`, `***` or `REDACTED`.
             let candidates = memchr::memchr3_iter("‹".as_bytes()[0], b'*', b'R', rest.as_bytes());
             let end = candidates
                 .into_iter()

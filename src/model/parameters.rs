@@ -1,7 +1,7 @@
 //! The parameters of an API call, as a sorted map from path to value.
 //!
 //! One request can have thousands of fields, and most of them repeat a few values. So values are
-//! shared through `Arc`, and calls with the same paths can share one list of them.
+//! shared through `Arc`, and calls with the same paths can share one list of paths.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::model::text::sort_as_map;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Parameters {
-    /// The hash of all values, cached because matching calls hashes each of them several times.
+    /// The hash of all values, cached because each call is hashed several times to find its match.
     digest: u64,
     /// Sorted. `values` is in the same order.
     paths: Arc<[Path]>,

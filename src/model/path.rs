@@ -42,8 +42,8 @@ impl Path<Raw> {
         self.followed_by(["[", &ecow::eco_format!("{index}"), "]"])
     }
 
-    /// The path of a removed element whose index another element has after the change:
-    /// `rule[was 2]`.
+    /// The path of a removed element: `rule[was 2]`. It is used when another element has that index
+    /// after the change.
     pub(crate) fn old_index(&self, index: usize) -> Self {
         self.followed_by(["[was ", &ecow::eco_format!("{index}"), "]"])
     }
@@ -70,7 +70,8 @@ impl Path<Raw> {
         self.followed_by([UNPLACED_MARK])
     }
 
-    /// The path of any element of a list: `ports[]`. Values with such a path are gathered into one.
+    /// The path of any element of a list: `ports[]`. The values with one such path are gathered
+    /// into a single list.
     pub(crate) fn each(&self) -> Self {
         self.followed_by(["[]"])
     }
@@ -118,7 +119,8 @@ impl PathBuffer {
 
     pub(crate) fn push_path(&mut self, inner: &str) -> usize {
         let end = self.0.len();
-        if end > 0 && !inner.is_empty() && !inner.starts_with('[') {
+        let starts_with_name = !inner.is_empty() && !inner.starts_with('[');
+        if !self.0.is_empty() && starts_with_name {
             self.0.push('.');
         }
         self.0.push_str(inner);
@@ -134,6 +136,7 @@ impl PathBuffer {
     }
 }
 
+/// Whether a segment is a list's index, such as `[0]` or `[]`, and not a name such as `["a.b"]`.
 fn is_index(segment: &str) -> bool {
     segment.starts_with('[') && !segment.starts_with("[\"")
 }
@@ -165,13 +168,13 @@ impl Path {
         self.ancestors().filter(|it| it != self).last()
     }
 
-    /// Where the marker's fact about it is kept.
+    /// The path with a marker as a further segment: `policy.(encoding)` for `policy`.
     pub(crate) fn with_marker(&self, marker: Marker) -> Path {
         let dot = if self.is_root() { "" } else { "." };
         Path(self.0.wrap("", dot).wrap("", marker.name()))
     }
 
-    /// The same as [`Path::unplaced_mark`].
+    /// Like [`Path::unplaced_mark`], for a path that is already redacted.
     pub(crate) fn marked_as_unplaced(&self) -> Path {
         Path(self.0.wrap("", UNPLACED_MARK))
     }
@@ -208,6 +211,7 @@ impl<T: AsRef<str>> Path<T> {
 
     /// Whether the path has a `[]` segment, from [`Path::each`].
     pub(crate) fn is_shared(&self) -> bool {
+        // The first test is only a shortcut, since most paths have no bracket.
         self.as_str().bytes().any(|byte| byte == b']')
             && self
                 .boundaries()
@@ -227,7 +231,7 @@ impl<T: AsRef<str>> Path<T> {
         segments.all(|(depth, segment)| is_index(segment) == (depth % 2 == 1))
     }
 
-    /// Whether it leads through an element of the list at `parent`.
+    /// Whether the path is, or lies inside, an element of the list at `parent`.
     pub(crate) fn is_in_element_of(&self, parent: &Path) -> bool {
         self.as_str()
             .strip_prefix(parent.as_str())
@@ -243,19 +247,23 @@ impl<T: AsRef<str>> Path<T> {
         names.trim_start_matches('.').to_owned()
     }
 
-    /// Whether it is `parent` or lies inside it.
+    /// Whether the path is `parent` or lies inside `parent`. A final `[]` of `parent` is ignored.
     pub(crate) fn is_within(&self, parent: &Path<impl AsRef<str>>) -> bool {
         let rest = self
             .as_str()
             .strip_prefix(parent.as_str().trim_end_matches("[]"));
         rest.is_some_and(|rest| {
-            rest.len() == self.as_str().len() || rest.is_empty() || rest.starts_with(['.', '['])
+            let is_parent_root = rest.len() == self.as_str().len();
+            // The prefix must end with a segment, since `ports` is not within `port`.
+            let ends_with_segment = rest.is_empty() || rest.starts_with(['.', '[']);
+            is_parent_root || ends_with_segment
         })
     }
 
     /// The path before its last segment, and that segment's name.
     pub(crate) fn split_last(&self) -> (&str, &str) {
         let text = self.as_str();
+        // A quoted name can hold dots and brackets, so only `boundaries` can find its start.
         let start = if text.ends_with("\"]") {
             self.boundaries().filter(|start| *start < text.len()).last()
         } else {
@@ -277,10 +285,13 @@ impl<T: AsRef<str>> Path<T> {
     /// Where each segment starts, and where the last one ends.
     fn boundaries(&self) -> impl Iterator<Item = usize> {
         let text = self.as_str();
+        // A dot or a bracket starts a segment, unless it is inside a quoted name.
         let mut quoted = false;
         let mut escaped = false;
         let inner = text.bytes().enumerate().filter_map(move |(at, byte)| {
-            quoted ^= byte == b'"' && !escaped;
+            if byte == b'"' && !escaped {
+                quoted = !quoted;
+            }
             escaped = quoted && byte == b'\\' && !escaped;
             (at > 0 && !quoted && matches!(byte, b'.' | b'[')).then_some(at)
         });

@@ -43,6 +43,7 @@ display_as_serialized!(ReasonKind);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Reason {
     pub kind: ReasonKind,
+    /// The attribute, address or flag that the reason is about. See each [`ReasonKind`].
     pub subject: Safe,
 }
 
@@ -50,7 +51,7 @@ pub(crate) struct Reason {
 pub(crate) struct Explanation {
     /// The most informative reason comes first.
     pub reasons: ThinVec<Reason>,
-    /// The changes that led to this one, from the change itself upstream to the first.
+    /// The changes that led to this one. The chain starts at the change itself and runs upstream.
     pub chain: ThinVec<Link>,
     /// What the log lacks that would let the chain be followed further.
     pub missing: Option<Missing>,
@@ -65,7 +66,7 @@ pub(crate) struct Link {
     pub reason: Option<Reason>,
     /// The first few attributes that bring the change about.
     pub paths: Box<[Path]>,
-    /// Those attributes are `(known after apply)`.
+    /// Whether the attributes in `paths` are `(known after apply)`.
     pub are_unknown: bool,
     /// Other instances of this vertex's block could equally be the cause of the previous link.
     pub is_one_of: bool,
@@ -73,9 +74,12 @@ pub(crate) struct Link {
     pub rests_on_edge: bool,
 }
 
+/// What a log lacks, so that a chain cannot be followed further.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Missing {
+    /// The attribute values, which a plan's terminal output shows.
     Values,
+    /// The dependencies, which a debug log shows.
     Edges,
     /// The vertex depends on this address, which also changes, but the log shows no value passing
     /// between the two.
@@ -98,7 +102,7 @@ impl Reason {
         }
     }
 
-    /// Whether it is a command-line flag.
+    /// Whether the reason is a command-line flag, such as `-destroy`.
     pub(crate) fn is_flag(&self) -> bool {
         self.kind == ReasonKind::Requested && self.subject.starts_with('-')
     }

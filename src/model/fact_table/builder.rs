@@ -8,7 +8,7 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::{FactEntry, FactKey, FactTable, FirstKeys, indexes};
+use super::{FactEntry, FactKey, FactTable, FirstKeys, NO_LINE, indexes};
 use crate::model::text::Pool;
 use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
 
@@ -16,8 +16,8 @@ use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
 pub(crate) struct FactTableBuilder {
     entries: Vec<FactEntry>,
     vertices: IndexMap<Address, Range<u32>, RandomState>,
-    /// Entries to merge in at the end: those about the whole command (`None`), and those of a
-    /// vertex that was no longer the last one added, with its index in `vertices`.
+    /// Entries to merge in at the end: those about the whole command (`None`), and those that
+    /// arrived after another vertex's entries had begun. `Some` holds the index in `vertices`.
     late: Vec<(Option<usize>, FactEntry)>,
     fact_keys: Pool<FactKey>,
     facts: Pool<Fact>,
@@ -43,6 +43,7 @@ impl FactTableBuilder {
         self.place(vertex, stored, line);
     }
 
+    /// Pools a fact's key and content, without adding the fact to any vertex.
     pub(crate) fn store(
         &mut self,
         fact_kind: FactKind,
@@ -55,6 +56,7 @@ impl FactTableBuilder {
         }
     }
 
+    /// Adds a stored fact to a vertex, or with `None` to the command as a whole.
     pub(crate) fn place(
         &mut self,
         vertex: Option<&Address>,
@@ -64,7 +66,7 @@ impl FactTableBuilder {
         let entry = FactEntry {
             fact_key,
             fact,
-            line: line.unwrap_or(0),
+            line: line.unwrap_or(NO_LINE),
         };
         let end = self.entries.len() as u32;
         let Some(vertex) = vertex else {
@@ -79,7 +81,9 @@ impl FactTableBuilder {
                 index
             }
         };
-        if self.vertices[index].end == end {
+        // A vertex's entries must stay adjacent, so only the range at the very end can grow.
+        let is_at_end = self.vertices[index].end == end;
+        if is_at_end {
             self.vertices[index].end += 1;
             self.entries.push(entry);
         } else {
@@ -97,29 +101,33 @@ impl FactTableBuilder {
             facts,
         } = self;
         let mut of_command = 0..0;
+        // Make each vertex's entries adjacent again: copy its range to the end of `entries`, and
+        // append its late entries there. The old range is left unused.
         late.sort_by_key(|(vertex, _)| *vertex);
-        for more in late.chunk_by(|left, right| left.0 == right.0) {
-            let places = more[0]
-                .0
-                .map_or(&mut of_command, |vertex| &mut vertices[vertex]);
+        for late_entries in late.chunk_by(|left, right| left.0 == right.0) {
+            let range = match late_entries[0].0 {
+                Some(vertex) => &mut vertices[vertex],
+                None => &mut of_command,
+            };
             let start = entries.len() as u32;
-            entries.extend_from_within(indexes(places));
-            entries.extend(more.iter().map(|(_, entry)| entry));
-            *places = start..entries.len() as u32;
+            entries.extend_from_within(indexes(range));
+            entries.extend(late_entries.iter().map(|(_, entry)| entry));
+            *range = start..entries.len() as u32;
         }
         entries.shrink_to_fit();
 
-        // Comparing text is the slow part, so each key is ranked once.
+        // Comparing text is slow, so sort the keys once. Entries are then sorted by key index.
         let (fact_keys, ranks) = ranked(fact_keys.into_values());
-        for places in vertices.values_mut().chain([&mut of_command]) {
-            let group = &mut entries[indexes(places)];
+        for range in vertices.values_mut().chain([&mut of_command]) {
+            let group = &mut entries[indexes(range)];
             for entry in group.iter_mut() {
                 entry.fact_key = ranks[entry.fact_key as usize];
             }
-            places.end = places.start + sort_distinct(group) as u32;
+            range.end = range.start + sort_distinct(group) as u32;
         }
         vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
         vertices.shrink_to_fit();
+        // For each kind of fact, find where its keys start among the sorted keys.
         let first_keys = std::array::from_fn(|index| {
             fact_keys.partition_point(|(fact_kind, _)| (*fact_kind as usize) < index) as u32
         });

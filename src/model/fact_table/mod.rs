@@ -16,6 +16,9 @@ use super::{Address, Fact, FactKind, FactRef, Key, KeyRef, LineNumber, Pair, Pat
 
 pub(crate) use self::builder::{FactTableBuilder, StoredFact};
 
+/// Stands for a missing line number. Real ones count from 1.
+const NO_LINE: LineNumber = 0;
+
 const KIND_COUNT: usize = FactKind::ALL.len();
 
 /// A fact's key without its vertex.
@@ -50,7 +53,7 @@ impl Default for FirstKeys {
 struct FactEntry {
     fact_key: u32,
     fact: u32,
-    /// The line number, or 0 if there is none.
+    /// The line number, or `NO_LINE`.
     line: LineNumber,
 }
 
@@ -106,10 +109,10 @@ impl FactTable {
         &self,
         fact_keys: Range<u32>,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        let groups = self
-            .groups()
-            .take(if fact_keys.is_empty() { 0 } else { usize::MAX });
-        groups.flat_map(move |group| self.views(within(group, &fact_keys)))
+        // With no key to look for, skip the walk through every vertex.
+        let max_groups = if fact_keys.is_empty() { 0 } else { usize::MAX };
+        let groups = self.groups().take(max_groups);
+        groups.flat_map(move |group| self.views(with_keys_in(group, &fact_keys)))
     }
 
     /// The facts of one vertex and kind. With `None`, those about the command as a whole.
@@ -141,7 +144,7 @@ impl FactTable {
             Some(vertex) => self.vertices.get_key_value(vertex).map(|it| self.group(it)),
             None => Some(self.command_group()),
         };
-        within(group.unwrap_or_default(), &fact_keys)
+        with_keys_in(group.unwrap_or_default(), &fact_keys)
     }
 
     /// The facts of one vertex and kind whose paths are `parent` or lie inside it.
@@ -152,6 +155,8 @@ impl FactTable {
         parent: &Path,
     ) -> Vec<(&Path, FactRef<'_>)> {
         let subject = &Subject::Path(parent.clone());
+        // Paths sort as text, so those that start with `parent` are adjacent. They include `ports`
+        // for the parent `port`, which the last filter drops.
         self.starting_at(KeyRef {
             vertex,
             fact_kind,
@@ -186,10 +191,9 @@ impl FactTable {
                     });
             joined.filter_map(|items| {
                 let (good, bad) = items.left_and_right();
-                Some((
-                    bad.or(good)?.0,
-                    Pair { good, bad }.map(|item| Some(item?.1)),
-                ))
+                let (key, _) = bad.or(good)?;
+                let facts = Pair { good, bad }.map(|item| item.map(|(_, fact)| fact));
+                Some((key, facts))
             })
         })
     }
@@ -208,6 +212,7 @@ impl FactTable {
         *self = self.cloned().chain(more).collect();
     }
 
+    /// The entries of the command as a whole, then those of each vertex.
     fn groups(&self) -> impl Iterator<Item = VertexEntries<'_>> + Clone {
         std::iter::once(self.command_group()).chain(self.vertices.iter().map(|it| self.group(it)))
     }
@@ -216,8 +221,8 @@ impl FactTable {
         (None, &self.entries[indexes(&self.of_command)])
     }
 
-    fn group<'a>(&'a self, (vertex, places): (&'a Address, &Range<u32>)) -> VertexEntries<'a> {
-        (Some(vertex), &self.entries[indexes(places)])
+    fn group<'a>(&'a self, (vertex, range): (&'a Address, &Range<u32>)) -> VertexEntries<'a> {
+        (Some(vertex), &self.entries[indexes(range)])
     }
 
     fn views<'a>(
@@ -226,7 +231,7 @@ impl FactTable {
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + Clone {
         entries.iter().map(move |entry| {
             let (fact_kind, subject) = self.fact_key(entry);
-            let line = Some(entry.line).filter(|line| *line > 0);
+            let line = Some(entry.line).filter(|line| *line != NO_LINE);
             (
                 KeyRef {
                     vertex,
@@ -242,22 +247,25 @@ impl FactTable {
         &self.fact_keys[entry.fact_key as usize]
     }
 
+    /// The indexes in `fact_keys` of the keys of these kinds.
     fn keys_of_kinds(&self, fact_kinds: RangeInclusive<FactKind>) -> Range<u32> {
         self.first_keys.0[*fact_kinds.start() as usize]
             ..self.first_keys.0[*fact_kinds.end() as usize + 1]
     }
 }
 
-fn within<'a>((vertex, entries): VertexEntries<'a>, fact_keys: &Range<u32>) -> VertexEntries<'a> {
+/// Narrows a vertex's entries to those whose key index is in `fact_keys`.
+fn with_keys_in<'a>(
+    (vertex, entries): VertexEntries<'a>,
+    fact_keys: &Range<u32>,
+) -> VertexEntries<'a> {
     let end = entries.partition_point(|entry| entry.fact_key < fact_keys.end);
-    (
-        vertex,
-        &entries[entries[..end].partition_point(|entry| entry.fact_key < fact_keys.start)..end],
-    )
+    let start = entries[..end].partition_point(|entry| entry.fact_key < fact_keys.start);
+    (vertex, &entries[start..end])
 }
 
-fn indexes(places: &Range<u32>) -> Range<usize> {
-    places.start as usize..places.end as usize
+fn indexes(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
 }
 
 #[cfg(test)]
