@@ -1,8 +1,8 @@
 //! The references between the blocks of one command, as a [`Graph`].
 //!
 //! Facts hold only direct references. If 100 resources use a local that lists 100 others, that is
-//! 200 edges and not 10,000. This module follows them through variables, locals and outputs, which
-//! only pass values on.
+//! 200 edges and not 10,000. This module follows references through variables, locals and outputs,
+//! which only pass values on.
 
 use super::{Address, Direction, FactRef, Facts, Graph, Passage};
 
@@ -10,7 +10,8 @@ use super::{Address, Direction, FactRef, Facts, Graph, Passage};
 pub(crate) type References<'a> = Graph<&'a Address, FactRef<'a>>;
 
 impl<'a> References<'a> {
-    /// Leaves out the references that vary among the good runs.
+    /// The graph of the references in `facts`. If the facts are merged from several good runs, a
+    /// reference that those runs disagree about is left out.
     pub(crate) fn of(facts: &'a Facts) -> Self {
         Graph::with_labels(facts.edges().filter(|(.., fact)| !fact.varies()))
     }

@@ -1,8 +1,8 @@
 //! A [`Run`], which is everything in one log or snapshot, and the commands in it.
 //!
 //! One file can hold several invocations of Terraform, such as `init`, `plan` and `apply`. Each is
-//! a [`Command`] with its own ending, facts, failures and timings. `run` and `snapshot` produce
-//! these, and they are the input to `compare`.
+//! a [`Command`] with its own ending, facts, failures and timings. The modules `parse::run` and
+//! `snapshot` produce runs, and `analyze::compare` takes them as input.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -28,12 +28,17 @@ pub(crate) struct Run {
 /// A way in which the file lost or altered some of the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Damage {
+    /// A compressed file or a zip is cut short or damaged.
     CutArchive,
+    /// The CI system stopped collecting output at its size limit.
     SizeLimit,
+    /// A terminal broke long lines at its width.
     HardWrapped,
+    /// A zip holds several files, so line numbers count through all of them.
     SeveralFiles,
     /// The log contains the output of `terraform show -json PLAN`, but that does not parse.
     PlanJson,
+    /// Terragrunt's bare log format does not say which unit wrote a line.
     UnitsMixed,
 }
 
@@ -55,6 +60,7 @@ pub(crate) struct Command {
     pub facts: Facts,
     pub failures: Vec<Failure>,
     pub affected_resources: Vec<AffectedResource>,
+    /// The test runs or test steps, if the command is a test.
     pub parts: Vec<Part>,
     pub timeline: Arc<Timeline>,
     pub exchanges: Arc<[Exchange]>,
@@ -69,7 +75,7 @@ pub(crate) struct Versions {
     pub providers: BTreeMap<Safe, Safe>,
 }
 
-/// A run of `terraform test`, or a step of an acceptance test.
+/// One `run` block of `terraform test`, or a step of an acceptance test.
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
     pub name: Safe,
@@ -77,6 +83,7 @@ pub(crate) struct Part {
     pub result: Option<Safe>,
     pub has_error: bool,
     pub actions: BTreeMap<Action, usize>,
+    /// Its first and last line.
     pub lines: (LineNumber, LineNumber),
 }
 
@@ -89,15 +96,17 @@ pub(crate) struct Capture {
     pub level: Option<Level>,
     /// Where its `Plan:` line is.
     pub totals_line: Option<LineNumber>,
+    /// The log holds terminal output, as text or as `-json` messages.
     pub has_ui: bool,
     pub has_provider_lines: bool,
     /// Lines have gone missing at random.
     pub is_lossy: bool,
     /// The line numbers between which a part of the log is missing.
     pub gap: Option<(LineNumber, LineNumber)>,
-    /// Its facts have no types, since they come from a snapshot of format 1.
+    /// The command's facts have no types, since they come from a snapshot of format 1.
     pub is_format_1: bool,
-    /// Its facts come from a snapshot of format 1 or 2, which stored less about an edited list.
+    /// The command's facts come from a snapshot of format 1 or 2, which stored less about an edited
+    /// list.
     pub is_before_format_3: bool,
     /// The log names the folder that the command ran in.
     pub has_working_folder: bool,
@@ -110,13 +119,14 @@ pub(crate) struct Exchange {
     /// The name shown in reports, such as `EC2 CreateSubnet`.
     pub title: Safe,
     pub operation: Safe,
-    /// The operation as its [`CallFact`](super::CallFact) names it.
+    /// The operation with ids and other noise masked, as in its [`CallFact`](super::CallFact).
     pub masked_operation: Safe,
     pub is_read: bool,
     pub answer: ResponseStatus,
     pub response_line: Option<LineNumber>,
     /// The index of the failed exchange that this one repeats.
     pub previous_attempt: Option<u32>,
+    /// The vertex that made the request, if that could be worked out.
     pub owner: Option<Address>,
     /// If `owner` is unknown, the vertices that were running at the time.
     pub candidates: Vec<Address>,
@@ -126,7 +136,9 @@ pub(crate) struct Exchange {
 pub(crate) enum ResponseStatus {
     /// The HTTP status, and the API's own error code, such as `UnauthorizedOperation`.
     Status(u16, Option<Safe>),
+    /// The request got no response.
     Missing,
+    /// The log does not show the status, but that is no sign of a failure.
     NotLogged,
 }
 
@@ -149,7 +161,8 @@ impl Run {
     }
 
     pub(crate) fn numbered(&self, number: usize) -> Option<&Command> {
-        // Try the direct index first. It is right unless some commands were filtered out.
+        // Numbers start at 1, so try the index `number - 1` first. It is right unless some commands
+        // were filtered out.
         let in_place = self.commands.get(number.wrapping_sub(1));
         in_place
             .into_iter()
@@ -199,8 +212,8 @@ impl Command {
         source_formats.any(|source_format| *source_format == super::SourceFormat::PlanJson)
     }
 
-    /// Whether it lists attributes as Terraform 0.11 and earlier do. This goes by the source
-    /// format, because terminal output does not name its release.
+    /// Whether the command lists attributes as Terraform 0.11 and earlier do. This goes by the
+    /// source format, because terminal output does not say which release printed it.
     pub(crate) fn has_flat_values(&self) -> bool {
         let source_format = self.facts.coverage.get(&super::FactKind::Attribute);
         source_format.is_some_and(super::SourceFormat::is_flat)

@@ -10,6 +10,7 @@ pub(crate) struct Scrubbed {
     pub is_overfull: bool,
 }
 
+/// All the replacements of one kind of value.
 pub(crate) struct Replaced {
     pub kind: String,
     pub is_secret: bool,
@@ -27,8 +28,11 @@ pub(crate) struct Altered {
 
 /// Random-looking strings that were left in the copy, grouped by the word before them.
 pub(crate) struct RemainingStrings {
+    /// The word before the strings. Empty if that word must not be shown.
     pub after: String,
+    /// The file and line of the first string.
     pub first: String,
+    /// The length of the first string.
     pub length: usize,
     pub count: usize,
 }

@@ -1,7 +1,8 @@
 //! The form in which a log shows a kind of fact.
 //!
-//! A plan's text, its JSON and a TRACE log each list other attributes for one change. So a fact
-//! that only one log has counts as a difference only if both logs show its kind in the same form.
+//! A plan's text, its JSON and a TRACE log each list different attributes for the same change. So
+//! if one log has a fact and the other lacks it, that counts as a difference only when both logs
+//! show that kind of fact in the same form.
 
 use strum::{AsRefStr, EnumString};
 
@@ -11,7 +12,7 @@ use crate::model::redact::Safe;
 #[derive(Clone, Debug, PartialEq, Eq, AsRefStr, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum SourceFormat {
-    /// Every log that shows this kind shows it in the same way.
+    /// For a kind of fact that every log shows in the same way.
     #[strum(serialize = "")]
     Any,
     /// The output of `terraform show -json PLAN`.
@@ -26,10 +27,10 @@ pub(crate) enum SourceFormat {
     /// Attributes as 0.11 prints them in a plan: `tags.%: "1"`.
     #[strum(serialize = "flat plan")]
     FlatPlan,
-    /// The same, as 0.11 prints them while it applies.
+    /// Flat attributes as 0.11 prints them while it applies.
     #[strum(serialize = "flat apply")]
     FlatApply,
-    /// The same, from the diffs in a TRACE log of 0.11.
+    /// Flat attributes from the diffs in a TRACE log of 0.11.
     #[strum(serialize = "flat dump")]
     FlatDump,
     /// Outputs as 0.11 prints them, without types.
@@ -43,11 +44,11 @@ pub(crate) enum SourceFormat {
     Json,
     /// Test results as printed for the user.
     Shown,
-    /// `TF_LOG` lines below TRACE.
+    /// `TF_LOG` lines at a level that is less detailed than TRACE.
     Logged,
     /// `TF_LOG` lines at TRACE.
     Traced,
-    /// A plan that lists every change outside Terraform.
+    /// A plan that lists all drift, which is every change that was made outside Terraform.
     #[strum(serialize = "all")]
     AllDrift,
     /// A plan that lists only the drift that affects a planned change, as Terraform does from 1.2.
@@ -59,8 +60,8 @@ pub(crate) enum SourceFormat {
     /// The graph of a plan, which holds the whole configuration.
     #[strum(serialize = "configuration")]
     PlanGraph,
-    /// What the log shows depends on its release, phases or providers, which the text lists:
-    /// `plan apply aws`. The text is only ever compared for equality.
+    /// For a kind of fact whose coverage depends on the release, the phases or the providers. The
+    /// string lists them, as in `plan apply aws`, and is only ever compared for equality.
     #[strum(disabled)]
     Scoped(Safe),
 }

@@ -1,8 +1,8 @@
 //! The name and the shape that each kind of fact has in a snapshot file.
 //!
-//! A snapshot line such as `'attribute size' = 2` holds the kind's name, a subject and the content.
-//! The names are part of the file format, so they are written out here and must never change, even
-//! if a variant of [`FactKind`] is renamed.
+//! A snapshot line such as `'attribute size' = 2` holds the kind's name (`attribute`), a subject
+//! (`size`) and the content (`2`). The names are part of the file format, so they are written out
+//! here and must never change. That is why some differ from their variant of [`FactKind`].
 
 use std::fmt;
 
@@ -60,6 +60,7 @@ impl FactKind {
             FactKind::Warning => form("warning", FactShape::TitledValue),
             FactKind::WarningDetail => form("warning_detail", FactShape::NamedValue),
             FactKind::LoggedWarning => form("logged_warning", FactShape::TitledValue),
+            // Not a mix-up: the name `drift` belongs to `RefreshWarning`, and `outside` to `Drift`.
             FactKind::RefreshWarning => form("drift", FactShape::NamedValue),
             FactKind::Drift => form("outside", FactShape::NamedValue),
             FactKind::Overridden => form("overridden", FactShape::NamedValue),

@@ -11,19 +11,21 @@ use crate::model::redact::Safe;
 #[derive(Clone, Debug)]
 pub(crate) struct Suspicion {
     pub suspect: Hypothesis,
-    /// The number of failing runs in which the condition holds, and the number whose logs show
-    /// whether it holds. `passing` is the same for the passing runs.
+    /// `(holds, known)`: the number of failing runs in which the condition holds, and the number of
+    /// failing runs whose logs show whether it holds.
     pub failing: (usize, usize),
+    /// The same two numbers for the passing runs.
     pub passing: (usize, usize),
     /// The chance that any suspect would fit this well by luck.
     pub chance: f64,
 }
 
-/// A condition under which the vertex fails.
+/// A condition under which a vertex fails. Below, "the vertex" is the one that fails.
 #[derive(Clone, Debug)]
 pub(crate) enum Hypothesis {
     /// The vertex starts before this other one has finished.
     Order(Address),
+    /// The vertex runs at the same time as this other one.
     Overlap(Address),
     /// The vertex starts at most `within` after `other` has finished. `enough` is the next longer
     /// gap that was seen.
@@ -38,10 +40,8 @@ pub(crate) enum Hypothesis {
         path: Path,
         value: Option<Value>,
     },
-    Version {
-        name: Safe,
-        version: Value,
-    },
+    /// The tool or provider called `name` has this version.
+    Version { name: Safe, version: Value },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -68,6 +68,7 @@ impl Hypothesis {
         }
     }
 
+    /// The other vertex that the condition is about, and not the one that fails.
     pub(crate) fn vertex(&self) -> Option<&Address> {
         match self {
             Hypothesis::Order(other) | Hypothesis::Overlap(other) => Some(other),

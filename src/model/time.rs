@@ -1,6 +1,6 @@
 //! Where a command's time went, and what it waited for.
 //!
-//! `run` builds a [`Timeline`] from a log's timestamps. `analyze` derives a [`Profile`] (the
+//! `parse::run` builds a [`Timeline`] from a log's timestamps. `analyze` derives a [`Profile`] (the
 //! critical path) from one timeline, and a [`SlowdownAnalysis`] (why one run was slower) from two.
 
 use serde::Serialize;
@@ -14,7 +14,8 @@ pub(crate) struct Timeline {
     /// The log has no timestamps, so times are reconstructed from the durations that Terraform
     /// prints, as in `Creation complete after 3s`.
     pub is_pieced_together: bool,
-    /// First the phases, in sequence. Then each interval in which a vertex ran, by start time.
+    /// First the phases, in sequence: the spans of building and of walking each graph. Then each
+    /// interval in which a vertex ran, by start time.
     pub spans: Vec<Span>,
     /// How many vertices may run at once, if the log says.
     pub parallelism: Option<usize>,
@@ -29,7 +30,7 @@ pub(crate) struct Span {
     pub activity: Activity,
     pub walk: Walk,
     pub line: LineNumber,
-    /// The last line that is known to be part of it.
+    /// The last line that is known to be part of the span. `line` is the first.
     pub last_line: LineNumber,
     /// The start time, relative to the start of the command.
     pub start: Millis,
@@ -43,9 +44,10 @@ pub(crate) struct Span {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Activity {
-    /// Building the graph, or for [`Walk::Setup`] everything before the first one.
+    /// Building the graph. With [`Walk::Setup`], everything that comes before the first graph.
     #[default]
     Building,
+    /// The whole walk of a graph, from its first vertex to its last.
     Walking,
     Visiting(Address),
 }
@@ -73,6 +75,7 @@ pub(crate) enum Cost {
 /// The critical path of one command, and how much of its parallelism it used.
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
+    /// The command's number in its file.
     pub command: usize,
     /// The critical path in order of time. The lengths add up to the command's duration.
     pub path: Vec<PathStep>,
@@ -84,7 +87,8 @@ pub(crate) struct PathStep {
     /// The step's interval, including any wait for a free `-parallelism` slot at its start.
     pub span: Span,
     pub slot_wait: Millis,
-    /// No dependency links this step to the previous one. It merely began as that one ended.
+    /// No dependency links this step to the previous step. It merely began as the previous step
+    /// ended.
     pub is_inferred: bool,
 }
 
@@ -101,6 +105,7 @@ pub(crate) struct Usage {
 /// Why one run took longer than another.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SlowdownAnalysis {
+    /// The total duration of each run.
     pub whole: Pair<Millis>,
     /// The delays, largest first. Empty if the run is no slower.
     pub delays: Vec<Delay>,
@@ -121,21 +126,20 @@ pub(crate) struct Delay {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum DelayCause {
+    /// The same work took longer, in this many instances.
     Slower {
         instances: usize,
         /// The durations of the instance that slowed down most.
         lengths: Pair<Millis>,
-        /// What grew most, and by how much.
+        /// The kind of cost that grew most, and by how much.
         on: Option<(Cost, Millis)>,
     },
-    Dependency {
-        other: Address,
-        is_inferred: bool,
-    },
+    /// The vertex waited for `other`. `is_inferred` is as in [`PathStep`].
+    Dependency { other: Address, is_inferred: bool },
     /// Vertices waited for a free slot. Holds the parallelism of each run.
     Parallelism(Pair<usize>),
-    /// More instances of the block ran. Holds their number in each run, or two zeros if the delay
-    /// is that of a whole command or walk.
+    /// More instances of the block ran. Holds the number of instances in each run. Both numbers are
+    /// zero if the extra work is a whole command or walk.
     MoreWork(Pair<usize>),
 }
 
@@ -163,6 +167,7 @@ impl Timeline {
 
     /// The smallest difference in time that is meaningful for this log.
     pub(crate) fn precision(&self) -> Millis {
+        // Terraform prints its durations in whole seconds.
         if self.is_pieced_together { 1000 } else { 100 }
     }
 }

@@ -1,7 +1,7 @@
 //! Terraform's own count of a plan's or an apply's changes.
 //!
-//! It serves as a check: if the actions that were read from the log do not add up to it, lines were
-//! lost or not understood.
+//! The count serves as a check: if the actions that were read from the log do not add up to the
+//! count, lines were lost or not understood.
 
 use std::fmt;
 
@@ -32,14 +32,15 @@ impl Totals {
 
     /// Whether `actions` add up to these totals.
     pub(crate) fn match_actions(self, actions: &[Action]) -> bool {
-        let read = Totals::of(actions.iter().copied());
-        // Releases differ on whether a replacement that keeps the old object counts as one to add.
+        let counted = Totals::of(actions.iter().copied());
+        // `Totals::of` does not count a replacement that keeps the old object. Some releases count
+        // it as one to add and others do not, so either number is accepted.
         let keeping_old = actions
             .iter()
             .filter(|action| **action == Action::ReplaceKeepingOld)
             .count() as u32;
-        (read.add..=read.add + keeping_old).contains(&self.add)
-            && (read.change, read.destroy) == (self.change, self.destroy)
+        (counted.add..=counted.add + keeping_old).contains(&self.add)
+            && (counted.change, counted.destroy) == (self.change, self.destroy)
     }
 
     pub(crate) fn sum(self) -> usize {

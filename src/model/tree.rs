@@ -73,11 +73,13 @@ impl ValueNode {
         matches!(self.shape, ValueShape::Leaf(Value::Null))
     }
 
-    /// The node as a `Value::Sensitive`, with a digest for comparing if the log shows its content.
+    /// The node as a `Value::Sensitive`. If the log shows the node's content, the result has a
+    /// digest of that content, by which it can be compared.
     pub(crate) fn hidden(&self) -> Value<Raw> {
         if matches!(self.shape, ValueShape::Leaf(Value::Sensitive(_))) {
             return Value::Sensitive(None);
         }
+        // Setting the lowest bit makes the digest non-zero.
         Value::Sensitive(self.content_digest().map(|digest| NonZeroU64::MIN | digest))
     }
 
@@ -97,7 +99,7 @@ impl ValueNode {
         }
     }
 
-    /// How many elements it stands for, if it is `# (3 unchanged elements hidden)`.
+    /// How many elements the node stands for, if it is `# (3 unchanged elements hidden)`.
     pub(crate) fn unprinted_count(&self) -> Option<usize> {
         match self.shape {
             ValueShape::Leaf(Value::Unprinted { count, .. }) => Some(count as usize),
@@ -115,12 +117,15 @@ impl ValueNode {
         }
     }
 
-    /// Whether a plan's text has left some of it out, because it printed only an edit to it.
+    /// Whether a plan's text leaves out some of this value, as it does when it prints only an edit.
     pub(crate) fn is_partial(&self) -> bool {
         match &self.shape {
             ValueShape::Leaf(Value::Unprinted { .. }) => true,
+            // The plan printed `(sensitive value)`. That leaves something out if the value changed,
+            // or if this side of the change is not sensitive and is hidden only because the other
+            // is.
             ValueShape::Leaf(Value::Sensitive(_)) => self.is_edited || !self.is_sensitive,
-            // An edited heredoc does not show the space around either of its sides.
+            // An edited heredoc does not show the white space around its old or its new text.
             ValueShape::Leaf(_) => self.is_edited,
             ValueShape::Json(inner) => inner.is_partial(),
             ValueShape::List(elements) => elements.iter().any(ValueNode::is_partial),
@@ -128,7 +133,7 @@ impl ValueNode {
         }
     }
 
-    /// Whether a change leaves `old` just as it was.
+    /// Whether this node, the new side of a change, is the same as `old`.
     pub(crate) fn is_unchanged_from(&self, old: &ValueNode) -> bool {
         if self.is_edited || self.is_sensitive != old.is_sensitive {
             return false;
@@ -148,19 +153,23 @@ impl ValueNode {
                     && new
                         .iter()
                         .zip(old)
-                        .all(|(new, old)| new.0 == old.0 && new.1.is_unchanged_from(&old.1))
+                        .all(|((new_name, new), (old_name, old))| {
+                            new_name == old_name && new.is_unchanged_from(old)
+                        })
             }
             _ => false,
         }
     }
 
-    /// A hash of the node's content. `None` if a part is unknown, or is marked `is_edited`.
+    /// A hash of the node's content. `None` if any part is `(known after apply)` or is marked
+    /// `is_edited`.
     pub(crate) fn content_digest(&self) -> Option<u64> {
         let mut hasher = FixedState::default().build_hasher();
         self.hash_content(&mut hasher)?;
         Some(hasher.finish())
     }
 
+    /// Returns `None` if the content has no digest.
     fn hash_content(&self, hasher: &mut impl Hasher) -> Option<()> {
         if self.is_edited {
             return None;

@@ -23,8 +23,9 @@ pub(crate) enum Value<T = Text> {
     Untyped(T),
     EmptyMap,
     List(Vec<Value<T>>),
-    /// Unchanged elements of a list that a plan's text only counts. `is_placed` is false for a
-    /// set or for blocks, where the text does not say where they are.
+    /// Unchanged elements that a plan's text only counts: `# (3 unchanged elements hidden)`.
+    /// `is_placed` says whether the text shows their position in the list. It is false for a set
+    /// and for blocks.
     Unprinted {
         count: u32,
         is_placed: bool,
@@ -48,13 +49,14 @@ pub(crate) enum Precision {
     Typed,
     /// The logs print types differently.
     Untyped,
-    /// One side is from a snapshot of format 1, which has no types and wider masks.
+    /// One side is from a snapshot of format 1, which stored no types and masked more of each text.
     Format1,
 }
 
 impl<T: AsRef<str>> Value<T> {
-    /// A marker for a list whose element positions are known, but whose old and new elements are
-    /// paired the way one release prints them. It is stored at
+    /// A marker for an edited list in which the position of each element is known, but where
+    /// another release could pair the old and new elements differently, as when elements move. It
+    /// stands for no elements, and is stored at
     /// [`Path::unplaced_mark`](super::Path::unplaced_mark).
     pub(crate) const PAIRED_BY_RELEASE: Self = Value::Unprinted {
         count: 0,
@@ -143,6 +145,7 @@ impl Value {
         {
             Equality::Equal
         } else if precision == Precision::Typed {
+            // Both logs print values alike, so the placeholder itself is a difference.
             Equality::Different
         } else if self.is_sensitive() || other.is_sensitive() {
             Equality::Unsure(Unsure::Sensitive)
@@ -151,6 +154,7 @@ impl Value {
         }
     }
 
+    /// Compares two values that both logs show.
     fn compare_printed(&self, other: &Value, precision: Precision) -> Equality {
         if precision == Precision::Typed && !self.has_type_of(other) {
             Equality::Different
@@ -162,8 +166,10 @@ impl Value {
         } else if self.is_empty() && other.is_empty() {
             Equality::Equal
         } else if self.elements().is_some() && other.elements().is_some() {
+            // `compare` has dealt with lists of the same length, so these differ in length.
             Equality::Different
         } else {
+            // What is left compares as text, so that `true` equals an untyped `"true"`.
             Equality::of(self.to_string() == other.to_string())
         }
     }
@@ -181,7 +187,7 @@ impl Value {
         }
     }
 
-    /// Whether anything at all may be behind it, even a value with parts.
+    /// Whether this is a placeholder that could stand for any value, even a list or an object.
     pub(crate) fn is_open(&self) -> bool {
         self.is_withheld()
             || matches!(self, Value::Uncertain | Value::Varies)
@@ -200,13 +206,14 @@ impl Value {
         self.is_sensitive() || self.text().is_some_and(Text::is_all_secret)
     }
 
+    /// Whether the whole text is `***` or the like, which a CI system or a person put in the log.
     fn is_starred_out(&self) -> bool {
         self.text()
             .filter(|text| text.may_start_hidden())
             .is_some_and(|text| text.pieces().eq([Piece::Hidden]))
     }
 
-    /// The value as a snapshot would hold it.
+    /// The value as a snapshot would hold it, which is without the digests of its secrets.
     pub(crate) fn without_digest(&self) -> Value {
         match self {
             Value::Sensitive(_) => Value::Sensitive(None),
@@ -216,8 +223,8 @@ impl Value {
     }
 
     /// Whether another plan could show this value as `(known after apply)`. That holds for a
-    /// generated id or a time, which one plan may already know. It does not hold for a folder,
-    /// which every plan knows.
+    /// generated id or a time, which one plan may already know. It does not hold for the path
+    /// of a folder, which every plan knows.
     fn may_be_unknown_elsewhere(&self) -> bool {
         match self {
             Value::List(items) => items
@@ -229,7 +236,8 @@ impl Value {
         }
     }
 
-    /// Whether a part of it differs from run to run.
+    /// Whether a part of the value differs from run to run: an id, a time, a folder, or an element
+    /// that is `(known after apply)`.
     pub(crate) fn is_generated(&self) -> bool {
         match self {
             Value::List(items) => items
@@ -261,6 +269,7 @@ impl Value {
             || matches!(self, Value::List(items) if items.contains(&Value::Unknown))
     }
 
+    /// Whether the two values can be of the same type. An untyped value fits any type.
     fn has_type_of(&self, other: &Value) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)
             || [self, other]
@@ -323,7 +332,9 @@ mod tests {
     #[test]
     fn types_and_structure_count_where_both_logs_print_them() {
         let list = |items: &[Value]| Value::List(items.to_vec());
+        // `sensitive(0)` has no digest.
         let sensitive = |digest| Value::Sensitive(NonZeroU64::new(digest));
+        // The flags say whether the values agree with `Precision::Typed` and with `Untyped`.
         for (left, right, typed, untyped) in [
             (number(1), string("1"), false, true),
             (number(1), Value::Untyped(text("1")), true, true),

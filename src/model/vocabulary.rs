@@ -51,6 +51,7 @@ pub enum Verdict {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Walk {
+    // Not a real walk: it stands for everything before the first graph.
     #[default]
     Setup,
     Input,
@@ -127,6 +128,7 @@ impl Side {
 }
 
 impl<T> Pair<Option<T>> {
+    /// A pair that has `item` on `side`, and nothing on the other side.
     pub(crate) fn only(side: Side, item: Option<T>) -> Self {
         if side == Side::Good {
             Pair {
@@ -141,7 +143,8 @@ impl<T> Pair<Option<T>> {
         }
     }
 
-    /// The bad run's item if there is one, and otherwise the good run's, with its side.
+    /// The bad run's item if there is one, and otherwise the good run's, with its side. The bad run
+    /// is taken to be the later of the two.
     pub(crate) fn latest(self) -> Option<(Side, T)> {
         self.bad
             .map(|bad| (Side::Bad, bad))
@@ -211,6 +214,8 @@ impl Walk {
 }
 
 impl Action {
+    /// Whether the action creates a new object and destroys the old one. `ReplaceKeepingOld`
+    /// destroys nothing, and so does not count.
     pub(crate) fn replaces(self) -> bool {
         matches!(
             self,
@@ -218,10 +223,11 @@ impl Action {
         )
     }
 
+    /// Whether the actions are equal, or are replacements whose order is not known to differ.
     pub(crate) fn agrees(self, other: Action) -> bool {
-        let is_order_open =
+        let is_order_unknown =
             self == Action::ReplaceInEitherOrder || other == Action::ReplaceInEitherOrder;
-        self == other || is_order_open && self.replaces() && other.replaces()
+        self == other || (is_order_unknown && self.replaces() && other.replaces())
     }
 
     /// The action without the order of a replacement: `ReplaceCreateFirst` becomes `Replace`.

@@ -20,8 +20,9 @@ const SECRET_WORDS: &[&str] = &[
     "signature", "clientassertion",
 ];
 
-/// Words that make a following `key` harmless, as in `public_key` or `sort_key`.
-const PUBLIC_KEYS: &[&str] = &[
+/// Words that make a following `key` harmless, as in `public_key` or `sort_key`. Names are compared
+/// by their letters alone, so `s` stands for the `s3` of `s3_key`.
+const HARMLESS_KEY_KINDS: &[&str] = &[
     "public",
     "ssh",
     "host",
@@ -56,6 +57,8 @@ const SETTING_ENDINGS: &[&str] = &[
 ];
 
 /// Endings after which a name still holds the secret itself: `secret_string`, `db_password_prod`.
+/// Digits are dropped first, so `base` and `b` stand for `base64` and `b64`. `s` is a plural, and
+/// `wo` marks a write-only attribute.
 #[rustfmt::skip]
 const HOLDING_ENDINGS: &[&str] = &[
     "s", "string", "value", "data", "text", "binary", "hash", "key", "json", "wo", "base", "b",
@@ -64,6 +67,7 @@ const HOLDING_ENDINGS: &[&str] = &[
     "confirm", "confirmation",
 ];
 
+/// What a field's name says about its value.
 #[derive(PartialEq, Eq)]
 enum Naming {
     Harmless,
@@ -121,6 +125,7 @@ fn is_reference(value: &str) -> bool {
 }
 
 fn naming(path: &str) -> Naming {
+    // A `?` marks a parameter of a URL's query. These three names are credentials only there.
     if path.ends_with("?sig") {
         return Naming::Holds;
     }
@@ -131,10 +136,13 @@ fn naming(path: &str) -> Naming {
         return Naming::Harmless;
     }
     // An IAM condition's key is an issuer and a claim: `token.actions.githubusercontent.com:sub`.
-    // The issuer's host name says nothing about the value.
+    // The issuer's host name says nothing about the value, so keep only the claim. The match ends
+    // with the claim's first letter.
     let path = pattern!(r"\.[a-z]{2,}(?:/[^:]*)?:[A-Za-z]")
         .find(path)
         .map_or(path, |issuer| &path[issuer.end() - 1..]);
+
+    // The field's own name comes first, and then the names of its parents.
     let mut names = path
         .rsplit(['.', '[', ']', '"'])
         .filter(|name| name.contains(char::is_alphabetic));
@@ -147,22 +155,23 @@ fn naming(path: &str) -> Naming {
     {
         return Naming::Harmless;
     }
-    // A field nested in `secret` or `password` is secret too. Under other secret words it only
-    // may be, since a block such as `cookies` often holds just settings.
-    let holders: Vec<_> = names
+
+    // A field nested in a parent such as `secret` or `password` is secret too. Under other secret
+    // words the field only may be, since a block such as `cookies` often holds just settings.
+    let secret_parents: Vec<_> = names
         .filter(|name| naming_of_segment(name) == Naming::Holds)
         .map(letters)
         .collect();
-    let is_whole = |name: &String| {
+    let is_secret_throughout = |name: &String| {
         ["secret", "password", "credentials", "kubeconfig"]
             .iter()
             .any(|word| name.starts_with(word))
     };
-    if holders.iter().any(is_whole) {
+    if secret_parents.iter().any(is_secret_throughout) {
         return Naming::Holds;
     }
     match naming_of_segment(name) {
-        Naming::Harmless | Naming::Key if !holders.is_empty() => Naming::Mentions,
+        Naming::Harmless | Naming::Key if !secret_parents.is_empty() => Naming::Mentions,
         other => other,
     }
 }
@@ -170,33 +179,38 @@ fn naming(path: &str) -> Naming {
 /// Classifies one name of a path, without regard to its parents.
 fn naming_of_segment(name: &str) -> Naming {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let is_abbreviated = name.eq_ignore_ascii_case("pass")
+    let ends_in_pass = name.eq_ignore_ascii_case("pass")
         || ["_pass", "-pass", "_PASS", "Pass"]
             .iter()
             .any(|ending| name.ends_with(ending));
-    if is_abbreviated {
+    if ends_in_pass {
         return Naming::Holds;
     }
-    let is_variable = name.ends_with("_KEY");
+    let is_env_variable = name.ends_with("_KEY");
     let name = letters(name);
+    // What follows the last secret word in the name: `prod` for `db_password_prod`.
     let after_word = SECRET_WORDS
         .iter()
         .filter_map(|word| Some(name.rsplit_once(word)?.1))
         .min_by_key(|rest| rest.len());
-    let is_key = name.strip_suffix("key").is_some_and(|kind| {
-        !PUBLIC_KEYS
-            .iter()
-            .any(|public| kind == *public || public.len() > 2 && kind.ends_with(public))
+    let may_be_secret_key = name.strip_suffix("key").is_some_and(|kind| {
+        !HARMLESS_KEY_KINDS.iter().any(|harmless| {
+            // Too many words end in `s`, so that entry must be all that precedes `key`.
+            let may_be_suffix = harmless.len() > 2;
+            kind == *harmless || (may_be_suffix && kind.ends_with(harmless))
+        })
     });
     match after_word {
         Some(rest) if rest.is_empty() || HOLDING_ENDINGS.contains(&rest) => Naming::Holds,
         Some(_) => Naming::Mentions,
-        None if is_key && is_variable => Naming::Mentions,
-        None if is_key => Naming::Key,
+        // A variable such as `STRIPE_KEY` counts even if its value does not look random.
+        None if may_be_secret_key && is_env_variable => Naming::Mentions,
+        None if may_be_secret_key => Naming::Key,
         None => Naming::Harmless,
     }
 }
 
+/// The name's letters in lower case, so that `API_KEY`, `api-key` and `apiKey2` are the same.
 fn letters(name: &str) -> String {
     name.chars()
         .filter(char::is_ascii_alphabetic)
@@ -207,26 +221,34 @@ fn letters(name: &str) -> String {
 /// Whether most of a value is random characters. This rules out paths and names, which are made of
 /// words, and UUIDs, which are usually the id of a key and not the key.
 fn looks_random(value: &str) -> bool {
-    let random: usize = tokens(value)
-        .filter(|token| is_opaque(token) && !token.contains('-'))
+    const MIN_KEY_LEN: usize = 16;
+    let is_uuid = |token: &str| token.contains('-');
+    let random_len: usize = tokens(value)
+        .filter(|token| is_opaque(token) && !is_uuid(token))
         .map(str::len)
         .sum();
-    value.len() >= 16 && random * 2 > value.len() && !value.contains([' ', '.', ':'])
+    let is_mostly_random = random_len * 2 > value.len();
+    // A space, a dot or a colon suggests a sentence, a file or host name, or an ARN.
+    value.len() >= MIN_KEY_LEN && is_mostly_random && !value.contains([' ', '.', ':'])
 }
 
 /// Whether a value looks like a setting: a small number, a duration, an algorithm's name, or a few
 /// plain words in one case.
 fn reads_as_setting(value: &str) -> bool {
+    const MAX_SETTING_LEN: usize = 24;
     let setting = pattern!(concat!(
         r"^(?:[0-9]{1,5}|[0-9]{1,7}[smhd]|(?:[a-z]+[-_]?){1,4}|(?:[A-Z]+[-_]?){1,4}",
         r"|(?i-u:(?:[a-z]+[-_])?(?:md|sha|aes|[erhp]s|argon|pbkdf|v)[-_]?[0-9]{1,3}[-_a-z]*))$"
     ));
-    value.len() <= 24 && setting.is_match(value)
+    value.len() <= MAX_SETTING_LEN && setting.is_match(value)
 }
 
 /// A fast prefilter. If it is false, no field in the text is treated as named like a secret.
 pub(crate) fn might_hold_secrets(text: &str) -> bool {
     static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        // Callers also use this test to skip whole documents. So besides the parts of secret names,
+        // the hints include words that mark a document as holding secrets: SSM's `SecureString`,
+        // the `lineage` of a state, the type `Opaque` of a Kubernetes Secret.
         let hints = SECRET_WORDS
             .iter()
             .chain(&[
@@ -271,14 +293,15 @@ pub(super) fn is_informative(value: &str) -> bool {
         "" | "true" | "false" | "null" | "nil" | "<nil>" | "<computed>" | "<sensitive>"
     );
     // `(sensitive value)`, or a Go dump's `(*string)(0xc000123450)`. A password can start with a
-    // bracket too.
-    let is_placeholder = value.starts_with('‹')
-        || value.starts_with('(')
-            && pattern!(
-                r"^\((?:$|[a-z][-a-z ,]*(?:[0-9]*\)|$)|\*[a-z]|\[\]|map\[|len=|0x|[a-z0-9]+\.[A-Z])"
-            )
-            .is_match(value);
-    !is_keyword && !is_placeholder && !value.bytes().all(|byte| byte == b'*')
+    // bracket too, so the text after the bracket is checked.
+    let is_placeholder = value.starts_with('(')
+        && pattern!(
+            r"^\((?:$|[a-z][-a-z ,]*(?:[0-9]*\)|$)|\*[a-z]|\[\]|map\[|len=|0x|[a-z0-9]+\.[A-Z])"
+        )
+        .is_match(value);
+    // tflogdiff's own placeholders look like `‹secret›`.
+    let is_masked = value.starts_with('‹');
+    !is_keyword && !is_placeholder && !is_masked && !value.bytes().all(|byte| byte == b'*')
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 //! Finds presumed secrets in text.
 //!
-//! A presumed secret can be an ordinary word, such as a description that a plan did not print.
-//! So, unlike a known secret, it never matches a part of a longer word.
+//! A presumed secret is a value that Terraform may be hiding, and that nothing shows to be public.
+//! It can be an ordinary word, such as a description that a plan did not print. So, unlike a known
+//! secret, it never matches a part of a longer word.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,7 +17,8 @@ pub(crate) struct Presumed {
     finder: AhoCorasick,
     /// The presumed secrets, sorted for binary search.
     values: Vec<(String, Reach)>,
-    /// For each pattern of `finder`, the index of the value that it is a form of.
+    /// `finder` has a pattern for each escaped form of a value. This maps the index of a pattern to
+    /// the index of its value in `values`.
     value_indexes: Vec<usize>,
     /// The length of the shortest value that is hidden anywhere, and not only as a whole value.
     shortest_anywhere: usize,
@@ -57,8 +59,9 @@ impl Presumed {
 
     /// Each span that holds a presumed secret, with that value unescaped. Spans may overlap.
     pub(crate) fn find<'a>(&'a self, text: &str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        let may_hold = text.len() >= self.shortest_anywhere || may_hold_field(text);
-        may_hold
+        // Skip the search if neither kind of `Reach` can match in this text.
+        let is_worth_searching = text.len() >= self.shortest_anywhere || may_hold_field(text);
+        is_worth_searching
             .then(|| self.finder.find_overlapping_iter(text))
             .into_iter()
             .flatten()
@@ -68,7 +71,7 @@ impl Presumed {
                 let after = text.get(found.end()..)?;
                 let fits = match reach {
                     Reach::WholeValue => is_whole_value(before, after),
-                    Reach::Anywhere => stands_alone(before, value, after),
+                    Reach::Anywhere => is_delimited(before, value, after),
                 };
                 fits.then(|| (found.range(), value.as_str()))
             })
@@ -81,31 +84,45 @@ fn may_hold_field(text: &str) -> bool {
         .any(|byte| matches!(byte, b'"' | b'>' | b'=' | b':' | b'%' | b'\\'))
 }
 
-/// Whether the text between the two is all that a field holds, in JSON, XML, a form, YAML or a
-/// Go dump: `"pin":"4815"`, `<Pin>4815</Pin>`, `Pin=4815&`, `pin: 4815` or `map[pin:4815]`.
+/// Whether the text between `before` and `after` is all that a field holds, in JSON, XML, a form,
+/// YAML or a Go dump: `"pin":"4815"`, `<Pin>4815</Pin>`, `Pin=4815&`, `pin: 4815` or
+/// `map[pin:4815]`.
 fn is_whole_value(before: &str, after: &str) -> bool {
+    // JSON inside a string has `\"` for each quote.
     let unescaped = after.trim_start_matches('\\');
     let ends_line = after.is_empty() || after.starts_with(['\n', '\r']) || after.starts_with("\\n");
     match before.chars().next_back() {
+        // A quoted string, unless a colon after it makes it a key.
         Some('"') => unescaped.starts_with('"') && !unescaped.starts_with("\":"),
+        // XML. Inside JSON, Go writes `<` as `\u003c` and `>` as `\u003e`.
         Some('>') => after.starts_with('<') || after.starts_with("\\u003c"),
+        // A form, or a `key=value` field.
         Some('=') => ends_line || unescaped.starts_with(['&', ' ', '"']),
+        // A number in compact JSON: `"pin":4815,`.
         Some(':') if before.ends_with("\":") => after.starts_with([',', '}']),
+        // A Go dump: `map[pin:4815]`.
         Some(':') => {
-            !before
+            // After a digit, a colon is more likely part of a time or an address: `10.0.0.1:5432`.
+            let follows_digit = before
                 .trim_end_matches(':')
-                .ends_with(|c: char| c.is_ascii_digit())
-                && after.starts_with([']', ' ', '}'])
+                .ends_with(|c: char| c.is_ascii_digit());
+            !follows_digit && after.starts_with([']', ' ', '}'])
         }
+        // A number in indented JSON: `"pin": 4815,`.
         Some(' ') if before.ends_with("\": ") => ends_line || after.starts_with([',', '}']),
+        // YAML.
         Some(' ') => before.ends_with(": ") && ends_line,
+        // A quoted string in URL-encoded JSON, again unless it is a key.
         _ if before.ends_with("%22") => after.starts_with("%22") && !after.starts_with("%22%3A"),
+        // XML inside JSON.
         _ => before.ends_with("\\u003e") && after.starts_with("\\u003c"),
     }
 }
 
-fn stands_alone(before: &str, value: &str, after: &str) -> bool {
-    if is_word(value) {
+/// Whether `value` is not part of something longer. A plain word is often a name as well, so it
+/// must pass a stricter test. Any other value only must not run on into a letter or a digit.
+fn is_delimited(before: &str, value: &str, after: &str) -> bool {
+    if is_plain_word(value) {
         return is_separate_word(before, after);
     }
     let continues_before = value.starts_with(char::is_alphanumeric)
@@ -116,7 +133,8 @@ fn stands_alone(before: &str, value: &str, after: &str) -> bool {
     !continues_before && !continues_after
 }
 
-fn is_word(value: &str) -> bool {
+/// Whether the value is all letters or all digits.
+fn is_plain_word(value: &str) -> bool {
     value.bytes().all(|byte| byte.is_ascii_alphabetic())
         || value.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -124,23 +142,27 @@ fn is_word(value: &str) -> bool {
 /// Whether the plain word between `before` and `after` stands alone as a value. In
 /// `aws_db_instance.postgres`, `postgres-15` and `postgres = 1` it is a name, or part of one.
 pub(crate) fn is_separate_word(before: &str, after: &str) -> bool {
-    let is_joined = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-    let follows_word = before
-        .trim_end_matches(['\\', '"'])
+    let is_name_char = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+
+    // Quotes around the word, escaped or not, are skipped on both sides.
+    let before_quote = before.trim_end_matches(['\\', '"']);
+    let after_quote = after.trim_start_matches(['\\', '"']);
+    // A shell's `test word = x` or `[ word = x ]` compares the word, and does not assign to it.
+    let is_shell_argument = before_quote
         .strip_suffix(' ')
-        .is_some_and(|rest| rest.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '['));
-    let rest = after.trim_start_matches(['\\', '"']);
-    // A shell's `test word = x` compares the word, and does not assign to it.
-    let names_field = rest.starts_with('=')
-        || rest.trim_start().starts_with('=') && !follows_word
-        || after.trim_start_matches('\\').starts_with("\":");
-    // A full stop joins two words only if another follows it directly.
-    let continues_after = after.starts_with(is_joined)
+        .is_some_and(|command| command.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '['));
+    // `word=x` or `word = x`.
+    let is_assigned_to = after_quote.starts_with('=')
+        || (after_quote.trim_start().starts_with('=') && !is_shell_argument);
+    let is_json_key = after.trim_start_matches('\\').starts_with("\":");
+
+    // A full stop joins two words only if the second word follows it directly.
+    let continues_after = after.starts_with(is_name_char)
         && after
             .strip_prefix('.')
-            .is_none_or(|rest| rest.starts_with(is_joined));
-    let continues_before = before.ends_with(is_joined) && !ends_with_escape(before);
-    !(names_field || continues_before || continues_after)
+            .is_none_or(|rest| rest.starts_with(is_name_char));
+    let continues_before = before.ends_with(is_name_char) && !ends_with_escape(before);
+    !(is_assigned_to || is_json_key || continues_before || continues_after)
 }
 
 /// Whether a text ends in `%20`, `\n`, `\u0026` or a colour code. The last character of such an
@@ -148,6 +170,7 @@ pub(crate) fn is_separate_word(before: &str, after: &str) -> bool {
 pub(crate) fn ends_with_escape(text: &str) -> bool {
     const MAX_ESCAPE_LEN: usize = 32;
     let start = text.len().saturating_sub(MAX_ESCAPE_LEN);
+    // Move `start` forward to a character boundary.
     let tail = (start..).find_map(|start| text.get(start..)).unwrap_or("");
     pattern!(r"(?:%[0-9A-F]{2}|\\[nrt]|\\u00[0-9a-f]{2}|\[[0-9;]+m)$").is_match(tail)
 }

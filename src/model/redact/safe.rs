@@ -18,6 +18,7 @@ use super::SECRET;
 pub(crate) struct Safe(EcoString);
 
 impl Safe {
+    /// Wraps text that the redactor has already cleared of secrets.
     pub(super) fn redacted(text: &str) -> Safe {
         Safe(crate::model::text::printable(text).as_ref().into())
     }
@@ -86,7 +87,7 @@ impl Safe {
         Safe(edit(&self.0).into())
     }
 
-    /// The part of it that `select` returns.
+    /// The part of the text that `select` returns.
     pub(crate) fn part(&self, select: impl FnOnce(&str) -> &str) -> Safe {
         Safe(select(&self.0).into())
     }
@@ -101,27 +102,29 @@ impl Safe {
     }
 
     /// The text with each range replaced, or `None` if nothing was replaced. Ranges must be in
-    /// order, and one that overlaps an earlier one is skipped.
+    /// order. A range is skipped if it overlaps an earlier range or splits a character.
     pub(crate) fn spliced<'a>(
         &self,
         edits: impl IntoIterator<Item = (Range<usize>, &'a Safe)>,
     ) -> Option<Safe> {
         let mut spliced: Option<String> = None;
-        let mut copied = 0;
+        let mut copied_up_to = 0;
         for (range, new) in edits {
-            if spliced.is_none() && range == (0..self.0.len()) && !range.is_empty() {
+            // A shortcut that copies no text, for a first edit that replaces everything.
+            let is_whole_text = range == (0..self.0.len()) && !range.is_empty();
+            if spliced.is_none() && is_whole_text {
                 return Some(new.clone());
             }
             if self.0.is_char_boundary(range.end)
-                && let Some(before) = self.0.get(copied..range.start)
+                && let Some(before) = self.0.get(copied_up_to..range.start)
             {
                 spliced
                     .get_or_insert_default()
                     .extend([before, new.as_str()]);
-                copied = range.end;
+                copied_up_to = range.end;
             }
         }
-        spliced.map(|start| Safe((start + &self.0[copied..]).into()))
+        spliced.map(|start| Safe((start + &self.0[copied_up_to..]).into()))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The values that logs have shown to be secret.
 //!
-//! `run` learns them while it reads a log, and a [`Redactor`](super::Redactor) then hides them in
-//! every text. All logs given to one tflogdiff command share what is learned, since a value that
-//! one log marks as sensitive may appear unmarked in another.
+//! `parse::run` learns them while it reads a log, and a [`Redactor`](super::Redactor) then hides
+//! them in every text. All logs given to one tflogdiff command share what is learned, since a value
+//! that one log marks as sensitive may appear unmarked in another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,15 +11,15 @@ pub(crate) struct Secrets {
     /// Values that Terraform marks as sensitive, or that stand in a field named like a secret.
     /// They are hidden wherever they occur, even inside a longer word.
     pub known: BTreeSet<String>,
-    /// Values that might be ones that Terraform hides, and that nothing in the log shows to be
-    /// public.
+    /// Values that Terraform may be hiding, and that nothing in the log shows to be public.
     pub presumed: BTreeMap<String, Reach>,
     /// Ids and instance keys that occur inside presumed values, as in `logs-<id of a random_id>`.
-    /// Pseudonyms keep them, so that a scrubbed log still shows which resource a value belongs to.
+    /// When `tflogdiff scrub` replaces such a value with a pseudonym, it keeps these words, so that
+    /// the scrubbed log still shows which resource the value belongs to.
     pub public_words: BTreeSet<String>,
 }
 
-/// Where a presumed secret is hidden.
+/// Where a presumed secret is hidden. A later variant hides it in more places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reach {
     /// Only where it is the whole value of a field. This is for a short value or a plain word,

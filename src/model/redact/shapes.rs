@@ -29,6 +29,8 @@ pub(super) const SHAPES: &[SecretShape] = &[
         pattern: r"(\$?REDACTED_[0-9A-F]{8})",
     },
     SecretShape {
+        // A provisioner's output has `(local-exec): ` before each line, so there a key comes as
+        // separate lines of base64.
         name: "private-key",
         reason: "a PEM private key, whole or line by line",
         prefilter: &["PRIVATE KEY", "-exec): "],
@@ -41,6 +43,7 @@ pub(super) const SHAPES: &[SecretShape] = &[
         pattern: r#"(?s)\\?"terraform_version\\?": *\\?"[^"]*",((?:\s|\\n)*\\?"(?:serial|lineage|outputs|resources|modules)\\?".*)"#,
     },
     SecretShape {
+        // The pattern matches any `Value` field. Only the prefilter limits it to the right texts.
         name: "secure-string",
         reason: "the value of an SSM SecureString, or of a listed storage key",
         prefilter: &["SecureString", "keyName"],
@@ -118,6 +121,7 @@ pub(super) const SHAPES: &[SecretShape] = &[
         ),
     },
     SecretShape {
+        // `H4sI` is how gzip data starts in base64.
         name: "registry-login",
         reason: "Docker keeps a user and password, and cloud-init compressed data, in base64",
         prefilter: &["auth\"", "auth\\\"", "H4sI"],
@@ -141,6 +145,7 @@ pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
         let pattern = COMPILED[index]
             .get_or_init(|| Regex::new(shape.pattern).expect("every shape is tested"));
         for found in pattern.captures_iter(text) {
+            // Group 0 is the whole match, and the groups of the other alternatives are `None`.
             let secrets = found
                 .iter()
                 .skip(1)

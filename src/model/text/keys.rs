@@ -12,6 +12,7 @@ pub(crate) fn find_outside_keys(text: &str, wanted: u8) -> Option<usize> {
     // The parts of an address are short, so a plain loop is quicker than setting up a search.
     while let Some((at, byte)) = bytes.next() {
         match byte {
+            // A shortcut for the commonest bytes, which are never separators.
             b'a'..=b'z' | b'_' => {}
             b'\\' => _ = bytes.next(),
             b'"' if is_in_key => is_quoted = !is_quoted,

@@ -33,6 +33,7 @@ pub(crate) use pattern;
 
 /// At most `max_chars` characters, the last being an ellipsis when some were cut.
 pub(crate) fn shorten(text: &str, max_chars: usize) -> Cow<'_, str> {
+    // Find the last character that fits. The ellipsis replaces it only if another one follows.
     let mut boundaries = text.char_indices().skip(max_chars.saturating_sub(1));
     match (boundaries.next(), boundaries.next()) {
         (Some((end, _)), Some(_)) => format!("{}…", &text[..end]).into(),
@@ -58,7 +59,8 @@ pub(crate) fn begins(text: &str, start: &str) -> bool {
 /// every call.
 #[inline]
 pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    // Spaces are common, so search for the separator's first other byte, if it has one.
+    // Spaces are common in the text, so search for the separator's first byte that is not a space,
+    // if it has one. `pivot` is the offset of that byte in the separator.
     let pivot = separator.bytes().position(|byte| byte != b' ').unwrap_or(0);
     let found = memchr::memchr_iter(*separator.as_bytes().get(pivot)?, text.as_bytes());
     found
@@ -69,7 +71,8 @@ pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str,
         })
 }
 
-/// The offset of the first quote that no backslash escapes.
+/// The offset of the first quote that no backslash escapes. `inside` starts just after the opening
+/// quote.
 pub(crate) fn closing_quote(inside: &str) -> Option<usize> {
     let is_escaped = |at: usize| {
         let backslashes = inside[..at].bytes().rev().take_while(|byte| *byte == b'\\');
@@ -84,6 +87,7 @@ pub(crate) fn sort_as_map<K: Ord, V>(entries: &mut Vec<(K, V)>) {
     entries.dedup_by(|later, earlier| {
         let is_repeat = later.0 == earlier.0;
         if is_repeat {
+            // `dedup_by` drops the entry in `later`, so move the value to keep out of it.
             std::mem::swap(later, earlier);
         }
         is_repeat
@@ -96,6 +100,8 @@ pub(crate) fn first_line(text: &str) -> &str {
 
 /// The text trimmed, with each run of whitespace, including line breaks, as one space.
 pub(crate) fn on_one_line(text: &str) -> String {
+    // A shortcut for printable ASCII with single spaces. `fold` has no early exit, unlike `all`, so
+    // the compiler can vectorize this scan.
     let is_plain = text.bytes().fold(true, |is_plain, byte| {
         is_plain & matches!(byte, b' '..=b'~')
     });
@@ -125,7 +131,8 @@ pub(crate) fn is_number(text: &str) -> bool {
 }
 
 /// Replaces control characters and text direction overrides, which a terminal or a browser would
-/// act on, with U+FFFD. Newlines and tabs are kept.
+/// act on, with U+FFFD. It also replaces the noncharacters U+FFFE and U+FFFF. Newlines and tabs are
+/// kept, and CRLF becomes a newline.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')

@@ -8,13 +8,17 @@ use foldhash::fast::FixedState;
 
 /// The size limit of the lookup table, small enough for it to stay in the processor's cache.
 const MAX_SLOTS: usize = 4096;
+const MIN_SLOTS: usize = 64;
+/// The table grows when it is down to this many slots for each value, so that few collide.
+const SLOTS_PER_VALUE: usize = 4;
+const GROWTH_FACTOR: usize = 4;
 
 /// A list of values with few duplicates. Only recent values are looked up, since an exact set costs
 /// more than the repeats that slip through. So equal values can have different indexes.
 #[derive(Clone, Debug)]
 pub(crate) struct Pool<T> {
     values: Vec<T>,
-    /// Indexed by the low bits of a hash.
+    /// The lookup table, indexed by the low bits of a hash. Its length is zero or a power of two.
     slots: Vec<PoolSlot>,
 }
 
@@ -43,14 +47,17 @@ impl<T> Default for Pool<T> {
 impl<T: Hash + Eq> Pool<T> {
     /// Returns the index of `value`, and stores it unless an equal one is found.
     pub(crate) fn add(&mut self, value: T) -> u32 {
-        if self.slots.len() < MAX_SLOTS && self.slots.len() <= self.values.len() * 4 {
-            self.slots = vec![EMPTY_SLOT; (self.slots.len() * 4).max(64)];
+        let is_crowded = self.slots.len() <= self.values.len() * SLOTS_PER_VALUE;
+        if is_crowded && self.slots.len() < MAX_SLOTS {
+            // The new table starts empty, so an earlier value may be stored once more.
+            self.slots = vec![EMPTY_SLOT; (self.slots.len() * GROWTH_FACTOR).max(MIN_SLOTS)];
         }
         let hash = FixedState::default().hash_one(&value);
         let mask = self.slots.len() - 1;
         let tag = (hash >> 32) as u32;
         let slot = &mut self.slots[hash as usize & mask];
-        if slot.tag != tag || self.values.get(slot.index as usize) != Some(&value) {
+        let is_stored = slot.tag == tag && self.values.get(slot.index as usize) == Some(&value);
+        if !is_stored {
             *slot = PoolSlot {
                 tag,
                 index: self.values.len() as u32,

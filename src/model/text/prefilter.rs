@@ -23,17 +23,18 @@ pub(crate) struct Prefilter {
 pub(crate) struct CandidateRules(u128);
 
 impl Prefilter {
-    pub(crate) fn new<'a>(by_rule: impl Iterator<Item = &'a [&'a str]>) -> Prefilter {
+    pub(crate) fn new<'a>(literals_by_rule: impl Iterator<Item = &'a [&'a str]>) -> Prefilter {
         let mut literals = Vec::new();
         let mut rules = Vec::new();
         let mut always = CandidateRules::default();
-        for (rule, of_rule) in by_rule.enumerate() {
-            if of_rule.is_empty() {
+        for (rule, rule_literals) in literals_by_rule.enumerate() {
+            if rule_literals.is_empty() {
                 always = always.with(rule);
             }
-            literals.extend(of_rule);
+            literals.extend(rule_literals);
             rules.resize(literals.len(), rule);
         }
+        // The automaton's own prefilter only helps its search functions, which are not used here.
         let finder = DFA::builder()
             .prefilter(false)
             .build::<_, &str>(literals)
@@ -73,11 +74,15 @@ impl CandidateRules {
     }
 
     pub(crate) fn has(self, rule: usize) -> bool {
-        self.0 >> (rule % 128) & 1 == 1
+        self.0 & Self::bit(rule) != 0
     }
 
     fn with(self, rule: usize) -> CandidateRules {
-        CandidateRules(self.0 | 1 << (rule % 128))
+        CandidateRules(self.0 | Self::bit(rule))
+    }
+
+    fn bit(rule: usize) -> u128 {
+        1 << (rule % 128)
     }
 }
 

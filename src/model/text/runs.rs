@@ -1,7 +1,8 @@
 //! Finds long runs of one class of bytes, such as base64 characters.
 //!
-//! A regex would read every byte. This checks each candidate window from its end, and jumps past
-//! the first byte that does not belong, so it skips most of ordinary text.
+//! A regex would read every byte. This takes a window as long as the shortest run, and reads it
+//! backwards. At a byte outside the class, the next window starts just after that byte. So most of
+//! ordinary text is never read.
 
 use std::ops::Range;
 
@@ -21,6 +22,7 @@ pub(crate) fn long_runs(
         {
             start += outsider + 1;
         }
+        // The whole window is in the class. Extend the run as far as it goes.
         let rest = bytes[start + shortest..].iter();
         let run = start..start + shortest + rest.take_while(|byte| is_member(**byte)).count();
         start = run.end;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-/// Counts by rule name. The default one counts nothing, so that other commands do not pay for it.
+/// Counts by rule name. `Tally::default()` counts nothing, so that commands other than `rules` do
+/// not pay for counting.
 #[derive(Debug, Default)]
 pub(crate) struct Tally(Option<Mutex<BTreeMap<String, u64>>>);
 

@@ -4,6 +4,8 @@
 use std::ops::Range;
 
 const UUID_LENGTH: usize = 36;
+/// The number of hex digits before the first hyphen of a UUID.
+const UUID_FIRST_GROUP: usize = 8;
 
 /// The spans of the words in `text`. A UUID is one word.
 pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -15,7 +17,7 @@ pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
             .iter()
             .take_while(|byte| byte.is_ascii_alphanumeric())
             .count();
-        let is_uuid = length == 8 && starts_with_uuid(&bytes[start..]);
+        let is_uuid = length == UUID_FIRST_GROUP && starts_with_uuid(&bytes[start..]);
         at = start + if is_uuid { UUID_LENGTH } else { length };
         Some(start..at)
     })
@@ -29,6 +31,8 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = &str> {
 /// digits.
 pub(crate) fn is_opaque(word: &str) -> bool {
     let bytes = word.as_bytes();
+    // The limits below are judgements. The more a kind of word resembles a name, the longer it must
+    // be to count.
     if bytes.len() < 8 {
         return false;
     }
@@ -36,13 +40,18 @@ pub(crate) fn is_opaque(word: &str) -> bool {
     if bytes.len() == UUID_LENGTH && starts_with_uuid(bytes) {
         true
     } else if digits == bytes.len() {
+        // As long as a Unix time or an account id. A port or a date such as `20240501` is shorter.
         digits >= 10
     } else if bytes.iter().all(u8::is_ascii_hexdigit) {
         true
     } else if digits == 0 {
+        // Letters alone. Random ones change case at about half of their positions, and a name in
+        // CamelCase at fewer, so the limit is two in five.
         bytes.len() >= 20 && switches(bytes, u8::is_ascii_uppercase) * 5 >= bytes.len() * 2
     } else {
-        bytes.len() >= 32 || bytes.len() >= 12 && switches(bytes, u8::is_ascii_digit) >= 3
+        // Letters and digits. A name such as `route53resolver` has one number in it, and so
+        // switches at most twice. A very long word counts wherever its digits are.
+        bytes.len() >= 32 || (bytes.len() >= 12 && switches(bytes, u8::is_ascii_digit) >= 3)
     }
 }
 
@@ -57,19 +66,21 @@ fn switches(bytes: &[u8], is_in_class: impl Fn(&u8) -> bool) -> usize {
 /// A looser test than [`is_opaque`], for a word that is already known to come from an id.
 pub(crate) fn is_id_like(word: &str) -> bool {
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
-    let is_upper_case = word.len() >= 10 && !word.bytes().any(|byte| byte.is_ascii_lowercase());
+    let is_long_upper_case =
+        word.len() >= 10 && !word.bytes().any(|byte| byte.is_ascii_lowercase());
     let has_inner_digit = word
         .trim_end_matches(|c: char| c.is_ascii_digit())
         .bytes()
         .any(|byte| byte.is_ascii_digit());
-    is_opaque(word)
-        || is_upper_case
-        || (digits == word.len() && digits >= 6)
-        || (word.len() >= 8 && has_inner_digit)
+    let is_long_number = digits == word.len() && digits >= 6;
+    // A name tends to have its digits at the end, as `server01` does.
+    let is_long_mix = word.len() >= 8 && has_inner_digit;
+    is_opaque(word) || is_long_upper_case || is_long_number || is_long_mix
 }
 
 fn starts_with_uuid(bytes: &[u8]) -> bool {
     let fits = |(at, byte): (usize, &u8)| {
+        // A UUID has groups of 8, 4, 4, 4 and 12 hex digits, with hyphens between them.
         if matches!(at, 8 | 13 | 18 | 23) {
             *byte == b'-'
         } else {

@@ -74,17 +74,17 @@ impl From<Value> for Tree<'_> {
 
 impl<'a> Deserialize<'a> for Tree<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyTree)
+        deserializer.deserialize_any(TreeVisitor)
     }
 }
 
-struct AnyTree;
+struct TreeVisitor;
 
 /// An object's key. The wrapper is needed because serde always copies into a bare `Cow`.
 #[derive(Deserialize)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'a> Visitor<'a> for AnyTree {
+impl<'a> Visitor<'a> for TreeVisitor {
     type Value = Tree<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -130,6 +130,7 @@ impl<'a> Visitor<'a> for AnyTree {
             members.push((name, value));
         }
         if has_repeated_name(&members) {
+            // An `IndexMap` keeps the last value of each name, in the position of the first.
             members = IndexMap::<_, _>::from_iter(members).into_iter().collect();
         }
         Ok(Tree::Object(members))
@@ -141,6 +142,7 @@ fn has_repeated_name(members: &[(Cow<'_, str>, Tree<'_>)]) -> bool {
         members[..index].iter().any(|(other, _)| other == name)
     };
     match members.len() {
+        // For a small object, comparing every pair is cheaper than building a set.
         ..16 => members.iter().enumerate().any(is_repeat),
         count => foldhash::HashSet::from_iter(members.iter().map(|(name, _)| name)).len() < count,
     }
