@@ -20,7 +20,7 @@ pub(crate) const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 pub(crate) const ZIP: &[u8] = b"PK\x03\x04";
 
 /// The magic bytes of unsupported compression formats, each with the tool that unpacks it.
-const UNKNOWN: [(&[u8], &str); 7] = [
+const UNSUPPORTED: [(&[u8], &str); 7] = [
     (b"\xfd7zX", "xz"),
     (b"BZh", "bzip2"),
     (b"\x04\x22\x4d\x18", "lz4"),
@@ -29,6 +29,9 @@ const UNKNOWN: [(&[u8], &str); 7] = [
     (b"7z\xbc\xaf", "7z"),
     (b"Rar!", "rar"),
 ];
+
+/// The length of a zip's local file header, without the name and the extra field that follow it.
+const LOCAL_HEADER_LEN: usize = 30;
 
 type TakeFile<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
 
@@ -58,19 +61,21 @@ impl Unpacker<'_, '_> {
         }
         let mut magic = Vec::new();
         source.take(4).read_to_end(&mut magic)?;
-        let mut whole = magic.as_slice().chain(source);
+        let mut from_start = magic.as_slice().chain(source);
         match magic.as_slice() {
-            bytes if bytes.starts_with(GZIP) => self.salvage(MultiGzDecoder::new(whole), depth),
-            ZSTD => self.salvage(ZstdFrames::new(&mut whole), depth),
-            ZIP => self.unzip(&mut whole, depth),
+            bytes if bytes.starts_with(GZIP) => {
+                self.salvage(MultiGzDecoder::new(from_start), depth)
+            }
+            ZSTD => self.salvage(ZstdFrames::new(&mut from_start), depth),
+            ZIP => self.unzip(&mut from_start, depth),
             _ => {
                 refuse_unknown_compression(&magic)?;
-                (self.take)(&mut whole)
+                (self.take)(&mut from_start)
             }
         }
     }
 
-    /// Unpacks what `decoder` gives up to its first error.
+    /// Unpacks the output of `decoder`. If the decoder fails, its output so far is still used.
     fn salvage(&mut self, decoder: impl Read, depth: usize) -> Result<()> {
         let mut decoder = UntilDamage {
             decoder,
@@ -116,19 +121,21 @@ impl Unpacker<'_, '_> {
     fn unzip_without_index(&mut self, mut bytes: &[u8], depth: usize) -> Result<()> {
         self.damage.insert(Damage::CutArchive);
         while let Some(start) = memchr::memmem::find(bytes, ZIP) {
-            let Some(header) = bytes.get(start..start + 30) else {
+            let Some(header) = bytes.get(start..start + LOCAL_HEADER_LEN) else {
                 break;
             };
-            // The offsets are those of a local file header in the zip format.
+            // Reads the 16-bit field at an offset that the zip format defines.
             let field = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
-            let is_stored = field(8) == 0;
-            let size = field(18) | field(20) << 16;
+            let compression_method = field(8);
+            let is_uncompressed = compression_method == 0;
+            // The size has 32 bits, so it takes two fields.
+            let size = field(18) | (field(20) << 16);
             let name_len = field(26);
             let extra_len = field(28);
             bytes = bytes
                 .get(start + header.len() + name_len + extra_len..)
                 .unwrap_or_default();
-            if is_stored {
+            if is_uncompressed {
                 self.salvage((&mut bytes).take(size as u64), depth)?;
             } else {
                 let mut decoder = DeflateDecoder::new(bytes);
@@ -192,6 +199,7 @@ impl ZipMember {
 /// Reads an archive, or a file in one, into memory. Fails if it is longer than `limit`.
 pub(crate) fn read_at_most(source: &mut dyn Read, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
+    // Ask for one byte more than the limit, to find out whether there is more.
     if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
         bail!(LimitExceeded::Zip);
     }
@@ -200,7 +208,10 @@ pub(crate) fn read_at_most(source: &mut dyn Read, limit: usize) -> Result<Vec<u8
 
 /// Fails with advice if `start`, the first bytes of a file, shows an unsupported compression.
 pub(crate) fn refuse_unknown_compression(start: &[u8]) -> Result<()> {
-    match UNKNOWN.iter().find(|(magic, _)| start.starts_with(magic)) {
+    match UNSUPPORTED
+        .iter()
+        .find(|(magic, _)| start.starts_with(magic))
+    {
         Some((_, tool @ ("7z" | "rar"))) => {
             bail!("it is a {tool} archive; unpack it, and pass the log inside")
         }
@@ -263,15 +274,16 @@ impl<R: Read> Read for UntilDamage<R> {
 /// Reads every frame of a zstd file; the decoder itself stops after one.
 pub(crate) struct ZstdFrames<R: Read> {
     /// The source, while no frame is being read.
-    between: Option<BufReader<R>>,
+    idle_source: Option<BufReader<R>>,
     frame: Option<StreamingDecoder<BufReader<R>, ruzstd::decoding::FrameDecoder>>,
+    /// The current frame was damaged, and has been ended artificially.
     is_cut: bool,
 }
 
 impl<R: Read> ZstdFrames<R> {
     pub(crate) fn new(source: R) -> Self {
         Self {
-            between: Some(BufReader::new(source)),
+            idle_source: Some(BufReader::new(source)),
             frame: None,
             is_cut: false,
         }
@@ -281,7 +293,7 @@ impl<R: Read> ZstdFrames<R> {
 impl<R: Read> Read for ZstdFrames<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            if let Some(mut source) = self.between.take()
+            if let Some(mut source) = self.idle_source.take()
                 && !source.fill_buf()?.is_empty()
             {
                 self.frame = Some(StreamingDecoder::new(source).map_err(io::Error::other)?);
@@ -291,10 +303,11 @@ impl<R: Read> Read for ZstdFrames<R> {
             };
             match frame.read(buffer) {
                 Ok(0) if self.is_cut => return Err(io::ErrorKind::UnexpectedEof.into()),
-                Ok(0) => self.between = self.frame.take().map(StreamingDecoder::into_inner),
+                Ok(0) => self.idle_source = self.frame.take().map(StreamingDecoder::into_inner),
                 Err(_) if !self.is_cut => {
-                    // The decoder holds back a window of output until the frame ends, so end it
-                    // with an empty last block.
+                    // The decoder holds back a window of output until the frame ends, so end the
+                    // frame here. `ending` is the three-byte header of an empty last block, and
+                    // four bytes in case the frame needs a checksum.
                     self.is_cut = true;
                     let ending = [1, 0, 0, 0, 0, 0, 0].as_slice();
                     let strategy = ruzstd::decoding::BlockDecodingStrategy::All;

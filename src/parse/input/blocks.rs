@@ -16,6 +16,7 @@ const BLOCK_BYTES: usize = 128 << 10;
 
 #[derive(Default)]
 pub(crate) struct Blocks {
+    /// The count runs on from one file of an archive to the next.
     lines_read: LineNumber,
     buffer: Vec<u8>,
 }
@@ -34,8 +35,9 @@ impl Blocks {
             .build(file);
         let mut filled = 0;
         loop {
-            // Always fill the block. Line prefixes are learned per block, so the result would
-            // otherwise depend on how a pipe happens to chunk its data.
+            // `held` bytes, the start of an unfinished line, are left from the last round. Always
+            // read a full block after them. Line prefixes are learned per block, so the result
+            // would otherwise depend on how a pipe happens to chunk its data.
             let held = filled;
             let wanted = held + BLOCK_BYTES;
             if self.buffer.len() < wanted {
@@ -45,9 +47,11 @@ impl Blocks {
             let at_end = filled < wanted;
 
             let fresh = &self.buffer[held..filled];
-            if held + memchr::memchr(b'\n', fresh).unwrap_or(fresh.len()) > LINE_BYTES {
+            let first_line_len = held + memchr::memchr(b'\n', fresh).unwrap_or(fresh.len());
+            if first_line_len > LINE_BYTES {
                 return Err(LimitExceeded::Line(self.lines_read + 1).into());
             }
+            // The block ends after its last complete line. `end` is 0 if no line is complete yet.
             let end = if at_end {
                 filled
             } else {
@@ -70,9 +74,11 @@ impl Blocks {
         take: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let block = &self.buffer[..end];
-        let lines =
-            memchr::memchr_iter(b'\n', block).count() + usize::from(!block.ends_with(b"\n"));
+        let unterminated_lines = usize::from(!block.ends_with(b"\n"));
+        let lines = memchr::memchr_iter(b'\n', block).count() + unterminated_lines;
         let first = self.lines_read + 1;
+        // Leave room for the next line's number, and for `LineNumber::MAX`, which later stages use
+        // to mean "no end".
         let total = LineNumber::try_from(self.lines_read as usize + lines)
             .ok()
             .filter(|&total| total < LineNumber::MAX - 1);

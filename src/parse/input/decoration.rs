@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use super::WrappedLine;
+use super::RawLine;
 use crate::model::text::{begins, pattern};
 
 /// A placeholder for a line that is not Terraform's, such as a CI runner's notice. It ends any
@@ -48,15 +48,18 @@ const NOTICES: &[&str] = &[
     "    + FullyQualifiedErrorId",
 ];
 
-/// Removes terminal escapes, and the bytes with which HCP Terraform frames a log.
-pub(super) fn remove_escapes(block: &str, lines: &mut [WrappedLine<'_>]) {
+/// Removes terminal escapes, and the bytes 0x02 and 0x03 with which HCP Terraform frames a log.
+/// `block` is the text that `lines` were split from, and serves for one quick check of them all.
+pub(super) fn remove_escapes(block: &str, lines: &mut [RawLine<'_>]) {
     let has_escapes = |text: &str| memchr::memchr3(0x1b, 0x02, 0x03, text.as_bytes()).is_some();
     if !has_escapes(block) {
         return;
     }
-    // In a plan without colour, the codes in a heredoc are part of its value.
+    // In a plan without colour, the codes in a heredoc are part of its value. Such a heredoc is
+    // recognised by an opening line that has no escapes.
     let mut is_in_plain_heredoc = false;
     for line in lines {
+        // The heredoc goes on while its lines are indented, up to the closing `EOT`.
         is_in_plain_heredoc &= line.text.contains(HEREDOC_INDENT) && !line.text.contains("EOT");
         if !has_escapes(&line.text) {
             is_in_plain_heredoc |= opens_heredoc(&line.text);
@@ -65,12 +68,13 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [WrappedLine<'_>]) {
         if is_in_plain_heredoc {
             continue;
         }
-        // Jenkins hides a serialized note between these two codes, and GitLab erases its section
-        // markers.
+        // Drop text that a terminal would not show: the note that Jenkins conceals after
+        // `ESC[8mha:`, and GitLab's section markers, which end in a CR.
         let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r")
             .replace_all(&line.text, "");
         let visible = anstream::adapter::strip_str(&visible).collect::<String>();
-        // GitLab's section marker has no line break, so the runner's own text follows it.
+        // GitLab's `section_end:` marker has no line feed after it, so the rest of the line is the
+        // runner's own text.
         if line.text.contains("section_end:") {
             line.replace_with_break();
         } else {
@@ -88,8 +92,9 @@ pub(super) fn opens_heredoc(line: &str) -> bool {
 /// Turns no-break spaces, which web pages use to keep a log's layout, back into spaces.
 ///
 /// A quoted value is not affected, because Terraform escapes a no-break space there. A heredoc can
-/// hold a real one, so a line that is indented like a heredoc with plain spaces is left alone.
-pub(super) fn restore_spaces(block: &str, lines: &mut [WrappedLine<'_>]) {
+/// hold a real no-break space, so a line that is indented like a heredoc with plain spaces is left
+/// alone.
+pub(super) fn restore_spaces(block: &str, lines: &mut [RawLine<'_>]) {
     const NO_BREAK_SPACE: &str = "\u{a0}";
     if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_none() {
         return;
@@ -103,9 +108,11 @@ pub(super) fn restore_spaces(block: &str, lines: &mut [WrappedLine<'_>]) {
 
 /// Removes colour codes whose escape byte was lost or mangled in copying: `[1mPlan:[0m`.
 ///
-/// Text such as `[30m]` is a time range and stays. A line counts as coloured only if it starts with
-/// `[`, or has a reset code or a visible stand-in for the escape byte.
+/// Text such as the `[30m]` of a Prometheus query is a time range and stays. A line counts as
+/// coloured only if it starts with `[`, or has a reset code or a visible stand-in for the escape
+/// byte.
 pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
+    // A quick test for a style such as `[1m`, or a colour such as `[32m` or `[90m`.
     let is_code = |at: usize| {
         matches!(
             text.as_bytes()[at + 1..],
@@ -125,6 +132,8 @@ pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     }
     let code = pattern!(r"(?:\^\[|[␛←\u{fffd}]|\\033|\\x1b|\\u001b)?\[(?:[0124]|[39][0-9])m");
     code.replace_all(text, |found: &regex::Captures<'_>| {
+        // A time range has no escape byte before it, is not the reset code, and goes on as in
+        // `[30m]` or `[30m:1m]`.
         let is_range = found[0].starts_with('[')
             && &found[0] != "[0m"
             && text[found.get_match().end()..].starts_with([']', ':']);
@@ -148,8 +157,8 @@ pub(crate) enum ForeignLine {
     Elision,
 }
 
-/// Splits a line into its text and its trailing white space. If `prefix` opens a table row, the
-/// closing `|` is dropped first.
+/// Splits a line into its text and its trailing white space. If `prefix` opens a row of a Markdown
+/// table, the `|` or `| |` that closes the row is dropped first.
 pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'a str) {
     if prefix.starts_with('|') {
         text = text
@@ -160,7 +169,8 @@ pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'
     }
     // Editors and web pages pad lines. A very long line is not trimmed: it may be a 64 KiB piece of
     // a plugin's line, whose last space is needed when the pieces are joined.
-    if matches!(text.as_bytes(), [.., b' ' | b'\t']) && text.len() < 60_000 {
+    const VERY_LONG: usize = 60_000;
+    if matches!(text.as_bytes(), [.., b' ' | b'\t']) && text.len() < VERY_LONG {
         return text.split_at(text.trim_end_matches([' ', '\t']).len());
     }
     (text, "")
@@ -168,17 +178,21 @@ pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'
 
 /// Removes markup from a line, and says whether the line seems to be another program's.
 pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
-    // Most lines are records, which start with a digit or a brace, or are indented.
+    // Most lines need nothing: they are empty, are records (which start with a digit or a brace),
+    // or are indented. The exception is PowerShell's indented `    + CategoryInfo` and the like.
     if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])
         || (text.starts_with(' ') && !text.starts_with("    + "))
     {
         return (text, None);
     }
+    // Drop a byte order mark, and the `**` of Markdown's bold text.
     text = text.trim_start_matches('\u{feff}');
     text = text
         .strip_prefix("**")
         .and_then(|bold| bold.strip_suffix("**"))
         .unwrap_or(text);
+    // A CI runner puts these tags before Terraform's own lines too. So the rest counts as a notice
+    // only if it reads like `Process completed with exit code 1`.
     if let Some(flagged) = text
         .strip_prefix("##[error]")
         .or_else(|| text.strip_prefix("##[warning]"))

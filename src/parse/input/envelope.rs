@@ -10,7 +10,7 @@
 
 use serde::Deserialize;
 
-use super::WrappedLine;
+use super::RawLine;
 use crate::model::text::{head, pattern};
 
 #[derive(Deserialize)]
@@ -22,16 +22,17 @@ struct JsonEnvelope {
 }
 
 /// Replaces each line that is an envelope with its label and the line inside it.
-pub(super) fn open(lines: &mut [WrappedLine<'_>]) {
+pub(super) fn open(lines: &mut [RawLine<'_>]) {
+    // An envelope never starts with a record's header or with indentation.
     for line in lines
         .iter_mut()
-        .filter(|line| !line.is_bare && !line.text.starts_with(' '))
+        .filter(|line| !line.starts_with_header && !line.text.starts_with(' '))
     {
         let text = after_timestamp(&line.text);
         if let Some((label, message)) = from_json(text).or_else(|| from_key_values(text)) {
             let message =
                 anstream::adapter::strip_str(message.strip_suffix('\n').unwrap_or(&message));
-            line.start = Some(label.len());
+            line.prefix_len = Some(label.len());
             line.text = format!("{label}{message}").into();
         }
     }
@@ -39,6 +40,7 @@ pub(super) fn open(lines: &mut [WrappedLine<'_>]) {
 
 /// The label and the message of a JSON envelope.
 fn from_json(json: &str) -> Option<(String, String)> {
+    // A line that starts with `{"@` is one of Terraform's own JSON records.
     if !json.starts_with("{\"") || json.starts_with("{\"@") {
         return None;
     }
@@ -73,20 +75,25 @@ fn from_key_values(fields: &str) -> Option<(String, String)> {
 
 /// Skips a timestamp that a CI system has put before the envelope.
 fn after_timestamp(text: &str) -> &str {
-    let Some(at) = memchr::memchr2(b'{', b'=', head(text, 200).as_bytes()) else {
+    const MAX_PREFIX_LEN: usize = 200;
+    const MIN_TIMESTAMP_LEN: usize = "10:00:00".len();
+    // In an envelope, `at` is the `{` of `{"`, or the `=` of `time=` or `level=`.
+    let Some(at) = memchr::memchr2(b'{', b'=', head(text, MAX_PREFIX_LEN).as_bytes()) else {
         return text;
     };
-    // A timestamp has at least eight characters.
-    let may_be_stamped = at > 8
+    let may_be_stamped = at > MIN_TIMESTAMP_LEN
         && ["{\"", "time=", "level="]
             .iter()
             .any(|opening| text[at..].starts_with(opening) || text[..=at].ends_with(opening));
     if !may_be_stamped {
         return text;
     }
+    // Before the timestamp there may be GitHub's job and step, each followed by a tab. After it
+    // there may be GitLab's stream id, such as `00O`.
     let stamped = pattern!(
         r#"^(?:[^\t]*\t[^\t]*\t)?\u{feff}?\[?[-0-9T:.]{8,}Z?\]? (?:[0-9a-f]{2}[OE] | )?(\{"|time=|level=)"#
     );
+    // Search no further than the two bytes of `{"`.
     stamped
         .captures(text.get(..at + 2).unwrap_or(text))
         .and_then(|found| found.get(1))

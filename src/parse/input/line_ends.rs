@@ -11,12 +11,13 @@ use crate::model::text::pattern;
 /// Fails if lines in `block` end in CR alone. `first` is the number of the block's first line.
 pub(super) fn check(first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
     let bytes = block.as_bytes();
+    // A CR is alone if text follows it. CR CR LF, and a CR that ends the block, do not count.
     let is_alone = |at: usize| !matches!(bytes.get(at + 1), None | Some(b'\n' | b'\r'));
     if !memchr::memchr_iter(b'\r', bytes).any(is_alone) {
         return Ok(());
     }
     let is_only_line = first == 1 && !block.trim_end().contains('\n');
-    // In JSON, CR is only white space.
+    // A file with no LF between its lines is refused. JSON is not, because there CR is white space.
     if is_only_line && !block.trim_start().starts_with('{') {
         return Err(LimitExceeded::CarriageReturns(1));
     }
@@ -27,8 +28,10 @@ pub(super) fn check(first: LineNumber, block: &str) -> Result<(), LimitExceeded>
     );
     match enclosed.find(block) {
         Some(found) => {
-            let before = memchr::memchr_iter(b'\n', &bytes[..found.start()]).count();
-            Err(LimitExceeded::CarriageReturns(first + before as LineNumber))
+            let lines_before = memchr::memchr_iter(b'\n', &bytes[..found.start()]).count();
+            Err(LimitExceeded::CarriageReturns(
+                first + lines_before as LineNumber,
+            ))
         }
         None => Ok(()),
     }

@@ -35,29 +35,31 @@ pub(crate) struct Line<'a> {
     pub text: &'a str,
     /// The trailing white space that was trimmed from `text`. In a heredoc it is part of the value.
     pub padding: &'a str,
+    /// How many CR bytes came before the line feed.
     pub carriage_returns: u8,
+    /// Set if the line seems to come from a CI runner or a person, and not from Terraform.
     pub foreign: Option<ForeignLine>,
 }
 
-/// A line on its way through the unwrapping passes.
-struct WrappedLine<'a> {
+/// A line of the file, while what wrappers added to it is being removed.
+struct RawLine<'a> {
     number: LineNumber,
     text: Cow<'a, str>,
-    /// Where the wrapper's prefix ends, once that is known.
-    start: Option<usize>,
-    /// It is the rest of the line before it, which was split or wrapped.
+    /// The length of the wrapper's prefix in `text`, once that is known.
+    prefix_len: Option<usize>,
+    /// This line is the rest of the previous line, which GitLab split or a terminal hard-wrapped.
     continues: bool,
     /// How many CR bytes came before the line feed.
     carriage_returns: u8,
     /// The line starts with a log record's header, so no wrapper has quoted or prefixed it.
-    is_bare: bool,
+    starts_with_header: bool,
 }
 
-impl WrappedLine<'_> {
+impl RawLine<'_> {
     /// Drops the text of a line that is not Terraform's, and leaves a [`BREAK`] in its place.
     fn replace_with_break(&mut self) {
         self.text = BREAK.into();
-        self.start = Some(0);
+        self.prefix_len = Some(0);
     }
 }
 
@@ -97,6 +99,8 @@ impl Unwrapper {
         }
     }
 
+    /// Calls `take` with each line of `block`, a run of whole lines whose first has the number
+    /// `first`. The last line may be held back until the next block, or until `finish`.
     pub(crate) fn block(
         &mut self,
         first: LineNumber,
@@ -126,7 +130,8 @@ impl Unwrapper {
         self.rejoiner.flush(&mut |line| deliver(line, take))
     }
 
-    fn split<'a>(&self, first: LineNumber, block: &'a str) -> Vec<WrappedLine<'a>> {
+    fn split<'a>(&self, first: LineNumber, block: &'a str) -> Vec<RawLine<'a>> {
+        // The last line of a file may have no line feed. The end of the block then ends it.
         let unterminated = (!block.ends_with('\n')).then_some(block.len());
         let mut lines = Vec::with_capacity(1024);
         let mut start = 0;
@@ -135,15 +140,14 @@ impl Unwrapper {
             .zip(first..)
         {
             let text = block[start..end].trim_end_matches(['\r']);
-
-            let is_bare = (self.is_record)(text);
-            lines.push(WrappedLine {
+            let starts_with_header = (self.is_record)(text);
+            lines.push(RawLine {
                 number,
                 text: text.into(),
-                start: None,
+                prefix_len: None,
                 continues: false,
                 carriage_returns: u8::try_from(end - start - text.len()).unwrap_or(u8::MAX),
-                is_bare,
+                starts_with_header,
             });
             start = end + 1;
         }
@@ -152,12 +156,12 @@ impl Unwrapper {
 }
 
 fn deliver(
-    line: &WrappedLine<'_>,
+    line: &RawLine<'_>,
     take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
 ) -> Result<(), LimitExceeded> {
     let (prefix, text) = line
         .text
-        .split_at_checked(line.start.unwrap_or(0))
+        .split_at_checked(line.prefix_len.unwrap_or(0))
         .unwrap_or(("", &line.text));
     let (text, padding) = decoration::split_padding(prefix, text);
     let (text, foreign) = decoration::undecorated(text);
@@ -169,7 +173,8 @@ fn deliver(
         carriage_returns: line.carriage_returns,
         foreign,
     };
-    // An envelope can hold several lines.
+    // A message that was quoted inside a JSON or `key=value` record can hold several lines. Only a
+    // rewritten text, which is owned, can be such a message.
     if matches!(line.text, Cow::Owned(_)) && text.contains('\n') {
         return text.lines().try_for_each(|text| {
             take(Line {

@@ -1,12 +1,13 @@
 //! Finds the prefix that a wrapper puts before each line, such as a CI timestamp.
 //!
 //! The prefix is learned from the log. Where the start of Terraform's own text can be recognised,
-//! the text before it is turned into a regex, which is then applied to all lines.
+//! the text before it is turned into a regex, called a shape, which is then applied to all lines.
+//! The log is read in blocks of many lines, and each block can add shapes.
 
 use indexmap::IndexMap;
 use regex::Regex;
 
-use super::WrappedLine;
+use super::RawLine;
 use super::decoration::{HEREDOC_INDENT, opens_heredoc};
 use crate::model::text::{begins, pattern};
 
@@ -55,7 +56,7 @@ impl Prefixes {
     }
 
     /// Adds a regex for each new form of prefix in a block.
-    pub(super) fn learn(&mut self, lines: &[WrappedLine<'_>]) {
+    pub(super) fn learn(&mut self, lines: &[RawLine<'_>]) {
         let mut new_shapes: IndexMap<String, Sightings<'_>> = IndexMap::new();
         for (text, start) in self.prefixed_lines(lines) {
             if self.end_of_prefix(text) != Some(start) {
@@ -69,31 +70,36 @@ impl Prefixes {
                     .count += 1;
             }
         }
+        // Shortest first, so that a plain prefix is known before its damaged forms are judged.
         new_shapes.sort_by_cached_key(|shape, _| shape.len());
         for (shape, Sightings { example, count }) in new_shapes {
+            // A rare shape whose line already has a known prefix is no new wrapper. It is a record
+            // that was written into the middle of another line.
             let is_torn_line = count < CONVINCING_RUN && self.end_of_prefix(example).is_some();
             let is_known = self.shapes.iter().any(|known| known.as_str() == shape);
             if !is_torn_line && !is_known && self.shapes.len() < MAX_SHAPES {
+                // A shape that does not compile is skipped.
                 self.shapes.extend(Regex::new(&shape));
             }
         }
     }
 
     /// The lines that seem to have a wrapper's prefix, each with the length of that prefix.
-    fn prefixed_lines<'a>(&self, lines: &'a [WrappedLine<'_>]) -> Vec<(&'a str, usize)> {
+    fn prefixed_lines<'a>(&self, lines: &'a [RawLine<'_>]) -> Vec<(&'a str, usize)> {
         let mut prefixed = Vec::new();
         // The index in `prefixed` at which the current run of prefixed lines starts.
         let mut run_start = 0;
         let mut has_unprefixed = false;
         let mut has_heredoc = false;
-        for line in lines.iter().filter(|line| line.start.is_none()) {
-            has_heredoc |= !line.is_bare && opens_heredoc(&line.text);
-            let start = if line.is_bare {
+        for line in lines.iter().filter(|line| line.prefix_len.is_none()) {
+            has_heredoc |= !line.starts_with_header && opens_heredoc(&line.text);
+            let start = if line.starts_with_header {
                 Some(0)
             } else {
                 (self.find_start)(&line.text)
             };
             match start {
+                // A line with no prefix ends the run, which is dropped if it is too short.
                 Some(0) => {
                     has_unprefixed = true;
                     if prefixed.len() - run_start < CONVINCING_RUN {
@@ -110,6 +116,7 @@ impl Prefixes {
                 _ => {}
             }
         }
+        // The last run must be long enough too, unless the block has no unprefixed line at all.
         if has_unprefixed && prefixed.len() - run_start < CONVINCING_RUN {
             prefixed.truncate(run_start);
         }
@@ -117,15 +124,16 @@ impl Prefixes {
     }
 
     /// Records where the prefix of each line ends.
-    pub(super) fn mark(&self, lines: &mut [WrappedLine<'_>]) {
+    pub(super) fn mark(&self, lines: &mut [RawLine<'_>]) {
         if self.shapes.is_empty() {
             return;
         }
-        for line in lines.iter_mut().filter(|line| line.start.is_none()) {
-            line.start = self.end_of_prefix(&line.text);
+        for line in lines.iter_mut().filter(|line| line.prefix_len.is_none()) {
+            line.prefix_len = self.end_of_prefix(&line.text);
         }
     }
 
+    /// The length of the longest prefix of `text` that a known shape matches.
     fn end_of_prefix(&self, text: &str) -> Option<usize> {
         self.shapes
             .iter()
@@ -140,8 +148,10 @@ pub(crate) fn stream_label(prefix: &str, label: &mut String) {
     label.clear();
     for word in prefix.split_ascii_whitespace() {
         let word = word.trim_matches(|c: char| c.is_ascii_punctuation() && c != '/');
+        // A time such as `10:00:00`, or a short id such as GitLab's `00O`.
         let is_stamp = word.starts_with(|c: char| c.is_ascii_digit())
             && (word.contains(':') || word.len() <= 3);
+        // `.go:` is the source position that Go's test runner adds: `main_test.go:12:`.
         let says_nothing = is_stamp
             || word.contains(".go:")
             || !word.contains(char::is_alphabetic)
@@ -168,38 +178,47 @@ pub(crate) fn atlantis_project(line: &str) -> Option<String> {
     let heading =
         pattern!("^### [0-9]+\\. (?:project: `([^`]+)` )?dir: `([^`]+)` workspace: `([^`]+)`");
     let found = heading.captures(line)?;
-    Some(match (found.get(1), &found[3]) {
-        (Some(name), _) => name.as_str().to_owned(),
-        (None, "default") => found[2].to_owned(),
-        (None, workspace) => format!("{} {workspace}", &found[2]),
+    let (name, folder, workspace) = (found.get(1), &found[2], &found[3]);
+    Some(match name {
+        Some(name) => name.as_str().to_owned(),
+        None if workspace == "default" => folder.to_owned(),
+        None => format!("{folder} {workspace}"),
     })
 }
 
+/// Whether the text before a recognised start could have been put there by a wrapper.
 fn could_be_prefix(prefix: &str) -> bool {
     // A multi-line value or a framed message can quote a whole log.
     let is_quotation =
-        prefix == "  | " || prefix.ends_with("│ ") && prefix.trim_start().starts_with('│');
+        prefix == "  | " || (prefix.ends_with("│ ") && prefix.trim_start().starts_with('│'));
+    // A wrapper ends its prefix with a separator. The end of a name, Markdown's `**`, an opening
+    // quote or a byte order mark is none.
     let is_separated = prefix.ends_with(|c: char| {
         !c.is_alphanumeric() && !matches!(c, '.' | '_' | '*' | '"' | '\u{feff}')
     });
-    prefix.len() <= MAX_PREFIX_LEN && is_separated && !is_quotation && !prefix.starts_with("##[")
+    // A CI runner puts a tag such as `##[error]` on single lines only.
+    let is_runner_tag = prefix.starts_with("##[");
+    prefix.len() <= MAX_PREFIX_LEN && is_separated && !is_quotation && !is_runner_tag
 }
 
 /// Builds a regex that matches prefixes like this one, whatever their times and numbers.
 fn shape_of(prefix: &str) -> String {
+    // Columns that end in a tab, such as GitHub's job and step, may hold anything.
     let mut shape = "^".to_owned() + &"[^\t]*\t".repeat(prefix.matches('\t').count());
     let rest = prefix.rsplit('\t').next().unwrap_or("");
     let body = rest.trim_end_matches(' ');
     // A clock time or a `|` is enough to recognise the prefix, so its other words may vary (STDOUT,
     // STDERR, a test's name).
-    let is_anchored = pattern!(r"[0-9]:[0-9]{2}:[0-9]|\|").is_match(body);
+    let words_may_vary = pattern!(r"[0-9]:[0-9]{2}:[0-9]|\|").is_match(body);
+    // A token is a word, or a bracketed label that may hold spaces.
     for (index, token) in pattern!(r"\[[^\]]*\][^ ]*|[^ ]+")
         .find_iter(body)
         .enumerate()
     {
         shape += if index == 0 { " *" } else { " +" };
-        shape += &token_shape(token.as_str(), is_anchored);
+        shape += &token_shape(token.as_str(), words_may_vary);
     }
+    // Match the spaces that end the prefix. On a line with no text they may have been trimmed.
     match &rest[body.len()..] {
         "" => shape,
         // GitLab marks the rest of a split line with a plus sign where the space would be.
@@ -208,22 +227,27 @@ fn shape_of(prefix: &str) -> String {
     }
 }
 
-/// The regex for one word of a prefix. With `is_anchored`, any other word may stand in its place.
-fn token_shape(token: &str, is_anchored: bool) -> String {
+/// The regex for one word of a prefix. Numbers, ids and text in brackets may always vary. With
+/// `words_may_vary`, so may any word that is not a date or a time.
+fn token_shape(token: &str, words_may_vary: bool) -> String {
     if let Some((_, after)) = token
         .strip_prefix('[')
         .and_then(|inside| inside.split_once(']'))
     {
-        return format!(r"\[[^\]]*\]{}", token_shape(after, false));
+        let words_may_vary = false;
+        return format!(r"\[[^\]]*\]{}", token_shape(after, words_may_vary));
     }
+    // GitLab's stream id, such as `00O` or `01E`.
     if pattern!("^[0-9a-f]{2}[OE]$").is_match(token) {
         return "[0-9a-f]{2}[OE]".to_owned();
     }
     let is_stamp = pattern!(r"^[0-9][-0-9:./,+TZ]*$").is_match(token);
-    if is_anchored && !is_stamp && token.contains(char::is_alphanumeric) {
+    if words_may_vary && !is_stamp && token.contains(char::is_alphanumeric) {
+        // Only the punctuation at the end must stay, as the colon of `terraform:`.
         let ending = &token[token.trim_end_matches([':', '|', '>']).len()..];
         return format!("[^ ]+{}", regex::escape(ending));
     }
+    // In a date or a time, each number varies. Elsewhere, each word with a digit in it does.
     let varying = if is_stamp {
         pattern!("[0-9]+")
     } else {

@@ -3,53 +3,68 @@
 //!
 //! GitLab marks a continuation with `+` after its timestamp and stream id, as in `00O+`. Hard
 //! wrapping has no mark, and is inferred from many lines having the same, maximum length.
+//!
+//! A log is read in blocks of many lines, and each `lines` argument here is one block. The pieces
+//! of a line can be in different blocks.
 
 use std::collections::BTreeSet;
 
-use super::{Damage, FindStart, WrappedLine};
+use super::{Damage, FindStart, RawLine};
 use crate::model::limits::{LINE_BYTES, LimitExceeded};
 use crate::model::text::pattern;
 
 const TERMINAL_WIDTHS: std::ops::RangeInclusive<usize> = 60..=300;
 
+/// A log counts as hard-wrapped if at least this many lines look wrapped, and if they are at least
+/// one in `MAX_LINES_PER_WRAPPED` of all lines. Fewer could have the same length by chance.
+const MIN_WRAPPED_LINES: usize = 5;
+const MAX_LINES_PER_WRAPPED: usize = 25;
+
+/// The length of the time that starts GitLab's prefix, with the space after it.
+const GITLAB_TIME_LEN: usize = "2024-05-01T10:00:00.123456Z ".len();
+/// Where the stream id is in GitLab's prefix.
+const GITLAB_STREAM: std::ops::Range<usize> = GITLAB_TIME_LEN..GITLAB_TIME_LEN + "00O".len();
+
 #[derive(Default)]
 pub(super) struct Rejoiner {
     /// The log is known to have split lines. Only then is each line held back until the next.
-    is_needed: bool,
+    has_split_lines: bool,
     wrap_width: Option<usize>,
+    /// The previous line was exactly `wrap_width` characters long.
     last_was_full: bool,
-    held: Option<WrappedLine<'static>>,
+    held: Option<RawLine<'static>>,
 }
 
 impl Rejoiner {
     /// Sets `continues` on each line that is the rest of the one before it.
     pub(super) fn mark(
         &mut self,
-        lines: &mut [WrappedLine<'_>],
+        lines: &mut [RawLine<'_>],
         find_start: FindStart,
         damage: &mut BTreeSet<Damage>,
     ) {
         for line in lines.iter_mut() {
             if let Some(stamp) = gitlab_stamp(&line.text) {
-                self.is_needed = true;
-                // `join_continuations` has joined the pieces within this block, so this one
-                // continues a line from an earlier block.
+                self.has_split_lines = true;
+                // `join_continuations` has joined the pieces within this block, so a piece that
+                // is left continues a line from an earlier block.
                 if stamp.ends_with('+') {
-                    line.start = Some(stamp.len());
+                    line.prefix_len = Some(stamp.len());
                     line.continues = true;
                 }
             }
         }
 
+        // The first block decides whether the log is hard-wrapped.
         if lines.first().is_some_and(|line| line.number == 1) {
             self.wrap_width = wrap_width(lines, find_start);
         }
         let Some(width) = self.wrap_width else { return };
-        self.is_needed = true;
+        self.has_split_lines = true;
         damage.insert(Damage::HardWrapped);
         for line in lines {
-            line.continues =
-                self.last_was_full && find_start(&line.text).is_none_or(|start| start > 0);
+            // A line that starts as Terraform's own lines do is a new one, even after a full line.
+            line.continues = self.last_was_full && find_start(&line.text) != Some(0);
             self.last_was_full = line.text.chars().count() == width;
         }
     }
@@ -57,10 +72,10 @@ impl Rejoiner {
     /// Takes the next line, and calls `take` with each line that is now known to be whole.
     pub(super) fn push(
         &mut self,
-        line: WrappedLine<'_>,
-        take: &mut impl FnMut(&WrappedLine<'_>) -> Result<(), LimitExceeded>,
+        line: RawLine<'_>,
+        take: &mut impl FnMut(&RawLine<'_>) -> Result<(), LimitExceeded>,
     ) -> Result<(), LimitExceeded> {
-        if !self.is_needed {
+        if !self.has_split_lines {
             return take(&line);
         }
         if line.continues
@@ -68,7 +83,7 @@ impl Rejoiner {
         {
             held.text
                 .to_mut()
-                .push_str(line.text.get(line.start.unwrap_or(0)..).unwrap_or(""));
+                .push_str(line.text.get(line.prefix_len.unwrap_or(0)..).unwrap_or(""));
             return if held.text.len() > LINE_BYTES {
                 Err(LimitExceeded::Line(held.number))
             } else {
@@ -76,7 +91,7 @@ impl Rejoiner {
             };
         }
         self.flush(take)?;
-        self.held = Some(WrappedLine {
+        self.held = Some(RawLine {
             text: line.text.into_owned().into(),
             ..line
         });
@@ -85,7 +100,7 @@ impl Rejoiner {
 
     pub(super) fn flush(
         &mut self,
-        take: &mut impl FnMut(&WrappedLine<'_>) -> Result<(), LimitExceeded>,
+        take: &mut impl FnMut(&RawLine<'_>) -> Result<(), LimitExceeded>,
     ) -> Result<(), LimitExceeded> {
         self.held.take().map_or(Ok(()), |line| take(&line))
     }
@@ -93,24 +108,25 @@ impl Rejoiner {
 
 /// The width at which the log was hard-wrapped, if it was. The sign is that many records are
 /// exactly as long as the longest line, and are followed by a line with no recognisable start.
-fn wrap_width(lines: &[WrappedLine<'_>], find_start: FindStart) -> Option<usize> {
+fn wrap_width(lines: &[RawLine<'_>], find_start: FindStart) -> Option<usize> {
     let width = lines
         .iter()
         .map(|line| line.text.chars().count())
         .max()
         .filter(|width| TERMINAL_WIDTHS.contains(width))?;
-    let is_wrapped = |pair: &&[WrappedLine<'_>]| {
+    let is_wrapped = |pair: &&[RawLine<'_>]| {
         pair[0].text.chars().count() == width
             && find_start(&pair[0].text).is_some()
             && find_start(&pair[1].text).is_none()
     };
     let wrapped = lines.windows(2).filter(is_wrapped).count();
-    (wrapped >= 5 && wrapped * 25 >= lines.len()).then_some(width)
+    (wrapped >= MIN_WRAPPED_LINES && wrapped * MAX_LINES_PER_WRAPPED >= lines.len())
+        .then_some(width)
 }
 
 /// Joins GitLab's continuation lines within a block. This must run before colour is removed,
 /// because GitLab can split a line in the middle of a colour code.
-pub(super) fn join_continuations(lines: &mut Vec<WrappedLine<'_>>) {
+pub(super) fn join_continuations(lines: &mut Vec<RawLine<'_>>) {
     if !lines
         .iter()
         .any(|line| gitlab_stamp(&line.text).is_some_and(|stamp| stamp.ends_with('+')))
@@ -122,7 +138,7 @@ pub(super) fn join_continuations(lines: &mut Vec<WrappedLine<'_>>) {
     let mut last_of_stream = foldhash::HashMap::<String, usize>::default();
     for line in std::mem::take(lines) {
         let stamp = gitlab_stamp(&line.text).unwrap_or("");
-        let stream = stamp.get(28..31).unwrap_or("");
+        let stream = stamp.get(GITLAB_STREAM).unwrap_or("");
         if stamp.ends_with('+')
             && let Some(index) = last_of_stream.get(stream)
         {
@@ -139,7 +155,9 @@ pub(super) fn join_continuations(lines: &mut Vec<WrappedLine<'_>>) {
 
 /// GitLab's prefix at the start of a line, such as `2024-05-01T10:00:00.123456Z 00O+`.
 fn gitlab_stamp(text: &str) -> Option<&str> {
-    if text.as_bytes().get(26..28) != Some(b"Z ") {
+    // A quick test that spares most lines the regex.
+    let end_of_time = GITLAB_TIME_LEN - "Z ".len()..GITLAB_TIME_LEN;
+    if text.as_bytes().get(end_of_time) != Some(b"Z ") {
         return None;
     }
     let stamp = pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text)?;

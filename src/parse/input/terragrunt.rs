@@ -14,12 +14,13 @@ use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 use jiff::civil::Time;
 
-use super::{Damage, WrappedLine};
+use super::{Damage, RawLine};
 use crate::model::text::pattern;
 
 const MARKER: &str = "TF_LOG: ";
-/// A block of a Terragrunt log matches this: a relayed record or error, a relayed JSON record
-/// without and with a colour code before it, or the `INFO[0000]` of the bare log format.
+/// Matches a block of lines from a Terragrunt log. The alternatives are a relayed record, relayed
+/// standard error, a relayed JSON record, the same after the `m` that ends a colour code, and the
+/// `INFO[0000]` of the bare log format.
 const SIGNS_OF_USE: &str = r#"TF_LOG: |STDERR|: \{"@|m\{"@|FO\[0"#;
 /// How long a line can wait in Terragrunt's pipes. A larger gap between two clocks is a different
 /// time zone or day, and says nothing about order.
@@ -36,6 +37,7 @@ struct RelayedLine {
 pub(super) struct Terragrunt {
     /// The start time of each relayed command. A second copy is recognised by the same time.
     start_times: HashSet<String>,
+    /// A line that Terragrunt relayed has been seen.
     is_in_use: bool,
     /// The second copy of a failed unit's output is being read.
     is_replaying: bool,
@@ -44,15 +46,18 @@ pub(super) struct Terragrunt {
 }
 
 impl Terragrunt {
+    /// Undoes the three changes in `lines`. `block` is the text that they were split from.
     pub(super) fn restore(
         &mut self,
         block: &str,
-        lines: &mut [WrappedLine<'_>],
+        lines: &mut [RawLine<'_>],
         damage: &mut BTreeSet<Damage>,
     ) {
         if !self.is_in_use && !pattern!(SIGNS_OF_USE).is_match(block) {
             return;
         }
+        // Terragrunt's list of units, in the bare format. That format does not say which unit wrote
+        // each later line.
         if pattern!(r"INFO\[[0-9]{4}\] .*\n(?:.*\n)?- (?:Unit|Module) ").is_match(block) {
             damage.insert(Damage::UnitsMixed);
         }
@@ -68,46 +73,49 @@ impl Terragrunt {
                 continue;
             };
             self.is_replaying = false;
-            self.is_summing_up = self.is_in_use && found.get(4).is_none() && &found[2] == "ERROR";
-            let Some(program) = found.get(4) else {
-                if self.is_in_use && !found[2].starts_with("STD") {
+            let (time, level) = (&found[1], &found[2]);
+            let (unit, program) = (found.get(3), found.get(4));
+            self.is_summing_up = self.is_in_use && program.is_none() && level == "ERROR";
+            let Some(program) = program else {
+                // A line that names no program is Terragrunt's own message, unless its level is
+                // `STDOUT` or `STDERR`.
+                if self.is_in_use && !level.starts_with("STD") {
                     line.replace_with_break();
                 }
                 continue;
             };
             self.is_in_use = true;
-            let end = program.end();
-            let unit = found.get(3).map_or("", |unit| unit.as_str());
+            let prefix_end = program.end();
+            let unit = unit.map_or("", |unit| unit.as_str());
             let earlier = by_unit.entry(unit.to_owned()).or_default();
-            if let Some(first) = first_line_of_command(&line.text[end..], earlier) {
+            if let Some(first) = first_line_of_command(&line.text[prefix_end..], earlier) {
                 moves.push((first, index));
             }
-            if let Ok(relayed_at) = found[1].parse() {
+            if let Ok(relayed_at) = time.parse() {
                 earlier.push(RelayedLine { index, relayed_at });
             }
-            if let Some(message) = line.text[end..].strip_prefix(MARKER) {
+            if let Some(message) = line.text[prefix_end..].strip_prefix(MARKER) {
                 // Terragrunt drops the date. Any date will do for measuring the time between
                 // records.
                 line.text = format!(
-                    "{}1970-01-01T{}Z [{}] {message}",
-                    &line.text[..end],
-                    &found[1],
-                    &found[2]
+                    "{}1970-01-01T{time}Z [{level}] {message}",
+                    &line.text[..prefix_end]
                 )
                 .into();
             }
-            line.start = Some(end);
+            line.prefix_len = Some(prefix_end);
             self.start_times
-                .extend(start_time(&line.text[end..]).map(str::to_owned));
+                .extend(start_time(&line.text[prefix_end..]).map(str::to_owned));
         }
         move_back(lines, &moves);
     }
 
     /// Drops a line without Terragrunt's header if it only repeats earlier output.
-    fn skip_replay(&mut self, line: &mut WrappedLine<'_>) {
+    fn skip_replay(&mut self, line: &mut RawLine<'_>) {
         if let Some(time) = start_time(&line.text) {
             self.is_replaying = self.start_times.contains(time);
         }
+        // Terragrunt's error message goes on while its lines are empty, indented or list items.
         self.is_summing_up &= line.text.is_empty() || line.text.starts_with([' ', '*']);
         if self.is_replaying || self.is_summing_up {
             line.replace_with_break();
@@ -121,7 +129,7 @@ impl Terragrunt {
 /// can come out before `Terraform version: ...`. A unit runs one command at a time, so a line that
 /// was relayed after the time in that record belongs to the command that the record starts.
 fn first_line_of_command(text: &str, earlier: &[RelayedLine]) -> Option<usize> {
-    if !is_start(text) {
+    if !starts_command(text) {
         return None;
     }
     let started_at: Time = start_time(text)?.parse().ok()?;
@@ -133,27 +141,30 @@ fn first_line_of_command(text: &str, earlier: &[RelayedLine]) -> Option<usize> {
     Some(first.index)
 }
 
-/// For each `(to, from)`, puts the line at `from` just before the line at `to`. It takes that
-/// line's number, so that numbers never decrease.
-fn move_back(lines: &mut [WrappedLine<'_>], moves: &[(usize, usize)]) {
+/// For each `(to, from)`, puts the line at `from` just before the line at `to`. The moved line
+/// takes the line number of the line at `to`, so that numbers never decrease.
+fn move_back(lines: &mut [RawLine<'_>], moves: &[(usize, usize)]) {
     if moves.is_empty() {
         return;
     }
     for &(to, from) in moves {
         lines[from].number = lines[to].number;
     }
-    lines.sort_by_key(|line| (line.number, !is_start(&line.text)));
+    // Of two lines with the same number, the one that starts a command comes first.
+    lines.sort_by_key(|line| (line.number, !starts_command(&line.text)));
 }
 
-fn is_start(text: &str) -> bool {
+fn starts_command(text: &str) -> bool {
     pattern!(r#"(?:\] |"@message":")(?:Terraform|OpenTofu) version: "#).is_match(text)
 }
 
 /// The time of a `Terraform version: ...` record, which is the first that a command logs.
 fn start_time(text: &str) -> Option<&str> {
+    // `Go runtime version: ...` is another record.
     if !text.contains(" version: ") || text.contains("runtime version") {
         return None;
     }
+    // Take the last time in the line, since a wrapper's timestamp may come before the record's own.
     let found = pattern!(r"T([0-9:]{8}\.[0-9]{3})")
         .captures_iter(text)
         .last()?;
