@@ -9,13 +9,17 @@ use std::ops::{Range, RangeInclusive};
 use crate::model::Millis;
 use crate::model::text::pattern;
 
-const MINUTE: Millis = 60_000;
+const SECOND: Millis = 1000;
+const MINUTE: Millis = 60 * SECOND;
 const HALF_HOUR: Millis = 30 * MINUTE;
 const DAY: Millis = 48 * HALF_HOUR;
 
 /// How long before the log's start a time still counts as the run's own. A pipeline may put the
 /// current time in a variable shortly before it starts Terraform.
 const LEAD: Millis = 15 * MINUTE;
+
+/// How far `timeadd` is taken to move the clock at most: a little over a year.
+const MAX_SHIFT: Millis = 400 * DAY;
 
 // The groups of the pattern in `times_in`. The first three are the year, the month and the day.
 const HOURS: usize = 4;
@@ -45,7 +49,10 @@ impl RunEnvironment {
             .flat_map(|folder| text.match_indices(folder.as_str()))
         {
             let end = start + folder.len();
+            // `›` ends a placeholder, which stands for a name.
             let is_name_char = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›');
+            // The folder must start the path, and a separator must follow: neither
+            // `/mnt/home/ann/x` nor `/home/anna/x` is under `/home/ann`.
             if !text[..start].ends_with(is_name_char) && text[end..].starts_with(['/', '\\']) {
                 found.push(start..end);
             }
@@ -80,6 +87,8 @@ impl RunEnvironment {
         let Some(period) = &self.period else {
             return Vec::new();
         };
+        // Either a date with an optional time and zone, with or without separators, or a Unix time
+        // in seconds or milliseconds. `m=+0.1` is the monotonic clock that Go prints after a time.
         let times = pattern!(
             r"(20[0-9]{2})[-/._]?([01][0-9])[-/._]?([0-3][0-9])(?:[-T_ ]?([012][0-9])[-:.]?([0-5][0-9])(?:[-:.]?([0-5][0-9])(?:\.[0-9]+)?)?(?:Z| ?([-+][01][0-9]):?([034][05])(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?)?|(1[0-9]{9})(?:[0-9]{3})?"
         );
@@ -108,7 +117,7 @@ pub(crate) fn name_suffixes(text: &str) -> impl Iterator<Item = regex::Match<'_>
 /// The smallest unit that a time matched by `times_in` gives.
 fn precision(found: &regex::Captures<'_>) -> Millis {
     if found.get(SECONDS).or(found.get(UNIX_TIME)).is_some() {
-        1000
+        SECOND
     } else if found.get(MINUTES).is_some() {
         MINUTE
     } else {
@@ -125,7 +134,7 @@ fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
             .unwrap_or(0)
     };
     if found.get(UNIX_TIME).is_some() {
-        return Some(number(UNIX_TIME) * 1000);
+        return Some(number(UNIX_TIME) * SECOND);
     }
     let date = jiff::civil::Date::new(
         found[1].parse().ok()?,
@@ -133,27 +142,32 @@ fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
         found[3].parse().ok()?,
     )
     .ok()?;
+    // The zone's offset in minutes. Only the hours carry the sign.
     let offset = number(OFFSET_HOURS) * 60 + number(OFFSET_MINUTES) * number(OFFSET_HOURS).signum();
     let seconds = date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs()
         + (number(HOURS) * 60 + number(MINUTES) - offset) * 60
         + number(SECONDS);
-    Some(seconds * 1000)
+    Some(seconds * SECOND)
 }
 
+/// Whether `time` seems to have been read from the clock during `period`, the time of the run.
 fn is_from_clock(time: Millis, precision: Millis, period: &RangeInclusive<Millis>) -> bool {
+    // A time is rounded down to its precision, so the run's own date can lie up to a day before the
+    // start. The end gets a second of slack.
     let start = period.start() - precision;
-    let end = period.end() + 1000;
+    let end = period.end() + SECOND;
     // A time on the hour or half hour is probably configured, so it counts only if it falls inside
     // the run.
     if time % HALF_HOUR == 0 {
         return (start..=end).contains(&time);
     }
     // A time zone or `timeadd` usually shifts the clock by a multiple of half an hour, so also
-    // accept a time that matches the run's start after such a shift.
-    let is_moved = time % MINUTE != 0
-        && (time - start).rem_euclid(HALF_HOUR) <= MINUTE.min(end - start)
-        && (time - start).abs() < 400 * DAY;
-    (start - LEAD..=end).contains(&time) || is_moved
+    // accept a time that falls in the run's first minute after such a shift. A time with no seconds
+    // would match too easily by chance.
+    let has_seconds = time % MINUTE != 0;
+    let is_near_start = (time - start).rem_euclid(HALF_HOUR) <= MINUTE.min(end - start);
+    let is_shifted = has_seconds && is_near_start && (time - start).abs() < MAX_SHIFT;
+    (start - LEAD..=end).contains(&time) || is_shifted
 }
 
 #[cfg(test)]

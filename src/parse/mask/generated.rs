@@ -17,9 +17,10 @@ use crate::model::text::is_number;
 const ANONYMOUS: &str = "‹id›";
 
 /// A value at least this long is unlikely to occur in another word by chance, so it is masked even
-/// there. A shorter one is masked only as a whole word.
-const DISTINCTIVE: usize = 8;
+/// there. A shorter value is masked only as a whole word.
+const MIN_DISTINCTIVE_LEN: usize = 8;
 
+/// A value's opening is its first few bytes. They must fit in a `u32`.
 const MAX_OPENING_LEN: usize = 4;
 
 /// Values and the masks that replace them.
@@ -63,21 +64,22 @@ impl Generated {
             .map(|value| value.len())
             .min()
             .unwrap_or(usize::MAX);
-        let opening = shortest.clamp(1, MAX_OPENING_LEN);
+        let opening_len = shortest.clamp(1, MAX_OPENING_LEN);
+        // The set sorts the lengths and drops repeats. `dedup` only saves it some work.
         let lengths = Vec::from_iter(BTreeSet::from_iter(
             self.0.keys().map(|value| value.len()).dedup(),
         ));
         let mut openings: HashMap<_, u32> = HashMap::default();
         for value in self.0.keys() {
-            if let Some(start) = value.as_bytes().get(..opening) {
-                *openings.entry(packed(start)).or_default() |=
-                    bit(lengths.partition_point(|length| *length < value.len()));
+            if let Some(opening) = value.as_bytes().get(..opening_len) {
+                let rank = lengths.partition_point(|length| *length < value.len());
+                *openings.entry(packed(opening)).or_default() |= bit(rank);
             }
         }
         Masks {
             masks: self.0,
             shortest,
-            opening,
+            opening_len,
             lengths,
             openings,
         }
@@ -91,12 +93,14 @@ impl Generated {
 #[derive(Default)]
 pub(crate) struct Masks {
     masks: HashMap<Raw, Safe>,
+    /// The length of the shortest value.
     shortest: usize,
     /// How many bytes of a value are looked up first.
-    opening: usize,
+    opening_len: usize,
     /// The distinct lengths of the values, in ascending order.
     lengths: Vec<usize>,
-    /// For the first bytes of each value, a [`bit`] for each length of a value that starts so.
+    /// Maps an opening, [`packed`], to the lengths of the values that start with it. Each length is
+    /// one [`bit`].
     openings: HashMap<u32, u32>,
 }
 
@@ -105,6 +109,7 @@ fn bit(rank: usize) -> u32 {
     1 << (rank % 32)
 }
 
+/// Up to four bytes as one number, which is quick to hash.
 fn packed(opening: &[u8]) -> u32 {
     opening
         .iter()
@@ -114,15 +119,16 @@ fn packed(opening: &[u8]) -> u32 {
 impl Masks {
     /// Finds values from left to right, without overlap, taking the longest at each position.
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a Safe)> {
-        let mut done = 0;
+        let mut search_from = 0;
+        // One past the last position at which the shortest value still fits.
         let end = if self.masks.is_empty() {
             0
         } else {
             (text.len() + 1).saturating_sub(self.shortest)
         };
         std::iter::from_fn(move || {
-            let (span, mask) = (done..end).find_map(|start| self.longest_at(text, start))?;
-            done = span.end;
+            let (span, mask) = (search_from..end).find_map(|start| self.longest_at(text, start))?;
+            search_from = span.end;
             Some((span, mask))
         })
     }
@@ -130,7 +136,7 @@ impl Masks {
     /// The longest value that starts at `start` in `text`, with its mask.
     #[inline]
     fn longest_at(&self, text: &str, start: usize) -> Option<(Range<usize>, &Safe)> {
-        let opening = text.as_bytes().get(start..start + self.opening)?;
+        let opening = text.as_bytes().get(start..start + self.opening_len)?;
         let bits = self.openings.get(&packed(opening))?;
         for (rank, length) in self.lengths.iter().enumerate().rev() {
             if bits & bit(rank) != 0
@@ -149,14 +155,14 @@ impl Masks {
     }
 }
 
-/// Whether the value at `span` is one in its own right, and not a piece of a longer word, a longer
+/// Whether the text at `span` is the value itself, and not a piece of a longer word, a longer
 /// number or a mask.
 fn stands_alone(text: &str, span: &Range<usize>) -> bool {
     let before = &text[..span.start];
     let value = &text[span.clone()];
     let after = &text[span.end..];
     let extends_value = |neighbour: char| {
-        if value.len() < DISTINCTIVE {
+        if value.len() < MIN_DISTINCTIVE_LEN {
             neighbour.is_alphanumeric()
         } else {
             neighbour.is_ascii_digit() && is_number(value)
@@ -165,11 +171,13 @@ fn stands_alone(text: &str, span: &Range<usize>) -> bool {
     !before.ends_with(extends_value) && !after.starts_with(extends_value) && !is_inside_mask(before)
 }
 
+/// Whether `before` ends inside a `‹…›` that is still open.
 fn is_inside_mask(before: &str) -> bool {
+    const MAX_MASK_CHARS: usize = 200;
     before
         .chars()
         .rev()
-        .take(200)
+        .take(MAX_MASK_CHARS)
         .find(|c| matches!(c, '‹' | '›'))
         == Some('‹')
 }

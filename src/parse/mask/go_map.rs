@@ -8,10 +8,12 @@ use crate::model::limits::VALUE_DEPTH;
 /// The text between an opening bracket and the current position.
 #[derive(Default)]
 struct Bracket {
+    /// The character that closes the bracket. `None` for the top level of the text.
     closer: Option<char>,
     /// What stands between entries. `None` if the bracket is not a map's.
     separator: Option<&'static str>,
     finished_entries: Vec<String>,
+    /// The entry that is being read. In a bracket that is not a map's, this is all of the text.
     entry: String,
 }
 
@@ -53,6 +55,7 @@ pub(super) fn sorted(text: &str) -> String {
                 .finished_entries
                 .push(std::mem::take(&mut current.entry));
         }
+
         if !is_quoted
             && current.closer == Some(c)
             && let Some(parent) = enclosing.pop()
@@ -62,6 +65,8 @@ pub(super) fn sorted(text: &str) -> String {
             current.entry.push(c);
             continue;
         }
+
+        // `+ 1` counts `current`. A bracket past the depth limit is treated as plain text.
         let may_open = !is_quoted && !is_escaped && enclosing.len() + 1 < VALUE_DEPTH;
         let opened = match c {
             '[' if may_open => Some(Bracket::new(
@@ -96,16 +101,18 @@ pub(super) fn sorted(text: &str) -> String {
 
 /// Whether `text` starts with a map's key: `"a"` or `a:`.
 fn is_key(text: &str) -> bool {
+    const MAX_KEY_LEN: usize = 80;
     text.starts_with('"')
         || text
             .bytes()
-            .take(80)
+            .take(MAX_KEY_LEN)
             .take_while(|byte| !matches!(byte, b' ' | b']'))
             .any(|byte| byte == b':')
 }
 
-/// Whether the type that ends `text`, just before a brace, is a map's.
+/// Whether `text`, which comes just before a brace, ends in a map type such as `map[string]string`.
 fn is_map_type(text: &str) -> bool {
+    // In `map[string]interface {}`, the space and the braces are part of the type.
     let name = text.strip_suffix("interface {}").unwrap_or(text);
     name.rsplit([' ', ':', '(', '{'])
         .next()

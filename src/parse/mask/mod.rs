@@ -54,9 +54,9 @@ pub(crate) struct UserMask {
 #[derive(Default)]
 pub(crate) struct Normalizer {
     pub user_rules: Arc<UserRules>,
-    /// The values generated in this command. They are masked before `shared`, which holds those
-    /// generated anywhere in the log.
+    /// The values generated in this command. They are masked before those in `shared`.
     pub in_command: Masks,
+    /// The values generated anywhere in the log.
     pub shared: Arc<Masks>,
     pub redactor: Arc<Redactor>,
     /// The rules of the providers that the command uses.
@@ -80,7 +80,7 @@ impl Normalizer {
         self.masked_value(self.redactor.field(name, raw), raw, mask_level)
     }
 
-    /// Like `value`, for a value whose place marks it as a secret, whatever its name.
+    /// Like `value`, for a value that the document around it marks as a secret, whatever its name.
     pub(crate) fn marked_value(&self, raw: &Raw, mask_level: MaskLevel) -> Text {
         self.masked_value(self.redactor.marked_field(raw), raw, mask_level)
     }
@@ -88,6 +88,7 @@ impl Normalizer {
     fn masked_value(&self, redacted: Safe, raw: &Raw, mask_level: MaskLevel) -> Text {
         let redacted = redacted.sharing(raw);
         let shown = self.mask(with_carriage_returns(redacted, raw), mask_level);
+        // `SECRET` is not ASCII, so the quick first test spares most values the search.
         let has_secret = !shown.is_ascii() && shown.contains(SECRET);
         let digest = has_secret.then(|| self.digest(raw, mask_level));
         Text { shown, digest }
@@ -104,6 +105,8 @@ impl Normalizer {
         }
     }
 
+    /// A hash of the value with its secrets left in but its noise masked, so that it changes only
+    /// if the value really does.
     fn digest(&self, raw: &str, mask_level: MaskLevel) -> NonZeroU64 {
         let unredacted = with_carriage_returns(Redactor::transparent().text(raw), raw);
         Text::digest_of(self.mask(unredacted, mask_level))
@@ -111,6 +114,7 @@ impl Normalizer {
 
     pub(crate) fn mask(&self, mut text: Safe, mask_level: MaskLevel) -> Safe {
         for mask in &self.user_rules.masks {
+            // The transparent redactor hides nothing. It only turns the name into `Safe` text.
             let name = Redactor::transparent().text(&mask.name).wrap("‹", "›");
             let edits = mask
                 .pattern
@@ -142,11 +146,11 @@ fn with_carriage_returns(safe: Safe, raw: &str) -> Safe {
         return safe;
     }
     let mark = Safe::fixed(CARRIAGE_RETURN);
-    let had_one = raw.split('\n').map(|line| line.ends_with('\r'));
+    let had_crlf = raw.split('\n').map(|line| line.ends_with('\r'));
     let ends = safe
         .match_indices('\n')
-        .zip(had_one)
-        .filter(|(_, had_one)| *had_one);
+        .zip(had_crlf)
+        .filter(|(_, had_crlf)| *had_crlf);
     safe.spliced(ends.map(|((end, _), _)| (end..end, &mark)))
         .unwrap_or(safe)
 }

@@ -29,12 +29,13 @@ pub(crate) enum MaskLevel {
 pub(crate) struct Rule {
     pub name: &'static str,
     pub reason: &'static str,
+    /// The lowest level at which the rule applies.
     pub mask_level: MaskLevel,
     /// A prefilter: the rule is tried only on text that contains one of these. If there are none,
     /// it is always tried.
     pub prefilter: &'static [&'static str],
     pub mask: Mask,
-    /// Test data: after masking, the first two must be equal and the third must differ.
+    /// Test data: after masking, the first two texts must be equal and the third must differ.
     #[cfg_attr(
         not(test),
         expect(dead_code, reason = "read by the test of every rule")
@@ -102,8 +103,9 @@ impl RuleSet {
         environment: &RunEnvironment,
         tally: &Tally,
     ) -> Safe {
-        // No rule matches a text this short, and most values are this short.
-        if text.len() < 6 {
+        // The rules are meant for longer texts, and most values are shorter than this.
+        const MIN_MASKED_LEN: usize = 6;
+        if text.len() < MIN_MASKED_LEN {
             return text;
         }
         let compiled = self.compiled.get_or_init(|| CompiledRules {
@@ -121,6 +123,7 @@ impl RuleSet {
             {
                 tally.add(rule.name);
                 text = masked;
+                // A later rule may match the placeholder that this one put in.
                 candidates = compiled.prefilter.candidates(&text);
             }
         }

@@ -7,6 +7,8 @@ use super::{Mask, MaskLevel, Rule, RuleSet, RunEnvironment, go_map};
 use crate::model::text::{pattern, token};
 use crate::model::{HOME, SOME_FOLDER};
 
+/// A date and time, with an optional fraction and zone. `m=+0.1` is the monotonic clock that Go
+/// prints after a time.
 const TIME: &str = r"[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9][T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z| ?[-+][0-9]{2}:?[0-9]{2}(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?";
 
 #[rustfmt::skip]
@@ -48,6 +50,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
         examples: ["open /home/ann/infra/key.pem", r"open C:\Users\Bo B\infra\key.pem", "open /home/ann/infra/cert.pem"],
     },
     Rule {
+        // In the prefilter, `20` starts a year, and `15` to `19` start a Unix time.
         name: "time-of-run", reason: "a time near the log's own clock comes from it; any other was configured",
         mask_level: MaskLevel::Configured, prefilter: &["20", "15", "16", "17", "18", "19"],
         mask: Mask::Environment(RunEnvironment::times_in, "‹time›"),
@@ -78,6 +81,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
         examples: ["(*Opts)(0xc42039f400)", "(*Opts)(0xc4203cf200)", "(*Opts)(0x0)"],
     },
     Rule {
+        // Some prefilter words lack their first letter, so that they match it in either case.
         name: "request-id", reason: "a server numbers each request",
         mask_level: MaskLevel::Line, prefilter: &["equest", "HostID", "host id", "orrelation", "Trace ID", "ncoded authorization"],
         mask: Mask::Pattern(r#"((?i-u:request[-_ ]?id|host ?id|correlation[-_ ]?id|trace id|encoded authorization failure message)"?(?:: *|=|>)"?)[-+/=0-9A-Za-z_]{6,}"#, "$1‹request›"),
@@ -137,15 +141,20 @@ fn mask_opaque(text: &str) -> String {
 
 /// Masks IP and MAC addresses, but not a range such as `10.0.0.0/24`.
 fn mask_addresses(text: &str) -> String {
+    // A quick test: an IPv4 address has three dots, and an IPv6 or MAC address at least three
+    // colons.
     let separators = text.bytes().filter(|byte| matches!(byte, b'.' | b':'));
     if separators.count() < 3 {
         return text.to_owned();
     }
+    // The alternatives are IPv4, MAC, IPv6, and an EC2 host name such as `ip-10-0-0-7`. The group
+    // matches the start of a prefix length, such as `/24`.
     let address = pattern!(
         r"(?-u:\b)(?:(?:[0-9]{1,3}\.){3}[0-9]{1,3}|(?:[0-9a-f]{2}:){5}[0-9a-f]{2}|[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){3,7}|(?:ip|ec2)(?:-[0-9]{1,3}){4})(?-u:\b)(/[0-9])?"
     );
     let mask = |found: &regex::Captures<'_>| {
-        if found.get(1).is_some() {
+        let is_range = found.get(1).is_some();
+        if is_range {
             found[0].to_owned()
         } else {
             "‹ip›".to_owned()
