@@ -12,8 +12,9 @@ use crate::parse::mask::{Mask, MaskLevel, Rule, RuleSet};
 pub(super) static PROVIDER: Provider = Provider {
     names: &["aws", "awscc"],
     http_formats: &[
-        HttpLogFormat { opens: |line| matches!(line, "HTTP Request Sent" | "HTTP Response Received"), read: fields },
-        HttpLogFormat { opens: |line| line.starts_with("[aws-sdk-go]") && !line.contains("DEBUG: Validate"), read: dump },
+        HttpLogFormat { opens: |line| matches!(line, "HTTP Request Sent" | "HTTP Response Received"), read: read_fields },
+        // `DEBUG: Validate Response ... failed` is the SDK's remark on an error, and not HTTP.
+        HttpLogFormat { opens: |line| line.starts_with("[aws-sdk-go]") && !line.contains("DEBUG: Validate"), read: read_dump },
     ],
     per_request: &[
         "ClientToken", "clientToken", "ClientRequestToken", "clientRequestToken",
@@ -51,12 +52,16 @@ static RULES: RuleSet = RuleSet::new(&[
     },
 ]);
 
+/// The first account id in `text`, and whether it is known to be the caller's own account.
 fn account_in(text: &str) -> Option<(&str, bool)> {
-    if text.len() == 12 && is_number(text) {
+    const ACCOUNT_ID_LEN: usize = 12;
+    // An id that is only an account number, as that of `aws_caller_identity` is.
+    if text.len() == ACCOUNT_ID_LEN && is_number(text) {
         return Some((text, true));
     }
-    // Most ids have none of these, and then need no regex.
+    // Each form below has one of these bytes. Most ids have none, and then need no regex.
     memchr::memchr3(b':', b'/', b'>', text.as_bytes())?;
+    // An ARN, a URL such as a queue's, or an `<OwnerId>` or `<ownerId>` element.
     let account =
         pattern!(r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|wnerId>)([0-9]{12})");
     Some((
@@ -80,7 +85,7 @@ fn secret_suffixes(text: &str) -> Vec<&str> {
 
 /// Reads `HTTP Request Sent` and `HTTP Response Received` records, whose details are in fields.
 /// aws 4.67 and later log these, and so does the S3 backend.
-fn fields(logged: &Logged<'_>) -> Vec<Message> {
+fn read_fields(logged: &Logged<'_>) -> Vec<Message> {
     let name = logged.field(&["rpc.method", "aws.operation"]);
     // From 6.x the method includes the service: `EC2/CreateSubnet`.
     let (service, operation) = match name.split_once('/') {
@@ -89,6 +94,7 @@ fn fields(logged: &Logged<'_>) -> Vec<Message> {
     };
     vec![Message {
         part: MessagePart::of(logged.message == "HTTP Request Sent"),
+        // The operation's name is what pairs a request with its response.
         key: operation.clone(),
         service,
         operation,
@@ -107,7 +113,7 @@ fn fields(logged: &Logged<'_>) -> Vec<Message> {
 /// Reads the format of aws up to 3.x: a raw dump under a heading such as
 /// `[aws-sdk-go] DEBUG: Request ec2/CreateSubnet Details:`. A response's body follows as a record
 /// of its own.
-fn dump(logged: &Logged<'_>) -> Vec<Message> {
+fn read_dump(logged: &Logged<'_>) -> Vec<Message> {
     let text = logged
         .message
         .trim_start_matches("[aws-sdk-go]")
@@ -115,6 +121,7 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
     let Some(heading) =
         pattern!(r"^DEBUG: (?:Request|Response) ([^/\n]+)/([0-9A-Za-z]+) Details:").captures(text)
     else {
+        // Without a heading, the record is another of the SDK's own remarks, or else a body.
         if text.starts_with("DEBUG: ") {
             return Vec::new();
         }

@@ -7,6 +7,7 @@ use super::http::{HttpLogFormat, Logged, Message, wire};
 pub(super) static PROVIDER: Provider = Provider {
     names: &["azuread"],
     http_formats: &[HttpLogFormat {
+        // `Re` starts both `Request` and `Response`.
         opens: |line| line.contains("Begin AzureAD Re"),
         read: dump,
     }],

@@ -17,6 +17,7 @@ pub(super) static PROVIDER: Provider = Provider {
             },
             read: dump,
         },
+        // Drops the `GET https://...` line that repeats each request.
         ECHO,
     ],
     per_request: &["etag"],
@@ -42,14 +43,17 @@ static RULES: RuleSet = RuleSet::new(&[Rule {
     ],
 }]);
 
-/// The subscription in a resource id. It is always taken to be the caller's.
+/// The subscription in a resource id. The flag says whether it is the caller's own subscription,
+/// which is always assumed.
 fn subscription_in(text: &str) -> Option<(&str, bool)> {
+    // A quick test that spares most ids the regex.
     memchr::memchr(b'/', text.as_bytes())?;
     let found = pattern!("/subscriptions/([-0-9a-f]{36})").captures(text)?;
     Some((found.get(1)?.as_str(), true))
 }
 
-/// Reads a raw dump. A response's heading repeats the URL, whose path pairs it with its request.
+/// Reads a raw dump. A response's heading repeats the URL, so the URL's path is the key that pairs
+/// the response with its request.
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
     let Some(mut message) = wire::read(logged.message) else {
         return Vec::new();
@@ -58,6 +62,7 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
         Some(url) => url.trim_end().trim_end_matches(':'),
         None => &message.url,
     };
+    // The path is what follows the third slash of `https://host/path`.
     message.key = url.splitn(4, '/').last().unwrap_or("").to_owned();
     vec![message]
 }

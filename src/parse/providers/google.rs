@@ -1,5 +1,5 @@
 //! The google and google-beta providers: their per-request fields, long-running operations and
-//! copied labels. They log HTTP in the plugin SDK's format, which `sdk` reads.
+//! copied labels. They log HTTP in the plugin SDK's format, which `sdk.rs` reads.
 
 use super::{Provider, captured};
 use crate::model::text::pattern;
@@ -14,7 +14,8 @@ pub(super) static PROVIDER: Provider = Provider {
         "labelFingerprint",
     ],
     is_poll: |operation| operation.contains("/operations/"),
-    // A part of an operation's name can be all digits, and would then pass for an ordinary number.
+    // An operation is named like `operation-1714557607123-5f3a9c1e-...`. Take its generated parts
+    // as one value, since a part that is all digits would pass for an ordinary number.
     generated_in: |text| captured(pattern!("operation-([0-9]{10,}-[-0-9a-f]{8,})"), text),
     copies: &[
         ("labels", &["effective_labels", "terraform_labels"]),

@@ -6,7 +6,7 @@ use super::http::{HttpLogFormat, Logged, Message, MessagePart};
 use super::{Provider, captured};
 use crate::model::text::pattern;
 
-/// The attributes that hold the values with which a release was installed.
+/// The computed attributes into which the provider copies a release's values.
 const COMPUTED: &[&str] = &["metadata", "manifest"];
 
 pub(super) static PROVIDER: Provider = Provider {
@@ -22,10 +22,12 @@ pub(super) static PROVIDER: Provider = Provider {
         ("set", COMPUTED),
         ("set_list", COMPUTED),
     ],
+    // The release's name, from a line that starts like `[resourceReleaseCreate: NAME]`.
     object_in: |line| captured(pattern!(r"^\[[A-Za-z]+: ([^\]]+)\]"), line).pop(),
     ..Provider::PLAIN
 };
 
+/// Reads the YAML under the `---[ values.yaml ]---` heading as a request with one field.
 fn values(logged: &Logged<'_>) -> Vec<Message> {
     let yaml = logged
         .message
@@ -44,6 +46,7 @@ fn values(logged: &Logged<'_>) -> Vec<Message> {
 /// The `set_sensitive` values in a line. Version 3 of the provider logs them in clear with the rest
 /// of its plan, after `SetSensitive:[`.
 fn secrets_in(line: &str) -> Vec<&str> {
+    // The list of objects ends at the first `}] `.
     let listed = line
         .split_once(" SetSensitive:[")
         .map_or("", |(_, rest)| rest.split("}] ").next().unwrap_or(rest));

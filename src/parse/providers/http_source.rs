@@ -1,5 +1,5 @@
 //! The http provider, whose data source fetches a URL from the configuration. Its log lines come
-//! from go-retryablehttp, and `sdk` reads them.
+//! from go-retryablehttp, and `sdk.rs` reads them.
 
 use super::Provider;
 

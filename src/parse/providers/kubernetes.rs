@@ -26,10 +26,12 @@ fn name_suffixes(text: &str) -> Vec<&str> {
     let in_response = pattern!(r#""name": ?"[-.0-9a-z]*?([0-9a-z]{5})",\s*"generateName""#);
     let in_id = pattern!(r"^[-./0-9a-z]+-([bcdfghjklmnpqrstvwxz24-9]{5})$");
     let mut suffixes = Vec::new();
+    // Each `if` is a quick test that spares most texts the regex.
     if memchr::memchr(b'"', text.as_bytes()).is_some() {
         suffixes.extend(captured(in_response, text));
     }
-    if text.bytes().nth_back(5) == Some(b'-') {
+    const SUFFIX_LEN: usize = 5;
+    if text.bytes().nth_back(SUFFIX_LEN) == Some(b'-') {
         suffixes.extend(captured(in_id, text));
     }
     suffixes
@@ -43,6 +45,7 @@ fn client_credentials(line: &str) -> Vec<&str> {
         .and_then(|settings| settings.split_once("} "));
     settings
         .into_iter()
+        // Skip the user, and take the password and the token.
         .flat_map(|(_, rest)| rest.split(' ').skip(1).take(2))
         .collect()
 }

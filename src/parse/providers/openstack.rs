@@ -7,18 +7,21 @@ pub(super) static PROVIDER: Provider = Provider {
     names: &["openstack"],
     http_formats: &[HttpLogFormat {
         opens: |line| {
-            line.get(..12)
-                .is_some_and(|start| start.eq_ignore_ascii_case("OpenStack Re"))
+            // `Re` starts both `Request` and `Response`.
+            const START: &str = "OpenStack Re";
+            line.get(..START.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(START))
         },
-        read: piece,
+        read: read_record,
     }],
     ..Provider::PLAIN
 };
 
 /// Reads one record, such as `OpenStack Request URL: GET https://...`. The URL, the status and each
-/// body are separate records with no id to link them. Before 0.9 the status is not logged.
-fn piece(logged: &Logged<'_>) -> Vec<Message> {
-    let Some((piece, value)) = logged
+/// body are separate records with no id to link them. Before Terraform 0.9 the status is not
+/// logged.
+fn read_record(logged: &Logged<'_>) -> Vec<Message> {
+    let Some((label, value)) = logged
         .message
         .get("OpenStack ".len()..)
         .and_then(|text| text.split_once(':'))
@@ -26,7 +29,7 @@ fn piece(logged: &Logged<'_>) -> Vec<Message> {
         return Vec::new();
     };
     let value = value.trim().to_owned();
-    vec![match (piece, value.split_once(' ')) {
+    vec![match (label, value.split_once(' ')) {
         ("Request URL", Some((method, url))) => Message {
             method: method.to_owned(),
             url: url.to_owned(),

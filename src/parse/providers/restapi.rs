@@ -14,6 +14,7 @@ pub(super) static PROVIDER: Provider = Provider {
             opens: |line| line == "Sending request",
             read: request,
         },
+        // Drops the `GET https://...` line that repeats each request.
         ECHO,
     ],
     rules: Some(&RULES),
@@ -44,6 +45,7 @@ fn request(logged: &Logged<'_>) -> Vec<Message> {
     }]
 }
 
+/// Masks the numeric path segments of an operation such as `GET /teams/7`. Other text is unchanged.
 fn without_numbers(text: &str) -> String {
     let is_operation = super::http::wire::is_request_line(text);
     let segments = text.split('/').map(|segment| {

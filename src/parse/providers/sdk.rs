@@ -73,10 +73,13 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
     vec![message]
 }
 
-/// Reads curl's style, in which request lines start with `>` and response lines with `<`.
+/// Reads curl's style. A request starts with a plain `GET /path` line, and its headers and body
+/// follow, usually after `>`. A response starts with `< HTTP/1.1 200 OK`, and goes on after `<`.
 /// databricks logs both in one message, and cloudflare 5 logs one message for each.
 pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
-    if let Some(message) = retried(logged.message).or_else(|| request_without_headers(logged)) {
+    // A retrying client's lines also start with a method and a URL, so rule them out first.
+    if let Some(message) = retried_response(logged.message).or_else(|| retrying_client_line(logged))
+    {
         return vec![message];
     }
     let mut messages: Vec<Message> = Vec::new();
@@ -88,22 +91,27 @@ pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
                 status: words.nth(2).and_then(|code| code.parse().ok()),
                 ..Message::default()
             });
-        } else if let Some(message) = messages.last_mut() {
-            let content = line
-                .strip_prefix(['>', '<'])
-                .filter(|rest| rest.is_empty() || rest.starts_with(' '))
-                .map_or(line, str::trim_start);
-            let is_header = message.body.is_empty()
-                && (content.is_empty() || pattern!(r"^(?:\* )?[-0-9A-Za-z_]+: ").is_match(content));
-            if !is_header {
-                message.body.extend([content, "\n"]);
-            }
-        } else {
+            continue;
+        }
+        let Some(message) = messages.last_mut() else {
+            // The first line of a request, which has no arrow.
             messages.push(Message {
                 method: words.next().unwrap_or("").to_owned(),
                 url: words.next().unwrap_or("").to_owned(),
                 ..Message::default()
             });
+            continue;
+        };
+        // An arrow stands apart from the text, unlike the `<` of an XML tag.
+        let content = line
+            .strip_prefix(['>', '<'])
+            .filter(|rest| rest.is_empty() || rest.starts_with(' '))
+            .map_or(line, str::trim_start);
+        // Skip the headers and blank lines before the body. A header may have `* ` before it.
+        let is_header = message.body.is_empty()
+            && (content.is_empty() || pattern!(r"^(?:\* )?[-0-9A-Za-z_]+: ").is_match(content));
+        if !is_header {
+            message.body.extend([content, "\n"]);
         }
     }
     messages
@@ -111,12 +119,14 @@ pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
 
 /// Reads a `GET https://...` line with no headers after it, which comes from a retrying client. Any
 /// lines that follow are the provider's messages, and not a body.
-fn request_without_headers(logged: &Logged<'_>) -> Option<Message> {
+fn retrying_client_line(logged: &Logged<'_>) -> Option<Message> {
     let line = logged.first_line();
     let next = logged.message.trim_start().lines().nth(1);
-    let has_headers =
+    // In curl's style, the next line has an arrow, a JSON body or a header, or is blank.
+    let is_curl_style =
         next.is_some_and(|next| pattern!(r"^(?:[<>{]|[-0-9A-Za-z_]+: |$)").is_match(next));
-    if has_headers || !super::http::is_bare_request(line) || !line.contains(" http") {
+    let has_full_url = || line.contains(" http");
+    if is_curl_style || !super::http::is_method_and_url(line) || !has_full_url() {
         return None;
     }
     let (method, url) = line.split_once(' ')?;
@@ -126,6 +136,7 @@ fn request_without_headers(logged: &Logged<'_>) -> Option<Message> {
 /// Reads `performing request` and `retrying request` records from go-retryablehttp, which the http
 /// provider uses. It logs a status only when it retries.
 fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
+    // Only `retrying request` has this field, which reads `GET https://... (status: 503)`.
     let request = logged.field(&["request"]);
     if request.is_empty() {
         vec![lone_request(
@@ -133,10 +144,11 @@ fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
             logged.field(&["url"]),
         )]
     } else {
-        retried(&request).into_iter().collect()
+        retried_response(&request).into_iter().collect()
     }
 }
 
+/// A request whose response is logged only if it fails. The URL pairs the two.
 fn lone_request(method: String, url: String) -> Message {
     Message {
         part: MessagePart::LoneRequest,
@@ -148,7 +160,7 @@ fn lone_request(method: String, url: String) -> Message {
 }
 
 /// Reads the response in `GET https://... (status: 503): retrying in 1s`.
-fn retried(text: &str) -> Option<Message> {
+fn retried_response(text: &str) -> Option<Message> {
     let found = pattern!(r"^[A-Z]+ ([^ ]+) \(status: ([0-9]+)\)").captures(text)?;
     Some(Message {
         part: MessagePart::Response,

@@ -8,6 +8,7 @@ use super::{Generates, Provider};
 pub(super) static PROVIDER: Provider = Provider {
     names: &["random", "time", "tls", "null", "terraform"],
     generates,
+    // `terraform_data` copies its `input` to its `output`.
     copies: &[("input", &["output"])],
     replaced_by: |resource_type| (resource_type == "terraform_data").then_some("triggers_replace"),
     ..Provider::PLAIN

@@ -4,13 +4,16 @@
 use super::{Provider, captured};
 use crate::model::text::pattern;
 
+const ACCESSOR_LEN: usize = 24;
+
 pub(super) static PROVIDER: Provider = Provider {
     names: &["vault"],
     secret_fields,
     // An accessor identifies a token. It is 24 random letters and digits, and may have no digit at
     // all, so the general test for random words can miss it.
     generated_in: |text| {
-        if text.len() != 24 && memchr::memchr(b'"', text.as_bytes()).is_none() {
+        // A quick test: the text must be an accessor by itself, or JSON that may hold one.
+        if text.len() != ACCESSOR_LEN && memchr::memchr(b'"', text.as_bytes()).is_none() {
             return Vec::new();
         }
         captured(
@@ -28,14 +31,19 @@ fn secret_fields(operation: &str) -> &'static [&'static str] {
         "/v1/(?:sys|auth|identity)/|/(?:config|roles?|static-roles|keys|metadata|issuers?)(?:/|$)"
     );
     if operation.contains("/auth/token/lookup") {
+        // The `id` of a token is the token itself.
         &["id"]
     } else if operation.contains("/data/") {
+        // Version 2 of the key-value engine has the secret under `data`, in both directions.
         &["data"]
     } else if is_about_settings.is_match(operation) {
+        // Among settings, the credential of an AppRole is still a secret.
         &["secret_id"]
     } else if operation.starts_with("GET ") {
+        // Any other read returns the secret under `data`.
         &["data"]
     } else {
+        // Any other write may send the secret's keys at the top level. `*` means all fields.
         &["*"]
     }
 }

@@ -94,7 +94,7 @@ impl ProviderReader {
             BACKEND
         } else if !http::recognises(IN_PROCESS, text) {
             return false;
-        } else if self.has_core && (text.starts_with("[aws-sdk") || http::is_bare_request(text)) {
+        } else if self.has_core && (text.starts_with("[aws-sdk") || http::is_method_and_url(text)) {
             BACKEND
         } else {
             IN_PROCESS

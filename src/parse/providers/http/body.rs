@@ -12,6 +12,7 @@ use crate::model::text::{Tree, pattern, split_once};
 /// How the AWS SDK ends a body that it did not log whole.
 pub(crate) const CUT: &str = "[truncated...]";
 
+/// The body is nested more than [`VALUE_DEPTH`] levels deep.
 #[derive(Debug)]
 pub(crate) struct TooDeep;
 
@@ -31,9 +32,10 @@ pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
         Some(b'[') if text.starts_with("[Redacted") => (Tree::Null, true),
         Some(b'{' | b'[') => json(text)?,
         Some(b'<') => (xml(text, is_cut)?.into(), is_cut),
+        // A form: `Action=RunInstances&MinCount=1`.
         Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => {
-            // The SDK truncates only between lines. A long form on one line is therefore complete,
-            // even though the marker follows on the next line.
+            // If the marker is on a line of its own, the form's one line was logged whole. If the
+            // marker is on the same line, the last field may be incomplete, and is dropped.
             if is_cut && !is_cut_between_lines {
                 let whole_fields = text.rsplit_once('&').map_or(text, |(fields, _)| fields);
                 (form(whole_fields)?, true)
@@ -41,6 +43,7 @@ pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
                 (form(text)?, false)
             }
         }
+        // The start of a plain text cannot be compared with a whole one.
         Some(_) if is_cut => (Tree::Null, true),
         Some(_) => (Tree::String(text.into()), false),
     };
@@ -50,6 +53,7 @@ pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
 /// Parses JSON, and says whether it was truncated. A truncated document is closed after its last
 /// complete member.
 fn json(text: &str) -> Result<(Tree<'_>, bool), TooDeep> {
+    // Read only the first JSON value, and ignore any text after it.
     if let Some(Ok(tree)) = serde_json::Deserializer::from_str(text)
         .into_iter::<Tree<'_>>()
         .next()
@@ -104,10 +108,12 @@ struct OpenElement {
 fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
     let mut reader = quick_xml::Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    // The document itself, whose only child is the root element, comes first.
+    // At first `current` stands for the document itself, whose only child is the root element.
     let mut current = OpenElement::default();
     let mut parents = Vec::new();
     loop {
+        // Malformed XML ends the document. `Eof` then repeats, and closes one open element each
+        // time.
         let event = reader.read_event().unwrap_or(Event::Eof);
         match event {
             Event::Start(_) if parents.len() >= VALUE_DEPTH => return Err(TooDeep),
@@ -129,10 +135,12 @@ fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
             }
             Event::End(_) | Event::Eof => {
                 let Some(parent) = parents.pop() else {
-                    // The root element's name only repeats the operation's.
+                    // Return the root element's content. Its name only repeats the operation's.
                     return Ok(current.children.into_values().next().unwrap_or(Value::Null));
                 };
                 let closed = std::mem::replace(&mut current, parent);
+                // If the cut fell inside this element, its complete children are kept, but not its
+                // text.
                 let is_truncated = is_cut && matches!(event, Event::Eof);
                 if !closed.children.is_empty() {
                     add_element(&mut current.children, closed.name, closed.children.into());
@@ -149,6 +157,7 @@ fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
     }
 }
 
+/// Adds a child element. Several children with the same name become a list.
 fn add_element(siblings: &mut Map<String, Value>, name: String, value: Value) {
     match siblings.get_mut(&name) {
         Some(Value::Array(items)) => items.push(value),
@@ -170,6 +179,7 @@ pub(crate) fn form(text: &str) -> Result<Tree<'static>, TooDeep> {
             }
             &mut node[name]
         });
+        // A key that is repeated gives a list.
         match leaf {
             Value::Null => *leaf = value.into(),
             Value::Array(items) => items.push(value.into()),
@@ -184,11 +194,13 @@ pub(crate) fn error_code(body: &str) -> Option<&str> {
     let code = pattern!(
         r#"(?:<Code>|"(?:__type|[cC]ode|error_code|status|reason|type)" *: *"(?:[.0-9A-Za-z]*#)?)([A-Za-z][.0-9A-Za-z_]+)["<]"#
     );
+    // OpenStack makes the name the key of an object: `{"itemNotFound": {"code": 404, ...}}`.
     let wrapped = pattern!(r#"^\{\s*"([a-z][A-Za-z]+)": *\{\s*"code""#);
     let mut codes = code
         .captures_iter(body)
         .chain(wrapped.captures(body))
         .filter_map(|found| Some(found.get(1)?.as_str()));
+    // These two words only say that there was an error, as in `"status": "Failure"`.
     codes.find(|code| !matches!(*code, "error" | "Failure"))
 }
 

@@ -1,8 +1,8 @@
 //! Gives each value of an HTTP body its path.
 //!
 //! Clients build some lists from Go maps and sets, whose order differs from run to run. So
-//! elements are numbered in the order of their masked values. Where the order that was sent does
-//! matter, as in a container's `args`, it is a further field beside them.
+//! elements are numbered in the order of their masked values. The order that was sent can
+//! matter too, as in a container's `args`, so it is offered as one more field of the list.
 
 use super::values::value_tree;
 use crate::model::text::{Tree, sort_as_map};
@@ -15,33 +15,37 @@ pub(crate) enum Structure<'a, V> {
     Empty(&'a Value<Raw>),
     /// Several plain values, in the order in which they were sent.
     Values(&'a [&'a V]),
-    /// A list of objects, in the order in which they were sent: the index that each gets after
-    /// sorting, and the fields of each.
+    /// A list of objects. Both slices are in the order in which the objects were sent. The first
+    /// has the index that each object gets after sorting, and the second has its fields.
     Objects(&'a [usize], &'a [&'a [(Raw, V)]]),
 }
 
 /// A callback that makes a `V` from a field's path without indexes and the field's text.
-type Read<'a, V> = dyn FnMut(&str, &str) -> V + 'a;
+type MakeValue<'a, V> = dyn FnMut(&str, &str) -> V + 'a;
 
-/// Like [`Read`], for a [`Structure`]. Returning `None` leaves the structure out.
-type ReadStructure<'a, V> = dyn FnMut(&str, Structure<'_, V>) -> Option<V> + 'a;
+/// Like [`MakeValue`], for a [`Structure`]. Returning `None` leaves the structure out.
+type MakeStructureValue<'a, V> = dyn FnMut(&str, Structure<'_, V>) -> Option<V> + 'a;
 
 /// Calls `take` with the path and value of each scalar in a body. If two have the same path, the
 /// later one counts.
-pub(crate) fn each<V: Ord>(body: &Tree<'_>, read: &mut Read<'_, V>, take: &mut dyn FnMut(&str, V)) {
-    each_with_structure(body, read, &mut |_, _| None, take);
+pub(crate) fn each<V: Ord>(
+    body: &Tree<'_>,
+    make_value: &mut MakeValue<'_, V>,
+    take: &mut dyn FnMut(&str, V),
+) {
+    each_with_structure(body, make_value, &mut |_, _| None, take);
 }
 
 /// Like [`each`], but also gives empty values, and each list's order under [`Marker::Order`].
 pub(crate) fn each_with_structure<'a, V: Ord>(
     body: &Tree<'_>,
-    read: &mut Read<'a, V>,
-    read_structure: &mut ReadStructure<'a, V>,
+    make_value: &mut MakeValue<'a, V>,
+    make_structure_value: &mut MakeStructureValue<'a, V>,
     take: &mut dyn FnMut(&str, V),
 ) {
     let mut walk = BodyWalker {
-        read,
-        read_structure,
+        make_value,
+        make_structure_value,
         name: PathBuffer::default(),
     };
     let root = value_tree(body);
@@ -54,25 +58,30 @@ pub(crate) fn each_with_structure<'a, V: Ord>(
 }
 
 struct BodyWalker<'a, 'b, V> {
-    read: &'a mut Read<'b, V>,
-    read_structure: &'a mut ReadStructure<'b, V>,
+    make_value: &'a mut MakeValue<'b, V>,
+    make_structure_value: &'a mut MakeStructureValue<'b, V>,
+    /// The path of the current node from the root, without list indexes.
     name: PathBuffer,
 }
 
 #[derive(Clone, Copy)]
 enum FieldKind {
+    /// A scalar value.
     Plain,
+    /// An empty value, or the order of a list.
     Structure,
 }
 
 type TakeField<'a, V> = dyn FnMut(&str, V, FieldKind) + 'a;
 
-/// The fields of one list element. Elements sort by their scalar fields first, because snapshots of
-/// formats 1 and 2 numbered them by those alone.
+/// The fields of one list element. The derived order compares the scalar fields first, so that
+/// elements keep the indexes that they have in older snapshots (formats 1 and 2), which were sorted
+/// by those fields alone.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Element<V> {
     plain: Vec<(Raw, V)>,
     structure: Vec<(Raw, V)>,
+    /// The element's index in the list as it was sent.
     sent_at: usize,
 }
 
@@ -83,6 +92,7 @@ fn plain_text(node: &ValueNode) -> Option<&str> {
     }
 }
 
+/// Passes on `order`, if there is one, as a field under the path of `list`.
 fn take_order<V>(list: &mut PathBuffer, order: Option<V>, take: &mut TakeField<'_, V>) {
     if let Some(order) = order {
         let list_end = list.push_path(Marker::Order.name());
@@ -97,12 +107,12 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
     fn node(&mut self, path: &mut PathBuffer, node: &ValueNode, take: &mut TakeField<'_, V>) {
         match &node.shape {
             ValueShape::Leaf(Value::Untyped(text)) => {
-                let value = (self.read)(self.name.as_str(), text);
+                let value = (self.make_value)(self.name.as_str(), text);
                 take(path.as_str(), value, FieldKind::Plain);
             }
             ValueShape::Leaf(empty) => {
                 if let Some(value) =
-                    (self.read_structure)(self.name.as_str(), Structure::Empty(empty))
+                    (self.make_structure_value)(self.name.as_str(), Structure::Empty(empty))
                 {
                     take(path.as_str(), value, FieldKind::Structure);
                 }
@@ -133,11 +143,11 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
     ) {
         let mut values = Vec::with_capacity(nodes.len());
         for text in nodes.iter().filter_map(plain_text) {
-            values.push((self.read)(self.name.as_str(), text));
+            values.push((self.make_value)(self.name.as_str(), text));
         }
         if values.len() > 1 {
             let sent: Vec<_> = values.iter().collect();
-            let order = (self.read_structure)(self.name.as_str(), Structure::Values(&sent));
+            let order = (self.make_structure_value)(self.name.as_str(), Structure::Values(&sent));
             take_order(path, order, take);
         }
         values.sort();
@@ -183,23 +193,30 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
         }
     }
 
+    /// The value that records the order in which a list was sent. One element has no order.
     fn order(&mut self, sorted: &[Element<V>]) -> Option<V> {
         if sorted.len() < 2 {
             return None;
         }
-        let mut numbers: Vec<usize> = (0..sorted.len()).collect();
-        numbers.sort_by_key(|number| sorted[*number].sent_at);
-        let sent: Vec<_> = numbers
+        let mut sorted_indexes: Vec<usize> = (0..sorted.len()).collect();
+        sorted_indexes.sort_by_key(|index| sorted[*index].sent_at);
+        let sent: Vec<_> = sorted_indexes
             .iter()
-            .map(|number| sorted[*number].plain.as_slice())
+            .map(|index| sorted[*index].plain.as_slice())
             .collect();
+        // An element that is a single scalar has one field, whose path is empty.
         let values = sent.iter().map(|fields| match fields {
             [(inner, value)] if inner.is_empty() => Some(value),
             _ => None,
         });
         match values.collect::<Option<Vec<_>>>() {
-            Some(values) => (self.read_structure)(self.name.as_str(), Structure::Values(&values)),
-            None => (self.read_structure)(self.name.as_str(), Structure::Objects(&numbers, &sent)),
+            Some(values) => {
+                (self.make_structure_value)(self.name.as_str(), Structure::Values(&values))
+            }
+            None => (self.make_structure_value)(
+                self.name.as_str(),
+                Structure::Objects(&sorted_indexes, &sent),
+            ),
         }
     }
 }

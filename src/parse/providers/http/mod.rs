@@ -1,8 +1,8 @@
 //! Reads HTTP requests and responses out of provider logs.
 //!
 //! Providers log HTTP in many formats, each of which is a [`HttpLogFormat`]. [`read`] takes one log
-//! message, finds its format and gives [`Message`]s that look the same for every provider. `run`
-//! then pairs the requests with their responses.
+//! message, finds its format and gives [`Message`]s that look the same for every provider.
+//! `parse::run` then pairs the requests with their responses.
 
 pub(crate) mod body;
 pub(crate) mod fields;
@@ -90,6 +90,7 @@ pub(super) const ECHO: HttpLogFormat = HttpLogFormat {
     },
 };
 
+/// Whether a line has a method and a full URL, and is not the `GET /path HTTP/1.1` of a raw dump.
 fn is_echo(line: &str) -> bool {
     wire::is_request_line(line) && line.contains(" http") && !line.contains(" HTTP/")
 }
@@ -102,6 +103,7 @@ pub(crate) struct Logged<'a> {
 }
 
 impl Logged<'_> {
+    /// The value of the first of `keys` that the record has, or an empty string.
     pub(super) fn field(&self, keys: &[&str]) -> String {
         self.fields
             .first_of(keys)
@@ -109,7 +111,10 @@ impl Logged<'_> {
             .unwrap_or_default()
     }
 
+    /// The value for [`Message::returned_ids`], from a record that has its headers as fields.
     pub(super) fn id_headers(&self) -> String {
+        // The aws provider puts a prefix before a header's name. The plugin SDK uses the name
+        // itself, such as `Etag`.
         let is_header = |key: &&str| {
             key.starts_with("http.response.header.") || key.starts_with(char::is_uppercase)
         };
@@ -126,6 +131,7 @@ impl Logged<'_> {
     }
 }
 
+/// Whether a response header of this name identifies something that the request created.
 fn is_id_header(name: &str) -> bool {
     let ends_with = |ending: &&str| {
         let end = name.get(name.len().saturating_sub(ending.len())..);
@@ -156,7 +162,7 @@ pub(crate) fn recognises(provider: &str, message: &str) -> bool {
 }
 
 /// Whether a line starts a message in one of the provider's own HTTP formats, and so cannot be the
-/// continuation of another message.
+/// continuation of another message. Unlike in `format_of`, an unidentified provider has none.
 pub(crate) fn opens_specific_format(provider: &str, line: &str) -> bool {
     let specific = super::ALL
         .iter()
@@ -167,7 +173,7 @@ pub(crate) fn opens_specific_format(provider: &str, line: &str) -> bool {
 }
 
 /// Whether a message is only a method and a URL, as a retrying client logs before each request.
-pub(crate) fn is_bare_request(message: &str) -> bool {
+pub(crate) fn is_method_and_url(message: &str) -> bool {
     wire::is_request_line(message) && message.trim_end().split([' ', '\n']).count() == 2
 }
 

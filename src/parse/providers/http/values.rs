@@ -8,7 +8,10 @@ use std::borrow::Cow;
 use crate::model::limits::VALUE_DEPTH;
 use crate::model::text::{Tree, is_number};
 use crate::model::tree::{ValueNode, ValueShape};
-use crate::model::{Raw, Value};
+use crate::model::{LineNumber, Raw, Value};
+
+/// The line number of every node. Lines within a body are not tracked.
+const NO_LINE: LineNumber = 0;
 
 type Member<'a> = (Cow<'a, str>, Tree<'a>);
 
@@ -17,7 +20,7 @@ pub(super) fn value_tree(body: &Tree<'_>) -> ValueNode {
 }
 
 fn node(tree: &Tree<'_>, depth: usize) -> ValueNode {
-    // A form and XML have no types, so no body's values have one.
+    // A form and XML have no types. JSON's types are dropped too, so that all three agree.
     let untyped = |text: Raw| ValueShape::Leaf(Value::Untyped(text));
     let shape = match tree {
         Tree::Null => ValueShape::Leaf(Value::Null),
@@ -34,7 +37,7 @@ fn node(tree: &Tree<'_>, depth: usize) -> ValueNode {
         ),
         Tree::List(_) | Tree::Object(_) => ValueShape::object(object(members(tree), depth)),
     };
-    ValueNode::new(shape, 0)
+    ValueNode::new(shape, NO_LINE)
 }
 
 fn object<'a>(
@@ -48,8 +51,9 @@ fn object<'a>(
     nodes
 }
 
-/// Name-value pairs become an object. A list that has other elements too, as a container's `env`
-/// can, gives two members of one name: that object, and a list of the others.
+/// Adds one member of an object to `nodes`. A list of name-value pairs, such as tags, becomes an
+/// object. If the list has other elements too, as a container's `env` can, two members with the
+/// same name are added: that object, and a list of the other elements.
 fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, depth: usize) {
     if let Some(document) = document_in(value, depth) {
         return push_member(nodes, name, &document, depth + 1);
@@ -57,6 +61,7 @@ fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, 
     if !matches!(value, Tree::List(_) | Tree::Object(_)) {
         return nodes.push((name.into(), node(value, depth)));
     }
+    // `value` may be a single pair, since XML does not show that one element is a list.
     let pairs = named_value(value)
         .into_iter()
         .chain(elements(value).filter_map(named_value));
@@ -64,13 +69,19 @@ fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, 
     if pairs.is_empty() {
         return nodes.push((name.into(), node(value, depth)));
     }
-    nodes.push((name.into(), ValueNode::new(ValueShape::Object(pairs), 0)));
+    nodes.push((
+        name.into(),
+        ValueNode::new(ValueShape::Object(pairs), NO_LINE),
+    ));
     let others: Vec<_> = elements(value)
         .filter(|element| named_value(element).is_none())
         .map(|element| node(element, depth + 1))
         .collect();
     if !others.is_empty() {
-        nodes.push((name.into(), ValueNode::new(ValueShape::List(others), 0)));
+        nodes.push((
+            name.into(),
+            ValueNode::new(ValueShape::List(others), NO_LINE),
+        ));
     }
 }
 

@@ -16,15 +16,17 @@ pub(crate) fn is_request_line(line: &str) -> bool {
 
 /// Reads the first request or response in `text`.
 pub(crate) fn read(text: &str) -> Option<Message> {
-    let is_start =
-        |line: &&str| line.starts_with("HTTP/") || is_request_line(line) && line.contains(" HTTP/");
+    let is_start = |line: &&str| {
+        line.starts_with("HTTP/") || (is_request_line(line) && line.contains(" HTTP/"))
+    };
     let mut lines = text
         .lines()
         .map(|line| line.trim_end_matches('\r'))
         .skip_while(|line| !is_start(line))
         .peekable();
-    let (first, second) = lines.next()?.split_once(' ')?;
-    let target = second.split(' ').next()?;
+    // `POST /path HTTP/1.1` or `HTTP/1.1 200 OK`.
+    let (method_or_version, rest) = lines.next()?.split_once(' ')?;
+    let target_or_status = rest.split(' ').next()?;
 
     let mut host = "";
     let mut is_chunked = false;
@@ -41,34 +43,38 @@ pub(crate) fn read(text: &str) -> Option<Message> {
             _ => {}
         }
     }
+
+    // The body ends at the banner that closes the dump.
     let mut body: Vec<_> = lines
         .take_while(|line| !line.starts_with("----------------") && !line.starts_with("========"))
         .collect();
     if is_chunked {
-        // Drop the lines that give the size of each chunk.
-        body.retain(|line| line.len() > 8 || usize::from_str_radix(line, 16).is_err());
+        // A line of up to eight hex digits gives the size of the next chunk.
+        let is_chunk_size = |line: &str| line.len() <= 8 && usize::from_str_radix(line, 16).is_ok();
+        body.retain(|line| !is_chunk_size(line));
     }
     let body = body
         .join(if is_chunked { "" } else { "\n" })
         .trim()
         .to_owned();
 
-    Some(if first.starts_with("HTTP/") {
+    Some(if method_or_version.starts_with("HTTP/") {
         Message {
             part: MessagePart::Response,
-            status: target.parse().ok(),
+            status: target_or_status.parse().ok(),
             body,
             returned_ids,
             ..Message::default()
         }
     } else {
+        let target = target_or_status;
         let url = if target.starts_with('/') && !host.is_empty() {
             format!("https://{host}{target}")
         } else {
             target.to_owned()
         };
         Message {
-            method: first.to_owned(),
+            method: method_or_version.to_owned(),
             url,
             body,
             ..Message::default()
