@@ -55,7 +55,8 @@ impl<'a> RawField<'a> {
         match self {
             RawField::Plain(text) => text.into(),
             RawField::Json(text) => json::text_of(text),
-            // Until Terraform 1.5 nothing in a value was escaped.
+            // Until Terraform 1.5 nothing in a value was escaped. An unescaped quote shows that
+            // this is such a value, so its backslashes are its own.
             RawField::Quoted(text) if has_unescaped_quote(text) => text.into(),
             RawField::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
             RawField::Quoted(text) => text.into(),
@@ -99,14 +100,17 @@ pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
     if rest.is_empty() {
         return (&text[..colon], RecordFields(fields));
     }
+
+    // Some text is left that is not a field.
+    const MAX_ACCIDENTAL_FIELDS: usize = 3;
     match text.rsplit_once(": timestamp=") {
-        // What looked like fields was part of the message.
+        // The real fields start at `timestamp`. What looked like fields was part of the message.
         Some((message, time)) => (
             message,
             RecordFields(vec![("timestamp", RawField::Plain(time))]),
         ),
         // So many fields are no accident, so the text after them is damage.
-        None if fields.len() > 3 => (&text[..colon], RecordFields(fields)),
+        None if fields.len() > MAX_ACCIDENTAL_FIELDS => (&text[..colon], RecordFields(fields)),
         None => (text, RecordFields::default()),
     }
 }
@@ -146,6 +150,8 @@ fn split_value(text: &str) -> (RawField<'_>, &str) {
             quoted.get(end + 1..).unwrap_or(""),
         );
     }
+    // A multi-line value starts on the next line, and lasts while lines start with `|` or are
+    // blank.
     if text.starts_with('\n') {
         let is_barred =
             |line: &str| line.trim_ascii_start().starts_with('|') || line.trim_ascii().is_empty();
@@ -159,7 +165,8 @@ fn split_value(text: &str) -> (RawField<'_>, &str) {
         }
         return (RawField::Barred(&text[..end]), &text[end..]);
     }
-    // A list, or a value that an old release left unquoted, can hold spaces.
+    // An unquoted value ends at the next white space. A list such as `[a b]` can hold spaces, so it
+    // ends only where the next field starts.
     let mut spaces = memchr::memchr2_iter(b' ', b'\n', text.as_bytes());
     let end = spaces
         .find(|&at| !text.starts_with('[') || key_at(text[at..].trim_ascii_start()).is_some());
@@ -181,6 +188,7 @@ fn closing_quote(text: &str) -> Option<usize> {
     };
     memchr::memchr_iter(b'"', text.as_bytes()).find(|&at| {
         let after = &text[at + 1..];
+        // If the quote follows what can be the end of a body, any key after it counts as a field.
         let ends_document = text[..at].ends_with(['\n', '}', ']', '>']);
         let next_field = || {
             after.starts_with([' ', '\n'])

@@ -65,24 +65,31 @@ pub(super) fn parse(line: &str) -> Option<Header<'_>> {
     }
 }
 
+/// Splits `[INFO]  message` into its level and the message.
 #[inline]
 pub(super) fn split_level(text: &str) -> Option<(Level, &str)> {
-    let (level, length) = match text.as_bytes() {
-        [b'[', b'T', b'R', b'A', b'C', b'E', b']', ..] => (Level::Trace, 7),
-        [b'[', b'D', b'E', b'B', b'U', b'G', b']', ..] => (Level::Debug, 7),
-        [b'[', b'I', b'N', b'F', b'O', b']', ..] => (Level::Info, 6),
+    const MAX_NAME_LEN: usize = "WARNING".len();
+    /// hclog pads a shorter tag, such as `[INFO]`, to this width with a space.
+    const PADDED_TAG_LEN: usize = "[DEBUG]".len();
+
+    // The three commonest tags are matched directly, and the others by name.
+    let (level, tag_len) = match text.as_bytes() {
+        [b'[', b'T', b'R', b'A', b'C', b'E', b']', ..] => (Level::Trace, "[TRACE]".len()),
+        [b'[', b'D', b'E', b'B', b'U', b'G', b']', ..] => (Level::Debug, "[DEBUG]".len()),
+        [b'[', b'I', b'N', b'F', b'O', b']', ..] => (Level::Info, "[INFO]".len()),
         [b'[', b'E' | b'I' | b'W', ..] => {
             let name = text[1..]
                 .split_once(']')
-                .filter(|(name, _)| name.len() <= 7)?
+                .filter(|(name, _)| name.len() <= MAX_NAME_LEN)?
                 .0;
-            (level_named(name.trim_end())?, name.len() + 2)
+            (level_named(name.trim_end())?, name.len() + "[]".len())
         }
         _ => return None,
     };
-    // hclog pads `[INFO]` and `[WARN]` with a second space.
-    let mut rest = text[length..].strip_prefix(' ').unwrap_or(&text[length..]);
-    if length < 7 {
+    let mut rest = text[tag_len..]
+        .strip_prefix(' ')
+        .unwrap_or(&text[tag_len..]);
+    if tag_len < PADDED_TAG_LEN {
         rest = rest.strip_prefix(' ').unwrap_or(rest);
     }
     Some((level, rest))
@@ -99,6 +106,8 @@ pub(super) fn level_named(name: &str) -> Option<Level> {
     }
 }
 
+/// Whether a line certainly starts a record: it is JSON, or has both a time and a level. A time
+/// alone is not enough, although [`parse`] accepts it.
 pub(crate) fn is_record(line: &str) -> bool {
     line.starts_with("{\"@") || parse(line).is_some_and(|header| header.level.is_some())
 }
@@ -120,7 +129,7 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     })
 }
 
-/// The line without its leading timestamp. A line that is not a record is returned whole.
+/// The line without the time that starts its header. A line with no header is returned whole.
 pub(crate) fn after_time(line: &str) -> &str {
     parse(line)
         .and_then(|header| line.strip_prefix(header.time))
@@ -143,6 +152,7 @@ pub(super) fn find_torn(line: &str) -> Option<TornRecord<'_>> {
     if is_quoted || is_planned_string(line) {
         return None;
     }
+    // A whole header, with other text before it.
     if let Some(start) = start_of_header(line, at) {
         return Some(TornRecord {
             header: parse(&line[start..])?,
@@ -150,9 +160,13 @@ pub(super) fn find_torn(line: &str) -> Option<TornRecord<'_>> {
             interrupts: !line[..start].ends_with(".exe : "),
         });
     }
+
+    // A header whose time has lost its start, as in `0:00.123Z [INFO]`. The level must then come
+    // early in the line: a whole time and a few bytes more is the limit.
+    const MAX_CUT_TIME_LEN: usize = 32;
     let (level, rest) = split_level(&line[at..])?;
     let end_of_time = pattern!(r"[0-9]:[0-9]{2}(?:\.[0-9]{3}(?:Z|[-+][0-9]{4}))? $");
-    if at > 32 || !end_of_time.is_match(&line[..at]) {
+    if at > MAX_CUT_TIME_LEN || !end_of_time.is_match(&line[..at]) {
         return None;
     }
     Some(TornRecord {
@@ -170,9 +184,10 @@ fn is_planned_string(line: &str) -> bool {
     pattern!(r#"^ +[-+~] (?:\S+ += )?".*"(?:,| -> null| # forces replacement)?$"#).is_match(line)
 }
 
-/// Where the header starts whose level, such as `[INFO]`, is at `level_at`.
+/// The offset at which a header starts, given the offset of its level, such as `[INFO]`.
 fn start_of_header(line: &str, level_at: usize) -> Option<usize> {
     split_level(&line[level_at..])?;
+    // A time in one of the formats, and one space, come before the level.
     let mut starts = TIME_LENGTHS
         .iter()
         .filter_map(|length| level_at.checked_sub(length + 1));
@@ -187,10 +202,13 @@ fn start_of_header(line: &str, level_at: usize) -> Option<usize> {
 /// records share theirs with the record before.
 #[derive(Default)]
 pub(crate) struct Clock {
-    second: [u8; 19],
+    /// The last timestamp up to its seconds, which in every format is `GO_TIME_LEN` bytes.
+    second: [u8; GO_TIME_LEN],
+    /// `second` as a time, or `None` if it does not parse.
     at_second: Option<Millis>,
-    /// The first UTC offset in the log. `shift` is how far the offset has changed since then.
+    /// The first UTC offset in the log.
     first_offset: Option<Millis>,
+    /// How far the offset has changed since `first_offset`, as it does when summer time begins.
     shift: Millis,
 }
 
@@ -203,11 +221,11 @@ impl Clock {
     /// Returns the time in the zone in which the log began. UTC cannot be used, because old logs
     /// mix headers that have an offset with headers that have none.
     pub(crate) fn read(&mut self, time: &str) -> Option<Millis> {
-        let (second, fraction) = time.as_bytes().split_first_chunk::<19>()?;
+        let (second, fraction) = time.as_bytes().split_first_chunk::<GO_TIME_LEN>()?;
         if *second != self.second {
             self.second = *second;
             let civil = time
-                .get(..19)?
+                .get(..GO_TIME_LEN)?
                 .replace('/', "-")
                 .parse::<jiff::civil::DateTime>()
                 .ok();
@@ -221,6 +239,7 @@ impl Clock {
                 self.shift = offset - *self.first_offset.get_or_insert(offset);
             }
         }
+        // The low four bits of an ASCII digit are its value.
         let millis = match fraction {
             [b'.', digits @ ..] => digits
                 .iter()
@@ -235,13 +254,14 @@ impl Clock {
 /// Reads the `Z`, `+0100` or `+01:00` that ends a time.
 fn zone_offset(time: &str) -> Option<Millis> {
     let zone = time
-        .get(19..)?
+        .get(GO_TIME_LEN..)?
         .trim_start_matches(|c: char| c == '.' || c.is_ascii_digit());
     let Some(digits) = zone.strip_prefix(['+', '-']) else {
         return (zone == "Z").then_some(0);
     };
-    let number = Millis::from(digits.replace(':', "").parse::<u16>().ok()?);
-    let offset = (number / 100 * 60 + number % 100) * 60_000;
+    let hhmm = Millis::from(digits.replace(':', "").parse::<u16>().ok()?);
+    let (hours, minutes) = (hhmm / 100, hhmm % 100);
+    let offset = (hours * 60 + minutes) * 60_000;
     Some(if zone.starts_with('-') {
         -offset
     } else {

@@ -20,11 +20,13 @@ pub(super) struct JsonLine<'a> {
 
 pub(super) fn parse(line: &str) -> Option<JsonLine<'_>> {
     let mut reader = serde_json::Deserializer::from_str(line);
-    let fields = reader.deserialize_map(FieldList).ok()?;
-    // Two records on a line can be two writers colliding, so it takes three to count.
+    let fields = reader.deserialize_map(FieldsVisitor).ok()?;
+    let has_trailing_text = reader.end().is_err();
+    // Two records on a line can be two writers colliding, so it takes a third to count.
+    let has_third_record = || line.matches("{\"@").nth(2).is_some();
     Some(JsonLine {
         fields,
-        is_joined: reader.end().is_err() && line.matches("{\"@").nth(2).is_some(),
+        is_joined: has_trailing_text && has_third_record(),
     })
 }
 
@@ -49,9 +51,9 @@ pub(super) fn text_of(json: &str) -> Cow<'_, str> {
     }
 }
 
-struct FieldList;
+struct FieldsVisitor;
 
-impl<'de> Visitor<'de> for FieldList {
+impl<'de> Visitor<'de> for FieldsVisitor {
     type Value = Vec<JsonField<'de>>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

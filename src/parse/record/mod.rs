@@ -77,13 +77,14 @@ pub(crate) struct Assembler {
     open: String,
     open_line: LineNumber,
     /// How many bytes of `open` certainly belong to the record. The rest may be other output.
-    certain: usize,
+    certain_len: usize,
     relay: relay::Relay,
     /// The log has colour codes that lost their escape byte.
     has_bare_colour: bool,
 }
 
 impl Assembler {
+    /// Takes the next line, and calls `take` with each entry that is now complete.
     pub(crate) fn line(
         &mut self,
         number: LineNumber,
@@ -93,16 +94,17 @@ impl Assembler {
         if let Some(header) = header::parse(text) {
             self.close(take)?;
             if !may_continue(header.rest) {
-                return self.relay.text_record(number, &header, false, take);
+                return self.relay.text_record(number, &header, take);
             }
             self.open.push_str(text);
             self.open_line = number;
-            self.certain = text.len();
+            self.certain_len = text.len();
             return Ok(());
         }
+        // `json_line` delivers the line if it is a JSON record, and returns whether it was.
         if text.starts_with("{\"@")
             && self.open.is_empty()
-            && self.relay.json_line(number, text, None, take)?
+            && self.relay.json_line(number, text, take)?
         {
             return Ok(());
         }
@@ -110,20 +112,24 @@ impl Assembler {
             return self.loose_line(number, text, take);
         }
 
-        let continues_value = self.certain == self.open.len() && fields::is_continuation(text);
+        // The line may belong to the open record. It certainly does if it goes on with the fields
+        // and no doubtful line came before it. A field that only a record has, `timestamp` or
+        // `tf_req_id`, also settles all the doubtful lines so far.
+        let continues_fields = self.certain_len == self.open.len() && fields::is_continuation(text);
         self.open.extend(["\n", text]);
         if self.open.len() > RECORD_BYTES {
             return Err(LimitExceeded::Record(self.open_line));
         }
         let is_last = ends_relayed_record(text);
-        if continues_value || is_last || text.contains(" tf_req_id=") {
-            self.certain = self.open.len();
+        if continues_fields || is_last || text.contains(" tf_req_id=") {
+            self.certain_len = self.open.len();
         }
         if is_last { self.close(take) } else { Ok(()) }
     }
 
     /// Whether a line in a plan's heredoc is all part of the value, although it may look like a
-    /// record or hold colour codes, as a script or a logger's configuration does.
+    /// record or hold colour codes, as a script or a logger's configuration does. The line must be
+    /// indented, no record may be open, and the log must have no stray colour codes to remove.
     pub(crate) fn is_verbatim(&self, text: &str) -> bool {
         text.starts_with("    ") && self.open.is_empty() && !self.has_bare_colour
     }
@@ -139,22 +145,25 @@ impl Assembler {
             return Ok(());
         }
         let mut open = std::mem::take(&mut self.open);
-        let (record, loose) = open.split_at(self.certain);
+        let (record, loose) = open.split_at(self.certain_len);
         if let Some(header) = header::parse(record) {
-            self.relay
-                .text_record(self.open_line, &header, false, take)?;
+            self.relay.text_record(self.open_line, &header, take)?;
         }
         if !loose.is_empty() {
             let last_line = self
                 .open_line
                 .saturating_add(record.matches('\n').count() as LineNumber);
+            // `loose` starts with the line break that ends the record, so its first piece is empty.
             for (text, offset) in loose.split('\n').zip(0..).skip(1) {
                 let number = last_line.saturating_add(offset);
-                if !(text.starts_with("{\"@") && self.relay.json_line(number, text, None, take)?) {
+                let was_json_record =
+                    text.starts_with("{\"@") && self.relay.json_line(number, text, take)?;
+                if !was_json_record {
                     self.loose_line(number, text, take)?;
                 }
             }
         }
+        // Put the buffer back, to reuse its memory.
         open.clear();
         self.open = open;
         Ok(())
@@ -174,16 +183,15 @@ impl Assembler {
         let text: Cow<'_, str> = crate::parse::input::without_bare_colour(text);
         self.has_bare_colour |= matches!(text, Cow::Owned(_));
         match header::find_torn(&text) {
-            Some(torn) => self
-                .relay
-                .text_record(number, &torn.header, torn.interrupts, take),
+            Some(torn) => self.relay.torn_record(number, &torn, take),
             None => take(number, Entry::Text(&text)),
         }
     }
 }
 
-/// Whether a record may continue on the next line. Only records with fields do, and one from a
-/// plugin is complete once its `timestamp=` field has come.
+/// Whether a record may continue on the next line. `rest` is the text after its header. Only a
+/// named logger's records have fields, which can span lines. A record from a plugin is complete
+/// once its `timestamp=` field has come.
 fn may_continue(rest: &str) -> bool {
     relay::has_logger(rest) && !ends_relayed_record(rest)
 }
@@ -194,7 +202,7 @@ fn ends_relayed_record(text: &str) -> bool {
     // The value is 24 bytes in UTC and 28 with an offset, or two more if it is quoted.
     [24, 28, 30, 26]
         .iter()
-        .any(|value| text.as_bytes()[..text.len().saturating_sub(*value)].ends_with(FIELD))
+        .any(|value_len| text.as_bytes()[..text.len().saturating_sub(*value_len)].ends_with(FIELD))
 }
 
 impl<'a> From<&Header<'a>> for Record<'a> {

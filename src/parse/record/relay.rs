@@ -9,14 +9,15 @@
 
 use indexmap::IndexMap;
 
-use super::header::{self, Header};
+use super::header::{self, Header, TornRecord};
 use super::{Entry, Record, TakeEntry, ends_relayed_record, json};
 use crate::model::LineNumber;
 use crate::model::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::text::split_once;
 
-/// A relayed line this long is taken to continue in the plugin's next one. Terraform reads plugin
-/// output through a 64 KiB buffer, and logs each full buffer as a separate record.
+/// A relayed line this long is taken to continue in the plugin's next line. Terraform reads plugin
+/// output through a 64 KiB buffer, and logs each full buffer as a separate record. The limit is a
+/// little under 64 KiB, to allow some slack.
 const FULL_BUFFER: usize = 65_500;
 
 #[derive(Default)]
@@ -26,16 +27,35 @@ pub(super) struct Relay {
 }
 
 impl Relay {
+    /// Delivers a record of a text log.
     pub(super) fn text_record(
         &mut self,
         line: LineNumber,
         header: &Header<'_>,
-        is_torn: bool,
         take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
-        let mut record = Record::from(header);
-        record.is_torn = is_torn;
-        let Some((plugin, text)) = split_plugin(header.rest) else {
+        self.deliver_text(line, Record::from(header), take)
+    }
+
+    /// Delivers a record that starts in the middle of a line, or whose time is cut off.
+    pub(super) fn torn_record(
+        &mut self,
+        line: LineNumber,
+        torn: &TornRecord<'_>,
+        take: &mut TakeEntry<'_>,
+    ) -> Result<(), LimitExceeded> {
+        let mut record = Record::from(&torn.header);
+        record.is_torn = torn.interrupts;
+        self.deliver_text(line, record, take)
+    }
+
+    fn deliver_text(
+        &mut self,
+        line: LineNumber,
+        mut record: Record<'_>,
+        take: &mut TakeEntry<'_>,
+    ) -> Result<(), LimitExceeded> {
+        let Some((plugin, text)) = split_plugin(record.text) else {
             return take(line, Entry::Record(&record));
         };
         record.plugin = Some(plugin);
@@ -43,8 +63,19 @@ impl Relay {
         self.relayed(line, record, take)
     }
 
-    /// Returns whether the line was a JSON record.
+    /// Delivers a line of a JSON log. Returns `false`, and does nothing, if it is no JSON record.
     pub(super) fn json_line(
+        &mut self,
+        line: LineNumber,
+        text: &str,
+        take: &mut TakeEntry<'_>,
+    ) -> Result<bool, LimitExceeded> {
+        let relayed_by = None;
+        self.deliver_json(line, text, relayed_by, take)
+    }
+
+    /// Like `json_line`. `relayed_by` is the plugin, if `text` was the message of another record.
+    fn deliver_json(
         &mut self,
         line: LineNumber,
         text: &str,
@@ -61,11 +92,13 @@ impl Relay {
             return Ok(false);
         };
         let module = json::get(&fields, "@module").unwrap_or_default();
+        // `terraform.ui` or `tofu.ui` marks the output of `-json`, which is not a log record.
         if module.ends_with(".ui") {
             let Ok(message) = serde_json::from_str(text) else {
                 return Ok(false);
             };
-            return take(line, Entry::Machine(&message)).map(|()| true);
+            take(line, Entry::Machine(&message))?;
+            return Ok(true);
         }
 
         let time = json::get(&fields, "@timestamp").unwrap_or_default();
@@ -79,12 +112,15 @@ impl Relay {
             continues: false,
             is_torn: false,
         };
-        // A provider can set `@module` to a name of its own in place of its binary's. Such a record
-        // is still recognised by the relay's `timestamp` field, or by `tf_req_id`.
+        // Whether the plugin wrote a record with fields, as opposed to a plain line. `@module`
+        // cannot tell, because a provider can set it to a name of its own in place of its binary's.
+        // The relay's `timestamp` field, or `tf_req_id`, does.
         let is_structured = relayed_by.is_some()
             || fields
                 .iter()
                 .any(|(key, _)| matches!(*key, "timestamp" | "tf_req_id"));
+        // `provider.stdio` is Terraform's own logger for the plugins' output streams, and no
+        // binary.
         let binary = module
             .strip_prefix("provider.")
             .filter(|name| *name != "stdio");
@@ -92,6 +128,8 @@ impl Relay {
         if is_structured {
             record.plugin = Some(plugin.unwrap_or(&module));
             let mut record = innermost(record);
+            // Some providers log an HTTP dump one line at a time. Only such a line, which comes
+            // from a known plugin and has no fields of its own, can continue the last message.
             record.continues &=
                 plugin.is_some() && fields.iter().all(|(key, _)| is_header_key(key));
             take(line, Entry::Record(&record))?;
@@ -108,6 +146,7 @@ impl Relay {
         Ok(true)
     }
 
+    /// Delivers the split lines whose last piece never came.
     pub(super) fn finish(&mut self, take: &mut TakeEntry<'_>) -> Result<(), LimitExceeded> {
         for (plugin, (line, text)) in std::mem::take(&mut self.split_lines) {
             let header = Header {
@@ -130,15 +169,19 @@ impl Relay {
         take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
         if ends_relayed_record(record.text) {
-            // Some providers log an HTTP dump one line at a time. Each of those lines has
-            // `timestamp` as its only field.
+            // A record with fields is complete. It continues the last message only if `timestamp`
+            // is its only field, as when a provider logs an HTTP dump one line at a time.
             let mut record = innermost(record);
-            record.continues &= ends_with_only_field(record.text);
+            record.continues &= has_only_timestamp_field(record.text);
             return take(line, Entry::Record(&record));
         }
         let plugin = record.plugin.unwrap_or("");
-        let is_split = record.text.len() >= FULL_BUFFER;
-        if !is_split && !record.text.starts_with("{\"@") && !self.split_lines.contains_key(plugin) {
+        let has_more_pieces = record.text.len() >= FULL_BUFFER;
+        // The usual case: a whole line of plain text, with no earlier piece waiting.
+        if !has_more_pieces
+            && !record.text.starts_with("{\"@")
+            && !self.split_lines.contains_key(plugin)
+        {
             return take(line, Entry::Record(&innermost(record)));
         }
 
@@ -151,10 +194,10 @@ impl Relay {
         if whole.len() > RECORD_BYTES {
             return Err(LimitExceeded::Record(line));
         }
-        if is_json && whole.ends_with('}') && self.json_line(line, &whole, Some(plugin), take)? {
+        if is_json && whole.ends_with('}') && self.deliver_json(line, &whole, Some(plugin), take)? {
             return Ok(());
         }
-        if is_split {
+        if has_more_pieces {
             self.split_lines.insert(plugin.to_owned(), (line, whole));
             return Ok(());
         }
@@ -174,7 +217,8 @@ fn is_header_key(key: &str) -> bool {
     )
 }
 
-/// Whether a record comes from a named logger, whose messages have fields.
+/// Whether a record comes from a named logger, whose messages have fields. `text` follows the
+/// record's header, and would start with the logger's name.
 pub(super) fn has_logger(text: &str) -> bool {
     match text.as_bytes().first() {
         Some(b'p') if text.starts_with("provider.") || text.starts_with("plugin.terraform-") => {
@@ -188,18 +232,20 @@ pub(super) fn has_logger(text: &str) -> bool {
     }
 }
 
-/// Splits `provider.BINARY: text`, `plugin.BINARY: text` and the oldest form,
-/// `plugin: BINARY: text`.
+/// Splits `provider.BINARY: text`, `provisioner.BINARY: text`, `plugin.BINARY: text` and the oldest
+/// form, `plugin: BINARY: text`. Any other text is tried as an in-process logger's.
 fn split_plugin(text: &str) -> Option<(&str, &str)> {
     let named = text
         .strip_prefix("provider.")
         .or_else(|| text.strip_prefix("plugin."))
-        .or_else(|| text.strip_prefix("plugin: "));
-    let Some(named) = named.or_else(|| text.strip_prefix("provisioner.")) else {
+        .or_else(|| text.strip_prefix("plugin: "))
+        .or_else(|| text.strip_prefix("provisioner."));
+    let Some(named) = named else {
         return in_process_logger(text);
     };
     let end = memchr::memchr2(b':', b' ', named.as_bytes()).unwrap_or(named.len());
     let (plugin, rest) = named.split_at(end);
+    // Other names, as in `provider.stdio`, are Terraform's own loggers.
     let is_binary = plugin.starts_with("terraform") || plugin.starts_with("tofu");
     let rest = if rest.is_empty() {
         rest
@@ -212,6 +258,7 @@ fn split_plugin(text: &str) -> Option<(&str, &str)> {
 /// Splits off the logger name of a provider in an acceptance test, as in `sdk.proto: text`. There
 /// the provider runs inside the test process, so its records are not relayed.
 fn in_process_logger(text: &str) -> Option<(&str, &str)> {
+    // A shortcut for Terraform's commonest records.
     if text.starts_with("vertex ") {
         return None;
     }
@@ -223,10 +270,13 @@ fn in_process_logger(text: &str) -> Option<(&str, &str)> {
     if !logger.as_bytes().iter().rev().all(is_name_byte) {
         return None;
     }
+    // A state backend, such as `backend-s3`, is part of Terraform and not a provider.
     if logger.starts_with("backend-") {
         return None;
     }
     let rest = rest.strip_prefix(": ")?;
+    // Terraform's own messages can also start with `word: `, so ask for a sign of a provider: the
+    // SDK's logger, an `HTTP Request` or `HTTP Response` message, or an RPC id.
     (logger.starts_with("sdk.") || rest.starts_with("HTTP Re") || rest.contains(" tf_req_id="))
         .then_some((logger, rest))
 }
@@ -254,7 +304,10 @@ fn innermost(mut record: Record<'_>) -> Record<'_> {
 }
 
 /// Whether `timestamp` is the only field of a record.
-fn ends_with_only_field(text: &str) -> bool {
-    let tail = &text.as_bytes()[text.len().saturating_sub(44)..];
+fn has_only_timestamp_field(text: &str) -> bool {
+    // The fields start after a colon, and `timestamp` is the last of them. This many bytes hold
+    // `: timestamp=` and the longest value.
+    const TAIL_LEN: usize = 44;
+    let tail = &text.as_bytes()[text.len().saturating_sub(TAIL_LEN)..];
     memchr::memchr_iter(b':', tail).any(|at| tail[at..].starts_with(b": timestamp="))
 }

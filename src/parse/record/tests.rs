@@ -2,6 +2,7 @@
 
 use super::*;
 
+/// The time that `@T` stands for in the logs below.
 const T: &str = "2024-05-01T10:00:00.123Z";
 
 /// One string for each entry: line, plugin, level, message and sorted fields.
