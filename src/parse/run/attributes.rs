@@ -61,15 +61,16 @@ impl AttributeList {
         if self.entries.is_empty() {
             self.entries = ThinVec::with_capacity(attributes.len());
         }
-        self.entries
-            .extend(attributes.into_iter().map(|attribute| AttributeEntry {
-                line: attribute.line,
-                packed: pool.add(Attribute {
-                    line: 0,
-                    ..attribute
-                }) << SOURCE_BITS
-                    | source as u32,
-            }));
+        self.entries.extend(attributes.into_iter().map(|attribute| {
+            let line = attribute.line;
+            // Without its line number, the attribute can equal that of another instance.
+            let index = pool.add(Attribute {
+                line: 0,
+                ..attribute
+            });
+            let packed = (index << SOURCE_BITS) | source as u32;
+            AttributeEntry { packed, line }
+        }));
     }
 
     /// The attributes in the order in which they were added. `pool` is the one that `add` was
@@ -85,12 +86,13 @@ impl AttributeList {
         })
     }
 
+    /// Drops the attributes from `source`. The source still counts as having described the vertex.
     pub(super) fn forget(&mut self, source: ValueSource) {
         self.entries.retain(|entry| entry.source() != source);
     }
 
     pub(super) fn has(&self, source: ValueSource) -> bool {
-        self.sources >> source as u8 & 1 == 1
+        self.sources & (1 << source as u8) != 0
     }
 
     /// The sources that have described this vertex, in rising order of precedence.
@@ -115,6 +117,7 @@ impl<'a> Listed<'a> {
 
     /// The name that decides whether the value is a secret. That is the attribute's path, or the
     /// vertex's address if the value has no path, as with an output that is a plain string.
+    /// The path `[]` is that of an output that is a plain list.
     pub(super) fn name(self, address: &'a str) -> &'a str {
         match self.path.as_str() {
             "" | "[]" => address,

@@ -1,8 +1,9 @@
 //! Attributes calls and lines by which instances were running when they were logged.
 //!
-//! This is the last resort, for groups that hold no id or value of any instance. One sweep over the
-//! starts and ends of visits keeps the sets of running instances. A single candidate becomes the
-//! owner, and several are recorded as `candidates`.
+//! A group is the calls and lines of one RPC to a provider, and its owner is the instance that they
+//! were for. This is the last resort, for groups that hold no id or value of any instance. One
+//! sweep over the starts and ends of visits keeps the sets of running instances. A single candidate
+//! becomes the owner, and several are recorded as `candidates`.
 
 use std::collections::BTreeSet;
 
@@ -21,23 +22,31 @@ type InstanceSet<'a> = (Walk, &'a str);
 /// The name of the set that holds every instance.
 const ALL: &str = "";
 
+/// On the same line, a start sorts before an end.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Edge {
+    Start,
+    End,
+}
+
 /// An instance starts or stops running.
-struct Change<'a> {
+struct Event<'a> {
     line: LineNumber,
-    is_end: bool,
+    edge: Edge,
     walk: Walk,
     set_name: &'a str,
     vertex: VertexId,
 }
 
 pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
-    let mut changes = Vec::new();
+    let mut events = Vec::new();
     let mut instances_of_type: HashMap<InstanceSet<'_>, usize> = HashMap::default();
     for (id, _, vertex) in log.leaves() {
         let Some(resource_type) = log.resource_type(id) else {
             continue;
         };
         for visit in &vertex.visits {
+            // An apply also visits instances for which it never begins any work.
             let is_idle = visit.walk.phase() == Walk::Apply && visit.busy_since.is_none();
             if is_idle || visit.result == VisitResult::Skipped {
                 continue;
@@ -46,33 +55,35 @@ pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
                 .entry((visit.walk, resource_type))
                 .or_default() += 1;
             let start = visit.busy_since.unwrap_or(visit.line);
+            // A visit that never finished runs to the end of the log.
             let end = match visit.end_line {
                 Some(line) if !visit.is_in_flight() => line,
                 _ => LineNumber::MAX,
             };
             for set_name in [resource_type, providers::name_in_type(resource_type), ALL] {
-                let change = |line, is_end| Change {
+                let event = |line, edge| Event {
                     line,
-                    is_end,
+                    edge,
                     walk: visit.walk,
                     set_name,
                     vertex: id,
                 };
-                changes.extend([change(start, false), change(end, true)]);
+                events.extend([event(start, Edge::Start), event(end, Edge::End)]);
             }
         }
     }
-    changes.sort_unstable_by_key(|change| (change.line, change.is_end));
+    events.sort_unstable_by_key(|event| (event.line, event.edge));
 
-    let mut changes = changes.into_iter().peekable();
+    let mut events = events.into_iter().peekable();
     let mut running: HashMap<InstanceSet<'_>, BTreeSet<VertexId>> = HashMap::default();
+    // The groups are sorted by line too, so each takes up the events where the last one stopped.
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
-        while let Some(change) = changes.next_if(|change| change.line <= group.line) {
-            let set = running.entry((change.walk, change.set_name)).or_default();
-            if change.is_end {
-                set.remove(&change.vertex);
+        while let Some(event) = events.next_if(|event| event.line <= group.line) {
+            let set = running.entry((event.walk, event.set_name)).or_default();
+            if event.edge == Edge::End {
+                set.remove(&event.vertex);
             } else {
-                set.insert(change.vertex);
+                set.insert(event.vertex);
             }
         }
         let set_name = match group.resource_type {
@@ -85,6 +96,7 @@ pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
             let set = running.get(&(group.walk, set_name));
             set.into_iter().flatten().take(MAX_CANDIDATES).copied()
         };
+        // Prefer the resource types that the call's URL suggests.
         group.candidates = group
             .likely_types
             .iter()
@@ -96,6 +108,8 @@ pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
         }
         if let [only] = group.candidates[..] {
             group.owner = Some(only);
+            // Timing can mislead, so the owner is certain only if the walk has no other instance of
+            // the logged type.
             group.is_certain = instances_of_type.get(&(group.walk, set_name)) == Some(&1);
         }
     }

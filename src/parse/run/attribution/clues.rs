@@ -12,12 +12,17 @@ use crate::model::text::words;
 use crate::parse::run::command_log::{CommandLog, VertexId};
 
 /// A value shared by more instances than this is ignored. It identifies none of them, and scoring
-/// them all would take quadratic time.
+/// them all would take quadratic time. A list of owners grows to one past the limit, which marks it
+/// as too long.
 const MAX_OWNERS: usize = 48;
 
 /// A shorter value or name would match by chance.
 const MIN_CLUE_LEN: usize = 3;
 
+/// How many words of a value are looked up as parts of a `for_each` key.
+const MAX_KEY_LOOKUPS: usize = 16;
+
+// How strongly a clue points to an instance: its block's name, a value of an attribute, or its id.
 const LABEL_WEIGHT: usize = 100;
 const VALUE_WEIGHT: usize = 1_000;
 const ID_WEIGHT: usize = 10_000;
@@ -25,6 +30,7 @@ const ID_WEIGHT: usize = 10_000;
 /// The values by which instances can be recognised.
 #[derive(Default)]
 pub(super) struct Clues<'a> {
+    /// For each value, the instances that have it, each with a weight.
     values: HashMap<&'a str, Vec<(VertexId, usize)>>,
     /// `for_each` keys, indexed by each of their words, because object names are usually built from
     /// the key.
@@ -96,8 +102,9 @@ impl<'a> Clues<'a> {
         }
     }
 
-    /// Adds the id-like tokens in the responses and lines of each attributed group as clues to its
-    /// owner. Returns `false`, and adds nothing, if every group has an owner or an RPC id.
+    /// Learns from each group of calls that has an owner: the id-like tokens in its responses and
+    /// lines become clues to that owner. The new clues are meant for groups that have neither an
+    /// owner nor an RPC id. If there is no such group, this adds nothing and returns `false`.
     pub(super) fn learn(&mut self, log: &'a CommandLog, groups: &Groups<'a>) -> bool {
         if groups
             .values()
@@ -109,7 +116,8 @@ impl<'a> Clues<'a> {
             .values()
             .filter_map(|group| Some((group, group.owner?)))
         {
-            for token in texts_of(log, group, |_| true).flat_map(tokens) {
+            let every_call = |_: &_| true;
+            for token in texts_of(log, group, every_call).flat_map(tokens) {
                 if is_opaque(token) {
                     self.add(token, owner, VALUE_WEIGHT);
                 }
@@ -125,6 +133,9 @@ impl<'a> Clues<'a> {
         value: &str,
         vote: &mut impl FnMut(&mut dyn Iterator<Item = (VertexId, usize)>),
     ) {
+        // The pieces are the random tokens in the value, the whole value, and the last segment of a
+        // path or an ARN. The length tests keep the whole value from voting twice. The last segment
+        // is only a fallback for a value that is not a clue itself.
         let last = value
             .rsplit(['/', ':'])
             .next()
@@ -142,8 +153,11 @@ impl<'a> Clues<'a> {
                 vote(&mut owners.iter().copied());
             }
         }
+
+        // A `for_each` key votes if the value contains all of it. A longer key weighs a little
+        // more, so that `web-2` beats `web`.
         for owners in words(value)
-            .take(16)
+            .take(MAX_KEY_LOOKUPS)
             .filter_map(|word| self.keys.get(word))
             .filter(|owners| owners.len() <= MAX_OWNERS)
         {

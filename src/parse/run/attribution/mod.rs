@@ -22,8 +22,14 @@ use crate::model::{LineNumber, Walk};
 use crate::parse::providers::{self, BACKEND};
 use crate::parse::terraform::DiagnosticOrigin;
 
-/// How many times more a clue counts for an instance that was running and is of the right type.
+/// A clue's weight is multiplied by this for an instance that was running and is of the right type.
 const RUNNING_FACTOR: usize = 20;
+
+// Limits on how much of a group is searched for clues, which keep a long RPC cheap.
+const MAX_CALLS: usize = 64;
+const MAX_STEPS: usize = 64;
+const MAX_RESPONSE_BYTES: usize = 4 << 10;
+const MAX_QUOTED_STRINGS: usize = 32;
 
 /// The HTTP calls and log lines of one RPC from Terraform to a provider. If the provider logs no
 /// RPC id (`tf_req_id`), each call or line is a group of its own.
@@ -37,10 +43,13 @@ struct CallGroup<'a> {
     has_rpc: bool,
     /// The resource types that the URL path suggests. Only set if the provider logs no type.
     likely_types: Vec<&'a str>,
+    /// Indexes into `CommandLog::calls`.
     calls: Vec<usize>,
+    /// Indexes into `CommandLog::provider_steps`. A step is one of a provider's log lines.
     steps: Vec<usize>,
     owner: Option<VertexId>,
     is_certain: bool,
+    /// The instances that were running, for when no single owner is found.
     candidates: Vec<VertexId>,
 }
 
@@ -158,6 +167,7 @@ fn groups(log: &CommandLog) -> Groups<'_> {
 /// Attributes groups by error message. The provider logs an error with its RPC id, and Terraform
 /// logs the same summary with the instance's address. The summary must fit only one instance.
 fn by_error<'a>(log: &'a CommandLog, groups: &mut Groups<'a>) {
+    // For each summary that Terraform itself reported, the instances that it was reported for.
     let mut failed: HashMap<&str, BTreeSet<VertexId>> = HashMap::default();
     for reported in log
         .diagnostics
@@ -166,6 +176,7 @@ fn by_error<'a>(log: &'a CommandLog, groups: &mut Groups<'a>) {
     {
         let vertex = reported
             .vertex
+            // A block with `count` or `for_each` only groups instances, and makes no calls.
             .filter(|vertex| !log.vertices[*vertex].is_parent);
         failed
             .entry(first_line(&reported.diagnostic.summary))
@@ -200,21 +211,21 @@ fn texts_of<'a>(
         .iter()
         .map(|call| &log.calls[*call])
         .filter(move |call| wanted(call))
-        .flat_map(|call| [head(&call.response, 4 << 10), &call.returned_ids]);
+        .flat_map(|call| [head(&call.response, MAX_RESPONSE_BYTES), &call.returned_ids]);
     let texts: Vec<_> = responses
         .chain(
             group
                 .steps
                 .iter()
-                .take(64)
+                .take(MAX_STEPS)
                 .map(|step| log.text(log.provider_steps[*step].step.text)),
         )
         .collect();
     texts.into_iter()
 }
 
-/// The object name in the provider's first log line of the group. If the group is only an HTTP
-/// call, the next provider line in the log is used.
+/// The name of the remote object, such as a Helm release, that the group's first log line mentions.
+/// If the group is only an HTTP call, the next provider line in the log is used.
 fn object_of<'a>(log: &'a CommandLog, group: &CallGroup<'_>) -> Option<&'a str> {
     let next = || {
         log.provider_steps
@@ -234,7 +245,7 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
         let requested = group
             .calls
             .iter()
-            .take(64)
+            .take(MAX_CALLS)
             .flat_map(|call| log.calls[*call].request_values());
         // Use only responses about the instance's own object: those of writes, and of reads by id.
         // A response that lists objects also holds the ids of other instances.
@@ -242,9 +253,10 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
             !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque)
         });
         let returned = returned.flat_map(|text| {
+            let quoted_strings = text.split('"').skip(1).step_by(2);
             tokens(text)
                 .filter(|token| is_opaque(token))
-                .chain(text.split('"').skip(1).step_by(2).take(32))
+                .chain(quoted_strings.take(MAX_QUOTED_STRINGS))
         });
         let values: HashSet<&str> = requested
             .chain(returned)
@@ -256,11 +268,9 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
         for value in values {
             clues.look_up(value, &mut |owners| {
                 fitting.clear();
-                fitting.extend(
-                    owners.filter_map(|(owner, weight)| {
-                        Some((owner, weight * fit(log, group, owner)?))
-                    }),
-                );
+                fitting.extend(owners.filter_map(|(owner, weight)| {
+                    Some((owner, weight * score_factor(log, group, owner)?))
+                }));
                 // A clue that fits several instances is shared out among them.
                 for (owner, weight) in &fitting {
                     *scores.entry(*owner).or_default() += weight / fitting.len();
@@ -273,6 +283,7 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
             && winners.next().is_none()
         {
             group.owner = Some(owner);
+            // Without an RPC id, the match rests on a single call or line.
             group.is_certain = group.has_rpc;
         }
     }
@@ -280,7 +291,7 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
 
 /// The factor by which an instance's score for a group is multiplied, or `None` if the instance
 /// cannot be the owner.
-fn fit(log: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Option<usize> {
+fn score_factor(log: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Option<usize> {
     let resource_type = log.resource_type(vertex)?;
     let is_running = log.vertices[vertex]
         .visit(group.walk)

@@ -10,6 +10,7 @@ pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a st
     let Some((method, path)) = operation.split_once(" /") else {
         return Vec::new();
     };
+    // The last three segments, from the end. Google puts an action after a colon, which is dropped.
     let segments: Vec<_> = path
         .split(':')
         .next()
@@ -23,8 +24,11 @@ pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a st
                 .iter()
                 .any(|verb| last.starts_with(verb))
     };
-    // Where the collection may be, counting segments from the end, the likeliest first.
-    let places = match (method, segments.first().is_some_and(is_action)) {
+    let ends_in_action = segments.first().is_some_and(is_action);
+    // Where the collection may be, counting segments from the end, the likeliest first. A POST goes
+    // to the collection itself (0), and other methods to an object in it (1). An action after the
+    // object puts the collection at 2, but what looks like an action may also be a plain name.
+    let places = match (method, ends_in_action) {
         ("POST", true) => &[0, 2][..],
         ("POST", false) => &[0],
         (_, true) => &[1, 0, 2],
@@ -61,11 +65,17 @@ pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a st
         .collect()
 }
 
+/// A path segment in the singular and in lower case, without punctuation: `registry` for
+/// `registries`, `ingress` for `ingresses`, `configmap` for `configMaps`.
 fn singular(collection: &str) -> String {
     let word = words(collection).collect::<String>().to_ascii_lowercase();
-    let stem = word.strip_suffix("ies").map(|stem| format!("{stem}y"));
-    stem.or_else(|| word.strip_suffix("sses").map(|stem| format!("{stem}ss")))
-        .unwrap_or_else(|| word.strip_suffix('s').unwrap_or(&word).to_owned())
+    if let Some(stem) = word.strip_suffix("ies") {
+        format!("{stem}y")
+    } else if let Some(stem) = word.strip_suffix("sses") {
+        format!("{stem}ss")
+    } else {
+        word.strip_suffix('s').unwrap_or(&word).to_owned()
+    }
 }
 
 /// The words of a type without the provider or a version: `config` and `map` for
@@ -85,10 +95,10 @@ fn fit(stem: &str, resource_type: &str) -> usize {
     let words = type_words(resource_type);
     let matches_stem = |count: &usize| {
         let ending = words[words.len() - count..].concat();
-        ending == stem || *count > 1 && stem.starts_with(&ending)
+        ending == stem || (*count > 1 && stem.starts_with(&ending))
     };
-    // A match of all the words scores one more, so that `secrets` prefers `kubernetes_secret` to
-    // `kubernetes_external_secret`.
+    // Each matching word scores two. A match of all the words scores one more, which only breaks a
+    // tie: `secrets` prefers `kubernetes_secret` to `kubernetes_external_secret`.
     (1..=words.len())
         .rev()
         .find(matches_stem)
