@@ -80,7 +80,8 @@ impl Normalizer {
         self.masked_value(self.redactor.field(name, raw), raw, mask_level)
     }
 
-    /// Like `value`, for a value that the document around it marks as a secret, whatever its name.
+    /// Like `value`, for a value that counts as a secret whatever its name, such as one given on
+    /// the command line.
     pub(crate) fn marked_value(&self, raw: &Raw, mask_level: MaskLevel) -> Text {
         self.masked_value(self.redactor.marked_field(raw), raw, mask_level)
     }
