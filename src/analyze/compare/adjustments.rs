@@ -16,6 +16,8 @@ use crate::model::{
 /// this renames `a_b.c[0]` to `a_b.c` where the other side has no index.
 pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, FactTable>> {
     let facts = pair.map(|command| &command.facts);
+    // Terminal output names no release, but flat values (`tags.%: "1"`) show that it is from 0.11
+    // or earlier.
     let may_be_across_releases = pair.good.versions.core_differs_from(&pair.bad.versions)
         || pair.both().iter().any(|command| command.has_flat_values());
     if !may_be_across_releases || facts.good.instances().eq(facts.bad.instances()) {
@@ -26,33 +28,37 @@ pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, FactTab
         .map(|(facts, other)| drop_lone_indexes(facts, other))
 }
 
+/// The table of `facts`, with `a_b.c[0]` renamed to `a_b.c` wherever `other` knows that instance
+/// only as `a_b.c`.
 fn drop_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> {
-    let has = |facts: &Facts, vertex: &Address| {
+    let has_instance = |facts: &Facts, vertex: &Address| {
         [FactKind::Exists, FactKind::Planned, FactKind::Applied]
             .iter()
             .any(|fact_kind| facts.has(vertex, *fact_kind))
     };
 
+    let has_key = |vertex: &Address| vertex.block() != vertex;
+    // The keyed instances that `other` lacks, grouped by their address without the key.
     let mut indexed: HashMap<Address, Vec<(&Address, InstanceKey<'_>)>> = HashMap::default();
     for vertex in facts
         .instances()
-        .filter(|vertex| vertex.block() != *vertex && !has(other, vertex))
+        .filter(|vertex| has_key(vertex) && !has_instance(other, vertex))
     {
-        if let Some((plain, key)) = vertex.split_key() {
-            indexed.entry(plain).or_default().push((vertex, key));
+        if let Some((unkeyed, key)) = vertex.split_key() {
+            indexed.entry(unkeyed).or_default().push((vertex, key));
         }
     }
-    let is_lone = |plain: &Address, keyed: &[(&Address, InstanceKey<'_>)]| {
+    let is_lone = |unkeyed: &Address, keyed: &[(&Address, InstanceKey<'_>)]| {
         keyed.iter().all(|(_, key)| *key == InstanceKey::Index(0))
             // If its action differs too, the configuration has changed and not just the release.
-            && facts.action(keyed[0].0).zip(other.action(plain)).is_none_or(|(a, b)| a.agrees(b))
-            && has(other, plain)
-            && !has(facts, plain)
+            && facts.action(keyed[0].0).zip(other.action(unkeyed)).is_none_or(|(a, b)| a.agrees(b))
+            && has_instance(other, unkeyed)
+            && !has_instance(facts, unkeyed)
     };
     let lone: HashMap<_, _> = indexed
         .iter()
-        .filter(|(plain, keyed)| is_lone(plain, keyed))
-        .map(|(plain, keyed)| (keyed[0].0, plain))
+        .filter(|(unkeyed, keyed)| is_lone(unkeyed, keyed))
+        .map(|(unkeyed, keyed)| (keyed[0].0, unkeyed))
         .collect();
     if lone.is_empty() {
         return Cow::Borrowed(&facts.table);
@@ -78,9 +84,9 @@ pub(super) fn with_earlier_values<'a>(
     pair: Pair<&Command>,
     tables: Pair<Cow<'a, FactTable>>,
 ) -> Pair<Cow<'a, FactTable>> {
-    let is_one_state =
+    let is_same_state =
         pair.good.facts.state.is_some() && pair.good.facts.state == pair.bad.facts.state;
-    if is_one_state {
+    if is_same_state {
         tables.map(unmasked)
     } else {
         tables
@@ -88,17 +94,18 @@ pub(super) fn with_earlier_values<'a>(
 }
 
 fn unmasked(mut table: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
-    let earlier = |fact: &Fact| match fact.details.as_ref()?.unmasked.as_ref()? {
+    let earlier_value = |fact: &Fact| match fact.details.as_ref()?.unmasked.as_ref()? {
         (MaskReason::EarlierRun, value) => Some(value.clone()),
         _ => None,
     };
+    // Check first, because `to_mut` copies the whole table.
     if table
         .pooled_facts()
         .iter()
-        .any(|fact| earlier(fact).is_some())
+        .any(|fact| earlier_value(fact).is_some())
     {
         for fact in table.to_mut().pooled_facts_mut() {
-            if let Some(value) = earlier(fact) {
+            if let Some(value) = earlier_value(fact) {
                 fact.content = Content::Value(value);
             }
         }

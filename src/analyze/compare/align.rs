@@ -29,7 +29,8 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
         let units = commands.iter().map(|command| command.unit.as_deref());
         units.collect::<HashSet<_>>()
     });
-    // If the logs share no label, the labels are probably CI step or job names and not units.
+    // A unit is read from a label in the log. If the logs share no label, the labels are probably
+    // CI step or job names and not units.
     let by_unit = units.good.intersection(&units.bad).any(Option::is_some);
     let mut alignment = Alignment {
         pairs: Vec::new(),
@@ -93,10 +94,11 @@ fn are_several_plans(commands: &[&Command]) -> bool {
     commands.len() > 1 && commands.iter().all(|command| command.is_plan_json())
 }
 
-/// Finds a partner among `others` for a command that the first pass left over.
+/// Finds a partner among `others` for a command that pairing by unit and name left over.
 ///
-/// A failed command falls back on any command of its unit, so that its failure is reported. A
-/// successful one gets a partner only if it is a plan that the other run made as part of `apply`.
+/// A plan gets the `apply` in which the other run made its plan. Apart from that, only a failed
+/// command gets a partner, so that its failure is reported: the last command of the same name, or
+/// else the last of any name. With `by_unit`, the partner must be in the same unit.
 fn fallback_partner<'a>(
     command: &Command,
     others: &[&'a Command],
@@ -107,14 +109,15 @@ fn fallback_partner<'a>(
         .copied()
         .filter(|other| !by_unit || other.unit == command.unit);
     let same_name = others.clone().rfind(|other| other.name == command.name);
-    let plans = |command: &Command| command.walks.contains(&Walk::Plan);
-    let only_plans = plans(command) && command.walks.iter().all(|walk| *walk <= Walk::Plan);
+    let has_plan_walk = |command: &Command| command.walks.contains(&Walk::Plan);
+    let stops_after_plan =
+        has_plan_walk(command) && command.walks.iter().all(|walk| *walk <= Walk::Plan);
     // One run saved a plan and applied it, and the other planned and applied in one command.
-    if only_plans
+    if stops_after_plan
         && same_name.is_none()
         && let Some(apply) = others
             .clone()
-            .rfind(|other| plans(other) && other.walks.contains(&Walk::Apply))
+            .rfind(|other| has_plan_walk(other) && other.walks.contains(&Walk::Apply))
     {
         return Some(apply);
     }
@@ -145,17 +148,17 @@ impl<'a> Alignment<'a> {
         } else {
             &group.bad
         };
-        // If the shorter side has several commands and ends in a failure, it stopped early, so pair
-        // from the start. Otherwise the longer log was probably appended to (`TF_LOG_PATH`
-        // appends), so pair its latest commands.
-        let shared = shorter.len();
-        let from_start = shared > 1 && !shorter[shared - 1].has_succeeded();
+        // If the shorter side has several commands and ends in a failure, that run stopped early,
+        // so pair from the start. Otherwise the longer log probably holds earlier runs too
+        // (`TF_LOG_PATH` appends), so pair the latest commands.
+        let pair_count = shorter.len();
+        let stopped_early = pair_count > 1 && !shorter[pair_count - 1].has_succeeded();
         for side in Side::BOTH {
             let commands = group.get_mut(side);
-            let surplus = if from_start {
-                shared..commands.len()
+            let surplus = if stopped_early {
+                pair_count..commands.len()
             } else {
-                0..commands.len() - shared
+                0..commands.len() - pair_count
             };
             left_over.get_mut(side).extend(commands.drain(surplus));
         }
@@ -177,6 +180,7 @@ impl<'a> Alignment<'a> {
         self.pairs.extend(pairs);
         self.in_lone_units.good.extend(unpaired.good);
         for plan in unpaired.bad {
+            // A failed plan is left over, so that it gets a partner and its failure is reported.
             if plan.has_succeeded() && !holds_first_only {
                 self.in_lone_units.bad.push(plan);
             } else {
@@ -197,15 +201,16 @@ impl<'a> Alignment<'a> {
         let partner = if is_in_lone_unit && command.has_succeeded() {
             None
         } else {
-            fallback_partner(command, others, self.by_unit && !is_in_lone_unit)
+            // The other run has no command in a lone unit, so any unit will do.
+            let needs_same_unit = self.by_unit && !is_in_lone_unit;
+            fallback_partner(command, others, needs_same_unit)
         };
         if let Some(partner) = partner {
-            let mut pair = Pair {
-                good: partner,
-                bad: partner,
+            let (good, bad) = match side {
+                Side::Good => (command, partner),
+                Side::Bad => (partner, command),
             };
-            *pair.get_mut(side) = command;
-            self.pairs.push(pair);
+            self.pairs.push(Pair { good, bad });
         } else if is_in_lone_unit {
             self.in_lone_units.get_mut(side).push(command);
         } else {
@@ -231,11 +236,11 @@ impl<'a> Alignment<'a> {
         commands.filter(move |other| !self.by_unit || other.unit == command.unit)
     }
 
-    /// The good run's commands in which an action of `bad` may already appear, so that it is not
-    /// new.
+    /// The good run's commands to check an action of `bad` against. An action that one of them has
+    /// too is not new.
     ///
-    /// These are its partners that plan or apply. If there are none, a plan or apply in a unit that
-    /// both runs have falls back on all the good commands of that unit.
+    /// These are the partners of `bad` that plan or apply. If there are none, a plan or apply in a
+    /// unit that both runs have falls back on all the good commands of that unit.
     pub(super) fn baselines(&self, bad: &Command, good: &'a Run) -> Vec<&'a Command> {
         let start = self
             .pairs
@@ -284,6 +289,7 @@ impl<'a> Alignment<'a> {
                 let change = Change::Unit { name, side };
                 let lines = Pair::only(side, command.capture.lines.map(|(first, _)| first));
                 findings.push(Finding {
+                    // An index past the end says that the finding belongs to no pair.
                     pair: self.pairs.len(),
                     role,
                     ..Finding::new(Scope::Command, Walk::Setup, change, lines)

@@ -18,26 +18,37 @@ use crate::model::{
     Path, Precision, Scope, Text, Value, ValueChange,
 };
 
-/// How many calls `Index::candidates` takes from each of its lists. The cap keeps the work linear
-/// when every call differs.
+/// How many calls `CallIndex::candidates` takes from each of its lists. The cap keeps the work
+/// linear when every call differs.
 const MAX_TRIED: usize = 64;
+
+/// How many instances of a resource type are listed as the possible makers of a call.
+const MAX_INSTANCES_OF_TYPE: usize = 12;
 
 /// A call that has no equal in the other run, and the most similar call there, if any.
 pub(super) struct Mismatch {
+    /// Into each command's `facts.calls`.
     pub indexes: Pair<Option<usize>>,
+    /// The parameters in which the two calls differ.
     pub parameters: Vec<Path>,
 }
 
-/// The calls that differ between the commands. HTTP statuses are compared only with
-/// `compares_status`.
-pub(super) fn mismatches(pair: Pair<&Command>, compares_status: bool) -> Vec<Mismatch> {
+/// Whether a different HTTP status makes two calls differ.
+#[derive(Clone, Copy)]
+pub(super) enum Statuses {
+    Compared,
+    Ignored,
+}
+
+/// The calls that differ between the commands.
+pub(super) fn mismatches(pair: Pair<&Command>, statuses: Statuses) -> Vec<Mismatch> {
     let comparable = comparable_calls(pair);
     let calls = comparable.as_ref().map(|calls| &**calls);
     let precision = precision(pair, FactKind::Calls);
     let unmatched = calls
         .zip(calls.swapped())
-        .map(|(side, other)| Index::new(other).unmatched(side, precision, compares_status));
-    let leftovers = Index::of(calls.good, unmatched.good.iter().copied());
+        .map(|(side, other)| CallIndex::new(other).unmatched(side, precision, statuses));
+    let leftovers = CallIndex::of(calls.good, unmatched.good.iter().copied());
     let mut taken = HashSet::default();
     let mut mismatches = Vec::new();
     for bad in unmatched.bad {
@@ -89,7 +100,7 @@ fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
             .iter()
             .filter(|(_, value)| {
                 !matches!(**value, Value::Null | Value::EmptyMap)
-                    && value.elements().is_none_or(|table| !table.is_empty())
+                    && value.elements().is_none_or(|items| !items.is_empty())
             })
             .map(|(path, value)| (path.clone(), value.clone()))
             .collect(),
@@ -99,8 +110,9 @@ fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
 }
 
 /// Some of a command's calls, with maps for finding those that resemble a given call.
-struct Index<'a> {
+struct CallIndex<'a> {
     calls: &'a [CallFact],
+    /// Which of `calls` are in this index.
     indexes: Vec<usize>,
     /// This map and `by_place` are built on first use. Only a call without an exact match needs
     /// them, which is rare.
@@ -114,13 +126,13 @@ struct Places<'a> {
     by_operation: HashMap<&'a str, Vec<usize>>,
 }
 
-impl<'a> Index<'a> {
+impl<'a> CallIndex<'a> {
     fn new(calls: &'a [CallFact]) -> Self {
         Self::of(calls, 0..calls.len())
     }
 
     fn of(calls: &'a [CallFact], indexes: impl Iterator<Item = usize>) -> Self {
-        Index {
+        CallIndex {
             calls,
             by_shape: OnceCell::new(),
             indexes: indexes.collect(),
@@ -175,14 +187,18 @@ impl<'a> Index<'a> {
         })
     }
 
-    /// The indexes of the calls in `others` that are not optional and have no equal in this index.
+    /// The indexes of the calls in `others` that have no equal in this index. An optional call,
+    /// which only some of the good runs make, needs none.
     fn unmatched(
         &self,
         others: &'a [CallFact],
         precision: Precision,
-        compares_status: bool,
+        statuses: Statuses,
     ) -> Vec<usize> {
-        let status = |call: &CallFact| if compares_status { call.status } else { None };
+        let status = |call: &CallFact| match statuses {
+            Statuses::Compared => call.status,
+            Statuses::Ignored => None,
+        };
         let exact: HashSet<_> = self
             .calls
             .iter()
@@ -244,26 +260,31 @@ fn differing<'a>(
         .merge_join_by(bad.parameters.iter(), |(left, _), (right, _)| {
             left.cmp(right)
         });
-    let is_missed = |path, value: &Value, other: &CallFact| {
+    // Whether it matters that `other` lacks a parameter. It does not if the good runs disagree
+    // about the parameter, or if the log of `other` may have left it out.
+    let absence_counts = |path, value: &Value, other: &CallFact| {
         *value != Value::Varies && !is_optional(path) && !other.is_partial
     };
     both.filter_map(move |parameter| match parameter {
         EitherOrBoth::Both((path, good), (_, bad)) => {
             (good != bad && !good.agrees(bad, precision)).then_some(path)
         }
-        EitherOrBoth::Left((path, value)) => is_missed(path, value, bad).then_some(path),
-        EitherOrBoth::Right((path, value)) => is_missed(path, value, good).then_some(path),
+        EitherOrBoth::Left((path, value)) => absence_counts(path, value, bad).then_some(path),
+        EitherOrBoth::Right((path, value)) => absence_counts(path, value, good).then_some(path),
     })
 }
 
+/// Whether two calls may come from the same vertex. A scope is an instance, or, if the log does not
+/// show which instance made the call, a resource type or a provider.
 fn could_be_one_vertex(left: &Scope, right: &Scope) -> bool {
-    let are_instances = left.instance().is_some() && right.instance().is_some();
-    left == right
-        || !are_instances
-            && left
-                .resource_type()
-                .zip(right.resource_type())
-                .is_none_or(|(left, right)| left == right)
+    if left == right {
+        return true;
+    }
+    if left.instance().is_some() && right.instance().is_some() {
+        return false;
+    }
+    let types = left.resource_type().zip(right.resource_type());
+    types.is_none_or(|(left, right)| left == right)
 }
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
@@ -271,13 +292,13 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::new();
-    // When a command failed, a different status alone is not reported. It may be all that differs
-    // in thousands of calls, so check first whether anything else does.
+    // When a command failed, calls that differ only in status are not reported. Thousands of calls
+    // may differ in that way, so first check whether any call differs in something else.
     let has_failure = !pair.good.has_succeeded() || !pair.bad.has_succeeded();
-    if has_failure && mismatches(pair, false).is_empty() {
+    if has_failure && mismatches(pair, Statuses::Ignored).is_empty() {
         return findings;
     }
-    for mismatch in mismatches(pair, true) {
+    for mismatch in mismatches(pair, Statuses::Compared) {
         let calls = pair
             .zip(mismatch.indexes)
             .map(|(command, index)| command.facts.calls.get(index?));
@@ -306,11 +327,11 @@ fn changes(
     calls: Pair<Option<&CallFact>>,
     parameters: Vec<Path>,
 ) -> Vec<CallChange> {
-    let is_whole = is_comparable(pair, FactKind::Calls);
+    let shows_every_call = is_comparable(pair, FactKind::Calls);
     let [Some(good), Some(bad)] = calls.both() else {
         // A call that only one run makes is a difference only if both logs show every call.
         return match calls.latest() {
-            Some((side, call)) if is_whole => {
+            Some((side, call)) if shows_every_call => {
                 let parameters = call
                     .parameters
                     .iter()
@@ -324,12 +345,13 @@ fn changes(
     };
     // If a log may lack calls, two calls of one operation may be unrelated. Compare them only if
     // both belong to the same instance and phase.
-    let is_one_call = good.scope == bad.scope
+    let is_same_caller = good.scope == bad.scope
         && bad.scope.instance().is_some()
         && good.walk.phase() == bad.walk.phase();
-    if !is_whole && !is_one_call {
+    if !shows_every_call && !is_same_caller {
         return Vec::new();
     }
+    // Only the status differs. That is reported only if both commands succeeded.
     if parameters.is_empty() {
         let have_succeeded = pair.good.has_succeeded() && pair.bad.has_succeeded();
         return match good.status.zip(bad.status) {
@@ -346,7 +368,8 @@ fn changes(
             is_old_value: false,
         }))
     };
-    // If an element of a list changed, the change in the list's order only repeats that.
+    // A list's order is stored as one more parameter, such as `ports.(order)`. If an element of the
+    // list changed, a change in that parameter only repeats it.
     let is_repeat = |path: &Path| {
         let (list, last) = path.split_last();
         let is_element = |other: &Path| other != path && other.as_str().starts_with(list);
@@ -366,12 +389,13 @@ fn scope(
     // Ask the bad run first.
     let calls = calls.swapped().both().into_iter().flatten();
     let exchanges = exchanges.swapped().both().into_iter().flatten();
-    let certain = calls.clone().find_map(|call| call.scope.instance());
-    if let Some(vertex) = certain.or_else(|| {
+    let identified = calls.clone().find_map(|call| call.scope.instance());
+    let likely_owner = || {
         exchanges
             .clone()
             .find_map(|exchange| exchange.owner.as_ref())
-    }) {
+    };
+    if let Some(vertex) = identified.or_else(likely_owner) {
         return Scope::Vertex(vertex.clone());
     }
     let mut candidates: Vec<_> = exchanges
@@ -384,7 +408,7 @@ fn scope(
                 .facts
                 .instances()
                 .filter(|vertex| vertex.resource_type() == Some(name));
-            candidates.extend(instances.take(12).cloned());
+            candidates.extend(instances.take(MAX_INSTANCES_OF_TYPE).cloned());
         }
         Some(provider) if candidates.is_empty() => return provider.clone(),
         _ => {}

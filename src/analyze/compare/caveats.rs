@@ -8,6 +8,9 @@ use itertools::Itertools;
 
 use crate::model::{Address, Caveat, Command, FactKind, Pair, REFRESH_ONLY, Run, Side};
 
+/// Commands are unrelated if they share fewer than one in this many of the smaller one's blocks.
+const MIN_SHARED_ONE_IN: usize = 4;
+
 /// `pair` are the commands that the report shows.
 pub(super) fn find(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caveat> {
     let mut caveats = Vec::new();
@@ -33,7 +36,7 @@ pub(super) fn find(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caveat> {
     caveats
 }
 
-/// Whether the commands share less than a quarter of the smaller one's resources and data sources.
+/// Whether the commands have too few resource and data blocks in common to be of one configuration.
 fn are_unrelated(pair: Pair<&Command>) -> bool {
     let Pair { good, bad } = pair.map(|command| {
         let failed = command.failures.iter().filter_map(|it| it.scope.vertex());
@@ -44,36 +47,41 @@ fn are_unrelated(pair: Pair<&Command>) -> bool {
             .dedup()
             .collect::<HashSet<_>>()
     });
-    good.intersection(&bad).count() * 4 < good.len().min(bad.len())
+    good.intersection(&bad).count() * MIN_SHARED_ONE_IN < good.len().min(bad.len())
 }
 
 fn are_different_commands(Pair { good, bad }: Pair<&Command>) -> bool {
-    // Terminal output identifies a destroy only at its end (`Destroy complete!`), so a failed one
-    // looks like an apply.
-    let may_be_destroy =
-        bad.versions.core.is_none() && bad.name.as_str() == "apply" && !bad.has_succeeded();
+    // Terminal output, which names no release, identifies a destroy only at its end (`Destroy
+    // complete!`). So a failed destroy looks like an apply.
+    let is_terminal_output = bad.versions.core.is_none();
+    let may_be_destroy = is_terminal_output && bad.name.as_str() == "apply" && !bad.has_succeeded();
     if good.name.as_str() == "destroy" && may_be_destroy {
         return false;
     }
+    // A name is empty if the log does not show which command ran.
     good.name != bad.name && !good.name.is_empty() && !bad.name.is_empty()
 }
 
 /// The side that is a refresh-only plan, if the other is known to be an ordinary one.
 pub(super) fn refresh_only_side(pair: Pair<&Command>) -> Option<Side> {
     let is_refresh_only = |command: &Command| {
+        // The reasons that belong to no vertex are the command's flags.
         let mut flags = command.facts.reasons(None);
         flags.any(|flag| flag.subject.as_str() == REFRESH_ONLY)
     };
     Side::BOTH.into_iter().find(|side| {
         let other = pair.get(side.other());
+        // A plan's JSON, an old snapshot or a failed command may be refresh-only without showing
+        // it.
         let would_show_flag =
             !other.is_plan_json() && !other.capture.is_before_format_3 && other.has_succeeded();
         is_refresh_only(pair.get(*side)) && !is_refresh_only(other) && would_show_flag
     })
 }
 
-/// The last instance that `command` began to apply, if its log was probably cut short: it cannot
-/// prove that it finished, and it applied only a subset of what `other` applied.
+/// The last instance that `command` began to apply, if its log was probably cut short. That is so
+/// if the log does not prove that the command finished, and the command applied only some of the
+/// instances that `other` applied.
 fn last_before_cut<'a>(command: &'a Command, other: &Command) -> Option<&'a Address> {
     let applied = || command.facts.table.of_kind(FactKind::Applied);
     let may_be_cut = command.ending.is_weakly_proven()

@@ -16,13 +16,14 @@ use crate::model::{
     Finding, LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
 };
 
+/// How many attribute edits are shown with an action.
 const MAX_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let tables = with_earlier_values(pair, without_lone_indexes(pair));
     let mut differences = differences(pair, tables.as_ref().map(|table| table.as_ref()));
-    // Drop the kinds of fact that need a complete run: how far a failed apply got is a matter of
-    // timing.
+    // After a failure, drop the kinds of fact that need a complete run: how far a failed apply got
+    // is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
         differences.retain(|difference| !difference.key.fact_kind.spec().needs_whole_run);
     }
@@ -53,6 +54,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
 /// A block that `-target` leaves out is validated, but never expanded into its instances. Its bare
 /// address must not be reported as a resource that only the targeted run has.
 fn drop_unexpanded_blocks(differences: &mut Vec<Difference<'_>>, facts: Pair<&Facts>) {
+    // For each side, the blocks that have instances with a key, such as `a_b.c[0]`.
     let expanded = facts.map(|facts| {
         LazyCell::new(move || {
             let keyed = facts.instances().filter(|it| it.block() != *it);
@@ -64,8 +66,10 @@ fn drop_unexpanded_blocks(differences: &mut Vec<Difference<'_>>, facts: Pair<&Fa
         else {
             return true;
         };
+        // The reasons that belong to no vertex are the command's flags, such as `-target`.
+        let has_flags = || facts.get(side).reasons(None).next().is_some();
         let is_unexpanded = difference.key.fact_kind == FactKind::Exists
-            && facts.get(side).reasons(None).next().is_some()
+            && has_flags()
             && facts.get(side).action(vertex).is_none()
             && expanded.as_ref().get(side.other()).contains(vertex);
         !is_unexpanded
@@ -117,17 +121,20 @@ impl VertexOverview {
     /// Whether another finding at the vertex says all that this difference would.
     fn already_reports(&self, difference: &Difference<'_>) -> bool {
         let fact_kind = difference.key.fact_kind;
+        // `existence_or_action` has reported it.
         if fact_kind.shows_instance() {
             return true;
         }
         match fact_kind {
+            // No finding about the instance's action covers these.
             FactKind::Deposed | FactKind::Unrecognised => false,
             FactKind::OutputAction | FactKind::Output if self.planned_output_differs => true,
             // That the instance drifted at all adds nothing to the attribute that drifted.
             FactKind::Drift if self.drifted_attribute_differs && !self.instance_differs => {
                 difference.key.path().is_some_and(Path::is_root)
             }
-            // Beside another action, only a value that both runs have is worth a finding.
+            // If the action differs, so do the attributes that a plan lists. Only a value that both
+            // runs have is then worth a finding.
             _ => self.instance_differs && !(fact_kind.holds_values() && is_in_both(difference)),
         }
     }
@@ -145,7 +152,7 @@ fn unexplained_totals(pair: Pair<&Command>) -> Option<Finding> {
         bad: pair.bad.facts.totals?,
     };
     let adds_up = |command: &Command| command.facts.disagreeing_totals().is_none();
-    if totals.good == totals.bad || adds_up(pair.good) && adds_up(pair.bad) {
+    if totals.good == totals.bad || (adds_up(pair.good) && adds_up(pair.bad)) {
         return None;
     }
     let lines = pair.map(|command| command.capture.totals_line);
@@ -161,12 +168,15 @@ fn lines(difference: &Difference<'_>) -> Pair<Option<LineNumber>> {
     difference.facts.map(|fact| fact?.line)
 }
 
+/// A finding at the vertex and walk of the bad run's fact, or of the good run's if the bad run has
+/// none.
 fn finding(difference: &Difference<'_>, change: Change) -> Finding {
     let shown = difference.facts.latest().map(|(_, fact)| fact);
     let vertex = shown
         .and_then(|fact| fact.about().cloned())
         .or_else(|| difference.key.vertex.cloned());
     let walk = shown.map(|fact| fact.walk).unwrap_or_default();
+    // A difference that may lie only in how releases print a fact does not affect the verdict.
     let role = if difference.is_rendering {
         Role::Note
     } else {
@@ -175,6 +185,7 @@ fn finding(difference: &Difference<'_>, change: Change) -> Finding {
     Finding::new(vertex.into(), walk, change, lines(difference)).with_role(role)
 }
 
+/// Reports the instance as one that only one run has, or else as having another action in each run.
 fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Option<Finding> {
     let vertex = difference.key.vertex?;
     let fact_kind = difference.key.fact_kind;
@@ -221,6 +232,7 @@ fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
             })
         });
     edits
+        // Of the attributes in a plan, show only those that replace an old value.
         .filter(|edit| !has_plan || edit.before.is_some())
         .take(MAX_EDITS)
         .collect()
@@ -242,6 +254,8 @@ fn change(difference: &Difference<'_>) -> Change {
             side,
             detail: value,
         },
+        // Drift that only one run has is reported as drift. If both runs have it, the values are
+        // compared below.
         (Subject::Path(path), FactKind::RefreshWarning) if !is_in_both => Change::Drift {
             path: path.clone(),
             side,

@@ -9,16 +9,18 @@ use crate::model::{Command, FactKind, Pair, Precision, SourceFormat};
 /// fact missing from one of them is a real difference.
 pub(super) fn is_comparable(pair: Pair<&Command>, fact_kind: FactKind) -> bool {
     let source_formats = pair.map(|command| command.facts.coverage.get(&fact_kind));
-    let is_value = matches!(fact_kind, FactKind::Attribute | FactKind::PlannedOutput);
-    source_formats.good.is_some() && source_formats.good == source_formats.bad
-        || is_value
-            && source_formats.good.and(source_formats.bad).is_some()
-            && is_across_forms(pair)
+    if source_formats.good.is_none() || source_formats.bad.is_none() {
+        return false;
+    }
+    // Planned values are the only facts that can be compared between a plan's text and its JSON.
+    let is_planned_value = matches!(fact_kind, FactKind::Attribute | FactKind::PlannedOutput);
+    source_formats.good == source_formats.bad || (is_planned_value && is_across_forms(pair))
 }
 
 /// How strictly values of this kind can be compared, given the formats that they were read from.
 pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision {
     let is_shown = |command: &Command| command.facts.coverage.contains_key(&fact_kind);
+    // A snapshot of format 1 has no types, and masks more of each value.
     if pair.good.capture.is_format_1 || pair.bad.capture.is_format_1 {
         Precision::Format1
     } else if is_shown(pair.good) && is_shown(pair.bad) && !is_comparable(pair, fact_kind) {
@@ -41,6 +43,6 @@ pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
 /// way to pair a list's old and new elements, and to print `""`.
 pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
     let Pair { good, bad } = pair.map(|command| &command.versions);
-    let [by_good, by_bad] = [good, bad].map(|it| it.tool.as_deref() == Some("opentofu"));
-    is_across_forms(pair) || good.core_differs_from(bad) || by_good != by_bad
+    let is_opentofu = Pair { good, bad }.map(|it| it.tool.as_deref() == Some("opentofu"));
+    is_across_forms(pair) || good.core_differs_from(bad) || is_opentofu.good != is_opentofu.bad
 }

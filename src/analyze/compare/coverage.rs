@@ -31,23 +31,30 @@ pub(super) fn have_common_ground(alignment: &Alignment<'_>) -> bool {
     alignment.pairs.iter().any(|pair| share_anything(*pair))
 }
 
+/// Whether there is anything at all by which the two commands can be compared.
 fn share_anything(pair: Pair<&Command>) -> bool {
     let both = |holds: fn(&Command) -> bool| holds(pair.good) && holds(pair.bad);
     let have_walked = both(|command| !command.walks.is_empty());
-    let are_whole = both(|command| !command.capture.is_lossy);
+    let lost_no_lines = both(|command| !command.capture.is_lossy);
 
+    // The same command ran, and both logs show how it ended. A log that just stops counts only if
+    // both commands got as far as a graph walk.
     let have_proven_endings = pair.good.name == pair.bad.name
         && both(|command| !command.ending.is_weakly_proven() && !command.name.is_empty())
         && (pair.bad.outcome() != Outcome::Incomplete || have_walked);
     let have_informative_failures = both(|command| command.failures.iter().any(is_informative));
+    // Both logs show some kind of fact in full. Ignored provisioner failures alone are not enough.
     let share_a_kind = have_walked
         && listed_kinds().any(|kind| kind != FactKind::IgnoredFailure && is_comparable(pair, kind));
+    // The good run makes API calls, and either both logs show all their calls, or the bad run also
+    // calls the good run's first operation.
     let share_calls = pair.good.facts.calls.first().is_some_and(|call| {
         let mut others = pair.bad.facts.calls.iter();
         is_comparable(pair, FactKind::Calls)
-            || are_whole && others.any(|other| other.operation == call.operation)
+            || lost_no_lines && others.any(|other| other.operation == call.operation)
     });
-    let are_provider_logs = are_whole
+    // Both logs hold a provider's lines and none of Terraform's own, as with `TF_LOG_PROVIDER`.
+    let are_provider_logs = lost_no_lines
         && both(|command| command.capture.has_provider_lines && command.capture.level.is_none());
     have_proven_endings
         || have_informative_failures
@@ -92,7 +99,11 @@ pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<FactKind> {
 
 fn was_compared(pair: Pair<&Command>, fact_kind: FactKind) -> bool {
     let needs_actions = matches!(fact_kind, FactKind::Planned | FactKind::Attribute);
-    if !is_comparable(pair, fact_kind) || needs_actions && refresh_only_side(pair).is_some() {
+    if !is_comparable(pair, fact_kind) {
+        return false;
+    }
+    // A refresh-only plan has no actions to compare with those of an ordinary plan.
+    if needs_actions && refresh_only_side(pair).is_some() {
         return false;
     }
     !is_rare(fact_kind) || has_facts(pair.good, fact_kind) || has_facts(pair.bad, fact_kind)
@@ -128,7 +139,8 @@ pub(super) fn not_compared(alignment: &Alignment<'_>, criteria: &Criteria) -> Ve
         }
     }
     listed.extend(unsure::count(pairs));
-    // If one run failed, that explains why it lacks the later commands.
+    // List the commands without a partner only if all outcomes agree. Otherwise a failure already
+    // explains why one run lacks the later commands.
     if pairs.iter().all(|it| it.good.outcome() == it.bad.outcome()) {
         for side in Side::BOTH {
             let unpaired = alignment.unpaired.as_ref().get(side);
@@ -139,7 +151,8 @@ pub(super) fn not_compared(alignment: &Alignment<'_>, criteria: &Criteria) -> Ve
         }
     }
     for (index, pair) in pairs.iter().enumerate() {
-        listed.extend(limits_of_logs(*pair, index + 1 == pairs.len(), criteria));
+        let is_last = index + 1 == pairs.len();
+        listed.extend(limits_of_logs(*pair, is_last, criteria));
     }
     listed.into_iter().collect()
 }
@@ -152,6 +165,8 @@ fn limits_of_logs(pair: Pair<&Command>, is_last: bool, criteria: &Criteria) -> V
             limits.push(NotCompared::Gap(side, from, to));
         }
     }
+    // The log would look the same had the command been killed just before its end. That is not
+    // worth saying of an earlier command that has no graph walk, such as `init`.
     let could_be_cut = |command: &Command| {
         command.ending.is_weakly_proven() && (is_last || !command.walks.is_empty())
     };
@@ -174,6 +189,8 @@ fn limits_of_logs(pair: Pair<&Command>, is_last: bool, criteria: &Criteria) -> V
     limits
 }
 
+/// Whether a successful command has a call whose parameters are not all logged. A call that only
+/// some of the good runs make does not count.
 fn lacks_bodies(command: &Command) -> bool {
     let mut calls = command.facts.calls.iter();
     command.has_succeeded() && calls.any(|call| call.is_partial && !call.is_optional)
@@ -190,12 +207,13 @@ fn is_expected(pair: Pair<&Command>, fact_kind: FactKind, phase: Walk) -> bool {
 
 /// Whether the command may have done something that gives a fact of this kind.
 fn may_have(command: &Command, fact_kind: FactKind) -> bool {
+    let is_snapshot = command.capture.lines.is_none();
     match fact_kind {
         FactKind::Output => !is_destroy(command),
         FactKind::Calls => !command.facts.calls.is_empty(),
-        // Only terminal output shows whether a provisioner ran. Without it, any apply may have run
-        // one.
-        FactKind::Provisioner if !command.capture.has_ui && command.capture.lines.is_some() => {
+        // Only terminal output shows whether a provisioner ran. In a log without terminal output,
+        // any apply may have run a provisioner.
+        FactKind::Provisioner if !command.capture.has_ui && !is_snapshot => {
             has_facts(command, FactKind::Applied)
         }
         FactKind::IgnoredFailure => {
@@ -205,8 +223,8 @@ fn may_have(command: &Command, fact_kind: FactKind) -> bool {
     }
 }
 
-/// Whether the command destroys everything, and so leaves no outputs. Only a log at DEBUG or TRACE
-/// is sure to name the destroy walk.
+/// Whether the command destroys everything, and so leaves no outputs. The `-destroy` flag is
+/// checked too, because only a log at DEBUG or TRACE is sure to name the destroy walk.
 fn is_destroy(command: &Command) -> bool {
     let mut flags = command.facts.reasons(None);
     command.walks.contains(&Walk::Destroy) || flags.any(|flag| flag.subject.as_str() == DESTROY)
@@ -223,6 +241,7 @@ fn reason(pair: Pair<&Command>, fact_kind: FactKind) -> NotComparedReason {
         return NotComparedReason::LostLines;
     }
     match uncovered[..] {
+        // Both logs show the kind in full, but in formats that cannot be compared.
         [] => NotComparedReason::SourceFormats,
         [side] => NotComparedReason::Capture(side),
         _ => NotComparedReason::BothCaptures,

@@ -24,15 +24,21 @@ impl Criteria {
             vertex.is_some_and(|vertex| matches_glob(glob, vertex))
                 || unit.is_some_and(|unit| names_unit(glob, unit))
         };
-        self.ignore.iter().any(matches) || !self.only.is_empty() && !self.only.iter().any(matches)
+        if self.ignore.iter().any(matches) {
+            return true;
+        }
+        !self.only.is_empty() && !self.only.iter().any(matches)
     }
 
     pub(super) fn ignores_unit(&self, unit: Option<&str>) -> bool {
         unit.is_some_and(|unit| self.ignore.iter().any(|glob| names_unit(glob, unit)))
     }
 
-    /// A copy of `run` with only the units that `--only` selects. `None` unless every glob matches
-    /// a unit and no address in `runs`, and `run` has a selected unit.
+    /// A copy of `run` with only the units that `--only` selects.
+    ///
+    /// `None` means that the run is to be used whole. That is so if any glob of `--only` matches an
+    /// address, or matches no unit, in `runs` (both sides of the comparison). It is also so if
+    /// `run` has none of the selected units.
     pub(crate) fn narrowed(&self, run: &Run, runs: &[&Run]) -> Option<Run> {
         let matches_only_units = |glob: &String| {
             runs.iter().any(|run| has_unit(run, glob))

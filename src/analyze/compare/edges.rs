@@ -30,6 +30,7 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
         return Vec::new();
     }
     let graphs = pair.map(|command| References::of(&command.facts));
+    // The edges about which several good runs disagree. They are noise.
     let varying: HashSet<_> = pair
         .both()
         .into_iter()
@@ -39,6 +40,8 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
         .collect();
     let mut changes = Vec::new();
     for from in affected_blocks(graphs.as_ref()) {
+        // A change in a variable, a local or a module output is reported at the blocks that use it.
+        // Nothing uses a root output, so that is reported itself.
         if from.kind().passes_on() && !from.is_root_output() {
             continue;
         }
@@ -65,8 +68,9 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
     changes
 }
 
-/// Each release represents modules differently in its graph, so an edge to or from a module is
-/// compared only if declarations can be.
+/// Each release represents modules differently in its graph. So an edge to or from a module is
+/// compared only if `Declared` facts are comparable, which takes two logs of the same minor
+/// release.
 fn is_edge_comparable(pair: Pair<&Command>, from: &Address, to: &Address) -> bool {
     if from.kind() == VertexKind::Module || to.kind() == VertexKind::Module {
         is_comparable(pair, FactKind::Declared)
@@ -85,14 +89,15 @@ fn affected_blocks<'a>(graphs: Pair<&References<'a>>) -> BTreeSet<&'a Address> {
     let blocks = graphs.good.vertices().chain(graphs.bad.vertices());
     let mut affected: BTreeSet<_> = blocks.filter(|block| references_differ(block)).collect();
     // Every other block has the same references in both graphs, so searching one is enough.
-    let passing_on = affected.iter().copied();
+    let passing_on = affected
+        .iter()
+        .copied()
+        .filter(|block| block.kind().passes_on());
     let dependents: Vec<_> = graphs
         .good
-        .search(
-            passing_on.filter(|block| block.kind().passes_on()),
-            Direction::Downstream,
-            |block| Passage::continue_if(block.kind().passes_on()),
-        )
+        .search(passing_on, Direction::Downstream, |block| {
+            Passage::continue_if(block.kind().passes_on())
+        })
         .map(|reached| reached.vertex)
         .collect();
     affected.extend(dependents);

@@ -37,10 +37,13 @@ pub(super) fn between(
         effects.new.extend(first_error(command));
     }
     for finding in findings {
+        // A slowdown counts only if it exceeds `--max-slowdown`, and then the gate treats it as an
+        // error.
         if finding.counts() && finding.change.kind() == ChangeKind::Slowdown {
             effects.new.insert(error(finding.vertex()));
         }
     }
+    // The latest command of each unit that made a plan. A later command may be applying that plan.
     let mut saved_plans = foldhash::HashMap::default();
     for command in &runs.bad.commands {
         let saved_plan = saved_plans.get(&command.unit).copied();
@@ -58,7 +61,8 @@ pub(super) fn of_run(run: &Run, criteria: &Criteria) -> Effects {
     let mut effects = Effects::default();
     for command in &run.commands {
         effects.new.extend(first_error(command));
-        effects.add_changes(command, None, &[], criteria);
+        let (saved_plan, baselines) = (None, &[]);
+        effects.add_changes(command, saved_plan, baselines, criteria);
     }
     effects
 }
@@ -91,13 +95,16 @@ impl Effects {
             {
                 self.add_action(effect(kind), &matchers, vertex);
             }
+            // Deposed objects are compared by their number: deleting more of them than any baseline
+            // does is a new delete.
             let deposed = deposed_deletes(facts, vertex);
             let has_them_too = |good: &&Command| deposed_deletes(&good.facts, vertex) >= deposed;
             if deposed > 0 && !baselines.iter().any(has_them_too) {
                 self.new.insert(effect(EffectKind::Delete));
             }
+            let has_drift = has_new_drift(facts, None, vertex);
             let shares_drift = |good: &&Command| !has_new_drift(facts, Some(&good.facts), vertex);
-            if has_new_drift(facts, None, vertex) && !baselines.iter().any(shares_drift) {
+            if has_drift && !baselines.iter().any(shares_drift) {
                 self.new.insert(effect(EffectKind::Drift));
             }
         }
@@ -105,15 +112,19 @@ impl Effects {
 
     /// Adds an action of the bad run, unless a command of the good run is known to have it too.
     fn add_action(&mut self, action: Effect, matchers: &[ActionMatcher<'_>], vertex: &Address) {
-        let mut effects = &mut self.new;
+        let mut is_unproven = false;
         for matcher in matchers {
             match matcher.at(vertex, action.kind) {
                 Match::Same => return,
-                Match::Unproven => effects = &mut self.unproven,
+                Match::Unproven => is_unproven = true,
                 Match::Different => {}
             }
         }
-        effects.insert(action);
+        if is_unproven {
+            self.unproven.insert(action);
+        } else {
+            self.new.insert(action);
+        }
     }
 }
 
@@ -143,9 +154,9 @@ fn new_errors(pair: Pair<&Command>) -> Vec<Effect> {
         let mut failures = command.failures.iter();
         failures.any(|failure| failure.inference == Some(Inference::ErrorNotLogged))
     };
-    if pair.good.has_succeeded() && pair.bad.failures.is_empty()
-        || pair.both().into_iter().any(lacks_error)
-    {
+    // The bad command did not succeed, although its log has no failure to compare.
+    let is_unexplained = pair.good.has_succeeded() && pair.bad.failures.is_empty();
+    if is_unexplained || pair.both().into_iter().any(lacks_error) {
         return Vec::from_iter(first_error(pair.bad));
     }
     failures::unshared(pair.bad, pair.good)
@@ -170,8 +181,10 @@ fn error(vertex: Option<&Address>) -> Effect {
     }
 }
 
-/// Whether `bad` shows a change outside Terraform at the vertex that `good` does not.
+/// Whether `bad` shows a change outside Terraform at the vertex that `good` does not. Without
+/// `good`, any such change counts.
 fn has_new_drift(bad: &Facts, good: Option<&Facts>, vertex: &Address) -> bool {
+    // Drift is given as the reason for an action when the refresh found that the object was gone.
     let is_gone = |facts: &Facts| {
         let mut reasons = facts.reasons(Some(vertex));
         reasons.any(|reason| reason.kind == ReasonKind::Drift)

@@ -2,6 +2,9 @@
 //!
 //! `attach` adds a few rows of that diff to a finding, to show the point at which the runs diverge.
 //! The HTML report uses `diff` to show a vertex's lines side by side.
+//!
+//! A step is one log entry of a vertex. A row is one line of the diff: a step that one run has, or
+//! both.
 
 use std::ops::Range;
 
@@ -17,22 +20,26 @@ use crate::model::{
     ResponseStatus, Row, Side, Step, StepKind, Text,
 };
 
-/// An excerpt shows this many rows that the runs share, and then this many of each run's own.
+/// An excerpt starts with this many rows that the runs share.
 const COMMON_ROWS: usize = 2;
+/// An excerpt then shows this many of each run's own rows.
 const ROWS_PER_SIDE: usize = 4;
 
-/// Changed words are marked in at most this many rows of a hunk, and this many bytes of a row.
+/// Changed words are marked in at most this many rows of a hunk.
 const MAX_HIGHLIGHTED_ROWS: usize = 64;
+/// Changed words are marked in at most this many bytes of a row.
 const MAX_HIGHLIGHTED_LEN: usize = 2000;
 
 /// Two rows that share less than this of their words are not versions of one line.
 const MIN_SIMILARITY: f32 = 0.6;
 
-/// Gives the finding its excerpt, and from that a line number for each run that it has none for.
+/// Gives the finding its excerpt. If the finding has no line number for a run, it takes one from
+/// the excerpt.
 pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     let Some(vertex) = finding.vertex() else {
         return;
     };
+    // A snapshot has no log lines.
     if pair.good.capture.lines.is_none() || pair.bad.capture.lines.is_none() {
         return;
     }
@@ -46,6 +53,7 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
             .collect::<Vec<_>>()
     });
     let rows = diff(pair, steps.as_ref().map(Vec::as_slice));
+    // The side that failed. It is used only if the finding is a failure.
     let failed = if pair.bad.failures.is_empty() {
         Side::Good
     } else {
@@ -77,12 +85,13 @@ fn divergence(finding: &Finding, rows: &[Row], failed: Side) -> Option<usize> {
         // before the failure.
         Change::Failure(_) => {
             let lines = finding.lines;
-            let end = lines.get(failed).or(lines.get(failed.other())).unwrap_or(0);
+            let failure_line = lines.get(failed).or(lines.get(failed.other())).unwrap_or(0);
             let last_common = rows
                 .iter()
-                .rposition(|row| !row.differs() && row.lines.get(failed) <= Some(end));
+                .rposition(|row| !row.differs() && row.lines.get(failed) <= Some(failure_line));
             Some(last_common.map_or(0, |last| last + 1))
         }
+        // Only one run has the vertex, so there is nothing to diff.
         Change::Presence { .. } => None,
         _ => {
             let is_at = |row: &Row, side| {
@@ -94,7 +103,8 @@ fn divergence(finding: &Finding, rows: &[Row], failed: Side) -> Option<usize> {
     }
 }
 
-/// The start of the run of differing rows that `position` is in, with the common rows before it.
+/// The first rows of the hunk (the consecutive differing rows) that `position` is in, after the
+/// common rows that lead up to it.
 fn rows_around(rows: &[Row], position: usize) -> ThinVec<Row> {
     let start = rows[..position]
         .iter()
@@ -114,21 +124,23 @@ fn rows_around(rows: &[Row], position: usize) -> ThinVec<Row> {
     excerpt
 }
 
-/// Replaces what the failed run logs after a crash, which is only Terraform noticing it, with the
-/// panic's first line.
+/// Ends the excerpt with the first line of the panic. The failed run's own errors, and its rows
+/// from the crash on, are dropped: they only show Terraform noticing the crash.
 fn end_with_crash(
     excerpt: &mut ThinVec<Row>,
     crash: &Failure,
     failed: Side,
-    line: Option<LineNumber>,
+    crash_line: Option<LineNumber>,
 ) {
     excerpt.retain(|row| {
         let only_in_failed = row.differs() && row.lines.get(failed).is_some();
-        !only_in_failed || row.lines.get(failed) < line && row.kind != StepKind::Error
+        let leads_up_to_crash = row.lines.get(failed) < crash_line && row.kind != StepKind::Error;
+        !only_in_failed || leads_up_to_crash
     });
+    // A crash that was only inferred has no panic to quote.
     if crash.inference.is_none() {
         excerpt.push(Row {
-            lines: Pair::only(failed, line),
+            lines: Pair::only(failed, crash_line),
             kind: StepKind::Crash,
             text: crash.summary.part(first_line),
             answer: None,
@@ -165,6 +177,7 @@ pub(super) fn could_be_in_both(
     let has_same_wording = pair.good.versions.has_same_core(&pair.bad.versions)
         || is_from_provider
         || level == Level::Error;
+    // Levels are ordered from the most detailed, so a log holds its own level and all above it.
     has_same_wording
         && captures
             .iter()
@@ -233,6 +246,7 @@ impl InternedLog {
                 distinct.push((id, step.line));
             }
         }
+        // Keep only the last steps, where a failure would be.
         distinct.drain(..distinct.len().saturating_sub(Extent::EXCERPT.steps));
         let is_call = |id: usize| contents[id].kind.exchange().is_some();
         let calls = distinct

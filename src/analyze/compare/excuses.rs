@@ -1,7 +1,11 @@
 //! The rules under which a fact that only one log has is not a difference.
 //!
 //! Plan text, plan JSON and the releases of Terraform and OpenTofu each leave out different things,
-//! mostly empty values. Each rule here takes such a fact and knows one of those omissions.
+//! mostly empty values. Each rule here recognises one such omission.
+//!
+//! A marker is a fact about a value, stored under a pseudo-attribute of it: `tags.a.(key)` says
+//! that `tags.a` becomes null but keeps its key. `Value::Uncertain` stands here for a write-only
+//! attribute.
 
 use super::comparability::{may_print_differently, precision};
 use super::values;
@@ -49,7 +53,8 @@ fn is_empty_across_releases(lone: &LoneFact<'_>) -> bool {
 }
 
 /// A plan's JSON has `[]` for each absent kind of nested block, and `""` for a string that the
-/// legacy provider SDK leaves unset. Plan text prints neither.
+/// legacy provider SDK leaves unset. Plan text prints neither. An empty map is neither of these, so
+/// it is not excused.
 fn is_unset_in_json(lone: &LoneFact<'_>) -> bool {
     lone.key.fact_kind == FactKind::Attribute
         && lone.owner.is_plan_json()
@@ -62,19 +67,22 @@ fn is_unset_in_json(lone: &LoneFact<'_>) -> bool {
 /// Plan text prints an object member that becomes null just like one that is removed. The marker
 /// that tells them apart is therefore ignored if only the JSON has it, or if the releases differ.
 fn is_null_in_json(lone: &LoneFact<'_>) -> bool {
-    is_nulled(lone.key)
-        && !is_object_removed_by_other(lone)
-        && (lone.owner.is_plan_json() && !lone.other.is_plan_json()
-            || lone.owner.versions.differs_from(&lone.other.versions))
+    if !is_nulled(lone.key) || is_object_removed_by_other(lone) {
+        return false;
+    }
+    let is_only_in_json = lone.owner.is_plan_json() && !lone.other.is_plan_json();
+    is_only_in_json || lone.owner.versions.differs_from(&lone.other.versions)
 }
 
-/// Whether the other side removes the whole object in which a member becomes null. If all members
-/// become null, the text prints `~ v = { - a = 1 -> null }`, which gives the fact `v = {}`. Without
-/// that fact it has printed `- v = { ... } -> null`.
+/// Whether the other side removes the whole object whose members all become null on this side.
+///
+/// Plan text prints members that all become null as `~ v = { - a = 1 -> null }`, which gives the
+/// fact `v = {}`. If the other side lacks that fact, its plan printed `- v = { ... } -> null`.
 fn is_object_removed_by_other(lone: &LoneFact<'_>) -> bool {
     if !is_all_nulled(lone.fact) {
         return false;
     }
+    // The marker's path is `v.a.(key)`, so the object `v` is two levels up.
     let Some(object) = lone.key.path().and_then(|path| path.parent()?.parent()) else {
         return false;
     };
@@ -101,6 +109,8 @@ fn is_object_of_nulls(lone: &LoneFact<'_>) -> bool {
     may_differ && inside.into_iter().any(|(_, fact)| is_all_nulled(fact))
 }
 
+/// Whether the fact is the marker of a member that becomes null, as all the members of its object
+/// do.
 fn is_all_nulled(fact: FactRef<'_>) -> bool {
     let text = fact.value().and_then(Value::text);
     text.is_some_and(|text| text.as_ref() == Marker::ALL_NULLED)
@@ -112,7 +122,8 @@ fn is_null_in_text(lone: &LoneFact<'_>) -> bool {
     removes_null(lone.fact) && lone.other.is_plan_json() && !lone.owner.is_plan_json()
 }
 
-/// Some releases print an attribute that becomes `""` as removed.
+/// Some releases print an attribute that becomes `""` as removed. So plan text that may print
+/// differently from the other log need not have the `""`.
 fn is_empty_string_in_block(lone: &LoneFact<'_>) -> bool {
     let pair = Pair {
         good: lone.owner,
@@ -130,11 +141,13 @@ pub(super) fn removes_null(fact: FactRef<'_>) -> bool {
     [fact.before(), fact.value()] == [Some(&Value::Null); 2]
 }
 
-/// This marker records how a list was printed, and says nothing about its contents.
+/// `PAIRED_BY_RELEASE` records that a list's old and new elements were paired as one release prints
+/// them. It says nothing about the list's contents.
 fn is_mark_of_pairing(lone: &LoneFact<'_>) -> bool {
     lone.fact.value() == Some(&Value::PAIRED_BY_RELEASE)
 }
 
+/// Whether the key is the marker of an object member that becomes null but is not removed.
 pub(super) fn is_nulled(key: KeyRef<'_>) -> bool {
     key.path()
         .is_some_and(|path| path.as_str().ends_with(Marker::Nulled.name()))
@@ -149,7 +162,8 @@ fn is_write_only(lone: &LoneFact<'_>) -> bool {
 }
 
 /// From 1.11 a removed block lists all of its write-only attributes, set or not, and earlier
-/// releases list none. So they say nothing more where the other side has that block too.
+/// releases list none. So the removal of such an attribute is no difference if `others` has facts
+/// about the same block, or if the attribute is at the top level.
 pub(super) fn is_write_only_in_shared_block(
     key: KeyRef<'_>,
     fact: FactRef<'_>,

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 use super::comparability::{is_across_forms, is_comparable, precision};
 use super::excuses::{LoneFact, is_excused, is_write_only_in_shared_block};
-use super::open_values::{OpenPaths, is_covered, is_open, open_paths, parts};
+use super::open_values::{OpenPaths, is_open, is_within_open_path, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
     Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, Side, SourceFormat, Subject,
@@ -58,8 +58,9 @@ impl<'a> Comparer<'a, '_> {
         key: KeyRef<'a>,
         facts: Pair<Option<FactRef<'a>>>,
     ) -> Option<Difference<'a>> {
-        let mut stronger = key.fact_kind.spec().superseded_by.iter();
-        if stronger.any(|stronger| is_comparable(self.pair, *stronger)) {
+        // Skip a kind of fact if both logs show another kind that says the same in more detail.
+        let mut more_detailed = key.fact_kind.spec().superseded_by.iter();
+        if more_detailed.any(|fact_kind| is_comparable(self.pair, *fact_kind)) {
             return None;
         }
         if self.is_null_behind_secret(key) == Some(true) {
@@ -107,13 +108,20 @@ impl<'a> Comparer<'a, '_> {
             .as_ref()
             .get(lacking)
             .get_or_init(|| open_paths(others));
-        // An unknown or hidden value on the other side may contain this fact, or the reverse. A
-        // change of sensitivity still counts: it describes the value and is not a part of it.
-        is_sensitivity(key) || !is_covered(open, key) && parts(fact, key, others).is_empty()
+        // A change of sensitivity describes a value, so it cannot be a hidden part of that value.
+        if is_sensitivity(key) {
+            return true;
+        }
+        // An unknown or hidden value on the other side may contain this fact. Or this fact may be
+        // such a value, and contain facts of the other side.
+        !is_within_open_path(open, key) && parts(fact, key, others).is_empty()
     }
 
-    /// Where a key is kept, the text prints a secret that becomes null, or a null that becomes a
-    /// secret, as a hidden value whose sensitivity changes. The JSON shows a removal or an addition.
+    /// Whether a plan's text and its JSON differ at `key` only in how they show a secret that
+    /// becomes null, or a null that becomes a secret, under a map key that stays.
+    ///
+    /// The text prints a hidden value whose sensitivity changes. The JSON shows a removal or an
+    /// addition. `None`, like `false`, means that this is not such a case.
     fn is_null_behind_secret(&self, key: KeyRef<'_>) -> Option<bool> {
         if !is_across_forms(self.pair) {
             return None;
@@ -135,32 +143,33 @@ impl<'a> Comparer<'a, '_> {
         };
         let marked = |marker| path.with_marker(marker);
         let change = at(json.other(), marked(Marker::Sensitivity))?.value()?;
-        let printed = at(json.other(), path.clone())?;
-        let held = at(json, path.clone())?;
+        let in_text = at(json.other(), path.clone())?;
+        let in_json = at(json, path.clone())?;
         let is_secret = |value: Option<&Value>| value.is_some_and(Value::is_sensitive);
         let is_null = match change.to_string().as_str() {
-            // The secret itself is compared as any other.
+            // Only the marker is excused here. The new secret is compared like any other value.
             "now sensitive" => {
-                is_sensitivity(key) && held.before().is_none() && is_secret(held.value())
+                is_sensitivity(key) && in_json.before().is_none() && is_secret(in_json.value())
             }
             "no longer sensitive" => {
-                is_secret(held.before()) && at(json, marked(Marker::Nulled)).is_some()
+                is_secret(in_json.before()) && at(json, marked(Marker::Nulled)).is_some()
             }
             _ => false,
         };
-        Some(is_null && is_secret(printed.value()))
+        Some(is_null && is_secret(in_text.value()))
     }
 
     /// Whether the log of `lacking` would have shown a fact of this kind. Values need both logs to
     /// be comparable. Actions read the same in every format, so for them one log is enough.
     fn proves_absence(&self, lacking: Side, fact_kind: FactKind) -> bool {
         let source_format = self.pair.get(lacking).facts.coverage.get(&fact_kind);
-        is_comparable(self.pair, fact_kind)
-            || matches!(
-                fact_kind,
-                FactKind::Planned | FactKind::Applied | FactKind::Deposed
-            ) && source_format
-                .is_some_and(|source_format| *source_format != SourceFormat::FailedPlan)
+        let is_action = matches!(
+            fact_kind,
+            FactKind::Planned | FactKind::Applied | FactKind::Deposed
+        );
+        // A failed plan leaves out the changes that depend on the failure.
+        let shows_all = source_format.is_some_and(|format| *format != SourceFormat::FailedPlan);
+        is_comparable(self.pair, fact_kind) || (is_action && shows_all)
     }
 
     /// Where one plan withholds a whole value and the other prints its parts, pairs the whole with
@@ -188,18 +197,11 @@ impl<'a> Comparer<'a, '_> {
         let (key, part) = parts(whole, key, self.tables.get(side.other()))
             .into_iter()
             .find(|(_, part)| part.value().is_some_and(differs) || is_removed(*part))?;
-        let facts = Pair {
-            good: Some(part),
-            bad: Some(whole),
+        let (good, bad) = match side {
+            Side::Good => (Some(whole), Some(part)),
+            Side::Bad => (Some(part), Some(whole)),
         };
-        Some((
-            key,
-            if side == Side::Bad {
-                facts
-            } else {
-                facts.swapped()
-            },
-        ))
+        Some((key, Pair { good, bad }))
     }
 
     /// Whether a difference may lie only in how it was printed. Releases differ in their wording,
@@ -212,14 +214,18 @@ impl<'a> Comparer<'a, '_> {
         let values = facts.map(|fact| fact?.value());
         let withholds = |value: &Value| match value {
             Value::List(items) => items.iter().any(Value::is_withheld) && is_attribute,
-            _ => value.is_sensitive() || *value == Value::Unknown && is_attribute,
+            _ => value.is_sensitive() || (*value == Value::Unknown && is_attribute),
         };
+        let both_are =
+            |test: fn(&Value) -> bool| values.both().iter().all(|value| value.is_some_and(test));
         match (key.fact_kind, facts.both()) {
             (FactKind::Unrecognised | FactKind::UnrecognisedOutput, _) => {
                 versions.good.core_differs_from(versions.bad)
             }
             (FactKind::WarningDetail, _) => versions_differ,
             _ if is_sensitivity(key) => versions_differ,
+            // Only one plan lists an unknown or hidden attribute. A sensitive one is a real
+            // difference unless the versions are known to differ.
             (_, [Some(only), None] | [None, Some(only)]) => {
                 let is_new_secret =
                     only.value().is_some_and(Value::is_sensitive) && !versions_differ;
@@ -227,31 +233,19 @@ impl<'a> Comparer<'a, '_> {
             }
             // A value that is both unknown and sensitive prints as `(known after apply)` or as
             // `(sensitive value)`, depending on the release.
-            _ if values.both().contains(&Some(&Value::Unknown))
-                && values
-                    .both()
-                    .iter()
-                    .all(|value| value.is_some_and(Value::is_withheld)) =>
-            {
-                versions_differ
-                    || versions
-                        .both()
-                        .iter()
-                        .any(|versions| versions.core.is_none())
+            _ if values.both().contains(&Some(&Value::Unknown)) && both_are(Value::is_withheld) => {
+                let lacks_release = versions.good.core.is_none() || versions.bad.core.is_none();
+                versions_differ || lacks_release
             }
             // Two sensitive values that are known to differ are a real difference in any release.
-            _ if values
-                .both()
-                .iter()
-                .all(|value| value.is_some_and(Value::is_sensitive)) =>
-            {
-                false
-            }
+            _ if both_are(Value::is_sensitive) => false,
+            // One version may withhold a value that another prints.
             _ => versions_differ && values.both().into_iter().flatten().any(withholds),
         }
     }
 }
 
+/// Whether the fact records that a value becomes sensitive, or stops being so.
 fn is_sensitivity(key: KeyRef<'_>) -> bool {
     key.path()
         .is_some_and(|path| path.marker() == Some(Marker::Sensitivity))

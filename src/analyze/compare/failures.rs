@@ -2,6 +2,9 @@
 //!
 //! A new failure becomes a cause, one that both commands share becomes a note, and one that has
 //! gone becomes a change. The resources that a failure stopped or skipped become consequences.
+//!
+//! If the bad command succeeded, the sides swap: the failures of the good command are the causes,
+//! since they are what was fixed.
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -16,10 +19,12 @@ use crate::model::{
 /// Only this many failures are checked against the other run's API calls for hints.
 const MAX_EXPLAINED: usize = 8;
 
-/// A failure without a vertex could match any failure of the other run. Only this many are tried.
-const MAX_WITHOUT_VERTEX: usize = 16;
+/// A failure without a vertex could match any failure of the other run. Only this many of the other
+/// run's failures are searched for such a match.
+const MAX_SEARCHED_FAILURES: usize = 16;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
+    // The side whose failures are to be explained.
     let side = if pair.bad.has_succeeded() {
         Side::Good
     } else {
@@ -34,9 +39,11 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
 
     let mut findings = Vec::new();
     for (index, failure) in failed.failures.iter().enumerate() {
-        // If no failure is new but something else differs, the shared ones are still the cause.
-        let is_note = is_same || !new.is_empty() && new.binary_search(&index).is_err();
-        let role = if is_note { Role::Note } else { Role::Cause };
+        let is_new = new.binary_search(&index).is_ok();
+        // If no failure is new but the outcomes differ or a failure has gone, the shared failures
+        // are the cause.
+        let is_cause = is_new || (new.is_empty() && !is_same);
+        let role = if is_cause { Role::Cause } else { Role::Note };
         let for_hints = if index < MAX_EXPLAINED {
             Some(other)
         } else {
@@ -92,7 +99,8 @@ pub(super) fn affected_resources(
     half_replaced.chain(logged).chain(inferred)
 }
 
-/// The finding for one failure, with its hints. `side` is the side of `failed`.
+/// The finding for one failure, with its hints. `side` is the side of `failed`. With `other`, the
+/// hints also draw on that command's API calls.
 pub(super) fn explain(
     failure: &Failure,
     failed: &Command,
@@ -105,6 +113,7 @@ pub(super) fn explain(
         is_gone: false,
         hints,
     };
+    // `hints::find` puts the line of `failed` on the bad side.
     let lines = if side == Side::Good {
         lines.swapped()
     } else {
@@ -134,12 +143,15 @@ pub(super) fn unshared(command: &Command, other: &Command) -> Vec<usize> {
             .filter_map(|it| by_vertex.get(it))
             .flatten()
             .copied();
+        // If either failure names no vertex, the two can match wherever they happened.
         let anywhere = other
             .failures
             .iter()
-            .take(MAX_WITHOUT_VERTEX)
+            .take(MAX_SEARCHED_FAILURES)
             .filter(|other| has_no_vertex(other) || has_no_vertex(failure));
         at_vertex.chain(anywhere).any(|other| {
+            // `with_same_error` lists the further vertices that failed in the same way. An error
+            // that now hits other vertices is a different failure.
             other.with_same_error == failure.with_same_error && other.reads_like(failure)
         })
     };

@@ -11,7 +11,7 @@ use crate::model::{
     Side, SourceFormat, Undecided, Walk,
 };
 
-/// `None` unless the user has named a kind to fail on.
+/// `None` unless the user has given `--fail-on`.
 pub(super) fn between(
     alignment: &Alignment<'_>,
     runs: Pair<&Run>,
@@ -45,7 +45,8 @@ pub(crate) fn of_new_run(run: &Run, criteria: &Criteria) -> (Vec<Effect>, Option
     let mut gate = None;
     if !criteria.fail_on.is_empty() {
         let unseen = unseen_actions(run, criteria);
-        gate = Some(decide(run, &effects, Vec::new(), unseen, criteria));
+        let missing_units = Vec::new();
+        gate = Some(decide(run, &effects, missing_units, unseen, criteria));
     }
     (effects.new.into_iter().collect(), gate)
 }
@@ -61,14 +62,18 @@ fn decide(
     let is_named = |effect: &&Effect| criteria.fail_on.contains(&effect.kind);
     let named = || effects.new.iter().filter(is_named);
     let fails_on_error = named().any(|effect| effect.kind == EffectKind::Error);
-    let names_actions = criteria
+    let gates_on_actions = criteria
         .fail_on
         .iter()
         .any(|kind| *kind != EffectKind::Error);
     let unproven = effects.unproven.iter().find(is_named).cloned();
 
+    // A unit that the bad run lacks fails the gate, whichever kinds are named.
     let fails = named().next().is_some() || !missing_units.is_empty();
-    let undecided = if !names_actions || fails_on_error {
+    // Doubt about the actions is irrelevant if only errors are gated, or if an error fails the gate
+    // anyway. A misread plan leaves even a failing gate undecided. Any other doubt only prevents a
+    // pass.
+    let undecided = if !gates_on_actions || fails_on_error {
         None
     } else if let Some(misread) = misread_plan(bad, criteria) {
         Some(misread)
@@ -114,16 +119,20 @@ fn misread_plan(run: &Run, criteria: &Criteria) -> Option<Undecided> {
 
 /// Why the run may have actions that its log does not show.
 fn unseen_actions(run: &Run, criteria: &Criteria) -> Option<Undecided> {
+    // A plan's JSON in the file could not be read.
     if run.damage.contains(&Damage::PlanJson) {
         return Some(Undecided::ActionsNotShown);
     }
     checked_commands(run, criteria).find_map(|(index, command)| {
+        // A helper, such as `version` or `output`, has no actions.
         if command.is_helper || shows_actions(command) {
             return None;
         }
         if command.has_succeeded() || command.has_phase(Walk::Apply) {
             return Some(Undecided::ActionsNotShown);
         }
+        // The command failed before it applied anything. That hides no action if a later command
+        // plans or applies the same unit.
         let is_retried = run.commands[index + 1..].iter().any(|later| {
             later.unit == command.unit && !later.is_plan_json() && later.plans_or_applies()
         });
@@ -144,6 +153,7 @@ fn checked_commands<'a>(
     commands.filter(|(_, command)| !criteria.ignores_unit(command.unit.as_deref()))
 }
 
+/// Whether the log shows every action of the command.
 fn shows_actions(command: &Command) -> bool {
     let coverage = &command.facts.coverage;
     let has_whole_plan = coverage
@@ -153,13 +163,17 @@ fn shows_actions(command: &Command) -> bool {
         return true;
     }
     let mut applied = command.facts.table.of_kind(FactKind::Applied);
-    let names_applied = applied.all(|(_, fact)| fact.action().is_some());
+    let knows_each_applied_action = applied.all(|(_, fact)| fact.action().is_some());
     match command.outcome() {
         Outcome::Succeeded if !command.plans_or_applies() => true,
-        Outcome::Succeeded => coverage.contains_key(&FactKind::Applied) && names_applied,
+        Outcome::Succeeded => {
+            coverage.contains_key(&FactKind::Applied) && knows_each_applied_action
+        }
         // A failed apply has logged every action that it started. A log that just stops may be
         // missing later ones.
-        Outcome::Failed | Outcome::Crashed => command.has_phase(Walk::Apply) && names_applied,
+        Outcome::Failed | Outcome::Crashed => {
+            command.has_phase(Walk::Apply) && knows_each_applied_action
+        }
         Outcome::Incomplete => false,
     }
 }

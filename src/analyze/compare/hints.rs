@@ -18,7 +18,7 @@ const MAX_SEARCHED_CALLS: usize = 64;
 const MIN_POLLS: usize = 3;
 
 /// The hints for a failure, and the log lines to point at. In the pair of lines, `bad` belongs to
-/// `failed` and `good` to `other`, whichever side those are.
+/// `failed` and `good` to `other`, even if `failed` is in the good run.
 pub(super) fn find(
     failure: &Failure,
     failed: &Command,
@@ -60,6 +60,7 @@ pub(super) fn find(
                     });
                     lines.bad = Some(last.line);
                 } else if retrying.is_none() {
+                    // Retries repeat a call too, and must not be reported as polling as well.
                     hints.extend(search.polling(last));
                 }
                 hints.extend(retrying);
@@ -152,6 +153,7 @@ impl HintSearch<'_> {
 
     fn http_error(&self, position: usize) -> Hint {
         let (index, call) = self.calls[position];
+        // The other run's status is worth showing only if that run succeeded.
         let other_status = if self.other.is_some_and(Command::has_succeeded) {
             self.other_status(call)
         } else {
@@ -165,8 +167,8 @@ impl HintSearch<'_> {
         }
     }
 
-    /// A hint if the last successful write returned an id, and the rejected request then used
-    /// another.
+    /// A hint if the last successful write returned an id, and the rejected request then used a
+    /// different id.
     fn stale_id(&self, position: usize) -> Option<Hint> {
         let (rejected_index, rejected) = self.calls[position];
         let &(write_index, write) = self.calls[..position]
@@ -174,12 +176,14 @@ impl HintSearch<'_> {
             .rfind(|(_, call)| !call.is_read && !call.answer.is_http_error())?;
         let returned = returned_id(&self.failed.evidence.response(write_index))?;
         let mut used = self.ids_in_request(rejected_index, rejected);
-        // If the write sent that id itself, the server has changed nothing, and the two requests
-        // are simply about different objects, such as a group and one of its members.
+        // The id is not stale if the rejected request used it. Nor is it if the write itself sent
+        // that id: the server has then changed nothing, and the two requests are simply about
+        // different objects, such as a group and one of its members.
         if used.contains(&returned) || self.ids_in_request(write_index, write).contains(&returned) {
             return None;
         }
         Some(Hint::StaleId {
+            // The first word of an operation such as `GET /items/1`.
             method: rejected
                 .operation
                 .part(|operation| operation.split(' ').next().unwrap_or("")),
@@ -206,9 +210,8 @@ impl HintSearch<'_> {
             .iter()
             .rfind(|(_, call)| call.response_line.is_some())?;
         // If parallel calls cannot be attributed to one vertex, the body may be another request's.
-        if !matches!(self.failure.scope, Scope::Vertex(_) | Scope::Command)
-            || !self.failed.evidence.has_whole_response(index)
-        {
+        let is_attributed = matches!(self.failure.scope, Scope::Vertex(_) | Scope::Command);
+        if !is_attributed || !self.failed.evidence.has_whole_response(index) {
             return None;
         }
         let expected = self
@@ -216,6 +219,7 @@ impl HintSearch<'_> {
             .evidence
             .response(self.counterpart(call)?.exchange?);
         let actual = self.failed.evidence.response(index);
+        // Name the fields that became empty, or, if there are none, those that are missing.
         let mut paths = emptied_fields(&expected, &actual);
         let are_empty = !paths.is_empty();
         if !are_empty {
@@ -267,6 +271,7 @@ impl HintSearch<'_> {
     }
 }
 
+/// The words of `text` that look like generated ids.
 fn ids_in(text: &Safe) -> impl Iterator<Item = Safe> {
     spans(text)
         .filter(|span| is_opaque(&text[span.clone()]))
@@ -308,6 +313,7 @@ fn missing_fields(expected: &Fields, actual: &Fields) -> Vec<Path> {
     let is_missing = |path: &Path| first_within(actual, path).is_none();
     let mut paths: Vec<_> = expected
         .keys()
+        // The first ancestor is the root, which is no field.
         .filter_map(|path| path.ancestors().skip(1).find(is_missing))
         .collect();
     paths.dedup();

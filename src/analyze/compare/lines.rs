@@ -11,6 +11,7 @@ use crate::model::parallel::join;
 use crate::model::redact::Safe;
 use crate::model::{Address, Change, Command, Finding, Level, LoggedLine, Pair, Side};
 
+/// Without `--strict`, at most this many findings are kept.
 const MAX_NOTES: usize = 50;
 
 /// One command with its lines.
@@ -34,11 +35,14 @@ impl<'a> CommandLines<'a> {
 
 /// `peers` are the same command in the other good runs.
 pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -> Vec<Finding> {
+    // A snapshot has no lines, and a lossy log has lost some at random.
     let has_all_lines =
         |command: &Command| command.capture.lines.is_some() && !command.capture.is_lossy;
     if !has_all_lines(pair.good) || !has_all_lines(pair.bad) {
         return Vec::new();
     }
+    // `join` runs both closures, in parallel if `size` is large, and returns only the second one's
+    // result. So the first closure assigns its result to a variable.
     let size = pair.good.evidence.vertices().len();
     let mut good = CommandLines {
         command: pair.good,
@@ -74,6 +78,7 @@ pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -
         }
     }
     let mut findings: Vec<_> = by_vertex.into_values().filter_map(finding).collect();
+    // Warnings and errors come first, so that they survive the cut.
     findings.sort_by_key(|finding| !is_alarming(finding));
     if !strict {
         findings.truncate(MAX_NOTES);
@@ -101,6 +106,7 @@ fn finding(lines: Pair<Vec<LoneLine<'_>>>) -> Option<Finding> {
         text: quoted.masked.clone(),
         side,
         is_alarming: alarming.is_some(),
+        // The number of lines besides the quoted one.
         others: lines.good.len() + lines.bad.len() - 1,
     };
     Some(Finding::new(
@@ -118,21 +124,25 @@ fn only_in<'a>(
     others: &[&CommandLines<'a>],
     strict: bool,
 ) -> Vec<LoneLine<'a>> {
-    // Each version of a provider words its routine lines differently.
+    // Each version of a provider words its routine lines differently. Across versions, only its
+    // warnings and errors are compared.
     let is_same_provider = pair.good.versions.providers == pair.bad.versions.providers;
     let is_comparable = |line: &LoggedLine<'_>| {
+        let is_routine_provider_line = line.is_from_provider && line.level < Some(Level::Warn);
         could_be_in_both(pair, line.level, line.is_from_provider)
-            && (is_same_provider || !line.is_from_provider || line.level >= Some(Level::Warn))
+            && (is_same_provider || !is_routine_provider_line)
     };
     // Only under `--strict` does it matter which vertex printed a line of terminal output.
     let owner = |line: &LoggedLine<'a>| -> Option<&'a Address> {
-        if strict && line.level.is_none() {
+        let is_terminal_output = line.level.is_none();
+        if strict && is_terminal_output {
             line.vertex
         } else {
             None
         }
     };
     // Most lines are byte-for-byte equal. Rule those out by digest before masking the rest.
+    // Inserting each candidate into the same set also drops the repeats within `log`.
     let mut digests: HashSet<_> = others
         .iter()
         .flat_map(|other| &other.lines)
@@ -144,7 +154,8 @@ fn only_in<'a>(
         .filter(|line| is_comparable(line) && digests.insert((owner(line), line.digest)))
         .collect();
 
-    // Of the other logs, mask only the lines that start like a candidate, and each text once.
+    // Masking is slow. Of the other logs, mask only the lines that start like a candidate, and each
+    // text once.
     let openings: HashSet<_> = candidates.iter().map(|line| line.opening_digest).collect();
     let mut known = HashSet::default();
     for other in others {

@@ -3,6 +3,11 @@
 //! A plan's JSON gives every element its index. Its text does not say where an edited block is
 //! among the hidden ones, so the same edit is `rule[2].port` in one and `rule.port` in the other.
 //! What both still show is the net effect: the values that leave the list, and those that enter it.
+//!
+//! A list is "unplaced" where the text does not give its indexes. A fact at `rule[?]` records that.
+//! If that fact has the value `PAIRED_BY_RELEASE`, the indexes are known, but another release may
+//! pair old and new elements differently. A side's "surplus" is the part of its net effect that the
+//! other side lacks.
 
 use std::collections::BTreeSet;
 
@@ -31,6 +36,7 @@ pub(super) fn without_renumbered<'a>(
     if !numbering.can_differ() {
         return differences;
     }
+    // The indexes of the differences, grouped by the renumbered list that they are in.
     let mut lists: HashMap<_, Vec<usize>> = HashMap::default();
     for (index, difference) in differences.iter().enumerate() {
         let key = difference.key;
@@ -49,14 +55,17 @@ pub(super) fn without_renumbered<'a>(
         }
         let surplus = surplus(pair, tables, key, &list);
         let is_informative = |index: &usize| shows_surplus(&differences[*index], &surplus);
-        // The net effects can differ without any one of these differences showing it, when the
-        // other side also removes the value elsewhere. In that case keep them all.
         let has_surplus = surplus
             .as_ref()
             .both()
             .iter()
             .any(|edit| edit.old.count() + edit.new.count() > 0);
-        if key.fact_kind.is_context() || !has_surplus || indexes.iter().any(is_informative) {
+        // The net effects can differ without any one of these differences showing it, when the
+        // other side also removes the value elsewhere. In that case keep them all, unless they are
+        // only about unchanged elements (context).
+        let keeps_all =
+            !key.fact_kind.is_context() && has_surplus && !indexes.iter().any(is_informative);
+        if !keeps_all {
             for index in &indexes {
                 is_kept[*index] = is_informative(index);
             }
@@ -67,6 +76,7 @@ pub(super) fn without_renumbered<'a>(
     pair_by_name(differences, &mut numbering)
 }
 
+/// Whether, on either side, the difference has an old or new value that is in that side's surplus.
 fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<ElementEdit<'_>>) -> bool {
     Side::BOTH.into_iter().any(|side| {
         let ElementEdit { old, new } = surplus.as_ref().get(side);
@@ -81,8 +91,8 @@ fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<ElementEdit<'_>>) -
     })
 }
 
-/// Whether one side sets a value in a list that the other leaves alone. That is a difference even if
-/// the value only moves, and so has no net effect.
+/// Whether one side sets a value in a list that the other leaves alone. That is a difference even
+/// if the value only moves, and so has no net effect.
 fn is_edited_by_one(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
     let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let mut all = facts.good.iter().chain(&facts.bad);
@@ -91,7 +101,8 @@ fn is_edited_by_one(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> b
         && all.any(|(path, fact)| path.marker().is_none() && fact.value().is_some_and(is_plain))
 }
 
-/// Whether both sides know where the list's elements end up, and have different values in one place.
+/// Whether both sides know where the list's elements end up, and have different values at the same
+/// path.
 fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
     let fact_kinds: &[FactKind] = match key.fact_kind {
         FactKind::Attribute | FactKind::Context => &[FactKind::Attribute, FactKind::Context],
@@ -110,23 +121,27 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
         .iter()
         .chain(&facts.bad)
         .filter(|(path, _)| path.unplaced_list().is_some());
+    // Without its indexes, a side does not know where the elements end up.
     if marks.any(|(_, mark)| **mark != Value::PAIRED_BY_RELEASE) {
         return false;
     }
-    // A null may be a removal, which has the index of the old list.
+    // Keep only plain values and non-empty lists. In particular, a null may be a removal, which has
+    // its index in the old list.
     let shown = facts.map(|mut facts| {
         facts.retain(|path, value| {
-            path.marker().is_none()
-                && (is_plain(value) || value.elements().is_some() && !value.is_empty())
+            let is_filled_list = value.elements().is_some() && !value.is_empty();
+            path.marker().is_none() && (is_plain(value) || is_filled_list)
         });
         facts
     });
-    // One side has a plain value where the other has one with parts.
+    // Whether `own` has a value inside a path at which `other` has a scalar: `a.b = 1` against `a =
+    // "x"`.
     let has_parts_of = |own: &HashMap<&Path, &Value>, other: &HashMap<&Path, &Value>| {
-        let is_opaque = |value: &&Value| is_plain(value) && !value.is_open() && !value.is_secret();
+        let is_visible_scalar =
+            |value: &&Value| is_plain(value) && !value.is_open() && !value.is_secret();
         own.keys().any(|path| {
             let mut outer = path.ancestors().filter(|outer| outer != *path);
-            outer.any(|outer| other.get(&outer).is_some_and(is_opaque))
+            outer.any(|outer| other.get(&outer).is_some_and(is_visible_scalar))
         })
     };
     let differs = |(path, good): (&&Path, &&Value)| {
@@ -142,7 +157,7 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
 
 /// Whether a value is a string, number or boolean that every source format prints.
 fn is_plain(value: &Value) -> bool {
-    value.text().is_some() && !value.is_empty() || matches!(value, Value::Bool(_))
+    (value.text().is_some() && !value.is_empty()) || matches!(value, Value::Bool(_))
 }
 
 /// Whether two values differ in a part that both show.
@@ -154,6 +169,8 @@ fn visibly_differ(left: &Value, right: &Value) -> bool {
     let differs = |(left, right): (&Value, &Value)| {
         is_plain(left) && is_plain(right) && !may_be_equal(left, right)
     };
+    // If a list has elements that the text only counts, its length and positions cannot be
+    // compared.
     !left.iter().chain(right).any(is_unprinted)
         && (left.len() != right.len() || left.iter().zip(right).any(differs))
 }
@@ -175,26 +192,32 @@ fn surplus<'a>(
             } else {
                 path.without_indexes()
             };
-            let mut unshared = hidden_fields.good.symmetric_difference(&hidden_fields.bad);
             // Which values become null or JSON depends on how the elements are paired.
-            name != Marker::Nulled.name()
-                && name != Marker::Encoding.name()
-                && !unshared.any(|hidden| Path::borrowed(&field).is_within(&Path::borrowed(hidden)))
+            if name == Marker::Nulled.name() || name == Marker::Encoding.name() {
+                return false;
+            }
+            // A field that only one side hides cannot be compared.
+            let mut hidden_by_one = hidden_fields.good.symmetric_difference(&hidden_fields.bad);
+            !hidden_by_one.any(|hidden| Path::borrowed(&field).is_within(&Path::borrowed(hidden)))
         });
         ElementEdit::of(&facts)
     });
+
+    // A greater precision is a looser one, so this never compares types.
     let precision = precision(pair, key.fact_kind).max(Precision::Untyped);
     let agrees = |left: &Value, right: &Value| {
         left.agrees(right, precision) || is_reprinted(left, right, precision)
     };
-    // A masked old value fits several new ones, so those that both sides have are taken out first.
+    // A masked old value fits several new values, and could be taken for a move of the wrong one.
+    // So the new values that both sides have are taken out before each net effect is worked out.
     let is_shared = |left: &Value, right: &Value| {
         !left.is_open() && !right.is_open() && left.agrees(right, Precision::Typed)
     };
-    let exact = unshared(&edits, |_, _| false);
-    let nets = exact
+    let no_loose_match = |_: &Value, _: &Value| false;
+    let without_identical = unshared(&edits, no_loose_match);
+    let nets = without_identical
         .as_ref()
-        .zip(exact.as_ref().swapped())
+        .zip(without_identical.as_ref().swapped())
         .map(|(own, other)| {
             let new = own.new.without(&other.new, is_shared);
             ElementEdit {
@@ -203,16 +226,19 @@ fn surplus<'a>(
             }
             .net()
         });
-    // A hidden value may be one that only moves. Two secrets may be too, if both sides edit some.
+
+    // An uncertain value may be any value that only moves within the list. An old and a new secret
+    // may also be one value that moves, if both sides edit secrets.
     let has_secrets = edits.as_ref().both().iter().all(|edit| edit.has_secret());
     let may_move = |left: &Value, right: &Value| {
         [left, right].contains(&&Value::Uncertain)
-            || has_secrets && left.is_sensitive() && right.is_sensitive()
+            || (has_secrets && left.is_sensitive() && right.is_sensitive())
     };
     unshared(&nets, agrees).map(|edit| edit.without_moves(may_move))
 }
 
-/// Each side without the old and the new values that the other has too.
+/// Each side without the old and the new values that the other has too. Identical values always
+/// cancel, and `matches` says which others do.
 fn unshared<'a>(
     edits: &Pair<ElementEdit<'a>>,
     matches: impl Fn(&Value, &Value) -> bool,
@@ -250,10 +276,13 @@ fn pair_by_name<'a>(
             )
         };
         let sides = |it: &Difference<'a>| it.facts.map(|fact| fact.is_some());
+        // Only the good side has one of the two facts, and only the bad side has the other.
+        let are_opposite = |first: Pair<bool>, second: Pair<bool>| {
+            first == second.swapped() && first.good != first.bad
+        };
         match paired.last_mut() {
             Some(last)
-                if sides(last) == sides(&difference).swapped()
-                    && sides(last).good != sides(last).bad
+                if are_opposite(sides(last), sides(&difference))
                     && name(last) == name(&difference)
                     && numbering.list_around(difference.key).is_some() =>
             {
@@ -276,10 +305,13 @@ fn pair_by_name<'a>(
 struct Numbering<'a, 'p> {
     pair: Pair<&'p Command>,
     tables: Pair<&'a FactTable>,
+    /// Caches the result of `differs_at`.
     known: HashMap<(Option<&'a Address>, FactKind, Path), bool>,
 }
 
 impl<'a> Numbering<'a, '_> {
+    /// Whether any list can be numbered differently. That takes a plan's text against its JSON, or
+    /// an edited list, whose unchanged parts are stored as context.
     fn can_differ(&self) -> bool {
         let has_context = |tables: &FactTable| {
             tables.has_kind(FactKind::Context) || tables.has_kind(FactKind::DriftContext)
@@ -304,6 +336,7 @@ impl<'a> Numbering<'a, '_> {
         })
     }
 
+    /// Whether the two sides may number the elements of `list` differently.
     fn differs_at(&self, key: KeyRef<'_>, list: &Path) -> bool {
         // A secret as a whole has no elements to number.
         let subject = &Subject::Path(list.clone());
@@ -328,15 +361,16 @@ impl<'a> Numbering<'a, '_> {
             .map(|table| table.get(mark).and_then(FactRef::value));
         let is_unplaced =
             marks.map(|mark| mark.is_some_and(|mark| *mark != Value::PAIRED_BY_RELEASE));
-        if is_unplaced.good != is_unplaced.bad
-            || marks.good.or(marks.bad).is_some() && may_print_differently(self.pair)
-        {
+        let is_marked = marks.good.is_some() || marks.bad.is_some();
+        if is_unplaced.good != is_unplaced.bad || (is_marked && may_print_differently(self.pair)) {
             return true;
         }
         if !is_across_forms(self.pair) {
             return false;
         }
-        // The text cannot tell a single block from a list of one, nor see what its hidden elements are.
+        // The text cannot tell a single block from a list of one, nor see what its hidden elements
+        // are. So one side may have `rule.port` and the other `rule[0].port`. A side with no facts
+        // inside the list gives `None`.
         let has_indexes = self.tables.map(|table| {
             let inside = table.within(key.vertex, key.fact_kind, list);
             (!inside.is_empty()).then(|| inside.iter().any(|(path, _)| path.is_in_element_of(list)))

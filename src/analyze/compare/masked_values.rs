@@ -40,18 +40,26 @@ fn masked_difference(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<&Valu
         good: facts.good.value()?,
         bad: facts.bad.value()?,
     };
+    // One run hides the value as sensitive, and the other prints it.
     if values.good.is_sensitive() != values.bad.is_sensitive()
         && values.both().iter().any(|value| value.text().is_some())
     {
         return Some((MaskReason::Hidden, values));
     }
+
+    // Two paths visibly differ in their folders. Those may just be each run's checkout, but the
+    // logs do not prove that.
     if values.good.compare(values.bad, Precision::Typed) == Equality::Unsure(Unsure::Folder) {
         return Some((MaskReason::Environment, values));
     }
+
+    // What remains are values that were masked in both runs. Compare what was behind the masks.
     let (_, good) = facts.good.details?.unmasked.as_ref()?;
     let (reason, bad) = facts.bad.details?.unmasked.as_ref()?;
-    // The run's own folders, times and ports are masked on good evidence, so they need no note.
+    // Unlike the folders above, an `Environment` mask covers a folder, time or port that is known
+    // to be the run's own. It needs no note.
     let is_guess = *reason != MaskReason::Environment;
+    // A finding would quote the values. A text has a digest only if a secret was redacted from it.
     let is_secret = bad.is_sensitive() || bad.text().is_some_and(|text| text.digest.is_some());
     let mask_hides_difference =
         values.good.agrees(values.bad, Precision::Typed) && !good.agrees(bad, Precision::Untyped);

@@ -89,7 +89,8 @@ pub(crate) enum Incomparable {
     },
 }
 
-fn check(run: &Run, criteria: &Criteria) -> Result<(), Incomparable> {
+/// Refuses a run that has no command, or a snapshot that lacks what the options ask to compare.
+fn check_comparable(run: &Run, criteria: &Criteria) -> Result<(), Incomparable> {
     if run.commands.is_empty() {
         Err(Incomparable::NoCommand(run.name.clone()))
     } else if run.is_snapshot && criteria.strict {
@@ -109,7 +110,7 @@ pub(crate) fn compare(
     criteria: &Criteria,
 ) -> Result<Comparison, Incomparable> {
     for run in runs.both().iter().chain(also_good) {
-        check(run, criteria)?;
+        check_comparable(run, criteria)?;
     }
     let narrowed = runs.map(|run| criteria.narrowed(run, &runs.both()));
     let mut good = narrowed.good.as_ref().unwrap_or(runs.good);
@@ -123,7 +124,7 @@ pub(crate) fn compare(
     compare_prepared(runs.as_ref().map(|run| run.as_ref()), also_good, criteria)
 }
 
-/// Compares two runs that hold only the wanted units, in the same detail.
+/// Compares two runs that `--only` has narrowed, and that `with_same_detail` has made comparable.
 fn compare_prepared(
     runs: Pair<&Run>,
     also_good: &[&Run],
@@ -139,25 +140,33 @@ fn compare_prepared(
         .position(|pair| pair.good.outcome() != pair.bad.outcome());
 
     let mut findings = findings_of_pairs(pairs, also_good, criteria);
+    // Commands such as `state rm` are compared only if no outcome differs. Their findings belong to
+    // no pair, which an index past the end stands for.
     if first_diverging.is_none() {
         findings.extend(state_edits::findings(runs, pairs.len()));
     }
-    findings.extend(alignment.missing_units(first_diverging.is_some()));
+    let outcomes_differ = first_diverging.is_some();
+    findings.extend(alignment.missing_units(outcomes_differ));
     let hidden = hide_ignored(&mut findings, &alignment, criteria);
     let mut findings = roles::assign(findings, pairs, first_diverging);
 
     let deciding = first_diverging.map_or(last, |index| pairs[index]);
     let verdict = verdict(deciding, &findings);
+    // Finding no difference means nothing if nothing could be compared. A difference that
+    // `--ignore` or `--only` hid shows that something could.
     if verdict == Verdict::Same && hidden == 0 && !coverage::have_common_ground(&alignment) {
         return Err(Incomparable::NoCommonGround(
             runs.good.name.clone(),
             runs.bad.name.clone(),
         ));
     }
+
     let causes = findings.iter_mut().filter(|it| it.role == Role::Cause);
     for cause in causes.take(MAX_EXCERPTS) {
         let pair = pairs.get(cause.pair).copied().unwrap_or(last);
         excerpt::attach(cause, pair);
+        // A cause with no line of its own points at the end of the bad command, or at line 1 of a
+        // snapshot.
         if cause.lines == Pair::default() {
             cause.lines.bad = Some(pair.bad.capture.lines.map_or(1, |(_, last)| last));
         }
@@ -202,9 +211,10 @@ fn findings_of_pairs(
     let compares_lines = criteria.strict || !from_facts.iter().flatten().any(Finding::counts);
     let mut findings = Vec::new();
     for (index, (&pair, mut of_pair)) in pairs.iter().zip(from_facts).enumerate() {
-        // Still compare the lines of a command without a graph walk, such as `init`: what it
-        // installed can explain all the later differences.
-        if compares_lines || pair.bad.walks.is_empty() && !of_pair.iter().any(Finding::counts) {
+        // Still compare the lines of a command without a graph walk, such as `init`, unless its own
+        // facts differ: what it installed can explain all the later differences.
+        let has_no_walk = pair.bad.walks.is_empty();
+        if compares_lines || (has_no_walk && !of_pair.iter().any(Finding::counts)) {
             let peers: Vec<_> = also_good
                 .iter()
                 .filter_map(|run| align::counterpart(pair.good, run))
@@ -221,7 +231,8 @@ fn findings_of_pairs(
     findings
 }
 
-/// Removes the findings that `--ignore` and `--only` leave out. Returns how many of them counted.
+/// Removes the findings that `--ignore` and `--only` leave out. Returns how many of them would have
+/// affected the verdict.
 fn hide_ignored(
     findings: &mut Vec<Finding>,
     alignment: &Alignment<'_>,
@@ -247,8 +258,8 @@ fn hide_ignored(
     hidden
 }
 
-/// Makes the runs comparable where one holds less detail, as an old snapshot does. Whatever that
-/// one could not store, or has masked, is removed or masked in the other too.
+/// Makes the runs comparable where one holds less detail, as an old snapshot does. Whatever the
+/// less detailed run could not store, or has masked, is removed or masked in the other too.
 fn with_same_detail(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let runs = old_snapshots::reconciled(runs);
     let has_format_1 = format_1::is_source_of(&runs.good) || format_1::is_source_of(&runs.bad);
@@ -276,6 +287,7 @@ fn findings_from_facts(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding
         findings.retain(|finding| finding.counts() || finding.is_failure());
     }
     findings.extend(time::slowdown(pair, criteria.max_slowdown));
+    // Without `--strict`, differences behind masks are worth a note only if nothing else differs.
     if criteria.strict || !findings.iter().any(Finding::counts) {
         findings.extend(as_notes_unless_strict(
             masked_values::findings(pair),
@@ -285,7 +297,7 @@ fn findings_from_facts(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding
     findings
 }
 
-/// Like `Vec::extend`, but without a copy if `findings` is empty. It usually is, and `more` can be
+/// Like `Vec::extend`, but without a copy in the usual case that `findings` is empty. `more` can be
 /// most of the memory in use.
 fn append(findings: &mut Vec<Finding>, more: Vec<Finding>) {
     if findings.is_empty() {
@@ -334,9 +346,10 @@ fn verdict(deciding: Pair<&Command>, findings: &[Finding]) -> Verdict {
     let counted = || findings.iter().filter(|finding| finding.counts());
     let is_slowdown = |finding: &Finding| finding.change.kind() == ChangeKind::Slowdown;
     let succeeded = deciding.map(Command::has_succeeded);
+    let fails_only_in_bad = succeeded.good && !succeeded.bad;
     if succeeded.bad && !succeeded.good {
         Verdict::Fixed
-    } else if succeeded.good && !succeeded.bad || counted().any(is_slowdown) {
+    } else if fails_only_in_bad || counted().any(is_slowdown) {
         Verdict::Regressed
     } else if counted().next().is_some() {
         Verdict::Changed

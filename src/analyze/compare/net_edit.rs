@@ -1,7 +1,7 @@
 //! The net effect of an edit to a list: which values leave it, and which enter it.
 //!
 //! It takes the facts inside one list and drops their indexes. Formats and releases pair a list's
-//! old and new elements in different ways, but agree on this.
+//! old and new elements in different ways, but agree on the net effect.
 
 use foldhash::HashMap;
 
@@ -10,7 +10,7 @@ use crate::model::{FactRef, Path, Precision, Value};
 
 /// How many values are searched for an inexact match. The cap keeps long lists from taking
 /// quadratic time.
-const MAX_MATCHED_FREELY: usize = 256;
+const MAX_SEARCHED_LOOSELY: usize = 256;
 
 /// A multiset of values for each path, with list indexes dropped: `rule[0].port` and `rule[1].port`
 /// share an entry.
@@ -31,7 +31,8 @@ impl<'a> Leaves<'a> {
             .extend(printed);
     }
 
-    /// What is left after each value of `other` has cancelled one that it `matches`.
+    /// What is left after each value of `other` has cancelled one value here under the same path.
+    /// Identical values always cancel, and `matches` says which others do.
     pub(super) fn without(
         &self,
         other: &Leaves<'_>,
@@ -42,15 +43,17 @@ impl<'a> Leaves<'a> {
             values.sort();
             let mut others = other.0.get(path).cloned().unwrap_or_default();
             others.sort();
-            // Exact matches go first, so that a looser one cannot take their values.
+            // Go from the greatest value down, so that removals are near the end of `values`.
             others.reverse();
+            // Exact matches go first, so that a looser one cannot take their values.
             others.retain(|other| {
-                values
-                    .binary_search(other)
-                    .map(|at| values.remove(at))
-                    .is_err()
+                let found = values.binary_search(other);
+                if let Ok(at) = found {
+                    values.remove(at);
+                }
+                found.is_err()
             });
-            // A value that the log hides matches anything, so such values go last.
+            // An open value (unknown or hidden) can match anything, so such values go last.
             cancel(values, &mut others, |value, other| {
                 !value.is_open() && !other.is_open() && matches(value, other)
             });
@@ -63,6 +66,8 @@ impl<'a> Leaves<'a> {
         self.0.values().map(Vec::len).sum()
     }
 
+    /// Whether `value`, or any element of it if it is a list, is stored for `path`. The values must
+    /// be sorted, as `without` leaves them.
     pub(super) fn holds(&self, path: &Path, value: &Value) -> bool {
         let values = value.elements().unwrap_or(std::slice::from_ref(value));
         let own = self.0.get(&path.without_indexes());
@@ -70,15 +75,15 @@ impl<'a> Leaves<'a> {
     }
 }
 
-/// Removes from both lists each of `others` that `matches` one of `values`.
+/// Removes each pair of values that `matches`, one from each list.
 fn cancel(
     values: &mut Vec<&Value>,
     others: &mut Vec<&Value>,
     matches: impl Fn(&Value, &Value) -> bool,
 ) {
     others.retain(|other| {
-        let mut nearest = (0..values.len()).rev().take(MAX_MATCHED_FREELY);
-        let found = nearest.find(|at| matches(values[*at], other));
+        let mut from_end = (0..values.len()).rev().take(MAX_SEARCHED_LOOSELY);
+        let found = from_end.find(|at| matches(values[*at], other));
         if let Some(at) = found {
             values.remove(at);
         }
@@ -135,12 +140,14 @@ impl<'a> ElementEdit<'a> {
 /// because an old value is masked more widely than a new one, and formats differ in the white space
 /// around multi-line strings. Any other value must agree in type too.
 pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
+    // `‹` starts a mask, as in `‹id›`.
     let is_inexact = |value: &Value| {
         value.is_generated()
             || value
                 .text()
                 .is_some_and(|text| text.shown.contains(['\n', '‹']))
     };
+    // `Format1` is the loosest precision.
     let precision = if is_inexact(left) || is_inexact(right) {
         Precision::Format1
     } else {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::adjustments::with_earlier_values;
 use super::align::align;
-use super::calls::mismatches;
+use super::calls::{Statuses, mismatches};
 use super::facts::differences;
 use super::{Incomparable, edges, with_same_detail};
 use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value, format_1};
@@ -25,7 +25,8 @@ pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparab
     Ok(learned)
 }
 
-/// The first of two good runs, with whatever differs in the second marked as varying.
+/// The first of two good runs, with whatever differs in the second marked as varying. The second
+/// run takes the `bad` side of each pair, here and in the functions that this one calls.
 fn learn_from(runs: Pair<&Run>) -> Result<Run, Incomparable> {
     let runs = with_same_detail(runs);
     let runs = runs.as_ref().map(|run| run.as_ref());
@@ -53,11 +54,12 @@ fn mark_varying_facts(facts: &mut Facts, pair: Pair<&Command>) {
         pair.map(|command| Cow::Borrowed(&command.facts.table)),
     );
     let differing = differences(pair, tables.as_ref().map(|table| table.as_ref()));
-    facts.table.extend(
-        differing
-            .iter()
-            .filter_map(|it| Some((it.key.cloned(), it.facts.good.or(it.facts.bad)?.varying()))),
-    );
+    facts
+        .table
+        .extend(differing.iter().filter_map(|difference| {
+            let fact = difference.facts.good.or(difference.facts.bad)?;
+            Some((difference.key.cloned(), fact.varying()))
+        }));
     facts
         .table
         .extend(edges::changes(pair).into_iter().map(|edge| {
@@ -71,16 +73,18 @@ fn mark_varying_facts(facts: &mut Facts, pair: Pair<&Command>) {
 /// as optional. `calls` is a copy of the good command's calls.
 fn mark_varying_calls(calls: &mut Vec<CallFact>, pair: Pair<&Command>) {
     let others = &pair.bad.facts.calls;
+    // A log without any calls may just not record them.
     if calls.is_empty() || others.is_empty() {
         return;
     }
-    for mismatch in mismatches(pair, true) {
+    for mismatch in mismatches(pair, Statuses::Compared) {
         match mismatch.indexes.both() {
             [Some(index), Some(other)] => {
                 let call = &mut calls[index];
                 let paths = mismatch.parameters.into_iter();
                 call.parameters
                     .extend(paths.map(|path| (path, Value::Varies)));
+                // Forget a status that varies. A call without a status matches any.
                 if others[other].status.is_some() && others[other].status != call.status {
                     call.status = None;
                 }
@@ -88,6 +92,7 @@ fn mark_varying_calls(calls: &mut Vec<CallFact>, pair: Pair<&Command>) {
             [Some(index), None] => calls[index].is_optional = true,
             [None, Some(other)] => calls.push(CallFact {
                 is_optional: true,
+                // The index would point into the other run's log.
                 exchange: None,
                 ..others[other].clone()
             }),

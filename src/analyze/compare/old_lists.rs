@@ -38,8 +38,8 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<List<'_>> {
     let lists: BTreeSet<_> = facts
         .filter_map(|(key, fact)| edited_list(new, key, fact))
         .collect();
-    // An element at an unknown position has no index, so a list inside it was taken for an
-    // outermost one. Remove those.
+    // Plan text gives no index to an element at an unknown position. `edited_list` then sees
+    // `rule.ports[0]`, and takes `rule.ports` for an outermost list. Remove such inner lists.
     let is_inner = |list: &List<'_>| {
         let mut outer = list.path.ancestors().filter(|path| *path != list.path);
         outer.any(|path| lists.contains(&List { path, ..*list }))
@@ -51,13 +51,16 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<List<'_>> {
         .collect()
 }
 
-/// The outermost list that a fact is in or holds, if the old formats stored that differently.
+/// The outermost list that a fact is in, or that is the fact's value. `None` if there is no such
+/// list, or if the old formats stored it as the current one does.
 fn edited_list<'a>(new: &Command, key: KeyRef<'a>, fact: FactRef<'_>) -> Option<List<'a>> {
     let vertex = key.vertex?;
     let path = key.path()?;
+    // A path with `[was]` holds an old value that one of another type replaces.
     if path.is_former() {
         return None;
     }
+    // Context facts are a list's unchanged elements. File them under the kind of the list's edits.
     let fact_kind = match key.fact_kind {
         FactKind::DriftContext | FactKind::Drift => FactKind::Drift,
         FactKind::Context if new.facts.has(vertex, FactKind::PlannedOutput) => {
@@ -68,7 +71,9 @@ fn edited_list<'a>(new: &Command, key: KeyRef<'a>, fact: FactRef<'_>) -> Option<
         _ => return None,
     };
     // In a list that mixes plain and nested elements, the old formats gave the plain ones no index.
+    // The path of a plain element ends in an index (`a[0]`), and not in a map key (`a["k"]`).
     let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
+    // Only the lists of an instance that is being created are wholly new, and so not edited.
     let is_edited = key.fact_kind.is_context()
         || fact.before().is_some()
         || new.facts.action(vertex) != Some(Action::Create);
@@ -97,20 +102,22 @@ pub(super) fn is_same_edit(
     list: &List<'_>,
     stored: &[(&Path, FactRef<'_>)],
 ) -> bool {
+    // The old formats did store an emptied list, so the snapshot would have a fact for it.
     if stored.is_empty() && is_emptied(new, list) {
         return false;
     }
     let edits = list.facts_in(new);
     let table = &new.facts.table;
     let kept = table.within(Some(list.vertex), list.fact_kind.context(), &list.path);
-    let is_flat = old.capture.is_format_1;
-    let unclear = is_flat.then(|| unclear_words(edits.iter().chain(&kept)));
+    let is_format_1 = old.capture.is_format_1;
+    let unclear = is_format_1.then(|| unclear_words(edits.iter().chain(&kept)));
     let edits = in_old_form(&edits, unclear.as_ref());
     let kept = in_old_form(&kept, unclear.as_ref());
     let stored = in_old_form(stored, unclear.as_ref());
     if old.is_plan_json() && new.is_plan_json() {
         return is_same_new_list(&stored, &edits, &kept);
     }
+
     let edit = ElementEdit::of(&viewed(&edits));
     let stored_edit = ElementEdit::of(&viewed(&stored));
     // The edit together with the elements that it leaves alone.
@@ -123,7 +130,9 @@ pub(super) fn is_same_edit(
     for (path, value) in new_values(&edits).filter(|(_, value)| **value == Value::Uncertain) {
         whole.old.add(path, value);
     }
-    let is_typed = !is_flat && old.is_plan_json() == new.is_plan_json();
+
+    // Types can be compared only within text or within JSON, and format 1 has none.
+    let is_typed = !is_format_1 && old.is_plan_json() == new.is_plan_json();
     let agree = |left: &Value, right: &Value| {
         if is_typed {
             may_be_equal(left, right)
@@ -131,24 +140,42 @@ pub(super) fn is_same_edit(
             left.agrees(right, Precision::Format1)
         }
     };
+    // How many values of `part` have no match in `whole`.
     let lacking = |part: &Leaves<'_>, whole: &Leaves<'_>| part.without(whole, agree).count();
     let net = edit.net();
-    // From JSON, the whole new list was stored. Plan text shows only a part of it, so the stored
-    // values need not all appear.
-    let is_stored_shown = old.is_plan_json()
-        || lacking(&stored_edit.new, &whole.new) == 0
-            && (list.fact_kind == FactKind::PlannedOutput
-                || lacking(&stored_edit.old, &whole.old) == 0
-                    && lacking(&stored_edit.net().old, &net.old) == 0);
-    // From plan text, the old formats lost one old value for each `~ "a" -> "b"` in a list, and all
-    // old values of a replacement or of a value that changes type.
-    let kept_removals = !old.is_plan_json()
+
+    // First, the new run must show what the snapshot stored. That is not required of a snapshot
+    // from JSON: it holds the whole new list, of which plan text shows only a part.
+    if !old.is_plan_json() {
+        if lacking(&stored_edit.new, &whole.new) > 0 {
+            return false;
+        }
+        // An output's old value describes the earlier state, and is not compared.
+        let compares_old = list.fact_kind != FactKind::PlannedOutput;
+        if compares_old
+            && (lacking(&stored_edit.old, &whole.old) > 0
+                || lacking(&stored_edit.net().old, &net.old) > 0)
+        {
+            return false;
+        }
+    }
+
+    // Second, the snapshot must have every value that the new run adds.
+    if lacking(&net.new, &stored_edit.new) > 0 {
+        return false;
+    }
+
+    // Third, it must have the values that the new run removes, if it stored removals at all. It did
+    // not from JSON, for a replacement, or for a value that changes type.
+    let stored_removals = !old.is_plan_json()
         && new.facts.action(list.vertex) == Some(Action::Update)
         && !edits.iter().any(|(path, _)| path.is_former());
-    is_stored_shown
-        && lacking(&net.new, &stored_edit.new) == 0
-        && (!kept_removals || lacking(&net.old, &stored_edit.old) <= stored_edit.new.count())
-        && is_in_same_order(&stored, &edits)
+    // Even then it lost the old value of each `~ "a" -> "b"`, so one may be missing for each new
+    // value.
+    if stored_removals && lacking(&net.old, &stored_edit.old) > stored_edit.new.count() {
+        return false;
+    }
+    is_in_same_order(&stored, &edits)
 }
 
 /// Whether a list inside an attribute's value loses all of its plain elements.
@@ -202,15 +229,18 @@ fn is_same_field<'a>(mut stored: Vec<FieldValue<'a>>, mut new: Vec<FieldValue<'a
         new.sort_by_key(|it| it.value);
     }
     // A secret that stays in place gives no fact in `new`, and a secret that hides an old value
-    // gave none in the snapshot. So secrets only bound the expected length.
+    // gave none in the snapshot. So secrets are not matched. Each secret in `new` may stand for a
+    // visible stored value, and those beyond the number of stored secrets must.
     let secrets =
         |values: &[FieldValue<'_>]| values.iter().filter(|it| it.value.is_sensitive()).count();
     let new_secrets = secrets(&new);
     let surplus_secrets = new_secrets.saturating_sub(secrets(&stored));
     stored.retain(|it| !it.value.is_sensitive());
     new.retain(|it| !it.value.is_sensitive());
+    let expected_len = new.len() + surplus_secrets..=new.len() + new_secrets;
+    // `rest` only moves forward, so the new values must be among the stored ones in the same order.
     let mut rest = stored.iter();
-    (new.len() + surplus_secrets..=new.len() + new_secrets).contains(&stored.len())
+    expected_len.contains(&stored.len())
         && new
             .iter()
             .all(|new| rest.any(|stored| may_be_equal(stored.value, new.value)))
@@ -243,6 +273,7 @@ fn fields<'a>(
 /// commas and wrote `- a` for a removed one, so a value that contains `, ` or starts with `- ` is
 /// ambiguous.
 fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -> BTreeSet<String> {
+    // Empty values are always left out of the comparison.
     let mut words = BTreeSet::from(["null", "[]", "{}", "\"\"", ""].map(str::to_owned));
     for value in facts.flat_map(|(_, fact)| fact.before().into_iter().chain(fact.value())) {
         for element in value.elements().unwrap_or(std::slice::from_ref(value)) {
@@ -306,8 +337,8 @@ fn in_old_form(
     copies
 }
 
-/// Format 1 joined a list's elements with commas, and wrote `- a` among the new ones for a removed
-/// one. This gives the two lists, without the `unclear` words.
+/// The removed words and the added words of an edit, without the `unclear` ones. Format 1 joined a
+/// list's elements with commas, and wrote a removed element as `- a` among the new elements.
 fn removed_and_added_words(
     old: Option<Value>,
     new: Option<Value>,
@@ -318,7 +349,9 @@ fn removed_and_added_words(
     for word in new.iter().flat_map(format_1::stored_words) {
         match word.text() {
             Some(text) if text.shown.starts_with("- ") => {
-                removed.push(Value::Untyped(text.shown.part(|text| &text[2..]).into()));
+                removed.push(Value::Untyped(
+                    text.shown.part(|text| &text["- ".len()..]).into(),
+                ));
             }
             _ => added.push(word),
         }

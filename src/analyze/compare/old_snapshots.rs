@@ -16,7 +16,8 @@ use crate::model::{
     Marker, Pair, Path, Precision, Run, Side, Subject, Text, Value, format_1,
 };
 
-/// If only one run is an old snapshot, the other becomes a copy without what that could not store.
+/// If only one run is an old snapshot, replaces the other run with a copy that holds only what the
+/// old format could store.
 pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let is_old = runs.map(|run| {
         run.commands
@@ -59,7 +60,10 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
             *path = Path::from_text(with_old_masks(&path.text().clone().into()).shown);
         }
         match stored(old, old_key.view(), fact) {
+            // The old format could not store this fact, as with a list's unchanged elements
+            // (context), so drop it.
             None if key.fact_kind.is_context() || was_left_out(old, new, key, fact) => {}
+            // Keep the run's own value, with the old masks.
             Some(_) if old.capture.is_format_1 => {
                 let mut masked = fact.cloned();
                 if let Some(value) = fact.value() {
@@ -67,6 +71,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
                 }
                 facts.insert(old_key, masked);
             }
+            // The value is the same one, so take the snapshot's form of it.
             Some(stored) if was_read_as(stored, fact) => {
                 let line = fact.line;
                 facts.insert(
@@ -77,6 +82,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
                     },
                 );
             }
+            // Keep the fact as it is, so that it shows as a difference.
             _ => {
                 facts.entry(old_key).or_insert_with(|| fact.cloned());
             }
@@ -107,10 +113,12 @@ fn store_list(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command, lis
         for (path, fact) in stored {
             facts.insert(key(path), fact.cloned());
         }
-    } else if old.is_plan_json() && new.is_plan_json() || stored.is_empty() && is_emptied(new, list)
-    {
-        // The snapshot holds the whole new list from JSON, and would hold an emptied list from text
-        // too, so restore the facts that `as_stored` left out.
+        return;
+    }
+    // The snapshot holds the whole new list from JSON, and would hold an emptied list from text
+    // too. In those cases, restore the facts that `as_stored` left out.
+    let are_both_json = old.is_plan_json() && new.is_plan_json();
+    if are_both_json || (stored.is_empty() && is_emptied(new, list)) {
         for (path, fact) in list.facts_in(new) {
             facts.insert(key(path), fact.cloned());
         }
@@ -131,15 +139,17 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
         return false;
     }
     if let Some(vertex) = key.vertex {
-        if new.facts.action(vertex).is_some() && was_taken_for_block(old, vertex) {
+        if new.facts.action(vertex).is_some() && lost_action_of(old, vertex) {
             return true;
         }
         if old.is_plan_json() && is_action_block(vertex) {
             return true;
         }
     }
+    // For a fact without a value, use a stand-in that is neither empty nor sensitive.
     let value = fact.value().unwrap_or(&Value::Bool(true));
     match key.fact_kind {
+        // The old formats kept only an instance's first deposed object, whose path is `[0]`.
         FactKind::Deposed => last_name(key) != "0",
         FactKind::Import => last_name(key) == "identity",
         FactKind::Provisioner => value.is_sensitive(),
@@ -147,7 +157,7 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
             let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
             was_value_left_out(key, value, fact.before(), action)
                 || was_path_left_out(old, key, action)
-                || old.is_plan_json() && changes_sensitivity(new, key)
+                || (old.is_plan_json() && changes_sensitivity(new, key))
         }
         _ => false,
     }
@@ -160,12 +170,13 @@ fn was_value_left_out(
     action: Option<Action>,
 ) -> bool {
     if *value == Value::Null && before.is_some() {
-        // Of removals, the old formats dropped those of a replacement, and nulls in JSON.
+        // The value is removed. The old formats dropped a removal if the action was not an update,
+        // as in a replacement, or if the removed value was itself null.
         return action.is_some_and(|action| action != Action::Update)
             || before == Some(&Value::Null);
     }
-    // They dropped empty values, and a block with a sensitive value in it. An uncertain value may
-    // have been empty.
+    // The old formats dropped empty values, and a block with a sensitive value in it. An uncertain
+    // value may have been empty.
     value.is_empty() || is_sensitive_block(key, value) || *value == Value::Uncertain
 }
 
@@ -174,9 +185,11 @@ fn was_value_left_out(
 fn was_path_left_out(old: &Command, key: KeyRef<'_>, action: Option<Action>) -> bool {
     let name = last_name(key);
     let markers = [Marker::Sensitivity, Marker::Encoding, Marker::Nulled];
+    // From a plan's JSON, a move was stored only if the instance also had an action.
+    let is_bare_move_in_json = name == "(moved from)" && old.is_plan_json() && action.is_none();
     markers.iter().any(|marker| marker.name() == name)
         || name == "(imported)"
-        || name == "(moved from)" && old.is_plan_json() && action.is_none()
+        || is_bare_move_in_json
         || key.path().is_some_and(Path::is_former)
 }
 
@@ -184,6 +197,7 @@ fn last_name(key: KeyRef<'_>) -> &str {
     key.path().map_or("", |path| path.split_last().1)
 }
 
+/// Whether the vertex is an `action` block of the configuration, such as `action.a_b.c`.
 fn is_action_block(vertex: &Address) -> bool {
     let text = vertex.text();
     Layout::of(text).local_part(text).starts_with("action.")
@@ -191,7 +205,7 @@ fn is_action_block(vertex: &Address) -> bool {
 
 /// Whether the snapshot lost this vertex's action. The old formats lost the destroy of `a_b.c` when
 /// `a_b.c["k"]` was created, and the other way round.
-fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
+fn lost_action_of(old: &Command, vertex: &Address) -> bool {
     let swaps_with_it = |other: &Address| {
         other.block() == vertex
             && matches!(
@@ -199,7 +213,8 @@ fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
                 Some(Action::Create | Action::Delete)
             )
     };
-    vertex.block() == vertex
+    let has_no_key = vertex.block() == vertex;
+    has_no_key
         && vertex.kind().has_provider()
         && !old.facts.has(vertex, FactKind::Exists)
         && old.facts.instances().any(swaps_with_it)
@@ -216,6 +231,8 @@ fn changes_sensitivity(new: &Command, key: KeyRef<'_>) -> bool {
     })
 }
 
+/// Whether the value is a nested block that is hidden as sensitive: one element (`rule[0]`), or a
+/// list in which every printed element is hidden.
 fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
     match value.elements() {
         Some(blocks) => blocks
@@ -225,9 +242,9 @@ fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
     }
 }
 
-/// Shortens a failure's detail to the snapshot's, if that was cut at a line of script output that
-/// looks like a CI runner's, such as `make: *** ...`. The writers of the old formats ended a
-/// message there.
+/// Shortens a failure's detail to the snapshot's, if the snapshot's is the same text cut short. The
+/// old formats ended a message at a line of script output that looks like a CI runner's, such as
+/// `make: *** ...`.
 fn shorten_as_stored(old: &Command, failure: &mut Failure) {
     let detail = &mut failure.signature.detail;
     let is_cut_copy = |stored: &&Failure| {
@@ -261,12 +278,14 @@ fn was_value_read_as(stored: &Value, value: &Value) -> bool {
             .shown
             .parse::<f64>()
             .is_ok_and(|stored| number.shown.parse() == Ok(stored)),
+        // An empty value in a string of JSON was stored as the text of its `jsonencode(...)` call.
         (Value::Untyped(stored), empty) if stored.shown.starts_with("jsonencode(") => {
             empty.is_empty()
         }
         // A list that was removed from JSON was stored as an empty one.
         (Value::List(stored), Value::Null) => stored.is_empty(),
-        // Lists of paths with masked folders were stored sorted, so ignore the order.
+        // Lists of paths with masked folders were stored sorted, so ignore the order. The mask of a
+        // folder ends in `dir›`.
         (Value::List(stored), Value::List(elements))
             if stored.iter().all(|it| it.to_string().contains("dir›")) =>
         {
@@ -292,7 +311,9 @@ fn was_value_read_as(stored: &Value, value: &Value) -> bool {
 pub(super) fn with_old_masks(text: &Text) -> Text {
     let mut text = text.without_home_folders();
     let rules = [
+        // A `name_prefix` suffix: a timestamp of 18 digits and a hexadecimal counter of 8.
         (pattern!(r"20[0-9]{16}0000[0-9a-f]{4}"), "‹id›"),
+        // `␍` stands for a carriage return.
         (pattern!(r"[ \t␍]+\n"), "\n"),
     ];
     for (pattern, replacement) in rules {

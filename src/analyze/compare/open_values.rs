@@ -19,10 +19,13 @@ pub(super) fn parts<'a>(
     if !is_open(key, fact) {
         return Vec::new();
     }
+    // A final `[]` stands for every element of a list, so the whole is the list itself.
     let Some(whole) = key.path().map(Path::without_list_suffix) else {
         return Vec::new();
     };
     let subject = &Subject::Path(whole.clone());
+    // Keys are sorted, so the paths that start with the same text are adjacent. Those include
+    // `tags_all` for `tags`, which `is_within` then rules out.
     let has_same_start = |path: &Path| path.as_str().starts_with(whole.as_str());
     others
         .starting_at(KeyRef { subject, ..key })
@@ -45,9 +48,14 @@ pub(super) fn open_paths(table: &FactTable) -> OpenPaths<'_> {
     open
 }
 
-pub(super) fn is_covered<'a>(open: &OpenPaths<'a>, key: KeyRef<'a>) -> bool {
-    let paths = open.get(&(key.vertex, key.fact_kind)).zip(key.path());
-    paths.is_some_and(|(open, path)| path.ancestors().any(|path| open.contains(&path)))
+/// Whether the key's path is one of the `open` paths, or lies inside one.
+pub(super) fn is_within_open_path<'a>(open: &OpenPaths<'a>, key: KeyRef<'a>) -> bool {
+    let (Some(open_paths), Some(path)) = (open.get(&(key.vertex, key.fact_kind)), key.path())
+    else {
+        return false;
+    };
+    path.ancestors()
+        .any(|ancestor| open_paths.contains(&ancestor))
 }
 
 /// Whether a fact's value is unknown or hidden, and so may have parts. That includes a list of

@@ -6,20 +6,27 @@
 use std::collections::BTreeSet;
 
 use crate::model::redact::Safe;
-use crate::model::{Pair, Run, Text, UNSEEN, format_1};
+use crate::model::{Pair, Run, Text, UNSEEN as GENERATED_NAME, format_1};
 
 /// The most masked operations that one unpaired call is tried against.
 const MAX_MASKED: usize = 256;
 
+/// The start of every mask.
+const ANY_MASK: &str = "‹";
+
 /// Whether any operation has a `‹generated name›` mask, where another log may have the name itself.
 pub(super) fn may_need_aligning(run: &Run) -> bool {
-    operations(run).any(|operation| operation.contains(UNSEEN))
+    operations(run).any(|operation| operation.contains(GENERATED_NAME))
 }
 
 pub(super) fn align(runs: &mut Pair<Run>) {
     // A snapshot of format 1 has wider masks, so any of its masks can stand for plain text.
     let has_format_1 = format_1::is_source_of(&runs.good) || format_1::is_source_of(&runs.bad);
-    let mask = if has_format_1 { "‹" } else { UNSEEN };
+    let mask = if has_format_1 {
+        ANY_MASK
+    } else {
+        GENERATED_NAME
+    };
     adopt_masks(&mut runs.good, &runs.bad, mask);
     adopt_masks(&mut runs.bad, &runs.good, mask);
 }
@@ -29,8 +36,8 @@ fn operations(run: &Run) -> impl Iterator<Item = &Safe> {
     calls.map(|call| &call.operation)
 }
 
-/// Gives each call of `run` that has no match in `other` the text of an operation there that
-/// contains `mask` and fits the call.
+/// For each call of `run` whose operation `other` lacks, looks in `other` for an operation that
+/// contains `mask` and fits the call. The call takes on the text of the longest such operation.
 fn adopt_masks(run: &mut Run, other: &Run, mask: &str) {
     let in_other: BTreeSet<_> = operations(other).collect();
     let masked: Vec<_> = in_other
@@ -39,22 +46,25 @@ fn adopt_masks(run: &mut Run, other: &Run, mask: &str) {
         .take(MAX_MASKED)
         .map(|operation| Text::from((*operation).clone()))
         .collect();
-    // An operation that a snapshot stores unmasked was significant when it was saved. It takes on a
-    // mask only if the other log has a request with exactly that text.
+    // The operations as the other log has them, before masking.
     let logged: BTreeSet<_> = other
         .commands
         .iter()
         .flat_map(|command| command.exchanges.iter())
         .map(|exchange| &exchange.operation)
         .collect();
-    let is_snapshot = run.is_snapshot && !other.is_snapshot && mask != UNSEEN;
+    // An operation that a snapshot stores unmasked was significant when it was saved, and
+    // `ANY_MASK` could hide a real change in it. So it takes on a mask only if the other log has a
+    // request with exactly that text.
+    let guards_unmasked = run.is_snapshot && !other.is_snapshot && mask == ANY_MASK;
     for call in run
         .commands
         .iter_mut()
         .flat_map(|command| &mut command.facts.calls)
     {
         let operation = &call.operation;
-        let may_adopt = !is_snapshot || operation.contains('‹') || logged.contains(operation);
+        let may_adopt =
+            !guards_unmasked || operation.contains(ANY_MASK) || logged.contains(operation);
         if in_other.contains(operation) || !may_adopt {
             continue;
         }

@@ -20,6 +20,7 @@ const MAX_SHARERS: usize = 256;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
     shared_facts: Reverse<usize>,
+    /// How far apart the two plans are in the order of their files.
     distance: usize,
     good: usize,
     bad: usize,
@@ -30,6 +31,7 @@ struct Candidate {
 pub(super) fn pair_by_content(
     plans: Pair<Vec<&Command>>,
 ) -> (Vec<Pair<&Command>>, Pair<Vec<&Command>>) {
+    // For each digest, the indexes of the good plans that have it, in ascending order.
     let mut holders: HashMap<u64, Vec<usize>> = HashMap::default();
     for (good, plan) in plans.good.iter().enumerate() {
         for digest in digests(plan) {
@@ -43,8 +45,8 @@ pub(super) fn pair_by_content(
             .iter()
             .filter_map(|digest| holders.get(digest))
         {
-            // Centre the window on this plan's own position, so that many identical plans pair up
-            // in order.
+            // Take a window of `MAX_SHARERS` good plans, centred on the index of the bad plan, so
+            // that many identical plans pair up in order.
             let start = goods.partition_point(|good| *good + MAX_SHARERS / 2 < bad);
             for good in goods[start..].iter().take(MAX_SHARERS) {
                 *shared.entry(*good).or_default() += 1;
@@ -61,6 +63,7 @@ pub(super) fn pair_by_content(
     }
     candidates.sort_unstable();
 
+    // A plan becomes `None` once it is paired.
     let mut free = plans.map(|plans| plans.into_iter().map(Some).collect::<Vec<_>>());
     let mut pairs = Vec::new();
     for candidate in candidates {

@@ -1,8 +1,8 @@
 //! Sorts the findings for the report, and picks the cause.
 //!
 //! One edit can change everything downstream of it. `reasons` works out which findings are such
-//! consequences. Of the rest, the one that best explains the difference between the runs comes
-//! first, as the cause.
+//! consequences. Among the other findings, the one that best explains the difference between the
+//! runs comes first, as the cause.
 
 use super::reasons;
 use crate::model::{
@@ -20,8 +20,9 @@ struct Rank {
     is_in_other_pair: bool,
     is_log_line: bool,
     pair: usize,
-    /// It is about a variable, a local or a module, and not about what uses that.
+    /// The finding is about a variable, a local or a module, and not about a resource that uses it.
     is_declaration: bool,
+    /// Another change is upstream of this one.
     is_downstream: bool,
     phase: Walk,
     /// Failures come in the order in which they were logged.
@@ -43,6 +44,7 @@ pub(super) fn assign(
         {
             is_downstream.extend(reasons::explain(of_pair, *pair));
         } else {
+            // These findings belong to no pair, or are all notes, so there is nothing to explain.
             is_downstream.resize(is_downstream.len() + of_pair.len(), false);
         }
     }
@@ -58,11 +60,13 @@ pub(super) fn assign(
             .cmp(&ranks[right])
             .then_with(|| Address::order(findings[left].vertex(), findings[right].vertex()))
     });
+    // Free the memory before `rearrange` allocates more.
     drop(ranks);
     rearrange(&mut findings, order);
     if findings.iter().any(Finding::counts) {
         findings[0].role = Role::Cause;
     }
+    // Group by role, with causes first. The sort is stable, so each role keeps the order above.
     findings.sort_by_cached_key(|finding| finding.role);
     findings
 }
@@ -70,7 +74,8 @@ pub(super) fn assign(
 impl Rank {
     fn of(finding: &Finding, is_downstream: bool, first_diverging: Option<usize>) -> Rank {
         let kind = finding.change.kind();
-        // A failure that both runs share still explains the outcome when something else differs.
+        // A failure explains the outcome, even as a note that both runs share. The exception is a
+        // failure that has gone, which has the role `Change`.
         let explains_outcome = finding.is_failure() && finding.role != Role::Change;
         let is_at_declaration = matches!(
             finding.vertex().map(Address::kind),
@@ -82,6 +87,7 @@ impl Rank {
         }
         Rank {
             does_not_explain_outcome: !explains_outcome,
+            // Only a slowdown over `--max-slowdown` moves up. Any other is a note.
             is_not_slowdown: kind != ChangeKind::Slowdown || !finding.counts(),
             is_note: finding.role == Role::Note,
             is_consequence: finding.role == Role::Consequence,

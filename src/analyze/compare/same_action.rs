@@ -18,8 +18,8 @@ use crate::model::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Match {
     Different,
-    /// The actions are of the same kind, but the logs do not show that values or object are the
-    /// same.
+    /// The actions are of the same kind, but the logs do not show that they have the same values,
+    /// or act on the same object.
     Unproven,
     Same,
 }
@@ -43,8 +43,8 @@ impl<'a> ActionMatcher<'a> {
         let facts = self.pair.map(|command| &command.facts);
         let mut planned = facts.good.of(vertex, FactKind::Planned);
         if planned.any(|(_, fact)| fact.varies()) {
-            // The good runs disagree about this action, so the user has called it noise.
-            // That never covers a destroy.
+            // Several good runs disagree about this action, so it is noise. A destroy is never
+            // excused as noise.
             let destroys = matches!(kind, EffectKind::Delete | EffectKind::Replace);
             return if destroys {
                 Match::Different
@@ -55,14 +55,18 @@ impl<'a> ActionMatcher<'a> {
         if facts.good.action(vertex).and_then(EffectKind::of) != Some(kind) {
             return Match::Different;
         }
+
+        // A digest of the id of the real object that is to be deleted or replaced, if it is known.
         let objects = facts.map(|facts| facts.doomed_objects.get(vertex));
         let is_same_object = objects.good.zip(objects.bad).map(|(good, bad)| good == bad);
+        // A delete sets no values, so only the object can tell two deletes apart.
         if kind == EffectKind::Delete {
             return match is_same_object {
                 Some(false) => Match::Different,
                 Some(true) | None => Match::Same,
             };
         }
+
         let shows_values = facts
             .both()
             .iter()
@@ -77,20 +81,24 @@ impl<'a> ActionMatcher<'a> {
                 .map(|(_, fact)| fact)
         };
         if kind != EffectKind::Replace {
-            let is_new = kind == EffectKind::Create;
-            let is_proven = shows_values && (is_new || !self.has_uncompared_edit(vertex));
+            let is_create = kind == EffectKind::Create;
+            // A create has no old secrets that it could be changing unseen.
+            let is_proven = shows_values && (is_create || !self.has_uncompared_edit(vertex));
             return if is_proven {
                 Match::Same
             } else {
                 Match::Unproven
             };
         }
+
+        // What remains is a replacement whose values agree, as far as the logs show them.
         match is_same_object {
             // Once a known edit has been applied, no later plan can repeat it. Equal edits
             // therefore mean the same replacement.
             _ if shows_values && edits().any(is_known_edit) => Match::Same,
             Some(true) => Match::Same,
             Some(false) => Match::Different,
+            // The object is unknown, but no hidden edit could make the replacements differ.
             None if shows_values && !edits().any(is_hidden_edit) => Match::Same,
             None => Match::Unproven,
         }
@@ -132,10 +140,13 @@ impl<'a> ActionMatcher<'a> {
             || self.with_other_values().contains(vertex)
     }
 
-    /// Whether the two plans print in one way, and set one attribute to two different literals.
-    /// That is the usual difference, and finding it here saves comparing the whole plans again.
+    /// Whether the two plans print values in the same way, and set the same attribute to different
+    /// literals. That is the usual difference, and finding it here saves comparing the whole plans
+    /// again.
     fn sets_other_literal(&self, vertex: &Address) -> bool {
         let Pair { good, bad } = self.pair.map(|command| &command.facts);
+        // `Context` facts are the unchanged parts of an edited list, whose elements the two plans
+        // may number differently.
         let edits_list = |facts: &Facts| facts.has(vertex, FactKind::Context);
         let is_typed = precision(self.pair, FactKind::Attribute) == Precision::Typed;
         if !is_typed || may_print_differently(self.pair) || edits_list(good) || edits_list(bad) {
@@ -163,6 +174,7 @@ impl<'a> ActionMatcher<'a> {
             let tables = with_earlier_values(self.pair, tables);
             differences(self.pair, tables.as_ref().map(|table| table.as_ref()))
                 .iter()
+                // `is_rendering` marks a difference that may lie only in how it was printed.
                 .filter(|it| {
                     matches!(it.key.fact_kind, FactKind::Attribute | FactKind::Context)
                         && !it.is_rendering

@@ -13,6 +13,7 @@ use crate::model::{
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct StateEdit<'a> {
     unit: Option<&'a Safe>,
+    /// What was done. A fact stores that text in the place of an attribute path.
     description: &'a Path,
 }
 
@@ -24,8 +25,9 @@ impl StateEdit<'_> {
     }
 }
 
-/// `pair` is the index to give the findings, which belong to no pair of commands.
-pub(super) fn findings(runs: Pair<&Run>, pair: usize) -> Vec<Finding> {
+/// A finding for each edit that only one run has. The findings belong to no pair of commands, so
+/// the caller passes a `pair_index` that is past the last pair.
+pub(super) fn findings(runs: Pair<&Run>, pair_index: usize) -> Vec<Finding> {
     let edits = runs.map(edits);
     let mut findings = Vec::new();
     for side in Side::BOTH {
@@ -40,15 +42,19 @@ pub(super) fn findings(runs: Pair<&Run>, pair: usize) -> Vec<Finding> {
             let change = Change::Value(Box::new(ValueChange {
                 fact_kind: FactKind::StateEdit,
                 path: edit.description.clone(),
+                // An edit has no value, so `true` only marks the side that has it.
                 values: Pair::only(side, Some(Value::Bool(true))),
                 is_old_value: false,
             }));
             let finding =
                 Finding::new(Scope::Command, Walk::Setup, change, Pair::only(side, *line));
-            findings.push(Finding { pair, ..finding });
+            findings.push(Finding {
+                pair: pair_index,
+                ..finding
+            });
         }
     }
-    // Put the bad run's edits first, since they matter more.
+    // `Side::BOTH` has the good side first. Put the bad run's edits first, since they matter more.
     findings.reverse();
     findings
 }
@@ -66,6 +72,7 @@ fn edits(run: &Run) -> BTreeMap<StateEdit<'_>, Option<LineNumber>> {
     edits
 }
 
+/// A plan's JSON has no terminal output, and a snapshot of format 1 or 2 did not store state edits.
 fn would_show_edits(run: &Run) -> bool {
     let mut commands = run.commands.iter();
     commands.all(|command| !command.is_plan_json() && !command.capture.is_before_format_3)

@@ -9,7 +9,9 @@ use crate::model::{
     Address, Command, Extent, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk,
 };
 
+/// How many of the slowest vertices are listed.
 const SLOWEST_SHOWN: usize = 5;
+/// How many log lines are shown before a failure.
 const LAST_STEPS: usize = 5;
 
 /// The file's last failed command, and the nearest successful one with the same name and unit, each
@@ -32,8 +34,9 @@ pub(crate) fn pair_in_one_run(run: &Run) -> Option<Pair<Run>> {
     Some(Pair { good, bad }.map(alone))
 }
 
-/// Summarizes the run. In the findings, the run is the bad side.
+/// Summarizes the run. A finding has a good and a bad side, and this run takes the bad side.
 pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
+    // `focus` is the last failed command, or else the last command.
     let (Some(last), Some(focus)) = (run.last_command(), run.focus()) else {
         return Err(Incomparable::NoCommand(run.name.clone()));
     };
@@ -45,6 +48,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     let is_wanted = |vertex: Option<&Address>| !criteria.hides(vertex, focus.unit.as_deref());
     findings.retain(|finding| finding.is_failure() || is_wanted(finding.vertex()));
     let actions = focus.facts.action_counts(is_wanted);
+    // A span without a vertex is a whole phase, such as a graph walk.
     let (mut slowest, phases): (Vec<_>, Vec<_>) = focus
         .timeline
         .spans
@@ -54,6 +58,8 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     slowest.retain(|span| span.length > 0 && is_wanted(span.vertex()));
     slowest.sort_by_key(|span| std::cmp::Reverse(span.length));
     slowest.truncate(SLOWEST_SHOWN);
+
+    // With no second run, the command stands on both sides, and there are no differences.
     let walks = walks::results(
         Pair {
             good: focus,
@@ -83,6 +89,7 @@ fn planning_command<'a>(run: &'a Run, command: &'a Command) -> &'a Command {
         .iter()
         .rev()
         .filter(|other| other.number <= command.number && other.unit == command.unit)
+        // `command` itself, and the one before it.
         .take(2)
         .find(|other| other.walks.contains(&Walk::Plan))
         .unwrap_or(command)
@@ -90,8 +97,10 @@ fn planning_command<'a>(run: &'a Run, command: &'a Command) -> &'a Command {
 
 /// Findings for a command's failures, and for the instances that they stopped or skipped.
 pub(crate) fn failure_findings(command: &Command) -> Vec<Finding> {
+    // There is no other run, so the command stands in for it.
+    let other = command;
     causes(command)
-        .chain(failures::affected_resources(command, Side::Bad, command))
+        .chain(failures::affected_resources(command, Side::Bad, other))
         .collect()
 }
 

@@ -1,4 +1,8 @@
 //! Tests of `compare` on commands from `model::built`, so that no log has to be parsed.
+//!
+//! `plan()` builds a successful plan. `having` adds an instance, `setting` an attribute, and
+//! `referring` a chain of references, each from one block to the next. Addresses are short: `a.b`
+//! is the resource `b` of type `a`.
 
 use super::*;
 use crate::model::built::{number, plan, run, safe, string};
@@ -40,11 +44,12 @@ fn findings(good: Command, bad: Command) -> Vec<String> {
     finding_lines(&comparison(good, bad))
 }
 
-fn on(version: &str, mut command: Command) -> Command {
+fn on_release(version: &str, mut command: Command) -> Command {
     command.versions.core = Some(safe(version));
     command
 }
 
+/// No findings.
 const NONE: [&str; 0] = [];
 
 #[test]
@@ -145,6 +150,7 @@ fn an_unknown_map_equals_generated_entries_but_not_literal_ones() {
     );
     assert_eq!(
         findings(unknown(), plan().setting("a.a", "tags_all", string("1"))),
+        // `tags_all` is no part of `tags`, so each is a finding of its own.
         ["cause attribute a.a", "note attribute a.a"]
     );
 }
@@ -154,21 +160,24 @@ fn an_empty_value_is_excused_only_across_releases() {
     let empty = || plan().setting("a.a", "note", string(""));
     let absent = || plan().having("a.a");
     assert_eq!(
-        findings(on("1.5.7", empty()), on("1.5.7", absent())),
+        findings(on_release("1.5.7", empty()), on_release("1.5.7", absent())),
         ["cause attribute a.a"]
     );
-    assert_eq!(findings(on("1.5.7", empty()), on("1.9.8", absent())), NONE);
+    assert_eq!(
+        findings(on_release("1.5.7", empty()), on_release("1.9.8", absent())),
+        NONE
+    );
     assert_eq!(
         findings(
-            on("1.5.7", empty()),
-            on("1.9.8", plan().setting("a.a", "note", Value::Null))
+            on_release("1.5.7", empty()),
+            on_release("1.9.8", plan().setting("a.a", "note", Value::Null))
         ),
         NONE
     );
     assert_eq!(
         findings(
-            on("1.5.7", empty()),
-            on("1.9.8", plan().setting("a.a", "note", string("x")))
+            on_release("1.5.7", empty()),
+            on_release("1.9.8", plan().setting("a.a", "note", string("x")))
         ),
         ["cause attribute a.a"]
     );
@@ -176,6 +185,7 @@ fn an_empty_value_is_excused_only_across_releases() {
 
 #[test]
 fn another_address_is_a_rename_unless_only_a_release_adds_the_index() {
+    // `z.z` gives every two plans a resource in common.
     let with = |names: &[&str]| {
         names.iter().fold(plan().having("z.z"), |command, name| {
             command.planning(name, Action::Create)
@@ -183,8 +193,8 @@ fn another_address_is_a_rename_unless_only_a_release_adds_the_index() {
     };
     assert_eq!(
         findings(
-            on("0.11.14", with(&["a.a"])),
-            on("0.12.31", with(&["a.a[0]"]))
+            on_release("0.11.14", with(&["a.a"])),
+            on_release("0.12.31", with(&["a.a[0]"]))
         ),
         NONE
     );
@@ -414,12 +424,14 @@ fn a_clean_up_does_not_hide_an_earlier_failure() {
     .unwrap();
     assert_eq!(
         (comparison.verdict, comparison.deciding),
+        // Commands are numbered from 1, so the two applies decide.
         (Verdict::Regressed, Pair { good: 1, bad: 1 })
     );
 }
 
 #[test]
 fn unrelated_configurations_are_pointed_out() {
+    // Both plans declare `var.x`, but only resources show that configurations are related.
     let declaring = |name| {
         plan().having(name).with(
             "var.x",

@@ -21,10 +21,11 @@ const NOTABLE_FACTOR: f64 = 2.0;
 const NOTABLE_DELAY: Millis = 5000;
 
 /// A difference of less than one part in this many is taken to be jitter.
-const JITTER_SHARE: Millis = 20;
+const JITTER_ONE_IN: Millis = 20;
 
 /// Whether both commands were timed in the same way and at the same log level. More verbose logging
-/// makes a run slower.
+/// makes a run slower. A timeline is pieced together from printed durations if the log has no
+/// timestamps.
 pub(super) fn are_comparable(pair: Pair<&Command>) -> bool {
     pair.good.capture.level == pair.bad.capture.level
         && pair.good.timeline.is_pieced_together == pair.bad.timeline.is_pieced_together
@@ -44,7 +45,7 @@ pub(super) fn slowdown(pair: Pair<&Command>, limit: Option<f64>) -> Option<Findi
     let factor = whole.bad as f64 / whole.good.max(1) as f64;
     let lost = whole.bad - whole.good;
     let is_over_limit = limit.is_some_and(|limit| factor > limit)
-        && lost > MIN_DELAY.max(2 * pair.bad.timeline.precision());
+        && lost > measuring_error(pair.bad.timeline.precision());
     let role = if is_over_limit {
         Role::Change
     } else if factor >= NOTABLE_FACTOR && lost >= NOTABLE_DELAY {
@@ -70,7 +71,7 @@ pub(crate) fn explain_slowdown(runs: Pair<&Run>) -> SlowdownAnalysis {
         .map(|command| command.timeline.precision())
         .max()
         .unwrap_or(0);
-    if lost <= MIN_DELAY.max(2 * precision).max(whole.good / JITTER_SHARE) {
+    if lost <= measuring_error(precision).max(whole.good / JITTER_ONE_IN) {
         let delays = Vec::new();
         return SlowdownAnalysis { whole, delays };
     }
@@ -84,16 +85,25 @@ pub(crate) fn explain_slowdown(runs: Pair<&Run>) -> SlowdownAnalysis {
         .chain(alignment.only_in_bad().map(extra_command))
         .collect();
     delays.sort_by_key(|delay| Reverse(delay.length));
-    // Drop the delays that could be jitter, but always keep the largest.
+    // Drop the delays that could be jitter, but always keep the largest. Jitter is a small share of
+    // the lost time, or less than one and a half times the precision, so that a delay of one tick
+    // of the clock is dropped.
     let largest = delays.first().map_or(0, |delay| delay.length);
-    let jitter = (lost / JITTER_SHARE).max(3 * precision / 2);
+    let jitter = (lost / JITTER_ONE_IN).max(3 * precision / 2);
     delays.retain(|delay| delay.length >= jitter.min(largest));
     SlowdownAnalysis { whole, delays }
+}
+
+/// The largest difference between two durations that may mean nothing. Each of the two can be off
+/// by `precision`.
+fn measuring_error(precision: Millis) -> Millis {
+    MIN_DELAY.max(2 * precision)
 }
 
 /// The delay from a command that only the bad run has.
 fn extra_command(command: &Command) -> Delay {
     Delay {
+        // The pair would count a block's instances in each run, but this delay is about no block.
         cause: DelayCause::MoreWork(Pair::default()),
         activity: Activity::Walking,
         walk: Walk::Setup,

@@ -15,18 +15,17 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
     let Some(walk) = failed.failures.iter().map(|failure| failure.walk).max() else {
         return Vec::new();
     };
-    // An instance's absence proves nothing if the log has lost lines, or if no failure can be tied
-    // to a vertex.
+    // An instance's absence proves nothing if the log has lost lines, if the command failed before
+    // it began to plan, or if no failure can be tied to a vertex.
+    let has_no_vertex = |failure: &Failure| failure.involved().next().is_none();
     if failed.capture.is_lossy
         || walk.phase() < Walk::Plan
-        || failed
-            .failures
-            .iter()
-            .all(|it| it.involved().next().is_none())
+        || failed.failures.iter().all(has_no_vertex)
     {
         return Vec::new();
     }
     let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
+    // The log itself names these as affected, so they need not be inferred.
     let logged: HashSet<_> = failed
         .affected_resources
         .iter()
@@ -42,13 +41,17 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
     let facts = &failed.facts;
     let shows_applied = facts.table.has_kind(FactKind::Applied);
     let was_due = |vertex: &Address| {
+        // A failed plan skips the dependents of the failure, which then have no action.
         if walk.phase() == Walk::Plan {
             return is_downstream(vertex) && facts.action(vertex).is_none();
         }
+        // In an apply, an instance was missed if it has a planned action but was not applied. That
+        // can be told only if the log shows some applied instance.
         if !shows_applied || facts.has(vertex, FactKind::Applied) {
             return false;
         }
         match facts.action(vertex) {
+            // A read, a forget or an invocation is not counted as a change that was missed.
             Some(action) => !matches!(action, Action::Read | Action::Forget | Action::Invoke),
             // If the log shows no plan, go by what the other run applied.
             None => {
@@ -79,11 +82,13 @@ pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'
     }
     let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
     let is_replaced = |vertex: &Address| {
+        // Applying a saved plan does not show the plan, so go by the other run's.
         let plan = if failed.facts.has(vertex, FactKind::Planned) {
             failed
         } else {
             other
         };
+        // A replacement that creates first is left out, since its destroy is the last step.
         plan.facts
             .action(vertex)
             .is_some_and(|action| matches!(action, Action::Replace | Action::ReplaceInEitherOrder))
@@ -98,8 +103,8 @@ pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'
         .collect()
 }
 
-/// The blocks that depend, directly or not, on one that failed. A failure that could belong to
-/// several vertices is not followed.
+/// The blocks that depend, directly or not, on a block that failed. A failure that could belong to
+/// several vertices is not followed. The graph of `other` is used if `failed` shows none.
 fn downstream<'a>(
     failed: &'a Command,
     other: &'a Command,

@@ -14,7 +14,7 @@ use crate::model::{
     Unsure, UnsureValues, Value,
 };
 
-/// How many of each kind are named in the report.
+/// How many values are named in the report for each reason.
 const MAX_EXAMPLES: usize = 2;
 
 pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = NotCompared> + use<> {
@@ -34,22 +34,26 @@ pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = NotCompare
         .iter()
         .filter(|pair| pair.good.outcome() == pair.bad.outcome())
     {
-        in_facts(*pair, &mut add);
-        in_calls(*pair, &mut add);
+        count_in_facts(*pair, &mut add);
+        count_in_calls(*pair, &mut add);
     }
     counts
         .into_iter()
         .map(|(reason, values)| NotCompared::Values(reason, values))
 }
 
-fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>)) {
+fn count_in_facts(
+    pair: Pair<&Command>,
+    add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>),
+) {
     let tables = with_earlier_values(
         pair,
         pair.map(|command| std::borrow::Cow::Borrowed(&command.facts.table)),
     );
     let tables = tables.as_ref().map(|table| table.as_ref());
-    // A large plan repeats a few distinct values. Check those first, since usually none is in
-    // doubt.
+    // A table stores each distinct fact once, in a pool, and a large plan has few. Check the pool
+    // first, since usually no value is in doubt. A plan's text against its JSON (across forms) can
+    // leave even plain values in doubt.
     let has_doubtful = |table: &FactTable| table.pooled_facts().iter().any(may_be_unsure);
     let is_across_forms = is_across_forms(pair);
     if !is_across_forms && !tables.both().into_iter().any(has_doubtful) {
@@ -61,22 +65,23 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
         if key.fact_kind.is_context()
             && let Some(list) = key.path().and_then(Path::unplaced_list)
         {
+            // This fact marks an edited list. Either the plan's text does not give the positions of
+            // its elements, or it pairs old and new elements in a way that depends on the release.
             let is_unplaced = |fact: FactRef<'_>| fact.value() != Some(&Value::PAIRED_BY_RELEASE);
             if facts.both().into_iter().flatten().any(is_unplaced) || may_print_differently(pair) {
                 add(Unsure::Position, key.vertex, Some(&list));
             }
         } else if is_across_forms
-            && facts.good.and(facts.bad).is_none()
-            && facts
-                .good
-                .or(facts.bad)
-                .is_some_and(|fact| is_nulled(key) || removes_null(fact))
+            && let [Some(only), None] | [None, Some(only)] = facts.both()
+            && (is_nulled(key) || removes_null(only))
         {
+            // Text and JSON do not agree on whether a member is set to null or removed.
             add(Unsure::Nulled, key.vertex, key.path());
         } else if let Some((good, bad)) = facts.good.zip(facts.bad)
             && let [Equality::Unsure(reason), _] | [Equality::Equal, Equality::Unsure(reason)] =
                 values::compare(pair, key, Pair { good, bad })
         {
+            // The new values are in doubt, or they are equal and the old values are in doubt.
             add(reason, key.vertex, key.path());
         }
     }
@@ -87,6 +92,8 @@ fn may_be_unsure(fact: &Fact) -> bool {
     fact.value().into_iter().chain(fact.before()).any(is_masked)
 }
 
+/// Whether any part of the value is hidden. Comparing a value with itself detects that: the result
+/// is `Unsure` if something behind it could differ.
 fn is_masked(value: &Value) -> bool {
     match value {
         Value::List(items) => items.iter().any(is_masked),
@@ -98,7 +105,10 @@ fn is_masked(value: &Value) -> bool {
 
 /// Counts call parameters that cannot be shown to equal even themselves, and so are unsure
 /// whichever call they are paired with. Only the side with more of them is counted.
-fn in_calls(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>)) {
+fn count_in_calls(
+    pair: Pair<&Command>,
+    add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>),
+) {
     if pair
         .both()
         .iter()

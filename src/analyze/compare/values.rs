@@ -1,7 +1,8 @@
 //! Compares the values of a fact that both commands have.
 //!
 //! `Value::compare` knows only the two values. This adds what the logs around them show: whether
-//! one is text and the other JSON, whether the releases differ, and whether both ran in one home.
+//! one is text and the other JSON, whether the releases differ, and whether both runs had the same
+//! home directory.
 
 use std::borrow::Cow;
 
@@ -18,47 +19,53 @@ pub(super) fn compare(
     facts: Pair<FactRef<'_>>,
 ) -> [Equality; 2] {
     let precision = precision(pair, key.fact_kind);
+    // A fact without a value, such as an action, has no old value either.
     let Some((good, bad)) = facts.good.value().zip(facts.bad.value()) else {
         return [
             facts.good.content.compare(facts.bad.content, precision),
             Equality::Equal,
         ];
     };
+    // A warning is compared for the command as a whole, and only its presence counts.
     if key.fact_kind.is_about_command() {
         return [Equality::Equal; 2];
     }
     if key.fact_kind == FactKind::WarningDetail {
         return [compare_messages(good, bad), Equality::Equal];
     }
-    if is_same_marking(good, bad) {
+    if is_same_sensitivity_change(good, bad) {
         return [Equality::Equal; 2];
     }
+    // Versions differ in which empty value they print: null, `""`, `[]` or `{}`.
     let is_nothing_on_both = facts.both().into_iter().all(is_nothing);
     if is_nothing_on_both && pair.good.versions.differs_from(&pair.bad.versions) {
         return [Equality::Equal; 2];
     }
+
     let printing = Printing::of(pair, key, facts);
     let new = Pair { good, bad }.map(|value| printing.apply(value));
     let old = facts.map(|fact| Some(printing.apply(fact.before()?)));
     let new = new.as_ref().map(|value| &**value);
     let old = old.as_ref().map(Option::as_deref);
 
+    // If the text hides unchanged elements of a list, compare the two edits and not the two lists.
     let edits = old.zip(new).map(|(old, new)| ListEdit::new(old, new));
     if let Some((good, bad)) = edits.good.zip(edits.bad)
         && (good.hides_elements() || bad.hides_elements())
     {
         return [
-            in_folders(pair, good.compare(bad, precision)),
+            settle_folder_doubt(pair, good.compare(bad, precision)),
             Equality::Equal,
         ];
     }
-    let mut of_new = in_folders(pair, compare_printed(pair, new, precision));
+
+    let mut of_new = settle_folder_doubt(pair, compare_printed(pair, new, precision));
     // The same text can be masked in only one run, as when it is that run's home directory.
     if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
         of_new = Equality::Equal;
     }
-    // Before Terraform 0.15.2, a plan's JSON does not mark what is sensitive, so all its values are
-    // treated as secrets.
+    // Both values are hidden, but only one is marked as sensitive. Before Terraform 0.15.2, a
+    // plan's JSON does not mark what is sensitive, so all its values are redacted as secrets.
     if printing.is_across_forms
         && good.is_secret()
         && bad.is_secret()
@@ -66,13 +73,14 @@ pub(super) fn compare(
     {
         return [Equality::Unsure(Unsure::Sensitive), Equality::Equal];
     }
+
     // Ignore the old value of an output, or of an attribute that becomes unknown: it describes the
     // earlier state, not what this run did.
-    let minds_old = key.fact_kind != FactKind::PlannedOutput
+    let compares_old = key.fact_kind != FactKind::PlannedOutput
         && *good != Value::Unknown
         && *bad != Value::Unknown;
     let of_old = match old.both() {
-        [Some(good), Some(bad)] if minds_old => {
+        [Some(good), Some(bad)] if compares_old => {
             compare_printed(pair, Pair { good, bad }, precision)
         }
         _ => Equality::Equal,
@@ -83,12 +91,14 @@ pub(super) fn compare(
 /// The ways in which the two logs may print one value differently.
 #[derive(Default)]
 struct Printing {
-    /// One is plan text, which drops the white space around a string of several lines.
+    /// One log is a plan's JSON. The other is plan text, which drops the white space around a
+    /// string of several lines.
     is_across_forms: bool,
     /// For the sake of the legacy provider SDK, some releases print a block's `""` as null.
     hides_empty_string: bool,
-    /// An edit prints both of its sides as heredocs if either is one, and releases pair old and new
-    /// values differently.
+    /// If the old or the new value of an edit has several lines, both are printed as heredocs,
+    /// which adds a line break to a single line. Releases pair old and new values differently, so
+    /// only one log may have that line break.
     may_add_line_break: bool,
 }
 
@@ -121,8 +131,9 @@ impl Printing {
     }
 }
 
-/// Compares two values. A plan's JSON holds the sensitive values that its text hides, so when each
-/// was redacted on its own, the JSON may have lost more of a value than the text has.
+/// Compares two values. A plan's JSON holds the sensitive values that its text hides, so more
+/// secrets are known when the JSON is redacted. It may then have `‹secret›` where the text has
+/// `sha256:‹secret›`, which is unsure and not different.
 fn compare_printed(pair: Pair<&Command>, values: Pair<&Value>, precision: Precision) -> Equality {
     let answer = values.good.compare(values.bad, precision);
     if answer != Equality::Different || !is_across_forms(pair) {
@@ -149,15 +160,19 @@ pub(super) fn is_nothing(fact: FactRef<'_>) -> bool {
 }
 
 /// Turns "unsure, because the folders differ" into "different" if both working directories are
-/// known, or if neither is and both runs have the same home. Otherwise each path may just be that
-/// run's checkout.
-fn in_folders(pair: Pair<&Command>, answer: Equality) -> Equality {
+/// known, or if neither is and both runs have the same home directory. Otherwise each folder may
+/// just be where that run checked out the code.
+fn settle_folder_doubt(pair: Pair<&Command>, answer: Equality) -> Equality {
     let has_working_folder = pair
         .map(|command| command.capture.has_working_folder)
         .both();
-    let is_one_home = pair.good.facts.home.is_some() && pair.good.facts.home == pair.bad.facts.home;
-    let is_sure =
-        has_working_folder == [true, true] || has_working_folder == [false, false] && is_one_home;
+    let is_same_home =
+        pair.good.facts.home.is_some() && pair.good.facts.home == pair.bad.facts.home;
+    let is_sure = match has_working_folder {
+        [true, true] => true,
+        [false, false] => is_same_home,
+        _ => false,
+    };
     if is_sure && answer == Equality::Unsure(Unsure::Folder) {
         return Equality::Different;
     }
@@ -184,6 +199,7 @@ fn has_line_break(value: &Value) -> bool {
     }
 }
 
+/// Drops the final line break of a text that has only one line.
 fn without_only_line_break(text: &Text) -> Text {
     match text.shown.strip_suffix('\n') {
         Some(line) if !line.contains('\n') => text.shown.slice(0..line.len()).into(),
@@ -193,17 +209,18 @@ fn without_only_line_break(text: &Text) -> Text {
 
 /// Whether two values that differ can be one value, as two forms or releases print it.
 pub(super) fn is_reprinted(left: &Value, right: &Value, precision: Precision) -> bool {
-    let has_space = |value: &Value| {
+    let is_padded_multi_line = |value: &Value| {
         let text = value.text().map_or("", |text| text.as_ref());
         text.contains('\n') && text.trim() != text
     };
-    is_same_marking(left, right)
-        || (has_space(left) || has_space(right))
-            && as_printed(left).agrees(&as_printed(right), precision)
+    is_same_sensitivity_change(left, right)
+        || ((is_padded_multi_line(left) || is_padded_multi_line(right))
+            && as_printed(left).agrees(&as_printed(right), precision))
 }
 
-/// Whether both say that a value's sensitivity changes in one way, and one does not know if the value does too.
-fn is_same_marking(left: &Value, right: &Value) -> bool {
+/// Whether two values describe the same change of sensitivity, and one of them leaves open whether
+/// the value changes too: `now sensitive, perhaps with the same value` against `now sensitive`.
+fn is_same_sensitivity_change(left: &Value, right: &Value) -> bool {
     let (Value::Untyped(left), Value::Untyped(right)) = (left, right) else {
         return false;
     };
@@ -214,7 +231,8 @@ fn is_same_marking(left: &Value, right: &Value) -> bool {
     covers(left, right) || covers(right, left)
 }
 
-/// A message may be cut short where the log does not show its end, so a start is enough.
+/// Compares two lists of warning messages as sets. A message may be cut short where the log does
+/// not show its end, so two messages match if one starts with the other.
 fn compare_messages(good: &Value, bad: &Value) -> Equality {
     let Some((good, bad)) = good.elements().zip(bad.elements()) else {
         return good.compare(bad, Precision::Typed);

@@ -12,6 +12,7 @@ pub(super) fn results<'a>(
     mut pair: Pair<&Command>,
     findings: impl Iterator<Item = &'a Finding>,
 ) -> Vec<WalkResult> {
+    // From here on, `pair.bad` is the command whose walks are listed.
     if pair.bad.has_succeeded() && !pair.good.has_succeeded() {
         pair = pair.swapped();
     }
@@ -24,6 +25,7 @@ pub(super) fn results<'a>(
         } else {
             failed = Some(failure.walk);
             walks.push(failure.walk);
+            // Add the later walks that only the other run got to, to list them as not reached.
             let of_other_run = pair.good.walks.iter();
             walks.extend(of_other_run.filter(|walk| walk.phase() > failure.walk.phase()));
         }
@@ -41,6 +43,7 @@ pub(super) fn results<'a>(
         } else if failed.is_some_and(|failed| walk > failed) {
             WalkStatus::NotReached
         } else if differing.contains(&walk.phase()) && walk != Walk::Refresh {
+            // A refresh belongs to the plan phase, whose differences are shown at the plan walk.
             WalkStatus::Differs
         } else {
             WalkStatus::Same

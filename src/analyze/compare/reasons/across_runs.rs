@@ -1,8 +1,8 @@
 //! Decides which other difference between two runs a finding follows from.
 //!
-//! `tracer.rs` reads one run, so the upstream change that it finds may be the same in both. This
-//! module accepts that change only if it is a difference too. Otherwise it looks for evidence that
-//! needs both runs, such as `count = 2 → 1` upstream of `name = "web-2" → "web-1"`.
+//! `tracer.rs` reads one run, so the upstream change that it finds may be the same in both runs.
+//! This module accepts that change only if the runs differ in it. Otherwise the module looks for
+//! evidence that needs both runs, such as `count = 2 → 1` upstream of `name = "web-2" → "web-1"`.
 
 use foldhash::{HashMap, HashSet};
 
@@ -46,7 +46,8 @@ impl<'a> FindingIndex<'a> {
         }
     }
 
-    /// Whether the finding is a change downstream of another one, related or not.
+    /// Whether the finding is a change with another change upstream, even one that does not explain
+    /// it.
     pub(super) fn is_downstream(&self, finding: &Finding) -> bool {
         finding.role == Role::Change
             && !finding.is_failure()
@@ -124,6 +125,8 @@ pub(super) fn can_spread(finding: &Finding) -> bool {
             ))
 }
 
+/// Whether any value of the instance may differ as a result. `Result` is what a data source
+/// returned.
 fn changes_whole_instance(kind: ChangeKind) -> bool {
     use ChangeKind::*;
     matches!(kind, Added | Removed | Renamed | Action | Result)
@@ -136,9 +139,8 @@ fn add_or_drop_same_attribute(earlier: &Finding, later: &Finding) -> bool {
         return false;
     };
     let has_value = |change: &ValueChange| change.values.as_ref().map(Option::is_some);
-    earlier.path == later.path
-        && has_value(earlier) == has_value(later)
-        && has_value(later).good != has_value(later).bad
+    let is_in_one_run = has_value(later).good != has_value(later).bad;
+    earlier.path == later.path && has_value(earlier) == has_value(later) && is_in_one_run
 }
 
 /// Whether a change upstream can explain a later one.
@@ -146,8 +148,11 @@ fn brings_about(earlier: &Finding, later: &Finding) -> bool {
     use ChangeKind::*;
     let earlier_kind = earlier.change.kind();
     match (earlier_kind, later.change.kind()) {
+        // Any change upstream can lead to another action.
         (_, Action) => true,
+        // An edited value alone is not taken to explain which instances exist.
         (_, Added | Removed | Renamed) => changes_whole_instance(earlier_kind),
+        // A different action upstream has no values that could be found in the attribute.
         (Action, Attribute) => false,
         _ => changes_whole_instance(earlier_kind) || value_flows(earlier, later),
     }
@@ -177,6 +182,7 @@ fn nearest_changed<'a>(
         return HashMap::default();
     }
     sources.sort();
+    // With `ContinueFirst`, the step to a block adds no distance.
     let passage = |block: &Address| {
         if block.kind().passes_on() {
             Passage::ContinueFirst

@@ -2,6 +2,8 @@
 //!
 //! One run may have had `-target` or `-exclude`, another value for a variable, or another version
 //! of Terraform or of a provider.
+//!
+//! A command's flags are stored as the reasons that belong to no vertex: `facts.reasons(None)`.
 
 use foldhash::HashSet;
 use thin_vec::ThinVec;
@@ -10,7 +12,8 @@ use crate::model::{
     Address, Command, DESTROY, FactKind, Finding, Pair, Precision, Reason, ReasonKind, Side,
 };
 
-/// The `-target` and `-exclude` flags that only one run has.
+/// The flags that limit a plan, such as `-target` and `-exclude`, and that only one run has.
+/// `-destroy` is left out, because it limits nothing.
 pub(super) fn differing_flags(pair: Pair<&Command>) -> ThinVec<Reason> {
     let flags = pair.map(|command| {
         command
@@ -28,10 +31,12 @@ pub(super) fn differing_flags(pair: Pair<&Command>) -> ThinVec<Reason> {
     differing
 }
 
-/// Whether a run that was limited by a flag does nothing at the finding's vertex.
+/// Whether a flag may explain the finding: one run has a flag, and has no action at the finding's
+/// vertex. A finding without a vertex needs only the flag, and a failure never qualifies.
 pub(super) fn is_left_out(pair: Pair<&Command>, finding: &Finding) -> bool {
     let leaves_out = |command: &Command| {
-        command.facts.reasons(None).next().is_some()
+        let has_flags = command.facts.reasons(None).next().is_some();
+        has_flags
             && finding
                 .vertex()
                 .is_none_or(|vertex| command.facts.action(vertex).is_none())
@@ -39,8 +44,8 @@ pub(super) fn is_left_out(pair: Pair<&Command>, finding: &Finding) -> bool {
     !finding.is_failure() && pair.both().into_iter().any(leaves_out)
 }
 
-/// Version changes that may explain a finding: the vertex's provider (any provider, without a
-/// vertex), and then Terraform or OpenTofu itself.
+/// The version changes that may explain a finding. First comes the vertex's provider, or every
+/// provider if there is no vertex. Then comes Terraform or OpenTofu itself.
 pub(super) fn differing_versions(
     pair: Pair<&Command>,
     vertex: Option<&Address>,

@@ -3,7 +3,8 @@
 //!
 //! `explain` does that for the findings of a pair of commands, and `planned_changes` for every
 //! action of a single command. Both follow a change upstream with `tracer.rs`. A finding that
-//! follows from another difference (`across_runs.rs`) is a consequence, and its chain goes there.
+//! follows from another difference (`across_runs.rs`) is a consequence. Its explanation is a chain
+//! of changes that leads to that difference, which is called its source.
 
 mod across_runs;
 mod invocation;
@@ -30,12 +31,14 @@ use crate::model::{
 /// Gives each finding of one pair of commands its explanation, and makes it a consequence if it
 /// follows from another.
 ///
-/// Returns, for each finding, whether it is a change downstream of another one, related or not.
+/// Returns, for each finding, whether it is a change with another change upstream, even one that
+/// does not explain it.
 pub(super) fn explain(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool> {
     let explainer = Explainer::new(pair, findings);
     let index = FindingIndex::new(pair, findings);
     let mut is_downstream = Vec::with_capacity(findings.len());
     let mut sources = Vec::with_capacity(findings.len());
+    // The source of each vertex whose difference follows from a difference at another vertex.
     let mut by_vertex = HashMap::default();
     for finding in findings.iter() {
         let mut source = None;
@@ -50,8 +53,10 @@ pub(super) fn explain(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<boo
         is_downstream.push(index.is_downstream(finding));
         sources.push(source);
     }
+    // The index borrows the findings, which are changed below.
     drop(index);
 
+    // Explain the two halves in parallel, if there are enough findings.
     let count = findings.len();
     let (first_half, second_half) = findings.split_at_mut(count / 2);
     join(
@@ -133,8 +138,8 @@ impl<'a> Explainer<'a> {
         Some(self.tracer(start.side).step(start.vertex, start.focus))
     }
 
-    /// Sets the role and the explanation of each finding, both from its entry in `sources`.
-    /// `by_vertex` holds a source for each vertex that has one at another vertex.
+    /// Sets the role and the explanation of each finding. `sources` has an entry for each finding.
+    /// `by_vertex` maps a vertex to the other vertex that its difference follows from.
     fn attach(
         &self,
         findings: &mut [Finding],
@@ -143,12 +148,15 @@ impl<'a> Explainer<'a> {
     ) {
         let flags = LazyCell::new(|| invocation::differing_flags(self.pair));
         for (finding, source) in findings.iter_mut().zip(sources) {
+            // A note needs no explanation, and a skipped resource is explained by the failure.
             if !finding.counts() || finding.change.kind() == ChangeKind::Skipped {
                 continue;
             }
             if source.is_some() {
                 finding.role = Role::Consequence;
             }
+            // A flag such as `-target` that only one run has explains why that run does nothing
+            // here.
             if !flags.is_empty() && invocation::is_left_out(self.pair, finding) {
                 finding.because.reasons = flags.clone();
                 continue;
@@ -167,6 +175,7 @@ impl<'a> Explainer<'a> {
             .traced(finding, sources)
             .or_else(|| self.of_late_provider(finding))
             .unwrap_or_default();
+        // If tracing found no reason, fall back on the source, or else on a change of version.
         if because.reasons.is_empty() {
             if let Some(source) = sources.first {
                 because.reasons = thin_vec![Reason::new(ReasonKind::Upstream, source.text())];
@@ -198,8 +207,8 @@ impl<'a> Explainer<'a> {
         if finding.is_failure() || finding.change.kind() == ChangeKind::Skipped {
             return None;
         }
-        // Both runs replace the instance, in a different order. The reason for replacing it does
-        // not explain that.
+        // If both runs replace the instance, they differ only in the order of create and destroy.
+        // The reason for the replacement does not explain that.
         let replaces = |action: Option<Action>| action.is_some_and(Action::replaces);
         if let Change::Action(change) = &finding.change
             && change.actions.both().into_iter().all(replaces)
@@ -216,7 +225,8 @@ impl<'a> Explainer<'a> {
             None
         } else {
             match &finding.change {
-                // A replacement that fails leaves both a tainted object and a deposed one.
+                // A replacement that fails leaves both a tainted object and a deposed one. So trace
+                // the action, whose reason is the taint.
                 Change::Deposed(_)
                     if has_reason(self.pair.get(side), vertex, ReasonKind::Tainted) =>
                 {
@@ -237,6 +247,7 @@ impl<'a> Explainer<'a> {
     /// that instance.
     fn of_late_provider(&self, finding: &Finding) -> Option<Explanation> {
         let awaited = finding.change.failure()?.awaited.as_ref()?;
+        // Trace in the run that failed.
         let side = if self.pair.bad.has_succeeded() {
             Side::Good
         } else {
@@ -244,7 +255,7 @@ impl<'a> Explainer<'a> {
         };
         Some(Explanation {
             reasons: thin_vec![Reason::new(ReasonKind::Upstream, awaited.text())],
-            ..self.tracer(side).explain(awaited, None, None)
+            ..self.tracer(side).explain_action(awaited)
         })
     }
 }
@@ -265,7 +276,8 @@ fn has_reason(command: &Command, vertex: &Address, kind: ReasonKind) -> bool {
 /// that it applies.
 pub(crate) fn planned_changes(command: &Command) -> Vec<PlannedChange> {
     let facts = &command.facts;
-    let tracer = Tracer::new(facts, &HashSet::default());
+    let no_differences = HashSet::default();
+    let tracer = Tracer::new(facts, &no_differences);
     let mut vertices: Vec<_> = facts
         .instances()
         .filter(|vertex| {
@@ -277,7 +289,7 @@ pub(crate) fn planned_changes(command: &Command) -> Vec<PlannedChange> {
     let change = |vertex: &Address| PlannedChange {
         vertex: vertex.clone(),
         action: facts.action(vertex).unwrap_or(Action::Nothing),
-        because: tracer.explain(vertex, None, None),
+        because: tracer.explain_action(vertex),
     };
     vertices.into_iter().map(change).collect()
 }

@@ -21,16 +21,18 @@ const STATED: Rule = Rule {
 };
 
 /// The plan sets a known value, as in `~ size = 1 -> 2`. That comes from upstream only if the value
-/// appears there too.
+/// appears there too. A `Requested` action, as by `replace_triggered_by`, is not caused by the
+/// edit, and is left to the next rule.
 const KNOWN_EDIT: Rule = Rule {
     applies: |change| change.has_known_edit() && !change.has_reason(ReasonKind::Requested),
     source: |change, sources| sources.of_known_edit(change),
 };
 
-/// The log shows that the change comes from something that the vertex refers to, as in
-/// `~ subnet_id = "subnet-1" -> (known after apply)`.
+/// The log shows that the change comes from something that the vertex refers to, as in `~ subnet_id
+/// = "subnet-1" -> (known after apply)`. A vertex that the log names is preferred. A changed
+/// resource comes before a variable, because such a resource makes values unknown.
 const SHOWN_DEPENDENCY: Rule = Rule {
-    applies: |change| change.can_follow() && change.shows_origin(),
+    applies: |change| change.may_come_from_upstream() && change.shows_origin(),
     source: |change, sources| {
         let named = change.named.clone();
         named
@@ -41,7 +43,7 @@ const SHOWN_DEPENDENCY: Rule = Rule {
 
 /// The log shows an update or a replacement but no values, so only the graph suggests a source.
 const POSSIBLE_DEPENDENCY: Rule = Rule {
-    applies: |change| change.can_follow(),
+    applies: |change| change.may_come_from_upstream(),
     source: |change, sources| {
         let variable = sources.differing_variable(change.vertex);
         variable.or_else(|| sources.nearest(change.vertex))

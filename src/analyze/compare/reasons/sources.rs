@@ -20,7 +20,8 @@ use crate::model::{
 /// Bounds the search for dependencies, since one local can refer to thousands of blocks.
 const MAX_SEARCHED: usize = 128;
 
-/// For a block and each prefix of its instance keys, the first changed instance.
+/// For a block and each prefix of its instance keys, the first changed instance. The instance
+/// `module.m["a"].x.y[0]` is found under the keys `[]`, `["a"]` and `["a", 0]`.
 type ChangedInstances<'a> = HashMap<(&'a Address, Vec<InstanceKey<'a>>), Upstream>;
 
 pub(super) struct Sources<'a> {
@@ -48,6 +49,7 @@ impl<'a> Sources<'a> {
     pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
         let graph = graph_with_modules(facts);
         let mut changed = IndexSet::default();
+        // Without edges nothing is upstream of anything, so save the work.
         if !graph.is_empty() {
             changed.extend(acted_on(facts).map(Address::block).dedup());
         }
@@ -74,7 +76,8 @@ impl<'a> Sources<'a> {
         self.instance_for(block, vertex)
     }
 
-    /// The changed vertex that one of the reasons for the change at `vertex` names.
+    /// The changed vertex that `reasons` name, as `replace_triggered_by` does. They are the reasons
+    /// for the change at `vertex`. If they name only a block, its best matching instance is taken.
     pub(super) fn named_in(&self, reasons: &[Reason], vertex: &Address) -> Option<Upstream> {
         let named: Vec<_> = reasons
             .iter()
@@ -199,8 +202,8 @@ fn changed_instances(facts: &Facts) -> ChangedInstances<'_> {
     instances
 }
 
-/// The references, and an edge from each data source to the modules that contain it, since it waits
-/// for whatever they wait for.
+/// The references, and an edge from each data source to the modules that contain it. A data source
+/// waits for everything that those modules wait for, as with a module's `depends_on`.
 fn graph_with_modules(facts: &Facts) -> Graph<&Address> {
     let references = || facts.edges().map(|(from, to, _)| (from, to));
     let waiting_modules: HashSet<_> = references()
@@ -219,7 +222,8 @@ fn graph_with_modules(facts: &Facts) -> Graph<&Address> {
 }
 
 /// For each block, the closest of `sources` whose values can reach it. The search stops at a
-/// managed resource or a changed block: those pass on only their own changes.
+/// managed resource or a changed block, because a dependent of such a block sees only the changes
+/// of that block itself.
 fn nearest<'a>(
     graph: &Graph<&'a Address>,
     sources: impl Iterator<Item = &'a Address>,

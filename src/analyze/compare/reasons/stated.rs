@@ -9,7 +9,7 @@ use crate::model::{
     Action, Address, DESTROY, FactKind, FactRef, Facts, Path, Reason, ReasonKind, Value,
 };
 
-/// The most informative reason comes first.
+/// The reasons for the vertex's change, sorted with the most informative first.
 pub(super) fn stated_reasons(
     facts: &Facts,
     vertex: &Address,
@@ -20,6 +20,7 @@ pub(super) fn stated_reasons(
         .take(MAX_EDITS)
         .cloned()
         .collect();
+    // An instance with a key, such as `a_b.c[0]`, also has the reasons of its block.
     if vertex.block() != vertex {
         let of_block = facts.reasons(Some(vertex.block()));
         reasons.extend(of_block.take(MAX_EDITS - reasons.len()).cloned());
@@ -51,8 +52,8 @@ fn explaining_drift<'a>(
     if attributes.is_empty() && !whole.is_empty() {
         return Some(vertex.identity());
     }
-    // Drift explains a change only if the plan then reverts it. If the log does not show what the
-    // plan sets, accept any drift.
+    // Drift explains a change only if the plan then reverts the drift. If there is no action, or
+    // the log does not show what the plan sets, accept any drift.
     let (path, _) = attributes.into_iter().find(|(path, drift)| {
         action.is_none()
             || !facts.has(vertex, FactKind::Attribute)
@@ -62,6 +63,8 @@ fn explaining_drift<'a>(
     Some(path.text())
 }
 
+/// Whether the plan gives a known value to `path`, to a part of it, or to something that contains
+/// it.
 fn sets_attribute(facts: &Facts, vertex: &Address, path: &Path) -> bool {
     facts
         .of(vertex, FactKind::Attribute)
@@ -90,13 +93,16 @@ fn implied_by_action(
     action: Option<Action>,
     stated: &[Reason],
 ) -> Option<Reason> {
+    // The reasons that belong to no vertex are the command's flags.
     let destroy_flag = facts
         .reasons(None)
         .find(|flag| flag.subject.as_str() == DESTROY);
+    // A change upstream does not explain why an instance is deleted.
     let is_explained = stated
         .iter()
         .any(|reason| reason.kind != ReasonKind::Upstream);
     match action? {
+        // A data source has an action only if its read is deferred until apply.
         Action::Read => Some(Reason::new(ReasonKind::Deferred, vertex.text())),
         Action::Delete if destroy_flag.is_some() => destroy_flag.cloned(),
         // With no flag or stated reason, a delete means that the instance was removed from the

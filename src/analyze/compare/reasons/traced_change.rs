@@ -54,6 +54,7 @@ impl<'a> TracedChange<'a> {
         let (mut unknown, known): (Vec<_>, Vec<_>) = edits
             .into_iter()
             .partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
+        // `false` sorts first, so the likeliest to come from the configuration lead.
         unknown.sort_by_key(may_be_computed);
         TracedChange {
             vertex,
@@ -79,30 +80,36 @@ impl<'a> TracedChange<'a> {
             .known
             .iter()
             .any(|(_, fact)| !fact.value().is_some_and(Value::is_sensitive));
+        // If a replacement is forced and some value is unknown, the unknown value is taken as the
+        // cause.
         let unknown_forces =
             !self.unknown.is_empty() && self.has_reason(ReasonKind::ForcesReplacement);
         prints_a_value && !unknown_forces
     }
 
     /// Whether a change upstream can bring this action about.
-    pub(super) fn can_follow(&self) -> bool {
-        let can_follow =
+    pub(super) fn may_come_from_upstream(&self) -> bool {
+        let is_dependent =
             |action: Action| action.replaces() || matches!(action, Action::Update | Action::Read);
-        self.action.is_some_and(can_follow) || !self.unknown.is_empty()
+        self.action.is_some_and(is_dependent) || !self.unknown.is_empty()
     }
 
-    /// Whether the change may be computed from another value, as a known attribute or the number of
-    /// a block's instances can be.
+    /// Whether the change may be computed from another value. A known attribute can be, and so can
+    /// the `count` or `for_each` that drops an instance with a key, such as `a_b.c[2]`.
     pub(super) fn may_be_derived(&self) -> bool {
         let is_dropped_instance =
             self.has_reason(ReasonKind::Removed) && self.vertex.block() != self.vertex;
-        self.has_known_edit() && !self.is_stated() || is_dropped_instance
+        (self.has_known_edit() && !self.is_stated()) || is_dropped_instance
     }
 
     /// This change as a link in an explanation's chain, and its reasons other than `Upstream`.
+    /// `has_next` says whether the chain goes on to another vertex.
     pub(super) fn into_link(mut self, has_next: bool) -> (Link, Vec<Reason>) {
         let are_unknown = !self.has_known_edit() && self.has_configured_unknown();
+        // Only a dependency connects this link to the next one. No value in the log confirms it.
         let rests_on_edge = has_next && !self.shows_origin();
+        // Of the unknown attributes, name only the likeliest. The provider may have computed the
+        // rest.
         let shown = if are_unknown {
             &self.unknown[..1]
         } else {
@@ -127,7 +134,8 @@ impl<'a> TracedChange<'a> {
     }
 
     /// Whether an unknown value seems to be set by the configuration, and not computed by the
-    /// provider.
+    /// provider. It does if no known edit could explain the change, if it forces a replacement, or
+    /// if it is nested.
     fn has_configured_unknown(&self) -> bool {
         self.unknown.first().is_some_and(|first| {
             self.known.is_empty()
@@ -136,7 +144,8 @@ impl<'a> TracedChange<'a> {
         })
     }
 
-    /// Whether the log shows where the change comes from, and the graph does not just suggest it.
+    /// Whether the log shows where the change comes from, and the graph does not just suggest it. A
+    /// data source that is read during apply always waits for something upstream.
     pub(super) fn shows_origin(&self) -> bool {
         self.named.is_some()
             || self.has_known_edit()
@@ -148,7 +157,8 @@ impl<'a> TracedChange<'a> {
 /// Whether the attribute is a top-level one. Providers mostly compute those, so a nested unknown is
 /// more likely to come from the configuration.
 fn may_be_computed((path, _): &EditedAttribute<'_>) -> bool {
-    path.split_last().0.is_empty()
+    let (parent, _) = path.split_last();
+    parent.is_empty()
 }
 
 /// The changed attributes of `vertex` at `path` and inside it.

@@ -27,6 +27,7 @@ pub(super) struct ChainStep {
     pub next: Option<Upstream>,
     /// The log shows that the change began at this vertex.
     pub is_root: bool,
+    /// What the log would have to show for the chain to go on.
     pub missing: Option<Missing>,
 }
 
@@ -35,7 +36,8 @@ pub(super) struct ChainStep {
 pub(super) struct KnownSources<'a> {
     /// The source of the change that is being explained. The chain always goes there first.
     pub first: Option<&'a Address>,
-    /// The sources of other changes. The chain follows one where the log alone shows none.
+    /// The sources of the changes at other vertices. The chain goes to such a source where the log
+    /// alone shows no next step.
     pub by_vertex: &'a HashMap<Address, Address>,
 }
 
@@ -46,6 +48,11 @@ impl<'a> Tracer<'a> {
             facts,
             sources: Sources::new(facts, differing),
         }
+    }
+
+    /// Traces the whole change at `vertex`, from this command's facts alone.
+    pub(super) fn explain_action(&self, vertex: &Address) -> Explanation {
+        self.explain(vertex, None, None)
     }
 
     /// Traces the change at `vertex` as far upstream as possible. `focus` limits the first step to
@@ -79,7 +86,8 @@ impl<'a> Tracer<'a> {
                 explanation.missing = step.missing;
                 return explanation;
             };
-            if chain.len() == MAX_CHAIN_LEN || chain.iter().any(|link| link.vertex == next.vertex) {
+            let is_cycle = || chain.iter().any(|link| link.vertex == next.vertex);
+            if chain.len() == MAX_CHAIN_LEN || is_cycle() {
                 return explanation;
             }
             step = self.step(&next.vertex, None);
@@ -99,12 +107,13 @@ impl<'a> Tracer<'a> {
         let missing = if is_root {
             self.possible_source(&change)
                 .map(|source| Missing::Flow(source.vertex))
-        } else if next.is_none() && change.can_follow() {
+        } else if next.is_none() && change.may_come_from_upstream() {
             self.missing_from_log(change.action)
         } else {
             None
         };
-        let (link, reasons) = change.into_link(next.is_some());
+        let has_next = next.is_some();
+        let (link, reasons) = change.into_link(has_next);
         ChainStep {
             link,
             reasons,
@@ -124,9 +133,13 @@ impl<'a> Tracer<'a> {
             .named
             .clone()
             .or_else(|| self.sources.differing_variable(change.vertex));
-        // A new resource's dependencies are often new too, so a change there is no evidence.
-        if certain.is_some() || !change.has_known_edit() || change.action == Some(Action::Create) {
+        if certain.is_some() {
             return certain;
+        }
+        // Otherwise suggest the nearest change upstream, but only for an edited value. A new
+        // resource's dependencies are often new too, so a change there is no evidence.
+        if !change.has_known_edit() || change.action == Some(Action::Create) {
+            return None;
         }
         self.sources.nearest(change.vertex)
     }
@@ -134,6 +147,7 @@ impl<'a> Tracer<'a> {
     /// What the log would have to show for the chain to go on.
     fn missing_from_log(&self, action: Option<Action>) -> Option<Missing> {
         let lacks = |fact_kind| !self.facts.coverage.contains_key(&fact_kind);
+        // A data source is read late because of what it depends on, so its values would not help.
         if action != Some(Action::Read) && lacks(FactKind::Attribute) {
             Some(Missing::Values)
         } else if lacks(FactKind::DependsOn) {
