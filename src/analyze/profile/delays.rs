@@ -3,6 +3,9 @@
 //! For each phase that got slower, it follows the bad run's critical path and measures how much
 //! further behind the good run each step falls. Each `Delay` has a cause: a slower vertex, more
 //! work, a new dependency or lower parallelism.
+//!
+//! A slot is one of the concurrent operations that `-parallelism` allows. An interval is one timed
+//! part of a vertex's work.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,7 +20,8 @@ use crate::model::{
     Span, Timeline,
 };
 
-/// At most this many intervals are examined when a wait for a slot is shared among its holders.
+/// At most this many intervals are examined when a wait for a slot is shared among the intervals
+/// that held the slots.
 const MAX_HOLDERS: usize = 100_000;
 
 /// The start of a phase that the good run does not have.
@@ -69,9 +73,10 @@ fn take_matching<'a>(phases: &mut Vec<&'a Span>, phase: &Span) -> Option<&'a Spa
 struct PhaseDelays<'a> {
     graphs: Pair<&'a WalkGraph<'a>>,
     timelines: Pair<&'a Timeline>,
+    /// The number of the bad run's command.
     command: usize,
     /// The good run's intervals, by activity and by whether they destroy.
-    before: HashMap<(&'a Activity, bool), &'a Span>,
+    good_intervals: HashMap<(&'a Activity, bool), &'a Span>,
     /// How many intervals each block has.
     counts: HashMap<&'a Address, Pair<usize>>,
     delays: Vec<Delay>,
@@ -79,7 +84,7 @@ struct PhaseDelays<'a> {
 
 impl<'a> PhaseDelays<'a> {
     fn new(graphs: Pair<&'a WalkGraph<'a>>, timelines: Pair<&'a Timeline>, command: usize) -> Self {
-        let before = graphs
+        let good_intervals = graphs
             .good
             .intervals
             .iter()
@@ -95,7 +100,7 @@ impl<'a> PhaseDelays<'a> {
             graphs,
             timelines,
             command,
-            before,
+            good_intervals,
             counts,
             delays: Vec::new(),
         }
@@ -106,28 +111,30 @@ impl<'a> PhaseDelays<'a> {
         let phases = self.graphs.map(|graph| graph.phase);
         // When the previous step ended in each run, and that step's vertex.
         let mut reached = phases.map(|phase| phase.start);
-        let mut last = None;
+        let mut previous = None;
         let path = self.graphs.bad.critical_path();
         for step in &path {
+            // A step starts with its wait for a slot. The interval is the work after that.
             let interval = Span {
                 start: step.span.start + step.slot_wait,
                 length: step.span.length - step.slot_wait,
                 ..step.span.clone()
             };
-            let before = self.in_good_run(&interval);
+            let in_good = self.in_good_run(&interval);
             let gaps = Pair {
-                good: before.map_or(0, |it| it.start - reached.good),
+                good: in_good.map_or(0, |it| it.start - reached.good),
                 bad: interval.start - reached.bad,
             };
-            self.add_gap(step, last, gaps, before);
+            self.add_gap(step, previous, gaps, in_good);
             self.delays
                 .extend(self.delay_from(&interval, interval.length));
             reached = Pair {
-                good: before.map_or(reached.good, Span::end),
+                good: in_good.map_or(reached.good, Span::end),
                 bad: interval.end(),
             };
-            last = step.span.vertex();
+            previous = step.span.vertex();
         }
+        // If the good run's last interval was off this path, the path had that much slack.
         let last_end = self
             .graphs
             .good
@@ -143,19 +150,20 @@ impl<'a> PhaseDelays<'a> {
     }
 
     fn in_good_run(&self, interval: &Span) -> Option<&'a Span> {
-        self.before
+        self.good_intervals
             .get(&(&interval.activity, interval.is_destroy))
             .copied()
     }
 
-    /// Accounts for the gap between a step and the previous one, at `last`. The good run's gap is
-    /// negative if the two overlapped there. `before` is the step's interval in the good run.
+    /// Accounts for the gap between a step and the previous step, whose vertex is `previous`. The
+    /// good run's gap is negative if the two overlapped there. `in_good` is the step's interval in
+    /// the good run.
     fn add_gap(
         &mut self,
         step: &PathStep,
-        last: Option<&Address>,
+        previous: Option<&Address>,
         gaps: Pair<Millis>,
-        before: Option<&Span>,
+        in_good: Option<&Span>,
     ) {
         let limits = self.graphs.map(WalkGraph::limit);
         let start = step.span.start;
@@ -166,16 +174,18 @@ impl<'a> PhaseDelays<'a> {
             .max(self.timelines.bad.precision());
         let has_fewer_slots = limits.bad < limits.good;
         let lines = Pair {
-            good: before.map(|interval| interval.line),
+            good: in_good.map(|interval| interval.line),
             bad: Some(step.span.line),
         };
         // The two steps overlapped in the good run, and here one waited for the other.
-        if let Some(last) = last
+        if let Some(previous) = previous
             && gaps.good < -precision
         {
+            // No edge explains the wait, and all slots were taken just before the step began.
             let was_full = step.is_inferred && self.graphs.bad.is_full(start - precision, start);
-            // When both runs use all their slots, which vertex gets one first is chance, and not a
-            // new dependency.
+            // When both runs use all their slots, which vertex gets a slot first is chance, and not
+            // a new dependency. A limit of 1 does not count: it may be only the observed peak of a
+            // walk in which each vertex depends on the previous one.
             let is_chance = was_full && limits.bad > 1 && self.graphs.good.load.peak >= limits.good;
             if was_full && has_fewer_slots {
                 let delay = self.delay(
@@ -186,13 +196,16 @@ impl<'a> PhaseDelays<'a> {
                 self.delays.push(Delay { lines, ..delay });
             } else if !is_chance {
                 let cause = DelayCause::Dependency {
-                    other: last.clone(),
+                    other: previous.clone(),
                     is_inferred: step.is_inferred,
                 };
                 let delay = self.delay(cause, step.span.activity.clone(), -gaps.good);
                 self.delays.push(Delay { lines, ..delay });
             }
         }
+
+        // The gap itself is a wait for a slot, or Terraform's own work, or no longer than in the
+        // good run.
         if step.slot_wait > 0 {
             let unexplained = self.share_slot_wait(start, start + step.slot_wait);
             let lost = unexplained - gaps.good.max(0);
@@ -200,9 +213,10 @@ impl<'a> PhaseDelays<'a> {
                 let delay = self.delay(DelayCause::Parallelism(limits), Activity::Walking, lost);
                 self.delays.push(Delay { lines, ..delay });
             }
+            // If the good run waited longer, `lost` is negative, and the bad run has caught up.
             self.subtract_slack(-lost);
         } else if gaps.bad > gaps.good.max(0) {
-            let good_start = before.map_or(0, |interval| interval.start);
+            let good_start = in_good.map_or(0, |interval| interval.start);
             self.add_own_work(Pair {
                 good: good_start - gaps.good.max(0)..good_start,
                 bad: start - gaps.bad..start,
@@ -234,9 +248,9 @@ impl<'a> PhaseDelays<'a> {
     /// The delay that an interval adds by being new or slower, if only `share` of its length is on
     /// the critical path.
     fn delay_from(&self, interval: &Span, share: Millis) -> Option<Delay> {
-        let before = self.in_good_run(interval);
+        let in_good = self.in_good_run(interval);
         let lengths = Pair {
-            good: before.map_or(0, |it| it.length),
+            good: in_good.map_or(0, |it| it.length),
             bad: interval.length,
         };
         let lost = lengths.bad - lengths.good;
@@ -246,23 +260,24 @@ impl<'a> PhaseDelays<'a> {
         }
         // A missing interval means new work only for a resource or data source. Other vertices get
         // an interval only when they take a while.
-        let cause = if before.is_none()
+        let cause = if in_good.is_none()
             && let Some(vertex) = interval.vertex()
             && vertex.kind().has_provider()
         {
             DelayCause::MoreWork(self.counts.get(vertex.block()).copied().unwrap_or_default())
         } else {
-            // If one cost grew by over 10% more than the whole interval, the logs only attribute
-            // the time differently, so do not name it.
-            let grown = most_grown(before.map(costs).unwrap_or_default(), costs(interval));
+            let grown = most_grown(in_good.map(costs).unwrap_or_default(), costs(interval));
+            // If one cost grew by more than 110% of what the whole interval lost, the logs only
+            // attribute the time differently, so do not name that cost.
+            let is_plausible = |growth: Millis| growth * 10 <= lost * 11;
             DelayCause::Slower {
                 instances: 1,
                 lengths,
-                on: grown.filter(|(_, growth)| growth * 10 <= lost * 11),
+                on: grown.filter(|(_, growth)| is_plausible(*growth)),
             }
         };
         let lines = Pair {
-            good: before.map(|it| it.line),
+            good: in_good.map(|it| it.line),
             bad: Some(interval.line),
         };
         Some(Delay {
@@ -342,6 +357,7 @@ impl<'a> PhaseDelays<'a> {
                 .push(delay);
         }
         let mut delays: Vec<_> = groups.values().filter_map(|group| merge(group)).collect();
+        // No step accounts for the lost time, so blame the phase as a whole.
         if delays.is_empty() {
             let cause = DelayCause::Slower {
                 instances: 1,
@@ -373,12 +389,12 @@ fn merge(group: &[&Delay]) -> Option<Delay> {
 
 /// The cost that grew most, and by how much.
 fn most_grown(
-    before: BTreeMap<Cost, Millis>,
-    after: BTreeMap<Cost, Millis>,
+    in_good: BTreeMap<Cost, Millis>,
+    in_bad: BTreeMap<Cost, Millis>,
 ) -> Option<(Cost, Millis)> {
-    let growth = after
+    let growth = in_bad
         .into_iter()
-        .map(|(cost, length)| (cost, length - before.get(&cost).unwrap_or(&0)));
+        .map(|(cost, length)| (cost, length - in_good.get(&cost).unwrap_or(&0)));
     growth
         .max_by_key(|(_, growth)| *growth)
         .filter(|(_, growth)| *growth > 0)
@@ -388,11 +404,11 @@ fn most_grown(
 fn scale(delays: &mut [Delay], total: Millis) {
     let sum: Millis = delays.iter().map(|delay| delay.length).sum();
     // Round the running total and not each delay, so that rounding errors do not add up.
-    let mut before = 0;
+    let mut running_sum = 0;
     let mut given = 0;
     for delay in delays {
-        before += delay.length;
-        let due = (i128::from(total) * i128::from(before) / i128::from(sum.max(1))) as Millis;
+        running_sum += delay.length;
+        let due = (i128::from(total) * i128::from(running_sum) / i128::from(sum.max(1))) as Millis;
         delay.length = due - given;
         given = due;
     }

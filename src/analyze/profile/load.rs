@@ -5,8 +5,9 @@
 
 use crate::model::{Millis, Span};
 
-/// A slot is handed on just before its previous holder's end is logged. An overlap this short
-/// therefore does not count towards the peak.
+/// When one vertex hands its slot (one of the operations that `-parallelism` allows) to the next,
+/// the next one's start can be logged before the first one's end. An overlap this short therefore
+/// does not count towards the peak.
 const HANDOVER: Millis = 20;
 
 pub(super) struct Load {
@@ -34,6 +35,8 @@ impl Sample {
 
 impl Load {
     pub(super) fn new(intervals: &[Span]) -> Load {
+        // Each event is a time, and whether an interval starts then. At equal times, ends sort
+        // first.
         let mut events: Vec<_> = intervals
             .iter()
             .filter(|interval| interval.length > 0)
@@ -42,8 +45,8 @@ impl Load {
         events.sort_unstable();
         let mut samples = Vec::new();
         let mut last = Sample::default();
-        for (time, starts) in events {
-            let running = if starts {
+        for (time, is_start) in events {
+            let running = if is_start {
                 last.running + 1
             } else {
                 last.running.saturating_sub(1)

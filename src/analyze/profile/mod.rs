@@ -67,11 +67,13 @@ fn own_work(phase: &Span, times: Range<Millis>, timeline: &Timeline) -> Option<P
     // At the end of a walk, a running provider may be serving vertices that the log does not show,
     // so that time is not counted as start-up.
     let is_building = phase.activity == Activity::Building;
-    let starting = if is_building || times.end < phase.end() {
-        time_with_new_provider(&times, timeline)
-    } else {
+    let is_end_of_walk = !is_building && times.end >= phase.end();
+    let starting = if is_end_of_walk {
         0
+    } else {
+        time_with_new_provider(&times, timeline)
     };
+    // The setup phase comes before any graph, so none of its time is graph building.
     let rest = if is_building && phase.walk != Walk::Setup {
         Cost::GraphBuilding
     } else {
@@ -90,7 +92,7 @@ fn own_work(phase: &Span, times: Range<Millis>, timeline: &Timeline) -> Option<P
     })
 }
 
-/// For how much of `times` a provider's process that started within it was running.
+/// How long, within `times`, a provider process was running that also started within `times`.
 fn time_with_new_provider(times: &Range<Millis>, timeline: &Timeline) -> Millis {
     let events = &timeline.provider_processes;
     let later = &events[events.partition_point(|(time, _)| *time < times.start)..];
@@ -98,11 +100,13 @@ fn time_with_new_provider(times: &Range<Millis>, timeline: &Timeline) -> Millis 
     let mut running = 0_usize;
     let mut since = times.start;
     let mut total = 0;
-    for &(time, starts) in within.chain([&(times.end, false)]) {
+    // Each event is the start or the exit of a process. A made-up exit at the end counts the last
+    // stretch.
+    for &(time, is_start) in within.chain([&(times.end, false)]) {
         if running > 0 {
             total += (time - since).max(0);
         }
-        running = if starts {
+        running = if is_start {
             running + 1
         } else {
             running.saturating_sub(1)
@@ -129,7 +133,9 @@ fn costs(interval: &Span) -> BTreeMap<Cost, Millis> {
     let mut spent = BTreeMap::new();
     let mut left = interval.length;
     for (cost, length) in &interval.spent {
-        left -= *spent.entry(*cost).or_insert(left.min(*length));
+        // The logged costs can add up to more than the interval, so cap each at what is left.
+        let counted = *spent.entry(*cost).or_insert(left.min(*length));
+        left -= counted;
     }
     let rest = match interval.vertex().map(|vertex| vertex.kind()) {
         Some(VertexKind::Provider) => Cost::ProviderStart,
@@ -151,6 +157,7 @@ fn largest_first(spent: impl IntoIterator<Item = (Cost, Millis)>) -> Box<[(Cost,
 
 /// `None` if the phase is too short, or has too little work, for an average to mean anything.
 fn slot_usage(phase: &Span, load: &Load, timeline: &Timeline) -> Option<Usage> {
+    // Rounded to one decimal place.
     let average = (load.average(phase.start, phase.end()) * 10.0).round() / 10.0;
     let is_informative = average > 0.0 && phase.length >= MIN_DELAY;
     is_informative.then_some(Usage {

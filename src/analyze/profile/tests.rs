@@ -14,7 +14,8 @@ struct Job {
     after: &'static [&'static str],
 }
 
-/// Simulates an apply with a parallelism of `slots`.
+/// Simulates an apply with a parallelism of `slots`. Each turn of the loop logs one line: it starts
+/// a job that is ready, or else finishes the running job that ends first.
 fn walked(jobs: &[Job], slots: usize) -> Command {
     let block = |name: &str| name.split('[').next().unwrap_or(name).to_owned();
     let mut intervals = Vec::<Span>::new();
@@ -56,6 +57,7 @@ fn walked(jobs: &[Job], slots: usize) -> Command {
             now = done.end();
         }
     }
+    // The first span is the walk as a whole.
     intervals.insert(
         0,
         Span {
@@ -74,6 +76,7 @@ fn walked(jobs: &[Job], slots: usize) -> Command {
     let edges = jobs
         .iter()
         .flat_map(|job| job.after.iter().map(|other| (block(&job.name), *other)));
+    // One unrelated edge makes the log show a graph, even if no job depends on another.
     let command = edges.fold(
         plan().referring(&["x.x", "var.x"]),
         |command, (from, to)| command.referring(&[&from, to]),
@@ -84,6 +87,7 @@ fn walked(jobs: &[Job], slots: usize) -> Command {
     }
 }
 
+/// Each row is a name, a duration in seconds, and the blocks that the job depends on.
 fn jobs(rows: &[(&str, Millis, &'static [&'static str])]) -> Vec<Job> {
     let job = |&(name, seconds, after): &(&str, _, _)| Job {
         name: name.to_owned(),
@@ -93,6 +97,7 @@ fn jobs(rows: &[(&str, Millis, &'static [&'static str])]) -> Vec<Job> {
     rows.iter().map(job).collect()
 }
 
+/// `count` independent instances of one block.
 fn instances(count: usize, seconds: Millis) -> Vec<Job> {
     let job = |index| Job {
         name: format!("a.many[{index}]"),
@@ -103,7 +108,7 @@ fn instances(count: usize, seconds: Millis) -> Vec<Job> {
 }
 
 /// Each delay as `KIND VERTEX MILLISECONDS`.
-fn reasons(good: Command, bad: Command) -> Vec<String> {
+fn delays(good: Command, bad: Command) -> Vec<String> {
     let delays = delays_between(Pair {
         good: &good,
         bad: &bad,
@@ -164,11 +169,11 @@ fn slack_in_the_good_run_shortens_only_the_delays_before_it() {
         ])
     };
     assert_eq!(
-        reasons(walked(&with(2, 1), 10), walked(&with(9, 1), 10)),
-        [""; 0]
+        delays(walked(&with(2, 1), 10), walked(&with(9, 1), 10)),
+        Vec::<String>::new()
     );
     assert_eq!(
-        reasons(walked(&with(2, 1), 10), walked(&with(12, 7), 10)),
+        delays(walked(&with(2, 1), 10), walked(&with(12, 7), 10)),
         ["slower a.late 6000", "slower a.early 2000"]
     );
 }
@@ -177,7 +182,7 @@ fn slack_in_the_good_run_shortens_only_the_delays_before_it() {
 fn a_new_edge_is_blamed_and_not_what_it_puts_on_the_path() {
     let with = |after| jobs(&[("a.one", 6, &[]), ("a.two", 4, after)]);
     assert_eq!(
-        reasons(walked(&with(&[]), 10), walked(&with(&["a.one"]), 10)),
+        delays(walked(&with(&[]), 10), walked(&with(&["a.one"]), 10)),
         ["dependency a.two 4000"]
     );
 }
@@ -186,21 +191,23 @@ fn a_new_edge_is_blamed_and_not_what_it_puts_on_the_path() {
 fn a_longer_wait_for_slots_is_blamed_on_parallelism_more_work_or_slower_instances() {
     let good = || walked(&instances(20, 2), 10);
     assert_eq!(
-        reasons(good(), walked(&instances(20, 2), 2)),
+        delays(good(), walked(&instances(20, 2), 2)),
         ["parallelism - 16000"]
     );
     assert_eq!(
-        reasons(good(), walked(&instances(60, 2), 10)),
+        delays(good(), walked(&instances(60, 2), 10)),
         ["more_work a.many 8000"]
     );
     assert_eq!(
-        reasons(good(), walked(&instances(20, 7), 10)),
+        delays(good(), walked(&instances(20, 7), 10)),
         ["slower a.many 10000"]
     );
 }
 
 #[test]
-fn steps_and_reasons_always_add_up() {
+fn steps_and_delays_always_add_up() {
+    /// Job `n` picks its dependencies from the first `n + 1` of these, so they are always earlier
+    /// jobs.
     const EARLIER: [&[&str]; 4] = [&[], &["a.n0"], &["a.n1"], &["a.n0", "a.n2"]];
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..200 {

@@ -1,8 +1,11 @@
 //! Finds the critical path of one graph walk.
 //!
 //! It takes the timed intervals of the walk's vertices, and the dependency edges. Starting at the
-//! interval that ended last, it steps back to whichever interval that one waited for. Where the
-//! edges do not explain a wait, it infers the cause from the timing.
+//! interval that ended last, it repeatedly steps back to the interval that was waited for. Where
+//! the edges do not explain a wait, it infers the cause from the timing.
+//!
+//! A slot is one of the concurrent operations that `-parallelism` allows. An interval is open if
+//! the log does not show its end.
 
 use foldhash::{HashMap, HashSet};
 
@@ -14,7 +17,7 @@ use crate::model::{
 
 /// The share of slots in use at which a walk counts as full. It is below 1 because some slots go to
 /// vertices that the log does not show.
-const FULL: f64 = 0.75;
+const FULL_SHARE: f64 = 0.75;
 
 /// This many intervals of a block are searched for the other half of a replacement.
 const MAX_SIBLINGS: usize = 1000;
@@ -49,6 +52,7 @@ impl<'a> WalkGraph<'a> {
         let is_in = |interval: &&Span| {
             interval.walk == phase.walk && (phase.start..=phase.end()).contains(&interval.start)
         };
+        // No vertex runs in a phase that only builds the graph.
         let all = if phase.activity == Activity::Walking {
             timeline.intervals()
         } else {
@@ -69,6 +73,7 @@ impl<'a> WalkGraph<'a> {
             load: Load::new(&[]),
         };
         graph.index();
+        // Only in an apply are the missing ends estimated. That changes the order, so index again.
         if graph.intervals.iter().any(|interval| interval.is_open)
             && graph.phase.walk.phase() == Walk::Apply
         {
@@ -113,20 +118,24 @@ impl<'a> WalkGraph<'a> {
             .collect();
     }
 
-    /// Estimates the ends that the log does not show. Such an interval ended by the time that the
-    /// first one waiting for it began. The last interval to begin lasts until the end of the walk.
+    /// Estimates the ends that the log does not show. An open interval is taken to end when the
+    /// first interval that waits for it begins. If the last interval to begin is open, it lasts
+    /// until the end of the walk.
     fn close_open_intervals(&mut self) {
         let mut order: Vec<_> = (0..self.intervals.len()).collect();
         order.sort_by_key(|index| self.intervals[*index].line);
-        let mut awaited = HashSet::default();
+        // Shared by all searches, so that a block is reached only from the first interval that
+        // waits for it.
+        let mut seen = HashSet::default();
         for &index in &order {
             let Span { start, line, .. } = self.intervals[index];
             let mut found = Vec::<usize>::new();
-            self.each_awaited(&self.intervals[index], &mut awaited, &mut |intervals| {
+            self.each_awaited(&self.intervals[index], &mut seen, &mut |intervals| {
                 found.extend(intervals)
             });
             for before in found {
                 let interval = &mut self.intervals[before];
+                // Only an interval whose lines all come before this start can have ended by then.
                 if interval.is_open && interval.line < line && interval.last_line < line {
                     interval.length = interval.length.max(start - interval.start);
                     interval.last_line = line - 1;
@@ -169,16 +178,19 @@ impl<'a> WalkGraph<'a> {
     fn wait_before(&self, index: usize) -> Wait {
         let interval = &self.intervals[index];
         let precision = self.timeline.precision();
+        // Timestamps are coarse, so the order of the log lines has to agree too.
         let is_before =
             |other: &usize| *other < index && self.intervals[*other].last_line < interval.line;
         // The intervals before this index had ended when this one began.
-        let begun = self
+        let ended_count = self
             .intervals
             .partition_point(|other| other.end() <= interval.start + precision)
             .min(index);
+        // The dependency that ended last. Intervals are sorted by their ends, so it has the
+        // greatest index.
         let mut awaited = None;
         self.each_awaited(interval, &mut HashSet::default(), &mut |intervals| {
-            let ended = &intervals[..intervals.partition_point(|other| *other < begun)];
+            let ended = &intervals[..intervals.partition_point(|other| *other < ended_count)];
             awaited = awaited.max(ended.iter().copied().rfind(is_before));
         });
         let ready = awaited
@@ -192,14 +204,16 @@ impl<'a> WalkGraph<'a> {
         if interval.start - ready <= precision.min(MAX_START_LAG) {
             return wait;
         }
+        // Without edges, `ready` says nothing about when the vertex could have started.
         if !self.edges.is_empty() && self.is_full(ready, interval.start) {
             wait.slot_wait = interval.start - ready;
             return wait;
         }
         // Neither an edge nor a lack of slots explains the wait. Take what ended just before.
-        let latest = (0..begun)
+        let latest = (0..ended_count)
             .rfind(is_before)
             .filter(|other| interval.start - self.intervals[*other].end() <= precision);
+        // `None` is less than any index, so this also holds if no dependency was found.
         if latest > awaited {
             wait.previous = latest;
             wait.is_inferred = true;
@@ -213,7 +227,7 @@ impl<'a> WalkGraph<'a> {
     }
 
     pub(super) fn is_full(&self, start: Millis, end: Millis) -> bool {
-        self.load.average(start, end) >= FULL * self.limit().max(1) as f64
+        self.load.average(start, end) >= FULL_SHARE * self.limit().max(1) as f64
     }
 
     /// Calls `take` with the intervals of each block that must finish before `interval` can start.
@@ -234,6 +248,7 @@ impl<'a> WalkGraph<'a> {
         if let Some(other) = self.other_half(interval, intervals_of(block)) {
             take(&[other]);
         }
+        // A resource or a data source waits for its provider to be configured.
         for provider in self
             .providers
             .iter()
@@ -254,6 +269,7 @@ impl<'a> WalkGraph<'a> {
                 Passage::continue_if(intervals_of(other).is_empty() || other.kind().passes_on())
             }
         };
+        // A block also waits for whatever the modules around it wait for.
         let modules: Vec<_> = block.modules().collect();
         for reached in self
             .edges
@@ -265,9 +281,13 @@ impl<'a> WalkGraph<'a> {
 
     /// If `interval` is the second half of a replacement, the index of the first.
     fn other_half(&self, interval: &Span, siblings: &[usize]) -> Option<usize> {
-        let begun =
+        let ended_count =
             siblings.partition_point(|other| self.intervals[*other].end() <= interval.start);
-        let mut recent = siblings[..begun].iter().copied().rev().take(MAX_SIBLINGS);
+        let mut recent = siblings[..ended_count]
+            .iter()
+            .copied()
+            .rev()
+            .take(MAX_SIBLINGS);
         recent.find(|other| {
             self.intervals[*other].activity == interval.activity
                 && self.intervals[*other].is_destroy != interval.is_destroy
