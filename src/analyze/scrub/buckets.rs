@@ -10,12 +10,22 @@ use super::identifiers::{Identifier, IdentifierKind};
 use crate::model::text::pattern;
 use crate::model::text::token::is_id_like;
 
+/// A shorter name is too likely to occur in unrelated text to be replaced on its own.
+const MIN_BARE_NAME_LEN: usize = 8;
+
+/// The length of what the plugin SDK appends to a `name_prefix`: a timestamp and a counter.
+const NAME_PREFIX_SUFFIX_LEN: usize = 26;
+
+/// Adds each such host name in `line` to `found`.
 pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
+    // A quick test that rules out most lines.
     if !pattern!(r"\.(?:amazonaws\.com|windows\.net|azure\.(?:com|net)|googleapis\.com)")
         .is_match(line)
     {
         return;
     }
+    // The two groups are the user's name and the service's domain. The name starts the line, or
+    // follows an escape (`\n`, `%2F`) or a character that no host name has.
     let host = pattern!(concat!(
         r"(?:^|\\[nrt]|%[0-9A-F]{2}|[^-.0-9A-Za-z\\%])([0-9a-z][-.0-9a-z]*?)(\.(?:",
         r"s3(?:[-.][-.0-9a-z]+)?\.amazonaws\.com|execute-api\.[-0-9a-z]+\.amazonaws\.com",
@@ -33,14 +43,16 @@ pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
         found.insert(host.with_public_suffix(service.len()));
         // The name also occurs on its own, in the plan and as an id, so replace it there too. A
         // single word such as `backups` is too common for that.
-        if name.len() >= 8 && !name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        let is_single_word = name.bytes().all(|byte| byte.is_ascii_alphabetic());
+        if name.len() >= MIN_BARE_NAME_LEN && !is_single_word {
             found.insert(Identifier::new(name, IdentifierKind::Host));
         }
     }
 }
 
-/// A bucket's name often ends in a random id. That part has to stay as it is, or a comparison of
-/// two copies could not tell that it was generated, and would report a new name.
+/// Marks a random id at the end of a bucket's name as public, so that it is not replaced. Otherwise
+/// a comparison of two scrubbed logs could not tell that the id was generated, and would report a
+/// new name.
 pub(super) fn keep_generated_endings(
     identifiers: &mut BTreeSet<Identifier>,
     generated_ids: &BTreeSet<String>,
@@ -58,10 +70,15 @@ pub(super) fn keep_generated_endings(
     }
 }
 
-/// Whether a name's ending is a generated id, the hexadecimal form of one, or the 26 characters
-/// that the plugin SDK appends to a `name_prefix`.
+/// Whether a name's ending is a generated id, or what the plugin SDK appends to a `name_prefix`.
 fn is_generated(ending: &str, generated_ids: &BTreeSet<String>) -> bool {
-    generated_ids.contains(ending)
-        || !generated_ids.is_empty() && pattern!("^[0-9a-f]{4,}$").is_match(ending)
-        || ending.len() == 26 && is_id_like(ending) && ending.starts_with("20")
+    if generated_ids.contains(ending) {
+        return true;
+    }
+    // If the log generates any id, a hexadecimal ending is taken to be another form of one.
+    if !generated_ids.is_empty() && pattern!("^[0-9a-f]{4,}$").is_match(ending) {
+        return true;
+    }
+    // The timestamp starts with the year.
+    ending.len() == NAME_PREFIX_SUFFIX_LEN && is_id_like(ending) && ending.starts_with("20")
 }

@@ -22,6 +22,16 @@ use crate::parse::input::{self, GZIP, ZIP, ZSTD, ZipMember, ZipReader, ZstdFrame
 const START_BYTES: u64 = 8 << 10;
 const TAR_MAGIC_AT: usize = 257;
 
+/// A larger member of a zip is written as ZIP64. This is half of the 4 GiB that a plain zip allows,
+/// since the copy can be longer than the original.
+const MAX_PLAIN_ZIP_LEN: u64 = 1 << 31;
+
+/// A file is not UTF-8 text if more than one in this many of its first bytes is zero.
+const MAX_ZEROS_ONE_IN: usize = 4;
+
+/// The start of a gzip stream, at the start of a line.
+const GZIP_AFTER_LINE_BREAK: &[u8] = b"\n\x1f\x8b\x08";
+
 /// A callback that reads one unpacked file, and writes its copy as UTF-8.
 pub(super) type EditFile<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
 
@@ -40,6 +50,7 @@ pub(super) fn read(log: impl Read + Seek, take: &mut EditFile<'_>) -> Result<()>
     if !log.fill_buf()?.starts_with(ZIP) {
         return repack(&mut log, &mut io::sink(), take, 0);
     }
+    // The zip is the first layer, so its members are at depth 1.
     each_member(log, |_, file| repack(file, &mut io::sink(), take, 1))
 }
 
@@ -60,7 +71,8 @@ pub(super) fn copy(
     }
     let mut copy = zip::ZipWriter::new(BufWriter::new(copy));
     each_member(log, |member, file| {
-        let options = SimpleFileOptions::default().large_file(member.unpacked_len > 1 << 31);
+        let options =
+            SimpleFileOptions::default().large_file(member.unpacked_len > MAX_PLAIN_ZIP_LEN);
         copy.start_file(editor.rename(&member.name), options)?;
         repack(
             file,
@@ -86,7 +98,8 @@ fn each_member(
     Ok(())
 }
 
-/// Writes the copy with each layer of compression that the source has. `depth` counts the layers.
+/// Unpacks `source`, passes it through `edit`, and writes the result to `copy` with the same layers
+/// of compression. `depth` is the number of layers that have been opened so far.
 fn repack(
     source: &mut dyn Read,
     copy: &mut dyn Write,
@@ -110,8 +123,10 @@ fn repack(
         return repack(&mut unpacked, &mut ZstdWriter(copy), edit, depth + 1);
     }
     refuse_other_archives(&start)?;
+
     let (encoding, bom_len) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
     copy.write_all(&start[..bom_len])?;
+    // A byte order mark shows only UTF-8 or UTF-16.
     if encoding != UTF_8 {
         let to_bytes = if encoding == UTF_16LE {
             u16::to_le_bytes
@@ -126,7 +141,7 @@ fn repack(
             },
         );
     }
-    if start.iter().filter(|byte| **byte == 0).count() * 4 > start.len() {
+    if start.iter().filter(|byte| **byte == 0).count() * MAX_ZEROS_ONE_IN > start.len() {
         bail!("it is not text, or it is UTF-16 with no byte order mark; save it as UTF-8");
     }
     edit(&mut whole, copy)
@@ -148,17 +163,21 @@ fn refuse_other_archives(start: &[u8]) -> Result<()> {
 /// first bytes, but `>>` in PowerShell 5 can append UTF-16, and `cat` can append a compressed log.
 /// `text` is `block` decoded as UTF-8.
 pub(super) fn refuse_mixed_encodings(block: &[u8], text: &str) -> Result<()> {
-    // ASCII in UTF-16 has a zero for every second byte.
+    // ASCII in UTF-16 has a zero for every second byte. Twelve such characters in a row are taken
+    // to be text, and not chance.
     let has_appended_utf16 =
         memchr::memchr(0, block).is_some() && pattern!(r"(?:[ -~]\x00){12}").is_match(text);
     // ASCII that is decoded as UTF-16 gives one character, usually a Chinese one, for each two
-    // letters, and its low byte is always printable ASCII. In real Chinese that holds for only a
-    // third of the characters. Requiring variety rules out a drawn line.
+    // letters. The low byte of that character is always printable ASCII, which in real Chinese
+    // holds for only a third of the characters. Requiring more than 8 distinct characters among the
+    // 16 rules out a drawn line.
     let is_misread = |run: regex::Match<'_>| {
         let characters = || run.as_str().chars();
         characters().all(|c| matches!(c as u32 & 0xff, 0x20..=0x7e))
             && characters().collect::<BTreeSet<_>>().len() > 8
     };
+    // The ranges hold characters that two bytes of printable ASCII give. They leave out U+2080 to
+    // U+281F, where the arrows and box-drawing characters are.
     let has_appended_utf8 = !block.is_ascii()
         && pattern!(r"[\u{2820}-\u{7e7e}\u{2020}-\u{207e}]{16}")
             .find_iter(text)
@@ -166,7 +185,7 @@ pub(super) fn refuse_mixed_encodings(block: &[u8], text: &str) -> Result<()> {
     if has_appended_utf16 || has_appended_utf8 {
         bail!("a part of it is UTF-16 and a part is not; save all of it as UTF-8");
     }
-    if memchr::memmem::find(block, b"\n\x1f\x8b\x08").is_some() {
+    if memchr::memmem::find(block, GZIP_AFTER_LINE_BREAK).is_some() {
         bail!("a part of it is compressed with gzip; unpack that part, or remove it");
     }
     Ok(())

@@ -31,11 +31,18 @@ pub(super) const MARGIN: usize = 16 << 10;
 /// of too many unrelated words.
 const MIN_INSIDE_WORDS_LEN: usize = 4;
 
+/// A shorter secret is not searched for at all, even as a whole JSON value.
+const MIN_SHORT_SECRET_LEN: usize = 3;
+
+/// A secret of lower-case letters that is shorter than this may also be an ordinary word.
+const MIN_UNCOMMON_WORD_LEN: usize = 16;
+
+/// What a span holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Private<'a> {
     /// A secret, with the name of the rule that found it.
     Secret(&'a str),
-    /// A presumed secret, with its unescaped value.
+    /// A value that is only presumed to be secret, unescaped. It is replaced with a pseudonym.
     Presumed(&'a str),
     Identifier(IdentifierKind),
 }
@@ -48,11 +55,14 @@ pub(super) struct SpanEdit<'a> {
 }
 
 pub(super) struct Finder<'a> {
+    /// Finds secrets by their names and shapes.
     rules: &'a Redactor,
     /// Finds the secrets that the first pass learned.
     learned: Redactor,
     presumed: Option<&'a Presumed>,
+    /// The types and names that addresses are made of.
     names: &'a BTreeSet<String>,
+    /// Finds the secrets that a line break splits.
     splits: Splits,
     identifiers: Vec<&'a Identifier>,
     /// Finds the text of each of `identifiers`, in lower case.
@@ -72,7 +82,8 @@ impl<'a> Finder<'a> {
         // A short secret would match too much, so it is searched for only as a whole JSON value.
         // The pattern includes the `":"` before it, which `part_to_replace` removes again.
         let known = &knowledge.secrets.known;
-        let is_short = |secret: &&String| (3..MIN_LEARNED_LEN).contains(&secret.len());
+        let is_short =
+            |secret: &&String| (MIN_SHORT_SECRET_LEN..MIN_LEARNED_LEN).contains(&secret.len());
         let short = known.iter().filter(is_short).flat_map(|it| {
             ["\":\"", "\": \"", "\":\\\"", "\": \\\""].map(|before| format!("{before}{it}"))
         });
@@ -95,6 +106,7 @@ impl<'a> Finder<'a> {
         })
     }
 
+    /// Whether `text` holds a secret that the first pass learned or presumed.
     pub(super) fn is_known(&self, text: &str) -> bool {
         self.learned.find_learned(text).next().is_some()
             || self
@@ -141,6 +153,8 @@ impl<'a> Finder<'a> {
     fn secrets(&self, window: &Window<'_>, survey: &Survey) -> Vec<(Range<usize>, Private<'a>)> {
         let text = &*window.text;
         let mut spans = Vec::new();
+        // The first pass has noted the lines in which a rule matches, so only those are searched
+        // again.
         for line in window.lines().filter(|line| survey.has_secret(line.number)) {
             for Secret { hit, .. } in lines::secrets(self.rules, line.text) {
                 let span = line.start + hit.span.start..line.start + hit.span.end;
@@ -176,10 +190,12 @@ impl<'a> Finder<'a> {
     }
 
     /// Whether a match is part of an address, as `oven-house` is in `random_pet.oven-house`.
-    /// Terraform never puts a sensitive value there, so it is a name that happens to be the same.
+    /// Terraform never puts a sensitive value in an address, so such a match is a name that happens
+    /// to equal a secret.
     fn is_in_address(&self, text: &str, span: &Range<usize>) -> bool {
         const MAX_NAME_LEN: usize = 256;
         let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+        // Widen the match to the whole name around it.
         let before = text.as_bytes()[..span.start]
             .iter()
             .rev()
@@ -212,6 +228,7 @@ impl<'a> Finder<'a> {
                 spans.push((private, Private::Identifier(identifier.kind)));
                 from = found.end();
             } else {
+                // Another identifier may start inside the rejected match.
                 from = found.start() + 1;
             }
         }
@@ -219,7 +236,7 @@ impl<'a> Finder<'a> {
     }
 }
 
-/// Without the command there are no threads, so the two run one after the other.
+/// Without the `cli` feature there is no rayon, so the two closures run one after the other.
 #[cfg(not(feature = "cli"))]
 fn join<A, B>(first: impl FnOnce() -> A, second: impl FnOnce() -> B) -> (A, B) {
     (first(), second())
@@ -230,15 +247,23 @@ fn part_to_replace(text: &str, span: Range<usize>) -> Option<Range<usize>> {
     let before = &text[..span.start];
     let found = &text[span.clone()];
     let after = &text[span.end..];
+    // A short secret is matched together with the `":"` before it. Replace only the secret, and
+    // only if the JSON string ends right after it, with a plain or an escaped quote.
     if found.starts_with("\":") {
-        return after
-            .starts_with(['"', '\\'])
-            .then(|| span.start + found.rfind('"').unwrap_or(0) + 1..span.end);
+        if !after.starts_with(['"', '\\']) {
+            return None;
+        }
+        let opening_quote = span.start + found.rfind('"').unwrap_or(0);
+        return Some(opening_quote + 1..span.end);
     }
     // A password can be a plain word, such as `postgres`. Leave the word alone where it is a
     // field's name or part of a longer name.
-    let is_word = found.len() < 16 && found.bytes().all(|byte| byte.is_ascii_lowercase());
-    (!is_word || is_separate_word(before, after)).then_some(span)
+    let is_word =
+        found.len() < MIN_UNCOMMON_WORD_LEN && found.bytes().all(|byte| byte.is_ascii_lowercase());
+    if is_word && !is_separate_word(before, after) {
+        return None;
+    }
+    Some(span)
 }
 
 /// The secrets that a line break could split: every known one, and presumed ones that hold a space,
@@ -252,6 +277,8 @@ fn may_be_split(secrets: &Secrets) -> BTreeSet<String> {
 /// secret counts as a secret.
 fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Private<'_>)> {
     spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
+    // `dedup_by` drops `later` if the closure returns true, after `earlier` has been extended over
+    // it.
     spans.dedup_by(|(later, later_what), (earlier, what)| {
         if later.start > earlier.end {
             return false;
@@ -278,11 +305,14 @@ fn stands_apart(kind: IdentifierKind, text: &str, span: Range<usize>) -> bool {
         !joins_next_word(before, is_joined) && !after.starts_with(is_joined)
     };
     match kind {
+        // These are distinctive enough to be replaced wherever they occur.
         IdentifierKind::Account | IdentifierKind::Subscription | IdentifierKind::Email => true,
         IdentifierKind::Name => {
             span.len() >= MIN_INSIDE_WORDS_LEN || is_clear_of(|c| c.is_ascii_alphabetic())
         }
+        // `/home/al` must not match the start of `/home/alice`.
         IdentifierKind::Home => !after.starts_with(char::is_alphanumeric),
+        // An IP address: `10.0.0.1` must not match inside `110.0.0.12`.
         IdentifierKind::Address => is_clear_of(|c| c.is_ascii_digit()),
         IdentifierKind::Project | IdentifierKind::Host => {
             is_clear_of(|c| c.is_ascii_alphanumeric() || c == '_')
