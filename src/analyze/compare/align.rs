@@ -150,7 +150,8 @@ impl<'a> Alignment<'a> {
         };
         // If the shorter side has several commands and ends in a failure, that run stopped early,
         // so pair from the start. Otherwise the longer log probably holds earlier runs too
-        // (`TF_LOG_PATH` appends), so pair the latest commands.
+        // (`TF_LOG_PATH` appends), so pair the latest commands. A single command is always paired
+        // with the latest, even if it failed.
         let pair_count = shorter.len();
         let stopped_early = pair_count > 1 && !shorter[pair_count - 1].has_succeeded();
         for side in Side::BOTH {

@@ -51,7 +51,7 @@ fn share_anything(pair: Pair<&Command>) -> bool {
     let share_calls = pair.good.facts.calls.first().is_some_and(|call| {
         let mut others = pair.bad.facts.calls.iter();
         is_comparable(pair, FactKind::Calls)
-            || lost_no_lines && others.any(|other| other.operation == call.operation)
+            || (lost_no_lines && others.any(|other| other.operation == call.operation))
     });
     // Both logs hold a provider's lines and none of Terraform's own, as with `TF_LOG_PROVIDER`.
     let are_provider_logs = lost_no_lines
