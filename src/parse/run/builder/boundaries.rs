@@ -14,13 +14,16 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
     if matches!(event, Event::Started { .. }) {
         return true;
     }
-    // With `TF_LOG` set, the next command will have a header too.
+    // Records from Terraform itself mean that `TF_LOG` is set, so the next command will have a
+    // header too.
     if log.tally.core > 0 {
         return false;
     }
+    // `-json` output starts each command with a version message.
     if matches!(event, Event::Announced { .. }) {
         return true;
     }
+    // The JSON of a saved plan is one command, and so is a whole test suite.
     if log.has(Milestone::Document) || is_running_tests(log) {
         return false;
     }
@@ -47,6 +50,7 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
 /// Whether the command has printed that it succeeded, and no error. A CI step that then fails must
 /// have failed in a later command.
 pub(super) fn has_reported_success(log: &CommandLog) -> bool {
+    // After a plan, a prompt such as `Do you want to perform these actions?` means more is to come.
     let ends_with_plan =
         log.has(Milestone::PlanShown) && log.last_walk() == Walk::Plan && log.prompt.is_none();
     let has_said_done = has_completed(log) || log.has(Milestone::OtherDone) || ends_with_plan;
@@ -54,8 +58,8 @@ pub(super) fn has_reported_success(log: &CommandLog) -> bool {
     has_said_done && !has_printed_error && log.panic.is_none() && !log.has(Milestone::Failed)
 }
 
-/// With `-verbose` a test prints plans, and it carries on after an error, so nothing ends it but
-/// its summary.
+/// Whether `terraform test` has begun and has not printed its summary. Only the summary ends it,
+/// because a test carries on after an error, and with `-verbose` prints plans.
 fn is_running_tests(log: &CommandLog) -> bool {
     log.has(Milestone::TestShown)
         && !log.has(Milestone::TestsPassed)
@@ -67,11 +71,12 @@ fn is_plain_output(log: &CommandLog) -> bool {
     log.tally.plugin == 0 && !log.has(Milestone::MachineUi)
 }
 
-/// Whether it has printed a line such as `Apply complete!`.
+/// Whether the command has printed a line such as `Apply complete!`.
 fn has_completed(log: &CommandLog) -> bool {
     log.completion_line().is_some()
 }
 
+/// Whether the command has completed or has reported an error.
 fn has_ended(log: &CommandLog) -> bool {
     has_completed(log) || log.diagnostics.iter().any(|it| !it.diagnostic.is_warning)
 }
@@ -80,20 +85,21 @@ fn is_past_planning(log: &CommandLog) -> bool {
     has_ended(log) || log.has(Milestone::PlanShown)
 }
 
-/// A test's results are the first thing that it prints, except for the version under `-json`.
+/// Whether it is too late for a test's first result. That is the first thing `terraform test`
+/// prints, so any earlier output is another command's, except the version message of `-json`.
 fn is_past_test_start(log: &CommandLog) -> bool {
     log.has_ui() && (!log.has(Milestone::MachineUi) || log.has(Milestone::TestShown))
 }
 
 /// Whether it is too late for `Terraform will perform the following actions:`.
 fn is_past_plan_heading(log: &CommandLog) -> bool {
-    log.has_ui() && has_ended(log) || log.has(Milestone::PlanShown)
+    (log.has_ui() && has_ended(log)) || log.has(Milestone::PlanShown)
 }
 
-/// Whether it is too late for `Plan: 1 to add, ...`. After an error it is not, if the plan has
-/// begun.
+/// Whether it is too late for `Plan: 1 to add, ...`. That line can still follow an error if the
+/// plan's heading has been printed.
 fn is_past_plan_summary(log: &CommandLog) -> bool {
-    has_ended(log) && !log.has(Milestone::PlanBegan)
+    (has_ended(log) && !log.has(Milestone::PlanBegan))
         || log.has(Milestone::ApplyDone)
         || log.has(Milestone::PlanClosed)
 }
@@ -106,7 +112,7 @@ fn is_past_reading(name: &str, log: &CommandLog, names: &Names) -> bool {
             .known(name, log)
             .is_some_and(|id| log.vertices[id].planned.is_some());
     let may_be_applying = is_deferred || log.last_walk().phase() == Walk::Apply;
-    has_ended(log) || log.has(Milestone::PlanShown) && !may_be_applying
+    has_ended(log) || (log.has(Milestone::PlanShown) && !may_be_applying)
 }
 
 #[cfg(test)]

@@ -34,7 +34,7 @@ pub(super) struct UnpairedLog {
     pub log: Box<CommandLog>,
     pub timings: Timings,
     pub messages: Vec<(LineNumber, Message)>,
-    /// It follows output that is known to be Terraform's. It is then kept as part of the job, even
+    /// This log follows output that is known to be Terraform's. It is then kept as a command, even
     /// if another program printed it.
     pub follows_command: bool,
 }
@@ -52,9 +52,11 @@ pub(super) struct Builder {
     finished: Vec<UnpairedLog>,
     unpaired: UnpairedLog,
     /// The previous command, held back after a new version header. A plugin that Terraform starts
-    /// can log the same header. If the arguments that follow show that, this command is resumed.
+    /// can log the same header. If the arguments logged next are such a plugin's, the paused
+    /// command is resumed.
     paused: Option<PausedCommand>,
     names: Names,
+    /// Follows the `run` blocks of a test and the steps of an acceptance test.
     parts: PartTracker,
     clock: Clock,
     stopwatch: Stopwatch,
@@ -65,6 +67,7 @@ pub(super) struct Builder {
     /// The log is inside a shadow walk, in which old releases repeat a walk as a self-check. Its
     /// visits and errors are ignored.
     in_shadow: bool,
+    /// How many vertices of the current walk have been entered and not yet left.
     open_visits: usize,
     /// Indexes of logged errors that name no vertex. They go to the next vertex whose evaluation
     /// ends.
@@ -92,11 +95,13 @@ impl Sink for Builder {
             self.begin_command(&event);
         }
         let log = &mut self.unpaired.log;
+        // Lines count from 1, so 0 means that this is the command's first event.
         if log.first_line == 0 {
             log.first_line = line;
         }
         log.last_line = log.last_line.max(line);
         match event {
+            // An arm that returns early does not count as activity.
             Event::Logged(record) => return self.logged(line, record),
             Event::Started { tool, version } | Event::Announced { tool, version } => {
                 log.tool = Some(tool);
@@ -160,8 +165,8 @@ impl Sink for Builder {
                 subject,
             } => {
                 let id = vertex.and_then(|name| self.names.resolve(name, log).vertex());
-                // Skip a reason about one of Terraform's internal nodes.
-                if id.is_some() || vertex.is_none() {
+                let is_about_internal_node = vertex.is_some() && id.is_none();
+                if !is_about_internal_node {
                     log.reasons.insert(LoggedReason {
                         vertex: id,
                         kind,
@@ -211,9 +216,9 @@ impl Builder {
         self.unpaired.follows_command = follows_command;
     }
 
-    /// Handles a CI system's notice that a step failed. After a command that succeeded, it becomes
-    /// a failed command of its own. Otherwise it is dropped, since the command's own ending is more
-    /// precise.
+    /// Handles a CI system's notice that a step failed. After a command that succeeded, the notice
+    /// becomes a failed command of its own. Otherwise the notice is dropped, since the command's
+    /// own ending is more precise.
     fn step_failed(&mut self, line: LineNumber, words: &str) {
         if !boundaries::has_reported_success(&self.unpaired.log) {
             return;
@@ -227,6 +232,7 @@ impl Builder {
         self.event(line, Event::Diagnostic(error));
     }
 
+    /// Sets the current command aside, and starts an empty one.
     fn pause_command(&mut self) {
         self.end_paused_command();
         self.paused = Some(PausedCommand {
@@ -260,6 +266,8 @@ impl Builder {
         self.finished.push(unpaired);
     }
 
+    /// Handles the command line that follows a version header. If it is a plugin's, the header
+    /// began no new command, and the paused command carries on.
     fn invoked(&mut self, name: &str, arguments: Vec<String>) {
         if subcommands::is_plugin_child(name) {
             if let Some(paused) = self.paused.take() {
@@ -322,6 +330,7 @@ impl Builder {
         } else {
             tally.core += 1;
             tally.has_old_header |= record.has_old_header();
+            // Keep the most verbose level. TRACE sorts first.
             tally.level = tally.level.into_iter().chain(record.level).min();
         }
     }
@@ -367,6 +376,8 @@ impl Builder {
         self.unpaired.log.last_walk()
     }
 
+    /// Notes a sign of `walk`. Opens a span for it unless it is the current walk, and records when
+    /// its graph was built and when it started.
     fn walk(&mut self, line: LineNumber, walk: Walk, sign: WalkSign) {
         let log = &mut self.unpaired.log;
         let walk = if walk == Walk::Apply && log.name == "destroy" {
@@ -374,16 +385,18 @@ impl Builder {
         } else {
             walk
         };
-        // A destroy also logs the lines that otherwise imply an apply.
         let is_current = log.walks.last().is_some_and(|span| {
-            span.walk == walk || span.walk == Walk::Destroy && walk == Walk::Apply
+            // A destroy also logs the lines that otherwise imply an apply.
+            let continues_destroy = span.walk == Walk::Destroy && walk == Walk::Apply;
+            span.walk == walk || continues_destroy
         });
         if !is_current {
             // The apply graph of a saved plan turns out to be a destroy only when its walk starts.
-            let built = log.walks.pop_if(|span| {
+            // The destroy then takes over the span of that unstarted apply.
+            let unstarted_apply = log.walks.pop_if(|span| {
                 walk == Walk::Destroy && span.walk == Walk::Apply && !span.is_announced
             });
-            let span = built.unwrap_or(WalkSpan {
+            let span = unstarted_apply.unwrap_or(WalkSpan {
                 line,
                 ..WalkSpan::default()
             });
@@ -427,11 +440,13 @@ impl Builder {
         if self.in_shadow && is_logged {
             return;
         }
-        // At INFO the first walk is not announced. An error at a vertex shows that it has begun.
+        // At INFO the first walk, which validates, is not announced. An error at a vertex shows
+        // that it has begun. Without the version header, the log may start in any later walk.
+        let has_version_header = self.unpaired.log.tool.is_some();
         if is_logged
             && diagnostic.vertex.is_some()
             && self.unpaired.log.walks.is_empty()
-            && self.unpaired.log.tool.is_some()
+            && has_version_header
         {
             self.reach(line, Walk::Validate);
         }

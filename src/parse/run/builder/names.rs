@@ -53,8 +53,8 @@ impl Names {
         if name == "root" {
             return Resolved::Root;
         }
-        let plain = addresses::unescaped(name);
-        if let Some(resolved) = self.look_up(name, &plain, log) {
+        let unescaped = addresses::unescaped(name);
+        if let Some(resolved) = self.look_up(name, &unescaped, log) {
             return resolved;
         }
         let resolved = match addresses::canonical(name) {
@@ -65,7 +65,8 @@ impl Names {
                     block: log.block_of(id),
                     role,
                 };
-                if address == without_expand(&plain).0 {
+                // `look_up` finds such a name among the vertices, so it needs no cache entry.
+                if address == without_expand(&unescaped).0 {
                     return resolved;
                 }
                 resolved
@@ -77,11 +78,12 @@ impl Names {
         resolved
     }
 
-    /// `plain` is the name without its escapes.
-    fn look_up(&self, name: &str, plain: &str, log: &CommandLog) -> Option<Resolved> {
-        let (address, role) = without_expand(plain);
-        // Any other suffix, such as ` (destroy)`, ends in a parenthesis. No address does, so skip
-        // the lookup.
+    /// What a name resolves to, if that is known without parsing it. `unescaped` is `name` without
+    /// its escapes.
+    fn look_up(&self, name: &str, unescaped: &str, log: &CommandLog) -> Option<Resolved> {
+        let (address, role) = without_expand(unescaped);
+        // A name that still ends in `)` has another suffix, such as ` (destroy)`. It cannot be a
+        // vertex's address, so only the cache can know it.
         if !address.ends_with(')')
             && let Some((id, _, vertex)) = log.vertices.get_full(address)
         {
@@ -105,9 +107,10 @@ impl Names {
     }
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.
+    /// Of several vertices that fit, one that is running is preferred.
     pub(super) fn locate(&mut self, name: &str, log: &mut CommandLog) -> Option<VertexId> {
-        let partial = if log.tally.has_old_header {
-            self.matches(name, log)
+        let candidates = if log.tally.has_old_header {
+            self.candidates_for(name, log)
         } else {
             Vec::new()
         };
@@ -117,12 +120,13 @@ impl Names {
                 .last()
                 .is_some_and(|visit| visit.is_in_flight())
         };
-        match partial.iter().rfind(is_in_flight).or(partial.first()) {
+        match candidates.iter().rfind(is_in_flight).or(candidates.first()) {
             Some(id) => Some(*id),
             None => self.resolve(name, log).vertex(),
         }
     }
 
+    /// Holds the attributes of a diff dump for `place_held_attributes`.
     pub(super) fn place_later(&mut self, name: &str, attributes: Vec<Attribute>) {
         self.unplaced.push((name.to_owned(), attributes));
     }
@@ -130,7 +134,7 @@ impl Names {
     /// Gives each held list of attributes to its vertex, if exactly one vertex matches the name.
     pub(super) fn place_held_attributes(mut self, log: &mut CommandLog) {
         for (name, attributes) in std::mem::take(&mut self.unplaced) {
-            if let [only] = self.matches(&name, log)[..] {
+            if let [only] = self.candidates_for(&name, log)[..] {
                 let attribute_list = &mut log.vertices[only].attribute_list;
                 attribute_list.forget(ValueSource::DiffDump);
                 attribute_list.add(ValueSource::DiffDump, attributes, &mut log.attributes);
@@ -139,7 +143,7 @@ impl Names {
     }
 
     /// The vertices, in any module, that a name without a module could mean.
-    fn matches(&self, name: &str, log: &CommandLog) -> Vec<VertexId> {
+    fn candidates_for(&self, name: &str, log: &CommandLog) -> Vec<VertexId> {
         let CanonicalName::Vertex(address, _) = addresses::canonical(name) else {
             return Vec::new();
         };
@@ -156,6 +160,8 @@ impl Names {
             .collect()
     }
 
+    /// The vertex with this address, which is added if it is new. An instance's block, the same
+    /// address without keys, is added before the instance.
     fn add(&mut self, address: &str, log: &mut CommandLog) -> VertexId {
         if let Some(id) = log.vertices.get_index_of(address) {
             return id;

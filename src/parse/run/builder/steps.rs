@@ -14,6 +14,8 @@ use crate::parse::terraform::{Owner, addresses};
 /// Steps are cut to this many bytes. Providers log whole documents on one line, and a report quotes
 /// only the start.
 const MAX_STEP_LEN: usize = 4 << 10;
+/// How many words at the start of a message are searched for a vertex's address.
+const MAX_WORDS_SEARCHED: usize = 16;
 
 impl Builder {
     pub(super) fn step(
@@ -23,6 +25,7 @@ impl Builder {
         level: Option<Level>,
         text: &str,
     ) {
+        // Old releases repeat a walk as a self-check, the shadow walk. Drop its messages.
         if self.in_shadow && matches!(owner, Owner::Named) {
             return;
         }
@@ -36,7 +39,7 @@ impl Builder {
                 rpc,
                 resource_type,
             } => {
-                let step = self.stored(line, level, text, None);
+                let step = self.make_step(line, level, text, None);
                 let provider = self.intern(addresses::provider_name(name));
                 let rpc = rpc.map(|rpc| self.intern(rpc));
                 let resource_type = resource_type.map(|name| self.intern(name));
@@ -51,7 +54,7 @@ impl Builder {
                 return;
             }
         };
-        let step = self.stored(line, level, text, vertex);
+        let step = self.make_step(line, level, text, vertex);
         match vertex {
             Some(vertex) => {
                 // A visit in a plan usually has two steps, and `Vec` would allocate room for four.
@@ -68,25 +71,28 @@ impl Builder {
     /// The first known vertex whose address is among the first words of a message.
     fn vertex_named_in(&self, text: &str) -> Option<VertexId> {
         split_outside_keys(text, b' ')
-            .take(16)
+            .take(MAX_WORDS_SEARCHED)
             .filter(|word| word.bytes().any(|byte| byte == b'.'))
             .map(|word| word.trim_end_matches([':', ',']))
             .find_map(|word| self.names.known(word, &self.unpaired.log))
     }
 
     /// Interns the text of a step. In a one-line record below WARN, the vertex's address is
-    /// replaced by `ADDRESS_PLACEHOLDER`, so that all instances share one text.
-    fn stored(
+    /// replaced by `ADDRESS_PLACEHOLDER`, so that all instances share one text. A text that
+    /// already holds the placeholder, a NUL byte, is left as it is.
+    fn make_step(
         &mut self,
         line: LineNumber,
         level: Option<Level>,
         text: &str,
         vertex: Option<VertexId>,
     ) -> LoggedStep {
-        let is_routine = level.is_some_and(|level| level < Level::Warn)
-            && memchr::memchr2(b'\n', 0, text.as_bytes()).is_none();
+        let may_replace_address = level.is_some_and(|level| level < Level::Warn)
+            && memchr::memchr2(b'\n', b'\0', text.as_bytes()).is_none();
         let around = match vertex {
-            Some(vertex) if is_routine => split_around(text, self.unpaired.log.address(vertex)),
+            Some(vertex) if may_replace_address => {
+                split_around(text, self.unpaired.log.address(vertex))
+            }
             _ => None,
         };
         let text = match around {

@@ -2,7 +2,7 @@
 //!
 //! Log records have timestamps, but terminal output has only durations, as in
 //! `Creation complete after 2s`. The current time follows both, so that every line can be given
-//! one. `visits` decides which event starts or ends work.
+//! a time. The `visits` module decides which event starts or ends work.
 
 use std::num::NonZeroU32;
 
@@ -49,6 +49,8 @@ impl Stopwatch {
         self.timings
     }
 
+    /// Sets the clock to the timestamp of `line`. A timestamp before the previous one counts as
+    /// equal to it.
     pub(super) fn timestamp(&mut self, line: LineNumber, time: Millis) {
         if !self.timings.has_timestamps {
             self.timings.has_timestamps = true;
@@ -61,7 +63,11 @@ impl Stopwatch {
         let time = time.max(previous);
         for index in self.roughly_ended.drain(..) {
             let interval = &mut self.timings.intervals[index];
-            if time - interval.end <= ROUNDING.min(interval.end - previous) {
+            // The end was estimated from a rounded duration. Move it to this timestamp if that is
+            // within the rounding, and no further from the estimate than the previous timestamp.
+            let to_this = time - interval.end;
+            let to_previous = interval.end - previous;
+            if to_this <= ROUNDING.min(to_previous) {
                 interval.start = interval.start.min(time);
                 interval.end = time;
             }
@@ -92,9 +98,10 @@ impl Stopwatch {
         };
         let has_timestamp = self.has_timestamp(line);
         let interval = &mut self.timings.intervals[index];
-        // Advance the clock by the printed duration only if nothing better exists. A TRACE visit
-        // logs its end to the millisecond.
-        if !has_timestamp && interval.depth == 0 {
+        // Advance the clock by the printed duration only if nothing better exists. A timestamp is
+        // better, and so is an open TRACE visit, which will log its end to the millisecond.
+        let has_open_visit = interval.depth > 0;
+        if !has_timestamp && !has_open_visit {
             self.now = self.now.max(interval.start + duration);
         }
         interval.last_line = line;
@@ -139,8 +146,8 @@ impl Stopwatch {
     }
 
     /// Like `open`, but a destroy also takes over an interval in which no work has started. The
-    /// node that destroys an orphan has no `(destroy)` in its name, so it is entered like any
-    /// other.
+    /// node that destroys an orphan has no `(destroy)` in its name, so its interval was begun as
+    /// one that destroys nothing.
     pub(super) fn open_or_orphaned(&self, work: Work) -> Option<usize> {
         let open = self.open(work);
         if open.is_some() || !work.is_destroy {
@@ -180,7 +187,10 @@ impl Stopwatch {
             interval.first_line = line;
             interval.last_line = line;
         }
-        if !interval.has_slot || has_timestamp && !interval.is_start_exact {
+        // Both terminal output and a log record can report the slot. A second report moves the
+        // start only if it is the first with a timestamp.
+        let is_more_exact = has_timestamp && !interval.is_start_exact;
+        if !interval.has_slot || is_more_exact {
             interval.start = self.now;
             interval.end = self.now;
         }

@@ -1,7 +1,7 @@
 //! Tracks the `run` blocks of `terraform test` and the steps of a provider's acceptance test.
 //!
-//! Each becomes a `LoggedPart` with its lines, result and actions. They are collected apart from
-//! the commands because one step can span several commands.
+//! Both are called parts. Each becomes a `LoggedPart` with its lines, result and actions. Parts are
+//! collected separately from the commands because one step can span several commands.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,8 @@ use crate::parse::terraform::{DiagnosticOrigin, Event, PartSign, PlanSource, Pro
 
 #[derive(Default)]
 pub(super) struct PartTracker {
-    /// The parts of earlier commands. They are moved here when a name gets a second result.
+    /// The parts of earlier commands. A second result for one name means that the tests are being
+    /// run again, and all of `current` is then moved here.
     earlier: Vec<(String, LoggedPart)>,
     current: IndexMap<String, LoggedPart>,
     /// The indexes in `current` of the parts that are running.
@@ -33,7 +34,7 @@ impl PartTracker {
             None
         };
         match *event {
-            Event::Part(name, sign) => self.sign(line, name, sign),
+            Event::Part(name, sign) => self.update_part(line, name, sign),
             Event::Planned {
                 vertex,
                 action,
@@ -46,7 +47,9 @@ impl PartTracker {
             Event::Diagnostic(ref diagnostic)
                 if !diagnostic.is_warning && diagnostic.origin == DiagnosticOrigin::Logged =>
             {
-                if let Some(index) = only_active.or(self.current.len().checked_sub(1))
+                // Unless exactly one part is running, the error goes to the newest part.
+                let newest = self.current.len().checked_sub(1);
+                if let Some(index) = only_active.or(newest)
                     && !self.current[index].is_over
                 {
                     self.current[index].has_error = true;
@@ -57,12 +60,12 @@ impl PartTracker {
         }
     }
 
-    fn sign(&mut self, line: LineNumber, name: &str, sign: PartSign<'_>) {
-        let is_again = self
+    fn update_part(&mut self, line: LineNumber, name: &str, sign: PartSign<'_>) {
+        let has_result = self
             .current
             .get(name)
             .is_some_and(|part| part.result.is_some());
-        if is_again && matches!(sign, PartSign::Over(Some(_))) {
+        if has_result && matches!(sign, PartSign::Over(Some(_))) {
             self.earlier.extend(self.current.drain(..));
             self.active.clear();
             self.reported = None;
@@ -92,6 +95,8 @@ impl PartTracker {
         }
     }
 
+    /// Records a part's first change to a vertex. A delete and a create of the same vertex, in
+    /// either order, become one replacement.
     fn add_action(&mut self, part: Option<usize>, vertex: &str, action: Action) {
         let Some(part) = part else {
             return;
@@ -111,12 +116,13 @@ impl PartTracker {
         }
     }
 
-    /// Gives each part to the command in which it began.
+    /// Gives each part to the command in which it began, or to the first command if the part began
+    /// before any.
     pub(super) fn hand_over(self, unpaired_logs: &mut [UnpairedLog]) {
         for (name, part) in self.earlier.into_iter().chain(self.current) {
-            let later =
+            let first_later =
                 unpaired_logs.partition_point(|unpaired| unpaired.log.first_line <= part.lines.0);
-            if let Some(unpaired) = unpaired_logs.get_mut(later.saturating_sub(1)) {
+            if let Some(unpaired) = unpaired_logs.get_mut(first_later.saturating_sub(1)) {
                 unpaired.log.parts.push((name, part));
             }
         }

@@ -15,6 +15,7 @@ use crate::parse::terraform::{Attribute, Milestone, PlanSource, ValueSource};
 const DEPOSED_KEY_LEN: usize = 8;
 
 impl Builder {
+    /// Notes a record that says that `waiter` is waiting for `awaited`.
     pub(super) fn waiting(&mut self, waiter: &str, awaited: &str) {
         let log = &mut self.unpaired.log;
         if let Some(waiter) = self.names.resolve(waiter, log).vertex() {
@@ -26,7 +27,7 @@ impl Builder {
     }
 
     /// Records an applied action once, although up to three lines announce it, in any order. A line
-    /// that names the action replaces one that does not.
+    /// that names the action replaces a line that does not, for which `action` is `None`.
     pub(super) fn applied(&mut self, line: LineNumber, vertex: VertexId, action: Option<Action>) {
         let applied = &mut self.unpaired.log.vertices[vertex].applied;
         let is_repeat = applied
@@ -61,11 +62,13 @@ impl Builder {
         slot.get_or_insert_with(|| (log.texts.get_or_intern(id), line));
     }
 
+    /// Stores a record such as `ReferenceTransformer: "a_b.c" references: [a_b.d]`. `list` is the
+    /// text between the brackets.
     pub(super) fn references(&mut self, line: LineNumber, name: &str, list: &str) {
         let log = &mut self.unpaired.log;
         // The apply graph holds only the vertices that change, so its references are used only if
         // no earlier graph was built.
-        let is_apply_graph = log.last_walk().phase() == Walk::Apply
+        let is_apply_after_full_graph = log.last_walk().phase() == Walk::Apply
             && log
                 .walks
                 .iter()
@@ -74,6 +77,7 @@ impl Builder {
             .walks
             .last()
             .is_some_and(|span| span.walk == Walk::Setup);
+
         // Note which resources are in the apply graph. Only a log without TRACE visits needs that,
         // to decide whether the apply finished.
         if log.last_walk().phase() == Walk::Apply
@@ -86,7 +90,9 @@ impl Builder {
         {
             log.vertices[id].is_to_be_applied = log.kind(id) == VertexKind::Resource;
         }
-        if is_apply_graph || is_init_graph && list.is_empty() {
+
+        // A vertex of a setup graph that refers to nothing is neither added nor given a visit.
+        if is_apply_after_full_graph || (is_init_graph && list.is_empty()) {
             return;
         }
         let Resolved::Vertex {
@@ -104,6 +110,8 @@ impl Builder {
                 log.vertices[block].references.push((target, line));
             }
         }
+        // Without TRACE visits, this record is the sign that the vertex is part of the walk. With
+        // them, it stands in only for a vertex that has no visit yet.
         if log.tally.visits == 0 || log.vertices[id].visits.is_empty() {
             self.visit(line, id);
         }
@@ -116,6 +124,7 @@ impl Builder {
         action: Action,
         source: PlanSource,
     ) {
+        // An apply decides each change again and logs it again. Only the plan's decision counts.
         if source == PlanSource::Recorded && self.current_walk().phase() != Walk::Plan {
             return;
         }
@@ -132,7 +141,7 @@ impl Builder {
                 line,
             });
         }
-        // Below TRACE nothing else logs that an action is invoked.
+        // Below TRACE nothing else logs that an `action` block is invoked.
         if action == Action::Invoke && self.current_walk().phase() == Walk::Apply {
             self.applied(line, vertex, Some(action));
         }
@@ -148,7 +157,8 @@ impl Builder {
     ) {
         let log = &mut self.unpaired.log;
         // A `create_before_destroy` replacement deposes the old object during the apply and records
-        // its delete. That is part of the replacement, and not a separate deposed object.
+        // its delete. That is part of the replacement, and not a separate deposed object. A delete
+        // that is `Listed` as the apply graph is built comes from the plan, so it still counts.
         let is_part_of_replacement = source != PlanSource::Listed
             && log.span(Walk::Apply).is_some_and(|span| span.is_announced);
         if action == Action::Nothing || is_part_of_replacement {
@@ -157,7 +167,8 @@ impl Builder {
         let Some(vertex) = self.names.resolve(name, log).vertex() else {
             return;
         };
-        // Under `-json` no key is given, so a TRACE record of the same object would count twice.
+        // A `-json` message gives no key, so a line number, which is shorter, stands in for it.
+        // Skip such a message if the log has TRACE records, or the object would count twice.
         if log.has(Milestone::MachineUi) && log.tally.visits > 0 && key.len() < DEPOSED_KEY_LEN {
             return;
         }

@@ -37,8 +37,8 @@ impl Builder {
     }
 
     pub(super) fn progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
-        // A shadow walk prints no terminal output. If such a line appears, the record that ended
-        // the shadow walk was lost.
+        // Old releases repeat a walk as a self-check, the shadow walk, which is ignored. It prints
+        // no terminal output. So if such output appears, the record that ended it was lost.
         if matches!(
             progress,
             Progress::Done(_) | Progress::Reading | Progress::Applying(Some(_))
@@ -56,6 +56,7 @@ impl Builder {
             Progress::Reading => self.reach(line, Walk::Plan),
             _ => {}
         }
+        // Any progress makes the earlier `is waiting for` records out of date.
         if !self.unpaired.log.waits.is_empty() {
             self.unpaired.log.waits.clear();
         }
@@ -88,6 +89,8 @@ impl Builder {
     fn internal_progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
         let log = &mut self.unpaired.log;
         let is_root = matches!(self.names.resolve(name, log), Resolved::Root);
+        // The root depends on every other node, so the walk is done once the root is reached and
+        // no visit is open. `Mentioned` is how old releases log that: `vertex 'root': walking`.
         if is_root
             && self.open_visits == 0
             && matches!(progress, Progress::Left | Progress::Mentioned)
@@ -96,7 +99,7 @@ impl Builder {
             span.reached_root = true;
         }
         // A skipped internal node still shows a failure. If nothing in the configuration depends on
-        // the failed resource, it is the only kind that is skipped.
+        // the failed resource, only internal nodes are skipped.
         if progress == Progress::Skipped {
             self.milestone(line, Milestone::Failed);
         }
@@ -104,6 +107,7 @@ impl Builder {
 
     fn advance(&mut self, line: LineNumber, vertex: VertexId, role: NodeRole, progress: Progress) {
         let log = &mut self.unpaired.log;
+        // Guess that the errors that named no vertex belong to the evaluation that ends here.
         if progress == Progress::EvalLeft {
             for index in self.unowned_errors.drain(..) {
                 log.diagnostics[index].vertex = Some(vertex);
@@ -123,6 +127,7 @@ impl Builder {
                 progress,
                 Progress::Entered | Progress::EvalEntered | Progress::Mentioned
             ) {
+                // A vertex is starting, so any root seen so far did not end the walk.
                 span.reached_root = false;
             }
         }
@@ -167,6 +172,7 @@ impl Builder {
             visit.was_entered = true;
         }
         visit.depth = visit.depth.saturating_add(1);
+        // Visits of one vertex can nest. Only the outermost is counted.
         if visit.depth == 1 {
             self.open_visits += 1;
         }
@@ -189,7 +195,8 @@ impl Builder {
         self.visit(line, work.vertex).start_work(line);
         // Terminal output can reach the file before the log records, so a record may announce a
         // change that has already ended.
-        let has_ended = self.stopwatch.has_timestamp(line)
+        let is_log_record = self.stopwatch.has_timestamp(line);
+        let has_ended = is_log_record
             && self.stopwatch.latest_of(work).is_some()
             && self.stopwatch.open_or_orphaned(work).is_none();
         if !has_ended {
@@ -211,7 +218,8 @@ impl Builder {
         let Some(vertex) = self.names.known(name, log) else {
             return;
         };
-        // An apply also reads the state of a resource that it leaves alone.
+        // The record may only mean that the resource's state was read. An apply also does that for
+        // a resource that it leaves alone, which must not count as busy.
         let may_be_idle =
             log.last_walk().phase() == Walk::Apply && log.kind(vertex) == VertexKind::Resource;
         if !may_be_idle
@@ -257,6 +265,7 @@ impl Builder {
         visit.is_busy = false;
         visit.end_line = Some(line);
         if depth_before == 0 {
+            // The record that began this visit is missing.
             self.unpaired
                 .log
                 .tally
@@ -272,8 +281,8 @@ impl Builder {
         }
     }
 
-    /// The work that a line is about. Its action says whether that is a destroy. A line with no
-    /// action is about whatever the vertex is already doing.
+    /// Corrects `work.is_destroy` from the action that a line names. A line with no action is about
+    /// whatever the vertex is already doing.
     fn with_action(&mut self, mut work: Work, action: Option<Action>) -> Work {
         if let Some(action) = action {
             work.is_destroy = action == Action::Delete;

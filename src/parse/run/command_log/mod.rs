@@ -28,8 +28,8 @@ pub(crate) type VertexId = usize;
 /// The vertices of a command, by address.
 pub(crate) type Vertices = IndexMap<Raw, Vertex, RandomState>;
 
-/// They are boxed because each is about a kilobyte, and a log can hold thousands that are moved
-/// between lists.
+/// The commands of one file. They are boxed because each is about a kilobyte, and a file can hold
+/// thousands that are moved between lists.
 pub(super) type CommandLogs = Vec<Box<CommandLog>>;
 /// The id of an interned string in [`CommandLog::texts`].
 pub(crate) type TextId = SymbolU32;
@@ -42,8 +42,10 @@ pub(super) const ADDRESS_PLACEHOLDER: &str = "\0";
 pub(crate) struct CommandLog {
     /// The label of the stream that the command ran in, such as a Terragrunt unit. May be empty.
     pub unit: String,
+    /// The subcommand, such as `plan`.
     pub name: String,
     pub arguments: Vec<String>,
+    /// `terraform` or `opentofu`. `None` if the log lacks the command's version header.
     pub tool: Option<&'static str>,
     pub version: Option<String>,
     /// The version of each provider, by name.
@@ -65,7 +67,8 @@ pub(crate) struct CommandLog {
     pub milestones: BTreeMap<Milestone, Occurrences>,
     pub walks: Vec<WalkSpan>,
     pub vertices: Vertices,
-    /// The attributes of all vertices, without their lines.
+    /// The attributes of all vertices. Each vertex's `attribute_list` refers to these, and keeps
+    /// their line numbers.
     pub attributes: Pool<Attribute>,
     pub texts: DefaultStringInterner,
     /// Terraform's own lines that name no vertex.
@@ -99,8 +102,9 @@ pub(crate) struct CommandLog {
 pub(crate) struct RecordTally {
     /// The number of records from Terraform itself.
     pub core: usize,
+    /// The number of records from plugins.
     pub plugin: usize,
-    /// The number of records whose start was overwritten or lost.
+    /// The number of records that start in the middle of another line, cutting that line short.
     pub torn: usize,
     /// The most detailed level among Terraform's own records.
     pub level: Option<Level>,
@@ -108,18 +112,20 @@ pub(crate) struct RecordTally {
     pub has_old_header: bool,
     /// The number of `starting visit` records, which only TRACE has.
     pub visits: usize,
+    /// How many `run` blocks the test suite says that it has.
     pub test_runs: Option<usize>,
     /// The walks in which a visit ended without having begun.
     pub walks_with_unopened_visits: BTreeSet<Walk>,
     /// Some HTTP response has no request in the log.
     pub has_orphan_responses: bool,
-    /// The changes that Terraform counts, by phase.
+    /// Terraform's summary of each phase, such as `Plan: 1 to add, ...`, and its line.
     pub totals: BTreeMap<Walk, (Totals, LineNumber)>,
     /// How many `Entering eval tree` and `Exiting eval tree` records there are, in 0.13 and before.
     pub evaluations_entered: usize,
     pub evaluations_left: usize,
 }
 
+/// How often a milestone was seen, and where last.
 #[derive(Default)]
 pub(crate) struct Occurrences {
     pub last_line: LineNumber,
@@ -151,10 +157,11 @@ pub(crate) struct WalkSpan {
     pub is_announced: bool,
     /// The graph's root, which depends on everything else, has been visited.
     pub reached_root: bool,
+    /// When the building of the walk's graph began.
     pub building_since: Option<Millis>,
     pub started: Option<Millis>,
-    /// The time of the last record before its graph was built. The time between may have been spent
-    /// at the approval prompt.
+    /// The time of the last record before `building_since`. The time between the two may have been
+    /// spent at the approval prompt.
     pub quiet_since: Option<Millis>,
 }
 
@@ -170,7 +177,7 @@ pub(crate) struct LoggedStep {
     pub names_vertex: bool,
 }
 
-/// A plugin's line. It names no instance, so its owner is worked out at the end.
+/// A plugin's line. It names no instance, so `owner` is worked out once the command has been read.
 #[derive(Clone, Copy)]
 pub(crate) struct ProviderStep {
     pub step: LoggedStep,
@@ -192,6 +199,7 @@ pub(crate) struct LocatedDiagnostic {
     pub diagnostic: Diagnostic,
 }
 
+/// A fact that a single line states.
 /// See [`Event::SimpleFact`](crate::parse::terraform::Event::SimpleFact).
 #[derive(Clone)]
 pub(crate) struct SimpleFact {
@@ -203,6 +211,7 @@ pub(crate) struct SimpleFact {
     pub line: LineNumber,
 }
 
+/// A `run` block of `terraform test`, or a step of an acceptance test.
 /// See [`Event::Part`](crate::parse::terraform::Event::Part).
 #[derive(Default)]
 pub(crate) struct LoggedPart {
@@ -281,13 +290,13 @@ impl CommandLog {
     /// Whether pieces of records may be on lines of their own, as under Terragrunt or before 0.15.
     pub(super) fn has_torn_lines(&self) -> bool {
         // Terragrunt's stamps have no date, so its records are given the first day of 1970.
-        let is_relayed = self
-            .times
-            .is_some_and(|(start, _)| start < 24 * 60 * 60 * 1000);
-        self.tally.has_old_header || self.tally.torn > 0 || is_relayed
+        const DAY: Millis = 24 * 60 * 60 * 1000;
+        let is_from_terragrunt = self.times.is_some_and(|(start, _)| start < DAY);
+        self.tally.has_old_header || self.tally.torn > 0 || is_from_terragrunt
     }
 
-    /// Whether the log starts in the middle of the command.
+    /// Whether the log starts in the middle of the command. Its records are verbose enough to
+    /// include the version header, which is logged at INFO, and yet it has no header.
     pub(crate) fn is_tail(&self) -> bool {
         self.tool.is_none() && self.tally.core > 0 && self.tally.level < Some(Level::Warn)
     }
@@ -359,7 +368,8 @@ impl CommandLog {
     }
 
     pub(crate) fn resource_type(&self, id: VertexId) -> Option<&str> {
-        // Instances share their block's, which is likelier to be in the processor's cache.
+        // An instance has its block's type. Read the block, which is likelier to be in the
+        // processor's cache.
         let block = self.block_of(id);
         self.vertices[block]
             .layout
@@ -384,20 +394,20 @@ impl CommandLog {
             .resource_types()
             .map(crate::parse::providers::name_in_type);
         let callers = self.calls.iter().map(|call| call.source.provider.as_str());
-        // Terraform's own provider and its backends say nothing about which others there are.
         let names = self
             .providers
             .keys()
             .map(String::as_str)
             .chain(of_types)
             .chain(callers);
+        // The built-in `terraform` provider and the state backend do not count as providers.
         names
             .dedup()
             .filter(|name| !matches!(*name, "terraform" | crate::parse::providers::BACKEND))
             .collect()
     }
 
-    /// Whether an object at the address is deleted or forgotten.
+    /// Whether the vertex is deleted or forgotten, or has a deposed object.
     fn is_removed(&self, id: VertexId) -> bool {
         let mut actions = self.vertices[id].actions();
         actions.any(|action| matches!(action, Action::Delete | Action::Forget))
@@ -425,13 +435,12 @@ impl CommandLog {
             vertex.references.dedup_by_key(|(target, _)| *target);
             vertex.references.shrink_to_fit();
             let block = vertex.block;
-            // A block can also be an instance. Adding `for_each` to a resource destroys the
-            // instance that has the block's own address. Removing it destroys the keyed instances,
-            // and leaves one with that address.
-            let is_instance = || {
-                self.is_removed(block) || self.is_removed(id) && self.vertices[block].has_object()
-            };
-            let is_parent = block != id && !is_instance();
+            // A block with keyed instances is only their parent, unless its own address is an
+            // instance too. Adding `for_each` to a resource destroys the unkeyed instance.
+            let gains_keys = || self.is_removed(block);
+            // Removing `for_each` destroys the keyed instances, and leaves an unkeyed one.
+            let loses_keys = || self.is_removed(id) && self.vertices[block].has_object();
+            let is_parent = block != id && !gains_keys() && !loses_keys();
             self.vertices[block].is_parent |= is_parent;
         }
         self.attributes.shrink();

@@ -11,17 +11,20 @@ use crate::parse::terraform::{Attribute, PlanSource};
 
 #[derive(Default)]
 pub(crate) struct Vertex {
+    /// The kind of vertex, and where the parts of its address are.
     pub layout: Layout,
-    /// The block that it is an instance of, or itself.
+    /// The block that this vertex is an instance of. A vertex with no keys has its own id here.
     pub block: VertexId,
     pub visits: ThinVec<Visit>,
-    /// It is a block with `count` or `for_each` instances, or a block in such a module. Those
-    /// instances are vertices of their own.
+    /// The vertex only groups instances, which are vertices of their own. Either it or a module
+    /// around it has `count` or `for_each`.
     pub is_parent: bool,
-    /// The apply graph has a node for it as an instance.
+    /// The apply graph has a node for this resource instance. Set only in a log without TRACE
+    /// visits.
     pub is_to_be_applied: bool,
     pub planned: Option<PlannedAction>,
-    /// `None` where the log says that the instance was changed but not how.
+    /// The changes that the apply began, with their lines. The action is `None` where the log says
+    /// that the instance was changed but not how.
     pub applied: ThinVec<(Option<Action>, LineNumber)>,
     pub attribute_list: AttributeList,
     pub old_id: Option<(TextId, LineNumber)>,
@@ -40,7 +43,9 @@ pub(crate) struct Visit {
     pub end_line: Option<LineNumber>,
     /// How many visits are open. They nest because a block and its only instance share an address.
     pub depth: u32,
+    /// A read or a change has begun, and no line has said that it ended.
     pub is_busy: bool,
+    /// A TRACE record says that the visit, or an evaluation in it, began.
     pub was_entered: bool,
     pub result: VisitResult,
     pub steps: Vec<LoggedStep>,
@@ -94,6 +99,7 @@ impl<'a> VertexView<'a> {
         ids.filter_map(|(id, _)| self.texts.resolve(id))
     }
 
+    /// The attributes that the log lists for the vertex.
     pub(in crate::parse::run) fn listed(self) -> impl Iterator<Item = Listed<'a>> {
         self.vertex.attribute_list.iter(self.attributes)
     }
@@ -136,11 +142,13 @@ impl Visit {
         self.is_busy = true;
     }
 
+    /// Whether the visit or its work has begun and not ended.
     pub(crate) fn is_in_flight(&self) -> bool {
         self.depth > 0 || self.is_busy
     }
 
-    /// Whether it had begun and not yet ended at a line.
+    /// Whether the vertex was running at `line`: from the start of its work, or else of its visit,
+    /// to the end. A visit that is still in flight, or has no logged end, covers all later lines.
     pub(crate) fn covers(&self, line: LineNumber) -> bool {
         self.busy_since.unwrap_or(self.line) <= line
             && (self.is_in_flight() || self.end_line.is_none_or(|end| line <= end))
