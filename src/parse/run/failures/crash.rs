@@ -13,15 +13,20 @@ use crate::parse::terraform::{DiagnosticOrigin, Panic, relevant_frames, stack_fr
 
 /// How many lines before a plugin's death are searched for its last output.
 const LAST_LINES: LineNumber = 6;
+/// The end of a visit that panicked can be logged up to this many lines after the panic.
+const MAX_UNWINDING_LINES: LineNumber = 2;
+/// How many of the last vertices to finish are suspected of a panic in Terraform itself.
+const MAX_RECENTLY_ENDED: usize = 4;
 
+/// `symptoms` are the errors that only follow from the crash, such as `Plugin did not respond`.
 pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnostic]) -> Failure {
     let log = builder.log;
     let death = log
         .diagnostics
         .iter()
         .find(|it| it.diagnostic.origin == DiagnosticOrigin::PluginDeath);
-    let unlogged = Panic::default();
-    let panic = log.panic.as_ref().unwrap_or(&unlogged);
+    let empty_panic = Panic::default();
+    let panic = log.panic.as_ref().unwrap_or(&empty_panic);
     let line = log
         .panic
         .as_ref()
@@ -40,6 +45,7 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
             .unwrap_or(walk);
     }
 
+    // Errors such as `Plugin did not respond`, or a plugin's death, also mean a provider crashed.
     let in_provider = panic.provider.is_some() || !symptoms.is_empty() || death.is_some();
     let suspects = if in_provider {
         in_provider_suspects(builder, panic, symptoms, walk, line)
@@ -63,6 +69,7 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
     if suspects.is_empty() {
         failure.scope = Scope::from(crashed_provider(builder, panic, death));
     }
+
     let frames = relevant_frames(&panic.frames, in_provider).into_iter();
     failure.stack = frames
         .map(|frame| Frame {
@@ -102,6 +109,7 @@ fn last_output<'a>(
         .and_then(|vertex| vertex.strip_prefix("provider."));
     let is_close =
         |line: LineNumber| (death.line.saturating_sub(LAST_LINES)..death.line).contains(&line);
+    // A line with an RPC id is ordinary logging, so only lines without one are taken.
     let steps = log.provider_steps.iter().filter(move |it| {
         Some(log.text(it.provider)) == name && it.rpc.is_none() && is_close(it.step.line)
     });
@@ -117,6 +125,7 @@ fn in_provider_suspects(
     line: LineNumber,
 ) -> Vec<VertexId> {
     let log = builder.log;
+    // A visit that was neither entered nor busy is only a mention of the vertex.
     let running = log.leaves().filter(|(.., vertex)| {
         vertex.visit(walk).is_some_and(|visit| {
             (visit.was_entered || visit.busy_since.is_some()) && visit.covers(line)
@@ -132,6 +141,7 @@ fn in_provider_suspects(
     suspects.sort_unstable();
     suspects.dedup();
 
+    // Each `narrow` keeps the suspects that score best, so a test that all fail removes nobody.
     let resource_type = |id| log.resource_type(id).unwrap_or("");
     let last_call = |id| builder.last_call(id, walk);
     narrow(&mut suspects, |id| {
@@ -148,20 +158,23 @@ fn in_provider_suspects(
     narrow(&mut suspects, |id| {
         stack_frames::stack_affinity(&panic.frames, resource_type(id))
     });
-    // If the start of the log is missing, the culprit may not be in it. So when the stack names a
-    // resource, drop the suspects that do not match it, even if none remain.
-    if log.tool.is_none() && stack_frames::names_a_resource(&panic.frames) {
+    // Without its version header, the log may lack its start and the culprit with it. So when the
+    // stack names a resource, drop the suspects that do not match the stack, even if none remain.
+    let lacks_header = log.tool.is_none();
+    if lacks_header && stack_frames::names_a_resource(&panic.frames) {
         suspects.retain(|id| stack_frames::stack_affinity(&panic.frames, resource_type(*id)) > 0);
     }
     // An instance that is waiting for an HTTP response runs no code, so it did not panic.
     narrow(&mut suspects, |id| {
         !last_call(id).is_some_and(|call| call.is_unanswered() && !call.is_pairing_guessed)
     });
+    // A panic in a read function points at an instance whose last call was an answered read.
     if stack_frames::is_reading(&panic.frames) {
         narrow(&mut suspects, |id| {
             last_call(id).is_some_and(|call| call.is_read() && !call.is_unanswered())
         });
     }
+    // A stack trace means a panic, and not a kill from outside. Blame the last active suspect.
     if !panic.frames.is_empty()
         && let Some(last) = last_active(log, &suspects, line)
     {
@@ -203,20 +216,28 @@ fn in_core_suspects(
     let mut suspects: Vec<_> = if log.tally.visits > 0 {
         // Terraform logs the end of a visit while the panic unwinds, so the culprit is among the
         // last vertices that seem to have finished.
+        let last_line = line + MAX_UNWINDING_LINES;
         let mut ended: Vec<_> = visited
-            .filter_map(|id| Some((visit(id)?.end_line.filter(|end| *end <= line + 2)?, id)))
+            .filter_map(|id| Some((visit(id)?.end_line.filter(|end| *end <= last_line)?, id)))
             .collect();
         ended.sort_unstable_by(|left, right| right.cmp(left));
-        ended.into_iter().take(4).map(|(_, id)| id).collect()
+        ended
+            .into_iter()
+            .take(MAX_RECENTLY_ENDED)
+            .map(|(_, id)| id)
+            .collect()
     } else if log.tally.evaluations_entered > 0 {
+        // Old releases log evaluations and not visits. The one that panicked is never left.
         visited
             .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
             .collect()
     } else {
+        // Below TRACE, only the panic's message can name the vertex.
         visited
             .filter(|id| panic.message.contains(log.address(*id)))
             .collect()
     };
+    // For matching the stack, a data source counts as a resource.
     let kind = |id| {
         if log.kind(id).has_provider() {
             VertexKind::Resource
@@ -228,6 +249,7 @@ fn in_core_suspects(
     narrow(&mut suspects, |id| {
         Some(kind(id)) == stack_frames::kind_in_stack(&panic.frames)
     });
+    // With TRACE visits, the suspects are sorted by their end, latest first. Keep the latest.
     if log.tally.visits > 0 {
         suspects.truncate(1);
     }

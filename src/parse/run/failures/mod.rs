@@ -28,7 +28,7 @@ use crate::parse::mask::MaskLevel;
 use crate::parse::providers::http::body::error_code;
 use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, Milestone, messages, releases};
 
-/// How many failures with the same message are merged into one, if they are in different blocks.
+/// Failures in different blocks are merged into one if at least this many have the same message.
 /// With fewer, separate faults are more likely than a shared cause.
 const MIN_IDENTICAL: usize = 3;
 /// How many of the last calls without an owner are searched for the one behind an error.
@@ -53,6 +53,7 @@ pub(super) fn find(
     }
     let builder = FailureBuilder::new(redacted);
     let interrupt = redacted.log.line_of(Milestone::Interrupted);
+    // A symptom is an error that only follows from a crash or an interrupt.
     let is_symptom = |error: &&LocatedDiagnostic| {
         let is_cancelled = messages::means_cancelled(&error.diagnostic.summary);
         match ending {
@@ -62,7 +63,6 @@ pub(super) fn find(
             _ => interrupt.is_some_and(|line| is_cancelled || error.line > line),
         }
     };
-    // A symptom is an error that only follows from a crash or an interrupt.
     let (mut symptoms, mut real): (Vec<_>, Vec<_>) = errors.iter().partition(is_symptom);
 
     let mut failures = match ending {
@@ -117,6 +117,8 @@ impl<'a> FailureBuilder<'a> {
         builder
     }
 
+    /// A failure with no message yet, at one of `suspects`. Its exchanges are the calls that the
+    /// first suspect made in `walk`.
     fn failure(
         &self,
         kind: FailureKind,
@@ -219,11 +221,12 @@ impl<'a> FailureBuilder<'a> {
         failure.signature = Signature {
             summary: self.for_signature(&failure.summary),
             detail: self.for_signature(&detail),
+            // The digest tells apart two details that differ only in a presumed secret.
             digest: (self.redacted.normalizer.redactor)
                 .showing_presumed(&diagnostic.detail)
                 .map(|detail| Text::digest_of(self.for_signature(&detail))),
             expression: self.for_signature(&self.quote(&diagnostic.expression)),
-            is_joined: self.is_joined(diagnostic),
+            is_joined: self.has_detail_in_summary(diagnostic),
         };
         failure.exchanges.extend(self.unowned_call_behind(error));
         failure.exchanges.sort_unstable();
@@ -231,9 +234,9 @@ impl<'a> FailureBuilder<'a> {
     }
 
     /// Whether an error's summary runs on into its detail, as in the log records of old releases.
-    /// A summary of several lines counts too: it is printed as if all but the first were the
-    /// detail.
-    fn is_joined(&self, diagnostic: &Diagnostic) -> bool {
+    /// A summary of several lines counts too, because Terraform prints its later lines as if
+    /// they were the detail.
+    fn has_detail_in_summary(&self, diagnostic: &Diagnostic) -> bool {
         let version = self.log.version.as_deref();
         diagnostic.origin != DiagnosticOrigin::Shown
             && (self.log.tally.has_old_header
@@ -247,15 +250,18 @@ impl<'a> FailureBuilder<'a> {
         let diagnostic = &error.diagnostic;
         let message = LazyCell::new(|| format!("{} {}", diagnostic.summary, diagnostic.detail));
         let is_behind_error = |call: &Call| {
+            // `CreateSubnet`, or the path in `GET /disks`. A bare `/` would match almost anything.
             let target = call.operation.rsplit(' ').next().unwrap_or("");
+            let is_distinctive = target.len() > 1;
             let is_same_rpc = diagnostic.rpc.is_some() && call.source.rpc == diagnostic.rpc;
+            // The call is in the error's walk, and its possible owners do not rule out the vertex.
             let is_possible = call.walk == error.walk
                 && error.vertex.is_none_or(|vertex| {
                     call.candidates.is_empty() || call.candidates.contains(&vertex)
                 });
-            let is_quoted = target.len() > 1 && message.contains(target)
+            let is_quoted = (is_distinctive && message.contains(target))
                 || error_code(&call.response).is_some_and(|code| message.contains(code));
-            call.has_failed() && (is_same_rpc || is_possible && is_quoted)
+            call.has_failed() && (is_same_rpc || (is_possible && is_quoted))
         };
         let mut latest = self
             .unowned_calls
@@ -267,7 +273,7 @@ impl<'a> FailureBuilder<'a> {
     }
 
     /// The vertices that were skipped, or that failed only because of a failure elsewhere. `impact`
-    /// is what happened to those with an error among `symptoms`.
+    /// is what happened to the vertices that have an error among `symptoms`.
     fn affected_resources(
         &self,
         failures: &[Failure],
@@ -297,7 +303,7 @@ impl<'a> FailureBuilder<'a> {
                 add(id, error.walk, error.line, impact);
             }
         }
-        // In a test, an expected failure skips vertices too.
+        // Skipped vertices are not listed for a test, where an expected failure skips some too.
         if !log.is_test() {
             for (id, vertex) in log.vertices.values().enumerate() {
                 let skipped = vertex
@@ -350,6 +356,7 @@ fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
     }
     let mut merged = Vec::with_capacity(groups.len());
     for mut group in groups.into_values() {
+        // Instances of one block are merged however few they are.
         let are_siblings = group.windows(2).all(|two| {
             two[0].scope.vertex().map(Address::block) == two[1].scope.vertex().map(Address::block)
         });
@@ -362,6 +369,7 @@ fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
         }
         merged.append(&mut group);
     }
+    // Failures at a vertex come first, each kind in the order of the log.
     merged.sort_by_cached_key(|failure| (failure.scope.vertex().is_none(), failure.line));
     merged
 }

@@ -29,6 +29,7 @@ pub(super) fn failure<'a>(
         .copied()
         .filter(|error| provider_of(error) == Some(name))
         .collect();
+    // Choose by address, since the order of the errors varies between runs.
     let first = builder.error(
         symptoms
             .iter()
@@ -46,7 +47,8 @@ pub(super) fn failure<'a>(
     Some((failure, symptoms))
 }
 
-/// The provider behind an error, if the error suggests that it ran on its defaults during the plan.
+/// The provider behind an error, if the error suggests that the provider ran on its defaults during
+/// the plan.
 fn unconfigured_provider<'a>(log: &'a CommandLog, error: &LocatedDiagnostic) -> Option<&'a str> {
     let suggests_defaults = messages::means_unconfigured(&error.diagnostic.summary)
         || messages::means_unconfigured(&error.diagnostic.detail);
@@ -60,6 +62,7 @@ fn unconfigured_provider<'a>(log: &'a CommandLog, error: &LocatedDiagnostic) -> 
 /// An instance that the provider's configuration refers to, and whose values are unknown during the
 /// plan: a resource to be created or replaced, or a data source to be read during apply.
 fn unknown_input(log: &CommandLog, provider: VertexId) -> Option<VertexId> {
+    // Follow the provider's references, going on only through variables, locals and outputs.
     let blocks: HashSet<_> = log
         .reference_graph()
         .search([&provider], Direction::Upstream, |id| {

@@ -15,6 +15,8 @@ use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId, Wa
 use crate::parse::run::ending::open_prompt;
 use crate::parse::terraform::{Milestone, messages};
 
+/// `gap` says why the command counts as incomplete. `symptoms` are the errors that an interrupt
+/// caused.
 pub(super) fn failure(
     builder: &FailureBuilder<'_>,
     gap: Gap,
@@ -56,6 +58,8 @@ pub(super) fn failure(
         build(FailureKind::Hang, log.last_line, Inference::CutOff)
     };
 
+    // Add the last unanswered call with no owner that the command may have been waiting for: a call
+    // to the state backend, or one that the first suspect may have made.
     let is_awaited = |call: &usize| {
         let call = &log.calls[*call];
         let is_possible = call.source.provider == BACKEND
@@ -137,8 +141,8 @@ fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
     let mut running: Vec<_> = (0..log.vertices.len())
         .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
         .collect();
-    // Without TRACE visits or terminal output, nothing logs that a vertex finished. But it must
-    // have if a vertex that depends on it has started.
+    // Without TRACE visits or terminal output, nothing logs that a vertex finished. But a vertex
+    // must have finished if another that depends on it has started.
     if !has_visits(log) && !log.has_ui() {
         let awaited: HashSet<_> = running
             .iter()
@@ -146,6 +150,8 @@ fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
             .collect();
         running.retain(|id| !awaited.contains(&log.block_of(*id)));
     }
+    // Prefer instances to blocks, then those at work to those waiting for a slot, then those whose
+    // last call went wrong. A test that every vertex fails removes none.
     narrow(&mut running, |id| !log.vertices[id].is_parent);
     narrow(&mut running, |id| {
         visit(id).is_some_and(|visit| visit.is_busy)
@@ -156,9 +162,12 @@ fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
             .is_some_and(|call| call.is_unanswered() || call.has_failed())
     });
     running.sort_by_key(|id| began(log, *id, walk));
-    // If ends are not logged, an instance that has long been silent has probably finished. Put the
-    // most recently active first.
-    if !has_visits(log) && (!log.has_ui() || walk.phase() != Walk::Apply) {
+
+    // Terminal output shows the end of each change, but not of each refresh.
+    let prints_ends = || log.has_ui() && walk.phase() == Walk::Apply;
+    if !has_visits(log) && !prints_ends() {
+        // Ends are not logged, so an instance that has long been silent has probably finished. Put
+        // the most recently active first.
         let last_provider_lines: HashMap<_, _> = log
             .provider_steps
             .iter()

@@ -1,8 +1,9 @@
 //! Builds the `Failure` for a command that failed without an error message in the log.
 //!
 //! The apply may have been declined, or the state not saved. Otherwise the failed vertex has to be
-//! inferred: Terraform 0.14 to 1.0 logs its end like any other, but skips what depends on it. So
-//! the best suspects are those that a skipped block refers to and no block that ran does.
+//! inferred: Terraform 0.14 to 1.0 logs the end of a failed visit like any other, but skips the
+//! vertices that depend on it. So the best suspect is a vertex that a skipped block refers to, and
+//! that no block that ran refers to.
 
 use foldhash::HashSet;
 
@@ -17,6 +18,7 @@ pub(super) fn failure(builder: &FailureBuilder<'_>) -> Failure {
     let walk = log.last_walk();
     let at_no_vertex =
         |walk, line, inference| builder.inferred(FailureKind::Error, walk, line, &[], inference);
+    // The input is the JSON of a saved plan, and not a log.
     if log.has(Milestone::Document) {
         return Failure {
             summary: Safe::fixed(
@@ -48,7 +50,7 @@ fn last_line(log: &CommandLog, id: VertexId, walk: Walk) -> Option<LineNumber> {
     visit.end_line.or(visit.busy_since)
 }
 
-/// The vertices that most probably failed, the one that ran last first.
+/// The vertices that most probably failed, sorted from the last to run to the first.
 fn suspects(log: &CommandLog, walk: Walk) -> Vec<VertexId> {
     let visit = |id: VertexId| log.vertices[id].visit(walk);
     let blocks_with = |result| {
@@ -57,8 +59,8 @@ fn suspects(log: &CommandLog, walk: Walk) -> Vec<VertexId> {
         ids.map(|id| log.block_of(id)).collect::<HashSet<_>>()
     };
     let skipped = blocks_with(VisitResult::Skipped);
-    let failed_inside = blocks_with(VisitResult::Failed);
-    if skipped.is_empty() && failed_inside.is_empty() {
+    let failed_blocks = blocks_with(VisitResult::Failed);
+    if skipped.is_empty() && failed_blocks.is_empty() {
         return Vec::new();
     }
     let mut suspects: Vec<_> = log
@@ -68,21 +70,27 @@ fn suspects(log: &CommandLog, walk: Walk) -> Vec<VertexId> {
         .collect();
 
     let references = |block: VertexId| log.vertices[block].targets();
-    let awaited: HashSet<_> = skipped.iter().copied().flat_map(references).collect();
+    let needed_by_skipped: HashSet<_> = skipped.iter().copied().flat_map(references).collect();
     let ran = suspects
         .iter()
         .map(|id| log.block_of(*id))
         .filter(|block| !skipped.contains(block));
-    let cleared: HashSet<_> = ran.flat_map(references).collect();
+    // A block cannot have failed if another that refers to it went on to run.
+    let needed_by_ran: HashSet<_> = ran.flat_map(references).collect();
     let is_logged_as_failed =
         |id: VertexId| visit(id).is_some_and(|visit| visit.result == VisitResult::Failed);
 
+    // The strongest evidence comes first. A test that every suspect fails removes none.
     narrow(&mut suspects, is_logged_as_failed);
     narrow(&mut suspects, |id| {
-        failed_inside.contains(&log.block_of(id))
+        failed_blocks.contains(&log.block_of(id))
     });
-    narrow(&mut suspects, |id| !cleared.contains(&log.block_of(id)));
-    narrow(&mut suspects, |id| awaited.contains(&log.block_of(id)));
+    narrow(&mut suspects, |id| {
+        !needed_by_ran.contains(&log.block_of(id))
+    });
+    narrow(&mut suspects, |id| {
+        needed_by_skipped.contains(&log.block_of(id))
+    });
     narrow(&mut suspects, |id| log.kind(id) == VertexKind::Resource);
     suspects.sort_by_key(|id| std::cmp::Reverse(last_line(log, *id, walk)));
     suspects
