@@ -32,6 +32,8 @@ impl Gatherer<'_> {
         }) = vertex.planned
             && action != Action::Nothing
         {
+            // `-json` messages and the plans of 0.11 and earlier do not say whether a replacement
+            // creates or destroys first.
             let hides_order = source == PlanSource::Shown
                 && (self.log.has(Milestone::MachineUi)
                     || vertex.attribute_list.has(ValueSource::FlatPlan));
@@ -42,7 +44,7 @@ impl Gatherer<'_> {
             };
             // A data source counts only if its read is deferred to the apply. Releases differ in
             // what they record for one that is read or dropped during the plan.
-            if can_change(vertex) || action == Action::Read && self.is_read_late(vertex, source) {
+            if can_change(vertex) || (action == Action::Read && self.is_read_late(vertex, source)) {
                 self.add(
                     id,
                     FactKind::Planned,
@@ -62,6 +64,7 @@ impl Gatherer<'_> {
             [(Some(Action::Create), _), (Some(Action::Delete), _)] => {
                 Some(Action::ReplaceCreateFirst)
             }
+            // The delete is of a deposed object, and `deposed_objects` reports it.
             [(Some(Action::Delete), _), (Some(Action::Update), _)] => Some(Action::Update),
             _ => *first,
         };
@@ -78,8 +81,10 @@ impl Gatherer<'_> {
     /// it has already done, so in an old log the apply has to show the read.
     fn is_read_late(&self, vertex: &Vertex, source: PlanSource) -> bool {
         match source {
+            // The plan walk logs every read, deferred or not.
             PlanSource::Recorded => false,
             PlanSource::Shown => true,
+            // The read is listed as the apply graph is built.
             PlanSource::Listed => {
                 !self.log.tally.has_old_header
                     || vertex
@@ -108,6 +113,8 @@ impl Gatherer<'_> {
             actions.push((Action::Delete, *line));
         }
         actions.sort();
+        // The instance itself does not change, so the deposed object is left from an earlier
+        // replacement that failed. `Tainted` is the reason for that case too.
         if !actions.is_empty()
             && vertex
                 .planned_action()
@@ -126,7 +133,8 @@ impl Gatherer<'_> {
     /// changes as the facts.
     pub(super) fn totals(&self) -> Option<Totals> {
         let log = self.log;
-        // A test prints a plan for each run. Releases up to 0.11 count data sources too.
+        // A test prints a plan for each run. Releases up to 0.11, whose plans are flat lists of
+        // attributes, count data sources too.
         let is_flat = |vertex: &Vertex| vertex.attribute_list.has(ValueSource::FlatPlan);
         if log.is_test() || log.vertices.values().any(is_flat) {
             return None;
@@ -157,6 +165,7 @@ impl Gatherer<'_> {
 }
 
 /// Whether an apply can act on the vertex, unlike on a data source, an output or a variable.
+/// `Other` includes `action` blocks, which an apply invokes.
 fn can_change(vertex: &Vertex) -> bool {
     matches!(vertex.layout.kind, VertexKind::Resource | VertexKind::Other)
 }

@@ -24,13 +24,15 @@ pub(super) struct AttributeReading {
     walk: Walk,
     provenance: Provenance,
     /// An apply by Terraform 0.11 or earlier. Its log has final values for the resources that it
-    /// reached and planned values for the rest, so an unknown value is only uncertain.
-    is_mixed: bool,
+    /// reached and planned values for the rest. Another run may show the final value where this one
+    /// has an unknown, so an unknown becomes `Uncertain`.
+    has_planned_and_final_values: bool,
 }
 
 impl AttributeReading {
     /// Why masking may hide a real difference in these values, if it may.
     fn mask_reason(self) -> Option<MaskReason> {
+        // Only values that depend on a managed resource get the stronger masks.
         if !self.provenance.is_derived {
             return None;
         }
@@ -50,6 +52,7 @@ pub(super) struct PathFact {
 }
 
 impl Gatherer<'_> {
+    /// Adds a fact for each attribute that is not merely context, and one for each list.
     pub(super) fn attributes<'a>(
         &mut self,
         id: VertexId,
@@ -67,9 +70,10 @@ impl Gatherer<'_> {
             let is_reusable = !self.normalizer.user_rules.tally.is_counting()
                 && !attribute.path.is_root()
                 && !self.is_forced_unknown(id, attribute);
-            let key = if is_reusable { attribute.index } else { None };
-            let stored = match key.and_then(|index| self.stored.get(index, reading)) {
+            let cache_key = if is_reusable { attribute.index } else { None };
+            let stored = match cache_key.and_then(|index| self.stored.get(index, reading)) {
                 Some(stored) => stored,
+                // The elements of a list share one path. They become one fact after the loop.
                 None if attribute.path.is_shared() => {
                     elements.push(attribute);
                     continue;
@@ -81,7 +85,7 @@ impl Gatherer<'_> {
                         fact,
                     } = self.single_fact(id, reading, attribute);
                     let stored = self.table.store(fact_kind, Subject::Path(path), fact);
-                    if let Some(index) = key {
+                    if let Some(index) = cache_key {
                         self.stored.insert(index, reading, stored);
                     }
                     stored
@@ -145,7 +149,7 @@ impl Gatherer<'_> {
             fact_kind,
             walk,
             provenance,
-            is_mixed: is_flat && self.log.span(Walk::Apply).is_some(),
+            has_planned_and_final_values: is_flat && self.log.span(Walk::Apply).is_some(),
         }
     }
 
@@ -174,19 +178,22 @@ impl Gatherer<'_> {
         let name = attribute.name(self.log.address(id));
         let path = self.masked_path(attribute.path.as_str());
         let (value, configured) = self.new_value(name, reading, attribute);
-        let configured = reading
-            .mask_reason()
-            .zip(configured.filter(|configured| *configured != value));
-        let unmasked = configured.or_else(|| self.before_environment(attribute, name, &value));
+        // If masking may have hidden a real difference, keep a less masked value and the reason.
+        let unmasked = match (reading.mask_reason(), configured) {
+            (Some(mask_reason), Some(configured)) if configured != value => {
+                Some((mask_reason, configured))
+            }
+            _ => self.without_environment_masks(attribute, name, &value),
+        };
         let (fact_kind, before) = match reading.fact_kind {
             fact_kind if *attribute.after == After::Kept => (fact_kind.context(), None),
             // The old value of an attribute that becomes `(known after apply)` is noise. It is kept
-            // only if it forces a replacement, because the gate needs it then.
+            // only if it forces a replacement, because the `gate` command needs it then.
             fact_kind if value == Value::Unknown && !self.is_forced_unknown(id, attribute) => {
                 (fact_kind, None)
             }
             // An output's old value says nothing about this run. When the new value is empty,
-            // record only that there was one.
+            // record only that an old value existed.
             FactKind::PlannedOutput if attribute.before.is_some() && value.is_empty() => {
                 (FactKind::PlannedOutput, Some(Value::Uncertain))
             }
@@ -244,6 +251,7 @@ impl Gatherer<'_> {
         }
         let mut fact_kind = reading.fact_kind;
         let mut old = None;
+        // A list in which no element changes is only context for a change elsewhere.
         if elements.iter().all(|element| *element.after == After::Kept) {
             fact_kind = fact_kind.context();
         } else if elements.iter().any(is_old_element) {
@@ -270,7 +278,7 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The list's elements before the change. One that stays in the list reuses its new masked
+    /// The list's elements before the change. An element that stays reuses its new masked
     /// value, so that different masking does not make it look changed.
     fn old_elements(&self, name: &str, elements: &[Listed<'_>], new: &[Value]) -> Vec<Value> {
         let staying: HashMap<&Printed, &Value> = elements
@@ -312,7 +320,10 @@ impl Gatherer<'_> {
     ) -> (Value, Option<Value>) {
         match printed_after(attribute) {
             None => (Value::Null, None),
-            Some(Value::Unknown) if reading.is_mixed => (Value::Uncertain, None),
+            Some(Value::Unknown) if reading.has_planned_and_final_values => {
+                (Value::Uncertain, None)
+            }
+            // An `id` that is kept comes from the state, so it is masked like an old value.
             Some(id)
                 if *attribute.after == After::Kept && attribute.path.split_last().1 == "id" =>
             {
@@ -330,13 +341,14 @@ impl Gatherer<'_> {
 
     /// The redacted but unmasked value, if masking replaced a folder or other noise in it and it
     /// holds no secret.
-    fn before_environment(
+    fn without_environment_masks(
         &self,
         attribute: Listed<'_>,
         name: &str,
         value: &Value,
     ) -> Option<(MaskReason, Value)> {
         let text = value.text()?;
+        // A digest means that the text holds a secret. `may_have_mask` is only a quick first check.
         if text.digest.is_some()
             || !text.may_have_mask()
             || !text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder(_)))

@@ -32,7 +32,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     let mut distinct: IndexMap<(Safe, Parameters), CallFact, foldhash::fast::RandomState> =
         IndexMap::default();
     // The index in `distinct` of each request seen, so that an identical one is not masked again.
-    let mut places = HashMap::default();
+    let mut known_requests = HashMap::default();
     let mut requests = Requests::new(gatherer);
     for (index, call) in log
         .calls
@@ -46,6 +46,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             call,
             provenances.get(group).copied().unwrap_or_default(),
         );
+        // The path may hold a generated value that the log never shows, so mask it more strongly.
         let operation = if sender.provenance.is_hidden {
             Text::anonymous(
                 gatherer
@@ -66,31 +67,32 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             sender,
             requests.withheld(call).to_vec(),
         );
-        let place = *places.entry(request_key).or_insert_with(|| {
+        let index_of_fact = *known_requests.entry(request_key).or_insert_with(|| {
             let mut parameters = if is_poll {
                 Parameters::default()
             } else {
                 requests.parameters(call, sender)
             };
             let mut recent = distinct.keys().rev().take(MAX_RECENT);
-            if let Some((_, like)) = recent.find(|(other, _)| *other == operation) {
-                parameters.share_paths(like);
+            if let Some((_, similar)) = recent.find(|(other, _)| *other == operation) {
+                parameters.share_paths(similar);
             }
             let entry = distinct.entry((operation, parameters));
-            let place = entry.index();
+            let index_of_fact = entry.index();
             entry.or_insert_with_key(|(operation, _)| CallFact {
                 scope: scope(gatherer, call),
                 walk: call.walk,
                 operation: operation.clone(),
+                // The parameters are in the key for now, and are moved here after the loop.
                 parameters: Parameters::default(),
                 is_partial: call.request.is_partial || is_poll,
                 is_optional: is_poll,
                 status: None,
                 exchange: Some(index),
             });
-            place
+            index_of_fact
         });
-        let fact = &mut distinct[place];
+        let fact = &mut distinct[index_of_fact];
         // Keep the last status, so that an error followed by a successful retry makes no
         // difference.
         if call.expects_response && !is_poll {
@@ -111,8 +113,9 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     facts
 }
 
-/// The generated values that reach any resource of each type, and of each provider. They are not
-/// kept by instance, so that the facts depend little on whether a call could be attributed.
+/// The generated values that reach any resource of each type, and of each provider. Both are called
+/// groups here. The values are not kept by instance, so that the facts depend little on whether
+/// a call could be attributed.
 fn provenances_by_group<'a>(gatherer: &Gatherer<'a>) -> HashMap<&'a str, Provenance> {
     let mut provenances: HashMap<&str, Provenance> = HashMap::default();
     for id in gatherer.log.blocks() {
@@ -138,6 +141,7 @@ fn group_of<'a>(log: &'a CommandLog, call: &'a Call) -> &'a str {
     shared_type.ok().flatten().unwrap_or(&call.source.provider)
 }
 
+/// Which generated values may be in a call's request. `of_group` is what reaches the call's group.
 fn sender(gatherer: &Gatherer<'_>, call: &Call, of_group: Provenance) -> Sender {
     // A call that belongs to no resource may be the provider signing in, often with credentials
     // made for this run. Treat it as holding a generated secret.
@@ -145,6 +149,7 @@ fn sender(gatherer: &Gatherer<'_>, call: &Call, of_group: Provenance) -> Sender 
     let owner_has_secret = |owner| gatherer.provenances[gatherer.log.block_of(owner)].has_secret;
     Sender {
         provenance: Provenance {
+            // Request fields are always masked at one level, so this flag is not needed.
             is_derived: false,
             has_secret: of_group.has_secret || may_sign_in,
             ..of_group
@@ -179,7 +184,8 @@ fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
         fact.exchange
             .is_some_and(|call| calls[call].is_pairing_guessed)
     };
-    // A call named only by method and path can have been swapped with any other such call.
+    // A call named only by method and path, such as `GET /disks`, has a space in its operation. It
+    // can have been swapped with any other such call, so all of those form one group.
     let swap_group = |fact: &CallFact| {
         if fact.operation.contains(' ') {
             Safe::default()
@@ -193,6 +199,7 @@ fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
             .or_default()
             .insert(fact.status);
     }
+    // A swap makes no difference if all calls of the group have the same status.
     for fact in facts.iter_mut().filter(|fact| is_guessed(fact)) {
         if statuses
             .get(&swap_group(fact))

@@ -13,8 +13,11 @@ use indexmap::IndexMap;
 use super::attributes::AttributeReading;
 use crate::model::{Path, Raw, StoredFact, Value};
 
+/// How many entries `Unchanged`, `Shared` and `Paths` each hold at most.
 const MAX_KEPT: usize = 8192;
+/// A request field of more bytes than this is not cached.
 const MAX_KEPT_LEN: usize = 128;
+/// The size of `AttributeFacts`.
 const ATTRIBUTE_SLOTS: usize = 1024;
 
 /// A cache of the request fields that masking left unchanged. A field that was changed is never
@@ -39,6 +42,7 @@ impl Unchanged {
                 .is_some_and(|masked| masked.digest.is_none() && masked.shown.as_str() == text)
         };
         let hash = self.0.hasher().hash_one((name, text));
+        // The key is only a hash, so check that the entry has this name and this text.
         if let Some((known_name, value)) = self.0.get(&hash)
             && known_name == name
             && is_as_logged(value)
@@ -106,7 +110,8 @@ impl Paths {
     }
 }
 
-/// The facts of recent attributes. An attribute's index chooses its slot, so nothing is hashed.
+/// The facts of recent attributes. An attribute's index in `CommandLog::attributes` chooses its
+/// slot, so nothing is hashed. A later attribute with the same slot overwrites the entry.
 #[derive(Default)]
 pub(super) struct AttributeFacts(Vec<Option<(u32, AttributeReading, StoredFact)>>);
 

@@ -81,8 +81,8 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         paths: RefCell::default(),
         stored: Default::default(),
     };
-    // Skip these facts for `terraform test`. It walks the configuration once for each run, and the
-    // facts of the runs would collide.
+    // Skip the next facts for `terraform test`. It walks the configuration once for each run, and
+    // the facts of the runs would collide.
     if !log.is_test() {
         for (id, vertex) in log.vertices.values().enumerate() {
             gatherer.existence(id, vertex);
@@ -108,14 +108,15 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         doomed_objects: gatherer.doomed_objects().into(),
         table: gatherer.table.finish(),
         calls,
-        state: state(log),
+        state: state_digest(log),
         home: (!log.local_folders.is_empty())
             .then(|| FixedState::default().hash_one(&log.local_folders)),
     }
 }
 
 /// A digest of the ids that resources such as `random_pet` had in the state before the command.
-fn state(log: &CommandLog) -> Option<u64> {
+/// Two commands with the same digest started from the same generated values.
+fn state_digest(log: &CommandLog) -> Option<u64> {
     let generators = log.leaves().filter(|(id, _, vertex)| {
         vertex.old_id.is_some()
             && log
@@ -150,7 +151,8 @@ impl Gatherer<'_> {
             .map_or(Walk::Apply, |span| span.walk)
     }
 
-    /// Adds the fact that an instance or a root output exists, or that another block is declared.
+    /// Adds the fact that a resource instance, a data source or a root output exists. Any other
+    /// block, except a provider, gets the fact that it is declared.
     fn existence(&mut self, id: VertexId, vertex: &Vertex) {
         let planning = vertex
             .visits
@@ -162,12 +164,10 @@ impl Gatherer<'_> {
         };
         let layout = &vertex.layout;
         let present = |walk| Fact::new(Content::Present, walk, Some(line));
-        if (layout.kind.has_provider() || layout.is_root_output()) && !vertex.is_parent {
+        let is_resource_or_data = layout.kind.has_provider();
+        if (is_resource_or_data || layout.is_root_output()) && !vertex.is_parent {
             self.add(id, FactKind::Exists, Subject::Itself, present(Walk::Plan));
-        } else if layout.is_block()
-            && !layout.kind.has_provider()
-            && layout.kind != VertexKind::Provider
-        {
+        } else if layout.is_block() && !is_resource_or_data && layout.kind != VertexKind::Provider {
             self.add(
                 id,
                 FactKind::Declared,
@@ -184,11 +184,12 @@ impl Gatherer<'_> {
         if !has_dependencies(vertex.layout.kind) {
             return;
         }
+        // The facts go in the first walk after those for setup and input.
         let mut walks = self.log.walks.iter().map(|span| span.walk);
         let walk = walks.find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
         for &(target, line) in &vertex.references {
-            // Leave out a reference to a variable or local that refers to nothing itself, unless
-            // the command line sets it.
+            // Leave out a reference to a variable, local or output that refers to nothing itself,
+            // unless the command line sets that variable.
             let is_dead_end = self.log.kind(target).passes_on()
                 && self.log.vertices[target].references.is_empty()
                 && !self.arguments.contains(&target);

@@ -20,6 +20,11 @@ use crate::parse::providers::http::fields::{self, Structure};
 use crate::parse::run::Call;
 use crate::parse::terraform::Printed;
 
+/// A shorter word is not taken for a generated password just because it mixes cases.
+const MIN_PASSWORD_LEN: usize = 8;
+/// A shorter word with a digit, such as `v1` or `443`, is taken to be configured and not random.
+const MIN_RANDOM_WORD_LEN: usize = 4;
+
 /// Which generated values can reach the resource that makes a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Sender {
@@ -29,8 +34,8 @@ pub(super) struct Sender {
     pub has_generated_secret: bool,
 }
 
-/// A masked value. Lists are sorted by these values, so `MaskedField::comparable` drops the parts
-/// that vary only after sorting.
+/// A masked value. The lists in a request are sorted by these values first. Only then does
+/// `MaskedField::comparable` drop the parts that vary between runs.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct MaskedField {
     value: Arc<Value>,
@@ -80,12 +85,13 @@ impl<'a> Requests<'a> {
         let marked: HashSet<_> = call.request.secrets.iter().map(|it| it.as_str()).collect();
         let is_per_request = providers::per_request(&call.source.provider);
         let mut parameters = Vec::new();
-        // The `(order)` markers are added last. The other fields then come nearly in order, and
-        // sort quickly.
+        // An `(order)` parameter records the order in which a list was sent. These are added last,
+        // so that the other parameters are nearly sorted already and sort quickly.
         let mut orders = Vec::new();
         let mut structures = std::mem::take(&mut self.structures);
         let mut read = |name: &str, text: &str| {
-            let is_marked = call.request.is_state || !marked.is_empty() && marked.contains(text);
+            // Every value in an uploaded state counts as a secret. `is_empty` only saves hashing.
+            let is_marked = call.request.is_state || (!marked.is_empty() && marked.contains(text));
             if is_marked {
                 self.secret_field(text, sender)
             } else {
@@ -105,6 +111,7 @@ impl<'a> Requests<'a> {
             &mut |path, field| {
                 let borrowed = Path::borrowed(path);
                 let name = borrowed.split_last().1;
+                // Skip a field that differs in every request.
                 if is_per_request(name) {
                     return;
                 }
@@ -122,8 +129,8 @@ impl<'a> Requests<'a> {
             let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
             parameters.push((path, self.secret_field(text, sender).comparable(sender)));
         }
-        // The fact's operation masks each id in the URL path without saying whose it is. This extra
-        // parameter keeps that, so that a call to another object shows as a difference.
+        // In the fact's operation, a mask such as `‹id of a_b.c›` is reduced to `‹id›`. If the path
+        // has such a mask, keep the path as a parameter, so that a call to another object differs.
         let target = gatherer
             .normalizer
             .normalize(&call.operation, MaskLevel::Configured);
@@ -162,12 +169,15 @@ impl MaskedField {
         sender: Sender,
         is_known_secret: impl Fn() -> bool,
     ) -> Self {
+        // A masked text has a digest only if a secret was taken out of it.
         let holds_secret = value.text().is_some_and(|text| text.digest.is_some());
+        let can_get_generated_value = sender.provenance.has_secret || sender.provenance.is_hidden;
         // A value that is only presumed secret is compared like any other, unless it may be the
         // generated password itself.
+        let may_be_generated_password = || sender.has_generated_secret && looks_generated(text);
         let may_be_credential = holds_secret
-            && (sender.provenance.has_secret || sender.provenance.is_hidden)
-            && (is_known_secret() || sender.has_generated_secret && looks_generated(text));
+            && can_get_generated_value
+            && (is_known_secret() || may_be_generated_password());
         MaskedField {
             value,
             may_be_credential,
@@ -187,11 +197,15 @@ impl MaskedField {
             has_secret,
             ..
         } = sender.provenance;
+        // `is_hidden` means that the value may hold something generated that the log never shows.
         if is_hidden && text.shown.contains('\n') {
+            // A document: forget only the words that may be generated.
             Some(Value::Untyped(without_possible_names(&text.shown).into()))
         } else if self.may_be_credential && has_secret {
+            // Keep the redacted text, and forget the digest of its secret.
             Some(Value::Untyped(text.shown.clone().into()))
         } else if is_hidden && !self.may_be_credential && !super::values::is_plain(&text.shown) {
+            // Any part of a single line may be generated, so forget all of it.
             Some(Value::Uncertain)
         } else {
             None
@@ -219,7 +233,7 @@ fn structure_value(
         !field.value.is_generated()
             && field
                 .reduced(sender)
-                .is_none_or(|left| left == *field.value)
+                .is_none_or(|reduced| reduced == *field.value)
     };
     let value = match structure {
         // In a patch a null removes its field. Anywhere else it is one way to leave the field out.
@@ -252,22 +266,24 @@ fn structure_value(
 
 /// Whether these objects may be the entries of a map, which Go iterates in random order. Entries
 /// are sent as a key and a value under many names (`ParameterKey`, `AttributeName`), or as the
-/// steps of a JSON patch.
+/// steps of a JSON patch, each of which has an `op`.
 fn may_be_map_entries(objects: &[&[(Raw, MaskedField)]]) -> bool {
     let fields = objects.iter().copied().flatten();
     let names: HashSet<_> = fields.map(|(name, _)| name.as_str()).collect();
     let has = |wanted: &regex::Regex| names.iter().any(|name| wanted.is_match(name));
     has(pattern!(r"(?i-u)^op$"))
-        || has(pattern!(r"(?i-u)^\w*(?:key|name)$")) && has(pattern!(r"(?i-u)^\w*values?\b"))
+        || (has(pattern!(r"(?i-u)^\w*(?:key|name)$")) && has(pattern!(r"(?i-u)^\w*values?\b")))
 }
 
-/// Whether a part of the text could be what `random_password` makes: a random word, or one with
-/// capitals in its middle.
+/// Whether a part of the text could be what `random_password` makes: a random token, or a long word
+/// with lower-case letters and a capital after its first character.
 fn looks_generated(text: &str) -> bool {
     text.split_whitespace().any(|word| {
         let has_inner_capital = word.chars().skip(1).any(|c| c.is_ascii_uppercase());
-        word.len() >= 8 && has_inner_capital && word.contains(|c: char| c.is_ascii_lowercase())
-            || tokens(word).any(is_opaque)
+        let is_long_mixed_case = word.len() >= MIN_PASSWORD_LEN
+            && has_inner_capital
+            && word.contains(|c: char| c.is_ascii_lowercase());
+        is_long_mixed_case || tokens(word).any(is_opaque)
     })
 }
 
@@ -275,10 +291,12 @@ fn looks_generated(text: &str) -> bool {
 /// `48151`, in a document such as Helm's values. The document holds a generated name somewhere, but
 /// ignoring all of it would hide a new image or a new limit.
 fn without_possible_names(document: &Safe) -> Safe {
+    // Matches an existing mask, which is left alone, or a word with any hyphens in it and any
+    // colon after it.
     let word = pattern!(r"‹[^›]*›|[0-9A-Za-z]+(?:-[0-9A-Za-z]+)*(: |:\n)?");
     let is_possible = |word: &str| {
         let has_digit = word.contains(|c: char| c.is_ascii_digit());
-        word.contains('-') || has_digit && word.len() >= 4 || is_opaque(word)
+        word.contains('-') || (has_digit && word.len() >= MIN_RANDOM_WORD_LEN) || is_opaque(word)
     };
     let mask = Safe::fixed(UNSEEN);
     let names = word

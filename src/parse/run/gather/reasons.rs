@@ -38,9 +38,12 @@ impl Gatherer<'_> {
         } else if log.name == "destroy" {
             self.reason(None, ReasonKind::Requested, DESTROY);
         } else if log.arguments.is_empty() && is_targeted() {
+            // The command line is not in the log, but Terraform's warning shows the flag.
             self.reason(None, ReasonKind::Requested, "-target");
         }
 
+        // Collect the ids that stop existing: those of replaced instances, and those of instances
+        // that are to be created although they had an id.
         let replaced = log.leaves().filter(|(.., vertex)| {
             vertex
                 .planned_action()
@@ -59,6 +62,8 @@ impl Gatherer<'_> {
     fn is_worth_stating(&self, reason: &LoggedReason) -> bool {
         // One line may say only that some `replace_triggered_by` fired, while another names it.
         if reason.subject == reasons::TRIGGER {
+            // Reasons are sorted by vertex, kind and subject. So those of this vertex and kind
+            // start at `first`, and if any has another subject, one of the first two does.
             let first = LoggedReason {
                 subject: String::new(),
                 ..*reason
@@ -72,7 +77,8 @@ impl Gatherer<'_> {
                 return false;
             }
         }
-        // A logged `Upstream` reason explains why a read is deferred, so it counts only if one is.
+        // A logged `Upstream` reason explains why a read is deferred, so it counts only if the
+        // vertex's read is deferred. A block with instances has no action of its own, and passes.
         let is_deferred = |id: VertexId| {
             let vertex = &self.log.vertices[id];
             vertex.is_parent || vertex.planned_action() == Some(Action::Read)
@@ -96,16 +102,16 @@ impl Gatherer<'_> {
                 self.reason(Some(id), ReasonKind::Drift, log.address(id))
             }
             Some(action) if action.replaces() => {
-                let attribute = log
+                // Some types have an attribute that forces a replacement but is not marked so.
+                let forcing_attribute = log
                     .resource_type(id)
                     .and_then(providers::replaced_by)
                     .map(Path::named);
-                let changed = self
-                    .log
+                let mut changed = log
                     .listed_by(vertex, ValueSource::Plan)
                     .filter(|it| !matches!(it.after, After::Unchanged | After::Kept));
-                if let Some(attribute) = attribute
-                    .filter(|attribute| changed.into_iter().any(|it| it.path.is_within(attribute)))
+                if let Some(attribute) = forcing_attribute
+                    && changed.any(|it| it.path.is_within(&attribute))
                 {
                     self.reason(Some(id), ReasonKind::ForcesReplacement, attribute.as_str());
                 }
@@ -120,14 +126,15 @@ impl Gatherer<'_> {
         if old_ids.is_empty() {
             return;
         }
-        let open = self
+        let unknown_or_removed = self
             .log
             .listed_by(vertex, ValueSource::Plan)
             .filter(|it| matches!(it.after, After::Set(Value::Unknown) | After::Removed));
-        let held = open
+        let held = unknown_or_removed
             .filter_map(|attribute| attribute.old_text())
             .flat_map(|old| tokens(old).chain([old]));
-        // Two objects can have the same id, such as a name. Then neither has it from the other.
+        // Two objects can have the same id, such as a name. So a value that equals the vertex's own
+        // id is no sign that the value came from the other object.
         let is_its_old_id = |held: &&str| {
             self.log
                 .old_id(vertex)
@@ -164,6 +171,8 @@ impl Gatherer<'_> {
         }
     }
 
+    /// Adds a reason, which is about the whole command if `vertex` is `None`. `subject` is an
+    /// address, a flag, or an attribute's path, from which the `[]` of a list is dropped.
     pub(super) fn reason(&mut self, vertex: Option<VertexId>, kind: ReasonKind, subject: &str) {
         let subject = match self.log.vertices.get_index_of(subject) {
             Some(named) => self.addresses[named].identity().clone(),

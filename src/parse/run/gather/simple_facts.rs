@@ -21,6 +21,7 @@ impl Gatherer<'_> {
             .simple_facts(FactKind::StateEdit)
             .any(|edit| edit.name != state_edits::ASKED);
         for simple_fact in &log.simple_facts {
+            // `terraform test` is compared only by its results.
             if log.is_test() && simple_fact.fact_kind != FactKind::Test {
                 continue;
             }
@@ -29,12 +30,15 @@ impl Gatherer<'_> {
             let mut vertex = simple_fact.vertex;
             let mut name = self.normalizer.quote(&simple_fact.name);
             let (walk, value) = match simple_fact.fact_kind {
+                // `provisioners` and `unrecognised` add these.
                 FactKind::Provisioner | FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
                     continue;
                 }
+                // `RAN` says only that a test started. A printed result says more.
                 FactKind::Test if simple_fact.value == RAN && log.has(Milestone::TestShown) => {
                     continue;
                 }
+                // `ASKED` is an edit read from the command line. A printed edit is more exact.
                 FactKind::StateEdit
                     if has_printed_edits && simple_fact.name == state_edits::ASKED =>
                 {
@@ -51,6 +55,7 @@ impl Gatherer<'_> {
                 // Any value on a command line may be a secret.
                 FactKind::Argument => (Walk::Setup, self.masked_secret(&printed)),
                 FactKind::Setting => {
+                    // A local server's port can differ in every run, so mask its URL more strongly.
                     let is_local_server = ["//127.0.0.1:", "//localhost:"]
                         .iter()
                         .any(|host| simple_fact.value.contains(host));
@@ -125,10 +130,11 @@ impl Gatherer<'_> {
                 is_hidden: provenance.is_hidden && provenance.has_plain_hidden,
                 ..provenance
             };
+            // Printed and unprinted commands are numbered separately.
             let mut counts: HashMap<bool, usize> = HashMap::default();
             for simple_fact in simple_facts {
-                let is_hidden = simple_fact.value.is_empty();
-                let (name, value) = if is_hidden {
+                let is_unprinted = simple_fact.value.is_empty();
+                let (name, value) = if is_unprinted {
                     (
                         format!("{} (not printed)", simple_fact.name),
                         Value::Sensitive(None),
@@ -140,7 +146,7 @@ impl Gatherer<'_> {
                         self.masked_by_provenance(&command, "", provenance),
                     )
                 };
-                let count = counts.entry(is_hidden).or_default();
+                let count = counts.entry(is_unprinted).or_default();
                 let name = self.normalizer.quote(&format!("{name}[{count}]"));
                 *count += 1;
                 let fact = Fact::new(
@@ -193,11 +199,13 @@ impl Gatherer<'_> {
         );
     }
 
-    /// What a provisioner printed before it failed.
+    /// The last line that a provisioner printed before it failed, without the prefix of
+    /// `a_b.c (local-exec): TEXT`.
     fn last_output(&self, failure: &SimpleFact) -> Value {
         let visit = failure
             .vertex
             .and_then(|id| self.log.vertices[id].visit(failure.walk));
+        // A step with no level is terminal output.
         let mut printed = visit
             .into_iter()
             .flat_map(|visit| &visit.steps)

@@ -15,6 +15,9 @@ use crate::parse::mask::MaskLevel;
 use crate::parse::run::command_log::{Vertex, VertexId};
 use crate::parse::terraform::{PlanSource, Printed, ValueSource};
 
+/// A number with up to this many digits, such as a port or a size, is taken to be configured.
+const MAX_PLAIN_DIGITS: usize = 5;
+
 impl Gatherer<'_> {
     pub(super) fn values(&mut self, id: VertexId, vertex: &Vertex) {
         let provenance = self.provenances[vertex.block];
@@ -24,6 +27,7 @@ impl Gatherer<'_> {
         let log = self.log;
         let listed = |source| log.listed_by(vertex, source);
         if vertex.attribute_list.has(ValueSource::Drift) {
+            // Drifted values come from the API, so they are masked as values that it assigned.
             self.attributes(
                 id,
                 FactKind::Drift,
@@ -36,11 +40,12 @@ impl Gatherer<'_> {
                 },
             );
         }
-        // Only the source with the highest precedence counts.
+        // Only the source with the highest precedence, which is the last, counts.
         match vertex.attribute_list.sources().next_back() {
             None | Some(ValueSource::Drift) => {}
             Some(source @ ValueSource::Applying) => {
-                // If the start of the log is missing, so are the references.
+                // If the start of the log is missing, so are the references. Assume then that any
+                // value may come from another resource.
                 let provenance = Provenance {
                     is_derived: provenance.is_derived || log.is_tail(),
                     is_assigned: provenance.is_assigned || log.is_tail(),
@@ -86,6 +91,8 @@ impl Gatherer<'_> {
             } else {
                 Printed::Uncertain
             };
+            // The read belongs to the apply if the command has no plan walk, or if the plan printed
+            // `will be read during apply`.
             let is_deferred = self.log.span(Walk::Plan).is_none()
                 || vertex.planned.is_some_and(|planned| {
                     planned.action == Action::Read && planned.source == PlanSource::Shown
@@ -125,6 +132,8 @@ impl Gatherer<'_> {
                 Provenance::default(),
             )
         };
+        // Collect the paths that were `(known after apply)`, in this command's plan or in the saved
+        // plan that it applies.
         let saved = self
             .plan
             .into_iter()
@@ -180,9 +189,12 @@ impl Gatherer<'_> {
         if masked.is_sensitive() && provenance.is_derived {
             return Value::Sensitive(None);
         }
+        // Masking cannot recognise a generated value that the log never shows, or that it showed
+        // only in a missing start.
         let may_hide_generated =
-            provenance.is_hidden || provenance.is_derived && self.log.is_tail();
+            provenance.is_hidden || (provenance.is_derived && self.log.is_tail());
         match masked.text() {
+            // The text holds a secret, which may be a generated one, so forget its digest.
             Some(text) if provenance.has_secret && text.digest.is_some() => {
                 masked.map(&|_| Safe::secret().into())
             }
@@ -212,6 +224,8 @@ impl Gatherer<'_> {
         mask_level: MaskLevel,
         mask: impl Fn(&Raw) -> Text,
     ) -> Value {
+        // The plan does not say which values are sensitive, so hide them all. An `Untyped` value,
+        // such as the note `(moved from)`, does not come from the plan's attributes.
         if self.hides_all_values && !matches!(value, Value::Untyped(_)) {
             return value.map(&|raw| self.normalizer.secret(raw, mask_level));
         }
@@ -233,8 +247,10 @@ impl Gatherer<'_> {
 /// Marks as `Uncertain` the final outputs that were `(known after apply)` in the plan, since they
 /// may differ in every run.
 ///
-/// Fields that hold a recognised generated value, or a secret, are kept. If the unknown part has no
-/// recognised generated value, its other fields collapse into one fact at that part's path.
+/// `unknown` has the paths of those parts of an output. A field that holds a recognised generated
+/// value, or a secret, is left alone. Any other field in such a part becomes `Uncertain`. It keeps
+/// its path if the part also has a recognised generated value. Otherwise it takes the part's path,
+/// so that the fields collapse into one fact.
 fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) {
     let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
     let is_unexplained =
@@ -243,29 +259,30 @@ fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) 
         return;
     }
     let unknown_part = |path: &Path| path.ancestors().find(|path| unknown.contains(path));
-    let explained = finals.iter().filter(|it| is_generated(&it.fact));
-    let explained: foldhash::HashSet<_> =
-        explained.filter_map(|it| unknown_part(&it.path)).collect();
+    let generated = finals.iter().filter(|it| is_generated(&it.fact));
+    let parts_with_generated: foldhash::HashSet<_> =
+        generated.filter_map(|it| unknown_part(&it.path)).collect();
     for PathFact { path, fact, .. } in finals.iter_mut().filter(|it| is_unexplained(&it.fact)) {
         if let Some(part) = unknown_part(path) {
-            let part = if explained.contains(&part) {
+            let new_path = if parts_with_generated.contains(&part) {
                 path.clone()
             } else {
                 part
             };
+            // Remember the forgotten value, unless it is a list or its path collapses.
             let value = fact
                 .view()
                 .value()
-                .filter(|value| *path == part && !matches!(value, Value::List(_)));
+                .filter(|value| *path == new_path && !matches!(value, Value::List(_)));
             fact.details.get_or_insert_default().unmasked =
                 value.map(|value| (MaskReason::Generated, value.clone()));
             fact.content = Content::Value(Value::Uncertain);
-            *path = part;
+            *path = new_path;
         }
     }
 }
 
 /// Whether a value is too simple to be generated: empty, a boolean or a short number.
 pub(super) fn is_plain(text: &str) -> bool {
-    matches!(text, "" | "true" | "false") || is_number(text) && text.len() <= 5
+    matches!(text, "" | "true" | "false") || (is_number(text) && text.len() <= MAX_PLAIN_DIGITS)
 }

@@ -19,7 +19,7 @@ use crate::parse::terraform::{
     Attribute, DiagnosticOrigin, Milestone, ValueSource, messages, sdk_warnings,
 };
 
-/// More warnings than this with one summary are not compared one by one.
+/// If one summary has more different details than this, its fact becomes `Uncertain`.
 const MAX_MESSAGES: usize = 100;
 
 impl Gatherer<'_> {
@@ -35,6 +35,8 @@ impl Gatherer<'_> {
             .iter()
             .any(|(action, _)| *action == Some(Action::Create));
         let planned = log.listed_by(vertex, ValueSource::Plan);
+        // `it.before` is the value that the provider was given. The plan asked for that value if it
+        // lists the attribute with a different old value.
         let was_asked = |it: &Attribute| {
             is_created
                 || planned
@@ -58,6 +60,7 @@ impl Gatherer<'_> {
                 let overridden = overridden
                     .iter()
                     .map(|it| Listed::new(ValueSource::Plan, it));
+                // The provider chose these values, so mask them as values that an API assigned.
                 let provenance = Provenance {
                     is_derived: true,
                     is_assigned: true,
@@ -136,13 +139,17 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Adds one fact for each warning summary, with the details of those warnings. It is
-    /// `Uncertain` if Terraform prints one of several and only counts the rest, or prints no
-    /// detail.
+    /// Adds one fact for each warning summary, with the details of those warnings. The fact is
+    /// `Uncertain` if Terraform prints one of several warnings and only counts the rest, if a
+    /// warning has no detail, or if there are more than `MAX_MESSAGES`.
     pub(super) fn warning_details(&mut self) {
+        // For each summary: the line of its first warning, and its details. The details become
+        // `None` once they are known to be incomplete.
         let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
         for warning in &self.log.diagnostics {
             let diagnostic = &warning.diagnostic;
+            // `failed_checks` covers the checks. A fixed detail adds nothing to its summary, and
+            // warnings about installation are not compared at all.
             let is_left_out = messages::is_failed_check(&diagnostic.summary)
                 || messages::is_about_installation(&diagnostic.summary)
                 || messages::has_fixed_detail(&diagnostic.summary);
@@ -153,6 +160,7 @@ impl Gatherer<'_> {
             let (_, messages) = by_summary
                 .entry(&diagnostic.summary)
                 .or_insert((warning.line, Some(BTreeSet::new())));
+            // Drop any end of the detail that may really be the next program's output.
             let detail = head(
                 &diagnostic.detail,
                 diagnostic.sure_detail.unwrap_or(usize::MAX),
@@ -183,8 +191,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The vertex that a warning is about. A provider names only a resource type, so then it is the
-    /// first instance of that type.
+    /// The vertex that a warning is about. A provider names only a resource type, so for its
+    /// warning this is the instance of that type whose address sorts first.
     fn vertex_of(&self, warning: &LocatedDiagnostic) -> Option<VertexId> {
         let log = self.log;
         if let Some(vertex) = diagnostics::placed(log, warning.clone()).vertex {
@@ -196,7 +204,8 @@ impl Gatherer<'_> {
             .min_by_key(|id| log.address(*id))
     }
 
-    /// Adds one fact for each distinct warning summary.
+    /// Adds one fact for each distinct warning summary. A summary that a provider logged and
+    /// Terraform printed gets two, one of each kind.
     pub(super) fn warnings(&mut self) {
         let log = self.log;
         let warnings = log.diagnostics.iter().filter(|it| {
@@ -223,7 +232,8 @@ impl Gatherer<'_> {
                 .vertex_of(warning)
                 .map(|vertex| self.addresses[vertex].block().clone());
             // Warnings are printed at the end, whichever walk raised them. Prefer the walk in which
-            // the provider first logged this one.
+            // the provider first logged this one. Otherwise assume that it was no later than the
+            // plan.
             let walk = first_logged
                 .get(diagnostic.summary.as_str())
                 .copied()
