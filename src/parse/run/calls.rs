@@ -15,28 +15,28 @@ pub(crate) struct Call {
     pub walk: Walk,
     pub line: LineNumber,
     pub service: Raw,
-    /// The API's name for it, or its method and path.
+    /// The API's name for the call, such as `CreateSubnet`, or else a method and a path.
     pub operation: String,
-    /// Consecutive identical calls share one.
+    /// Consecutive identical calls share one `Request`.
     pub request: Arc<Request>,
     pub response_line: Option<LineNumber>,
     pub status: Option<u16>,
     pub response: String,
     /// The values of response headers such as `Location`, separated by spaces.
     pub returned_ids: String,
-    /// This logging format records a response for every request, so a missing one means that none
-    /// came.
+    /// This logging format records a response for every request, so a missing response means that
+    /// the server never answered.
     pub expects_response: bool,
     /// The response was matched only by order and content, with no id.
     pub is_pairing_guessed: bool,
     pub owner: Option<VertexId>,
-    /// The owner is backed by more than which instances were running at the time.
+    /// The log gives more evidence for `owner` than that it was running at the time of the call.
     pub is_owner_certain: bool,
     /// If there is no owner, the instances that may have made the call.
     pub candidates: Vec<VertexId>,
     /// The index of the failed call that this one repeats. See [`super::retries`].
     pub previous_attempt: Option<u32>,
-    /// It is the `previous_attempt` of a later call.
+    /// This call is the `previous_attempt` of a later call.
     pub is_tried_again: bool,
 }
 
@@ -60,8 +60,9 @@ impl Call {
 
     /// Whether the response body was logged in full. Only then can it show that a field is missing.
     pub(crate) fn has_whole_response(&self) -> bool {
-        let may_be_elsewhere = self.response.is_empty() && self.is_pairing_guessed;
-        !may_be_elsewhere && body::parse(&self.response).is_ok_and(|body| !body.is_partial)
+        // Some formats log the body separately, and a wrong guess can give it to another call.
+        let may_have_lost_body = self.response.is_empty() && self.is_pairing_guessed;
+        !may_have_lost_body && body::parse(&self.response).is_ok_and(|body| !body.is_partial)
     }
 
     pub(crate) fn is_unanswered(&self) -> bool {
@@ -74,6 +75,7 @@ impl Call {
 
     /// Every string in the request, including the segments of its path.
     pub(super) fn request_values(&self) -> impl Iterator<Item = &str> {
+        // In an operation such as `GET /disks/boot`, the method comes before the first `/`.
         self.operation
             .split('/')
             .skip(1)

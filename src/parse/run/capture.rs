@@ -7,33 +7,58 @@ use super::command_log::{CommandLog, Vertex};
 use crate::model::{Level, Totals, VertexKind, Walk};
 use crate::parse::terraform::releases;
 
-/// Whether lines may be missing anywhere, so that the absence of one proves nothing. Old releases
-/// filter their log by chunk and not by line, which both drops and leaks lines below TRACE.
+/// A log that is really at TRACE is taken to have an evaluation for at least one in this many of
+/// its vertices, in each walk. A log with fewer holds only leaked TRACE lines.
+const MAX_VERTICES_PER_EVALUATION: usize = 4;
+
+/// Whether lines may be missing anywhere, so that the absence of one proves nothing. Releases
+/// before 0.12.18 apply `TF_LOG` to chunks of output and not to lines. Below TRACE, that drops some
+/// wanted lines and leaks some TRACE lines.
 pub(super) fn is_lossy(log: &CommandLog) -> bool {
-    let tally = &log.tally;
-    let entered = tally.evaluations_entered;
-    let left = tally.evaluations_left;
-    let is_filtered = tally.has_old_header
+    // An old log that does not name its version may be from such a release.
+    let filters_by_chunk = log.tally.has_old_header
         && log
             .version
             .as_deref()
             .is_none_or(releases::filters_by_chunk);
-    // At TRACE nothing is filtered. But the level is not logged, and leaked TRACE lines make a
-    // DEBUG log look like TRACE, so check that the evaluations pair up and are numerous enough.
-    let is_whole_trace = entered > 0
-        && (entered == left || log.panic.is_some() && entered > left)
-        && tally.torn == 0
-        && log.walks.iter().all(|span| span.is_announced)
-        && entered * 4 >= log.vertices.len() * log.walks.len();
-    is_filtered && !is_whole_trace
+    filters_by_chunk && !is_whole_trace(log)
 }
 
-/// Whether HTTP records are missing: one is broken, a response has no request, or a request has
-/// neither a response nor a retry. Only meaningful for a command that succeeded.
+/// Whether an old release's log was written at TRACE, where nothing is filtered out. The level is
+/// not logged, and leaked lines make a DEBUG log look like TRACE. So this checks that the log shows
+/// no sign of filtering.
+fn is_whole_trace(log: &CommandLog) -> bool {
+    // These count the TRACE records `Entering eval tree` and `Exiting eval tree`.
+    let entered = log.tally.evaluations_entered;
+    let left = log.tally.evaluations_left;
+    let is_cut_short_by_panic = log.panic.is_some() && entered > left;
+    let evaluations_pair_up = entered > 0 && (entered == left || is_cut_short_by_panic);
+    let possible_evaluations = log.vertices.len() * log.walks.len();
+    evaluations_pair_up
+        && !has_torn_records(log)
+        // Every walk has its `Starting graph walk` record.
+        && log.walks.iter().all(|span| span.is_announced)
+        && entered * MAX_VERTICES_PER_EVALUATION >= possible_evaluations
+}
+
+/// Whether some record starts in the middle of another line, a sign that text was lost.
+fn has_torn_records(log: &CommandLog) -> bool {
+    log.tally.torn > 0
+}
+
+/// Whether the log has a `Starting graph walk` record, which Terraform writes at DEBUG.
+fn has_announced_walk(log: &CommandLog) -> bool {
+    log.walks.iter().any(|span| span.is_announced)
+}
+
+/// Whether HTTP records are missing: a record is cut short, a response has no request, or a request
+/// has neither a response nor a retry. Only meaningful for a command that succeeded.
 pub(super) fn has_lost_calls(log: &CommandLog) -> bool {
     if log.has_broken_calls || log.tally.has_orphan_responses {
         return true;
     }
+    // Any later call of the same operation counts as a retry. Only calls that carry the id of a
+    // provider RPC are checked.
     let mut seen_operations = foldhash::HashSet::default();
     let mut with_rpc = log
         .calls
@@ -49,7 +74,7 @@ pub(super) fn has_lost_calls(log: &CommandLog) -> bool {
 /// How many objects the log shows being added, changed or destroyed. A replacement counts as two.
 pub(super) fn changes_seen(log: &CommandLog, phase: Walk) -> usize {
     let planned = |vertex: &Vertex| Totals::of(vertex.planned_action()).sum();
-    // A change whose action is not logged may be a replacement.
+    // A change whose action is not logged may be a replacement, so it counts as two.
     let applied = |vertex: &Vertex| {
         vertex
             .applied
@@ -79,19 +104,26 @@ pub(super) fn stated_changes(log: &CommandLog, phase: Walk) -> usize {
 
 /// Whether the log reliably shows each vertex being entered and left, as it does at TRACE.
 pub(super) fn has_visits(log: &CommandLog) -> bool {
-    let is_traced = log.tally.visits + log.tally.evaluations_entered > 0
-        && log.walks.iter().any(|span| span.is_announced);
-    (is_traced || log.tally.visits > 0 && log.tally.torn == 0) && !is_lossy(log)
+    let tally = &log.tally;
+    let has_trace_records = tally.visits > 0 || tally.evaluations_entered > 0;
+    let has_traced_walk = has_trace_records && has_announced_walk(log);
+    // A log that starts in the middle of a walk lacks its announcement. Its `starting visit`
+    // records are trusted unless some record is torn.
+    let has_intact_visits = tally.visits > 0 && !has_torn_records(log);
+    (has_traced_walk || has_intact_visits) && !is_lossy(log)
 }
 
 /// The level that `TF_LOG` was set to. This is the most verbose level seen, unless TRACE lines have
 /// only leaked into the log.
 pub(super) fn level(log: &CommandLog) -> Option<Level> {
-    let is_filtered = is_lossy(log) || log.tally.torn > 0 && !has_visits(log);
-    let has_leaks = log.tally.level == Some(Level::Trace) && !log.walks.is_empty() && is_filtered;
+    let has_lost_lines = is_lossy(log) || (has_torn_records(log) && !has_visits(log));
+    // A log with no walk has no visits to be judged by, so it keeps its level.
+    let has_leaks =
+        log.tally.level == Some(Level::Trace) && !log.walks.is_empty() && has_lost_lines;
     if !has_leaks {
         log.tally.level
-    } else if log.walks.iter().any(|span| span.is_announced) {
+    } else if has_announced_walk(log) {
+        // `Starting graph walk` is a DEBUG record, so an INFO log would not have it.
         Some(Level::Debug)
     } else {
         Some(Level::Info)

@@ -45,22 +45,24 @@ pub(super) fn commands(
         }
     }
     let shared = Arc::new(shared.into_masks());
-    let began = logs.iter().find_map(|log| Some(log.times?.0));
+    let first_time = logs.iter().find_map(|log| Some(log.times?.0));
 
     let mut commands: Vec<Command> = Vec::with_capacity(logs.len());
     let mut last_plans: HashMap<String, usize> = HashMap::default();
     for (log, timings, generated) in itertools::izip!(logs, timings, generated) {
-        let used = log.provider_names();
-        let used = providers::ALL
+        let used_names = log.provider_names();
+        let used_providers = providers::ALL
             .iter()
-            .filter(|provider| provider.names.iter().any(|name| used.contains(name)));
+            .filter(|provider| provider.names.iter().any(|name| used_names.contains(name)));
         let normalizer = Normalizer {
             user_rules: user_rules.clone(),
             in_command: generated.into_masks(),
             shared: shared.clone(),
             redactor: redactor.clone(),
-            provider_rules: used.filter_map(|provider| provider.rules).collect(),
-            environment: environment(&log, began),
+            provider_rules: used_providers
+                .filter_map(|provider| provider.rules)
+                .collect(),
+            environment: environment(&log, first_time),
         };
         // A command with no plan walk of its own applies the last plan of its unit.
         let saved_plan = match last_plans.get(&log.unit) {
@@ -84,8 +86,8 @@ pub(super) fn commands(
     commands
 }
 
-/// Copies the selected workspace to the later commands of the same unit. It stays selected, but
-/// below TRACE only the command that selects it names it.
+/// Copies the selected workspace to the later commands of the same unit. A workspace stays
+/// selected, but below TRACE its name appears only in the command that selects it.
 fn carry_workspaces(logs: &mut [Box<CommandLog>]) {
     let mut selected = HashMap::default();
     for log in logs {
@@ -129,10 +131,12 @@ fn command(
         facts = gather::facts(&redacted, &exchanges, saved_plan);
     };
     let find_failures = || failures::find(&redacted, ending, &errors);
+    // `join` may run the two in parallel. The number of errors tells it whether that is worthwhile.
     let (failures, affected_resources) = join(errors.len(), gather_facts, find_failures);
     let gaps = Gaps::new(log, ending.outcome());
     facts.coverage = Arc::new(coverage::of_command(log, ending.outcome(), &gaps, &quote));
 
+    // Leave out the setup and input walks, which only prepare for the others.
     let mut walks: Vec<_> = log
         .walks
         .iter()
@@ -227,7 +231,8 @@ fn exchange(redacted: &RedactedLog, call: &Call) -> Exchange {
         operation,
         is_read: call.is_read(),
         answer: match call.status {
-            Some(status) => ResponseStatus::Status(status, call.has_failed().then(code).flatten()),
+            Some(status) if call.has_failed() => ResponseStatus::Status(status, code()),
+            Some(status) => ResponseStatus::Status(status, None),
             None if call.is_unanswered() => ResponseStatus::Missing,
             None => ResponseStatus::NotLogged,
         },
@@ -242,15 +247,23 @@ fn exchange(redacted: &RedactedLog, call: &Call) -> Exchange {
     }
 }
 
-/// What masking needs to know about where and when the command ran. The period starts at `began`,
-/// the first time in the whole log, because times from a plan reappear when it is applied.
-fn environment(log: &CommandLog, began: Option<Millis>) -> RunEnvironment {
+/// What masking needs to know about where and when the command ran. The period starts at
+/// `first_time`, the first in the whole file, because times from a plan reappear in its apply.
+fn environment(log: &CommandLog, first_time: Option<Millis>) -> RunEnvironment {
+    let to_utc = |local: Millis| local - log.zone;
     let period = log
         .times
-        .map(|(start, end)| began.unwrap_or(start).min(start) - log.zone..=end - log.zone)
+        .map(|(start, end)| {
+            let start = first_time.unwrap_or(start).min(start);
+            to_utc(start)..=to_utc(end)
+        })
         .or(log.stated_times.map(|(first, last)| first..=last));
-    let both_ways = |folder: &String| [folder.clone(), folder.replace('\\', "/")];
-    let folders: BTreeSet<_> = log.local_folders.iter().flat_map(both_ways).collect();
+    let with_either_slash = |folder: &String| [folder.clone(), folder.replace('\\', "/")];
+    let folders: BTreeSet<_> = log
+        .local_folders
+        .iter()
+        .flat_map(with_either_slash)
+        .collect();
     RunEnvironment {
         folders: folders.into_iter().collect(),
         period,

@@ -92,7 +92,7 @@ struct LogContents<'a> {
     failed: bool,
     /// The records have the header that old releases write.
     is_old: bool,
-    /// The start of the log is there. Without it, any fact before the first line may be lost.
+    /// The start of the log is there, so no fact was lost before its first line.
     has_head: bool,
     /// The most detailed level at which every record is in the log.
     complete_level: Option<Level>,
@@ -106,10 +106,15 @@ struct LogContents<'a> {
 impl<'a> LogContents<'a> {
     fn new(log: &'a CommandLog, outcome: Outcome, quote: &'a dyn Fn(&str) -> Safe) -> Self {
         let succeeded = outcome == Outcome::Succeeded;
-        let has_head = log.tool.is_some() || log.tally.core + log.tally.plugin == 0;
+        // Log records start with a version header, which names the tool. Terminal output has no
+        // header, so without records the start is assumed to be there.
+        let has_records = log.tally.core + log.tally.plugin > 0;
+        let has_head = log.tool.is_some() || !has_records;
         let has_every_record = has_head && !is_lossy(log) && !log.has(Milestone::Remote);
         let has_applied = log.span(Walk::Apply).is_some();
         let has_planned = log.span(Walk::Plan).is_some() && (succeeded || has_applied);
+        // Even without the start of the log, a printed plan is taken as whole if it has its
+        // heading, is in `-json` messages, or lists no action.
         let has_start_of_plan = has_head
             || log.has(Milestone::PlanBegan)
             || log.has(Milestone::MachineUi)
@@ -138,7 +143,7 @@ impl<'a> LogContents<'a> {
             FactKind::Planned => self.planned_actions(),
             // The graph of a saved plan's apply does not say what becomes of a deposed object.
             FactKind::Deposed => {
-                any_if(self.plan_is_shown || self.plan_is_logged() && self.has_planned)
+                any_if(self.plan_is_shown || (self.plan_is_logged() && self.has_planned))
             }
             FactKind::Applied => any_if(self.shows_applied_actions()),
             FactKind::Attribute => self.attributes(),
@@ -150,10 +155,10 @@ impl<'a> LogContents<'a> {
             FactKind::ProviderConfig => any_if(self.graph_is_logged() && !self.is_old),
             FactKind::Warning => any_if(self.shows_all_output()),
             FactKind::LoggedWarning => {
-                any_if(self.succeeded && self.logs(Level::Warn) && !self.is_old)
+                any_if(self.succeeded && self.has_level(Level::Warn) && !self.is_old)
             }
             FactKind::RefreshWarning => {
-                any_if(self.has_planned && self.logs(Level::Warn) && !self.is_old)
+                any_if(self.has_planned && self.has_level(Level::Warn) && !self.is_old)
             }
             FactKind::Drift => self.drift(),
             FactKind::Overridden => self.overridden_values(),
@@ -161,15 +166,15 @@ impl<'a> LogContents<'a> {
                 any_if(self.shows_all_output() && self.has_applied && self.shows_progress())
             }
             FactKind::IgnoredFailure => {
-                any_if(self.succeeded && self.has_applied && self.logs(Level::Warn))
+                any_if(self.succeeded && self.has_applied && self.has_level(Level::Warn))
             }
             FactKind::Check => any_if(self.shows_all_output() && !self.has_compact_checks()),
             FactKind::Test => self.test_results(),
             FactKind::Unrecognised => {
-                (self.plan_is_shown || log.has(Milestone::MachineUi)).then(|| self.interface())
+                (self.plan_is_shown || log.has(Milestone::MachineUi)).then(|| self.output_format())
             }
             FactKind::UnrecognisedOutput => {
-                (self.shows_all_output() && !log.has_torn_lines()).then(|| self.interface())
+                (self.shows_all_output() && !log.has_torn_lines()).then(|| self.output_format())
             }
             FactKind::Calls => self.calls(),
             // No log is known to show every fact of these kinds.
@@ -186,6 +191,8 @@ impl<'a> LogContents<'a> {
         }
     }
 
+    /// The source format that shows which instances exist: the logged graph, or else the printed
+    /// plan of a log that announces no walk.
     fn instances(&self) -> Option<SourceFormat> {
         let logs_walks = self.log.walks.iter().any(|span| span.is_announced);
         if self.graph_is_logged() {
@@ -209,16 +216,18 @@ impl<'a> LogContents<'a> {
     }
 
     fn shows_applied_actions(&self) -> bool {
-        let is_logged = self.logs(if self.is_old {
+        // The record that names each applied change is at INFO, or at DEBUG in old releases.
+        let is_logged = self.has_level(if self.is_old {
             Level::Debug
         } else {
             Level::Info
         });
         self.succeeded
             && self.has_applied
-            && (is_logged || self.shows_progress() && self.has_start_of_output())
+            && (is_logged || (self.shows_progress() && self.has_start_of_output()))
     }
 
+    /// The source format of attribute values. The `Flat` formats are those of 0.11 and earlier.
     fn attributes(&self) -> Option<SourceFormat> {
         let log = self.log;
         let has_source = |source| {
@@ -251,6 +260,7 @@ impl<'a> LogContents<'a> {
         }
     }
 
+    /// Ephemeral resources are opened in each phase, so the phases are part of the source format.
     fn ephemeral_resources(&self) -> Option<SourceFormat> {
         if !self.shows_all_output() || !self.shows_progress() {
             return None;
@@ -262,6 +272,8 @@ impl<'a> LogContents<'a> {
         }))
     }
 
+    /// References are logged at DEBUG as a graph is built. An apply graph has only the vertices
+    /// that change, so it is a source format of its own.
     fn dependencies(&self) -> Option<SourceFormat> {
         let walks = || {
             self.log
@@ -269,11 +281,12 @@ impl<'a> LogContents<'a> {
                 .iter()
                 .filter(|span| span.walk != Walk::Setup)
         };
-        if !self.logs(Level::Debug) || !walks().any(|span| span.is_announced) {
+        if !self.has_level(Level::Debug) || !walks().any(|span| span.is_announced) {
             None
         } else if walks().all(|span| span.walk >= Walk::Apply) {
             Some(SourceFormat::ApplyGraph)
         } else if self.graph_is_logged() || !self.is_old {
+            // An old release's references count only if its plan walk ran to the end.
             Some(SourceFormat::PlanGraph)
         } else {
             None
@@ -297,10 +310,11 @@ impl<'a> LogContents<'a> {
                 Some(SourceFormat::RelevantDrift)
             }
         } else if !self.has_planned || !is_refresh_only {
+            // Log records count as showing drift only in a finished `-refresh-only` plan.
             None
-        } else if self.logs(Level::Trace) {
+        } else if self.has_level(Level::Trace) {
             Some(SourceFormat::Traced)
-        } else if self.logs(Level::Warn) {
+        } else if self.has_level(Level::Warn) {
             Some(SourceFormat::Logged)
         } else {
             None
@@ -310,7 +324,7 @@ impl<'a> LogContents<'a> {
     /// Each release of a provider normalises values in its own way, so the providers' versions are
     /// part of the source format.
     fn overridden_values(&self) -> Option<SourceFormat> {
-        if !self.succeeded || !self.logs(Level::Warn) || self.log.providers.is_empty() {
+        if !self.succeeded || !self.has_level(Level::Warn) || self.log.providers.is_empty() {
             return None;
         }
         let mut scope = Vec::new();
@@ -334,14 +348,15 @@ impl<'a> LogContents<'a> {
             None
         } else if self.log.has(Milestone::TestShown) {
             Some(SourceFormat::Shown)
-        } else if self.logs(Level::Debug) {
+        } else if self.has_level(Level::Debug) {
             Some(SourceFormat::Logged)
         } else {
             None
         }
     }
 
-    /// A log shows the calls only of its own phases, and of the providers that log theirs.
+    /// A log shows the calls only of its own phases, and only of the providers that log HTTP. So
+    /// the phases and those providers make up the source format.
     fn calls(&self) -> Option<SourceFormat> {
         let log = self.log;
         let providers: BTreeSet<_> = log
@@ -350,8 +365,9 @@ impl<'a> LogContents<'a> {
             .map(|call| call.source.provider.as_str())
             .filter(|provider| *provider != BACKEND)
             .collect();
-        let is_whole =
-            (log.tool.is_some() || log.tally.core == 0) && !is_lossy(log) && !has_lost_calls(log);
+        // A log of provider records alone never has a version header.
+        let has_start = log.tool.is_some() || log.tally.core == 0;
+        let is_whole = has_start && !is_lossy(log) && !has_lost_calls(log);
         if !self.succeeded || !is_whole || providers.is_empty() {
             return None;
         }
@@ -377,7 +393,8 @@ impl<'a> LogContents<'a> {
         ))
     }
 
-    fn interface(&self) -> SourceFormat {
+    /// Whether the terminal output is `-json` messages or text.
+    fn output_format(&self) -> SourceFormat {
         if self.log.has(Milestone::MachineUi) {
             SourceFormat::Json
         } else {
@@ -385,24 +402,28 @@ impl<'a> LogContents<'a> {
         }
     }
 
+    /// A source format named by `scope`. Two logs have the same one only if their scopes are equal.
     fn scoped(&self, scope: &str) -> SourceFormat {
         SourceFormat::from_name((self.quote)(scope))
     }
 
     /// Whether the log has every record of this level and above.
-    fn logs(&self, wanted: Level) -> bool {
+    fn has_level(&self, wanted: Level) -> bool {
         self.complete_level.is_some_and(|level| level <= wanted)
     }
 
+    /// Whether the phase has its `Starting graph walk` record.
     fn is_announced(&self, phase: Walk) -> bool {
         self.log.span(phase).is_some_and(|span| span.is_announced)
     }
 
     fn graph_is_logged(&self) -> bool {
-        self.has_planned && self.is_announced(Walk::Plan) && self.logs(Level::Debug)
+        self.has_planned && self.is_announced(Walk::Plan) && self.has_level(Level::Debug)
     }
 
-    /// Whether the records name each planned action, as they do at TRACE.
+    /// Whether the records name each planned action, as they do at TRACE. They do so during
+    /// the plan, and again as the apply graph is built. The check on `tally.visits` rules out
+    /// releases that log only evaluations.
     fn plan_is_logged(&self) -> bool {
         has_visits(self.log)
             && self.has_head

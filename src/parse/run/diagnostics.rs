@@ -14,14 +14,15 @@ use crate::model::text::{first_line, on_one_line};
 use crate::parse::providers::BACKEND;
 use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, messages, stack_frames};
 
-/// Matching by text compares every pair of errors, so it is limited to this many.
+/// How many errors each search by text looks at. Those searches run once for every error, so
+/// without a limit their time would grow with the square of the number of errors.
 const MAX_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
 pub(super) fn errors(log: &CommandLog) -> Vec<LocatedDiagnostic> {
     // A test can expect a vertex to fail, so among its logged errors only those of a `run` block
     // count.
-    let counts = |error: &&LocatedDiagnostic| {
+    let is_real_failure = |error: &&LocatedDiagnostic| {
         !log.is_test()
             || error
                 .vertex
@@ -29,7 +30,8 @@ pub(super) fn errors(log: &CommandLog) -> Vec<LocatedDiagnostic> {
     };
     let logged = distinct(
         log,
-        log.errors_from(DiagnosticOrigin::Logged).filter(counts),
+        log.errors_from(DiagnosticOrigin::Logged)
+            .filter(is_real_failure),
     );
     let mut errors: Vec<_> = logged.into_iter().cloned().collect();
     let only_printed = merge_printed(log, &mut errors);
@@ -59,6 +61,7 @@ fn merge_printed(log: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<Loca
     let mut only_printed = Vec::new();
     let mut is_matched = vec![false; logged.len()];
     for shown in distinct(log, log.errors_from(DiagnosticOrigin::Shown)) {
+        // Try the logged errors at the same vertex first, then the others.
         let at_same_vertex = by_vertex.get(&shown.vertex).into_iter().flatten().copied();
         let mut candidates = at_same_vertex.chain(0..logged.len().min(MAX_MATCHED_BY_TEXT));
         let fits =
@@ -78,8 +81,8 @@ fn merge_printed(log: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<Loca
     only_printed
 }
 
-/// Gives an error with no detail the one that a provider logged under the same summary, unless the
-/// provider logged several different ones.
+/// Fills in an error's missing detail from the provider's errors with the same summary, if their
+/// details agree. Only the first `MAX_MATCHED_BY_TEXT` details are compared.
 fn add_provider_details(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     let mut details_by_summary: HashMap<&str, Vec<&String>> = HashMap::default();
     for error in log.errors_from(DiagnosticOrigin::Provider) {
@@ -124,11 +127,12 @@ fn by_quoted_id(log: &CommandLog, diagnostic: &Diagnostic) -> Option<VertexId> {
         .map(|word| word.trim_end_matches([':', '.']))
         .collect();
     let quoted = log.leaves().filter(|(.., vertex)| {
-        vertex
+        // A visit is busy from a line such as `Destroying...` until the line that ends the work.
+        let has_unfinished_change = vertex
             .visits
             .last()
-            .is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply)
-            && log.old_id(vertex).is_some_and(|(id, _)| words.contains(id))
+            .is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply);
+        has_unfinished_change && log.old_id(vertex).is_some_and(|(id, _)| words.contains(id))
     });
     quoted.map(|(id, ..)| id).exactly_one().ok()
 }
@@ -143,8 +147,8 @@ fn backend_error(log: &CommandLog) -> Option<LocatedDiagnostic> {
         .rev()
         .filter(|call| call.source.provider == BACKEND && call.line > last_walk);
     let mut seen = HashSet::default();
-    // It is normal for a state or lock not to exist yet, or for listing the workspaces to be
-    // denied.
+    // It is normal for a state or lock to be missing (404) or empty (416, to a request for a range
+    // of bytes), and for listing the workspaces to be denied.
     let is_routine =
         |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
     let mut last_tries = calls.filter(|call| seen.insert((&call.operation, call.request.path())));
@@ -169,23 +173,24 @@ fn backend_error(log: &CommandLog) -> Option<LocatedDiagnostic> {
     })
 }
 
-/// Drops repeated errors, copies that name no vertex for certain, and the copy that a block logs of
-/// its instance's error.
+/// Drops exact repeats, and two kinds of copy among logged errors with the same summary:
+/// - an error with no vertex, or a guessed one, if another error names its vertex;
+/// - an error at a block, such as `a_b.c`, if one of its instances, such as `a_b.c[0]`, has it too.
 fn distinct<'a>(
     log: &'a CommandLog,
     errors: impl Iterator<Item = &'a LocatedDiagnostic>,
 ) -> Vec<&'a LocatedDiagnostic> {
     let errors: Vec<_> = errors.collect();
     let summary = |error: &'a LocatedDiagnostic| error.diagnostic.summary.as_str();
-    let named: HashSet<&str> = errors
+    let summaries_with_vertex: HashSet<&str> = errors
         .iter()
         .filter(|error| error.vertex.is_some() && !error.is_guess)
         .map(|error| summary(error))
         .collect();
-    let instances = errors
+    let vertex_summaries = errors
         .iter()
         .filter_map(|error| Some((error.vertex?, summary(error))));
-    let of_instances: HashSet<_> = instances
+    let instance_summaries_by_block: HashSet<_> = vertex_summaries
         .filter(|(vertex, _)| log.block_of(*vertex) != *vertex)
         .map(|(vertex, summary)| (log.block_of(vertex), summary))
         .collect();
@@ -195,11 +200,12 @@ fn distinct<'a>(
         let is_logged = error.diagnostic.origin == DiagnosticOrigin::Logged;
         let is_vaguer = is_logged
             && (error.is_guess || error.vertex.is_none())
-            && named.contains(summary(error));
+            && summaries_with_vertex.contains(summary(error));
         let is_parents_copy = is_logged
-            && error
-                .vertex
-                .is_some_and(|vertex| of_instances.contains(&(vertex, summary(error))));
+            && error.vertex.is_some_and(|vertex| {
+                instance_summaries_by_block.contains(&(vertex, summary(error)))
+            });
+        // Errors that are not log records also count as different if their detail or source is.
         let detail = (!is_logged).then_some((&error.diagnostic.detail, &error.diagnostic.source));
         !is_vaguer && !is_parents_copy && seen.insert((error.vertex, summary(error), detail))
     };
@@ -207,6 +213,8 @@ fn distinct<'a>(
 }
 
 fn is_same_error(log: &CommandLog, logged: &LocatedDiagnostic, shown: &LocatedDiagnostic) -> bool {
+    // Terraform logs a few errors, such as `Graph validation failed`, in other words than it prints
+    // them. Their texts cannot be compared, so such an error matches any printed one.
     if messages::is_placeholder(&logged.diagnostic.summary) {
         return true;
     }
@@ -234,21 +242,25 @@ fn could_be_same_vertex(
     }
 }
 
+/// Whether `vertex` is the block that an error's source lines are in, or is inside that block if it
+/// is a module call.
 fn is_in_block(log: &CommandLog, vertex: VertexId, block: &str) -> bool {
     log.local_part(vertex) == block
-        || block.starts_with("module.") && log.address(vertex).contains(block)
+        || (block.starts_with("module.") && log.address(vertex).contains(block))
 }
 
 /// Fills in the vertex of a printed diagnostic from the block in its source snippet, if exactly one
-/// block has that name.
+/// block has that name. Also guesses its walk, if the log shows none.
 pub(super) fn placed(log: &CommandLog, mut shown: LocatedDiagnostic) -> LocatedDiagnostic {
     if let (None, Some(block)) = (shown.vertex, &shown.diagnostic.block) {
         let blocks = log.blocks().filter(|id| log.local_part(*id) == block);
         shown.vertex = blocks.exactly_one().ok();
     }
-    // Terminal output alone shows no walks. Unless the detail indicates one, assume that an error
-    // in the configuration was found while planning.
-    if log.walks.is_empty() && log.tool.is_none() && shown.diagnostic.block.is_some() {
+    // `tool` comes from the version header, which plain terminal output lacks.
+    let is_terminal_output_only = log.walks.is_empty() && log.tool.is_none();
+    // Unless the detail indicates a walk, assume that an error in the configuration was found while
+    // planning.
+    if is_terminal_output_only && shown.diagnostic.block.is_some() {
         shown.walk = stack_frames::walk_of_call(&shown.diagnostic.detail).unwrap_or(Walk::Plan);
     }
     shown

@@ -69,7 +69,10 @@ impl Dump {
         } = event
         {
             for attribute in attributes {
-                let text = format!("attribute {source:?} {vertex} {}", self.edit(attribute));
+                let text = format!(
+                    "attribute {source:?} {vertex} {}",
+                    self.describe_change(attribute)
+                );
                 self.lines.push((attribute.line, text));
             }
         } else if let Some(text) = described(event) {
@@ -77,10 +80,12 @@ impl Dump {
         }
     }
 
-    fn edit(&self, attribute: &Attribute) -> String {
+    /// An attribute's path with its new and old values.
+    fn describe_change(&self, attribute: &Attribute) -> String {
         let shown = |value: &Printed| match value.text() {
             Some(_) if self.hides_values => Safe::secret().to_string(),
             Some(text) => text.to_string(),
+            // A value that is not a single text keeps its shape, with `…` for each text in it.
             None => value.map(&|_| Text::from(Safe::fixed("…"))).to_string(),
         };
         let path = attribute.path.as_str();
@@ -133,19 +138,19 @@ fn described(event: &Event<'_>) -> Option<String> {
             action,
             ..
         } => format!("deposed {vertex} {key} {action}"),
-        // Show only the name of a command-line argument or of unrecognised JSON, because the value
-        // may be a secret.
+        // A fact is shown by its name, or by its value if it has no name. The value of a
+        // command-line argument or of unrecognised JSON, which has a name, may be a secret.
         Event::SimpleFact {
             vertex,
             fact_kind,
             name,
             value,
         } => {
-            let is_shown = name.is_empty() && *fact_kind != crate::model::FactKind::Argument;
+            let shows_value = name.is_empty() && *fact_kind != crate::model::FactKind::Argument;
             format!(
                 "{fact_kind} {} {}",
                 vertex.unwrap_or("-"),
-                if is_shown { value } else { name }
+                if shows_value { value } else { name }
             )
         }
         Event::Reason {

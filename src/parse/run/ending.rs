@@ -27,7 +27,7 @@ pub(super) fn inferred_name(log: &CommandLog) -> &'static str {
     }
 }
 
-/// The rules are in order of precedence.
+/// How the command ended. The first rule that applies decides.
 pub(super) fn ending(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
     if log.is_test() {
         of_test(log, errors)
@@ -71,6 +71,7 @@ fn last_sign_of_failure(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Optio
     let shown = errors
         .iter()
         .filter(|error| error.diagnostic.origin == DiagnosticOrigin::Shown);
+    // Likewise, count only a panic of Terraform itself.
     let panic = log.panic.as_ref().filter(|panic| panic.provider.is_none());
     milestones
         .into_iter()
@@ -103,13 +104,13 @@ fn plugin_deaths(log: &CommandLog) -> impl Iterator<Item = &LocatedDiagnostic> {
         .filter(|it| it.diagnostic.origin == DiagnosticOrigin::PluginDeath)
 }
 
-/// Whether an error such as `Plugin did not respond` says that a provider died, or one died and
-/// there is any error at all.
+/// Whether an error such as `Plugin did not respond` says that a provider died, or the log
+/// shows a plugin's death and there is any error at all.
 fn has_lost_provider(log: &CommandLog, errors: &[LocatedDiagnostic]) -> bool {
     errors
         .iter()
         .any(|error| messages::means_lost_provider(&error.diagnostic.summary))
-        || !errors.is_empty() && plugin_deaths(log).next().is_some()
+        || (!errors.is_empty() && plugin_deaths(log).next().is_some())
 }
 
 /// Whether a plugin exited by itself with an error status, and not by a signal.
@@ -142,8 +143,10 @@ fn of_test(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
     } else if log.has(Milestone::ExitedZero) {
         Ending::Succeeded(Proof::ExitStatus)
     } else if log.has_ui() {
+        // Terminal output would have ended with a summary.
         Ending::Incomplete(Gap::CutOff)
     } else if log.tally.test_runs == Some(log.count_of(Milestone::TestEvaluated)) {
+        // Every `run` block of the suite was evaluated.
         Ending::Succeeded(Proof::TestsEvaluated)
     } else {
         Ending::Incomplete(Gap::EndNotLogged)
@@ -185,8 +188,9 @@ fn stops_during_work(log: &CommandLog) -> bool {
 
 /// Whether a command other than `init`, `apply` and `destroy` has printed what it ends with.
 fn has_printed_result(log: &CommandLog) -> bool {
+    // `Document` means that the input is the JSON of a saved plan.
     let ends_with_plan = log.name == "plan" || log.has(Milestone::Document);
-    log.has(Milestone::OtherDone) || ends_with_plan && log.has(Milestone::PlanShown)
+    log.has(Milestone::OtherDone) || (ends_with_plan && log.has(Milestone::PlanShown))
 }
 
 /// The ending of a command that has printed no result, and that ends with `walk` if it succeeds.
@@ -206,6 +210,7 @@ fn by_final_walk(log: &CommandLog, walk: Walk) -> Ending {
         Some(span) if has_visits(log) || level(log) == Some(Level::Trace) => by_visits(log, span),
         Some(span) => by_providers(log, span.line),
         None if would_show(log, walk) => stopped_early(log),
+        // The walk may have run without leaving a line, so it may have begun anywhere.
         None => by_providers(log, 0),
     }
 }
@@ -226,6 +231,7 @@ fn without_walk(log: &CommandLog) -> Ending {
         return Ending::Incomplete(Gap::CutOff);
     }
     match log.name.as_str() {
+        // The log has only the records of providers, and no request is left waiting.
         "" if log.tally.core == 0 && log.tally.plugin > 0 => {
             Ending::Succeeded(Proof::CallsAnswered)
         }
@@ -246,6 +252,7 @@ fn of_lossy_log(log: &CommandLog) -> Ending {
     if has_shut_down(log) || log.line_of(Milestone::PluginExited) > Some(last_change_line(log)) {
         Ending::Succeeded(Proof::ProvidersExited)
     } else if level(log) > Some(Level::Debug) {
+        // A level less verbose than DEBUG need not show the end.
         Ending::Incomplete(Gap::EndNotLogged)
     } else {
         Ending::Incomplete(Gap::CutOff)
@@ -270,6 +277,7 @@ fn by_visits(log: &CommandLog, span: &WalkSpan) -> Ending {
 /// The ending of a log below TRACE, where nothing marks the end of a walk and the exits of the
 /// providers have to show it. `began` is the line at which the final walk began.
 fn by_providers(log: &CommandLog, began: LineNumber) -> Ending {
+    // Levels are ordered from TRACE, the least, to ERROR.
     let is_detailed = level(log) <= Some(Level::Debug);
     let started = log.count_of(Milestone::PluginStarted);
     let exited = log.count_of(Milestone::PluginExited);
@@ -286,15 +294,20 @@ fn by_providers(log: &CommandLog, began: LineNumber) -> Ending {
         && log
             .leaves()
             .any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
+    let has_running_provider = logs_exits && started > exited;
+    let stops_during_call = || exited == 0 && awaits_response(log);
+
     if has_shut_down(log) {
         Ending::Succeeded(Proof::ShutDown)
-    } else if logs_exits && started > exited || exited == 0 && awaits_response(log) {
+    } else if has_running_provider || stops_during_call() {
         Ending::Incomplete(Gap::CutOff)
     } else if log.line_of(Milestone::PluginExited) > Some(began.max(last_change_line(log))) {
+        // A provider exited after the walk and its last change had begun.
         Ending::Succeeded(Proof::ProvidersExited)
     } else if is_detailed && has_unstarted {
         Ending::Incomplete(Gap::CutOff)
     } else if is_detailed && (changes > 0 || log.last_walk().phase() == Walk::Apply) {
+        // The apply ran, and no change is known to be left.
         Ending::Succeeded(Proof::ChangesStarted)
     } else {
         Ending::Incomplete(Gap::EndNotLogged)
@@ -304,16 +317,17 @@ fn by_providers(log: &CommandLog, began: LineNumber) -> Ending {
 /// Whether the walk started. False if its graph was built but its start is not announced, in a log
 /// that would announce it.
 fn has_started(log: &CommandLog, span: &WalkSpan) -> bool {
+    // Terraform logs `Starting graph walk` at DEBUG. A log that starts late may have lost it.
     let announces = !log.is_tail() && log.tally.core > 0 && level(log) <= Some(Level::Debug);
     span.is_announced || !announces
 }
 
 /// Whether the log would show this walk if it had run. At levels less verbose than DEBUG only the
-/// plan and apply walks leave a line, and not in every release.
+/// plan and the walks after it leave a line, and in old releases only the plan does.
 fn would_show(log: &CommandLog, walk: Walk) -> bool {
     level(log) <= Some(Level::Debug)
         || walk == Walk::Plan
-        || walk > Walk::Plan && !log.tally.has_old_header
+        || (walk > Walk::Plan && !log.tally.has_old_header)
 }
 
 /// Whether Terraform began its clean-up after the last walk.
@@ -327,7 +341,7 @@ fn is_at_work(log: &CommandLog) -> bool {
         .vertices
         .values()
         .filter_map(|vertex| vertex.visits.last());
-    !log.waits.is_empty() || has_visits(log) && latest.any(|visit| visit.depth > 0)
+    !log.waits.is_empty() || (has_visits(log) && latest.any(|visit| visit.depth > 0))
 }
 
 /// The last line at which a change began.
@@ -340,7 +354,8 @@ fn last_change_line(log: &CommandLog) -> LineNumber {
         .unwrap_or(0)
 }
 
-/// Whether the log ends with a request that was neither answered nor tried again.
+/// Whether the log ends with a request that was neither answered nor followed by another
+/// request of the same provider RPC.
 fn awaits_response(log: &CommandLog) -> bool {
     let mut seen_rpcs = foldhash::HashSet::default();
     log.calls.iter().rev().any(|call| {

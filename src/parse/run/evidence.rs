@@ -51,7 +51,8 @@ pub(super) struct LogEvidence {
     hides_all_values: bool,
 }
 
-/// The steps that `vertex_logs` has collected so far, and whose steps its caller wants.
+/// The steps that `vertex_logs` has collected so far, and the filter that says which vertices and
+/// providers its caller wants.
 struct WantedLogs<'a> {
     logs: VertexLogs,
     wanted: &'a dyn Fn(Option<&Address>) -> bool,
@@ -114,15 +115,17 @@ impl Evidence for LogEvidence {
 
     fn lines(&self) -> Vec<LoggedLine<'_>> {
         let hasher = FixedState::default();
+        // Hash each interned text once: the whole text, and its first word.
         let digests: Vec<_> = self
             .texts
             .iter()
             .map(|(_, text)| (hasher.hash_one(text), hasher.hash_one(opening(text))))
             .collect();
-        let line = |walk, vertex: Option<VertexId>, is_from_provider, step: &LoggedStep| {
+        let line = |walk, vertex: Option<VertexId>, step: &LoggedStep| {
             let text = step.text.to_usize();
             let named = step.named_vertex(vertex);
             let (mut digest, opening_digest) = digests[text];
+            // The interned text has a placeholder for this vertex's address, so add the address.
             if let Some(named) = named {
                 digest = hasher.hash_one((digest, self.raw_address(named)));
             }
@@ -131,7 +134,7 @@ impl Evidence for LogEvidence {
                 vertex: vertex.map(|vertex| &self.addresses[vertex]),
                 line: step.line,
                 level: step.level,
-                is_from_provider,
+                is_from_provider: false,
                 text: (text as u32, named.map(|vertex| vertex as u32)),
                 digest,
                 opening_digest,
@@ -144,14 +147,17 @@ impl Evidence for LogEvidence {
                     visit
                         .steps
                         .iter()
-                        .map(|step| line(visit.walk, Some(id), false, step)),
+                        .map(|step| line(visit.walk, Some(id), step)),
                 );
             }
         }
         let of_providers = self.provider_steps.iter();
-        lines.extend(of_providers.map(|it| line(it.walk, it.owner, true, &it.step)));
+        lines.extend(of_providers.map(|it| LoggedLine {
+            is_from_provider: true,
+            ..line(it.walk, it.owner, &it.step)
+        }));
         let loose = self.loose_steps.iter();
-        lines.extend(loose.map(|(walk, step)| line(*walk, None, false, step)));
+        lines.extend(loose.map(|(walk, step)| line(*walk, None, step)));
         lines
     }
 
@@ -189,6 +195,8 @@ impl Evidence for LogEvidence {
         let Ok(response) = body::parse(&call.response) else {
             return Fields::new();
         };
+        // A plan prints nothing of a resource that it leaves alone, so it does not say which values
+        // in the response to that resource's refresh are sensitive.
         if self.has_printed_plan {
             let owner = call.owner.and_then(|owner| self.view(owner));
             if let Some(may_be_secret) =
@@ -197,7 +205,7 @@ impl Evidence for LogEvidence {
                 return self.fields(call, &response.tree, &may_be_secret);
             }
         }
-        self.fields(call, &response.tree, &|_| false)
+        self.fields(call, &response.tree, &no_extra_secrets)
     }
 
     fn has_whole_response(&self, exchange: usize) -> bool {
@@ -253,9 +261,9 @@ impl LogEvidence {
         Address::of_provider(&self.normalizer.quote(name))
     }
 
-    /// The log that a step goes in: its owner's, or else its provider's. `None` if that log is not
-    /// wanted.
-    fn key(
+    /// The log that a step goes in: its owner's, or else its provider's. If `provider` is empty
+    /// too, it is the log of lines that name no vertex. `None` if that log is not wanted.
+    fn wanted_key(
         &self,
         walk: Walk,
         owner: Option<VertexId>,
@@ -276,7 +284,8 @@ impl LogEvidence {
             if visit.was_entered {
                 add(marker(StepKind::Visited));
             }
-            for logged in &visit.steps[visit.steps.len().saturating_sub(extent.steps)..] {
+            let first_kept = visit.steps.len().saturating_sub(extent.steps);
+            for logged in &visit.steps[first_kept..] {
                 add(self.logged_step(logged, Some(id)));
             }
             if visit.result == VisitResult::Skipped {
@@ -316,7 +325,7 @@ impl LogEvidence {
 
     fn add_provider_steps(&self, extent: Extent, found: &mut WantedLogs<'_>) {
         let wanted = self.provider_steps.iter().filter_map(|it| {
-            let key = self.key(it.walk, it.owner, self.text(it.provider), found)?;
+            let key = self.wanted_key(it.walk, it.owner, self.text(it.provider), found)?;
             Some((key, it))
         });
         for (key, logged) in latest_of_each(wanted, extent.steps) {
@@ -331,7 +340,7 @@ impl LogEvidence {
 
     fn add_calls(&self, extent: Extent, found: &mut WantedLogs<'_>) {
         let wanted = self.calls.iter().enumerate().filter_map(|(index, it)| {
-            let key = self.key(it.walk, it.owner, &it.source.provider, found)?;
+            let key = self.wanted_key(it.walk, it.owner, &it.source.provider, found)?;
             Some((key, index))
         });
         for (key, index) in latest_of_each(wanted, extent.steps) {
@@ -363,7 +372,7 @@ impl LogEvidence {
             } else {
                 StepKind::Error
             };
-            if let Some(key) = self.key(located.walk, located.vertex, "", found) {
+            if let Some(key) = self.wanted_key(located.walk, located.vertex, "", found) {
                 let summary = self.normalizer.quote(&located.diagnostic.summary);
                 found.add(key, step(located.line, level, kind, summary));
             }
@@ -396,13 +405,13 @@ impl LogEvidence {
         if text.len() <= max_len {
             return redactor.field(name, text);
         }
-        // Redact past the cut before truncating, in case a secret spans the cut.
+        // Redact twice as much as is kept before truncating, in case a secret spans the cut.
         let start = redactor.field(name, head(text, max_len.saturating_mul(2)));
         start.part(|start| head(start, max_len)).wrap("", "…")
     }
 
-    /// The call's title, then its parameters as `name=value`, without those that differ in every
-    /// request.
+    /// The call's title, then its parameters as `name=value`. Leaves out the host, and the
+    /// parameters that differ in every request.
     fn request_text(&self, call: &Call, title: &Safe) -> Safe {
         let is_per_request = providers::per_request(&call.source.provider);
         let parameters: Vec<_> = self
@@ -427,9 +436,11 @@ impl LogEvidence {
     }
 
     fn request_fields(&self, call: &Call) -> Fields {
-        self.fields(call, &call.request.tree(), &|_| false)
+        self.fields(call, &call.request.tree(), &no_extra_secrets)
     }
 
+    /// The redacted fields of a body. `may_be_secret` picks values to hide besides those that the
+    /// redactor finds.
     fn fields(&self, call: &Call, tree: &Tree<'_>, may_be_secret: &dyn Fn(&str) -> bool) -> Fields {
         let redactor = &self.normalizer.redactor;
         let marked =
@@ -460,6 +471,11 @@ impl LogEvidence {
             self.normalizer.quote(&text),
         )
     }
+}
+
+/// The `may_be_secret` argument of `LogEvidence::fields` that hides nothing more.
+fn no_extra_secrets(_value: &str) -> bool {
+    false
 }
 
 /// Keeps the last `limit` items for each key, in their original order.
@@ -496,7 +512,7 @@ fn step(line: LineNumber, level: Option<Level>, kind: StepKind, text: Safe) -> S
     }
 }
 
-/// The plain word that a line starts with, if any.
+/// The letters that a line starts with, if a space or a colon follows them. Otherwise empty.
 fn opening(text: &str) -> &str {
     let word = &text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()];
     if text[word.len()..].starts_with([' ', ':']) {

@@ -22,7 +22,8 @@ pub(super) struct Gaps<'a> {
 impl<'a> Gaps<'a> {
     pub(super) fn new(log: &'a CommandLog, outcome: Outcome) -> Gaps<'a> {
         // If the command has its version header, a `...` before that is not a gap in this command.
-        let is_inside = |line: &&LineNumber| log.tool.is_none() || **line > log.first_line;
+        let has_header = log.tool.is_some();
+        let is_inside = |line: &&LineNumber| !has_header || **line > log.first_line;
         let mut ranges: Vec<_> = log
             .elisions
             .iter()
@@ -30,7 +31,7 @@ impl<'a> Gaps<'a> {
             .map(|line| *line..=*line)
             .collect();
         // Skip these checks for old releases, whose totals include data sources and whose records
-        // can be split across lines.
+        // can be split across lines. Skip them for a test too, which plans and applies many times.
         if !log.tally.has_old_header && !log.is_test() {
             ranges.extend(unpaired_visits(log, outcome));
             for phase in [Walk::Plan, Walk::Apply] {
@@ -56,15 +57,18 @@ impl<'a> Gaps<'a> {
                 && changes_seen(log, phase) >= stated_changes(log, phase)
         };
         let is_plan_whole =
-            log.has(Milestone::NoChanges) || log.has(Milestone::PlanBegan) && adds_up(Walk::Plan);
+            log.has(Milestone::NoChanges) || (log.has(Milestone::PlanBegan) && adds_up(Walk::Plan));
         let plan_began = log
             .line_of(Milestone::PlanBegan)
             .or(log.line_of(Milestone::NoChanges));
         let plan_end = totals_line(log, Walk::Plan).or(plan_began).unwrap_or(0);
         let apply_began = log.span(Walk::Apply).map(|span| span.line);
         let apply_end = totals_line(log, Walk::Apply).unwrap_or(LineNumber::MAX);
+        // The lines in which Terraform prints this kind of fact. Drift comes before the plan,
+        // planned outputs after its `Plan:` line, and final outputs after `Apply complete!`.
         let lines = match fact_kind {
-            // A gap inside one resource's values affects only that resource; see `ui/plan.rs`.
+            // Every change of the plan is listed. A gap inside one resource's values affects only
+            // that resource, and `ui/plan.rs` handles that.
             FactKind::Planned
             | FactKind::Deposed
             | FactKind::Attribute
@@ -129,6 +133,7 @@ fn totals_line(log: &CommandLog, phase: Walk) -> Option<LineNumber> {
 /// The line range of each walk in which a visit ends without having begun, or, in a command that
 /// succeeded, begins and never ends.
 fn unpaired_visits(log: &CommandLog, outcome: Outcome) -> Vec<Lines> {
+    // Only TRACE logs visits. A log without its version header may simply start inside a visit.
     if log.tool.is_none() || log.tally.visits == 0 {
         return Vec::new();
     }
@@ -162,7 +167,8 @@ fn unpaired_visits(log: &CommandLog, outcome: Outcome) -> Vec<Lines> {
 fn short_of_totals(log: &CommandLog, phase: Walk, known: &[Lines]) -> Option<Lines> {
     let seen = changes_seen(log, phase);
     // OpenTofu's `-concise` prints no progress at all.
-    if seen >= stated_changes(log, phase) || seen == 0 && phase == Walk::Apply {
+    let may_be_concise = seen == 0 && phase == Walk::Apply;
+    if seen >= stated_changes(log, phase) || may_be_concise {
         return None;
     }
     let began = if phase == Walk::Plan {

@@ -33,11 +33,18 @@ pub(super) const MIN_ID_LEN: usize = 4;
 
 /// A shorter word in a response is never taken for an id.
 const MIN_RETURNED_LEN: usize = 6;
-/// Given words of this length or more are indexed apart from shorter ones.
+/// The words that the user or a data source gave are kept in two indexes. Words of this length or
+/// more go in the second.
 const LONG_WORD: usize = 8;
 /// How many lines earlier a value printed during an apply is taken to have appeared. Terminal
 /// output has its own pipe, so a provider's record of the value can reach the file first.
 const PRINTING_LAG: LineNumber = 10;
+/// How many bytes at the start of a response are searched by the rules of its provider.
+const MAX_SEARCHED_LEN: usize = 2 << 10;
+/// A shorter name is not masked whole, because it could match ordinary words.
+const MIN_UNSEEN_NAME_LEN: usize = 2 * MIN_ID_LEN;
+/// The line number for a value that counts as known before the log's first line.
+const BEFORE_LOG: LineNumber = 0;
 
 pub(super) fn generated(log: &CommandLog, redactor: &Redactor) -> Generated {
     // Index short and long words separately, and lazily. Most words are short and most ids are
@@ -84,7 +91,7 @@ fn returned_ids(
         let response_line = call.response_line.unwrap_or(call.line);
         add_ids_in(&call.response, response_line);
         add_ids_in(&call.returned_ids, response_line);
-        if starts_from_state(call) {
+        if takes_ids_from_state(call) {
             for value in call.request_values() {
                 add_ids_in(value, call.line);
             }
@@ -114,7 +121,7 @@ fn returned_ids(
 fn looks_generated(before: &str, token: &str) -> bool {
     const ID_LABELS: [&str; 5] = ["Id>", "Id\":\"", "Id\": \"", "\"id\":\"", "\"id\": \""];
     let is_labelled = || ID_LABELS.iter().any(|label| before.ends_with(label));
-    (is_opaque(token) || is_labelled() && is_id_like(token)) && !is_account_or_suffix(token)
+    (is_opaque(token) || (is_labelled() && is_id_like(token))) && !is_account_or_suffix(token)
 }
 
 fn is_data_source(log: &CommandLog, call: &Call) -> bool {
@@ -126,9 +133,9 @@ fn is_data_source(log: &CommandLog, call: &Call) -> bool {
     resource_type.is_some_and(|name| name.starts_with("data."))
 }
 
-/// Whether the call reads or deletes an existing object. The ids in such a request come from the
-/// state, so they were generated and not configured.
-pub(super) fn starts_from_state(call: &Call) -> bool {
+/// Whether the call refreshes, reads or deletes an object. The ids in such a request come from
+/// the state, so they were generated and not configured.
+pub(super) fn takes_ids_from_state(call: &Call) -> bool {
     call.walk.phase() == Walk::Plan
         || call.walk == Walk::Destroy
         || call.is_read()
@@ -182,14 +189,15 @@ fn given_values<'a>(log: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'a 
         }
     }
     for import in log.simple_facts(FactKind::Import) {
-        add(&import.value, 0);
+        add(&import.value, BEFORE_LOG);
     }
     for call in &log.calls {
         if is_data_source(log, call) {
             add(&call.response, call.line);
         }
-        if is_data_source(log, call) || !starts_from_state(call) {
+        if is_data_source(log, call) || !takes_ids_from_state(call) {
             for value in call.request_values() {
+                // One line early, so that the value counts as given before the call's own line.
                 add(value, call.line.saturating_sub(1));
             }
         }
@@ -232,15 +240,17 @@ fn by_provider(
     for call in &log.calls {
         search(
             &call.source.provider,
-            head(&call.response, 2 << 10),
+            head(&call.response, MAX_SEARCHED_LEN),
             call.line,
         );
-        search(&call.source.provider, &call.operation, 0);
+        // Nothing is given before `BEFORE_LOG`, so what the rules find in a path is always masked.
+        search(&call.source.provider, &call.operation, BEFORE_LOG);
     }
 }
 
 /// Adds masks for this run's working directory and for the ports of the endpoints that it called.
 fn environment(log: &CommandLog, redactor: &Redactor, generated: &mut Generated) {
+    // A very short directory, such as `/app`, would match unrelated text.
     if let Some(directory) = log
         .working_directory
         .as_deref()
@@ -262,6 +272,7 @@ fn environment(log: &CommandLog, redactor: &Redactor, generated: &mut Generated)
         .vertices
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Data);
+    // A data source such as `http` has its URL as its id.
     let read = data_sources.filter_map(|vertex| temporary_host(log.new_id(vertex)?.0));
     let hosts: BTreeSet<_> = called.chain(read).collect();
     for host in hosts
@@ -276,6 +287,7 @@ fn environment(log: &CommandLog, redactor: &Redactor, generated: &mut Generated)
 
 /// The host and port of a URL, if it is a local server on a port that the system picked.
 fn temporary_host(url: &str) -> Option<&str> {
+    // Ports from 30000 up count as picked by the system.
     let local = pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)");
     Some(local.captures(url)?.get(1)?.as_str())
 }
@@ -320,6 +332,7 @@ fn announced_ids(
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
                 Some(_) if id.len() < MIN_ID_LEN => Vec::new(),
+                // The id of a type such as `random_pet` is the generated value itself.
                 Some(_) => vec![id],
                 None => tokens(id)
                     .filter(|token| {
@@ -364,19 +377,20 @@ fn is_serial(id: &str) -> bool {
 /// that name.
 fn unseen_names(log: &CommandLog, generated: &mut Generated) {
     let provenances = LazyCell::new(|| provenance::provenances(log));
+    // A REST call is named by its method and path, as in `PUT /groups/shop`.
     for call in log
         .calls
         .iter()
         .filter(|call| !call.is_read() && call.operation.contains(" /"))
     {
         let mut possible_owners = call.owner.iter().chain(&call.candidates).peekable();
-        if possible_owners.peek().is_none()
-            || !possible_owners.all(|owner| provenances[log.block_of(*owner)].is_hidden)
-        {
+        let depends_on_unseen_value = possible_owners.peek().is_some()
+            && possible_owners.all(|owner| provenances[log.block_of(*owner)].is_hidden);
+        if !depends_on_unseen_value {
             continue;
         }
         if let Some(name) = object_name(&call.operation, &call.request.tree())
-            && name.len() >= 2 * MIN_ID_LEN
+            && name.len() >= MIN_UNSEEN_NAME_LEN
         {
             generated.add_as(name, Safe::fixed(UNSEEN));
         }
@@ -395,8 +409,10 @@ fn object_name<'a>(operation: &'a str, body: &'a Tree<'_>) -> Option<&'a str> {
 /// Whether the token is a 12-digit account number or a `name_prefix` suffix. Fixed rules mask those
 /// in every log, including logs that print no ids, so they are not learned.
 fn is_account_or_suffix(token: &str) -> bool {
-    token.len() == 12 && crate::model::text::is_number(token)
-        || token.len() == 26 && token.starts_with("20")
+    let is_account = token.len() == 12 && crate::model::text::is_number(token);
+    // A suffix is 26 characters that start with the year, such as `20210304050607123400000001`.
+    let is_suffix = token.len() == 26 && token.starts_with("20");
+    is_account || is_suffix
 }
 
 /// The vertex's new and old ids, each with its line and the start of its mask.

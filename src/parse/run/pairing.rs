@@ -1,8 +1,8 @@
 //! Pairs the HTTP requests in a command's log with their responses, and gives a `Call` for each.
 //!
 //! Providers log requests, responses and sometimes bodies as separate records, and parallel calls
-//! interleave. Records are matched by provider, RPC id and key. If several requests fit, the one
-//! that shares most words with the body is chosen.
+//! interleave. Records are matched by provider, RPC id and any key that their format has. If
+//! several requests fit, the one that shares most words with the body is chosen.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -31,7 +31,7 @@ const MAX_REQUEST_WORDS: usize = 200;
 struct PairingKey {
     provider: Raw,
     rpc: Option<Raw>,
-    /// See [`Message::key`].
+    /// A transaction id, a URL or an operation, depending on the format. See [`Message::key`].
     key: String,
 }
 
@@ -46,7 +46,7 @@ struct Pairing {
     /// Some response has no request.
     has_orphans: bool,
     awaiting_response: HashMap<PairingKey, Waiting>,
-    /// By provider.
+    /// This and the next are by provider, for formats that log a body as a separate record.
     awaiting_request_body: HashMap<Raw, Waiting>,
     awaiting_response_body: HashMap<Raw, Waiting>,
 }
@@ -70,6 +70,7 @@ pub(super) fn pair(
     };
     for (line, message) in messages {
         match message.part {
+            // A dump without its method or status has lost the lines after its first.
             MessagePart::Request if message.method.is_empty() => pairing.is_broken = true,
             MessagePart::Response if message.status.is_none() => pairing.is_broken = true,
             MessagePart::Request | MessagePart::LoneRequest => {
@@ -80,6 +81,7 @@ pub(super) fn pair(
             MessagePart::ResponseBody => pairing.add_response_body(line, message),
         }
     }
+    // A missing response may now be a lost record, so it does not show that none came.
     if pairing.is_broken {
         for call in &mut pairing.calls {
             call.expects_response = false;
@@ -175,7 +177,8 @@ impl Pairing {
     fn add_response(&mut self, line: LineNumber, mut message: Message) {
         let key = PairingKey::taken_from(&mut message);
         let Some(waiting) = self.awaiting_response.get_mut(&key) else {
-            // Some formats log a response only if it failed, and no request for it.
+            // Some formats log a response only if it failed, and no request for it. So only a
+            // successful response shows a lost request. The state backend's calls do not count.
             self.has_orphans |=
                 message.status.is_some_and(|status| status < 400) && key.provider != BACKEND;
             return;
@@ -195,12 +198,15 @@ impl Pairing {
             self.awaiting_response.remove(&key);
         }
         let call = &mut self.calls[index];
-        call.is_pairing_guessed =
-            !is_sequential && (key.key.is_empty() || key.key == message.operation);
+        // A key that is only the operation's name is shared by all parallel calls of it.
+        let is_key_ambiguous = key.key.is_empty() || key.key == message.operation;
+        call.is_pairing_guessed = !is_sequential && is_key_ambiguous;
         call.response_line = Some(line);
         call.status = message.status;
         call.returned_ids = message.returned_ids;
         call.response = message.body;
+        // In a format without RPC ids the body may follow as a separate record, unless the status
+        // is 204 No Content.
         if call.response.is_empty() && !is_sequential && call.status != Some(204) {
             wait(
                 self.awaiting_response_body.entry(key.provider).or_default(),
@@ -237,8 +243,8 @@ enum Tie {
     Latest,
 }
 
-/// Removes and returns the waiting call that best fits `body`: one whose operation or object the
-/// body names, or else the one that shares most words with it.
+/// Removes and returns the waiting call that best fits `body`: a call whose operation or object
+/// the body names, or else the call that shares most words with the body.
 fn take_best(waiting: &mut Waiting, calls: &[Call], body: &str, tie: Tie) -> Option<usize> {
     if waiting.len() < 2 {
         return waiting.pop_front();
@@ -246,6 +252,7 @@ fn take_best(waiting: &mut Waiting, calls: &[Call], body: &str, tie: Tie) -> Opt
     let body_words: HashSet<&str> = words(head(body, MAX_SEARCHED_LEN)).map(singular).collect();
     let fit = |position: &usize| {
         let request = &calls[waiting[*position]].request;
+        // The greatest `order` wins a tie. A position is always below `MAX_OPEN`.
         let order = match tie {
             Tie::Latest => *position,
             Tie::Earliest => MAX_OPEN - *position,
@@ -264,8 +271,8 @@ fn singular(word: &str) -> &str {
     word.strip_suffix('s').unwrap_or(word)
 }
 
-/// The length of the request's words that are among `body_words`. Each word that is not counts
-/// against it, so that a long request does not win by its size.
+/// The total length of the request's words that are among `body_words`, less one for each word that
+/// is not among them, so that a long request does not win by its size.
 fn word_score(request: &Request, body_words: &HashSet<&str>) -> usize {
     let request_words: HashSet<&str> = words(&request.url)
         .chain(words(&request.body).take(MAX_REQUEST_WORDS))
@@ -293,6 +300,7 @@ fn is_named_in(request: &Request, body: &str) -> bool {
     let Some((start, _)) = path.rmatch_indices('/').nth(1) else {
         return false;
     };
+    // The quote makes sure that a link in the body ends with those segments.
     request.is_get && body.contains(&format!("{}\"", &path[start..]))
 }
 

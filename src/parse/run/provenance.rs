@@ -9,7 +9,7 @@ use crate::parse::providers::{self, Generates};
 use crate::parse::run::command_log::{CommandLog, VertexId};
 use crate::parse::run::generated_values::MIN_ID_LEN;
 
-/// How generated values can reach a vertex.
+/// Which kinds of generated value can reach a vertex. "It" in each field is that vertex.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Provenance {
     /// It depends on a managed resource, so its values can hold what that generated.
@@ -58,7 +58,7 @@ pub(super) fn provenances(log: &CommandLog) -> Vec<Provenance> {
                 received[target]
             } else {
                 // A resource such as `terraform_data` passes on any API-assigned value that it was
-                // given.
+                // given. Of the other kinds, a resource hands on only what it makes itself.
                 let is_assigned = made[target].is_assigned || received[target].is_assigned;
                 Provenance {
                     is_assigned,
@@ -86,6 +86,7 @@ fn made_by_each_block(log: &CommandLog) -> Vec<Provenance> {
             last_type = resource_type;
             generates = resource_type.and_then(providers::generates);
         }
+        // Whether the log fails to show the generated value, given the id that it shows, if any.
         let is_unseen = |id: Option<(&str, _)>| match generates {
             Some(Generates::Hidden | Generates::Key) => true,
             Some(Generates::Id | Generates::EncodedId) => {
@@ -95,14 +96,17 @@ fn made_by_each_block(log: &CommandLog) -> Vec<Provenance> {
         };
         made[vertex.block] = made[vertex.block].with(Provenance {
             is_derived: true,
+            // Only generators such as `random_pet` are taken to have no API behind them.
             is_assigned: generates.is_none(),
             is_stale: generates.is_some() && vertex.old_id.is_some(),
+            // The value is from this run if the instance was applied, and otherwise from the state.
             is_hidden: is_unseen(log.new_id(vertex)) && !vertex.applied.is_empty(),
             was_hidden: is_unseen(log.old_id(vertex)) && vertex.applied.is_empty(),
             has_secret: matches!(
                 generates,
                 Some(Generates::Secret | Generates::Hidden | Generates::Key)
             ),
+            // A key is never shown either, but it can be recognised by its shape.
             has_plain_hidden: generates != Some(Generates::Key) && is_unseen(log.new_id(vertex)),
         });
     }

@@ -59,6 +59,7 @@ pub(crate) struct RunReader {
 #[derive(Default)]
 struct Streams {
     by_label: IndexMap<String, Stream>,
+    /// The index in `by_label` of the stream that lines are going to.
     current: usize,
     /// A reused buffer for the label of the current line.
     label: String,
@@ -67,7 +68,9 @@ struct Streams {
     has_units: bool,
     last_line: LineNumber,
     damage: BTreeSet<Damage>,
+    /// What the raw lines show about which values may be secret.
     sightings: Sightings,
+    /// The stage to record for `--dump`, if any.
     dumped: Option<Stage>,
 }
 
@@ -97,6 +100,7 @@ impl RunReader {
         }
     }
 
+    /// Reads the next block of text. `first` is the number of its first line.
     pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
         self.streams.is_acceptance_test |= first == 1 && terraform::is_acceptance_test(block);
         self.streams.sightings.block(first, block);
@@ -265,7 +269,10 @@ impl Streams {
             builder,
             plans,
         } = &mut self.by_label[self.current];
+        // The JSON of a saved plan is set aside, to be read as a command of its own at the end.
         let is_plan_json = !reader.is_in_value() && plans.take(line.number, line.text)?;
+        // A line that looks like another program's is replaced by a marker, unless it is part of a
+        // value or a message that Terraform is printing. `BREAK` ends any open diagnostic.
         let failed_step;
         let text = if is_plan_json {
             input::BREAK
@@ -294,6 +301,7 @@ impl Streams {
         reader
             .line_ends
             .add(line.number, line.padding, line.carriage_returns);
+        // A line of a heredoc may look like a log record, so it bypasses the assembler.
         if reader.is_in_value() && assembler.is_verbatim(text) {
             return read_entry(line.number, Entry::Text(text), reader, builder);
         }
@@ -318,7 +326,8 @@ impl Streams {
 
     fn select_by_prefix(&mut self, line: &Line<'_>) {
         input::stream_label(line.prefix, &mut self.label);
-        // Stream 0 has no label. Once there are others, a line without one does not return to it.
+        // Stream 0 has the empty label. Once there are other streams, a line whose prefix gives no
+        // label stays in the current stream, unless it starts a command.
         if let Some(index) = self.by_label.get_index_of(&self.label)
             && (index > 0 || self.by_label.len() == 1)
         {
@@ -362,14 +371,21 @@ fn read_entry(
     reader.entry(line, entry, builder)
 }
 
-/// Whether the draft is really a Terraform command. Other programs use the same logging libraries
-/// and also print `Error:`.
+/// Whether the lines collected as a command are really Terraform's. Other programs use the same
+/// logging libraries and also print `Error:`, so some sign of Terraform is needed.
 fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
     let log = &unpaired.log;
+    // A printed diagnostic counts only if it names a vertex, or is an error in Terraform's layout.
     let is_diagnostic = |it: &LocatedDiagnostic| {
         it.diagnostic.origin != DiagnosticOrigin::Shown
             || it.vertex.is_some()
-            || it.diagnostic.is_laid_out && !it.diagnostic.is_warning
+            || (it.diagnostic.is_laid_out && !it.diagnostic.is_warning)
+    };
+    // A plugin's line counts if it has an RPC id or comes from Terraform's plugin SDK.
+    let has_provider_line = || {
+        log.provider_steps
+            .iter()
+            .any(|step| step.rpc.is_some() || log.text(step.provider) == "sdk")
     };
     unpaired.follows_command
         || log.tool.is_some()
@@ -378,10 +394,7 @@ fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
         || !log.providers.is_empty()
         || !unpaired.messages.is_empty()
         || log.tally.visits > 0
-        || log
-            .provider_steps
-            .iter()
-            .any(|step| step.rpc.is_some() || log.text(step.provider) == "sdk")
+        || has_provider_line()
         || log.diagnostics.iter().any(is_diagnostic)
         || log.panic.as_ref().is_some_and(|panic| {
             panic.provider.is_some() || log.has(terraform::Milestone::CrashBanner)
@@ -418,6 +431,8 @@ fn drop_second_copies(commands: &mut Vec<PairedLog>) {
     });
 }
 
+/// Whether two commands are copies of one run. They must start at the same time with the same
+/// arguments, and either both crash or have the same content.
 fn is_same_command(earlier: &CommandLog, later: &CommandLog) -> bool {
     let Some(((start, end), (later_start, later_end))) = earlier.times.zip(later.times) else {
         return false;
@@ -428,6 +443,7 @@ fn is_same_command(earlier: &CommandLog, later: &CommandLog) -> bool {
     if earlier.panic.is_some() && later.panic.is_some() {
         return true;
     }
+    // If all records have one timestamp, equal times are no evidence of a copy.
     start < end
         && end == later_end
         && later.last_line - later.first_line == earlier.last_line - earlier.first_line

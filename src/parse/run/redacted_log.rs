@@ -29,7 +29,8 @@ impl RedactedLog {
             } else {
                 None
             };
-            // A block is added before its first instance.
+            // A block comes before its instances, so an instance finds its block here. For a block
+            // itself this is `None`.
             let block = addresses.get(vertex.block).cloned();
             addresses.push(Address::instance(text, identity, block));
         }
@@ -50,15 +51,16 @@ impl RedactedLog {
 }
 
 /// The masked form by which an address is matched between runs, or `None` if that is the address
-/// itself. It differs from all those in `taken`, and is added to them.
+/// itself. The form is made to differ from every identity in `taken`, and is added to that set.
 fn identity(address: &Safe, normalizer: &Normalizer, taken: &mut HashSet<Safe>) -> Option<Safe> {
     let masked = normalizer.without_generated(address.clone());
     // Do not match by the masked address if it holds a bare `‹id›`, which could stand for several
-    // keys, or if the mask only quotes this same address.
+    // keys, or if a mask names this same address, as in `‹id of ADDRESS›`.
     let is_usable = !masked.contains("‹id›") && !masked.contains(address.as_str());
     let mut identity = if is_usable { masked } else { address.clone() };
     if !taken.insert(identity.clone()) {
-        // Two keys differ only in what was redacted or masked. Number this one to keep them apart.
+        // Two keys differ only in what was redacted or masked. To keep them apart, put a number
+        // before this key's closing quote, as in `a.b["key #2"]`.
         let end = identity.rfind('"').unwrap_or(0);
         let number = Safe::number(taken.len()).wrap(" #", "");
         identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);

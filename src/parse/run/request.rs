@@ -17,14 +17,14 @@ pub(crate) struct Request {
     pub is_get: bool,
     pub url: Box<str>,
     pub body: Box<str>,
-    // `inspect` sets the rest.
+    // `inspect` sets the fields from here on.
     /// The body was cut off, so fields may be missing from its end.
     pub is_partial: bool,
-    /// It uploads a state.
+    /// The body is a Terraform state.
     pub is_state: bool,
-    /// The values that their place in the body shows to be secret.
+    /// The values that are secret because of where they are in the body.
     pub secrets: Box<[Raw]>,
-    /// Each string in it, once.
+    /// Each distinct string in the body, host, path and query.
     pub strings: Box<[Raw]>,
 }
 
@@ -51,6 +51,7 @@ impl Request {
         let secrets = secrets.into_iter().map(Raw::from).collect();
         let strings = strings(&tree);
         let is_state = is_state(&tree);
+        // The tree borrows `self`, so it must go before the fields are set.
         drop(tree);
         self.is_partial = is_partial;
         self.is_state = is_state;
@@ -66,6 +67,7 @@ impl Request {
         });
         let (host, target) = located.unwrap_or(("", &self.url));
         let (path, query) = split_once(target, "?").unwrap_or((target, ""));
+        // Leave out a `user:password@` before the host.
         let host_start = memchr::memrchr(b'@', host.as_bytes()).map_or(0, |at| at + 1);
         (&host[host_start..], path, query)
     }
@@ -100,6 +102,7 @@ impl Request {
         if !host.is_empty() {
             fields.push((Marker::Host.name().into(), Tree::String(host.into())));
         }
+        // A call with no name already has its path in its operation. A bare `/` says nothing.
         if !self.name.is_empty() && path.len() > 1 {
             fields.push((Marker::UrlPath.name().into(), Tree::String(path)));
         }
