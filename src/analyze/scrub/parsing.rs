@@ -27,7 +27,7 @@ pub(super) struct FileParser {
 impl FileParser {
     pub(super) fn new() -> FileParser {
         FileParser {
-            log: RunReader::new(),
+            log: RunReader::for_scrub(),
             document: None,
         }
     }

@@ -18,10 +18,9 @@ use super::{Damage, RawLine};
 use crate::model::text::pattern;
 
 const MARKER: &str = "TF_LOG: ";
-/// Matches a block of lines from a Terragrunt log. The alternatives are a relayed record, relayed
-/// standard error, a relayed JSON record, the same after the `m` that ends a colour code, and the
-/// `INFO[0000]` of the bare log format.
-const SIGNS_OF_USE: &str = r#"TF_LOG: |STDERR|: \{"@|m\{"@|FO\[0"#;
+/// Matches a line that only Terragrunt would print: a relayed record, relayed standard error, a
+/// relayed JSON record, or the `INFO[0000]` of the bare log format.
+const SIGNS_OF_USE: &str = r#"TF_LOG: |STDERR|: \{"@|INFO\[0"#;
 /// How long a line can wait in Terragrunt's pipes. A larger gap between two clocks is a different
 /// time zone or day, and says nothing about order.
 const MAX_RELAY_DELAY: SignedDuration = SignedDuration::from_secs(5);
@@ -53,7 +52,7 @@ impl Terragrunt {
         lines: &mut [RawLine<'_>],
         damage: &mut BTreeSet<Damage>,
     ) {
-        if !self.is_in_use && !pattern!(SIGNS_OF_USE).is_match(block) {
+        if !self.is_in_use && !lines.iter().any(shows_terragrunt) {
             return;
         }
         // Terragrunt's list of units, in the bare format. That format does not say which unit wrote
@@ -121,6 +120,14 @@ impl Terragrunt {
             line.replace_with_break();
         }
     }
+}
+
+fn shows_terragrunt(line: &RawLine<'_>) -> bool {
+    // Terragrunt puts a time or `INFO[0000]` before each line. So a plain record, and most lines of
+    // a plan or a graph dump, are ruled out without the regex.
+    !line.starts_with_header
+        && (line.text.starts_with("INFO[") || memchr::memchr(b':', line.text.as_bytes()).is_some())
+        && pattern!(SIGNS_OF_USE).is_match(&line.text)
 }
 
 /// If `text` starts a command, the first of the unit's `earlier` lines that the command printed.

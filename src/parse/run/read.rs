@@ -84,8 +84,11 @@ struct Stream {
 }
 
 impl RunReader {
-    pub(crate) fn new() -> Self {
-        Self::dumping(None)
+    /// A reader that also collects the values that only `scrub` hides.
+    pub(crate) fn for_scrub() -> Self {
+        let mut reader = Self::dumping(None);
+        reader.streams.sightings.wants_traced_values = true;
+        reader
     }
 
     pub(crate) fn dumping(dumped: Option<Stage>) -> Self {
@@ -103,7 +106,7 @@ impl RunReader {
     /// Reads the next block of text. `first` is the number of its first line.
     pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
         self.streams.is_acceptance_test |= first == 1 && terraform::is_acceptance_test(block);
-        self.streams.sightings.block(first, block);
+        self.streams.sightings.block(block);
         self.unwrapper
             .block(first, block, &mut |line| self.streams.line(&line))
     }
@@ -261,7 +264,7 @@ impl ParsedLog {
 impl Streams {
     fn line(&mut self, line: &Line<'_>) -> Result<(), LimitExceeded> {
         self.last_line = line.number;
-        self.sightings.line(line.text);
+        self.sightings.line(line.number, line.text);
         self.select_stream(line);
         let Stream {
             assembler,

@@ -43,7 +43,7 @@ fn parse(lines: &str) -> ParsedLog {
         }
         log.extend([line.trim_start_matches('|'), "\n"]);
     }
-    let mut reader = RunReader::new();
+    let mut reader = RunReader::dumping(None);
     reader.block(1, &log).unwrap();
     reader
         .finish(Default::default(), &Tally::default())

@@ -32,6 +32,8 @@ const SENSITIVE_BLOCK: &str = "(or was) sensitive";
 pub(in crate::parse::run) struct Sightings {
     /// Parts of the state, in Go's notation.
     pub state_dumps: BTreeSet<String>,
+    /// Whether to fill `traced_values`. Only `scrub` needs them, and the search is costly.
+    pub wants_traced_values: bool,
     /// Values that the plugin framework prints at TRACE, in the same notation.
     pub traced_values: BTreeSet<String>,
     /// The lines on which a plan says that a block is sensitive.
@@ -46,11 +48,7 @@ pub(in crate::parse::run) struct Sightings {
 
 impl Sightings {
     /// Searches a block of whole lines at once, which is many times quicker than line by line.
-    pub(in crate::parse::run) fn block(&mut self, first: LineNumber, block: &str) {
-        // Most blocks hold none of the phrases below, and one search shows that.
-        if !pattern!(r"ignoring dynamic|tf_value_type|\[Value\(|\(or was\)").is_match(block) {
-            return;
-        }
+    pub(in crate::parse::run) fn block(&mut self, block: &str) {
         for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
             let dump = crate::model::text::first_line(&block[start + STATE_DUMP.len()..]);
             // With `TF_LOG=json` the dump is the rest of a string, and its own quotes are escaped.
@@ -63,24 +61,30 @@ impl Sightings {
                 dump.to_owned()
             });
         }
+        if !self.wants_traced_values {
+            return;
+        }
         for found in pattern!(TRACED_VALUE).find_iter(block) {
             let value = rest_of_string(crate::model::text::first_line(&block[found.end()..]));
             // The reader of Go's notation takes only the strings that follow a field name, so put a
             // made-up name in front.
             self.traced_values.insert(format!("value:{value}"));
         }
-        let mut line = first;
-        let mut counted_to = 0;
-        for start in memmem::find_iter(block.as_bytes(), SENSITIVE_BLOCK) {
-            let skipped = &block.as_bytes()[counted_to..start];
-            line += memchr::memchr_iter(b'\n', skipped).count() as LineNumber;
-            counted_to = start;
-            self.sensitive_blocks.insert(line);
-        }
     }
 
-    /// Collects the lines of a JSON document. `text` must already be without its CI prefix.
-    pub(in crate::parse::run) fn line(&mut self, text: &str) {
+    /// `text` must already be without its CI prefix and its colour codes.
+    pub(in crate::parse::run) fn line(&mut self, number: LineNumber, text: &str) {
+        // A record starts with a digit, and is the commonest line by far.
+        let may_be_comment = !text.starts_with(|c: char| c.is_ascii_digit())
+            && memchr::memchr(b'#', text.as_bytes()).is_some();
+        if may_be_comment && text.contains(SENSITIVE_BLOCK) {
+            self.sensitive_blocks.insert(number);
+        }
+        self.collect_document(text);
+    }
+
+    /// Adds `text` to `document` if it is a line of a JSON document.
+    fn collect_document(&mut self, text: &str) {
         let is_log_message = || text.starts_with("{\"@");
         let is_in_document = self.depth > 0;
         // Inside a document, a lone `{` opens an element of a list. More text after the brace shows
