@@ -88,7 +88,8 @@ impl Text {
     /// The text with the origins of generated values dropped: `‹id of aws_vpc.main›` becomes
     /// `‹id›`.
     pub(crate) fn anonymous(shown: Safe) -> Safe {
-        if !shown.contains(BEFORE_ORIGIN) {
+        // A mask is not ASCII, and that is the quicker test.
+        if shown.is_ascii() || !shown.contains(BEFORE_ORIGIN) {
             return shown;
         }
         let mask = Safe::fixed(ANONYMOUS);

@@ -59,6 +59,10 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     ) {
         return None;
     }
+    // Nor does a line of a record's multi-line field, such as `  | {"name": "web"}`.
+    if line.starts_with("  | ") {
+        return None;
+    }
     // The `Invalid log level` warning before a record is Terraform's own, and not a prefix.
     if without_log_level_warning(line).len() < line.len() {
         return Some(0);
