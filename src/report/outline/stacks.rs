@@ -190,11 +190,16 @@ fn caveats(result: &Stacks) -> Vec<String> {
             names.push(&stack.name);
         }
     }
-    stacks_by_caveat
+    let left_out = stacks_by_caveat.len().saturating_sub(MAX_CAVEATS);
+    let mut lines: Vec<String> = stacks_by_caveat
         .into_iter()
         .take(MAX_CAVEATS)
         .map(|(caveat, names)| format!("{caveat} ({})", some_of(&names, MAX_STACKS_PER_CAVEAT)))
-        .collect()
+        .collect();
+    if left_out > 0 {
+        lines.push(format!("and {left_out} more; --format json lists them all"));
+    }
+    lines
 }
 
 /// The last cell of a stack's row: the most useful thing to say about it in one line.

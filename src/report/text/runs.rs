@@ -13,7 +13,6 @@ use crate::report::{columns, wording};
 const MAX_CAUSES: usize = 5;
 const MAX_LISTED: usize = 20;
 const MAX_NOTES: usize = 4;
-const MAX_NOT_COMPARED: usize = 6;
 const MAX_DETAIL_LINES: usize = 3;
 const MAX_LINE_LEN: usize = 240;
 const MAX_DETAIL_LINE_LEN: usize = 200;
@@ -204,7 +203,7 @@ fn write_footer(page: &mut TextPage, runs: &RunDetails<'_>) {
     if runs.is_same {
         lines.push(format!("Compared: {}", runs.compared.join(", ")));
     }
-    for what in runs.not_compared.iter().take(MAX_NOT_COMPARED) {
+    for what in runs.not_compared {
         lines.push(format!("{DIM}Not compared: {what}{DIM:#}"));
     }
     if let Some(ignored) = &runs.ignored {
