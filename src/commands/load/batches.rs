@@ -198,8 +198,7 @@ impl PendingLog {
 
 /// Whether a file in an archive is hidden, or is metadata that macOS adds.
 fn is_hidden(name: &str) -> bool {
-    // The length check keeps `.` and `..` from counting as hidden names.
-    let is_dot_file = |part: &str| part.len() > "..".len() && part.starts_with('.');
+    let is_dot_file = |part: &str| part.starts_with('.') && !matches!(part, "." | "..");
     name.split('/')
         .any(|part| part.starts_with("__MACOSX") || is_dot_file(part))
 }
