@@ -67,7 +67,8 @@ impl Log {
     ///
     /// ```
     /// # use tflogdiff::{Log, Verdict};
-    /// # const LOG: &str = "a_b.c: Creating...\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
+    /// # const LOG: &str =
+    /// #   "a_b.c: Creating...\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
     /// let log = Log::read("apply.log", LOG.as_bytes())?;
     ///
     /// // With insta, which then shows any change as a diff to review:
@@ -97,7 +98,7 @@ impl Log {
     /// ");
     ///
     /// // Or against a stored snapshot, which also passes across harmless upgrades:
-    /// let stored = Log::read("apply.snap", log.snapshot().as_bytes())?; // or Log::open("apply.snap")?
+    /// let stored = Log::read("apply.snap", log.snapshot().as_bytes())?; // or Log::open
     /// let report = tflogdiff::compare(&stored, &log)?;
     /// assert_eq!(report.verdict(), Verdict::Same, "{report}");
     /// # Ok::<(), tflogdiff::Error>(())

@@ -4,7 +4,8 @@
 //! ```
 //! use tflogdiff::{Log, Verdict};
 //!
-//! # const GOOD: &str = "a_b.c: Creating...\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
+//! # const GOOD: &str =
+//! #   "a_b.c: Creating...\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
 //! # const BAD: &str = "a_b.c: Creating...\n\nError: quota exceeded\n\n  with a_b.c,\n";
 //! let good = Log::read("good.log", GOOD.as_bytes())?; // or Log::open("good.log")?
 //! let bad = Log::read("bad.log", BAD.as_bytes())?;

@@ -227,7 +227,7 @@ impl<'a> LogContents<'a> {
             && (is_logged || (self.shows_progress() && self.has_start_of_output()))
     }
 
-    /// The source format of attribute values. The `Flat` formats are those of 0.11 and earlier.
+    /// The source format of attribute values. The `Flat*` formats are those of 0.11 and earlier.
     fn attributes(&self) -> Option<SourceFormat> {
         let log = self.log;
         let has_source = |source| {
