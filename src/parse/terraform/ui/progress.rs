@@ -20,7 +20,8 @@ enum ProgressMeaning {
     Timer,
     /// A line from a provisioner or an import. It neither starts nor ends work on the instance.
     Message,
-    /// An ephemeral resource is opened, renewed or closed, once in each walk that needs it.
+    /// An ephemeral resource is opened, renewed or closed, once in each graph walk (such as plan or
+    /// apply) that needs it.
     Ephemeral,
 }
 
@@ -50,6 +51,7 @@ const OTHER_MEANINGS: &[(&str, ProgressMeaning)] = &[
 ];
 
 pub(super) struct ProgressLine<'a> {
+    /// The address of the instance that the line is about.
     pub vertex: &'a str,
     /// What follows the address: `Creating...`, or `(local-exec): hello` for a provisioner.
     text: &'a str,
@@ -60,33 +62,33 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
     if !line.starts_with(|c: char| c.is_ascii_alphabetic()) || !line.contains(':') {
         return None;
     }
-    let (subject, text) = line.split_at(find_outside_keys(line, b':')?);
+    let (before_colon, text) = line.split_at(find_outside_keys(line, b':')?);
     // A provisioner that prints an empty line leaves nothing after the colon.
     let text = if text == ":" {
         ""
     } else {
         text.strip_prefix(": ")?
     };
-    if is_ephemeral(subject) {
-        // Each stem matches both the start and the end of a step, as `Closing...` and
-        // `Closing complete`.
+    if is_ephemeral(before_colon) {
+        // The first three stems each match two lines, such as `Closing...` and `Closing complete`.
+        // `Still ` matches the timer between the two.
         let is_known = ["Open", "Renew", "Clos", "Still "]
             .iter()
             .any(|start| text.starts_with(start));
         return is_known.then_some(ProgressLine {
-            vertex: subject,
+            vertex: before_colon,
             text,
             meaning: ProgressMeaning::Ephemeral,
         });
     }
-    let progress = match provisioned_vertex(subject) {
+    let progress = match provisioned_vertex(before_colon) {
         Some(vertex) => ProgressLine {
             vertex,
             text: &line[vertex.len() + " ".len()..],
             meaning: ProgressMeaning::Message,
         },
         None => ProgressLine {
-            vertex: subject,
+            vertex: before_colon,
             text,
             meaning: meaning_of(text)?,
         },
@@ -105,18 +107,18 @@ fn meaning_of(text: &str) -> Option<ProgressMeaning> {
 }
 
 /// The instance in `a_b.c (local-exec)`.
-fn provisioned_vertex(subject: &str) -> Option<&str> {
-    let (vertex, provisioner) = subject.strip_suffix(')')?.rsplit_once(" (")?;
+fn provisioned_vertex(before_colon: &str) -> Option<&str> {
+    let (vertex, provisioner) = before_colon.strip_suffix(')')?.rsplit_once(" (")?;
     (provisioner.ends_with("-exec") || provisioner == "file").then_some(vertex)
 }
 
-/// Whether `subject` is the address of an ephemeral resource, such as `module.m.ephemeral.a_b.c`.
-fn is_ephemeral(subject: &str) -> bool {
+/// Whether `before_colon` is the address of an ephemeral resource, such as `module.m.ephemeral.a_b.c`.
+fn is_ephemeral(before_colon: &str) -> bool {
     // The first test is only a quick filter. The second rules out a sentence, which has spaces.
-    subject.contains("ephemeral.")
-        && find_outside_keys(subject, b' ').is_none()
-        && Layout::of(subject)
-            .local_part(subject)
+    before_colon.contains("ephemeral.")
+        && find_outside_keys(before_colon, b' ').is_none()
+        && Layout::of(before_colon)
+            .local_part(before_colon)
             .starts_with("ephemeral.")
 }
 
@@ -149,14 +151,17 @@ impl ProgressLine<'_> {
             ProgressMeaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
             ProgressMeaning::Message => {}
             ProgressMeaning::Ephemeral => {
+                // The fact is only that the resource was opened, so its name and value are empty.
                 return out.fact(Some(vertex), FactKind::Opened, "", "");
             }
         }
+        // Note that this log holds terminal output.
         out.emit(Event::Milestone(Milestone::UiText));
 
         if let Some((provisioner, command)) = self.command() {
             out.fact(Some(vertex), FactKind::Provisioner, provisioner, &command);
         } else if let Some(rest) = self.text.strip_prefix("Provisioning with '") {
+            // `Provisioning with 'local-exec'...` names no command, so the fact's value is empty.
             out.fact(
                 Some(vertex),
                 FactKind::Provisioner,
@@ -167,13 +172,14 @@ impl ProgressLine<'_> {
             if self.text.starts_with("Preparing import") || self.text.starts_with("Importing") {
                 out.fact(Some(vertex), FactKind::Import, "", id);
             } else if let ProgressMeaning::Progress(progress) = self.meaning {
-                // An id is new if the instance was just created, or just read, which is
-                // `Done(None)`.
+                // An id is new if the instance was just created or read. `Done(None)` is the end of
+                // a read or a refresh.
                 let is_new = matches!(progress, Progress::Done(None | Some(Action::Create)));
                 out.emit(Event::Id { vertex, id, is_new });
             }
         }
 
+        // Keep the text in the instance's own log. Terminal output has no log level.
         out.emit(Event::Step {
             owner: Owner::Vertex(vertex),
             level: None,

@@ -8,8 +8,8 @@ use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, Event, Milestone, Ou
 /// The result recorded for a `run` block when the log shows only that it started.
 pub(crate) const RAN: &str = "ran";
 
-/// How many bytes at the end of a line are searched for the `... ` before a result. A result is
-/// one or two short words, such as `in progress`.
+/// How many bytes at the end of a line are searched for the `... ` before a result. What follows
+/// the dots is one or two short words, such as `pass` or `in progress`.
 const RESULT_SEARCH_LEN: usize = 16;
 
 pub(super) enum TestLine<'a> {
@@ -24,17 +24,17 @@ pub(super) enum TestLine<'a> {
 pub(super) fn parse(text: &str) -> Option<TestLine<'_>> {
     let tail = &text.as_bytes()[text.len().saturating_sub(RESULT_SEARCH_LEN)..];
     if tail.windows("... ".len()).any(|dots| dots == b"... ")
-        && let Some((subject, result)) = text.rsplit_once("... ")
+        && let Some((before_dots, result)) = text.rsplit_once("... ")
     {
-        let name = subject
+        let name = before_dots
             .trim_start()
             .strip_prefix("run \"")
             .and_then(|name| name.strip_suffix('"'));
         if let Some(name) = name {
             return Some(TestLine::Run { name, result });
         }
-        let is_file = pattern!(r"^[^ ]+\.t(?:f|ofu)test\.(?:hcl|json)$").is_match(subject);
-        return is_file.then_some(TestLine::File(subject));
+        let is_file = pattern!(r"^[^ ]+\.t(?:f|ofu)test\.(?:hcl|json)$").is_match(before_dots);
+        return is_file.then_some(TestLine::File(before_dots));
     }
     let has_passed = text.starts_with("Success! ");
     let is_summary = (has_passed || text.starts_with("Failure! ")) && text.contains(" passed, ");
@@ -74,9 +74,11 @@ pub(super) fn emit_result(file: &str, name: &str, result: &str, out: &mut Out<'_
 /// Emits what a log record says about a test. Returns `true` if the caller need not read the record
 /// any further. A record that only marks the progress of a `run` block returns `false`.
 pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
-    // `main.tftest.hcl/setup` and `run.setup` both become `run.setup`.
+    // The address that stands for a `run` block: `main.tftest.hcl/setup` and `run.setup` both
+    // become `run.setup`.
     let vertex = |name: &str| format!("run.{}", name.rsplit(['/', '.']).next().unwrap_or(name));
-    // Track when each `run` block is at work. The same record may be read again below.
+    // Track when each `run` block is at work; the events call such a block a `Part` of the command.
+    // A `starting plan` record is also matched by the second `if` below.
     if let Some((stage, run)) = text
         .strip_prefix("TestFileRunner: ")
         .and_then(|rest| rest.split_once(" for "))
@@ -97,6 +99,7 @@ pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) ->
             out.emit(Event::TestRuns(count));
         }
     } else if let Some(name) = text.strip_prefix("TestFileRunner: starting plan for ") {
+        // The empty string is the test file's name, which this fact goes without.
         out.fact(Some(&vertex(name)), FactKind::Test, "", RAN);
     } else if text.starts_with("EvalContext.Evaluate for ") {
         out.emit(Event::Milestone(Milestone::TestEvaluated));

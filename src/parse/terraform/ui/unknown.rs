@@ -1,8 +1,9 @@
 //! Collects the lines of terminal output that no reader understood.
 //!
 //! A job's log also holds the output of other programs, so a line counts as Terraform's only if it
-//! stands between two lines of one plan or apply. Such a line is kept unless it is known to be
-//! harmless. Two runs differ if only one of them has a kept line.
+//! stands between two lines of one plan or apply. Such a line is reported, as an
+//! `UnrecognisedOutput` fact, unless it is known to be harmless. Two logs differ if only one of
+//! them has that fact.
 
 use crate::model::text::{begins, head, pattern};
 use crate::model::{FactKind, LineNumber};
@@ -40,12 +41,13 @@ const HARMLESS_LINES: &[&str] = &[
 pub(super) struct UnknownLines {
     /// The last line that was understood is in the middle of a plan or an apply.
     is_inside_plan_or_apply: bool,
-    /// The last stage was `Apply complete!`, after which only the outputs are Terraform's.
+    /// The last milestone was `Apply complete!`, after which Terraform prints only the output
+    /// values.
     has_applied: bool,
     /// The explanatory paragraph that is being skipped, if any.
     explanation: Option<Paragraph>,
     /// The input has log records as well as terminal output. An unknown line may then be a stray
-    /// piece of a record, so the line is kept only if it starts like terminal output.
+    /// piece of a record, so the line is collected only if it starts like terminal output.
     has_records: bool,
     /// The unknown lines since the last line that was understood. A later line decides whether they
     /// are reported or dropped.
@@ -97,11 +99,13 @@ impl UnknownLines {
         self.is_inside_plan_or_apply = true;
     }
 
-    /// Called for a line that marks a stage. The stage decides whether the pending lines are
-    /// reported, and whether the lines that follow can be Terraform's.
+    /// Called for a line that marks a milestone, such as `Plan: 1 to add, ...`. The milestone
+    /// decides whether the pending lines are reported, and whether the lines that follow can be
+    /// Terraform's.
     pub(super) fn at_milestone(&mut self, milestone: Milestone, text: &str, out: &mut Out<'_>) {
         match milestone {
-            // The outputs follow `Apply complete!`, so the lines between the two are reported too.
+            // `Outputs:` shows that Terraform was still printing, so the pending lines are reported
+            // even if they came after `Apply complete!`.
             Milestone::OutputsShown => {
                 self.report(out);
                 self.discard();
@@ -119,7 +123,7 @@ impl UnknownLines {
             _ => self.discard(),
         }
         self.has_applied = milestone == Milestone::ApplyDone;
-        // The line that marks a stage may itself start an explanatory paragraph.
+        // The line that marks a milestone may itself start an explanatory paragraph.
         self.explanation = is_explanation(text).then_some(Paragraph {
             ends_sentence: false,
         });
@@ -157,7 +161,8 @@ fn is_explanation(text: &str) -> bool {
     EXPLANATIONS.iter().any(|start| begins(&text, start))
 }
 
-/// Whether a line says nothing about what a run does. Also used for `log` messages of `-json`.
+/// Whether a line says nothing about what a run does. It is also asked of the messages of type
+/// `log` that Terraform prints with `-json`.
 pub(super) fn is_harmless(text: &str) -> bool {
     HARMLESS_LINES.iter().any(|start| begins(text, start))
 }

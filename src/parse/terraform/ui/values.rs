@@ -1,6 +1,11 @@
-//! Reads a nested value, as a plan or the list of outputs prints it, into its old and its new tree.
+//! Reads a nested value, as a plan or the list of outputs prints it, into two trees: the old value
+//! and the new one, which together are its `Sides`.
 //!
 //! Brackets give the structure, so a log that has lost its indentation still reads.
+//!
+//! A line's sign is the `+`, `-` or `~` that starts it, and `Sign::Context` means that it has none.
+//! A frame is a list, object or function call whose closing bracket has not come yet. A value's
+//! slot is its place in the frame around it: a named member, a block or an element.
 
 use super::frame::{FrameKind, OpenValue, Sides, Slot};
 use super::heredoc::Heredoc;
@@ -20,11 +25,11 @@ const HARMLESS_COMMENTS: &[&str] = &[
 /// Reads one value, from its opening line to its closing bracket.
 #[derive(Default)]
 pub(super) struct ValueReader {
-    /// The lists, objects and calls whose closing bracket has not come yet, outermost first.
+    /// The open frames, outermost first.
     frames: Vec<(ValueOpening, OpenValue)>,
     heredoc: Option<(ValueOpening, Heredoc)>,
-    /// Set by `# Warning: this attribute value will be marked as sensitive`, or its opposite, for
-    /// the value that follows.
+    /// `Some(true)` after `# Warning: this attribute value will be marked as sensitive`, and
+    /// `Some(false)` after `... will no longer be marked ...`. It applies to the next value.
     becomes_sensitive: Option<bool>,
     /// The sensitivity warning ended in `The value is unchanged.`
     keeps_value: bool,
@@ -39,8 +44,8 @@ struct ValueOpening {
     forces_replacement: bool,
     becomes_sensitive: Option<bool>,
     keeps_value: bool,
-    /// The old value, if it has another type than the new one: the `"x"` in `~ a = "x" -> {`.
-    replaces: Option<Box<ValueNode>>,
+    /// The old value, if an arrow leads from it to this value: the `"x"` in `~ a = "x" -> {`.
+    old_value: Option<Box<ValueNode>>,
 }
 
 impl ValueReader {
@@ -151,7 +156,7 @@ impl ValueReader {
             forces_replacement,
             becomes_sensitive: self.becomes_sensitive.take(),
             keeps_value: std::mem::take(&mut self.keeps_value),
-            replaces: None,
+            old_value: None,
         }
     }
 
@@ -160,6 +165,7 @@ impl ValueReader {
         let Some((_, frame)) = self.frames.last_mut() else {
             return false;
         };
+        // Terraform hides what is unchanged: `(2 unchanged blocks hidden)`.
         if let Some((count, what)) = hidden_count(comment) {
             if what.starts_with("block") {
                 frame.hides_blocks = true;
@@ -171,6 +177,7 @@ impl ValueReader {
         } else if comment.starts_with("Warning: this ") && comment.contains("marked as sensitive") {
             self.becomes_sensitive = Some(!comment.contains("no longer"));
         } else {
+            // Any other known comment is the second line of a comment on sensitivity.
             self.keeps_value |= comment.ends_with("The value is unchanged.");
             return HARMLESS_COMMENTS
                 .iter()
@@ -207,7 +214,7 @@ impl ValueReader {
             // In `~ a = "x" -> {`, everything in the brackets is new.
             if old.is_some() {
                 opening.sign = Sign::Added;
-                opening.replaces = old.map(Box::new);
+                opening.old_value = old.map(Box::new);
             }
             match kind {
                 Some(kind) => self.frames.push((opening, OpenValue::new(kind, line))),
@@ -257,7 +264,8 @@ impl ValueReader {
         }
     }
 
-    /// Ends a value of several lines. Its last line may go on, as in `] -> (known after apply)`.
+    /// Ends a value of several lines. Its last line may go on with an arrow, as in
+    /// `] -> (known after apply)`, and `rest` then holds the arrow and what follows it.
     fn close(
         &mut self,
         mut opening: ValueOpening,
@@ -272,7 +280,7 @@ impl ValueReader {
             // What was just closed is the old value, and the new value starts after the arrow.
             Some((_, new)) => {
                 opening.sign = Sign::Added;
-                opening.replaces = sides.old.map(Box::new);
+                opening.old_value = sides.old.map(Box::new);
                 return self.value(opening, new, line);
             }
         }
@@ -282,8 +290,8 @@ impl ValueReader {
 
     /// Applies what `opening` says to a finished value, and puts the value in the frame around it.
     fn add(&mut self, opening: ValueOpening, mut sides: Sides) {
-        if let Some(replaced) = opening.replaces {
-            sides.old = Some(*replaced);
+        if let Some(old_value) = opening.old_value {
+            sides.old = Some(*old_value);
         }
         if opening.forces_replacement {
             for node in sides.nodes() {
@@ -295,6 +303,7 @@ impl ValueReader {
         {
             old.is_sensitive = !is_sensitive;
             new.is_sensitive = is_sensitive;
+            // `is_edited` means that the value changes although both sides may print the same.
             new.is_edited &= !opening.keeps_value;
         }
         match self.frames.last_mut() {
