@@ -1,4 +1,5 @@
-//! Writes and reads snapshots: the facts of a run as a small TOML file.
+//! Writes and reads snapshots: the facts of a run as a small TOML file. A run is everything in one
+//! log, and a fact is something that it did, such as a planned action.
 //!
 //! A snapshot is meant to be committed and used as a baseline in place of a log. Only the current
 //! format is written, but every earlier one can be read. `docs/formats.md` describes the file.

@@ -2,6 +2,11 @@
 //!
 //! Formats 1 and 2 are converted with the help of `v1.rs` and `v2.rs`. Snapshots live in version
 //! control, so a merge conflict or a truncated file gets an error that says how to repair it.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A fact
+//! is something that a command did. Its key is a vertex (a node of Terraform's graph), a kind, and
+//! a subject such as an attribute's path. A walk is one pass over the graph, such as plan or apply.
+//! "Format" alone means the version of the snapshot file.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -55,15 +60,17 @@ struct CommandTable {
     /// The facts were carried over from a snapshot of format 1 or 2.
     #[serde(default)]
     before_format_3: bool,
+    /// The log named the folder that the command ran in.
     #[serde(default)]
     working_folder_known: bool,
     walks: Vec<Walk>,
     totals: Option<Totals>,
-    /// The kinds of fact that the log showed in full. A value is `true`, or names the form that the
-    /// facts came in, such as `plan`.
+    /// The kinds of fact that the log showed in full. A value is `true`, or names the
+    /// `SourceFormat`, which is how the log showed those facts.
     #[serde(default)]
     #[serde(rename = "witnessed")]
     coverage: BTreeMap<FactKind, toml::Value>,
+    /// The failures of the command.
     #[serde(default)]
     cause: Vec<CauseTable>,
     /// The `[command.WALK.VERTEX]` tables.
@@ -82,6 +89,7 @@ struct CauseTable {
     /// Other vertices that failed with the same error.
     #[serde(default)]
     alike: Vec<String>,
+    /// What tflogdiff concluded from the log, if the log does not state the failure.
     inferred: Option<Inference>,
     #[serde(default, alias = "message")]
     summary: String,
@@ -89,7 +97,7 @@ struct CauseTable {
     detail: String,
     #[serde(default)]
     expression: String,
-    /// `summary` holds the whole message, because the source did not separate the summary from the
+    /// `summary` holds the whole message, because the log did not separate the summary from the
     /// detail.
     #[serde(default)]
     joined: bool,
@@ -114,14 +122,14 @@ struct CallTable {
     /// The log may lack some of the parameters.
     #[serde(default)]
     partial: bool,
-    /// Only some of the good runs make this call.
+    /// The snapshot was made from several runs, and only some of them make this call.
     #[serde(default)]
     optional: bool,
 }
 
-/// Whether a file that starts with `start` is a snapshot. The heading may follow a merge marker, or
-/// the front matter that the `insta` testing crate adds. A file without the heading is recognised
-/// by its first key and a `[[command]]` table.
+/// Whether a file that starts with `start` is a snapshot. The heading, `# tflogdiff snapshot`, may
+/// follow a merge marker, or the front matter that the `insta` testing crate adds. A file without
+/// the heading is recognised by its first key and a `[[command]]` table.
 pub(crate) fn is_snapshot(start: &str) -> bool {
     let mut first_lines = start.lines().take(HEADING_SEARCH_LINES);
     first_lines.any(|line| line.starts_with(HEADING))
@@ -216,12 +224,12 @@ struct SnapshotReader<'a> {
 impl SnapshotReader<'_> {
     fn command(&self, table: CommandTable, number: usize) -> Result<Command> {
         let safe = |text: String| self.redactor.text(&text);
-        // A coverage value of `true` becomes the empty name, which stands for any form.
-        let name = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
+        // A coverage value of `true` becomes the empty name, which stands for `SourceFormat::Any`.
+        let source_name = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
         let coverage = table
             .coverage
             .into_iter()
-            .map(|(fact_kind, value)| (fact_kind, SourceFormat::from_name(name(value))));
+            .map(|(fact_kind, value)| (fact_kind, SourceFormat::from_name(source_name(value))));
         let mut facts = Facts {
             coverage: Arc::new(coverage.collect()),
             totals: table.totals,
@@ -338,8 +346,8 @@ impl SnapshotReader<'_> {
                 .fact(fact_kind, name, &value, walk)
                 .with_context(|| format!("`{}` has no valid value", self.redactor.text(&key)))?;
             let mut vertex = scope.vertex().cloned();
-            // A warning is compared for the command as a whole, so its vertex moves out of the key
-            // and into the fact.
+            // Warnings are the kinds of fact that are about the command as a whole. So a warning's
+            // vertex moves out of the key and into the fact.
             if fact_kind.is_about_command() {
                 fact = fact.with_about(vertex.take());
             }
@@ -374,8 +382,9 @@ impl SnapshotReader<'_> {
         Ok(())
     }
 
-    /// Parses the part of a fact's key that follows its kind. The kind is returned too, because
-    /// format 1 stored a dependency on a module under `declared`.
+    /// Parses a fact's subject, which follows the kind in a TOML key: `tags.Name` in
+    /// `attribute tags.Name`. The kind is returned too, because format 1 stored a dependency on a
+    /// module under `declared`.
     fn subject(&self, fact_kind: FactKind, name: &str) -> Result<(FactKind, Subject)> {
         if fact_kind == FactKind::Declared && !name.is_empty() {
             return self.subject(FactKind::DependsOn, name);
@@ -414,13 +423,14 @@ impl SnapshotReader<'_> {
         let read = |value| values::read(value, self.redactor);
         // An update is stored as `{ from = X, to = Y }`, or in format 2 as one list of removed and
         // added elements. Anything else is just the new value.
-        let split = v2::split_removed(value);
-        let (before, after) = match (value.get("from"), value.get("to"), &split) {
+        let removed_and_added = v2::split_removed(value);
+        let (before, after) = match (value.get("from"), value.get("to"), &removed_and_added) {
             (Some(from), Some(to), _) | (_, _, Some((from, to))) => (Some(from), to),
             _ => (None, value),
         };
         let content = match (fact_kind.stored_form().shape, read(after)?) {
-            // These placeholders can stand in for a fact of any shape.
+            // A fact's shape says what its kind stores: mere presence, an action or a value. These
+            // placeholders can stand in for any of the three.
             (_, placeholder @ (Value::Unknown | Value::Uncertain | Value::Varies)) => {
                 Content::Value(placeholder)
             }

@@ -2,6 +2,10 @@
 //!
 //! In format 1 every value is text, a failure is a single message, and an attribute's old value is
 //! a separate entry. `read.rs` calls this module so that those snapshots keep working.
+//!
+//! An entry is one `key = value` line of the file. A fact is something that Terraform did, such as
+//! a planned action, and most facts are one entry. An `Inference` is a failure that tflogdiff
+//! concluded from a log that does not state it.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +35,8 @@ const INFERENCES: [(&str, Inference); 7] = [
     ("the log ends before the command does", Inference::CutOff),
 ];
 
-/// Splits a stored message into what was inferred, if anything, and the words from the log.
+/// Splits a stored message into what was inferred, if anything, and the words from the log, which
+/// make the `Signature` by which failures are compared.
 pub(super) fn failure(message: &Safe) -> (Option<Inference>, Signature) {
     // Format 1 stores the summary and the detail of a message as one text, which `is_joined`
     // records.
@@ -96,7 +101,8 @@ pub(super) fn merge_parts(facts: &mut Facts) {
         facts.table.cloned().partition(|(key, _)| is_part(key));
     for (key, part) in parts {
         if key.fact_kind == FactKind::Planned {
-            // The order replaces the action in the vertex's plain `planned` entry.
+            // The order was read as an action, such as `ReplaceCreateFirst`. It overwrites the
+            // action in the same instance's plain `planned` entry.
             let whole = wholes.get_mut(&Key {
                 subject: Subject::Itself,
                 ..key
@@ -121,7 +127,8 @@ pub(super) fn merge_parts(facts: &mut Facts) {
 }
 
 /// Marks as partial each call, other than a `GET`, that has no body parameters. The writer of
-/// format 1 did not read every request body, so the call may have had one.
+/// format 1 did not read every request body, so the call may have had a body. A partial call may
+/// lack some of its parameters.
 pub(super) fn mark_missing_bodies(facts: &mut Facts) {
     for call in &mut facts.calls {
         // Two kinds of parameter are not from the body. A query parameter has a path such as

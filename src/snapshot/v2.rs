@@ -1,7 +1,7 @@
 //! Converts what snapshot formats 1 and 2 stored differently from format 3.
 //!
-//! That covers deposed objects, edited lists and the error of a failed plan's JSON. What those
-//! formats did not store at all is handled in `compare/old_snapshots.rs`.
+//! That covers deposed objects, edited lists and the failure that was stored for the JSON of a
+//! failed plan. What those formats did not store at all is handled in `compare/old_snapshots.rs`.
 
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ use crate::model::{
 /// The made-up attribute under which formats 1 and 2 stored the action on a deposed object.
 const DEPOSED: &str = "(deposed object)";
 
-/// Recognises the summary that was stored for a failed plan's JSON, which does not hold the error.
+/// The JSON of a failed plan does not hold the error, so these formats stored a fixed sentence as
+/// the failure's summary. This recognises that sentence.
 pub(super) fn inference(summary: &str) -> Option<Inference> {
     summary
         .starts_with("the plan is incomplete; its JSON")
@@ -22,8 +23,8 @@ pub(super) fn inference(summary: &str) -> Option<Inference> {
 
 /// Turns each `(deposed object)` attribute into a fact of the kind `Deposed`.
 pub(super) fn move_deposed_objects(facts: &mut Facts) {
-    // These formats stored deposed objects as attributes. So if a snapshot shows all attributes, it
-    // shows all deposed objects too.
+    // These formats stored deposed objects as attributes. `coverage` lists the kinds of fact that a
+    // snapshot shows in full. If it has attributes, it must have deposed objects too.
     if facts.coverage.contains_key(&FactKind::Attribute) {
         Arc::make_mut(&mut facts.coverage).insert(FactKind::Deposed, SourceFormat::Any);
     }

@@ -6,8 +6,10 @@
 use crate::model::redact::Redactor;
 use crate::model::{Text, Value};
 
-/// The reserved strings for values that TOML has no type for. A real string with the same text is
-/// written as a table: `{ string = '‹null›' }`.
+/// The reserved strings for values that TOML has no type for. `Unknown` is `(known after apply)`.
+/// `Uncertain` may be generated anew in each run. `Varies` differed between the runs that the
+/// snapshot was made from. A real string with the same text is written as a table:
+/// `{ string = '‹null›' }`.
 const RESERVED: [(&str, Value); 5] = [
     ("‹null›", Value::Null),
     ("‹unknown›", Value::Unknown),
@@ -31,7 +33,7 @@ pub(super) fn write(value: &Value) -> String {
             items.iter().map(write).collect::<Vec<_>>().join(", ")
         ),
         // Unchanged elements of a list that a plan only counts. `is_placed` says whether the plan
-        // shows where they are.
+        // shows where in the list those elements are.
         Value::Unprinted {
             count,
             is_placed: true,
@@ -40,7 +42,8 @@ pub(super) fn write(value: &Value) -> String {
             count,
             is_placed: false,
         } => format!("{{ unchanged_anywhere = {count} }}"),
-        // A sensitive value's digest is never written, so it is dropped before the lookup.
+        // A sensitive value may carry a digest of its content. The digest is never written, so it
+        // is dropped before the lookup in `RESERVED`.
         Value::Null | Value::Unknown | Value::Uncertain | Value::Sensitive(_) | Value::Varies => {
             string(
                 RESERVED
@@ -58,7 +61,8 @@ fn is_toml_integer(text: &str) -> bool {
         .is_ok_and(|number| number.to_string() == text)
 }
 
-/// Writes a request parameter. Parameters are always untyped, so they need no `untyped` tag.
+/// Writes a parameter of an API request. Parameters are always untyped, which means that `8` and
+/// `"8"` are not told apart. So they need no `untyped` tag.
 pub(super) fn write_parameter(value: &Value) -> String {
     match (value.text(), value.elements()) {
         (Some(text), _) => string(&text.shown),

@@ -1,8 +1,12 @@
 //! Writes a `Run` as the text of a snapshot.
 //!
 //! Whatever Terraform does in parallel is sorted, so that equivalent runs give the same file. The
-//! TOML is formatted here and not by a serializer, so that each fact takes one line and a
-//! dependency update cannot change the bytes.
+//! TOML is formatted here and not by a serializer, so that each fact takes one line and an update
+//! of the TOML crate cannot change the bytes.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A fact
+//! is something that a command did. Its key is a vertex (a node of Terraform's graph), a kind, and
+//! a subject such as an attribute's path. A walk is one pass over the graph, such as plan or apply.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -18,8 +22,8 @@ pub(crate) fn text(run: &Run) -> String {
     let mut file = format!(
         "{HEADING}: what a run did, without its noise. `tflogdiff SNAPSHOT LOG` compares a log with it.\nformat = {FORMAT}\n"
     );
-    // Leave out a helper command that succeeded, such as `version`, unless it edited the state or
-    // the run has nothing else.
+    // An incidental command is one that wrappers run on the side, such as `version`, and that
+    // succeeded. Leave it out, unless it edited the state or the run has nothing else.
     let mut commands: Vec<_> = run
         .commands
         .iter()
@@ -29,13 +33,15 @@ pub(crate) fn text(run: &Run) -> String {
                 || run.commands.iter().all(Command::is_incidental)
         })
         .collect();
-    // Parallel units start in any order, so sort by unit. The sort is stable within a unit.
+    // Parallel Terragrunt units start in any order, so sort by unit. The sort is stable within a
+    // unit.
     commands.sort_by_key(|command| &command.unit);
     for command in commands {
         write_header(command, &mut file);
         let mut causes: Vec<_> = command.failures.iter().map(failure).collect();
-        // Errors come in any order, so sort them. If the command crashed or was interrupted, the
-        // first cause says so, and stays first.
+        // The file calls a failure a cause. Failures come in any order, so sort them. If the
+        // outcome is not a plain `Failed`, as after a crash or an interrupt, the first failure says
+        // what happened, and stays first.
         let keeps_first = command.outcome() != Outcome::Failed;
         let sorted_from = usize::from(keeps_first).min(causes.len());
         causes[sorted_from..].sort();
@@ -62,6 +68,7 @@ fn write_header(command: &Command, file: &mut String) {
     }
     let _ = writeln!(file, "outcome = '{}'", command.outcome());
     file.extend(flags([
+        // The log would look the same had the command been killed just before its end.
         ("outcome_assumed", command.ending.is_weakly_proven()),
         ("helper", command.is_helper),
         // These two mark facts that were carried over from a snapshot of an older format.
@@ -88,7 +95,8 @@ fn write_header(command: &Command, file: &mut String) {
             "totals = {{ add = {add}, change = {change}, destroy = {destroy} }}"
         );
     }
-    // The kinds of fact that the log showed in full, each with the form that it came in.
+    // The kinds of fact that the log showed in full, each with its source format: how the log
+    // showed it, such as plan text or plan JSON.
     for (fact_kind, source_format) in command.facts.coverage.iter() {
         let value = match source_format {
             SourceFormat::Any => "true".to_owned(),
@@ -98,8 +106,8 @@ fn write_header(command: &Command, file: &mut String) {
     }
 }
 
-/// Whether any value holds a path under the home directory. Only then does it matter whether the
-/// working directory was known.
+/// Whether any value holds a path under the home folder, which is masked as `HOME`. Only then does
+/// it matter whether the log named the working folder.
 fn has_path_under_home(command: &Command) -> bool {
     let mut values = command
         .facts
@@ -129,6 +137,7 @@ fn failure(failure: &Failure) -> String {
     if let Some(inference) = failure.inference {
         let _ = writeln!(table, "inferred = '{inference}'");
     }
+    // A signature is the failure's message with its noise, such as generated ids, masked.
     let signature = &failure.signature;
     let parts = [
         ("summary", &signature.summary),
@@ -140,7 +149,7 @@ fn failure(failure: &Failure) -> String {
             let _ = writeln!(table, "{key} = {}", string(text));
         }
     }
-    // `joined` means that the source did not separate the summary from the detail.
+    // `joined` means that the log did not separate the summary from the detail.
     table.extend(flags([("joined", signature.is_joined)]));
     table
 }
@@ -205,6 +214,8 @@ fn fact_name(key: KeyRef<'_>) -> String {
     }
 }
 
+/// The VERTEX part of a table's name: an address, `TYPE.*`, or nothing for the command as a whole.
+/// An address is written as its `identity`, which has any generated key masked.
 fn scope_name(scope: &Scope) -> String {
     match scope {
         Scope::Type(name) => format!("{name}.*"),
