@@ -1,8 +1,12 @@
-//! Words the explanation of why a resource changes.
+//! Puts into words the explanation of why a resource changes.
 //!
 //! An explanation is a chain that leads from the change upstream to where it began, printed with
 //! `←` between its links. Chains that say the same thing about several resources are merged into
 //! one line.
+//!
+//! Each link says what happens to one vertex, which is a node of Terraform's graph. A block is a
+//! vertex's address without its instance keys. A remark is a closing sentence that belongs to no
+//! link.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -12,7 +16,7 @@ use super::brief_addresses;
 use crate::model::{Address, Explanation, ReasonKind};
 use crate::report::sentences::{self, Predicate};
 
-/// A long chain is shortened to this many links, taken from its two ends.
+/// How many links a shortened chain keeps. They are taken from its two ends.
 const MAX_LINKS: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -22,7 +26,7 @@ pub(crate) struct Why {
     pub because: Vec<Because>,
     /// From the change upstream to where it began.
     pub chain: Vec<LinkJson>,
-    /// A reason that is about the whole run, or the capture that would show more.
+    /// A reason that is about the whole run, or what the log lacks to explain more.
     pub remark: Option<String>,
 }
 
@@ -30,6 +34,7 @@ pub(crate) struct Why {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Because {
     pub kind: ReasonKind,
+    // The attribute, address or flag that the reason is about.
     pub subject: String,
 }
 
@@ -40,9 +45,10 @@ pub(crate) struct LinkJson {
     pub vertex: Address,
     #[cfg_attr(test, schemars(with = "String"))]
     pub summary: Predicate,
-    /// The log does not show which instance of the block it is, so it could be another.
+    /// The log does not show which instance of the block is meant, so `vertex` could be another.
     pub is_one_of: bool,
-    /// It depends on the next link, but the log shows no value that comes from there.
+    /// This vertex depends on that of the next link, but the log shows no value that comes from
+    /// there.
     pub rests_on_edge: bool,
 }
 
@@ -166,8 +172,8 @@ impl Chain<'_> {
         }
     }
 
-    /// Words a link after the first. It starts with "perhaps" if the log shows only that `previous`
-    /// depends on it, and no value that passes between them.
+    /// Words a link after the first. The text starts with "perhaps" if the log shows only that
+    /// `previous` depends on `link`, and no value that passes between them.
     fn later_link(&self, previous: &LinkJson, link: &LinkJson) -> String {
         let perhaps = if previous.rests_on_edge {
             "perhaps as "

@@ -1,5 +1,6 @@
 //! The result of `bisect`, as `--format json` prints it. `commands::bisect` fills it in, and
-//! `outline::bisection` outlines it.
+//! `outline::bisection` arranges it for the other formats. The two ends are the good and the bad
+//! version that the search starts from.
 
 use serde::Serialize;
 

@@ -1,5 +1,8 @@
 //! The result of `show --calls`, as `--format json` prints it: one entry for each API call, with
-//! its retries counted. `outline::calls` outlines it.
+//! its retries counted. `outline::calls` arranges it for the other formats.
+//!
+//! A command is one invocation of Terraform in the log. A vertex is a node of Terraform's graph,
+//! such as a resource instance.
 
 use serde::Serialize;
 
@@ -19,15 +22,16 @@ pub(crate) struct Calls {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(rename = "Call"))]
 pub(crate) struct CallJson {
-    /// The `number` of the command that it is in.
+    /// The `number` of the command that made the call.
     pub command: usize,
-    /// Null if the log does not show which vertex made it. `candidates` are then those running.
+    /// Null if the log does not show which vertex made the call. `candidates` then lists the
+    /// vertices that were running.
     pub vertex: Option<Address>,
     pub candidates: Vec<Address>,
     pub operation: String,
     /// The HTTP status of the last attempt.
     pub status: Option<u16>,
-    /// The status with the API's name for the error, or why there is none.
+    /// The status with the API's name for the error, or why there is no status.
     pub result: String,
     pub has_failed: bool,
     pub retries: usize,

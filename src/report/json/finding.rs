@@ -1,5 +1,10 @@
-//! Turns a `model::Finding` into the worded `FindingJson` that every report format shows, with its
-//! summary, details, explanation and excerpt of the log.
+//! Turns a `model::Finding` into the `FindingJson` that every report format shows, with its
+//! summary, details, explanation and excerpt of the log. To word a finding is to write that English
+//! text.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A
+//! vertex is a node of Terraform's graph, such as a resource instance. A step is one line of a
+//! vertex's own log.
 
 use std::ops::Range;
 
@@ -32,7 +37,8 @@ pub(crate) struct FindingJson {
     pub bad_line: Option<LineNumber>,
     /// Which command it is in, where the logs hold several.
     pub command: Option<String>,
-    /// Each vertex that it could be, if the log does not show which. `vertex` is the likeliest.
+    /// Each vertex that the finding could be about, if the log does not show which. `vertex` is the
+    /// likeliest.
     pub candidates: Vec<Address>,
     /// Other vertices that failed for the same reason.
     pub alike: Vec<Address>,
@@ -42,13 +48,14 @@ pub(crate) struct FindingJson {
     pub stack: Vec<StackFrame>,
     /// The last steps that the runs have in common at the vertex, and the first that differ.
     pub excerpt: Vec<RowJson>,
-    /// Which pair of commands it is in.
+    /// Which two compared commands the finding is in, as an index into `Comparison::pairs`.
     #[serde(skip)]
     pub pair: usize,
-    /// If it is a consequence of a change other than the cause, the block of that change.
+    /// If the finding follows from a change other than the main cause, the block of that change:
+    /// its address without instance keys.
     #[serde(skip)]
     pub origin: Option<Address>,
-    /// The length of the start of `summary` that holds no values.
+    /// The length of the subject, which is the start of `summary` that holds no values.
     #[serde(skip)]
     subject_len: usize,
 }
@@ -68,7 +75,7 @@ pub(crate) struct RowJson {
     pub good_line: Option<LineNumber>,
     pub bad_line: Option<LineNumber>,
     pub text: String,
-    /// The bytes of `text` that differ from the step it replaces, or that replaces it.
+    /// The bytes of `text` that differ from the corresponding step of the other run.
     #[serde(skip)]
     pub changed: Vec<Range<usize>>,
     /// An error, a crash or an HTTP error.
@@ -217,7 +224,8 @@ impl FindingJson {
         }
     }
 
-    /// The excerpt to show. It is empty if it would only repeat the summary.
+    /// The excerpt to show. It is empty if it would only repeat the summary: for a changed value,
+    /// or if the failure is its only row.
     pub(crate) fn relevant_excerpt(&self) -> &[RowJson] {
         let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
         let is_only_the_failure = matches!(&self.excerpt[..], [only] if only.is_failure);
@@ -294,7 +302,8 @@ impl<'a> LazyFindings<'a> {
         }
     }
 
-    /// The block at the far end of a consequence's chain, unless the cause is on that chain.
+    /// The block at the far end of the chain of changes that led to a consequence, unless the main
+    /// cause is on that chain.
     fn origin(&self, finding: &model::Finding) -> Option<Address> {
         if finding.role != Role::Consequence {
             return None;
@@ -312,7 +321,9 @@ impl<'a> LazyFindings<'a> {
 impl Serialize for LazyFindings<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut list = serializer.serialize_seq(Some(self.findings.len()))?;
-        // Each batch is written while the next is worded. An empty batch flushes the last one.
+        // Each batch is written while the next is worded. An empty batch is added at the end, so
+        // that the last real batch is written too. `join` runs both closures, in parallel if the
+        // batch is large enough.
         let mut ready: Vec<FindingJson> = Vec::new();
         let mut next = Vec::new();
         for batch in self.findings.chunks(BATCH_LEN).chain([&[][..]]) {

@@ -1,4 +1,8 @@
 //! Groups similar findings, so that the same change on nine resources is reported once.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A block is its address
+//! without instance keys. A finding's subject is its summary without the values, such as "`ttl`
+//! changed".
 
 use indexmap::IndexMap;
 
@@ -21,7 +25,7 @@ impl FindingGroup<'_> {
         summaries.all(|summary| *summary == self.first.summary)
     }
 
-    /// The shared summary, or what the summaries have in common.
+    /// The summary if all members have the same one, and otherwise the first member's subject.
     pub(crate) fn summary(&self) -> &str {
         if self.has_one_summary() {
             &self.first.summary
@@ -44,6 +48,7 @@ impl FindingGroup<'_> {
 pub(crate) fn brief_addresses<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
     let mut blocks: IndexMap<_, Vec<&Address>> = IndexMap::new();
     for vertex in vertices.iter().map(T::borrow) {
+        // `folded` writes each instance key as `[*]`.
         blocks.entry(vertex.folded()).or_default().push(vertex);
     }
     let name = |(block, instances): (_, Vec<&Address>)| match instances[..] {
@@ -61,9 +66,10 @@ pub(crate) fn brief_addresses<T: std::borrow::Borrow<Address>>(vertices: &[T]) -
 struct GroupKey<'a> {
     role: Role,
     kind: ChangeKind,
-    /// The summary without its values, or the last clause of a failure's message.
+    /// The finding's subject, or the last clause of a failure's message.
     text: &'a str,
     command: &'a Option<String>,
+    /// The block that a consequence follows from, if that is not the main cause.
     origin: &'a Option<Address>,
     reach: GroupReach<'a>,
 }

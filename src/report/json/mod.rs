@@ -1,6 +1,11 @@
-//! The worded results of each command, built from the model. The JSON format is exactly the
-//! serialization of these structs, and the outlines for the other formats are made from them. The
-//! structs' doc comments are the descriptions in `docs/schema.json`.
+//! The result of each tflogdiff subcommand, built from the model, with its findings put into
+//! English. The JSON format is exactly the serialization of these structs, and the other formats
+//! are made from them too. The structs' doc comments are the descriptions in `docs/schema.json`.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. The
+//! deciding command is the one whose outcome gives the verdict. A unit is a Terragrunt unit or a
+//! test, in a log that holds several. A walk is one pass over Terraform's graph, such as plan or
+//! apply.
 
 mod because;
 mod bisection;
@@ -72,7 +77,7 @@ pub(crate) struct ComparisonJson<F = Vec<FindingJson>> {
     pub divergence: Option<FindingJson>,
     pub findings: F,
     pub version_changes: Vec<VersionChange>,
-    /// How far the run that decides the verdict got.
+    /// How far Terraform got: each walk of its graph, with how it ended.
     pub walks: Vec<WalkResult>,
     /// The kinds of fact that both logs show in full.
     pub compared: Vec<String>,
@@ -101,7 +106,7 @@ pub(crate) struct RunJson {
     pub tool: Option<String>,
     pub version: Option<String>,
     pub providers: BTreeMap<String, String>,
-    /// The `number` of the deciding command.
+    /// The `number` of the command that decides the verdict.
     pub command: usize,
     pub commands: Vec<CommandSummary>,
 }
@@ -126,7 +131,7 @@ pub(crate) struct CommandSummary {
     pub parts: Vec<PartJson>,
 }
 
-/// A run of `terraform test`, or a step of an acceptance test.
+/// A `run` block of `terraform test`, or a step of an acceptance test.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(rename = "Part"))]
@@ -157,8 +162,8 @@ impl RunJson {
     /// `deciding` is the number of the command that decides the verdict.
     fn new(run: &Run, deciding: usize) -> Self {
         let command = run.numbered(deciding);
-        // A provider's version is logged only by commands that start it, and by `init` in its
-        // terminal output. So also take versions from earlier commands of the same unit.
+        // A provider's version shows only in a command that starts the provider, and in the
+        // terminal output of `init`. So also take versions from earlier commands of the same unit.
         let related = run.commands.iter().filter(|other| {
             other.number <= deciding && command.is_some_and(|it| it.unit == other.unit)
         });
@@ -229,6 +234,7 @@ impl CommandSummary {
             first_line: command.capture.lines.map(|(first, _)| first),
             last_line: command.capture.lines.map(|(_, last)| last),
             duration_ms: command.timeline.duration,
+            // `|_| true` is a filter that leaves nothing out.
             actions: by_action_name(&command.facts.action_counts(|_| true)),
             parts: command.parts.iter().map(PartJson::new).collect(),
         }
@@ -297,8 +303,8 @@ fn version_changes(sides: Pair<&RunJson>) -> Vec<VersionChange> {
 }
 
 impl<'a> ComparisonJson<LazyFindings<'a>> {
-    /// A report whose findings are put into words only while it is serialized. If all of them were
-    /// worded at once, they could take more memory than the logs.
+    /// A report whose findings are put into words only while it is serialized. If the text of all
+    /// of them were held at once, it could take more memory than the logs.
     pub(crate) fn lazy(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
         ComparisonJson::build(found, runs, |findings| findings)
     }
@@ -358,7 +364,7 @@ impl ComparisonJson {
 mod tests {
     use super::*;
 
-    /// What `--format json` prints, which depends on the command.
+    /// What `--format json` prints, which depends on the subcommand.
     #[derive(schemars::JsonSchema)]
     #[serde(untagged)]
     #[schemars(title = "tflogdiff output")]

@@ -1,5 +1,11 @@
 //! The result of `profile`, as `--format json` prints it: each run's critical path and use of
-//! parallelism, and with two logs the reasons for the slowdown. `outline::profile` outlines it.
+//! parallelism, and with two logs the reasons for the slowdown. `outline::profile` arranges it for
+//! the other formats.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A
+//! vertex is a node of Terraform's graph, and a walk is one pass over that graph, such as plan or
+//! apply. The critical path is the chain of work that decided how long a command took, and a step
+//! is one piece of that work. Of two runs, the first is called good and the second bad.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -13,7 +19,8 @@ use crate::model::{
 };
 use crate::report::sentences::{self, time};
 
-/// A step is shown only if it takes at least 1% of the time: `length * SMALLEST_SHARE >= total`.
+/// The smallest share of the time that is worth showing is one part in this many, or 1%. So a step
+/// is shown only if `length * SMALLEST_SHARE >= total`.
 pub(crate) const SMALLEST_SHARE: Millis = 100;
 /// The limit on the slow vertices that are listed beside a command's critical path.
 const MAX_OFF_PATH: usize = 24;
@@ -77,7 +84,8 @@ pub(crate) struct PathStepJson {
     pub duration_ms: Millis,
     /// Largest first.
     pub spent: Vec<Spent>,
-    /// The log does not show that it depends on the step before, or does not show when it ended.
+    /// The log does not show that this step depends on the step before, or does not show when this
+    /// step ended.
     pub inferred: bool,
 }
 
@@ -129,7 +137,7 @@ impl ProfileJson {
         profile
     }
 
-    /// Adds the good run, and the reasons why this run was slower than it.
+    /// Adds the good run, and the reasons why `self.run` was slower than the good run.
     pub(crate) fn against(
         mut self,
         good: &Run,
@@ -167,12 +175,14 @@ impl ProfileJson {
             .flat_map(|profile| &profile.path)
             .filter(|step| step.span.length * SMALLEST_SHARE >= longest)
             .collect();
+        // A timeline is pieced together if the log has no timestamps.
         if commands.iter().any(|it| it.timeline.is_pieced_together) {
             self.add_inferred(INFERRED_TIMES);
         }
         if shown_steps.iter().any(|step| step.is_inferred) {
             self.add_inferred(INFERRED_DEPENDENCY);
         }
+        // A span is open if the log does not show its end.
         if shown_steps.iter().any(|step| step.span.is_open) {
             self.add_inferred(INFERRED_END);
         }
@@ -286,7 +296,8 @@ impl ReasonJson {
             .map(|it| format!("{} (@{})", it.title(), it.number));
         let activity = time::activity(&delay.activity, delay.walk);
         let name = match (&delay.cause, title) {
-            // A count of zero means that the whole command ran only in the bad run.
+            // `counts` holds how many instances of a block ran in each run. It is zero for the bad
+            // run if the extra work is not a block, but a whole command or walk.
             (model::DelayCause::MoreWork(counts), Some(title)) if counts.bad == 0 => title,
             (_, Some(title)) if side.commands.len() > 1 => format!("in {title}, {activity}"),
             _ => activity,

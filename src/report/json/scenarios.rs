@@ -1,5 +1,9 @@
 //! The result of `snapshot test`, as `--format json` prints it. `commands::scenario` fills in each
-//! scenario's result, and `outline::scenarios` outlines it.
+//! scenario's result, and `outline::scenarios` arranges the whole for the other formats.
+//!
+//! A scenario is a Terraform configuration with commands to run on it. Its snapshot is a stored
+//! record of what an earlier run did. To witness something is to show it in the log, so
+//! `WitnessedLess` means that the new log shows less than the snapshot holds.
 
 use serde::Serialize;
 
@@ -11,7 +15,7 @@ use super::{ComparisonJson, SummaryJson};
 pub(crate) struct ScenarioResults {
     pub format_version: u32,
     pub scenarios: Vec<ScenarioResult>,
-    /// Snapshots that no scenario has.
+    /// Snapshot files that belong to no scenario.
     pub stale: Vec<String>,
 }
 
@@ -26,7 +30,7 @@ pub(crate) struct ScenarioResult {
     pub unwitnessed: Vec<String>,
     /// Why a scenario with no snapshot yet did not succeed, if it did not.
     pub first_failure: Option<SummaryJson>,
-    /// Why it could not be judged, when the status is `trouble`.
+    /// Why the scenario could not be judged, when the status is `trouble`.
     pub trouble: Option<String>,
     /// Set when its clean-up did not finish: what may remain, and where.
     pub left_behind: Option<String>,

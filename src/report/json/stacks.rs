@@ -1,5 +1,9 @@
 //! The result of comparing many stacks, from two folders or from `gate`, as `--format json` prints
-//! it. `commands::stacks` fills it in, and `outline::stacks` outlines it.
+//! it. `commands::stacks` fills it in, and `outline::stacks` arranges it for the other formats.
+//!
+//! A stack is one Terraform configuration, with a good log (the baseline) and a bad log (the one
+//! under test). Effects are the errors, drift and actions that only the bad log has. A `Gate` is
+//! the result of checking them against `--fail-on`, both in the `gate` subcommand and elsewhere.
 
 use serde::Serialize;
 
@@ -38,6 +42,7 @@ pub(crate) struct Stack {
     pub name: String,
     /// Null exactly when there is `trouble`.
     pub report: Option<ComparisonJson>,
+    // Why the two logs could not be compared.
     pub trouble: Option<String>,
 }
 

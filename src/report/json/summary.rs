@@ -1,6 +1,9 @@
-//! The worded summary of one log, built from a `model::Summary`: its outcome, the cause of a
-//! failure, the planned changes and where the time went. `show` prints it, and so does `diff` when
-//! it has nothing to compare a log with.
+//! The summary of one log as reports show it, built from a `model::Summary`: its outcome, the cause
+//! of a failure, the planned changes and where the time went. `show` prints it, and so does `diff`
+//! when it has nothing to compare a log with.
+//!
+//! A command is one invocation of Terraform in the log. A vertex is a node of Terraform's graph,
+//! and a walk is one pass over that graph, such as plan or apply.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +24,7 @@ pub(crate) struct SummaryJson {
     pub format_version: u32,
     #[serde(flatten)]
     pub side: RunJson,
-    /// Why the last command that did not succeed failed. Its line is in `bad_line`.
+    /// The cause of the latest failure among the commands. The cause's line is in its `bad_line`.
     pub cause: Option<FindingJson>,
     pub findings: Vec<FindingJson>,
     pub walks: Vec<WalkResult>,
@@ -50,7 +53,7 @@ pub(crate) struct Timing {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Silence {
     pub duration_ms: Millis,
-    /// The line that ends it.
+    /// The line that ends the silence.
     pub line: LineNumber,
 }
 
@@ -94,6 +97,7 @@ impl SummaryJson {
                 .iter()
                 .map(|change| PlannedChangeJson {
                     vertex: change.vertex.clone(),
+                    // `plain` drops the order of a replacement.
                     action: change.action.plain().to_string(),
                     why: Why::new(&change.because),
                 })
@@ -115,7 +119,7 @@ fn warnings(found: &model::Summary, run: &Run) -> Vec<String> {
     let damage = run.damage.iter().copied().map(sentences::damage);
     let mut warnings: Vec<_> = damage.map(str::to_owned).collect();
     // Warn if the last command walked a graph and seems to have succeeded, but its log would look
-    // the same had it been killed just before the end.
+    // the same had it been killed just before the end, which is what `is_weakly_proven` tests.
     if let Some(last) = run.numbered(found.last)
         && last.ending.is_weakly_proven()
         && !last.walks.is_empty()

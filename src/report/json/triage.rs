@@ -1,5 +1,8 @@
 //! The result of `triage`, as `--format json` prints it: the failures grouped by cause, each with
-//! the conditions that may explain it. `outline::triage` outlines it.
+//! the conditions that may explain it. `outline::triage` arranges it for the other formats.
+//!
+//! `triage` reads many logs of one configuration, and a run is one such log. A vertex is a node of
+//! Terraform's graph, such as a resource instance.
 
 use serde::Serialize;
 
@@ -16,7 +19,7 @@ pub(crate) struct TriageJson {
     /// How many runs were read.
     pub runs: usize,
     pub passing: usize,
-    /// Largest first. A run with several causes is in several.
+    /// Largest first. A run with several causes is in several groups.
     pub failures: Vec<FailureGroup>,
     pub skipped: Vec<Skipped>,
 }
@@ -46,7 +49,8 @@ pub(crate) struct FailureGroup {
 #[cfg_attr(test, schemars(rename = "Explanation"))]
 pub(crate) struct ExplanationJson {
     pub kind: SuspectKind,
-    /// A vertex, or for a version `terraform`, `opentofu` or a provider.
+    /// What the condition is about: a vertex, or, if the condition is a version, `terraform`,
+    /// `opentofu` or a provider.
     pub other: String,
     pub summary: String,
     pub remedy: String,
@@ -72,7 +76,8 @@ pub(crate) struct Skipped {
 }
 
 impl ExplanationJson {
-    /// Words a condition that may explain why `vertex` fails.
+    /// Puts into words a condition that may explain why `vertex` fails. The model calls the
+    /// condition a suspect.
     pub(crate) fn new(found: &Suspicion, vertex: Option<&Address>) -> ExplanationJson {
         let [failing, passing] =
             [found.failing, found.passing].map(|(count, of)| Share { count, of });
