@@ -1,6 +1,7 @@
 //! Formats counts, shortened lists and durations, so that every report writes them the same way.
 
-/// A number with its noun, in the plural if needed: `1 line`, `2 lines`, `2 vertices`.
+/// A number with its noun, in the plural if needed: `1 line`, `2 lines`, `2 vertices`. A noun in
+/// `-ex` takes `-ices`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     if number == 1 {
         format!("1 {noun}")

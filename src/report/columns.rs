@@ -41,7 +41,8 @@ fn padded(row: &[String], widths: &[usize]) -> String {
     line.trim_end().to_owned()
 }
 
-/// A line for each lane that is not mere background: its duration, its bar, its label and its note.
+/// A line for each lane (one timed row of the chart), with its duration, bar, label and note.
+/// Background lanes, which only give context, are left out.
 pub(super) fn chart(chart: &Chart) -> Vec<String> {
     let lanes = chart.lanes.iter().filter(|lane| !lane.is_background);
     let durations = lanes.clone().map(|lane| duration(lane.length).len());

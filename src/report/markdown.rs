@@ -1,5 +1,8 @@
 //! Writes an outline as Markdown for a pull request or a bug report, cut to fit in a GitHub
 //! comment. All log text goes in code spans and fences, where markup and @mentions have no effect.
+//!
+//! An outline is what a report says, in no particular format. A run is everything in one log file,
+//! and a command is one invocation of Terraform in it.
 
 use super::json::{RowJson, RunJson};
 use super::outline::{
@@ -17,7 +20,7 @@ pub(super) const SPEC: FormatSpec = FormatSpec {
 };
 
 /// GitHub refuses a comment of more than 65,536 characters. The margin leaves room for what is
-/// added later, such as the escapes of CI commands.
+/// added later, such as the backslashes that keep a CI system from acting on `##[error]`.
 const MAX_DOCUMENT_LEN: usize = 60_000;
 const MAX_SPAN_LEN: usize = 600;
 const MAX_FENCE_LEN: usize = 8_000;
@@ -162,7 +165,7 @@ fn write_cause(document: &mut Document, cause: &CauseOutline<'_>, is_pair: bool)
     ));
 
     let mut lines = Vec::new();
-    // The code span above has cut a summary this long, so repeat it whole.
+    // The code span above has cut a summary this long, so repeat it in the fence below.
     if finding.summary.chars().count() > MAX_SPAN_LEN {
         lines.push(finding.summary.clone());
     }
@@ -205,8 +208,8 @@ fn write_list(document: &mut Document, list: &FindingList<'_>) {
     document.add_folded(&title, "text", &lines.join("\n"));
 }
 
-/// A Markdown document with a size limit. A block that does not fit is left out whole, so that no
-/// fence is left open.
+/// A Markdown document with a size limit. A piece of text that does not fit is left out whole, so
+/// that no fence is left open.
 #[derive(Default)]
 struct Document {
     text: String,
@@ -251,11 +254,11 @@ impl Document {
     }
 }
 
-/// A delimiter with one more backtick than the longest run of them in `text`, so that the text
-/// cannot close its own span or fence.
+/// A delimiter with one more backtick than the longest sequence of backticks in `text`, so that the
+/// text cannot close its own span or fence. It has at least `min_len` backticks.
 fn backticks(text: &str, min_len: usize) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(min_len.max(longest_run + 1))
+    let longest_sequence = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(min_len.max(longest_sequence + 1))
 }
 
 /// Text as an inline code span, cut to `MAX_SPAN_LEN`.

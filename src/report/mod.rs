@@ -1,11 +1,12 @@
 //! Turns results into reports: text, JSON, Markdown, HTML and JUnit.
 //!
-//! A result passes through four steps. `sentences` words each change. `json` collects the worded
-//! results in structs, whose serialization is the JSON format. `outline` arranges each command's
-//! struct as an `Outline`. Last, the writer of a format, such as `markdown`, lays the outline out.
+//! A result passes through four steps. `sentences` puts each change into English. `json` collects
+//! that text in structs, whose serialization is the JSON format. `outline` arranges each
+//! subcommand's struct as an `Outline`, which says what a report holds in no particular format.
+//! Last, the writer of a format, such as `markdown`, lays the outline out.
 //!
-//! All English about a run is written here. Nothing here analyses a run: it only words, sorts and
-//! groups what it is given.
+//! All English about a log is written here. Nothing here analyses a log: this module only
+//! describes, sorts and groups what it is given.
 
 pub(crate) mod amounts;
 mod columns;
@@ -100,7 +101,7 @@ impl Unwritable {
     }
 }
 
-/// Renders a command's result. The text format contains colour codes, which [`plain`] removes.
+/// Renders a subcommand's result. The text format contains colour codes, which [`plain`] removes.
 pub(crate) fn render(
     result: &(impl ToOutline + Serialize),
     format: Format,

@@ -1,5 +1,5 @@
-//! Renders the result of `scrub`: what it replaced, and the suspicious strings that it left. It
-//! gives counts and locations only, and never quotes the values.
+//! Renders the result of `scrub`: what it replaced, and the suspects, which are random-looking
+//! strings that it left in place. It gives counts and locations only, and never quotes the values.
 
 use super::amounts::count;
 use super::outline::{Block, Headline, Outline, Tone};
@@ -40,6 +40,7 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
         let more = result.suspects.len() - MAX_SUSPECTS;
         blocks.push(Block::Note(format!("and {more} more")));
     }
+    // There were too many secrets to search every line for each of them.
     if result.is_overfull {
         blocks.push(Block::Line(TOO_MANY_SECRETS.to_owned()));
     }

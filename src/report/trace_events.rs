@@ -1,5 +1,9 @@
 //! Writes the timelines for `profile --trace` in the Chrome trace format, which Perfetto and
 //! `chrome://tracing` open.
+//!
+//! A command is one invocation of Terraform. A vertex is a node of Terraform's graph, and a walk is
+//! one pass over that graph, such as plan or apply. A phase is a walk, or the building of its
+//! graph. The critical path is the chain of work that decided how long the command took.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,7 +15,7 @@ use crate::model::{Command, Millis, Profile, Run, Span};
 
 /// The row of the critical path.
 const PATH_ROW: usize = 0;
-/// The row of the walks, and of building their graphs. The rows of the vertices follow it.
+/// The row of the phases. The rows of the vertices follow it.
 const PHASE_ROW: usize = 1;
 
 /// Each command becomes a process in the trace. It has a row for its critical path, one for its
@@ -50,7 +54,8 @@ fn add_command(events: &mut Vec<Value>, process: usize, command: &Command, profi
     spans.retain(|span| span.length > 0);
     spans.sort_by_key(|span| span.start);
     // Spans in one row must not overlap. The heap holds each row's end time and number, earliest
-    // end first. A span reuses that row if it is free by then, and otherwise opens a new one.
+    // end first. A span reuses the row that ends first if that row is free when the span starts,
+    // and otherwise opens a new one.
     let mut rows: BinaryHeap<Reverse<(Millis, usize)>> = BinaryHeap::new();
     for span in spans {
         let mut row = PHASE_ROW + 1 + rows.len();

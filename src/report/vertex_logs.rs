@@ -3,6 +3,11 @@
 //!
 //! `vertex` prints the chosen vertices with line numbers, for `show --vertex`. `normalized` prints
 //! all of them with their noise masked, for `normalize`.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A
+//! vertex is a node of Terraform's graph, and a walk is one pass over that graph, such as plan or
+//! apply. A step is one line of a vertex's own log. Noise is what differs between equivalent runs,
+//! such as times and generated ids.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,8 +33,8 @@ const INDENT: &str = "            ";
 
 type ByVertex<T> = BTreeMap<(Walk, Option<Address>), T>;
 
-/// What the log says about the wanted vertices of each command, after the explanations of
-/// `changes`. `None` if there is nothing to print.
+/// What the log says about the wanted vertices of each command, preceded by the reasons for the
+/// planned `changes`. `None` if there is nothing to print.
 pub(crate) fn vertex(
     run: &Run,
     is_wanted: &dyn Fn(&Command, &Address) -> bool,
@@ -97,6 +102,7 @@ fn write_failure(page: &mut TextPage, failure: &Failure) {
 pub(crate) fn normalized(run: &Run) -> String {
     let mut page = format!("{NORMALIZED}\n");
     let mut commands: Vec<_> = run.commands.iter().collect();
+    // Terragrunt units run in parallel and start in any order, so sort by unit.
     commands.sort_by_key(|command| &command.unit);
     for command in commands {
         page += &format!("\n{}: {}\n", sentences::title(command), command.outcome());
@@ -106,6 +112,7 @@ pub(crate) fn normalized(run: &Run) -> String {
                 page += &format!("\n  {walk}\n");
                 last_walk = Some(walk);
             }
+            // `identity` is the address with any generated key masked.
             let name = vertex.as_ref().map_or("(no vertex)", |it| it.identity());
             page.extend(["    ", name, "\n"]);
             for line in &lines {
@@ -128,15 +135,17 @@ fn step_text(command: &Command, step: &Step, text: &Safe) -> String {
     format!("{opening}{text}")
 }
 
-/// The distinct lines of each vertex. Terminal output keeps its order. Log records follow it,
-/// sorted, because their order varies from run to run.
+/// The distinct lines of each vertex. A vertex's terminal output keeps its order. Everything else
+/// follows it, sorted, because the order varies from run to run: log records, dependencies, planned
+/// actions and failures.
 fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
     let mut in_order = ByVertex::<IndexSet<String>>::new();
     let mut sorted = ByVertex::<BTreeSet<String>>::new();
     for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true, Extent::WHOLE) {
         for step in steps {
             let text = step_text(command, &step, &command.evidence.normalized(&step));
-            // Only a log record has a level. Output that belongs to no vertex is sorted as well.
+            // Only a log record has a level. Terminal output that belongs to no vertex is sorted as
+            // well.
             let is_record = step.level.is_some();
             if is_record || vertex.is_none() {
                 // A record whose vertex was only guessed from what was running is listed under its
@@ -167,7 +176,8 @@ fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
             .insert(text);
     }
 
-    // Add the failures. A signature is the form of a message that is compared between runs.
+    // Add the failures. A signature is a failure's message with its noise masked. A failure that
+    // was inferred, and not logged, is described in tflogdiff's own words.
     for failure in &command.failures {
         let signature = &failure.signature;
         let summary = if failure.inference.is_some() {

@@ -1,5 +1,10 @@
 //! Short phrases that several outlines or formats share, such as the gate's result or a group of
 //! findings in one line. They are built from the structs of `json`.
+//!
+//! An outline is what a report says, in no particular format. The gate is the check that
+//! `--fail-on` asks for. Effects are what it checks: the errors, drift and actions that only the
+//! bad log has. A vertex is a node of Terraform's graph, and a walk is one pass over that graph,
+//! such as plan or apply.
 
 use std::collections::BTreeMap;
 
@@ -41,7 +46,7 @@ pub(super) fn because(finding: &FindingJson) -> Option<String> {
         .then(|| format!("why: {}", finding.why.line()))
 }
 
-/// Names the vertices of a group other than the first, which is shown in full:
+/// Names a group's vertices except the first, whose finding is shown in full:
 /// `11 others failed with the same error: local_file.site[*] (11)`, or
 /// `also on 2 others: aws_subnet.private[*] (2)`.
 pub(super) fn other_members(group: &FindingGroup<'_>) -> Option<String> {
@@ -96,6 +101,7 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
 
     // Several vertices give a line such as
     // "`ttl` changed on 3 resources (300 → 60): aws_route53_record.a[*] (3)".
+    // `has_provider` is true of resources and data sources.
     let are_resources = vertices.iter().all(|vertex| vertex.kind().has_provider());
     let noun = if are_resources { "resource" } else { "vertex" };
     let mut line = format!("{} on {}", finding.subject(), count(vertices.len(), noun));
@@ -107,7 +113,8 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
     format!("{line}{command}: {}", brief_addresses(&vertices))
 }
 
-/// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
+/// The `tflogdiff show` command line that prints a vertex's own log lines, quoted so that it can be
+/// pasted into a shell.
 pub(super) fn show_vertex(log: &RunJson, finding: &FindingJson) -> Option<String> {
     if !log.can_be_reread {
         return None;
@@ -203,8 +210,9 @@ pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
     )
 }
 
-/// A log's table of contents: a row for each command, and for each test run or step within it.
-/// Empty if there would be only one row.
+/// A log's table of contents: a row for each Terraform command, and for each part of one: a `run`
+/// block of `terraform test`, or a step of an acceptance test. Empty if there would be only one
+/// row.
 pub(super) fn contents(log: &RunJson) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     for command in &log.commands {

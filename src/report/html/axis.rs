@@ -1,11 +1,15 @@
 //! Places a chart's bars and the labels of its time axis, as CSS for `chart.html`.
+//!
+//! A chart's `scale` is the time at which its axis ends. A lane is one row of the chart, with one
+//! bar.
 
 use crate::model::Millis;
 use crate::report::amounts::duration;
 use crate::report::outline::{Chart, Lane};
 
 const MAX_TICKS: Millis = 5;
-/// The round distances between two ticks, from 10 ms to an hour.
+/// The round distances between two ticks, from 10 ms to an hour. The smallest one that covers the
+/// axis in `MAX_TICKS` steps is used.
 const TICK_STEPS: [Millis; 18] = [
     10, 50, 100, 200, 500, 1_000, 2_000, 5_000, 10_000, 20_000, 30_000, 60_000, 120_000, 300_000,
     600_000, 1_200_000, 1_800_000, 3_600_000,

@@ -1,4 +1,5 @@
-//! Prepares the lists of findings that follow the cards of the first causes. Lists and texts are
+//! Prepares the lists of findings on the HTML page. The page shows each of the first few causes in
+//! full, in a box called a card, and these lists hold all the other findings. Lists and texts are
 //! capped to keep the page small.
 
 use super::budget::Budget;
@@ -32,8 +33,8 @@ pub(super) struct ListItem<'a> {
     pub finding: Option<&'a FindingJson>,
 }
 
-/// A list for each role, without the first `cards` causes, which have a card each. The chains,
-/// which explain why each resource changes, get a list of their own just before the notes.
+/// A list for each role (cause, consequence, change or note), without the first `cards` causes. A
+/// chain explains why a resource changes. The chains get a list of their own just before the notes.
 pub(super) fn lists<'a>(findings: &'a Findings<'a>, cards: usize) -> Vec<ListHtml<'a>> {
     let by_role = findings.lists_after_causes(cards);
     let mut lists: Vec<_> = by_role.iter().map(of_role).collect();
@@ -59,7 +60,7 @@ fn of_role<'a>(list: &FindingList<'a>) -> ListHtml<'a> {
 }
 
 impl<'a> ListHtml<'a> {
-    /// Takes each item's text, and the finding that it links to.
+    /// Each of `items` is a text, and the finding that the text links to, if any.
     fn new(
         title: &'static str,
         id: &'static str,

@@ -1,5 +1,8 @@
 //! Writes an outline as one self-contained HTML page, from the askama templates. The templates
 //! escape all text, and the page's Content Security Policy forbids every network request.
+//!
+//! An outline is what a report says, in no particular format. Its `runs` part holds what was found
+//! in one log or between two. A vertex is a node of Terraform's graph, such as a resource instance.
 
 mod axis;
 mod budget;
@@ -36,7 +39,7 @@ const SCRIPT: &str = include_str!("page.js");
 const MEANING_OF_SAME: &str =
     "no fact that both logs can show differs; times, order and generated ids are left aside";
 
-/// How many causes get a card of their own.
+/// How many causes get a card: a box that shows the cause in full.
 const MAX_CARDS: usize = 5;
 const MAX_CONTENTS_ROWS: usize = 300;
 
@@ -47,7 +50,7 @@ struct HtmlPage<'a> {
     outline: &'a Outline<'a>,
     /// Whether the page compares two logs.
     is_pair: bool,
-    /// Each log after its label, such as `good`.
+    /// Each log with its label, such as `good`.
     logs: Vec<(&'static str, &'a RunJson)>,
     cards: Vec<CauseOutline<'a>>,
     lists: Vec<ListHtml<'a>>,
@@ -95,7 +98,7 @@ impl HtmlPage<'_> {
         }
     }
 
-    /// Only a page about runs has links to copy and vertices to search.
+    /// Only a page whose outline has `runs` has links to copy and vertices to search.
     fn needs_script(&self) -> bool {
         self.outline.runs.is_some()
     }
@@ -140,8 +143,8 @@ fn contents(log: &RunJson) -> Vec<Vec<String>> {
     rows
 }
 
-/// The CSS class of a step's cell. In a comparison, a failure that both runs have is not a
-/// difference, so it is not marked.
+/// The CSS class of a cell in a log excerpt. In a comparison, a failure that both runs have is not
+/// a difference, so it is not marked.
 fn cell_class(row: &RowJson, is_pair: bool) -> &'static str {
     if !is_pair {
         return if row.is_failure { "failure" } else { "common" };

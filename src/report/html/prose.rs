@@ -7,7 +7,7 @@ use super::budget::escaped_length;
 use crate::model::text::{pattern, shorten};
 use crate::report::json::RowJson;
 
-/// A longer text is collapsed to its start, and expands on a click.
+/// A text longer than this is collapsed to its start, and expands on a click.
 const MAX_OPEN_LEN: usize = 400;
 
 pub(super) struct TextPiece<'a> {
@@ -34,7 +34,8 @@ pub(super) fn with_code(text: &str) -> Vec<TextPiece<'_>> {
     pieces
 }
 
-/// Splits a row's text, and marks the pieces that differ between the runs.
+/// Splits the text of a row of a log excerpt, and marks the pieces that differ between the two
+/// logs.
 pub(super) fn with_changes(row: &RowJson) -> Vec<TextPiece<'_>> {
     pieces(&row.text, row.changed.iter().cloned())
 }

@@ -1,5 +1,8 @@
 //! The outline of `bisect`: the first bad version and the versions tried, above the comparison of
 //! the last good run with the first bad one. It is meant to be pasted into a bug report.
+//!
+//! An outline is what a report says, in no particular format. The two ends are the good and the bad
+//! version that the search starts from.
 
 use super::{Outline, Preface, Tests, ToOutline};
 use crate::model::text::printable;

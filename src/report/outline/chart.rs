@@ -1,5 +1,5 @@
-//! A timeline chart with one bar in each lane. It holds times only, and each writer turns them into
-//! positions.
+//! A timeline chart with one bar in each lane, or row. It holds times and not positions: the writer
+//! of each report format works the positions out.
 
 use crate::model::Millis;
 
@@ -15,12 +15,12 @@ pub(crate) struct Lane {
     pub label: String,
     /// The id of the element in the same page that the lane links to.
     pub anchor: Option<String>,
-    /// A class of the page's style sheet.
+    /// The lane's CSS class in the HTML report.
     pub class: &'static str,
     pub start: Millis,
     pub length: Millis,
     pub note: String,
-    /// Whether the lane only gives context, like a slow vertex that is off the critical path. A
-    /// chart that is drawn in characters leaves such a lane out.
+    /// Whether the lane only gives context, like a slow resource that did not hold the command up.
+    /// A chart that is drawn in characters leaves such a lane out.
     pub is_background: bool,
 }

@@ -1,4 +1,8 @@
 //! The outline of a comparison of two runs: the verdict, the findings, and what was not compared.
+//!
+//! An outline is what a report says, in no particular format. A run is everything in one log file,
+//! and the two are called good and bad whatever their outcomes. The `divergence` of a comparison is
+//! its main cause. A chain explains a change by the changes upstream of it.
 
 use super::{Caption, Findings, Headline, Logs, Outline, RunDetails, Tests, ToOutline, Tone};
 use crate::model::{ChangeKind, Outcome, Pair, ReasonKind, Role, Verdict};
@@ -31,6 +35,7 @@ impl ToOutline for ComparisonJson {
             is_same: self.verdict == Verdict::Same,
             compared: &self.compared,
             not_compared: &self.not_compared,
+            // `hidden` counts the differences that `--ignore` and `--only` left out.
             ignored: (self.hidden > 0).then(|| count(self.hidden, "difference")),
             next_command: next_command(self),
             ..RunDetails::new(logs, findings)
@@ -112,7 +117,8 @@ fn says_more_than_version(why: &Why) -> bool {
         .any(|reason| reason.kind != ReasonKind::Version)
 }
 
-/// The `tflogdiff show` command that prints the lines of the main cause's vertex.
+/// The `tflogdiff show` command line that prints the log lines of the main cause's vertex, such as
+/// a resource instance.
 fn next_command(report: &ComparisonJson) -> Option<String> {
     let divergence = report.divergence.as_ref()?;
     // A failure that was fixed, or a vertex that was removed, is only in the good log.

@@ -1,8 +1,10 @@
-//! Gives an outline access to the runs behind it, for a format in which they can be browsed.
+//! Gives an outline (what a report says, in no particular format) access to the runs behind it, for
+//! a format in which they can be browsed. A run is one parsed log file.
 //!
-//! The HTML page shows every vertex's steps and each command's timeline, which no result holds.
-//! Working those out takes analysis, and `report` may not import `compare`. So the caller passes
-//! the functions in as [`Analyses`], and only a format that needs the details calls them.
+//! The HTML page shows the steps (log lines) of every vertex of Terraform's graph, and each
+//! Terraform command's timeline. No result holds these details. Working them out takes analysis,
+//! and `report` may not import `compare`. So the caller passes the functions in as [`Analyses`],
+//! and only a format that needs the details calls the functions.
 
 use serde::Serialize;
 

@@ -1,7 +1,9 @@
-//! The findings of an outline. A writer shows the first few causes in full, and the rest as lists
-//! with one line for each group of similar findings.
+//! The findings of an outline, which is what a report says in no particular format. The writer of a
+//! format shows the first few causes in full, and the rest as lists with one line for each group of
+//! similar findings.
 //!
-//! There can be tens of thousands of findings, so a group is worded only when a writer asks for it.
+//! There can be tens of thousands of findings, so a group's text is made only when a writer asks
+//! for it.
 
 use crate::model::{Pair, Role};
 use crate::report::json::{Chain, FindingGroup, FindingJson, RowJson, grouped};
@@ -63,7 +65,8 @@ impl<'a> Findings<'a> {
             .collect()
     }
 
-    /// Everything but the first `shown_causes` causes, in a list for each role that has any.
+    /// Everything but the first `shown_causes` causes, in one list for each role. Empty lists are
+    /// left out.
     pub(crate) fn lists_after_causes(&self, shown_causes: usize) -> Vec<FindingList<'_>> {
         let list = |role, title, skipped| FindingList {
             role,

@@ -1,9 +1,10 @@
 //! What a report says, in no particular format.
 //!
-//! Each command's result becomes an [`Outline`], in a file of this folder named after the result.
-//! Each format has one writer of outlines. So a command needs to know nothing about formats, and a
-//! format nothing about commands. A writer chooses the order of the parts and how many items of a
-//! long list it has room for. Every string may hold log text unless its comment says otherwise.
+//! Each subcommand's result becomes an [`Outline`], in a file of this folder named after the
+//! result. Each format has one writer of outlines. So a subcommand needs to know nothing about
+//! formats, and a format nothing about subcommands. A writer chooses the order of the parts and how
+//! many items of a long list it has room for. Every string may hold log text unless its comment
+//! says otherwise.
 
 mod bisection;
 mod calls;
@@ -25,7 +26,7 @@ pub(crate) use self::runs::{Logs, Property, RunDetails, TimeSummary};
 use super::json::RunJson;
 use crate::model::display_as_serialized;
 
-/// A command's result.
+/// A subcommand's result.
 pub(crate) trait ToOutline {
     fn outline(&self) -> Outline<'_>;
 }
@@ -33,7 +34,7 @@ pub(crate) trait ToOutline {
 pub(crate) struct Outline<'a> {
     pub preface: Option<Preface>,
     pub headline: Headline<'a>,
-    /// What was found in one run, or between two. It follows the headline.
+    /// What was found in one run (one log file), or between two. It follows the headline.
     pub runs: Option<RunDetails<'a>>,
     pub blocks: Vec<Block<'a>>,
     /// The result as tests that pass or fail. `None` if it has no such meaning.
@@ -96,7 +97,7 @@ pub(crate) enum Block<'a> {
         title: String,
         content: Attachment<'a>,
     },
-    /// How one item of several ended, with the report that explains it if it needs one.
+    /// How one item of several ended, with a report that explains the ending, if there is one.
     Status {
         line: String,
         tone: Tone,
@@ -119,7 +120,7 @@ pub(crate) enum Tests<'a> {
         failure: Option<String>,
     },
     Many {
-        /// The command, such as `snapshot test`.
+        /// The subcommand, such as `snapshot test`.
         suite: &'static str,
         cases: Vec<TestCase<'a>>,
     },

@@ -1,5 +1,10 @@
 //! The outline of `profile`: a table of the reasons why a run was slower, and a chart of each
 //! command's critical path.
+//!
+//! An outline is what a report says, in no particular format. A run is everything in one log file,
+//! and a command is one invocation of Terraform in it. The critical path is the chain of steps that
+//! decided how long a command took. A lane is one row of a chart, and `scale` is the time at which
+//! the axis ends. `SMALLEST_SHARE` is 100, so `part * SMALLEST_SHARE >= whole` tests for 1%.
 
 use std::cmp::Reverse;
 
@@ -152,7 +157,7 @@ fn add_chart(
     }
 }
 
-/// `apply used 3.2 of 10 slots on average, and 8 at most`
+/// `apply used 3.2 of 10 slots on average, and 8 at most`. The slots are those of `-parallelism`.
 fn slots_used(usage: Usage) -> String {
     let limit = match usage.limit {
         Some(limit) => format!(" of {}", count(limit, "slot")),

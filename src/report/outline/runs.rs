@@ -1,5 +1,8 @@
 //! The part of an outline that is about runs: which logs were read, what was found in them, and how
 //! far to trust it. A comparison and the summary of one log each fill in what applies to them.
+//!
+//! An outline is what a report says, in no particular format. A run is everything in one log file,
+//! and a command is one invocation of Terraform in it.
 
 use super::{Findings, RunSource};
 use crate::model::{Pair, WalkResult};
@@ -12,9 +15,10 @@ pub(crate) struct RunDetails<'a> {
     pub warnings: &'a [String],
     /// `Terraform 1.9.8 → Terraform 1.10.0, aws 5.1.0 → 6.0.0`
     pub version_changes: Option<String>,
-    /// `fails: delete aws_vpc.main`
+    /// The result of `--fail-on`, such as `fails: delete aws_vpc.main`.
     pub gate: Option<String>,
     pub properties: Vec<Property>,
+    /// How far Terraform got: each walk of its graph, such as plan or apply, with how it ended.
     pub walks: &'a [WalkResult],
     pub findings: Findings<'a>,
     /// Whether two runs were found to behave the same. The report then says what was compared,
@@ -48,7 +52,8 @@ pub(crate) struct Property {
 pub(crate) struct TimeSummary {
     /// `plan 1.2 s, apply 8.0 s`
     pub phases: String,
-    /// The longest steps of the critical path, longest first.
+    /// The longest steps of the critical path, which is the chain of work that decided how long the
+    /// command took. The longest comes first.
     pub waits: Vec<LongWait>,
     /// `5.0 s, before line 310`
     pub longest_silence: Option<String>,
@@ -89,7 +94,7 @@ impl<'a> Logs<'a> {
         matches!(self, Logs::Two(_))
     }
 
-    /// Each log after its label: `good` and `bad`, or `log`.
+    /// Each log with its label: `good` and `bad`, or `log`.
     pub(crate) fn labelled(self) -> Vec<(&'static str, &'a RunJson)> {
         match self {
             Logs::One(log) => vec![("log", log)],

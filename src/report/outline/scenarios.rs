@@ -1,5 +1,9 @@
 //! The outline of `snapshot test`: a status line for each scenario, the report of each one that
 //! differs or fails, and the totals.
+//!
+//! An outline is what a report says, in no particular format. A scenario is a Terraform
+//! configuration with commands to run on it, and its snapshot is a stored record of what an earlier
+//! run did. The gate is the check that `--fail-on` asks for.
 
 use super::{Attachment, Block, Caption, Headline, Outline, TestCase, Tests, ToOutline, Tone};
 use crate::model::Outcome;
@@ -82,6 +86,7 @@ fn passed(report: &ComparisonJson) -> String {
     // The snapshot is the good side of the comparison, and the scenario's run is the bad side.
     let run = &report.bad;
     let mut status = "passed".to_owned();
+    // A comparison has a `divergence`, its main cause, only if the two sides differ.
     if report.divergence.is_some() {
         status += " (it differs, but in no way that fails the gate)";
     } else if run.outcome != Outcome::Succeeded {
@@ -98,7 +103,8 @@ fn passed(report: &ComparisonJson) -> String {
     status
 }
 
-/// The comparison with the snapshot if they differ, or else why a new scenario's run failed.
+/// The comparison of the run with its snapshot if the two differ, or else why a new scenario's run
+/// failed.
 fn explanation(result: &ScenarioResult) -> Option<&dyn ToOutline> {
     if result.differs() {
         let comparison = result.report.as_ref()?;

@@ -1,5 +1,10 @@
 //! The outline of a comparison of many stacks, from two folders or from `gate`. It gives the
 //! overall answer, a row for each stack that differs or fails, and their full reports.
+//!
+//! An outline is what a report says, in no particular format. A stack is one Terraform
+//! configuration, with a good log (the baseline) and a bad log (the one under test). A `Gate` is
+//! the result of `--fail-on` for one stack, whichever subcommand ran. A comparison's `divergence`
+//! is its main cause, which it has only if the logs differ.
 
 use indexmap::IndexMap;
 
@@ -162,8 +167,8 @@ fn notes(result: &Stacks) -> Vec<String> {
         ));
     }
     notes.extend(result.skipped.iter().map(|why| format!("Skipped: {why}")));
-    // The stacks are sorted worst first. Skip those whose bad side cannot be opened again, such as
-    // the logs of `tflogdiff gate`, which are deleted when it ends.
+    // The stacks are sorted worst first. Skip those whose bad log or snapshot cannot be opened
+    // again, such as the logs of `tflogdiff gate`, which are deleted when it ends.
     let worst = reports(result)
         .filter(|report| report.bad.can_be_reread || report.bad.is_snapshot)
         .find(|report| report.divergence.is_some());
@@ -175,8 +180,8 @@ fn notes(result: &Stacks) -> Vec<String> {
     notes
 }
 
-/// Each warning and each thing that was not compared, once, with the stacks that it applies to. A
-/// stack that is the same has no row, so its warnings appear only here.
+/// One line for each caveat, with the stacks that it applies to. A caveat is a warning, or a thing
+/// that was not compared. A stack that is the same has no row, so its warnings appear only here.
 fn caveats(result: &Stacks) -> Vec<String> {
     let mut stacks_by_caveat: IndexMap<String, Vec<&String>> = IndexMap::new();
     for stack in &result.stacks {
@@ -210,7 +215,8 @@ fn describe(stack: &Stack) -> String {
     // The effects are the errors, drift and actions that only the bad run has, worst first.
     let worst = report.effects.first().map(|effect| effect.kind);
     let has_new_error = worst == Some(EffectKind::Error);
-    // Say why the gate is undecided, unless there is a new error, which tells the reader more.
+    // If the gate can neither pass nor fail, say why, unless there is a new error, which tells the
+    // reader more.
     if !has_new_error && let Some(reason) = report.gate.as_ref().and_then(wording::undecided) {
         return reason;
     }

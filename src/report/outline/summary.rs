@@ -1,5 +1,8 @@
 //! The outline of one log's summary: how it ended and why, what it changes, and where its time
 //! went.
+//!
+//! An outline is what a report says, in no particular format. A command is one invocation of
+//! Terraform in the log, and `@2` names the second.
 
 use std::cmp::Reverse;
 
@@ -101,7 +104,9 @@ fn time(summary: &SummaryJson) -> Option<TimeSummary> {
         return None;
     }
     let total: Millis = summary.phases.iter().map(|phase| phase.duration_ms).sum();
-    // A wait is a vertex on the critical path that took over 1% of the time.
+    // The critical path is the chain of work that decided how long the command took. A wait is a
+    // vertex on it, such as a resource instance, that took over 1% (`1 / SMALLEST_SHARE`) of the
+    // time.
     let mut steps: Vec<_> = summary
         .critical_path
         .iter()

@@ -1,5 +1,9 @@
-//! The outline of `triage`. For each cause of failure it gives how many runs it hit, the condition
-//! that sets them apart from the passing runs, a remedy, and a log to read.
+//! The outline of `triage`. For each cause of failure the outline gives how many runs failed that
+//! way, the condition that sets those runs apart from the passing runs, a remedy, and a log to
+//! read.
+//!
+//! An outline is what a report says, in no particular format. A run is one of the logs that
+//! `triage` read.
 
 use super::{Attachment, Block, Headline, Outline, ToOutline, Tone};
 use crate::report::amounts::{count, some_joined};

@@ -1,5 +1,9 @@
-//! Words each kind of `Change` as a `Sentence`, such as `planned action: update → replace`.
-//! Failures, changed values and slowdowns are passed on to the sibling modules.
+//! Turns each kind of `Change` into an English `Sentence`, such as
+//! `planned action: update → replace`. Failures, changed values and slowdowns are passed on to the
+//! sibling modules.
+//!
+//! A change is one difference between two runs (log files), which are called good and bad. Where
+//! only one run has something, `side` names that run.
 
 use super::values::{shown, value_change};
 use super::{Sentence, facts, failures, time};
@@ -16,6 +20,7 @@ const MAX_PARAMETERS_LEN: usize = 300;
 pub(crate) fn change(change: &Change) -> Sentence {
     match change {
         Change::Failure(explained) => failures::explained(explained),
+        // In these phrases, "it" is the failure that the report names as the cause.
         Change::Affected(impact) => Sentence::new(match impact {
             Impact::FailedWithIt => "failed with it",
             Impact::StoppedWithIt => "was stopped with it",
@@ -23,6 +28,7 @@ pub(crate) fn change(change: &Change) -> Sentence {
             Impact::LeftDestroyed => "was destroyed, and not created again",
             Impact::Skipped => "was skipped",
         }),
+        // A Terragrunt unit, or a test.
         Change::Unit { name, side } => {
             Sentence::new(format!("unit {name} ran only in the {side} run"))
         }
@@ -82,7 +88,7 @@ fn unless_empty(value: &Option<Value>) -> Option<String> {
     Some(value.to_string())
 }
 
-/// Words an edit that did not come from the configuration: drift, or a value that the provider
+/// Describes an edit that did not come from the configuration: drift, or a value that the provider
 /// overrode.
 fn external_change(fact_kind: FactKind, side: Side, edit: &Edit) -> Sentence {
     let how = if fact_kind == FactKind::Drift {
@@ -94,7 +100,7 @@ fn external_change(fact_kind: FactKind, side: Side, edit: &Edit) -> Sentence {
     Sentence::new(format!("`{}` {how} in the {side} run: {values}", edit.path))
 }
 
-/// Why a value that differs does not count as a change.
+/// Why a value that differs was masked, which means that it does not count as a change.
 fn why_masked(reason: &MaskReason) -> &'static str {
     match reason {
         MaskReason::Hidden => "a hidden value cannot be compared",
@@ -104,15 +110,16 @@ fn why_masked(reason: &MaskReason) -> &'static str {
     }
 }
 
-/// Words log lines that only the `side` run has. It quotes the first, and counts the `others`.
-fn lines(first_line: &str, side: Side, is_warning: bool, others: usize) -> Sentence {
+/// Describes log lines that only the `side` run has. It quotes `quoted_line`, and counts the
+/// `others`. A line is alarming if it is a warning or an error.
+fn lines(quoted_line: &str, side: Side, is_alarming: bool, others: usize) -> Sentence {
     let what = match side {
         Side::Good => "line only in the good log",
-        Side::Bad if is_warning => "new warning in the log",
+        Side::Bad if is_alarming => "new warning in the log",
         Side::Bad => "new line",
     };
-    let first_line = first_line.replace('\n', " ⏎ ");
-    let mut summary = format!("{what}: {}", shorten(&first_line, MAX_LINE_LEN));
+    let quoted_line = quoted_line.replace('\n', " ⏎ ");
+    let mut summary = format!("{what}: {}", shorten(&quoted_line, MAX_LINE_LEN));
     if others > 0 {
         summary += &format!(" (and {})", count(others, "other line"));
     }
@@ -120,6 +127,7 @@ fn lines(first_line: &str, side: Side, is_warning: bool, others: usize) -> Sente
 }
 
 fn action(change: &ActionChange) -> Sentence {
+    // The attributes that one run's plan changes, which are usually why its action differs.
     let (side, edits) = &change.edits;
     let detail = edits.iter().map(|edit| {
         let values = old_and_new(edit);

@@ -1,5 +1,9 @@
-//! Words the limits of a comparison: the "Not compared" lines, which say what the logs could not
-//! show and why, and the warnings to read before trusting the verdict.
+//! Describes the limits of a comparison: the "Not compared" lines, which say what the logs could
+//! not show and why, and the warnings to read before trusting the verdict.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. The two
+//! runs are called good and bad. A fact is something that a run did, such as a planned action, and
+//! a log shows only some kinds of fact. A snapshot is a run's facts, stored in a file.
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -44,7 +48,7 @@ impl Omission {
     }
 }
 
-/// Words what was not compared. Items with the same reason share a line.
+/// Describes what was not compared. Items with the same reason share a line.
 pub(crate) fn not_compared(items: &[NotCompared], runs: Pair<&Run>) -> Vec<String> {
     let mut by_reason: IndexMap<String, IndexSet<String>> = IndexMap::new();
     for item in items {
@@ -166,8 +170,8 @@ fn why_not_compared(fact_kind: FactKind, reason: NotComparedReason) -> String {
     }
 }
 
-/// Words a warning about a comparison. `shown` holds, for each run, the number of the command that
-/// the report is about.
+/// The text of a caveat, which is a warning about a comparison. `shown` holds, for each run, the
+/// number of the command that the report is about.
 pub(crate) fn caveat(caveat: &Caveat, runs: Pair<&Run>, shown: Pair<usize>) -> String {
     match caveat {
         Caveat::UnrelatedConfigurations => "these runs seem to be of different configurations: \
@@ -191,7 +195,7 @@ pub(crate) fn caveat(caveat: &Caveat, runs: Pair<&Run>, shown: Pair<usize>) -> S
     }
 }
 
-/// Words what is wrong with a log's file.
+/// Says what is wrong with a log's file.
 pub(crate) fn damage(damage: Damage) -> &'static str {
     match damage {
         Damage::CutArchive => "the archive is cut off or damaged; what it holds was read",

@@ -1,15 +1,19 @@
-//! Words a changed fact that is not a resource's attribute or an output's value, such as the
+//! Describes a changed fact that is not a resource's attribute or an output's value, such as the
 //! backend, a check's result or a provisioner's failure.
+//!
+//! A fact is something that a run (one log file) did. Two runs, called good and bad, are compared
+//! fact by fact. A fact's `path` tells it from the others of its kind: it may be an attribute's
+//! path, or the name of a setting or a provisioner.
 
 use super::Sentence;
 use super::values::{shown, value_change};
 use crate::model::text::shorten;
 use crate::model::{FactKind, Pair, Side, Value, ValueChange};
 
-const MAX_OUTPUT_LEN: usize = 160;
+const MAX_UNRECOGNISED_LEN: usize = 160;
 
-/// Returns `None` for a kind of fact with no wording of its own, which is then worded like an
-/// attribute.
+/// Returns `None` for a kind of fact with no wording of its own, which the caller then describes
+/// like an attribute.
 pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
     let path = &change.path;
     let values = change.values.as_ref().map(Option::as_ref);
@@ -34,9 +38,9 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
                 "the runs differ in".to_owned()
             };
             // For these kinds, the path holds the text that was not recognised.
-            let output = shorten(path.as_str(), MAX_OUTPUT_LEN);
+            let text = shorten(path.as_str(), MAX_UNRECOGNISED_LEN);
             Sentence::new(format!(
-                "{start} output that tflogdiff does not recognise: {output}"
+                "{start} output that tflogdiff does not recognise: {text}"
             ))
         }
         FactKind::WarningDetail => {
@@ -61,7 +65,7 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             format!("provisioner `{path}` failed in the {side} run, which carried on"),
             value,
         ),
-        // It failed in both runs, with different messages.
+        // The provisioner failed in both runs, with different messages.
         FactKind::IgnoredFailure => {
             let subject = format!("provisioner `{path}` failed in other words");
             good_to_bad(subject, values, "")
@@ -90,7 +94,8 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
     })
 }
 
-/// `subject: good → bad`. `if_missing` stands for the value of a run that lacks the fact.
+/// `subject: good → bad`. `if_missing` stands for the value of a run that lacks the fact, and may
+/// be empty.
 fn good_to_bad(
     subject: impl Into<String>,
     values: Pair<Option<&Value>>,

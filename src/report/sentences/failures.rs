@@ -1,5 +1,6 @@
-//! Words a failure: Terraform's error, or what was inferred where the log has none, together with
-//! hints from the vertex's API calls, such as a `403` or a request that got no response.
+//! Describes a failure: Terraform's error, or what was inferred where the log has none, together
+//! with hints from the API calls of the resource that failed, such as a `403` or a request that got
+//! no response.
 
 use super::Sentence;
 use crate::model::{ExplainedFailure, Failure, Hint, Inference, ResponseStatus};
@@ -54,8 +55,8 @@ pub(crate) fn response_status(status: &ResponseStatus) -> String {
     }
 }
 
-/// The first line of the headline becomes the summary, and its other lines start the details. The
-/// hints then add to either.
+/// The first line of the headline becomes the summary, and its other lines start the details. Each
+/// hint then adds to the summary or the details, or replaces the summary.
 pub(super) fn explained(explained: &ExplainedFailure) -> Sentence {
     let headline = headline(&explained.failure);
     let mut lines = headline.lines().map(str::to_owned);
@@ -65,6 +66,7 @@ pub(super) fn explained(explained: &ExplainedFailure) -> Sentence {
     for hint in &explained.hints {
         add_hint(hint, &mut summary, &mut detail);
     }
+    // The failure is the good run's. The bad run failed too, but not with this error.
     if explained.is_gone {
         summary.insert_str(0, "only in the good run: ");
     }
@@ -83,7 +85,8 @@ fn add_hint(hint: &Hint, summary: &mut String, detail: &mut Vec<String>) {
             detail.insert(0, std::mem::take(summary));
             let status = response_status(answer);
             *summary = match other_status {
-                // `other_status` is what the same call got in the other run.
+                // `other_status` is what the same call got in the run that this one is compared
+                // with.
                 Some(other_status) => format!("{call} {other_status} → {status}"),
                 None => format!("{call} {status}"),
             };

@@ -1,5 +1,8 @@
-//! Words the hypotheses of `triage`: the condition under which a flaky vertex fails, and the remedy
-//! to suggest.
+//! Describes the hypotheses of `triage`: the condition under which a flaky vertex fails, and the
+//! remedy to suggest.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A block is its address
+//! without instance keys. In each hypothesis, `other` is the vertex that the condition is about.
 
 use super::values::shown;
 use crate::model::{Address, Hypothesis};

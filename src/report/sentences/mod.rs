@@ -16,13 +16,13 @@ pub(crate) use self::failures::{headline, response_status};
 pub(crate) use self::reasons::{Predicate, beyond_chain, link};
 use crate::model::{Command, StepKind};
 
-/// What stands between a sentence's subject and its values.
+/// What stands between a sentence's subject, such as "`ttl` changed", and its values.
 pub(super) const BEFORE_VALUES: &str = ": ";
 
 pub(crate) struct Sentence {
     pub summary: String,
-    /// The length of the start of `summary` that holds no values, such as "`region` added". Similar
-    /// changes on several vertices are grouped by that start.
+    /// The length of the subject, which is the start of `summary` that holds no values, such as
+    /// "`region` added". Similar changes on several resources are grouped by their subject.
     pub subject_len: usize,
     pub detail: Vec<String>,
 }
@@ -55,7 +55,8 @@ impl Sentence {
     }
 }
 
-/// `apply`, or `apply in vpc`.
+/// The title of a Terraform command: `apply`, or `apply in vpc` if it ran in the Terragrunt unit
+/// `vpc`.
 pub(crate) fn title(command: &Command) -> String {
     let unit = command.unit.as_ref().map(|unit| unit.as_str());
     title_from(&command.name, unit)
@@ -70,8 +71,8 @@ pub(super) fn title_from(name: &str, unit: Option<&str>) -> String {
     }
 }
 
-/// What comes before a step's own text, such as `error: `. The arrows mark an HTTP request and its
-/// response.
+/// What comes before the text of a step (one line of a resource's own log), such as `error: `. The
+/// arrows mark an HTTP request and its response.
 pub(crate) fn step_opening(kind: StepKind) -> &'static str {
     match kind {
         StepKind::Visited => "visited",

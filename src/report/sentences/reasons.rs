@@ -1,5 +1,9 @@
-//! Words the links of a chain that explains why a resource changes, and the remark that may follow
-//! the chain. `json::because` joins them into lines.
+//! Puts into English the links of a chain that explains why a resource changes, and the remark that
+//! may follow the chain. `json::because` joins them into lines.
+//!
+//! Each link says what happens to one vertex, which is a node of Terraform's graph. A link's
+//! `paths` are the attributes that bring its change about. A reason's `subject` is the attribute,
+//! address or flag that the reason is about.
 
 use std::fmt;
 
@@ -54,6 +58,7 @@ impl serde::Serialize for Predicate {
 
 /// What happens to a link's vertex, and why.
 pub(crate) fn link(link: &Link) -> Predicate {
+    // `plain` drops the order of a replacement.
     let (verb, what) = match link.action.map(Action::plain) {
         Some(Action::Create) => (Verb::Is, " created"),
         Some(Action::Read) => (Verb::Is, " read at apply"),
@@ -82,6 +87,7 @@ fn why(link: &Link) -> Option<String> {
     let stated = link.reason.as_ref();
     let stated = stated.filter(|stated| stated.kind != ReasonKind::Deferred);
     if let Some(stated) = stated {
+        // `identity` is the address with any generated key masked.
         let has_itself_drifted =
             stated.kind == ReasonKind::Drift && stated.subject == *link.vertex.identity();
         if has_itself_drifted {
@@ -90,7 +96,7 @@ fn why(link: &Link) -> Option<String> {
                 _ => "it changed outside Terraform".to_owned(),
             });
         }
-        // A forced replacement is worded below if the link lists the attributes behind it.
+        // A forced replacement is described below if the link lists the attributes behind it.
         let is_forced_by_paths =
             stated.kind == ReasonKind::ForcesReplacement && !link.paths.is_empty();
         if !is_forced_by_paths {

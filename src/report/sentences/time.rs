@@ -1,5 +1,9 @@
-//! Words timings for `profile`, `show` and slowdown findings: what a step was, what its time went
-//! on, and why it took longer than in the good run.
+//! Describes timings for `profile`, `show` and slowdown findings: what a step was, what its time
+//! went on, and why it took longer than in the good run.
+//!
+//! A vertex is a node of Terraform's graph, and a walk is one pass over that graph, such as plan or
+//! apply. A phase here is a walk, or the building of its graph. A step is the time spent on one
+//! vertex or phase.
 
 use crate::model::{Activity, Cost, Delay, DelayCause, Millis, Pair, Slowdown, Walk};
 use crate::report::amounts::{count, duration};
@@ -9,6 +13,7 @@ use crate::report::wording::listed;
 pub(in crate::report) fn activity(activity: &Activity, walk: Walk) -> String {
     match activity {
         Activity::Visiting(vertex) => vertex.to_string(),
+        // `Setup` stands for all that comes before the first graph, so it has no graph to name.
         Activity::Building if walk != Walk::Setup => format!("{walk} graph"),
         Activity::Building | Activity::Walking => walk.to_string(),
     }
@@ -57,6 +62,7 @@ pub(in crate::report) fn delay(delay: &Delay) -> String {
             if *instances > 1 {
                 phrase = format!("is slower in {instances} instances; the worst {phrase}");
             }
+            // `on` is the kind of cost that grew most, such as polling.
             if let Some((on, growth)) = *on {
                 phrase += &format!(" ({}: +{})", cost(on), duration(growth));
             }

@@ -1,5 +1,6 @@
-//! Words a changed value as `good → bad`. A long value is cut to the part around the first
-//! difference, and a value of several lines becomes a short line diff.
+//! Describes a changed value as `good → bad`, after the two runs (log files) that are compared. A
+//! long value is cut to the part around the first difference, and a value of several lines becomes
+//! a short line diff.
 
 use super::Sentence;
 use crate::model::text::{head, shorten};
@@ -18,7 +19,8 @@ pub(super) fn value_change(change: &ValueChange) -> Sentence {
     let says = |verb: &str| Sentence::new([&name, " ", verb].concat());
     match (&change.values.good, &change.values.bad) {
         (Some(good), Some(bad)) => both_present(Pair { good, bad }, says),
-        // Only one run's plan has the attribute, and that plan sets it to null.
+        // In the next two arms, only one run's plan has the attribute, and that plan sets it to
+        // null.
         (None, Some(Value::Null)) => says("is removed by the bad run's change"),
         (Some(Value::Null), None) => says("is removed by the good run's change only"),
         (None, Some(bad)) => says("added").with_values(&shown(bad)),
@@ -27,8 +29,8 @@ pub(super) fn value_change(change: &ValueChange) -> Sentence {
     }
 }
 
-/// The path in backticks, or `its value` for an output that has no path. The `[]` that marks a list
-/// in a path is dropped.
+/// The path in backticks, or `its value` if the path is empty, as it is for the whole value of an
+/// `output`. The `[]` that marks a list in a path is dropped.
 fn value_name(change: &ValueChange) -> String {
     let path = change.path.as_str().replace("[]", "");
     // Both runs set the same new value, and it is the old values that differ.
@@ -50,7 +52,7 @@ fn both_present(values: Pair<&Value>, says: impl Fn(&str) -> Sentence) -> Senten
     }
     if texts.good == texts.bad {
         // The difference is in something that is not printed: the unchanged elements of a list,
-        // which a plan only counts, or else a secret.
+        // which a plan only counts, or else a secret that tflogdiff redacted.
         let is_unprinted = |element: &Value| matches!(element, Value::Unprinted { .. });
         return match values.good.elements() {
             Some(list) if list.iter().any(is_unprinted) => says("loses other elements"),
@@ -115,8 +117,8 @@ fn with_visible_end(line: &str) -> String {
 
 /// A value in one short line.
 pub(super) fn shown(value: &Value) -> String {
-    // Cut the value once before replacing its line ends, since it can be megabytes long. The one
-    // extra character makes the second cut the one that shows.
+    // Cut the value once before replacing its line ends, since it can be megabytes long. The first
+    // cut keeps one character too many, so that the second cut removes the first one's `…`.
     let start = shorten(&value.to_string(), MAX_VALUE_LEN + 1).replace('\n', " ⏎ ");
     shorten(&start, MAX_VALUE_LEN).into_owned()
 }

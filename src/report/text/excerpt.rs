@@ -1,5 +1,8 @@
 //! Draws a finding's log excerpt in a terminal, as a diff of the good and the bad run's steps. The
 //! two runs are shown side by side if the terminal is wide enough, and in one column otherwise.
+//!
+//! A step is one line of a resource's own log, and a row is a step that one run (log file) or both
+//! have. A row's changes are the parts of its text that differ from the other run's.
 
 use anstyle::Style;
 use unicode_width::UnicodeWidthChar;
@@ -16,11 +19,13 @@ const MIN_CELL_WIDTH: usize = 24;
 const MIN_DIGITS: usize = 4;
 /// How many characters stay before a row's first change when the start of the row is left out.
 const CONTEXT_BEFORE_CHANGE: usize = 30;
-/// A row's start is left out unless this many characters fit from its first change on.
+/// How many characters must be visible, counted from a row's first change. If the cell would end
+/// sooner, the start of the row is left out to make room.
 const MIN_VISIBLE_CHANGE: usize = 10;
 
 /// `width` is the terminal's. `is_pair` says whether the rows come from two logs or from one.
 pub(super) fn write(page: &mut TextPage, rows: &[RowJson], width: usize, is_pair: bool) {
+    // `digits` is the width of a column of line numbers, which must fit the largest.
     let lines = rows.iter().flat_map(|row| row.good_line.max(row.bad_line));
     let digits = lines.max().unwrap_or(0).to_string().len().max(MIN_DIGITS);
     if !is_pair {
@@ -33,7 +38,7 @@ pub(super) fn write(page: &mut TextPage, rows: &[RowJson], width: usize, is_pair
 }
 
 fn write_one_log(page: &mut TextPage, rows: &[RowJson], width: usize, digits: usize) {
-    // The rest of a line is one number and 3 spaces.
+    // Besides the cell, a line holds one line number and 3 spaces.
     let cell_width = width.saturating_sub(digits + 3);
     for row in rows {
         let line = number(row.bad_line, digits);
@@ -42,7 +47,7 @@ fn write_one_log(page: &mut TextPage, rows: &[RowJson], width: usize, digits: us
 }
 
 fn write_unified(page: &mut TextPage, rows: &[RowJson], width: usize, digits: usize) {
-    // The rest of a line is two numbers and 5 spaces.
+    // Besides the cell, a line holds two line numbers and 5 spaces.
     let cell_width = width.saturating_sub(2 * digits + 5);
     page.line(format_args!(
         "  {DIM}{:>digits$} {:>digits$}{DIM:#}",
@@ -85,8 +90,9 @@ fn number(line: Option<LineNumber>, digits: usize) -> String {
     format!("{DIM}{line:>digits$}{DIM:#}")
 }
 
-/// A row's sign and text in exactly `width` columns, cut so that its first change stays in view.
-/// `only_in` is the one run that has the row, if the row is to be marked as a difference.
+/// A row's sign and text, cut or padded to `width` columns, or to `MIN_CELL_WIDTH` if that is more.
+/// The text is cut so that its first change stays in view. `only_in` is the one run that has the
+/// row, if the row is to be marked as a difference.
 fn cell(row: &RowJson, only_in: Option<Side>, width: usize) -> String {
     let style = match only_in {
         None => Style::new(),

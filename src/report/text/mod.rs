@@ -1,5 +1,7 @@
 //! Writes an outline as coloured text for a terminal. The answer comes first, and long lists are
 //! cut, since `--format json` has everything.
+//!
+//! An outline is what a report says, in no particular format.
 
 mod excerpt;
 mod runs;
@@ -19,7 +21,7 @@ pub(super) const SPEC: FormatSpec = FormatSpec {
 };
 
 /// Whether a file starts as one of our text reports does. Such a report has no fixed marker, so
-/// this lists every possible headline. The test
+/// this lists the headlines that a report can start with. The test
 /// `every_output_replaces_an_empty_file_and_then_its_own_earlier_output` fails if a headline is
 /// missing.
 fn is_start_of_report(start: &str) -> bool {
@@ -58,7 +60,8 @@ pub(super) fn write(outline: &Outline<'_>, width: usize) -> String {
     page.text
 }
 
-/// An attachment without colour, for another format to quote.
+/// The text of an attachment (a text or a report that is quoted whole), without colour, for another
+/// format to quote.
 pub(super) fn of_attachment(attachment: &Attachment<'_>) -> String {
     match attachment {
         Attachment::Text(text) => text.clone(),

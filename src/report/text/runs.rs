@@ -1,5 +1,10 @@
 //! Writes the `RunDetails` of an outline as text: a few lines about the logs, then the causes, then
 //! the other findings, and last what was not compared.
+//!
+//! An outline is what a report says, in no particular format. Its `RunDetails` are what was found
+//! in one run (log file) or between two. A walk is one pass over Terraform's graph, such as plan or
+//! apply. An excerpt is the log lines that lead up to a finding, and a chain explains a change by
+//! the changes upstream of it.
 
 use super::excerpt;
 use crate::model::text::shorten;
@@ -24,7 +29,7 @@ pub(super) fn write(page: &mut TextPage, runs: &RunDetails<'_>, width: usize) {
     if !runs.is_same {
         write_walks(page, runs.walks);
     }
-    // The causes come before any of their excerpts, so that they fit on the first screen.
+    // All causes come before the first excerpt, so that the causes fit on the first screen.
     for cause in runs.findings.causes(MAX_CAUSES) {
         write_cause(page, &cause, is_pair);
     }

@@ -1,8 +1,13 @@
-//! Reduces a command's dependency graph to a few dozen boxes.
+//! Reduces the dependency graph of one Terraform command to a few dozen boxes.
 //!
 //! A block is a `resource`, `data` or other block of the configuration, with all its instances.
 //! Blocks are grouped by module or resource type, more and more coarsely until the graph is small
 //! enough. Blocks with findings are the last to lose a box of their own.
+//!
+//! A box's members are the vertices (graph nodes, such as instances) that it stands for. A vertex's
+//! panel is the part of the page that shows its findings and log lines. A cause is a finding that
+//! the report blames, and `NodeStatus::Same` is the status of a vertex without findings. A mere
+//! note does not count as a finding here.
 
 use std::collections::BTreeSet;
 
@@ -68,10 +73,12 @@ enum Cluster<'a> {
 enum Grouping {
     /// Each block has a box.
     Blocks,
-    /// Each module without a cause has one box for its blocks without findings.
+    /// Each top-level module without a cause has one box for its blocks without findings. Every
+    /// other block has a box of its own.
     Modules,
     /// All modules without a cause share one box for their blocks without findings. The root
-    /// module's blocks without findings have one box for each type.
+    /// module's blocks without findings have one box for each type. Every other block has a box of
+    /// its own.
     Types,
     /// Only causes have a box each. Other blocks with findings are grouped by module or type, and
     /// all the rest share a box.
@@ -141,27 +148,28 @@ fn finest_grouping_that_fits(blocks: &[GraphBlock<'_>]) -> Grouping {
 fn cluster<'a>(block: &GraphBlock<'a>, grouping: Grouping) -> Cluster<'a> {
     let address = block.address;
     let status = block.status;
-    // A module call is a vertex too, and is drawn if it has a finding. It then shares the box of
-    // the module's blocks without findings.
-    let by_itself = match address.kind() {
+    // The cluster of a block that is not grouped. A module call is a vertex too, and is drawn if it
+    // has a finding. It gets the key of the box for that module's blocks without findings, so that
+    // the two are one box.
+    let ungrouped = match address.kind() {
         VertexKind::Module => Cluster::Module(address.clone(), NodeStatus::Same),
         _ => Cluster::Block(address),
     };
-    // A vertex that has no resource type is listed with the outputs.
+    // A vertex that has no resource type is grouped with the outputs.
     let by_type = || Cluster::Type(address.resource_type().unwrap_or("output"), status);
     let is_of_interest = !status.is_same() || block.is_near_cause;
     match grouping {
-        Grouping::Blocks => by_itself,
-        Grouping::Modules | Grouping::Types if is_of_interest => by_itself,
+        Grouping::Blocks => ungrouped,
+        Grouping::Modules | Grouping::Types if is_of_interest => ungrouped,
         Grouping::Modules => match address.top_module() {
             Some(module) => Cluster::Module(module, status),
-            None => by_itself,
+            None => ungrouped,
         },
         Grouping::Types => match address.top_module() {
             Some(_) => Cluster::OtherModules,
             None => by_type(),
         },
-        Grouping::Causes if status.is_cause() => by_itself,
+        Grouping::Causes if status.is_cause() => ungrouped,
         Grouping::Causes if status.is_same() => Cluster::Status(status),
         Grouping::Causes => match address.top_module() {
             Some(module) => Cluster::Module(module, status),

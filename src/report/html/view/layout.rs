@@ -1,8 +1,9 @@
 //! Lays out the dependency graph of the HTML report. It places a few dozen boxes in columns, each
 //! to the right of what it depends on, and routes the edges as SVG paths.
 //!
-//! Merging vertices into boxes can create cycles, and the output must be deterministic. Doing the
-//! layout here is simpler than adapting a layout crate to both needs.
+//! A box stands for one or more vertices of Terraform's graph. Merging vertices into boxes can
+//! create cycles, and the output must be deterministic. Doing the layout here is simpler than
+//! adapting a layout crate to both needs.
 
 use super::graph::NodeBox;
 use crate::model::text::{shorten, split_outside_keys};
@@ -19,7 +20,7 @@ const MARGIN: usize = 4;
 const BEND: usize = 24;
 /// The space between the end of an edge and the box that it leads to.
 const END_GAP: usize = 2;
-/// Boxes without any edge go under the others, in this many columns.
+/// Loose boxes, which have no edge, go under the others, in this many columns.
 const LOOSE_COLUMNS: usize = 4;
 const MAX_CONTEXT_LEN: usize = 32;
 const MAX_NAME_LEN: usize = 24;
@@ -40,7 +41,8 @@ pub(crate) struct PlacedBox {
 pub(crate) struct Arrow {
     /// An SVG path from a box to one that depends on it.
     pub path: String,
-    /// Whether it leads from a box with a finding to one that is affected.
+    /// Whether the arrow leads from a box with a finding to a box that differs, or was not reached,
+    /// because of something upstream.
     pub is_marked: bool,
 }
 
@@ -116,7 +118,7 @@ pub(super) fn draw(nodes: Vec<NodeBox>, graph: &Graph<usize>) -> Drawing {
 /// Gives each of `count` boxes a cell. `graph` has no cycle.
 fn grid(count: usize, graph: &Graph<usize>) -> Vec<GridCell> {
     // A box without dependencies is in layer 0, and any other is one layer above its highest
-    // dependency. A box without any edge has no layer, and is called loose.
+    // dependency. A loose box has no layer.
     let layers = graph.layers();
     let (linked, loose): (Vec<_>, Vec<_>) = (0..count).partition(|it| layers.contains_key(it));
     let mut cells = vec![GridCell::default(); count];

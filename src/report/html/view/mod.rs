@@ -1,7 +1,8 @@
 //! The part of the HTML page that can be browsed, in the form that the templates show it.
 //!
-//! From the runs it builds, for each command, a dependency graph, timelines and a panel for each
-//! vertex. All of it is capped, so that a huge log gives a usable page.
+//! For each Terraform command in the logs it builds a dependency graph, timelines, and a panel for
+//! each vertex of the graph. A panel shows the vertex's findings and log lines. All of it is
+//! capped, so that a huge log gives a usable page.
 
 mod graph;
 pub(super) mod layout;
@@ -26,8 +27,9 @@ const MAX_COMMANDS: usize = 12;
 const MAX_PANELS: usize = 2500;
 /// The limit on panels for each of the other commands.
 const MAX_OTHER_PANELS: usize = 200;
-/// The `pair` field of every finding in the summary of a single log. Commands are numbered from 1,
-/// so the other commands of that log can use their own number as their index.
+/// The `CommandPair::index` of the focus, which is the command that the summary of a single log is
+/// about. Every finding of a summary has 0 in its `pair` field. The log's other commands use their
+/// own number as their index, and those numbers start at 1.
 const FOCUS_INDEX: usize = 0;
 
 #[derive(Default)]
@@ -41,9 +43,10 @@ pub(super) struct View {
 pub(super) struct CommandView {
     /// The `index` of its [`CommandPair`].
     pair_index: usize,
-    /// The number of the bad run's command.
+    /// The command's position in its log, counted from 1. With two logs, this is its position in
+    /// the bad log.
     number: usize,
-    /// `apply in vpc (@3)`
+    /// `apply in vpc (@3)`, where 3 is `number`.
     pub title: String,
     pub graph: Drawing,
     pub charts: Vec<Chart>,
@@ -69,7 +72,7 @@ struct CommandSource<'a> {
     findings: FindingsByVertex<'a>,
     /// The HTML id of each vertex that has a panel.
     panel_ids: HashMap<Address, String>,
-    /// The functions that diff a vertex's steps and profile a command.
+    /// The functions that diff a vertex's log lines, profile a command and find its failures.
     analyses: Analyses,
 }
 
@@ -245,7 +248,8 @@ impl CommandSource<'_> {
 
 /// The vertices with findings in the order of the report, and then the others by address.
 fn vertices<'a>(commands: Pair<&'a Command>, findings: &FindingsByVertex<'a>) -> Vec<&'a Address> {
-    // The kinds of fact whose vertex is worth a panel: an instance, or something with values.
+    // The kinds of fact whose vertex is worth a panel: those that show an instance, hold values, or
+    // record an action on a deposed object.
     let names_vertex =
         |kind: FactKind| kind.shows_instance() || kind.holds_values() || kind == FactKind::Deposed;
     let others: HashSet<_> = commands
@@ -264,6 +268,7 @@ fn vertices<'a>(commands: Pair<&'a Command>, findings: &FindingsByVertex<'a>) ->
 /// `v-aws_subnet.a~5b0~5d` for `aws_subnet.a[0]`. It needs no escaping in a link.
 fn panel_id(prefix: &str, vertex: &Address) -> String {
     let mut id = format!("{prefix}-");
+    // `identity` is the address with any generated key masked, so it is the same in both runs.
     for byte in vertex.identity().bytes() {
         if byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-') {
             id.push(char::from(byte));

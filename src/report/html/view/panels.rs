@@ -2,6 +2,11 @@
 //!
 //! All panels draw on shared size budgets. When those run short, a panel keeps its first findings
 //! and its latest steps and exchanges, and is marked as cut.
+//!
+//! A vertex is a node of Terraform's graph, and a walk is one pass over that graph, such as plan or
+//! apply. A panel is the part of the HTML page about one vertex. A step is one line of the vertex's
+//! own log, and a row is a step that one run or both have. An exchange is a request with its
+//! response.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -39,7 +44,7 @@ pub(crate) struct Panel {
     pub findings: Vec<FindingJson>,
     pub folded_findings: Vec<FindingJson>,
     pub walks: Vec<WalkView>,
-    /// Each run's exchanges, after the run's label.
+    /// Each run's label, such as `good run`, with that run's exchanges.
     pub exchanges: Vec<(&'static str, Vec<ExchangeView>)>,
     /// Whether some of its findings, steps or exchanges were left out to keep the page small.
     pub is_cut: bool,
@@ -63,7 +68,8 @@ pub(crate) struct ExchangeView {
     pub response: String,
 }
 
-/// Roughly the bytes of markup that are left for each use. Together they keep a page under 10 MB.
+/// Roughly how many bytes of the page are left for each kind of content. Together they keep a page
+/// under 10 MB.
 pub(super) struct Budgets {
     findings: Budget,
     table_rows: Budget,

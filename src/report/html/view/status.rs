@@ -1,5 +1,9 @@
 //! What the findings say about each vertex, as the page shows it: failed, changed, not reached and
 //! so on.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A finding's role says
+//! whether it is a cause, a consequence of one, an independent change, or a note. The verdict is
+//! the report's overall answer, such as `regressed`.
 
 use indexmap::IndexMap;
 
@@ -8,11 +12,13 @@ use crate::model::{Address, Change, Finding, Impact, Role};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum NodeStatus {
     Failed,
-    /// The vertex did not fail, but the runs diverge at it.
+    /// The vertex did not fail, but it has a finding that is a cause.
     Cause,
+    /// The vertex differs, independently of the cause.
     Changed,
     /// The vertex differs because of something upstream.
     Consequence,
+    /// The vertex was skipped, or Terraform stopped before it.
     NotReached,
     /// The vertex has no finding that affects the verdict.
     Same,
@@ -60,6 +66,7 @@ impl NodeStatus {
         self == NodeStatus::Same
     }
 
+    /// Whether the vertex is to blame, which includes one that failed.
     pub(super) fn is_cause(self) -> bool {
         matches!(self, NodeStatus::Failed | NodeStatus::Cause)
     }

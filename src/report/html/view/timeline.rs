@@ -1,7 +1,11 @@
-//! Builds the timelines of a command, one for each run.
+//! Builds the timelines of a Terraform command, one for each log.
 //!
 //! A run can have thousands of timed vertices, so only a few get a bar: those that failed, then
 //! those on the critical path, then the longest.
+//!
+//! A vertex is a node of Terraform's graph, and a walk is one pass over that graph, such as plan or
+//! apply. The critical path is the chain of work that decided how long the command took. A `Bar` is
+//! a timed span that may be drawn, and a `Lane` is the chart's row for it.
 
 use std::cmp::Reverse;
 
@@ -47,8 +51,8 @@ struct Bar<'a> {
 
 /// The lanes of the walks and the chosen vertices, in the order in which they started.
 fn lanes(source: &CommandSource<'_>, command: &Command, other: &Command) -> Vec<Lane> {
-    // If only the other command failed, the findings are about that failure, so they are not marked
-    // on this timeline.
+    // `other` is the same command in the other log. If only `other` failed, the findings are about
+    // that failure, so they are not marked on this timeline.
     let shows_status = !command.has_succeeded() || other.has_succeeded();
     let bar = |span, is_on_critical_path| Bar {
         span,
@@ -85,8 +89,8 @@ fn lanes(source: &CommandSource<'_>, command: &Command, other: &Command) -> Vec<
     lanes
 }
 
-/// Drops the bars that are too short to matter, unless they failed. Of the rest it keeps
-/// `MAX_BARS`.
+/// Drops the bars that are too short to matter, unless they failed. Of the bars that remain, it
+/// keeps the `MAX_BARS` most important.
 fn keep_most_important(bars: &mut Vec<Bar<'_>>, command: &Command) {
     // A vertex that failed in `apply` also has a bar in `plan`. Only the bar in a walk with a
     // failure counts as failed.
@@ -95,6 +99,7 @@ fn keep_most_important(bars: &mut Vec<Bar<'_>>, command: &Command) {
         bar.status == NodeStatus::Failed && failures.any(|it| it.walk == bar.span.walk)
     };
     let total = command.timeline.duration.unwrap_or(0);
+    // `SMALLEST_SHARE` is 100: the share is one part in that many.
     let is_over_one_percent = |bar: &Bar<'_>| bar.span.length * SMALLEST_SHARE > total;
     bars.retain(|bar| has_failed(bar) || is_over_one_percent(bar));
     bars.sort_by_cached_key(|bar| {
