@@ -1,9 +1,14 @@
-//! Finds secrets in log text and hides them.
+//! Finds secrets in log text and redacts them.
 //!
 //! A [`Redactor`] takes raw text and gives either the spans of its secrets, or [`Safe`] text with
 //! each one replaced by `‹secret›`. It recognises a secret by its shape, by the name of its field,
 //! by a pattern from the user, or because the log showed elsewhere that the value is secret.
-//! Nothing else makes `Safe` text from a log, so every output follows the same rules.
+//! Nothing else makes `Safe` text from a log, so every report follows the same rules.
+//!
+//! A secret is "learned" if the log shows it in a secret field, or Terraform marks it as sensitive.
+//! A value is only "presumed" secret if it may be the one that a plan prints as
+//! `(sensitive value)`, and nothing shows it to be public. A "known" secret is one that any rule
+//! finds, except the rule for presumed secrets.
 
 mod assignments;
 mod documents;
@@ -36,10 +41,11 @@ use crate::model::text::{Tally, pattern, split_once};
 /// The text that replaces a secret.
 pub(crate) const SECRET: &str = "‹secret›";
 
-/// The prefix of the text with which `scrub` replaces a secret. Eight hexadecimal digits follow.
+/// The prefix of the text with which `tflogdiff scrub` replaces a secret. Eight hexadecimal digits
+/// follow.
 pub(crate) const SCRUBBED: &str = "REDACTED_";
 
-/// How `tflogdiff rules` lists a rule that is not in the table of shapes.
+/// The name and reason that `tflogdiff rules` prints for a rule that is not in `shapes::SHAPES`.
 struct RuleName {
     name: &'static str,
     reason: &'static str,
@@ -86,15 +92,15 @@ pub(crate) struct Hit<'a> {
 }
 
 impl Hit<'_> {
-    /// Whether the rule hides a place that might hold a secret, such as any `-var` value, without
+    /// Whether the rule redacts a place that might hold a secret, such as any `-var` value, without
     /// evidence that this value is one.
     pub(crate) fn is_precaution(&self) -> bool {
         matches!(self.rule, "command-line" | "logged-state" | "go-bytes")
     }
 
-    /// The secret in `value`, the text of this hit, if it is distinctive enough to hide everywhere
-    /// else too. A rule can mistake a plain word for a secret, and that word must not vanish from
-    /// the rest of the log.
+    /// The secret in `value`, the text of this hit, if it is distinctive enough to redact
+    /// everywhere else too. A rule can mistake a plain word for a secret, and that word must not
+    /// vanish from the rest of the log.
     pub(crate) fn distinctive<'a>(&self, value: &'a str) -> Option<&'a str> {
         // A longer run of letters is more likely a token than a word.
         const MAX_WORD_LEN: usize = 15;
@@ -103,10 +109,12 @@ impl Hit<'_> {
                 .trim_end_matches(['.', ':'])
                 .bytes()
                 .all(|byte| byte.is_ascii_alphabetic());
-        // A request's signature is valid for that request only, so it is not worth remembering.
+        // A request's signature is valid for that request only, so it need not be looked for
+        // elsewhere.
         if self.is_precaution() || is_plain_word || value.contains("Signature=") {
             return None;
         }
+        // In an `Authorization` header, the secret is what follows the scheme.
         match value.split_once(' ') {
             Some(("Bearer" | "Basic" | "token", token)) => Some(token),
             _ => Some(value),
@@ -120,10 +128,10 @@ pub(crate) struct Redactor {
     policy: Policy,
     /// Values that the logs show to be secret.
     learned: Option<Learned>,
-    /// Values that are hidden as a precaution: their resource has a sensitive value that the plan
-    /// hides, and the log does not show them to be public.
+    /// Values that are presumed secret: their resource has a sensitive value that the plan does not
+    /// print, and the log does not show them to be public.
     presumed: Option<Presumed>,
-    /// Counts how often each rule hid something.
+    /// Counts how often each rule redacted something.
     tally: Arc<Tally>,
 }
 
@@ -131,13 +139,15 @@ impl Redactor {
     pub(crate) fn new(policy: &Policy, secrets: &Secrets, tally: Arc<Tally>) -> Redactor {
         Redactor {
             policy: policy.clone(),
+            // `secrets.known` has only the learned secrets, and not those that a shape or pattern
+            // finds.
             learned: Learned::new(&secrets.known),
             presumed: Presumed::new(&secrets.presumed),
             tally,
         }
     }
 
-    /// A redactor that hides nothing, as under `--show-secrets`.
+    /// A redactor that leaves every secret in place, as under `--show-secrets`.
     pub(crate) fn transparent() -> Redactor {
         Redactor {
             policy: Policy {
@@ -153,6 +163,7 @@ impl Redactor {
         self.find_with(raw, self.presumed.as_ref())
     }
 
+    /// Like `find`. Pass `None` as `presumed` to find only the known secrets.
     fn find_with(&self, raw: &str, presumed: Option<&Presumed>) -> Vec<Hit<'_>> {
         let mut hits = Vec::new();
         for pattern in &self.policy.patterns {
@@ -162,6 +173,7 @@ impl Redactor {
             }));
         }
         // Terraform wraps an error by turning spaces into line breaks, also inside a quoted secret.
+        // So search a copy with spaces too. Its offsets are the same as those of `raw`.
         let searches_for_values = self.learned.is_some() || presumed.is_some();
         let unwrapped = (searches_for_values && raw.contains('\n')).then(|| raw.replace('\n', " "));
         for text in [raw].into_iter().chain(unwrapped.as_deref()) {
@@ -218,12 +230,12 @@ impl Redactor {
         } else {
             self.find(raw)
         };
-        self.with_hits_hidden(hits, raw)
+        self.with_hits_redacted(hits, raw)
     }
 
-    /// The text with its known secrets hidden but its presumed ones visible, or `None` if it holds
-    /// no presumed secret. Use it only to make a digest, which distinguishes two texts that look
-    /// the same once fully redacted.
+    /// The text with its known secrets redacted but its presumed ones visible, or `None` if it
+    /// holds no presumed secret. Use it only to make a hash, which distinguishes two texts that
+    /// look the same once fully redacted.
     pub(crate) fn showing_presumed(&self, raw: &str) -> Option<Safe> {
         let presumed = self.presumed.as_ref()?;
         let unwrapped = raw.replace('\n', " ");
@@ -231,10 +243,10 @@ impl Redactor {
         if !has_presumed {
             return None;
         }
-        Some(self.with_hits_hidden(self.find_with(raw, None), raw))
+        Some(self.with_hits_redacted(self.find_with(raw, None), raw))
     }
 
-    fn with_hits_hidden(&self, hits: Vec<Hit<'_>>, raw: &str) -> Safe {
+    fn with_hits_redacted(&self, hits: Vec<Hit<'_>>, raw: &str) -> Safe {
         if hits.is_empty() {
             return Safe::redacted(raw);
         }
@@ -248,8 +260,9 @@ impl Redactor {
         Safe::redacted(&(redacted + &raw[copied..]))
     }
 
-    /// Redacts the value of a field, attribute or output. All of it is hidden if `name` marks it as
-    /// a secret, or if it is a presumed secret.
+    /// Redacts the value of a field, attribute or output. The whole value is replaced if `name`
+    /// suggests a secret, or if the value is a presumed secret. Otherwise only the secrets inside
+    /// it are replaced.
     pub(crate) fn field(&self, name: &str, raw: &str) -> Safe {
         if is_secret_field(name, raw) || self.presumed.as_ref().is_some_and(|it| it.contains(raw)) {
             self.secret(raw)
@@ -258,7 +271,9 @@ impl Redactor {
         }
     }
 
-    /// Like `field`, for a value whose place marks it as a secret, whatever its name.
+    /// Like `field`, for a value that the caller takes to be secret because of where it stands,
+    /// whatever its name. A value that cannot be a secret, such as `true`, is treated as an
+    /// ordinary field.
     pub(crate) fn marked_field(&self, raw: &str) -> Safe {
         if can_be_secret(raw) {
             self.secret(raw)
@@ -273,15 +288,16 @@ impl Redactor {
         is_secret_field(name, raw) || !self.find_with(raw, None).is_empty()
     }
 
-    /// Redacts a vertex's address. Block names come from the configuration, so only a quoted
-    /// instance key can hold a secret.
+    /// Redacts an address such as `aws_iam_user.u["ann"]`. Block names come from the configuration,
+    /// so only a quoted instance key can hold a secret.
     pub(crate) fn address(&self, raw: &str) -> Safe {
         let Some((before_key, _)) = split_once(raw, "[\"") else {
             return Safe::redacted(raw);
         };
         let bracket = before_key.len();
         // Fast path: nearly every such address has one key, at its end, with no escape and no
-        // secret in it. A user's pattern could also match the text after the key.
+        // secret in it. The fast path searches only the key, so it is not taken if the user gave
+        // patterns, which could match the text around the key.
         if let Some(key) = raw[bracket + "[\"".len()..].strip_suffix("\"]")
             && !key.contains(['"', '\\'])
             && self.find(key).is_empty()
@@ -292,6 +308,7 @@ impl Redactor {
         let mut redacted = raw[..bracket].to_owned();
         let mut copied = bracket;
         for quoted in pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(raw) {
+            // The key without its quotes.
             let key = quoted.start() + 1..quoted.end() - 1;
             redacted.push_str(raw.get(copied..key.start).unwrap_or(""));
             redacted.push_str(&self.text(&raw[key.clone()]));
@@ -300,7 +317,7 @@ impl Redactor {
         Safe::redacted(&(redacted + &self.text(&raw[copied..])))
     }
 
-    /// Hides a value that is known to be secret, unless `--show-secrets` is on.
+    /// Replaces a whole value with [`SECRET`], unless `--show-secrets` is on.
     pub(crate) fn secret(&self, raw: &str) -> Safe {
         if self.policy.shows_secrets {
             return Safe::redacted(raw);

@@ -79,13 +79,14 @@ enum Naming {
     Key,
 }
 
-/// Whether a field of this name can hold a secret. The name may be a path.
+/// Whether a field of this name can hold a secret. The name may be a path, such as
+/// `db.users[0].password`.
 pub(crate) fn is_secret_name(path: &str) -> bool {
     matches!(naming(path), Naming::Mentions | Naming::Holds)
 }
 
-/// Like [`is_secret_name`], but also true for a name such as `stripe_key`, where it depends on
-/// whether the value looks random.
+/// Like [`is_secret_name`], but also true for a name such as `stripe_key`, whose field is secret
+/// only if the value looks random.
 pub(crate) fn may_be_secret_name(path: &str) -> bool {
     naming(path) != Naming::Harmless
 }
@@ -125,7 +126,8 @@ fn is_reference(value: &str) -> bool {
 }
 
 fn naming(path: &str) -> Naming {
-    // A `?` marks a parameter of a URL's query. These three names are credentials only there.
+    // A `?` marks a parameter of a URL's query. `sig`, `key` and `code` suggest a credential only
+    // there.
     if path.ends_with("?sig") {
         return Naming::Holds;
     }
@@ -136,8 +138,8 @@ fn naming(path: &str) -> Naming {
         return Naming::Harmless;
     }
     // An IAM condition's key is an issuer and a claim: `token.actions.githubusercontent.com:sub`.
-    // The issuer's host name says nothing about the value, so keep only the claim. The match ends
-    // with the claim's first letter.
+    // The issuer's host name says nothing about the value, so keep only the claim. The match
+    // includes the claim's first letter, so the claim starts one byte before the match ends.
     let path = pattern!(r"\.[a-z]{2,}(?:/[^:]*)?:[A-Za-z]")
         .find(path)
         .map_or(path, |issuer| &path[issuer.end() - 1..]);
@@ -156,8 +158,9 @@ fn naming(path: &str) -> Naming {
         return Naming::Harmless;
     }
 
-    // A field nested in a parent such as `secret` or `password` is secret too. Under other secret
-    // words the field only may be, since a block such as `cookies` often holds just settings.
+    // A field nested in a parent such as `secret` or `password` is secret too. Under a parent with
+    // another secret word, the value decides, since a block such as `cookies` often holds just
+    // settings.
     let secret_parents: Vec<_> = names
         .filter(|name| naming_of_segment(name) == Naming::Holds)
         .map(letters)
@@ -195,7 +198,8 @@ fn naming_of_segment(name: &str) -> Naming {
         .min_by_key(|rest| rest.len());
     let may_be_secret_key = name.strip_suffix("key").is_some_and(|kind| {
         !HARMLESS_KEY_KINDS.iter().any(|harmless| {
-            // Too many words end in `s`, so that entry must be all that precedes `key`.
+            // Too many words end in `s`, so the entry `s` must be all that precedes `key`. Every
+            // other entry is longer than two letters, and may also end a longer name.
             let may_be_suffix = harmless.len() > 2;
             kind == *harmless || (may_be_suffix && kind.ends_with(harmless))
         })
@@ -243,7 +247,7 @@ fn reads_as_setting(value: &str) -> bool {
     value.len() <= MAX_SETTING_LEN && setting.is_match(value)
 }
 
-/// A fast prefilter. If it is false, no field in the text is treated as named like a secret.
+/// A fast prefilter. If it returns `false`, no field in the text counts as having a secret name.
 pub(crate) fn might_hold_secrets(text: &str) -> bool {
     static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         // Callers also use this test to skip whole documents. So besides the parts of secret names,
@@ -292,16 +296,19 @@ pub(super) fn is_informative(value: &str) -> bool {
         value,
         "" | "true" | "false" | "null" | "nil" | "<nil>" | "<computed>" | "<sensitive>"
     );
-    // `(sensitive value)`, or a Go dump's `(*string)(0xc000123450)`. A password can start with a
-    // bracket too, so the text after the bracket is checked.
-    let is_placeholder = value.starts_with('(')
+    // `(sensitive value)`, or a Go dump's `(*string)(0xc000123450)`. A password can start with `(`
+    // too, so the text after the `(` is checked.
+    let is_logged_placeholder = value.starts_with('(')
         && pattern!(
             r"^\((?:$|[a-z][-a-z ,]*(?:[0-9]*\)|$)|\*[a-z]|\[\]|map\[|len=|0x|[a-z0-9]+\.[A-Z])"
         )
         .is_match(value);
     // tflogdiff's own placeholders look like `‹secret›`.
-    let is_masked = value.starts_with('‹');
-    !is_keyword && !is_placeholder && !is_masked && !value.bytes().all(|byte| byte == b'*')
+    let is_own_placeholder = value.starts_with('‹');
+    !is_keyword
+        && !is_logged_placeholder
+        && !is_own_placeholder
+        && !value.bytes().all(|byte| byte == b'*')
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Finds presumed secrets in text.
 //!
-//! A presumed secret is a value that Terraform may be hiding, and that nothing shows to be public.
-//! It can be an ordinary word, such as a description that a plan did not print. So, unlike a known
-//! secret, it never matches a part of a longer word.
+//! A presumed secret is a value in the log that may be the one that a plan prints as
+//! `(sensitive value)`, and that nothing shows to be public. It can be an ordinary word, such as a
+//! description that a plan did not print. So, unlike a value that is known to be secret, it never
+//! matches a part of a longer word.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,10 +18,11 @@ pub(crate) struct Presumed {
     finder: AhoCorasick,
     /// The presumed secrets, sorted for binary search.
     values: Vec<(String, Reach)>,
-    /// `finder` has a pattern for each escaped form of a value. This maps the index of a pattern to
-    /// the index of its value in `values`.
+    /// `finder` has a pattern for each way in which a log may write a value, such as URL-encoded.
+    /// This maps the index of a pattern to the index of its value in `values`.
     value_indexes: Vec<usize>,
-    /// The length of the shortest value that is hidden anywhere, and not only as a whole value.
+    /// The length of the shortest value with `Reach::Anywhere`, which is redacted even inside a
+    /// sentence.
     shortest_anywhere: usize,
 }
 
@@ -50,7 +52,7 @@ impl Presumed {
         })
     }
 
-    /// Whether the whole text is one of the values.
+    /// Whether the whole text is a presumed secret.
     pub(super) fn contains(&self, text: &str) -> bool {
         self.values
             .binary_search_by(|(value, _)| value.as_str().cmp(text))
@@ -59,7 +61,8 @@ impl Presumed {
 
     /// Each span that holds a presumed secret, with that value unescaped. Spans may overlap.
     pub(crate) fn find<'a>(&'a self, text: &str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        // Skip the search if neither kind of `Reach` can match in this text.
+        // An `Anywhere` value needs a text at least as long as itself, and a `WholeValue` value
+        // needs a text with a field in it. Skip the search if the text is neither.
         let is_worth_searching = text.len() >= self.shortest_anywhere || may_hold_field(text);
         is_worth_searching
             .then(|| self.finder.find_overlapping_iter(text))
@@ -84,9 +87,9 @@ fn may_hold_field(text: &str) -> bool {
         .any(|byte| matches!(byte, b'"' | b'>' | b'=' | b':' | b'%' | b'\\'))
 }
 
-/// Whether the text between `before` and `after` is all that a field holds, in JSON, XML, a form,
-/// YAML or a Go dump: `"pin":"4815"`, `<Pin>4815</Pin>`, `Pin=4815&`, `pin: 4815` or
-/// `map[pin:4815]`.
+/// Whether the text between `before` and `after` is all that a field holds, in JSON, XML, a
+/// URL-encoded form, YAML or a Go dump: `"pin":"4815"`, `<Pin>4815</Pin>`, `Pin=4815&`, `pin: 4815`
+/// or `map[pin:4815]`.
 fn is_whole_value(before: &str, after: &str) -> bool {
     // JSON inside a string has `\"` for each quote.
     let unescaped = after.trim_start_matches('\\');
@@ -120,7 +123,8 @@ fn is_whole_value(before: &str, after: &str) -> bool {
 }
 
 /// Whether `value` is not part of something longer. A plain word is often a name as well, so it
-/// must pass a stricter test. Any other value only must not run on into a letter or a digit.
+/// must pass the stricter [`is_separate_word`]. For any other value, it is enough that a letter or
+/// digit at its start or end does not touch another letter or digit.
 fn is_delimited(before: &str, value: &str, after: &str) -> bool {
     if is_plain_word(value) {
         return is_separate_word(before, after);
@@ -156,7 +160,8 @@ pub(crate) fn is_separate_word(before: &str, after: &str) -> bool {
         || (after_quote.trim_start().starts_with('=') && !is_shell_argument);
     let is_json_key = after.trim_start_matches('\\').starts_with("\":");
 
-    // A full stop joins two words only if the second word follows it directly.
+    // A full stop continues the word only if a name follows directly, as in `word.txt`. Otherwise
+    // it ends a sentence.
     let continues_after = after.starts_with(is_name_char)
         && after
             .strip_prefix('.')

@@ -1,8 +1,8 @@
 //! [`Safe`], the type of text that may be shown.
 //!
-//! Only the redactor can make one from a log's text, and the methods here only cut and combine text
-//! that is already safe. Since the model holds log text in this type, no output can forget to
-//! redact.
+//! Only the redactor, which replaces secrets, can make a `Safe` from a log's text, and the methods
+//! here only cut and combine text that is already safe. Since the model holds log text in this
+//! type, no report can forget to redact.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -13,7 +13,7 @@ use ecow::EcoString;
 use super::SECRET;
 
 /// Text that is redacted, and free of control characters that a terminal or a browser would act on.
-/// Short text is stored inline, and clones of long text share it.
+/// Short text is stored inline, and clones of a long text share one buffer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Safe(EcoString);
 
@@ -124,7 +124,7 @@ impl Safe {
                 copied_up_to = range.end;
             }
         }
-        spliced.map(|start| Safe((start + &self.0[copied_up_to..]).into()))
+        spliced.map(|edited| Safe((edited + &self.0[copied_up_to..]).into()))
     }
 }
 

@@ -1,25 +1,26 @@
 //! The values that logs have shown to be secret.
 //!
-//! `parse::run` learns them while it reads a log, and a [`Redactor`](super::Redactor) then hides
-//! them in every text. All logs given to one tflogdiff command share what is learned, since a value
-//! that one log marks as sensitive may appear unmarked in another.
+//! `parse::run` collects them while it reads a log, and a [`Redactor`](super::Redactor) then
+//! redacts them in every text. All logs given to one tflogdiff subcommand share these values, since
+//! a value that one log marks as sensitive may appear unmarked in another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Secrets {
-    /// Values that Terraform marks as sensitive, or that stand in a field named like a secret.
-    /// They are hidden wherever they occur, even inside a longer word.
+    /// Values that Terraform marks as sensitive, or that stand in a field named like a secret. They
+    /// are redacted wherever they occur, even inside a longer word.
     pub known: BTreeSet<String>,
-    /// Values that Terraform may be hiding, and that nothing in the log shows to be public.
+    /// Values that are presumed secret: each may be the one that a plan prints as
+    /// `(sensitive value)`, and nothing in the log shows to be public.
     pub presumed: BTreeMap<String, Reach>,
     /// Ids and instance keys that occur inside presumed values, as in `logs-<id of a random_id>`.
-    /// When `tflogdiff scrub` replaces such a value with a pseudonym, it keeps these words, so that
-    /// the scrubbed log still shows which resource the value belongs to.
+    /// When `tflogdiff scrub` replaces a presumed value with a made-up one, it keeps these words in
+    /// the replacement, so that the scrubbed log still shows which resource the value belongs to.
     pub public_words: BTreeSet<String>,
 }
 
-/// Where a presumed secret is hidden. A later variant hides it in more places.
+/// Where a presumed secret is redacted. A later variant covers more places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reach {
     /// Only where it is the whole value of a field. This is for a short value or a plain word,
@@ -30,6 +31,7 @@ pub(crate) enum Reach {
 }
 
 impl Secrets {
+    /// Adds a presumed secret. If the value is already presumed, the wider reach is kept.
     pub(crate) fn presume(&mut self, value: &str, reach: Reach) {
         let widest = self.presumed.entry(value.to_owned()).or_insert(reach);
         *widest = reach.max(*widest);

@@ -2,7 +2,7 @@
 //! `postgres://app:PASSWORD@db`.
 //!
 //! Each row of [`SHAPES`] is a named regex. A row is compiled and tried only when the text holds
-//! one of its literals, so most text meets no regex.
+//! one of the literals in its `prefilter`, so most text is never searched with a regex.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -13,6 +13,7 @@ use crate::model::text::Prefilter;
 
 pub(super) struct SecretShape {
     pub name: &'static str,
+    /// Why the match is redacted, as `tflogdiff rules` prints it.
     pub reason: &'static str,
     /// Literals for the prefilter. The pattern is tried only on text that holds one of them.
     prefilter: &'static [&'static str],
@@ -29,8 +30,8 @@ pub(super) const SHAPES: &[SecretShape] = &[
         pattern: r"(\$?REDACTED_[0-9A-F]{8})",
     },
     SecretShape {
-        // A provisioner's output has `(local-exec): ` before each line, so there a key comes as
-        // separate lines of base64.
+        // A provisioner's output has `(local-exec): ` before each line, so a key that a provisioner
+        // prints comes as separate lines of base64. The second alternative matches one such line.
         name: "private-key",
         reason: "a PEM private key, whole or line by line",
         prefilter: &["PRIVATE KEY", "-exec): "],
@@ -43,7 +44,8 @@ pub(super) const SHAPES: &[SecretShape] = &[
         pattern: r#"(?s)\\?"terraform_version\\?": *\\?"[^"]*",((?:\s|\\n)*\\?"(?:serial|lineage|outputs|resources|modules)\\?".*)"#,
     },
     SecretShape {
-        // The pattern matches any `Value` field. Only the prefilter limits it to the right texts.
+        // The pattern matches any `Value` field. Only the prefilter limits it to texts that mention
+        // an SSM `SecureString` or the `keyName` of a storage key.
         name: "secure-string",
         reason: "the value of an SSM SecureString, or of a listed storage key",
         prefilter: &["SecureString", "keyName"],
