@@ -1,8 +1,9 @@
-//! The references between the blocks of one command, as a [`Graph`].
+//! The references between the configuration blocks in one Terraform command, as a [`Graph`].
 //!
-//! Facts hold only direct references. If 100 resources use a local that lists 100 others, that is
-//! 200 edges and not 10,000. This module follows references through variables, locals and outputs,
-//! which only pass values on.
+//! The facts, which are what was read from the log, hold only direct references. If 100 resources
+//! use a local that lists 100 others, that is 200 edges and not 10,000. [`References::resolved`]
+//! finds the indirect references by following edges through variables, locals and outputs, which
+//! only pass values on.
 
 use super::{Address, Direction, FactRef, Facts, Graph, Passage};
 
@@ -10,14 +11,15 @@ use super::{Address, Direction, FactRef, Facts, Graph, Passage};
 pub(crate) type References<'a> = Graph<&'a Address, FactRef<'a>>;
 
 impl<'a> References<'a> {
-    /// The graph of the references in `facts`. If the facts are merged from several good runs, a
-    /// reference that those runs disagree about is left out.
+    /// The graph of the references in `facts`. The facts may be merged from several runs that serve
+    /// as the baseline of a comparison. A reference that varies between those runs is left out.
     pub(crate) fn of(facts: &'a Facts) -> Self {
         Graph::with_labels(facts.edges().filter(|(.., fact)| !fact.varies()))
     }
 
     /// The resources, data sources and modules that any of `blocks` depends on, directly or through
-    /// variables, locals and outputs. Each comes with the direct reference that leads to it.
+    /// variables, locals and outputs. Each comes with the first reference on the way to it, which
+    /// is one that a block in `blocks` makes directly.
     pub(crate) fn resolved<'b>(
         &self,
         blocks: impl IntoIterator<Item = &'b Address>,

@@ -1,8 +1,10 @@
 //! A [`Run`], which is everything in one log or snapshot, and the commands in it.
 //!
 //! One file can hold several invocations of Terraform, such as `init`, `plan` and `apply`. Each is
-//! a [`Command`] with its own ending, facts, failures and timings. The modules `parse::run` and
-//! `snapshot` produce runs, and `analyze::compare` takes them as input.
+//! a [`Command`] with its own ending, facts, failures and timings. A fact is one thing that the
+//! command did, such as planning to create a resource. A snapshot is a file in which tflogdiff has
+//! saved the facts of a log. The modules `parse::run` and `snapshot` produce runs, and
+//! `analyze::compare` takes them as input.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,8 +19,8 @@ use crate::model::redact::Safe;
 pub(crate) struct Run {
     /// The file as the user named it.
     pub name: String,
-    /// Whether `name` is a log file that can be opened again, so that a report may suggest a
-    /// `tflogdiff show` command for it.
+    /// Whether `name` is a log file that can be opened again, so that a report may suggest
+    /// `tflogdiff show` for it.
     pub can_be_reread: bool,
     pub is_snapshot: bool,
     pub commands: Vec<Command>,
@@ -51,19 +53,22 @@ pub(crate) struct Command {
     pub unit: Option<Safe>,
     /// `plan`, `apply` and so on; empty when the log does not say.
     pub name: Safe,
-    /// Whether it is a command that wrappers run on the side, such as `version` or `output`.
+    /// Whether it is a helper: a command such as `version` or `output`, which scripts and tools
+    /// call alongside the main work.
     pub is_helper: bool,
     pub versions: Versions,
     pub capture: Capture,
     pub ending: Ending,
+    /// The passes that Terraform made over its dependency graph.
     pub walks: Vec<Walk>,
     pub facts: Facts,
     pub failures: Vec<Failure>,
     pub affected_resources: Vec<AffectedResource>,
-    /// The test runs or test steps, if the command is a test.
+    /// The `run` blocks or test steps, if the command is a test.
     pub parts: Vec<Part>,
     pub timeline: Arc<Timeline>,
     pub exchanges: Arc<[Exchange]>,
+    /// Gives details from the log on request, such as the fields of an HTTP body.
     pub evidence: Arc<dyn Evidence>,
 }
 
@@ -71,6 +76,7 @@ pub(crate) struct Command {
 pub(crate) struct Versions {
     /// `terraform` or `opentofu`.
     pub tool: Option<Safe>,
+    /// The version of Terraform or OpenTofu itself.
     pub core: Option<Safe>,
     pub providers: BTreeMap<Safe, Safe>,
 }
@@ -90,11 +96,11 @@ pub(crate) struct Part {
 /// How a command was logged.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Capture {
-    /// Its first and last line. A snapshot has none.
+    /// The command's first and last line. `None` for a snapshot.
     pub lines: Option<(LineNumber, LineNumber)>,
     /// The most detailed level of Terraform's own records.
     pub level: Option<Level>,
-    /// Where its `Plan:` line is.
+    /// Where the command's `Plan:` line is.
     pub totals_line: Option<LineNumber>,
     /// The log holds terminal output, as text or as `-json` messages.
     pub has_ui: bool,
@@ -103,10 +109,10 @@ pub(crate) struct Capture {
     pub is_lossy: bool,
     /// The line numbers between which a part of the log is missing.
     pub gap: Option<(LineNumber, LineNumber)>,
-    /// The command's facts have no types, since they come from a snapshot of format 1.
+    /// The command's facts have no types, since they come from version 1 of the snapshot format.
     pub is_format_1: bool,
-    /// The command's facts come from a snapshot of format 1 or 2, which stored less about an edited
-    /// list.
+    /// The command's facts come from version 1 or 2 of the snapshot format, which stored less about
+    /// an edited list.
     pub is_before_format_3: bool,
     /// The log names the folder that the command ran in.
     pub has_working_folder: bool,
@@ -126,7 +132,8 @@ pub(crate) struct Exchange {
     pub response_line: Option<LineNumber>,
     /// The index of the failed exchange that this one repeats.
     pub previous_attempt: Option<u32>,
-    /// The vertex that made the request, if that could be worked out.
+    /// The vertex (node of the dependency graph) that made the request, if that could be worked
+    /// out.
     pub owner: Option<Address>,
     /// If `owner` is unknown, the vertices that were running at the time.
     pub candidates: Vec<Address>,
@@ -161,8 +168,8 @@ impl Run {
     }
 
     pub(crate) fn numbered(&self, number: usize) -> Option<&Command> {
-        // Numbers start at 1, so try the index `number - 1` first. It is right unless some commands
-        // were filtered out.
+        // Numbers start at 1, so try the index `number - 1` first. That index is right unless some
+        // commands were filtered out.
         let in_place = self.commands.get(number.wrapping_sub(1));
         in_place
             .into_iter()
@@ -213,7 +220,8 @@ impl Command {
     }
 
     /// Whether the command lists attributes as Terraform 0.11 and earlier do. This goes by the
-    /// source format, because terminal output does not say which release printed it.
+    /// format in which the attributes were logged, because terminal output does not say which
+    /// release printed it.
     pub(crate) fn has_flat_values(&self) -> bool {
         let source_format = self.facts.coverage.get(&super::FactKind::Attribute);
         source_format.is_some_and(super::SourceFormat::is_flat)
@@ -224,6 +232,8 @@ impl Command {
         self.has_phase(Walk::Plan) || self.has_phase(Walk::Apply)
     }
 
+    /// Whether the command has a walk in `phase`. A refresh walk belongs to the plan phase, and a
+    /// destroy walk to the apply phase.
     pub(crate) fn has_phase(&self, phase: Walk) -> bool {
         self.walks.iter().any(|walk| walk.phase() == phase)
     }

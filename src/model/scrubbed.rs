@@ -1,4 +1,5 @@
-//! The result of `scrub`: what it replaced, and the suspicious strings that it left. It holds
+//! The result of `tflogdiff scrub`, which copies logs with their secrets and other private values
+//! replaced. The result lists what was replaced, and the suspicious strings that remain. It holds
 //! counts and locations only, and never the values.
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub(crate) struct Replaced {
     pub first: String,
 }
 
-/// A scrubbed copy that does not parse as the same run as the original log.
+/// A scrubbed copy from which tflogdiff reads something other than it reads from the original log.
 pub(crate) struct Altered {
     pub log: String,
     /// The first thing that differs, such as `the outcome of command 2`.
@@ -28,7 +29,7 @@ pub(crate) struct Altered {
 
 /// Random-looking strings that were left in the copy, grouped by the word before them.
 pub(crate) struct RemainingStrings {
-    /// The word before the strings. Empty if that word must not be shown.
+    /// The word that the strings come after. Empty if that word must not be shown.
     pub after: String,
     /// The file and line of the first string.
     pub first: String,

@@ -1,8 +1,9 @@
-//! The form in which a log shows a kind of fact.
+//! The format in which a log shows a kind of fact. A fact is one thing that a Terraform command
+//! did, such as planning a value for an attribute.
 //!
 //! A plan's text, its JSON and a TRACE log each list different attributes for the same change. So
 //! if one log has a fact and the other lacks it, that counts as a difference only when both logs
-//! show that kind of fact in the same form.
+//! show that kind of fact in the same format.
 
 use strum::{AsRefStr, EnumString};
 
@@ -24,7 +25,7 @@ pub(crate) enum SourceFormat {
     /// A plan that failed. It lists every change except those that depend on the failure.
     #[strum(serialize = "partial")]
     FailedPlan,
-    /// Attributes as 0.11 prints them in a plan: `tags.%: "1"`.
+    /// Flat attributes, one path to a line, as 0.11 prints them in a plan: `tags.%: "1"`.
     #[strum(serialize = "flat plan")]
     FlatPlan,
     /// Flat attributes as 0.11 prints them while it applies.
@@ -33,12 +34,12 @@ pub(crate) enum SourceFormat {
     /// Flat attributes from the diffs in a TRACE log of 0.11.
     #[strum(serialize = "flat dump")]
     FlatDump,
-    /// Outputs as 0.11 prints them, without types.
+    /// Output values as 0.11 prints them, without types.
     #[strum(serialize = "old")]
     UntypedOutputs,
     /// The vertices of the logged graph.
     Graph,
-    /// Terminal output.
+    /// The text that Terraform prints for the user.
     Text,
     /// The messages of `-json`.
     Json,
@@ -60,8 +61,9 @@ pub(crate) enum SourceFormat {
     /// The graph of a plan, which holds the whole configuration.
     #[strum(serialize = "configuration")]
     PlanGraph,
-    /// For a kind of fact whose coverage depends on the release, the phases or the providers. The
-    /// string lists them, as in `plan apply aws`, and is only ever compared for equality.
+    /// For a kind of fact of which a log shows more or less depending on the release, the phases or
+    /// the providers. The string lists whichever of these matter, as in `plan apply aws`, and is
+    /// only ever compared for equality.
     #[strum(disabled)]
     Scoped(Safe),
 }

@@ -1,8 +1,10 @@
-//! The name and the shape that each kind of fact has in a snapshot file.
+//! The name and the shape that each kind of fact has in a snapshot file. A fact is one thing that a
+//! Terraform command did, and a snapshot saves the facts of a log.
 //!
-//! A snapshot line such as `'attribute size' = 2` holds the kind's name (`attribute`), a subject
-//! (`size`) and the content (`2`). The names are part of the file format, so they are written out
-//! here and must never change. That is why some differ from their variant of [`FactKind`].
+//! A snapshot line such as `'attribute size' = 2` holds the kind's name (`attribute`), the subject
+//! that the fact is about (`size`) and the content (`2`). The names are part of the file format, so
+//! they are written out here and must never change. That is why some names differ from their
+//! variant of [`FactKind`].
 
 use std::fmt;
 
@@ -17,7 +19,8 @@ pub(crate) struct StoredForm {
     pub shape: FactShape,
 }
 
-/// What the subject and the content of a kind of fact are.
+/// What the subject and the content of a kind of fact are. A fact with no content is stored as
+/// `true`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FactShape {
     /// No subject and no content: `exists = true`.
@@ -26,7 +29,7 @@ pub(crate) enum FactShape {
     Action,
     /// A path and an action: `'deposed [0]' = 'delete'`.
     NamedAction,
-    /// A vertex, and no content: `'depends_on aws_vpc.main' = true`.
+    /// An address, and no content: `'depends_on aws_vpc.main' = true`.
     Dependency,
     /// A [`Reason`](super::Reason), and no content.
     Reason,

@@ -1,7 +1,9 @@
 //! Possible causes of a flaky failure.
 //!
-//! `triage` looks for conditions that hold in the failing runs of a job and not in its passing
-//! runs. Each condition is a [`Hypothesis`], and a [`Suspicion`] adds how well it fits the runs.
+//! `tflogdiff triage` looks for conditions that hold in the failing runs of a job and not in its
+//! passing runs. Each condition is a [`Hypothesis`], and a [`Suspicion`] adds how well it fits the
+//! runs. "Suspect" is another word for a hypothesis. A vertex is a node of the dependency graph,
+//! such as a resource instance.
 
 use serde::Serialize;
 
@@ -16,7 +18,7 @@ pub(crate) struct Suspicion {
     pub failing: (usize, usize),
     /// The same two numbers for the passing runs.
     pub passing: (usize, usize),
-    /// The chance that any suspect would fit this well by luck.
+    /// The probability that at least one suspect would fit this well by luck.
     pub chance: f64,
 }
 
@@ -27,8 +29,8 @@ pub(crate) enum Hypothesis {
     Order(Address),
     /// The vertex runs at the same time as this other one.
     Overlap(Address),
-    /// The vertex starts at most `within` after `other` has finished. `enough` is the next longer
-    /// gap that was seen.
+    /// The vertex starts at most `within` after `other` has finished. `enough` is the shortest gap
+    /// above `within` that any run had.
     TooSoon {
         other: Address,
         within: Millis,
@@ -68,7 +70,7 @@ impl Hypothesis {
         }
     }
 
-    /// The other vertex that the condition is about, and not the one that fails.
+    /// The other vertex that the condition names. This is not the vertex that fails.
     pub(crate) fn vertex(&self) -> Option<&Address> {
         match self {
             Hypothesis::Order(other) | Hypothesis::Overlap(other) => Some(other),

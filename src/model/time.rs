@@ -2,6 +2,9 @@
 //!
 //! `parse::run` builds a [`Timeline`] from a log's timestamps. `analyze` derives a [`Profile`] (the
 //! critical path) from one timeline, and a [`SlowdownAnalysis`] (why one run was slower) from two.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A walk
+//! is one pass over the dependency graph, and a vertex is a node of that graph.
 
 use serde::Serialize;
 
@@ -14,14 +17,14 @@ pub(crate) struct Timeline {
     /// The log has no timestamps, so times are reconstructed from the durations that Terraform
     /// prints, as in `Creation complete after 3s`.
     pub is_pieced_together: bool,
-    /// First the phases, in sequence: the spans of building and of walking each graph. Then each
-    /// interval in which a vertex ran, by start time.
+    /// First come the "phases", in sequence: the spans of building and of walking each graph. Then
+    /// come the "intervals", by start time: the spans in which a vertex was at work.
     pub spans: Vec<Span>,
     /// How many vertices may run at once, if the log says.
     pub parallelism: Option<usize>,
-    /// When a provider's process started (`true`) or exited.
+    /// When a provider's process started (`true`) or exited (`false`).
     pub provider_processes: Vec<(Millis, bool)>,
-    /// The longest gap between two meaningful lines, and the number of the line after it.
+    /// The longest gap between two meaningful lines, and the number of the line after the gap.
     pub silence: (Millis, LineNumber),
 }
 
@@ -35,7 +38,7 @@ pub(crate) struct Span {
     /// The start time, relative to the start of the command.
     pub start: Millis,
     pub length: Millis,
-    /// The log does not show its end, so it lasted at least this long.
+    /// The log does not show the span's end, so `length` is only a lower bound.
     pub is_open: bool,
     pub is_destroy: bool,
     /// What a vertex's interval was spent on, as far as the log shows.
@@ -107,7 +110,8 @@ pub(crate) struct Usage {
 pub(crate) struct SlowdownAnalysis {
     /// The total duration of each run.
     pub whole: Pair<Millis>,
-    /// The delays, largest first. Empty if the run is no slower.
+    /// The delays, largest first. Empty if the second (`bad`) run is no slower than the first
+    /// (`good`).
     pub delays: Vec<Delay>,
 }
 
@@ -160,7 +164,7 @@ impl Timeline {
         self.spans.iter().take_while(|span| span.vertex().is_none())
     }
 
-    /// The spans in which a vertex ran.
+    /// The spans in which a vertex was at work.
     pub(crate) fn intervals(&self) -> &[Span] {
         &self.spans[self.phases().count()..]
     }

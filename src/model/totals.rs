@@ -34,7 +34,7 @@ impl Totals {
     pub(crate) fn match_actions(self, actions: &[Action]) -> bool {
         let counted = Totals::of(actions.iter().copied());
         // `Totals::of` does not count a replacement that keeps the old object. Some releases count
-        // it as one to add and others do not, so either number is accepted.
+        // such a replacement as one to add and others do not, so each may add one or nothing.
         let keeping_old = actions
             .iter()
             .filter(|action| **action == Action::ReplaceKeepingOld)

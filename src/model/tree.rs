@@ -1,7 +1,8 @@
 //! A nested value, whether it was logged as plan text, in a `-json` message or in a plan's JSON.
 //!
-//! Each reader only builds this tree. `terraform/edits.rs` then turns the old and the new tree into
-//! attributes, so one change gives the same facts in every source format.
+//! The parser for each of these formats only builds this tree. `terraform/edits.rs` then turns the
+//! old and the new tree into attributes, so one change gives the same attributes however it was
+//! logged.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::num::NonZeroU64;
@@ -14,6 +15,8 @@ use super::{LineNumber, Raw, Value};
 pub(crate) struct ValueNode {
     pub shape: ValueShape,
     pub line: LineNumber,
+    /// Terraform marks it as sensitive. `shape` may still have the content, as it does in the JSON
+    /// of a plan.
     pub is_sensitive: bool,
     /// The plan says `# forces replacement` beside it.
     pub forces_replacement: bool,
@@ -74,7 +77,7 @@ impl ValueNode {
     }
 
     /// The node as a `Value::Sensitive`. If the log shows the node's content, the result has a
-    /// digest of that content, by which it can be compared.
+    /// digest (a hash) of that content, by which two sensitive values can be compared.
     pub(crate) fn hidden(&self) -> Value<Raw> {
         if matches!(self.shape, ValueShape::Leaf(Value::Sensitive(_))) {
             return Value::Sensitive(None);
@@ -121,9 +124,9 @@ impl ValueNode {
     pub(crate) fn is_partial(&self) -> bool {
         match &self.shape {
             ValueShape::Leaf(Value::Unprinted { .. }) => true,
-            // The plan printed `(sensitive value)`. That leaves something out if the value changed,
-            // or if this side of the change is not sensitive and is hidden only because the other
-            // is.
+            // The plan printed `(sensitive value)`. That counts as partial if the value changed. It
+            // also counts if this side of the change (old or new) is not sensitive itself, and is
+            // hidden only because the other side is sensitive.
             ValueShape::Leaf(Value::Sensitive(_)) => self.is_edited || !self.is_sensitive,
             // An edited heredoc does not show the white space around its old or its new text.
             ValueShape::Leaf(_) => self.is_edited,

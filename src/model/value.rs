@@ -2,6 +2,9 @@
 //!
 //! A log often does not show a value: it may be unknown, sensitive or left out of a plan's text.
 //! [`Value`] has a variant for each such case, so that a comparison can answer "unsure".
+//!
+//! In a text, this tool has masked noise such as ids (`‹id›`) and redacted secrets (`‹secret›`). A
+//! snapshot is a file in which this tool has saved what it read from a log.
 
 use std::fmt;
 use std::num::NonZeroU64;
@@ -19,7 +22,7 @@ pub(crate) enum Value<T = Text> {
     Bool(bool),
     Number(T),
     String(T),
-    /// From a source that prints every type in the same way: a form, or Terraform 0.11.
+    /// From a source that prints every type in the same way: a URL-encoded form, or Terraform 0.11.
     Untyped(T),
     EmptyMap,
     List(Vec<Value<T>>),
@@ -32,13 +35,14 @@ pub(crate) enum Value<T = Text> {
     },
     /// `(known after apply)` in a plan.
     Unknown,
-    /// A value that may be generated anew in each run, where the log does not show whether it is.
-    /// It never counts as different from another value.
+    /// A value that may be generated anew in each run, where the log does not show whether it was
+    /// generated. It never counts as different from another value.
     Uncertain,
-    /// Terraform marks the value as sensitive. A plan's JSON still contains it, and in that case
-    /// this holds a digest for comparing. The digest is never written out.
+    /// Terraform marks the value as sensitive. A plan's JSON still contains the value, and in that
+    /// case the variant holds a digest (a hash) for comparing. The digest is never written out.
     Sensitive(Option<NonZeroU64>),
-    /// The good runs disagree about this value, so neither it nor its absence is a difference.
+    /// Several runs were given as the baseline, and they disagree about this value. So neither the
+    /// value nor its absence is a difference.
     Varies,
 }
 
@@ -49,14 +53,15 @@ pub(crate) enum Precision {
     Typed,
     /// The logs print types differently.
     Untyped,
-    /// One side is from a snapshot of format 1, which stored no types and masked more of each text.
+    /// One side is from version 1 of the snapshot format, which stored no types and masked more of
+    /// each text.
     Format1,
 }
 
 impl<T: AsRef<str>> Value<T> {
     /// A marker for an edited list in which the position of each element is known, but where
-    /// another release could pair the old and new elements differently, as when elements move. It
-    /// stands for no elements, and is stored at
+    /// another Terraform release could pair the old and new elements differently, as when elements
+    /// move. The marker stands for no elements, and is stored at a path such as `rule[?]`: see
     /// [`Path::unplaced_mark`](super::Path::unplaced_mark).
     pub(crate) const PAIRED_BY_RELEASE: Self = Value::Unprinted {
         count: 0,
@@ -129,7 +134,7 @@ impl Value {
                 let pairs = left.iter().zip(right);
                 Equality::all(pairs.map(|(left, right)| left.compare(right, precision)))
             }
-            // `***` can hide a value of any type, but not an empty one.
+            // `***` can stand for a value of any type, but not an empty one.
             _ if either(Value::is_starred_out) && !either(Value::is_empty) => {
                 Equality::Unsure(Unsure::StarredOut)
             }
@@ -140,6 +145,7 @@ impl Value {
 
     /// Compares two values of which at least one is `(known after apply)` or `(sensitive value)`.
     fn compare_withheld(&self, other: &Value, precision: Precision) -> Equality {
+        // An id that one plan already knows is no difference from `(known after apply)`.
         if let (Value::Unknown, known) | (known, Value::Unknown) = (self, other)
             && known.may_be_unknown_elsewhere()
         {
@@ -179,7 +185,8 @@ impl Value {
         self.compare(other, precision).agrees()
     }
 
-    /// Whether it is a text, or a list of texts, in which nothing is masked or hidden.
+    /// Whether it is a text, or a list of texts, in which nothing is masked, redacted or replaced
+    /// by `***`.
     pub(crate) fn is_literal(&self) -> bool {
         match self {
             Value::List(items) => items.iter().all(Value::is_literal),
@@ -187,7 +194,8 @@ impl Value {
         }
     }
 
-    /// Whether this is a placeholder that could stand for any value, even a list or an object.
+    /// Whether the real value is left open: this is a placeholder that could stand for any value,
+    /// even a list or an object.
     pub(crate) fn is_open(&self) -> bool {
         self.is_withheld()
             || matches!(self, Value::Uncertain | Value::Varies)
@@ -201,7 +209,8 @@ impl Value {
         matches!(self, Value::Unknown | Value::Sensitive(_))
     }
 
-    /// Whether the whole value is hidden as a secret, by Terraform or by redaction.
+    /// Whether the whole value is secret: Terraform marks it as sensitive, or this tool redacted
+    /// it.
     pub(crate) fn is_secret(&self) -> bool {
         self.is_sensitive() || self.text().is_some_and(Text::is_all_secret)
     }
@@ -223,8 +232,8 @@ impl Value {
     }
 
     /// Whether another plan could show this value as `(known after apply)`. That holds for a
-    /// generated id or a time, which one plan may already know. It does not hold for the path
-    /// of a folder, which every plan knows.
+    /// generated id or a time, which one plan may already know. It does not hold for the path of a
+    /// folder, which every plan knows.
     fn may_be_unknown_elsewhere(&self) -> bool {
         match self {
             Value::List(items) => items
@@ -256,7 +265,7 @@ impl Value {
     }
 
     /// Whether this value's text occurs in `whole` with no letter or digit on either side. Always
-    /// false for a hidden or secret value.
+    /// false if this value is a placeholder or a secret.
     pub(crate) fn stands_in(&self, whole: &Value) -> bool {
         !self.is_open()
             && !self.is_secret()

@@ -1,7 +1,8 @@
 //! Small types that every stage uses: outcomes, verdicts, walks, actions and log levels.
 //!
-//! The two runs of a comparison are called good and bad, whatever their outcomes. [`Side`] names
-//! one of them, and [`Pair`] holds a value for each.
+//! A run is everything in one log file. The two runs of a comparison are called good (the baseline)
+//! and bad, whatever their outcomes. [`Side`] names one of the two runs, and [`Pair`] holds a value
+//! for each.
 
 use serde::{Deserialize, Serialize};
 

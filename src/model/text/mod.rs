@@ -19,8 +19,8 @@ pub(crate) use self::runs::long_runs;
 pub(crate) use self::tally::Tally;
 pub(crate) use self::tree::Tree;
 
-/// A static `Regex` for a pattern in the source. It is compiled on first use, so that a run pays
-/// only for the patterns that its logs need.
+/// A static `Regex` for a pattern in the source. It is compiled on first use, so that the program
+/// pays only for the patterns that its logs need.
 macro_rules! pattern {
     ($source:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
@@ -60,7 +60,7 @@ pub(crate) fn begins(text: &str, start: &str) -> bool {
 #[inline]
 pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
     // Spaces are common in the text, so search for the separator's first byte that is not a space,
-    // if it has one. `pivot` is the offset of that byte in the separator.
+    // if the separator has such a byte. `pivot` is the offset of that byte in the separator.
     let pivot = separator.bytes().position(|byte| byte != b' ').unwrap_or(0);
     let found = memchr::memchr_iter(*separator.as_bytes().get(pivot)?, text.as_bytes());
     found
@@ -87,7 +87,8 @@ pub(crate) fn sort_as_map<K: Ord, V>(entries: &mut Vec<(K, V)>) {
     entries.dedup_by(|later, earlier| {
         let is_repeat = later.0 == earlier.0;
         if is_repeat {
-            // `dedup_by` drops the entry in `later`, so move the value to keep out of it.
+            // `dedup_by` drops the entry in `later`, so swap first. The later entry is then the one
+            // that stays.
             std::mem::swap(later, earlier);
         }
         is_repeat
@@ -111,7 +112,7 @@ pub(crate) fn on_one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Runs of letters and digits.
+/// The runs of ASCII letters and digits in the text.
 pub(crate) fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())

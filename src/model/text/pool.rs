@@ -9,12 +9,14 @@ use foldhash::fast::FixedState;
 /// The size limit of the lookup table, small enough for it to stay in the processor's cache.
 const MAX_SLOTS: usize = 4096;
 const MIN_SLOTS: usize = 64;
-/// The table grows when it is down to this many slots for each value, so that few collide.
+/// Below `MAX_SLOTS`, the table grows when it has only this many slots for each value, so that few
+/// values collide.
 const SLOTS_PER_VALUE: usize = 4;
 const GROWTH_FACTOR: usize = 4;
 
-/// A list of values with few duplicates. Only recent values are looked up, since an exact set costs
-/// more than the repeats that slip through. So equal values can have different indexes.
+/// A list of values with few duplicates. A slot of the lookup table remembers only the last value
+/// that hashed to it, since an exact set would cost more than storing a few duplicates. So equal
+/// values can have different indexes.
 #[derive(Clone, Debug)]
 pub(crate) struct Pool<T> {
     values: Vec<T>,

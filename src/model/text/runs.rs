@@ -1,8 +1,8 @@
 //! Finds long runs of one class of bytes, such as base64 characters.
 //!
-//! A regex would read every byte. This takes a window as long as the shortest run, and reads it
-//! backwards. At a byte outside the class, the next window starts just after that byte. So most of
-//! ordinary text is never read.
+//! A regex would read every byte. This takes a window as long as the shortest run that is wanted,
+//! and reads it backwards. At a byte outside the class, the next window starts just after that
+//! byte. So most of ordinary text is never read.
 
 use std::ops::Range;
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-/// Counts by rule name. `Tally::default()` counts nothing, so that commands other than `rules` do
-/// not pay for counting.
+/// Counts by rule name. `Tally::default()` counts nothing, so that subcommands other than `rules`
+/// do not pay for counting.
 #[derive(Debug, Default)]
 pub(crate) struct Tally(Option<Mutex<BTreeMap<String, u64>>>);
 

@@ -1,5 +1,6 @@
-//! Splits text into words, and recognises those that look generated, such as UUIDs and hashes.
-//! Masking and redaction use this to distinguish ids and keys from names that a person chose.
+//! Splits text into words, also called tokens, and recognises the "opaque" words: those that look
+//! generated, such as UUIDs and hashes. Masking and redaction use this to distinguish ids and keys
+//! from names that a person chose.
 
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ const UUID_LENGTH: usize = 36;
 /// The number of hex digits before the first hyphen of a UUID.
 const UUID_FIRST_GROUP: usize = 8;
 
-/// The spans of the words in `text`. A UUID is one word.
+/// The spans of the words in `text`. A word is a run of ASCII letters and digits, or a whole UUID.
 pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     let mut at = 0;
@@ -27,12 +28,12 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = &str> {
     spans(text).map(|span| &text[span])
 }
 
-/// Whether a word looks machine-made: a UUID, a hash, a long number, or a random mix of letters and
+/// Whether a word looks generated: a UUID, a hash, a long number, or a random mix of letters and
 /// digits.
 pub(crate) fn is_opaque(word: &str) -> bool {
     let bytes = word.as_bytes();
     // The limits below are judgements. The more a kind of word resembles a name, the longer it must
-    // be to count.
+    // be to count as opaque. Nothing under eight bytes counts.
     if bytes.len() < 8 {
         return false;
     }
@@ -50,7 +51,8 @@ pub(crate) fn is_opaque(word: &str) -> bool {
         bytes.len() >= 20 && switches(bytes, u8::is_ascii_uppercase) * 5 >= bytes.len() * 2
     } else {
         // Letters and digits. A name such as `route53resolver` has one number in it, and so
-        // switches at most twice. A very long word counts wherever its digits are.
+        // switches between letters and digits at most twice. A very long word counts wherever its
+        // digits are.
         bytes.len() >= 32 || (bytes.len() >= 12 && switches(bytes, u8::is_ascii_digit) >= 3)
     }
 }

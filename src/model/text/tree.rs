@@ -39,7 +39,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// How many lists and objects its deepest value is in.
+    /// How many levels of lists and objects are nested in the tree. A scalar has depth 0.
     pub(crate) fn depth(&self) -> usize {
         match self {
             Tree::List(items) => 1 + items.iter().map(Tree::depth).max().unwrap_or(0),
