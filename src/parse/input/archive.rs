@@ -36,7 +36,8 @@ const LOCAL_HEADER_LEN: usize = 30;
 type TakeFile<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
 
 /// Calls `take` with each plain file in `source`, or with `source` itself if it is no archive.
-/// Returns the damage found while unpacking.
+/// Returns what a report must warn about: that the archive was cut short, or that it held several
+/// files.
 pub(crate) fn each_file(
     source: &mut dyn Read,
     take: &mut TakeFile<'_>,
@@ -60,6 +61,7 @@ impl Unpacker<'_, '_> {
             bail!(LimitExceeded::Archives);
         }
         let mut magic = Vec::new();
+        // Four bytes are enough to recognise each format.
         source.take(4).read_to_end(&mut magic)?;
         let mut from_start = magic.as_slice().chain(source);
         match magic.as_slice() {
@@ -107,6 +109,7 @@ impl Unpacker<'_, '_> {
             None => true,
         });
         members.sort_by_cached_key(|member| reading_order(&member.name));
+        // Line numbers count on from one file to the next, so a report must warn about that.
         if members.len() > 1 {
             self.damage.insert(Damage::SeveralFiles);
         }
@@ -116,8 +119,8 @@ impl Unpacker<'_, '_> {
         Ok(())
     }
 
-    /// Reads a zip whose central directory is lost, as in a download that was cut short. Each file
-    /// can still be found by its own local header.
+    /// Reads a zip whose index (its central directory) is lost, as in a download that was cut
+    /// short. Each file can still be found by its own local header.
     fn unzip_without_index(&mut self, mut bytes: &[u8], depth: usize) -> Result<()> {
         self.damage.insert(Damage::CutArchive);
         while let Some(start) = memchr::memmem::find(bytes, ZIP) {
@@ -190,7 +193,8 @@ impl<R: Read + Seek> ZipReader<R> {
 }
 
 impl ZipMember {
-    /// Whether it is named like a job or step of a GitHub Actions run: `2_init.txt`.
+    /// Whether it is named like a file in a GitHub Actions log archive: `2_init.txt` or
+    /// `system.txt`.
     pub(crate) fn is_github_job_log(&self) -> bool {
         pattern!(r"(?:^|/)(?:-?[0-9]+_[^/]*|system)\.txt$").is_match(&self.name)
     }
@@ -276,7 +280,7 @@ pub(crate) struct ZstdFrames<R: Read> {
     /// The source, while no frame is being read.
     idle_source: Option<BufReader<R>>,
     frame: Option<StreamingDecoder<BufReader<R>, ruzstd::decoding::FrameDecoder>>,
-    /// The current frame was damaged, and has been ended artificially.
+    /// The current frame was damaged, and `read` has ended it with a made-up last block.
     is_cut: bool,
 }
 

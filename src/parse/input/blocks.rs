@@ -36,8 +36,8 @@ impl Blocks {
         let mut filled = 0;
         loop {
             // `held` bytes, the start of an unfinished line, are left from the last round. Always
-            // read a full block after them. Line prefixes are learned per block, so the result
-            // would otherwise depend on how a pipe happens to chunk its data.
+            // read `BLOCK_BYTES` more. A later stage works out a CI system's line prefix block by
+            // block, so its result would otherwise depend on how a pipe happens to chunk the data.
             let held = filled;
             let wanted = held + BLOCK_BYTES;
             if self.buffer.len() < wanted {
@@ -68,6 +68,7 @@ impl Blocks {
         }
     }
 
+    /// Counts the lines in the first `end` bytes of the buffer, and passes those bytes to `take`.
     fn deliver(
         &mut self,
         end: usize,

@@ -9,8 +9,8 @@ use std::borrow::Cow;
 use super::RawLine;
 use crate::model::text::{begins, pattern};
 
-/// A placeholder for a line that is not Terraform's, such as a CI runner's notice. It ends any
-/// diagnostic that is being read.
+/// A placeholder for a line that is not Terraform's, such as a CI runner's notice. A later stage
+/// takes it as the end of any error or warning that it is reading.
 pub(crate) const BREAK: &str = "\u{c}";
 
 /// A placeholder for a line such as `...`, which marks where someone cut text out of the log.
@@ -49,14 +49,15 @@ const NOTICES: &[&str] = &[
 ];
 
 /// Removes terminal escapes, and the bytes 0x02 and 0x03 with which HCP Terraform frames a log.
-/// `block` is the text that `lines` were split from, and serves for one quick check of them all.
+/// `block` is the text that `lines` were split from, and is used only to check all the lines at
+/// once.
 pub(super) fn remove_escapes(block: &str, lines: &mut [RawLine<'_>]) {
     let has_escapes = |text: &str| memchr::memchr3(0x1b, 0x02, 0x03, text.as_bytes()).is_some();
     if !has_escapes(block) {
         return;
     }
-    // In a plan without colour, the codes in a heredoc are part of its value. Such a heredoc is
-    // recognised by an opening line that has no escapes.
+    // In a plan without colour, any escapes in a heredoc are part of the heredoc's value, and must
+    // stay. Such a heredoc is recognised by an opening line that has no escapes.
     let mut is_in_plain_heredoc = false;
     for line in lines {
         // The heredoc goes on while its lines are indented, up to the closing `EOT`.
@@ -109,8 +110,8 @@ pub(super) fn restore_spaces(block: &str, lines: &mut [RawLine<'_>]) {
 /// Removes colour codes whose escape byte was lost or mangled in copying: `[1mPlan:[0m`.
 ///
 /// Text such as the `[30m]` of a Prometheus query is a time range and stays. A line counts as
-/// coloured only if it starts with `[`, or has a reset code or a visible stand-in for the escape
-/// byte.
+/// coloured only if it starts with `[`, has the reset code `[0m`, or has a visible stand-in for the
+/// escape byte, such as `^[`.
 pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     // A quick test for a style such as `[1m`, or a colour such as `[32m` or `[90m`.
     let is_code = |at: usize| {
@@ -157,8 +158,9 @@ pub(crate) enum ForeignLine {
     Elision,
 }
 
-/// Splits a line into its text and its trailing white space. If `prefix` opens a row of a Markdown
-/// table, the `|` or `| |` that closes the row is dropped first.
+/// Splits a line into its text and its trailing white space. If `prefix`, the text that was found
+/// before the log's own, opens a row of a Markdown table, the `|` or `| |` that closes the row is
+/// dropped first.
 pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'a str) {
     if prefix.starts_with('|') {
         text = text
@@ -167,8 +169,9 @@ pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'
             .unwrap_or(text);
         text = text.strip_suffix(' ').unwrap_or(text);
     }
-    // Editors and web pages pad lines. A very long line is not trimmed: it may be a 64 KiB piece of
-    // a plugin's line, whose last space is needed when the pieces are joined.
+    // Editors and web pages pad lines. A very long line is not trimmed: it may be one of the 64 KiB
+    // pieces into which Terraform splits a plugin's long line, and a space at its end is needed
+    // when the pieces are joined.
     const VERY_LONG: usize = 60_000;
     if matches!(text.as_bytes(), [.., b' ' | b'\t']) && text.len() < VERY_LONG {
         return text.split_at(text.trim_end_matches([' ', '\t']).len());
@@ -178,8 +181,9 @@ pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'
 
 /// Removes markup from a line, and says whether the line seems to be another program's.
 pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
-    // Most lines need nothing: they are empty, are records (which start with a digit or a brace),
-    // or are indented. The exception is PowerShell's indented `    + CategoryInfo` and the like.
+    // Most lines need nothing: they are empty, are log records (which start with a digit or a
+    // brace), or are indented. The exception is PowerShell's indented `    + CategoryInfo` and the
+    // like.
     if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])
         || (text.starts_with(' ') && !text.starts_with("    + "))
     {
@@ -191,8 +195,8 @@ pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
         .strip_prefix("**")
         .and_then(|bold| bold.strip_suffix("**"))
         .unwrap_or(text);
-    // A CI runner puts these tags before Terraform's own lines too. So the rest counts as a notice
-    // only if it reads like `Process completed with exit code 1`.
+    // A CI runner puts these tags before Terraform's own lines too. So the text after the tag
+    // counts as a notice only if it reads like `Process completed with exit code 1`.
     if let Some(flagged) = text
         .strip_prefix("##[error]")
         .or_else(|| text.strip_prefix("##[warning]"))

@@ -1,7 +1,8 @@
 //! Extracts a log line that another program has quoted inside a record of its own (an envelope).
 //!
 //! It handles logrus, Terragrunt's key-value and JSON formats, and Docker's JSON log. The
-//! envelope's label, such as a Terragrunt unit, becomes the line's prefix.
+//! envelope's label, such as a Terragrunt unit, becomes the line's prefix: text before the line
+//! that later stages keep apart from it.
 //!
 //! ```text
 //! level=info prefix=vpc msg="Initializing the backend..."
@@ -23,7 +24,8 @@ struct JsonEnvelope {
 
 /// Replaces each line that is an envelope with its label and the line inside it.
 pub(super) fn open(lines: &mut [RawLine<'_>]) {
-    // An envelope never starts with a record's header or with indentation.
+    // An envelope never starts with the time and level of one of Terraform's own log records, or
+    // with indentation.
     for line in lines
         .iter_mut()
         .filter(|line| !line.starts_with_header && !line.text.starts_with(' '))
@@ -77,10 +79,12 @@ fn from_key_values(fields: &str) -> Option<(String, String)> {
 fn after_timestamp(text: &str) -> &str {
     const MAX_PREFIX_LEN: usize = 200;
     const MIN_TIMESTAMP_LEN: usize = "10:00:00".len();
-    // In an envelope, `at` is the `{` of `{"`, or the `=` of `time=` or `level=`.
+    // If the line holds an envelope, `at` is the offset of the `{` of `{"`, or the `=` of `time=`
+    // or `level=`.
     let Some(at) = memchr::memchr2(b'{', b'=', head(text, MAX_PREFIX_LEN).as_bytes()) else {
         return text;
     };
+    // A quick test before the regex: there is room for a timestamp, and an envelope opens at `at`.
     let may_be_stamped = at > MIN_TIMESTAMP_LEN
         && ["{\"", "time=", "level="]
             .iter()

@@ -8,7 +8,8 @@ use crate::model::LineNumber;
 use crate::model::limits::LimitExceeded;
 use crate::model::text::pattern;
 
-/// Fails if lines in `block` end in CR alone. `first` is the number of the block's first line.
+/// Fails if lines in `block`, a part of the file, end in CR alone. `first` is the number of the
+/// block's first line.
 pub(super) fn check(first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
     let bytes = block.as_bytes();
     // A CR is alone if text follows it. CR CR LF, and a CR that ends the block, do not count.
@@ -17,7 +18,8 @@ pub(super) fn check(first: LineNumber, block: &str) -> Result<(), LimitExceeded>
         return Ok(());
     }
     let is_only_line = first == 1 && !block.trim_end().contains('\n');
-    // A file with no LF between its lines is refused. JSON is not, because there CR is white space.
+    // A file with no LF between its lines is refused, unless it is JSON, in which a CR is only
+    // white space.
     if is_only_line && !block.trim_start().starts_with('{') {
         return Err(LimitExceeded::CarriageReturns(1));
     }

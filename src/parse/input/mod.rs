@@ -51,7 +51,8 @@ struct RawLine<'a> {
     continues: bool,
     /// How many CR bytes came before the line feed.
     carriage_returns: u8,
-    /// The line starts with a log record's header, so no wrapper has quoted or prefixed it.
+    /// The line starts with a log record's header (its time and level), so no wrapper has quoted or
+    /// prefixed it.
     starts_with_header: bool,
 }
 
@@ -78,8 +79,8 @@ pub(crate) fn read_text(
     each_file(source, &mut |file| blocks.read(file, &mut decode))
 }
 
-/// Removes what wrappers added to each line. It keeps state between blocks, because the form of a
-/// wrapper's prefix is learned from the log itself.
+/// Removes what wrappers added to each line. It keeps state between blocks, because the pattern of
+/// a wrapper's prefix is worked out from the log itself.
 pub(crate) struct Unwrapper {
     is_record: fn(&str) -> bool,
     prefixes: prefix::Prefixes,
@@ -89,6 +90,8 @@ pub(crate) struct Unwrapper {
 }
 
 impl Unwrapper {
+    /// `is_record` says whether a line starts with a log record's header. `find_start` gives the
+    /// offset at which Terraform's own text starts in a line, if it can tell.
     pub(crate) fn new(is_record: fn(&str) -> bool, find_start: FindStart) -> Self {
         Self {
             is_record,
@@ -99,8 +102,8 @@ impl Unwrapper {
         }
     }
 
-    /// Calls `take` with each line of `block`, a run of whole lines whose first has the number
-    /// `first`. The last line may be held back until the next block, or until `finish`.
+    /// Calls `take` with each line of `block`, a text of whole lines. `first` is the number of its
+    /// first line. The last line may be held back until the next block, or until `finish`.
     pub(crate) fn block(
         &mut self,
         first: LineNumber,
@@ -155,6 +158,7 @@ impl Unwrapper {
     }
 }
 
+/// Splits off the line's prefix, padding and markup, and passes the result to `take`.
 fn deliver(
     line: &RawLine<'_>,
     take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
@@ -173,8 +177,9 @@ fn deliver(
         carriage_returns: line.carriage_returns,
         foreign,
     };
-    // A message that was quoted inside a JSON or `key=value` record can hold several lines. Only a
-    // rewritten text, which is owned, can be such a message.
+    // A message that was quoted inside a JSON or `key=value` record can hold several lines.
+    // Unquoting makes the text `Cow::Owned`, so a borrowed text need not be searched for line
+    // breaks.
     if matches!(line.text, Cow::Owned(_)) && text.contains('\n') {
         return text.lines().try_for_each(|text| {
             take(Line {

@@ -1,4 +1,5 @@
-//! Finds the prefix that a wrapper puts before each line, such as a CI timestamp.
+//! Finds the prefix that a wrapper (a CI system, Terragrunt, a test runner) puts before each line,
+//! such as a timestamp.
 //!
 //! The prefix is learned from the log. Where the start of Terraform's own text can be recognised,
 //! the text before it is turned into a regex, called a shape, which is then applied to all lines.
@@ -15,12 +16,13 @@ use crate::model::text::{begins, pattern};
 pub(crate) type FindStart = fn(&str) -> Option<usize>;
 
 /// In a log that also has unprefixed lines, this many prefixed ones in a row prove a wrapper. Fewer
-/// may be records that were quoted, or written into the middle of another line.
-const CONVINCING_RUN: usize = 5;
+/// may be log records that were quoted, or written into the middle of another line.
+const CONVINCING_STREAK: usize = 5;
 const MAX_SHAPES: usize = 32;
 const MAX_PREFIX_LEN: usize = 512;
 
-/// Words in a prefix that name a pipe, a level or a program, and so do not identify a unit.
+/// Words in a prefix that name a pipe, a level or a program, and so do not say which Terragrunt
+/// unit, test or service wrote the line.
 const NOT_LABELS: &[&str] = &[
     "stdout",
     "stderr",
@@ -41,7 +43,7 @@ pub(super) struct Prefixes {
     shapes: Vec<Regex>,
 }
 
-/// The lines of a block that have one form of prefix.
+/// The lines of a block whose prefixes have the same shape.
 struct Sightings<'a> {
     example: &'a str,
     count: usize,
@@ -55,7 +57,7 @@ impl Prefixes {
         }
     }
 
-    /// Adds a regex for each new form of prefix in a block.
+    /// Adds a shape for each prefix in a block that the known shapes do not match exactly.
     pub(super) fn learn(&mut self, lines: &[RawLine<'_>]) {
         let mut new_shapes: IndexMap<String, Sightings<'_>> = IndexMap::new();
         for (text, start) in self.prefixed_lines(lines) {
@@ -70,14 +72,16 @@ impl Prefixes {
                     .count += 1;
             }
         }
-        // Shortest first, so that a plain prefix is known before its damaged forms are judged.
+        // Shortest first, so that a plain prefix is already known when the same prefix with stray
+        // text after it is judged.
         new_shapes.sort_by_cached_key(|shape, _| shape.len());
         for (shape, Sightings { example, count }) in new_shapes {
             // A rare shape whose line already has a known prefix is no new wrapper. It is a record
             // that was written into the middle of another line.
-            let is_torn_line = count < CONVINCING_RUN && self.end_of_prefix(example).is_some();
+            let is_interrupted_line =
+                count < CONVINCING_STREAK && self.end_of_prefix(example).is_some();
             let is_known = self.shapes.iter().any(|known| known.as_str() == shape);
-            if !is_torn_line && !is_known && self.shapes.len() < MAX_SHAPES {
+            if !is_interrupted_line && !is_known && self.shapes.len() < MAX_SHAPES {
                 // A shape that does not compile is skipped.
                 self.shapes.extend(Regex::new(&shape));
             }
@@ -87,8 +91,8 @@ impl Prefixes {
     /// The lines that seem to have a wrapper's prefix, each with the length of that prefix.
     fn prefixed_lines<'a>(&self, lines: &'a [RawLine<'_>]) -> Vec<(&'a str, usize)> {
         let mut prefixed = Vec::new();
-        // The index in `prefixed` at which the current run of prefixed lines starts.
-        let mut run_start = 0;
+        // The index in `prefixed` at which the current streak of prefixed lines starts.
+        let mut streak_start = 0;
         let mut has_unprefixed = false;
         let mut has_heredoc = false;
         for line in lines.iter().filter(|line| line.prefix_len.is_none()) {
@@ -99,13 +103,13 @@ impl Prefixes {
                 (self.find_start)(&line.text)
             };
             match start {
-                // A line with no prefix ends the run, which is dropped if it is too short.
+                // A line with no prefix ends the streak, which is dropped if it is too short.
                 Some(0) => {
                     has_unprefixed = true;
-                    if prefixed.len() - run_start < CONVINCING_RUN {
-                        prefixed.truncate(run_start);
+                    if prefixed.len() - streak_start < CONVINCING_STREAK {
+                        prefixed.truncate(streak_start);
                     }
-                    run_start = prefixed.len();
+                    streak_start = prefixed.len();
                 }
                 // A heredoc in a plan can contain log lines. The text before them is only its
                 // indentation.
@@ -116,9 +120,9 @@ impl Prefixes {
                 _ => {}
             }
         }
-        // The last run must be long enough too, unless the block has no unprefixed line at all.
-        if has_unprefixed && prefixed.len() - run_start < CONVINCING_RUN {
-            prefixed.truncate(run_start);
+        // The last streak must be long enough too, unless the block has no unprefixed line at all.
+        if has_unprefixed && prefixed.len() - streak_start < CONVINCING_STREAK {
+            prefixed.truncate(streak_start);
         }
         prefixed
     }
@@ -142,8 +146,8 @@ impl Prefixes {
     }
 }
 
-/// Writes into `label` the words of a prefix that could name a unit: a Terragrunt folder, a test, a
-/// service.
+/// Writes into `label` the words of a prefix that could say who wrote the line: a Terragrunt unit,
+/// a test, a service.
 pub(crate) fn stream_label(prefix: &str, label: &mut String) {
     label.clear();
     for word in prefix.split_ascii_whitespace() {
@@ -191,8 +195,8 @@ fn could_be_prefix(prefix: &str) -> bool {
     // A multi-line value or a framed message can quote a whole log.
     let is_quotation =
         prefix == "  | " || (prefix.ends_with("│ ") && prefix.trim_start().starts_with('│'));
-    // A wrapper ends its prefix with a separator. The end of a name, Markdown's `**`, an opening
-    // quote or a byte order mark is none.
+    // A wrapper ends its prefix with a separator, such as a space. These are not separators: a
+    // character of a name, Markdown's `**`, an opening quote and a byte order mark.
     let is_separated = prefix.ends_with(|c: char| {
         !c.is_alphanumeric() && !matches!(c, '.' | '_' | '*' | '"' | '\u{feff}')
     });
@@ -227,8 +231,8 @@ fn shape_of(prefix: &str) -> String {
     }
 }
 
-/// The regex for one word of a prefix. Numbers, ids and text in brackets may always vary. With
-/// `words_may_vary`, so may any word that is not a date or a time.
+/// The regex for one token of a prefix: a word, or a label in brackets. Numbers, ids and text in
+/// brackets may always vary. With `words_may_vary`, so may any word that is not a date or a time.
 fn token_shape(token: &str, words_may_vary: bool) -> String {
     if let Some((_, after)) = token
         .strip_prefix('[')

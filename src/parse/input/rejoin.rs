@@ -15,8 +15,9 @@ use crate::model::text::pattern;
 
 const TERMINAL_WIDTHS: std::ops::RangeInclusive<usize> = 60..=300;
 
-/// A log counts as hard-wrapped if at least this many lines look wrapped, and if they are at least
-/// one in `MAX_LINES_PER_WRAPPED` of all lines. Fewer could have the same length by chance.
+/// A log counts as hard-wrapped if at least this many lines of its first block look wrapped, and if
+/// they make up at least one in every `MAX_LINES_PER_WRAPPED` lines of that block. Fewer could have
+/// the same length by chance.
 const MIN_WRAPPED_LINES: usize = 5;
 const MAX_LINES_PER_WRAPPED: usize = 25;
 
@@ -27,7 +28,8 @@ const GITLAB_STREAM: std::ops::Range<usize> = GITLAB_TIME_LEN..GITLAB_TIME_LEN +
 
 #[derive(Default)]
 pub(super) struct Rejoiner {
-    /// The log is known to have split lines. Only then is each line held back until the next.
+    /// The log may have split lines: it has GitLab's prefixes or is hard-wrapped. Only then is each
+    /// line kept in `held` until the next line shows whether it is whole.
     has_split_lines: bool,
     wrap_width: Option<usize>,
     /// The previous line was exactly `wrap_width` characters long.
@@ -44,12 +46,12 @@ impl Rejoiner {
         damage: &mut BTreeSet<Damage>,
     ) {
         for line in lines.iter_mut() {
-            if let Some(stamp) = gitlab_stamp(&line.text) {
+            if let Some(prefix) = gitlab_prefix(&line.text) {
                 self.has_split_lines = true;
                 // `join_continuations` has joined the pieces within this block, so a piece that
                 // is left continues a line from an earlier block.
-                if stamp.ends_with('+') {
-                    line.prefix_len = Some(stamp.len());
+                if prefix.ends_with('+') {
+                    line.prefix_len = Some(prefix.len());
                     line.continues = true;
                 }
             }
@@ -63,7 +65,8 @@ impl Rejoiner {
         self.has_split_lines = true;
         damage.insert(Damage::HardWrapped);
         for line in lines {
-            // A line that starts as Terraform's own lines do is a new one, even after a full line.
+            // A line that starts as Terraform's own lines do is a new one, even after a line of the
+            // full width.
             line.continues = self.last_was_full && find_start(&line.text) != Some(0);
             self.last_was_full = line.text.chars().count() == width;
         }
@@ -106,8 +109,9 @@ impl Rejoiner {
     }
 }
 
-/// The width at which the log was hard-wrapped, if it was. The sign is that many records are
-/// exactly as long as the longest line, and are followed by a line with no recognisable start.
+/// The width at which the log was hard-wrapped, if it was. The sign is that many lines are exactly
+/// as long as the longest line, and that `find_start` recognises Terraform's text in each of them
+/// but not in the line after.
 fn wrap_width(lines: &[RawLine<'_>], find_start: FindStart) -> Option<usize> {
     let width = lines
         .iter()
@@ -129,7 +133,7 @@ fn wrap_width(lines: &[RawLine<'_>], find_start: FindStart) -> Option<usize> {
 pub(super) fn join_continuations(lines: &mut Vec<RawLine<'_>>) {
     if !lines
         .iter()
-        .any(|line| gitlab_stamp(&line.text).is_some_and(|stamp| stamp.ends_with('+')))
+        .any(|line| gitlab_prefix(&line.text).is_some_and(|prefix| prefix.ends_with('+')))
     {
         return;
     }
@@ -137,15 +141,15 @@ pub(super) fn join_continuations(lines: &mut Vec<RawLine<'_>>) {
     // pieces.
     let mut last_of_stream = foldhash::HashMap::<String, usize>::default();
     for line in std::mem::take(lines) {
-        let stamp = gitlab_stamp(&line.text).unwrap_or("");
-        let stream = stamp.get(GITLAB_STREAM).unwrap_or("");
-        if stamp.ends_with('+')
+        let prefix = gitlab_prefix(&line.text).unwrap_or("");
+        let stream = prefix.get(GITLAB_STREAM).unwrap_or("");
+        if prefix.ends_with('+')
             && let Some(index) = last_of_stream.get(stream)
         {
             lines[*index]
                 .text
                 .to_mut()
-                .push_str(&line.text[stamp.len()..]);
+                .push_str(&line.text[prefix.len()..]);
         } else {
             last_of_stream.insert(stream.to_owned(), lines.len());
             lines.push(line);
@@ -154,12 +158,12 @@ pub(super) fn join_continuations(lines: &mut Vec<RawLine<'_>>) {
 }
 
 /// GitLab's prefix at the start of a line, such as `2024-05-01T10:00:00.123456Z 00O+`.
-fn gitlab_stamp(text: &str) -> Option<&str> {
+fn gitlab_prefix(text: &str) -> Option<&str> {
     // A quick test that spares most lines the regex.
     let end_of_time = GITLAB_TIME_LEN - "Z ".len()..GITLAB_TIME_LEN;
     if text.as_bytes().get(end_of_time) != Some(b"Z ") {
         return None;
     }
-    let stamp = pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text)?;
-    Some(stamp.as_str())
+    let prefix = pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text)?;
+    Some(prefix.as_str())
 }

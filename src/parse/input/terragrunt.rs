@@ -1,8 +1,12 @@
 //! Undoes three changes that Terragrunt makes to Terraform's output.
 //!
-//! Terragrunt replaces a log record's header with its own, so a standard header is rebuilt. It
-//! prints a failed unit's raw output a second time, and that copy is dropped. And it can relay a
-//! command's output ahead of the record that starts the command, so that record is moved back.
+//! Terragrunt runs Terraform in each unit (a folder of configuration), and relays its output: it
+//! prints each line again after a header of its own.
+//!
+//! First, Terragrunt drops a log record's own time and level, so this module rebuilds them from
+//! Terragrunt's header. Second, Terragrunt replays a failed unit's raw output, and this module
+//! drops that second copy. Third, Terragrunt can relay a command's output ahead of the record that
+//! starts the command, so this module moves that record back.
 //!
 //! ```text
 //! 10:00:00.123 INFO   [vpc] terraform: TF_LOG: Terraform version: 1.9.8
@@ -21,8 +25,8 @@ const MARKER: &str = "TF_LOG: ";
 /// Matches a line that only Terragrunt would print: a relayed record, relayed standard error, a
 /// relayed JSON record, or the `INFO[0000]` of the bare log format.
 const SIGNS_OF_USE: &str = r#"TF_LOG: |STDERR|: \{"@|INFO\[0"#;
-/// How long a line can wait in Terragrunt's pipes. A larger gap between two clocks is a different
-/// time zone or day, and says nothing about order.
+/// How long a line can wait in Terragrunt's pipes. A larger gap between Terragrunt's time and
+/// Terraform's means a different time zone or day, and says nothing about order.
 const MAX_RELAY_DELAY: SignedDuration = SignedDuration::from_secs(5);
 
 /// A line that Terragrunt relayed from Terraform.
@@ -34,14 +38,15 @@ struct RelayedLine {
 
 #[derive(Default)]
 pub(super) struct Terragrunt {
-    /// The start time of each relayed command. A second copy is recognised by the same time.
+    /// The start time of each relayed command. A replay is recognised because its command has one
+    /// of these start times.
     start_times: HashSet<String>,
     /// A line that Terragrunt relayed has been seen.
     is_in_use: bool,
     /// The second copy of a failed unit's output is being read.
     is_replaying: bool,
-    /// Terragrunt's own error message is being read. It repeats each failed unit's error.
-    is_summing_up: bool,
+    /// Terragrunt's own error message is being read. That message repeats each failed unit's error.
+    is_in_error_summary: bool,
 }
 
 impl Terragrunt {
@@ -74,7 +79,7 @@ impl Terragrunt {
             self.is_replaying = false;
             let (time, level) = (&found[1], &found[2]);
             let (unit, program) = (found.get(3), found.get(4));
-            self.is_summing_up = self.is_in_use && program.is_none() && level == "ERROR";
+            self.is_in_error_summary = self.is_in_use && program.is_none() && level == "ERROR";
             let Some(program) = program else {
                 // A line that names no program is Terragrunt's own message, unless its level is
                 // `STDOUT` or `STDERR`.
@@ -115,16 +120,17 @@ impl Terragrunt {
             self.is_replaying = self.start_times.contains(time);
         }
         // Terragrunt's error message goes on while its lines are empty, indented or list items.
-        self.is_summing_up &= line.text.is_empty() || line.text.starts_with([' ', '*']);
-        if self.is_replaying || self.is_summing_up {
+        self.is_in_error_summary &= line.text.is_empty() || line.text.starts_with([' ', '*']);
+        if self.is_replaying || self.is_in_error_summary {
             line.replace_with_break();
         }
     }
 }
 
 fn shows_terragrunt(line: &RawLine<'_>) -> bool {
-    // Terragrunt puts a time or `INFO[0000]` before each line. So a plain record, and most lines of
-    // a plan or a graph dump, are ruled out without the regex.
+    // Terragrunt puts a time or `INFO[0000]` before each line. So the regex is spared for a line
+    // that starts with Terraform's own header, and for a line with neither `INFO[` nor the colon of
+    // a time.
     !line.starts_with_header
         && (line.text.starts_with("INFO[") || memchr::memchr(b':', line.text.as_bytes()).is_some())
         && pattern!(SIGNS_OF_USE).is_match(&line.text)
@@ -134,7 +140,8 @@ fn shows_terragrunt(line: &RawLine<'_>) -> bool {
 ///
 /// Terragrunt reads standard output and standard error separately, so `Initializing the backend...`
 /// can come out before `Terraform version: ...`. A unit runs one command at a time, so a line that
-/// was relayed after the time in that record belongs to the command that the record starts.
+/// was relayed after the time in the `Terraform version` record belongs to the command that this
+/// record starts.
 fn first_line_of_command(text: &str, earlier: &[RelayedLine]) -> Option<usize> {
     if !starts_command(text) {
         return None;
