@@ -11,11 +11,13 @@ use crate::parse::mask::{Mask, MaskLevel, Rule, RuleSet};
 #[rustfmt::skip]
 pub(super) static PROVIDER: Provider = Provider {
     names: &["aws", "awscc"],
+    // `opens` recognises a format by a log message's first line, and `read` parses the message.
     http_formats: &[
         HttpLogFormat { opens: |line| matches!(line, "HTTP Request Sent" | "HTTP Response Received"), read: read_fields },
-        // `DEBUG: Validate Response ... failed` is the SDK's remark on an error, and not HTTP.
+        // `DEBUG: Validate Response ... failed` is the AWS SDK's remark on an error, and not HTTP.
         HttpLogFormat { opens: |line| line.starts_with("[aws-sdk-go]") && !line.contains("DEBUG: Validate"), read: read_dump },
     ],
+    // Request parameters that differ in every request, and so are left out of comparisons.
     per_request: &[
         "ClientToken", "clientToken", "ClientRequestToken", "clientRequestToken",
         "IdempotencyToken", "idempotencyToken", "CallerReference", "CreatorRequestId",
@@ -23,12 +25,17 @@ pub(super) static PROVIDER: Provider = Provider {
         "x-id",
     ],
     rules: Some(&RULES),
+    // Each attribute, and the computed attributes that the provider copies it into. If the
+    // attribute is sensitive, its copies are treated as secret too.
     copies: &[("tags", &["tags_all"])],
     account_in,
     generated_in: secret_suffixes,
     ..Provider::PLAIN
 };
 
+/// Masking rules. At `MaskLevel::Derived` they apply to log lines and to values built from what an
+/// API assigned, but not to values that the user wrote. The `examples` are test data: the first two
+/// must be equal after masking, and the third must still differ.
 #[rustfmt::skip]
 static RULES: RuleSet = RuleSet::new(&[
     Rule {
@@ -55,11 +62,11 @@ static RULES: RuleSet = RuleSet::new(&[
 /// The first account id in `text`, and whether it is known to be the caller's own account.
 fn account_in(text: &str) -> Option<(&str, bool)> {
     const ACCOUNT_ID_LEN: usize = 12;
-    // An id that is only an account number, as that of `aws_caller_identity` is.
+    // The whole text is an account id, as in the `id` of `aws_caller_identity`.
     if text.len() == ACCOUNT_ID_LEN && is_number(text) {
         return Some((text, true));
     }
-    // Each form below has one of these bytes. Most ids have none, and then need no regex.
+    // Each alternative of the regex below has one of these bytes. Most texts have none of them.
     memchr::memchr3(b':', b'/', b'>', text.as_bytes())?;
     // An ARN, a URL such as a queue's, or an `<OwnerId>` or `<ownerId>` element.
     let account =
@@ -71,8 +78,8 @@ fn account_in(text: &str) -> Option<(&str, bool)> {
 }
 
 /// The six random characters that end a Secrets Manager ARN, as in `:secret:app/db-eGxrCJ`. They
-/// are taken only from an id or a response's `ARN` field, which hold the full ARN. Anywhere else
-/// the user may have written the ARN without its suffix.
+/// are taken only from a resource's id or a response's `ARN` field, which hold the full ARN.
+/// Anywhere else the user may have written the ARN without its suffix.
 fn secret_suffixes(text: &str) -> Vec<&str> {
     if !text.contains(":secret:") {
         return Vec::new();

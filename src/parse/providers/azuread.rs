@@ -6,6 +6,7 @@ use super::http::{HttpLogFormat, Logged, Message, wire};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["azuread"],
+    // `opens` recognises a format by a log message's first line, and `read` parses the message.
     http_formats: &[HttpLogFormat {
         // `Re` starts both `Request` and `Response`.
         opens: |line| line.contains("Begin AzureAD Re"),
@@ -14,6 +15,7 @@ pub(super) static PROVIDER: Provider = Provider {
     ..Provider::PLAIN
 };
 
+/// Reads one raw request or response. Its `key`, the request id, is what pairs the two.
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
     let key = logged
         .message

@@ -11,12 +11,16 @@ const COMPUTED: &[&str] = &["metadata", "manifest"];
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["helm"],
+    // `opens` recognises a format by a log message's first line, and `read` parses the message.
     http_formats: &[HttpLogFormat {
         opens: |line| line.starts_with("---[ values.yaml ]---"),
         read: values,
     }],
     secrets_in,
+    // Finds a sensitive value that the logged `values.yaml` does not show.
     withheld_in: sensitive_value,
+    // Each attribute, and the computed attributes that the provider copies it into. If the
+    // attribute is sensitive, its copies are treated as secret too.
     copies: &[
         ("values", COMPUTED),
         ("set", COMPUTED),
@@ -27,7 +31,8 @@ pub(super) static PROVIDER: Provider = Provider {
     ..Provider::PLAIN
 };
 
-/// Reads the YAML under the `---[ values.yaml ]---` heading as a request with one field.
+/// Reads the YAML under the `---[ values.yaml ]---` heading as a request with one field. It is a
+/// `LoneRequest`, because no response is logged.
 fn values(logged: &Logged<'_>) -> Vec<Message> {
     let yaml = logged
         .message

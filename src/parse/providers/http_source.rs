@@ -5,6 +5,7 @@ use super::Provider;
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["http"],
+    // The user chose the host in each URL, so a different host counts as a difference.
     calls_configured_urls: true,
     ..Provider::PLAIN
 };

@@ -6,8 +6,10 @@ use crate::model::text::pattern;
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["kubernetes", "kubectl"],
+    // Request parameters that differ in every request, and so are left out of comparisons.
     per_request: &["resourceVersion"],
-    // A JSON patch to a Secret has the data under `value`.
+    // The body fields that hold secrets, given a call's method and path. A Secret has its content
+    // under `data` or `stringData`, and a JSON patch to a Secret has it under `value`.
     secret_fields: |operation| {
         if operation.contains("/secrets") {
             &["data", "stringData", "value"]
@@ -20,8 +22,8 @@ pub(super) static PROVIDER: Provider = Provider {
     ..Provider::PLAIN
 };
 
-/// The random suffixes of names made from `generateName`. The server appends five characters from
-/// an alphabet that has no vowels.
+/// The random suffixes of names made from `generateName`, in `text`, which is a response or a
+/// resource's id. The server appends five characters from an alphabet that has no vowels.
 fn name_suffixes(text: &str) -> Vec<&str> {
     let in_response = pattern!(r#""name": ?"[-.0-9a-z]*?([0-9a-z]{5})",\s*"generateName""#);
     let in_id = pattern!(r"^[-./0-9a-z]+-([bcdfghjklmnpqrstvwxz24-9]{5})$");

@@ -5,6 +5,7 @@ use super::http::{HttpLogFormat, Logged, Message, MessagePart};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["openstack"],
+    // `opens` recognises a format by a log message's first line, and `read` parses the message.
     http_formats: &[HttpLogFormat {
         opens: |line| {
             // `Re` starts both `Request` and `Response`.

@@ -1,6 +1,6 @@
 //! The restapi provider. It logs each request with its body as `Sending request`, but no response.
 //! So the log never shows the ids that the server assigns, and this file masks every numeric
-//! segment of a URL path.
+//! segment of a URL path with `‹id›`.
 
 use super::Provider;
 use super::http::{ECHO, HttpLogFormat, Logged, Message, MessagePart};
@@ -9,6 +9,7 @@ use crate::parse::mask::{Mask, MaskLevel, Rule, RuleSet};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["restapi"],
+    // `opens` recognises a format by a log message's first line, and `read` parses the message.
     http_formats: &[
         HttpLogFormat {
             opens: |line| line == "Sending request",
@@ -18,6 +19,8 @@ pub(super) static PROVIDER: Provider = Provider {
         ECHO,
     ],
     rules: Some(&RULES),
+    // Each attribute, and the computed attributes that the provider copies it into. If the
+    // attribute is sensitive, its copies are treated as secret too.
     copies: &[("data", &["api_data", "api_response", "create_response"])],
     ..Provider::PLAIN
 };
@@ -25,9 +28,11 @@ pub(super) static PROVIDER: Provider = Provider {
 static RULES: RuleSet = RuleSet::new(&[Rule {
     name: "numbered-object",
     reason: "a REST server numbers its objects, and with no response logged a number in a path has no other origin",
+    // The lowest level, so the rule applies even to text that the user wrote.
     mask_level: MaskLevel::Configured,
     prefilter: &[" /"],
     mask: Mask::Code(without_numbers),
+    // Test data: the first two must be equal after masking, and the third must still differ.
     examples: [
         "GET /v1/teams/7/rotas",
         "GET /v1/teams/12/rotas",

@@ -1,7 +1,7 @@
 //! The formats of HTTP logging that come with the plugin SDK or a common HTTP client.
 //!
-//! They are tried for every provider, after its own formats, so a provider that uses one needs no
-//! file of its own.
+//! They are tried for every provider, after the provider's own formats, so a provider that uses one
+//! of them needs no file of its own.
 
 use super::http::body::CUT;
 use super::http::{HttpLogFormat, Logged, Message, MessagePart, wire};
@@ -63,7 +63,7 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
         return Vec::new();
     };
     message.key = key.to_owned();
-    // The request had a body, but the dump leaves it out.
+    // If the request had a body that the dump leaves out, mark the body as truncated.
     if message.part == MessagePart::Request
         && message.body.is_empty()
         && pattern!(r"(?m)^Content-Length: [1-9]").is_match(logged.message)
@@ -77,7 +77,8 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
 /// follow, usually after `>`. A response starts with `< HTTP/1.1 200 OK`, and goes on after `<`.
 /// databricks logs both in one message, and cloudflare 5 logs one message for each.
 pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
-    // A retrying client's lines also start with a method and a URL, so rule them out first.
+    // The lines of a retrying client, such as go-retryablehttp, also start with a method and a URL.
+    // So try to read the message as one of those first.
     if let Some(message) = retried_response(logged.message).or_else(|| retrying_client_line(logged))
     {
         return vec![message];
@@ -88,6 +89,7 @@ pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
         if line.starts_with("< HTTP/") {
             messages.push(Message {
                 part: MessagePart::Response,
+                // The words are `<`, `HTTP/1.1` and the status.
                 status: words.nth(2).and_then(|code| code.parse().ok()),
                 ..Message::default()
             });
@@ -148,7 +150,8 @@ fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
     }
 }
 
-/// A request whose response is logged only if it fails. The URL pairs the two.
+/// A request whose response is logged only if the request fails. The URL is the key that pairs the
+/// request with such a response.
 fn lone_request(method: String, url: String) -> Message {
     Message {
         part: MessagePart::LoneRequest,

@@ -9,8 +9,9 @@ const ACCESSOR_LEN: usize = 24;
 pub(super) static PROVIDER: Provider = Provider {
     names: &["vault"],
     secret_fields,
-    // An accessor identifies a token. It is 24 random letters and digits, and may have no digit at
-    // all, so the general test for random words can miss it.
+    // Finds accessors, so that they are masked as generated values. An accessor identifies a token,
+    // and is 24 random letters and digits. It may have no digit at all, so the general test for
+    // random words can miss it.
     generated_in: |text| {
         // A quick test: the text must be an accessor by itself, or JSON that may hold one.
         if text.len() != ACCESSOR_LEN && memchr::memchr(b'"', text.as_bytes()).is_none() {
@@ -24,8 +25,9 @@ pub(super) static PROVIDER: Provider = Provider {
     ..Provider::PLAIN
 };
 
-/// The secret fields of an operation. A secrets engine can be mounted at any path and accepts any
-/// key, so a path is assumed to hold secrets unless it is known to be for settings.
+/// The body fields that hold secrets in an operation such as `GET /v1/secret/data/app`. A secrets
+/// engine can be mounted at any path and accepts any key, so a path is assumed to hold secrets
+/// unless it is known to be for settings.
 fn secret_fields(operation: &str) -> &'static [&'static str] {
     let is_about_settings = pattern!(
         "/v1/(?:sys|auth|identity)/|/(?:config|roles?|static-roles|keys|metadata|issuers?)(?:/|$)"
@@ -34,7 +36,8 @@ fn secret_fields(operation: &str) -> &'static [&'static str] {
         // The `id` of a token is the token itself.
         &["id"]
     } else if operation.contains("/data/") {
-        // Version 2 of the key-value engine has the secret under `data`, in both directions.
+        // Version 2 of the key-value engine has the secret under `data`, in requests and in
+        // responses.
         &["data"]
     } else if is_about_settings.is_match(operation) {
         // Among settings, the credential of an AppRole is still a secret.

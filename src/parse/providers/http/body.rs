@@ -34,8 +34,8 @@ pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
         Some(b'<') => (xml(text, is_cut)?.into(), is_cut),
         // A form: `Action=RunInstances&MinCount=1`.
         Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => {
-            // If the marker is on a line of its own, the form's one line was logged whole. If the
-            // marker is on the same line, the last field may be incomplete, and is dropped.
+            // If `[truncated...]` is on a line of its own, the form's one line was logged whole. If
+            // it is on the form's line, the last field may be incomplete, and is dropped.
             if is_cut && !is_cut_between_lines {
                 let whole_fields = text.rsplit_once('&').map_or(text, |(fields, _)| fields);
                 (form(whole_fields)?, true)
@@ -43,7 +43,7 @@ pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
                 (form(text)?, false)
             }
         }
-        // The start of a plain text cannot be compared with a whole one.
+        // A truncated plain text is dropped, since it cannot be compared with a whole text.
         Some(_) if is_cut => (Tree::Null, true),
         Some(_) => (Tree::String(text.into()), false),
     };
@@ -105,6 +105,7 @@ struct OpenElement {
     text: String,
 }
 
+/// Parses XML into nested objects. `is_cut` says that the text was truncated.
 fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
     let mut reader = quick_xml::Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
@@ -135,7 +136,8 @@ fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
             }
             Event::End(_) | Event::Eof => {
                 let Some(parent) = parents.pop() else {
-                    // Return the root element's content. Its name only repeats the operation's.
+                    // Return the root element's content. The root's name only repeats the name of
+                    // the API operation.
                     return Ok(current.children.into_values().next().unwrap_or(Value::Null));
                 };
                 let closed = std::mem::replace(&mut current, parent);

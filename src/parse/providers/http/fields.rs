@@ -1,8 +1,9 @@
 //! Gives each value of an HTTP body its path.
 //!
-//! Clients build some lists from Go maps and sets, whose order differs from run to run. So
-//! elements are numbered in the order of their masked values. The order that was sent can
-//! matter too, as in a container's `args`, so it is offered as one more field of the list.
+//! Clients build some lists from Go maps and sets, whose order differs from run to run. So elements
+//! are numbered in the sorted order of their values. The caller makes those values, of type `V`,
+//! and can mask noise such as ids in them first. The order that was sent can matter too, as in a
+//! container's `args`, so the caller can have that order as one more field of the list.
 
 use super::values::value_tree;
 use crate::model::text::{Tree, sort_as_map};
@@ -13,10 +14,11 @@ use crate::model::{Marker, PathBuffer, Raw, Value};
 pub(crate) enum Structure<'a, V> {
     /// A null, which removes a field in a patch, or an empty list or object.
     Empty(&'a Value<Raw>),
-    /// Several plain values, in the order in which they were sent.
+    /// A list of scalars, in the order in which they were sent.
     Values(&'a [&'a V]),
     /// A list of objects. Both slices are in the order in which the objects were sent. The first
-    /// has the index that each object gets after sorting, and the second has its fields.
+    /// slice has the index that each object gets after sorting, and the second has each object's
+    /// fields.
     Objects(&'a [usize], &'a [&'a [(Raw, V)]]),
 }
 
@@ -26,8 +28,8 @@ type MakeValue<'a, V> = dyn FnMut(&str, &str) -> V + 'a;
 /// Like [`MakeValue`], for a [`Structure`]. Returning `None` leaves the structure out.
 type MakeStructureValue<'a, V> = dyn FnMut(&str, Structure<'_, V>) -> Option<V> + 'a;
 
-/// Calls `take` with the path and value of each scalar in a body. If two have the same path, the
-/// later one counts.
+/// Calls `take` with the path and value of each scalar in a body. If two scalars have the same
+/// path, the later is the one to keep.
 pub(crate) fn each<V: Ord>(
     body: &Tree<'_>,
     make_value: &mut MakeValue<'_, V>,
@@ -66,8 +68,8 @@ struct BodyWalker<'a, 'b, V> {
 
 #[derive(Clone, Copy)]
 enum FieldKind {
-    /// A scalar value.
-    Plain,
+    /// A string, a number or a boolean.
+    Scalar,
     /// An empty value, or the order of a list.
     Structure,
 }
@@ -75,17 +77,17 @@ enum FieldKind {
 type TakeField<'a, V> = dyn FnMut(&str, V, FieldKind) + 'a;
 
 /// The fields of one list element. The derived order compares the scalar fields first, so that
-/// elements keep the indexes that they have in older snapshots (formats 1 and 2), which were sorted
-/// by those fields alone.
+/// elements keep the indexes that they have in files saved with versions 1 and 2 of the snapshot
+/// format. Those versions sorted by the scalar fields alone.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Element<V> {
-    plain: Vec<(Raw, V)>,
+    scalars: Vec<(Raw, V)>,
     structure: Vec<(Raw, V)>,
     /// The element's index in the list as it was sent.
     sent_at: usize,
 }
 
-fn plain_text(node: &ValueNode) -> Option<&str> {
+fn scalar_text(node: &ValueNode) -> Option<&str> {
     match &node.shape {
         ValueShape::Leaf(Value::Untyped(text)) => Some(text),
         _ => None,
@@ -108,7 +110,7 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
         match &node.shape {
             ValueShape::Leaf(Value::Untyped(text)) => {
                 let value = (self.make_value)(self.name.as_str(), text);
-                take(path.as_str(), value, FieldKind::Plain);
+                take(path.as_str(), value, FieldKind::Scalar);
             }
             ValueShape::Leaf(empty) => {
                 if let Some(value) =
@@ -118,8 +120,8 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
                 }
             }
             ValueShape::Json(document) => self.node(path, document, take),
-            ValueShape::List(elements) if elements.iter().all(|it| plain_text(it).is_some()) => {
-                self.plain_list(path, elements, take)
+            ValueShape::List(elements) if elements.iter().all(|it| scalar_text(it).is_some()) => {
+                self.scalar_list(path, elements, take)
             }
             ValueShape::List(elements) => self.list(path, elements, take),
             ValueShape::Object(members) => {
@@ -134,17 +136,19 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
         }
     }
 
-    /// Gives the same fields as [`Self::list`], without an [`Element`] for each value.
-    fn plain_list(
+    /// A faster [`Self::list`] for a list of scalars. It gives the same fields, but builds no
+    /// [`Element`] for each value.
+    fn scalar_list(
         &mut self,
         path: &mut PathBuffer,
         nodes: &[ValueNode],
         take: &mut TakeField<'_, V>,
     ) {
         let mut values = Vec::with_capacity(nodes.len());
-        for text in nodes.iter().filter_map(plain_text) {
+        for text in nodes.iter().filter_map(scalar_text) {
             values.push((self.make_value)(self.name.as_str(), text));
         }
+        // A single element has no order to record.
         if values.len() > 1 {
             let sent: Vec<_> = values.iter().collect();
             let order = (self.make_structure_value)(self.name.as_str(), Structure::Values(&sent));
@@ -153,7 +157,7 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
         values.sort();
         for (index, value) in values.into_iter().enumerate() {
             let list_end = path.push_index(index);
-            take(path.as_str(), value, FieldKind::Plain);
+            take(path.as_str(), value, FieldKind::Scalar);
             path.truncate(list_end);
         }
     }
@@ -163,15 +167,15 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
         let mut inner = PathBuffer::default();
         for (sent_at, node) in nodes.iter().enumerate() {
             let mut element = Element {
-                plain: Vec::with_capacity(elements.last().map_or(1, |last| last.plain.len())),
+                scalars: Vec::with_capacity(elements.last().map_or(1, |last| last.scalars.len())),
                 structure: Vec::new(),
                 sent_at,
             };
             self.node(&mut inner, node, &mut |path, value, field| match field {
-                FieldKind::Plain => element.plain.push((path.into(), value)),
+                FieldKind::Scalar => element.scalars.push((path.into(), value)),
                 FieldKind::Structure => element.structure.push((path.into(), value)),
             });
-            sort_as_map(&mut element.plain);
+            sort_as_map(&mut element.scalars);
             sort_as_map(&mut element.structure);
             elements.push(element);
         }
@@ -180,7 +184,7 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
         for (index, element) in elements.into_iter().enumerate() {
             let list_end = path.push_index(index);
             for (fields, field) in [
-                (element.plain, FieldKind::Plain),
+                (element.scalars, FieldKind::Scalar),
                 (element.structure, FieldKind::Structure),
             ] {
                 for (inner, value) in fields {
@@ -202,7 +206,7 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
         sorted_indexes.sort_by_key(|index| sorted[*index].sent_at);
         let sent: Vec<_> = sorted_indexes
             .iter()
-            .map(|index| sorted[*index].plain.as_slice())
+            .map(|index| sorted[*index].scalars.as_slice())
             .collect();
         // An element that is a single scalar has one field, whose path is empty.
         let values = sent.iter().map(|fields| match fields {

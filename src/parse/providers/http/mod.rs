@@ -1,7 +1,7 @@
 //! Reads HTTP requests and responses out of provider logs.
 //!
 //! Providers log HTTP in many formats, each of which is a [`HttpLogFormat`]. [`read`] takes one log
-//! message, finds its format and gives [`Message`]s that look the same for every provider.
+//! message, finds its format and gives HTTP [`Message`]s that look the same for every provider.
 //! `parse::run` then pairs the requests with their responses.
 
 pub(crate) mod body;
@@ -52,7 +52,7 @@ pub(crate) struct Message {
 pub(crate) enum MessagePart {
     #[default]
     Request,
-    /// A request in a format that logs no response, or only a failed one.
+    /// A request in a format that logs no response, or logs a response only if the request failed.
     LoneRequest,
     RequestBody,
     Response,
@@ -71,14 +71,14 @@ impl MessagePart {
 
 /// One format in which providers log HTTP.
 pub(crate) struct HttpLogFormat {
-    /// Whether a message with this first line is in this format.
+    /// Whether a log message with this first line is in this format.
     pub opens: fn(&str) -> bool,
     pub read: fn(&Logged<'_>) -> Vec<Message>,
 }
 
-/// The `GET https://...` line that a retrying client logs before each request. Use this format
-/// for a provider that also logs each request in full: it drops the line as a duplicate. A login,
-/// whose URL ends in `/token`, is never logged in full, so that line is kept.
+/// The `GET https://...` line that a retrying client logs before each request. Use this format for
+/// a provider that also logs each request in full: the format drops the line as a duplicate. A
+/// login, whose URL ends in `/token`, is never logged in full, so its line is read as a request.
 pub(super) const ECHO: HttpLogFormat = HttpLogFormat {
     opens: is_echo,
     read: |logged| {
@@ -95,7 +95,7 @@ fn is_echo(line: &str) -> bool {
     wire::is_request_line(line) && line.contains(" http") && !line.contains(" HTTP/")
 }
 
-/// A provider's whole message, however many records it came in.
+/// A provider's whole log message, however many log records it came in.
 pub(crate) struct Logged<'a> {
     pub message: &'a str,
     pub fields: &'a RecordFields<'a>,
@@ -149,7 +149,8 @@ fn is_id_header(name: &str) -> bool {
 }
 
 fn format_of(provider: &str, message: &str) -> Option<&'static HttpLogFormat> {
-    // Cloudflare starts its message with a line break, so in plain text the first line is empty.
+    // Cloudflare starts its log message with a line break, so in plain text the first line is
+    // empty.
     let opening = first_line(message.trim_start());
     let specific = super::named(provider).flat_map(|provider| provider.http_formats);
     specific
@@ -161,8 +162,9 @@ pub(crate) fn recognises(provider: &str, message: &str) -> bool {
     format_of(provider, message).is_some()
 }
 
-/// Whether a line starts a message in one of the provider's own HTTP formats, and so cannot be the
-/// continuation of another message. Unlike in `format_of`, an unidentified provider has none.
+/// Whether a line starts a log message in one of the provider's own HTTP formats, and so cannot
+/// continue another log message. If `provider` names no known provider, the answer is `false`. That
+/// differs from `format_of`, which tries every provider's formats for a name such as `terraform`.
 pub(crate) fn opens_specific_format(provider: &str, line: &str) -> bool {
     let specific = super::ALL
         .iter()
@@ -172,7 +174,8 @@ pub(crate) fn opens_specific_format(provider: &str, line: &str) -> bool {
         .any(|format| (format.opens)(first_line(line)))
 }
 
-/// Whether a message is only a method and a URL, as a retrying client logs before each request.
+/// Whether a log message is only two words, a method and a URL, as a retrying client logs before
+/// each request.
 pub(crate) fn is_method_and_url(message: &str) -> bool {
     wire::is_request_line(message) && message.trim_end().split([' ', '\n']).count() == 2
 }

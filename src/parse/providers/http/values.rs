@@ -1,4 +1,4 @@
-//! Builds the value tree of an HTTP body, from its parsed JSON, XML or form.
+//! Builds the value tree of an HTTP body, from its parsed JSON, XML or URL-encoded form.
 //!
 //! The three encodings write one request in different ways. Here `Tag.1.Key=a&Tag.1.Value=b` and
 //! `{"Tag": [{"Key": "a", "Value": "b"}]}` both become the object `Tag = { a = "b" }`.
@@ -61,7 +61,8 @@ fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, 
     if !matches!(value, Tree::List(_) | Tree::Object(_)) {
         return nodes.push((name.into(), node(value, depth)));
     }
-    // `value` may be a single pair, since XML does not show that one element is a list.
+    // `value` may be a single pair and not a list of pairs, since XML writes a list of one element
+    // just like the element.
     let pairs = named_value(value)
         .into_iter()
         .chain(elements(value).filter_map(named_value));

@@ -1,12 +1,13 @@
 //! Reads a raw HTTP dump into a [`Message`].
 //!
 //! Several providers log a request or a response as it was sent, starting with
-//! `POST /path HTTP/1.1` or `HTTP/1.1 200 OK`. Each draws its own banners around the dump, and
-//! these are skipped.
+//! `POST /path HTTP/1.1` or `HTTP/1.1 200 OK`. Each provider draws its own banners around the dump,
+//! and the banners are skipped.
 
 use super::{Message, MessagePart};
 use crate::model::text::pattern;
 
+/// Whether a line starts with an HTTP method, followed by a path or a URL.
 pub(crate) fn is_request_line(line: &str) -> bool {
     let is_target = |rest: &str| rest.starts_with('/') || rest.starts_with("http");
     ["GET ", "POST ", "PUT ", "PATCH ", "DELETE ", "HEAD "]
