@@ -55,8 +55,8 @@ impl<'a> RawField<'a> {
         match self {
             RawField::Plain(text) => text.into(),
             RawField::Json(text) => json::text_of(text),
-            // Until Terraform 1.5 nothing in a value was escaped. An unescaped quote shows that
-            // this is such a value, so its backslashes are its own.
+            // Until Terraform 1.5 nothing in a value was escaped. An unescaped quote shows that the
+            // value is from such a release, so any backslash in it is part of the value.
             RawField::Quoted(text) if has_unescaped_quote(text) => text.into(),
             RawField::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
             RawField::Quoted(text) => text.into(),
@@ -104,12 +104,14 @@ pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
     // Some text is left that is not a field.
     const MAX_ACCIDENTAL_FIELDS: usize = 3;
     match text.rsplit_once(": timestamp=") {
-        // The real fields start at `timestamp`. What looked like fields was part of the message.
+        // `timestamp` is the only real field. What looked like fields before it was part of the
+        // message.
         Some((message, time)) => (
             message,
             RecordFields(vec![("timestamp", RawField::Plain(time))]),
         ),
-        // So many fields are no accident, so the text after them is damage.
+        // A message does not hold this many `key=value` pairs by accident. Keep them as fields, and
+        // drop the leftover text.
         None if fields.len() > MAX_ACCIDENTAL_FIELDS => (&text[..colon], RecordFields(fields)),
         None => (text, RecordFields::default()),
     }

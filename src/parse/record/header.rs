@@ -1,4 +1,5 @@
-//! Parses the time and level that start a log record, in Go's standard format and in hclog's.
+//! Parses the time and level that start a log record, in Go's standard format and in that of hclog,
+//! Terraform's logging library. The time and level together are the record's header.
 //!
 //! ```text
 //! 2017/02/21 10:24:46 [DEBUG] message
@@ -136,10 +137,10 @@ pub(crate) fn after_time(line: &str) -> &str {
         .unwrap_or(line)
 }
 
-/// A record that starts in the middle of a line, or whose time is cut off.
+/// A torn record: one that starts in the middle of a line, or whose time has lost its start.
 pub(super) struct TornRecord<'a> {
     pub header: Header<'a>,
-    /// The record has cut other text short.
+    /// The record was written into the middle of other output, and so cut that output's line short.
     pub interrupts: bool,
 }
 
@@ -179,7 +180,7 @@ pub(super) fn find_torn(line: &str) -> Option<TornRecord<'_>> {
     })
 }
 
-/// Whether a line is a plan's, and sets a string: `  + message = "..."`.
+/// Whether a line of a plan sets a string: `  + message = "..."`.
 fn is_planned_string(line: &str) -> bool {
     pattern!(r#"^ +[-+~] (?:\S+ += )?".*"(?:,| -> null| # forces replacement)?$"#).is_match(line)
 }
@@ -199,7 +200,7 @@ fn start_of_header(line: &str, level_at: usize) -> Option<usize> {
 }
 
 /// Converts record timestamps to milliseconds. It caches the last whole second, because most
-/// records share theirs with the record before.
+/// records fall in the same second as the record before.
 #[derive(Default)]
 pub(crate) struct Clock {
     /// The last timestamp up to its seconds, which in every format is `GO_TIME_LEN` bytes.

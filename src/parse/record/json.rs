@@ -14,19 +14,21 @@ pub(crate) type JsonField<'a> = (&'a str, &'a RawValue);
 
 pub(super) struct JsonLine<'a> {
     pub fields: Vec<JsonField<'a>>,
-    /// Several more records follow on this line, which means that the log's line breaks were lost.
-    pub is_joined: bool,
+    /// At least two more records follow on this line, which means that the log's line breaks were
+    /// lost.
+    pub has_lost_line_breaks: bool,
 }
 
 pub(super) fn parse(line: &str) -> Option<JsonLine<'_>> {
     let mut reader = serde_json::Deserializer::from_str(line);
     let fields = reader.deserialize_map(FieldsVisitor).ok()?;
     let has_trailing_text = reader.end().is_err();
-    // Two records on a line can be two writers colliding, so it takes a third to count.
+    // Two records can share a line when two processes write at once, so only a third record shows
+    // that line breaks were lost.
     let has_third_record = || line.matches("{\"@").nth(2).is_some();
     Some(JsonLine {
         fields,
-        is_joined: has_trailing_text && has_third_record(),
+        has_lost_line_breaks: has_trailing_text && has_third_record(),
     })
 }
 

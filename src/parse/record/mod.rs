@@ -1,8 +1,9 @@
 //! The second stage of reading: groups lines into log records.
 //!
-//! A record is one log entry, which may span several lines. Go's standard log format, hclog text
-//! and JSON all give the same `Record`, including records that Terraform relays for a plugin and
-//! records that start in the middle of another line. Other lines are passed on as text.
+//! A record is one log entry, which may span several lines. Go's standard log format, the text of
+//! the hclog library and JSON all give the same `Record`, including records that Terraform relays
+//! (logs again under its own header) for a plugin, and records that start in the middle of another
+//! line. Other lines are passed on as text.
 
 mod fields;
 mod header;
@@ -66,6 +67,7 @@ impl<'a> Record<'a> {
     /// Whether the time is in Go's standard format, `2017/02/21 10:24:46`, used until
     /// Terraform 0.14.
     pub(crate) fn has_old_header(&self) -> bool {
+        // The byte after the four digits of the year.
         self.time.as_bytes().get(4) == Some(&b'/')
     }
 }
@@ -73,10 +75,12 @@ impl<'a> Record<'a> {
 /// Turns one stream's lines into entries.
 #[derive(Default)]
 pub(crate) struct Assembler {
-    /// A record that may go on in the next lines, and those lines so far.
+    /// The open record, which is one that may go on in the next lines, followed by the lines read
+    /// since it began. Empty if no record is open.
     open: String,
     open_line: LineNumber,
-    /// How many bytes of `open` certainly belong to the record. The rest may be other output.
+    /// How many bytes of `open` certainly belong to the record. The lines after them are doubtful:
+    /// they may be other output.
     certain_len: usize,
     relay: relay::Relay,
     /// The log has colour codes that lost their escape byte.
@@ -114,13 +118,13 @@ impl Assembler {
 
         // The line may belong to the open record. It certainly does if it goes on with the fields
         // and no doubtful line came before it. A field that only a record has, `timestamp` or
-        // `tf_req_id`, also settles all the doubtful lines so far.
+        // `tf_req_id`, also proves that all the doubtful lines so far belong to the record.
         let continues_fields = self.certain_len == self.open.len() && fields::is_continuation(text);
         self.open.extend(["\n", text]);
         if self.open.len() > RECORD_BYTES {
             return Err(LimitExceeded::Record(self.open_line));
         }
-        let is_last = ends_relayed_record(text);
+        let is_last = ends_with_timestamp_field(text);
         if continues_fields || is_last || text.contains(" tf_req_id=") {
             self.certain_len = self.open.len();
         }
@@ -129,7 +133,8 @@ impl Assembler {
 
     /// Whether a line in a plan's heredoc is all part of the value, although it may look like a
     /// record or hold colour codes, as a script or a logger's configuration does. The line must be
-    /// indented, no record may be open, and the log must have no stray colour codes to remove.
+    /// indented, no record may be open, and the log must have no colour codes that lost their
+    /// escape byte.
     pub(crate) fn is_verbatim(&self, text: &str) -> bool {
         text.starts_with("    ") && self.open.is_empty() && !self.has_bare_colour
     }
@@ -189,15 +194,16 @@ impl Assembler {
     }
 }
 
-/// Whether a record may continue on the next line. `rest` is the text after its header. Only a
-/// named logger's records have fields, which can span lines. A record from a plugin is complete
-/// once its `timestamp=` field has come.
+/// Whether a record may continue on the next line. `rest` is the text after its header. A record is
+/// kept open only for its fields, which can span lines. Only the records of a named logger, such as
+/// `provider.NAME`, have fields. A record relayed from a plugin is complete once its `timestamp=`
+/// field has come.
 fn may_continue(rest: &str) -> bool {
-    relay::has_logger(rest) && !ends_relayed_record(rest)
+    relay::has_logger(rest) && !ends_with_timestamp_field(rest)
 }
 
 /// Whether `text` ends in `timestamp=...`, the last field of a record relayed from a plugin.
-fn ends_relayed_record(text: &str) -> bool {
+fn ends_with_timestamp_field(text: &str) -> bool {
     const FIELD: &[u8] = b" timestamp=";
     // The value is 24 bytes in UTC and 28 with an offset, or two more if it is quoted.
     [24, 28, 30, 26]

@@ -1,7 +1,11 @@
 //! Extracts a plugin's own record from the record in which Terraform relays it.
 //!
 //! Terraform reads what each plugin writes and logs it again under a header of its own. The inner
-//! record has the real level and message. Long lines that the relay split are joined here too.
+//! record has the real level and message. Terraform splits a plugin's very long line into several
+//! records, and this module puts the pieces together again.
+//!
+//! A plugin writes either plain lines or structured records, which can have `key=value` fields.
+//! Terraform adds a last field, `timestamp`, to each structured record that it relays.
 //!
 //! ```text
 //! 2024-05-01T10:00:00.123Z [DEBUG] provider.terraform-provider-x: [WARN] slow
@@ -10,7 +14,7 @@
 use indexmap::IndexMap;
 
 use super::header::{self, Header, TornRecord};
-use super::{Entry, Record, TakeEntry, ends_relayed_record, json};
+use super::{Entry, Record, TakeEntry, ends_with_timestamp_field, json};
 use crate::model::LineNumber;
 use crate::model::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::text::split_once;
@@ -37,7 +41,8 @@ impl Relay {
         self.deliver_text(line, Record::from(header), take)
     }
 
-    /// Delivers a record that starts in the middle of a line, or whose time is cut off.
+    /// Delivers a record whose header is not whole at the start of its line: other text comes
+    /// first, or the time has lost its start.
     pub(super) fn torn_record(
         &mut self,
         line: LineNumber,
@@ -45,6 +50,7 @@ impl Relay {
         take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
         let mut record = Record::from(&torn.header);
+        // `is_torn` is not set for every `TornRecord`, but only for one that cut other text short.
         record.is_torn = torn.interrupts;
         self.deliver_text(line, record, take)
     }
@@ -82,10 +88,14 @@ impl Relay {
         relayed_by: Option<&str>,
         take: &mut TakeEntry<'_>,
     ) -> Result<bool, LimitExceeded> {
-        let Some(json::JsonLine { fields, is_joined }) = json::parse(text) else {
+        let Some(json::JsonLine {
+            fields,
+            has_lost_line_breaks,
+        }) = json::parse(text)
+        else {
             return Ok(false);
         };
-        if is_joined {
+        if has_lost_line_breaks {
             return Err(LimitExceeded::Joined(line));
         }
         let Some(message) = json::get(&fields, "@message") else {
@@ -112,15 +122,15 @@ impl Relay {
             continues: false,
             is_torn: false,
         };
-        // Whether the plugin wrote a record with fields, as opposed to a plain line. `@module`
-        // cannot tell, because a provider can set it to a name of its own in place of its binary's.
-        // The relay's `timestamp` field, or `tf_req_id`, does.
+        // Whether a plugin wrote a structured record, as opposed to a plain line. The signs are
+        // that the JSON came inside another record, or has a `timestamp` or `tf_req_id` field.
+        // `@module` is no reliable sign, because a provider can set it to any name.
         let is_structured = relayed_by.is_some()
             || fields
                 .iter()
                 .any(|(key, _)| matches!(*key, "timestamp" | "tf_req_id"));
-        // `provider.stdio` is Terraform's own logger for the plugins' output streams, and no
-        // binary.
+        // `provider.stdio` is Terraform's own logger for the plugins' output streams, and does not
+        // name a plugin's binary.
         let binary = module
             .strip_prefix("provider.")
             .filter(|name| *name != "stdio");
@@ -128,10 +138,11 @@ impl Relay {
         if is_structured {
             record.plugin = Some(plugin.unwrap_or(&module));
             let mut record = innermost(record);
-            // Some providers log an HTTP dump one line at a time. Only such a line, which comes
-            // from a known plugin and has no fields of its own, can continue the last message.
+            // Some providers log an HTTP dump one line at a time. Each line is a structured record
+            // to which the provider added no fields. Only such a record, from a plugin whose binary
+            // is known, can continue the last message.
             record.continues &=
-                plugin.is_some() && fields.iter().all(|(key, _)| is_header_key(key));
+                plugin.is_some() && fields.iter().all(|(key, _)| is_standard_key(key));
             take(line, Entry::Record(&record))?;
         } else if plugin.is_some() {
             record.plugin = plugin;
@@ -168,9 +179,10 @@ impl Relay {
         record: Record<'_>,
         take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
-        if ends_relayed_record(record.text) {
-            // A record with fields is complete. It continues the last message only if `timestamp`
-            // is its only field, as when a provider logs an HTTP dump one line at a time.
+        if ends_with_timestamp_field(record.text) {
+            // This is a structured record, and `timestamp` comes last, so no piece is missing. The
+            // record continues the last message only if `timestamp` is its only field, as when a
+            // provider logs an HTTP dump one line at a time.
             let mut record = innermost(record);
             record.continues &= has_only_timestamp_field(record.text);
             return take(line, Entry::Record(&record));
@@ -209,8 +221,9 @@ impl Relay {
     }
 }
 
-/// Whether a key of a JSON record is one that every relayed record has.
-fn is_header_key(key: &str) -> bool {
+/// Whether a key of a JSON record is added by the logging itself, and is not a field that the
+/// plugin chose to log.
+fn is_standard_key(key: &str) -> bool {
     matches!(
         key,
         "@level" | "@message" | "@module" | "@timestamp" | "timestamp"
@@ -224,7 +237,8 @@ pub(super) fn has_logger(text: &str) -> bool {
         Some(b'p') if text.starts_with("provider.") || text.starts_with("plugin.terraform-") => {
             true
         }
-        // `v` is left out for speed: `vertex` records are half of a TRACE log.
+        // Any lower-case letter but `v`, which is left out for speed: `vertex` records are half of
+        // a TRACE log.
         Some(b'a'..=b'u' | b'w'..=b'z') => {
             in_process_logger(text).is_some() || text.starts_with("backend-")
         }
@@ -233,7 +247,8 @@ pub(super) fn has_logger(text: &str) -> bool {
 }
 
 /// Splits `provider.BINARY: text`, `provisioner.BINARY: text`, `plugin.BINARY: text` and the oldest
-/// form, `plugin: BINARY: text`. Any other text is tried as an in-process logger's.
+/// form, `plugin: BINARY: text`. The result is the plugin's name and the text. A text with none of
+/// these starts goes to [`in_process_logger`].
 fn split_plugin(text: &str) -> Option<(&str, &str)> {
     let named = text
         .strip_prefix("provider.")

@@ -1,4 +1,4 @@
-//! Tests that the log formats, and their damaged forms, are assembled into the right records.
+//! Tests that the log formats, whole or damaged, are assembled into the right records.
 
 use super::*;
 
