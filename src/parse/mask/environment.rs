@@ -1,7 +1,8 @@
 //! Finds the parts of a value that come from where and when the run took place.
 //!
-//! A path or a time in a value may have been configured on purpose. It is masked only if it matches
-//! what the log shows about the run: its home or working folder, or its clock.
+//! A path or a time in a value may have been configured on purpose. It is masked (replaced by a
+//! placeholder) only if it matches what the log shows about the run: its home or working folder, or
+//! its clock. A name suffix that looks generated is masked unless the configuration has it.
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -18,7 +19,7 @@ const DAY: Millis = 48 * HALF_HOUR;
 /// current time in a variable shortly before it starts Terraform.
 const LEAD: Millis = 15 * MINUTE;
 
-/// How far `timeadd` is taken to move the clock at most: a little over a year.
+/// The largest shift by Terraform's `timeadd` function that is recognised: a little over a year.
 const MAX_SHIFT: Millis = 400 * DAY;
 
 // The groups of the pattern in `times_in`. The first three are the year, the month and the day.
@@ -40,7 +41,8 @@ pub(crate) struct RunEnvironment {
 }
 
 impl RunEnvironment {
-    /// The spans of `text` in which a path starts with one of the run's own folders.
+    /// The spans of `text` where one of `folders` starts a path. Each of those folders counts as a
+    /// home here.
     pub(super) fn homes_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         for (start, folder) in self
@@ -49,7 +51,7 @@ impl RunEnvironment {
             .flat_map(|folder| text.match_indices(folder.as_str()))
         {
             let end = start + folder.len();
-            // `›` ends a placeholder, which stands for a name.
+            // `›` ends a placeholder such as `‹id›`, which counts as part of a name here.
             let is_name_char = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›');
             // The folder must start the path, and a separator must follow: neither
             // `/mnt/home/ann/x` nor `/home/anna/x` is under `/home/ann`.
@@ -62,7 +64,7 @@ impl RunEnvironment {
     }
 
     /// Like `homes_in`, but each span extends to the path's last separator, because a checkout can
-    /// be anywhere under a home. Only the last name is left.
+    /// be anywhere under a home. Only the path's last component is outside the span.
     pub(super) fn folders_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = self.homes_in(text);
         for range in &mut found {
@@ -156,14 +158,14 @@ fn is_from_clock(time: Millis, precision: Millis, period: &RangeInclusive<Millis
     // start. The end gets a second of slack.
     let start = period.start() - precision;
     let end = period.end() + SECOND;
-    // A time on the hour or half hour is probably configured, so it counts only if it falls inside
-    // the run.
+    // A time on the hour or half hour is probably configured, so it counts only if it falls between
+    // `start` and `end`.
     if time % HALF_HOUR == 0 {
         return (start..=end).contains(&time);
     }
     // A time zone or `timeadd` usually shifts the clock by a multiple of half an hour, so also
-    // accept a time that falls in the run's first minute after such a shift. A time with no seconds
-    // would match too easily by chance.
+    // accept a time that falls in the run's first minute after such a shift. A time on a whole
+    // minute is excluded, because it would match too easily by chance.
     let has_seconds = time % MINUTE != 0;
     let is_near_start = (time - start).rem_euclid(HALF_HOUR) <= MINUTE.min(end - start);
     let is_shifted = has_seconds && is_near_start && (time - start).abs() < MAX_SHIFT;

@@ -1,8 +1,8 @@
 //! Masks values that were generated during a run, such as resource ids.
 //!
-//! Each value is replaced by a name for where it came from, as in `‹id of aws_vpc.main›`. Two runs
-//! with different ids then compare equal, but a request that uses the wrong resource's id still
-//! differs.
+//! Each value is replaced by a mask, which is a placeholder that says where the value came from, as
+//! in `‹id of aws_vpc.main›`. Two runs with different ids then compare equal, but a request that
+//! uses the wrong resource's id still differs.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -17,10 +17,12 @@ use crate::model::text::is_number;
 const ANONYMOUS: &str = "‹id›";
 
 /// A value at least this long is unlikely to occur in another word by chance, so it is masked even
-/// there. A shorter value is masked only as a whole word.
+/// there, unless it is a number inside a longer number. A shorter value is masked only as a whole
+/// word.
 const MIN_DISTINCTIVE_LEN: usize = 8;
 
-/// A value's opening is its first few bytes. They must fit in a `u32`.
+/// A value's opening is its first few bytes, by which it is looked up. An opening must fit in a
+/// `u32`.
 const MAX_OPENING_LEN: usize = 4;
 
 /// Values and the masks that replace them.
@@ -65,7 +67,7 @@ impl Generated {
             .min()
             .unwrap_or(usize::MAX);
         let opening_len = shortest.clamp(1, MAX_OPENING_LEN);
-        // The set sorts the lengths and drops repeats. `dedup` only saves it some work.
+        // The set sorts the lengths and drops repeats. `dedup` only saves the set some insertions.
         let lengths = Vec::from_iter(BTreeSet::from_iter(
             self.0.keys().map(|value| value.len()).dedup(),
         ));
@@ -95,7 +97,7 @@ pub(crate) struct Masks {
     masks: HashMap<Raw, Safe>,
     /// The length of the shortest value.
     shortest: usize,
-    /// How many bytes of a value are looked up first.
+    /// The length of every opening. It is no more than `shortest`, unless a value is empty.
     opening_len: usize,
     /// The distinct lengths of the values, in ascending order.
     lengths: Vec<usize>,
@@ -104,7 +106,8 @@ pub(crate) struct Masks {
     openings: HashMap<u32, u32>,
 }
 
-/// The bit for an index into `lengths`. Past 32 lengths, bits are shared.
+/// The bit for `rank`, an index into `lengths`. Past 32 lengths, bits are shared, which at worst
+/// causes a needless lookup.
 fn bit(rank: usize) -> u32 {
     1 << (rank % 32)
 }

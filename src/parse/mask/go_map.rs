@@ -5,7 +5,7 @@
 
 use crate::model::limits::VALUE_DEPTH;
 
-/// The text between an opening bracket and the current position.
+/// A bracket that is still open, with the text read since it opened.
 #[derive(Default)]
 struct Bracket {
     /// The character that closes the bracket. `None` for the top level of the text.
@@ -66,7 +66,8 @@ pub(super) fn sorted(text: &str) -> String {
             continue;
         }
 
-        // `+ 1` counts `current`. A bracket past the depth limit is treated as plain text.
+        // `+ 1` counts `current`, which is not in `enclosing`. A bracket past the depth limit is
+        // treated as plain text.
         let may_open = !is_quoted && !is_escaped && enclosing.len() + 1 < VALUE_DEPTH;
         let opened = match c {
             '[' if may_open => Some(Bracket::new(

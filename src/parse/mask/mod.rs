@@ -1,8 +1,11 @@
 //! Masks noise: the parts of a text that differ between runs that behave the same.
 //!
 //! A `Normalizer` takes raw log text, redacts its secrets, and replaces times, ids, ports and the
-//! like with placeholders such as `‹time›`. It applies the user's masks first, then the values
-//! known to be generated, the providers' rules, and the general rules.
+//! like with placeholders such as `‹time›`. Replacing a secret is called redacting, replacing noise
+//! is masking, and doing both is normalizing.
+//!
+//! Masking has four steps: the user's masks, the values known to be generated (such as resource
+//! ids), the providers' rules, and the general rules.
 
 mod environment;
 mod generated;
@@ -37,7 +40,7 @@ impl UserRules {
         Redactor::new(&self.secrets, secrets, self.tally.clone())
     }
 
-    /// Redacts a message that may quote a command or a file.
+    /// Redacts a message that may quote a command line or a file.
     pub(crate) fn quote(&self, text: &str) -> String {
         self.redactor(&Secrets::default()).text(text).to_string()
     }
@@ -50,7 +53,7 @@ pub(crate) struct UserMask {
     pub pattern: Regex,
 }
 
-/// Normalizes and redacts the text of one command.
+/// Redacts and masks the text of one Terraform command. A log can hold several commands.
 #[derive(Default)]
 pub(crate) struct Normalizer {
     pub user_rules: Arc<UserRules>,
@@ -74,8 +77,8 @@ impl Normalizer {
         self.mask(self.quote(raw), mask_level)
     }
 
-    /// Redacts and masks a field's value. A value that contains a secret also gets a digest, so
-    /// that a change in it can be detected without showing it.
+    /// Redacts and masks a field's value. A value that contains a secret also gets a digest (a
+    /// hash), so that a change in the secret can be detected without showing the secret.
     pub(crate) fn value(&self, name: &str, raw: &Raw, mask_level: MaskLevel) -> Text {
         self.masked_value(self.redactor.field(name, raw), raw, mask_level)
     }
@@ -89,13 +92,14 @@ impl Normalizer {
     fn masked_value(&self, redacted: Safe, raw: &Raw, mask_level: MaskLevel) -> Text {
         let redacted = redacted.sharing(raw);
         let shown = self.mask(with_carriage_returns(redacted, raw), mask_level);
-        // `SECRET` is not ASCII, so the quick first test spares most values the search.
+        // `SECRET` is not ASCII, so an ASCII value cannot contain it, and most values need no
+        // search.
         let has_secret = !shown.is_ascii() && shown.contains(SECRET);
         let digest = has_secret.then(|| self.digest(raw, mask_level));
         Text { shown, digest }
     }
 
-    /// Hides a whole value as a secret, whatever its name and shape, and keeps only its digest.
+    /// Redacts a whole value, whatever its name and shape, and keeps only its digest.
     pub(crate) fn secret(&self, raw: &str, mask_level: MaskLevel) -> Text {
         if raw.is_empty() {
             return Text::default();
@@ -115,7 +119,7 @@ impl Normalizer {
 
     pub(crate) fn mask(&self, mut text: Safe, mask_level: MaskLevel) -> Safe {
         for mask in &self.user_rules.masks {
-            // The transparent redactor hides nothing. It only turns the name into `Safe` text.
+            // The transparent redactor replaces nothing. It only turns the name into `Safe` text.
             let name = Redactor::transparent().text(&mask.name).wrap("‹", "›");
             let edits = mask
                 .pattern

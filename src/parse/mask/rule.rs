@@ -1,7 +1,8 @@
 //! The types for masking rules, and the code that applies a table of them to a text.
 //!
-//! A rule replaces one kind of noise with a placeholder. Its `MaskLevel` limits where it applies,
-//! so that a value that the user wrote is masked less than a log line.
+//! A rule replaces one kind of noise, such as a time or a random id, with a placeholder. Its
+//! `MaskLevel` limits where it applies, so that a value that the user wrote is masked less than a
+//! log line.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -20,7 +21,7 @@ pub(crate) enum MaskLevel {
     Configured,
     /// A value that may contain ids, keys and times that a provider generated.
     Computed,
-    /// A value that may also be built from what an API assigned, such as an address.
+    /// A value that may also be built from what an API assigned, such as an IP address.
     Derived,
     /// A log line or an error message.
     Line,
@@ -28,6 +29,7 @@ pub(crate) enum MaskLevel {
 
 pub(crate) struct Rule {
     pub name: &'static str,
+    /// Why the text is noise, as `tflogdiff rules` prints it.
     pub reason: &'static str,
     /// The lowest level at which the rule applies.
     pub mask_level: MaskLevel,
@@ -43,11 +45,12 @@ pub(crate) struct Rule {
     pub examples: [&'static str; 3],
 }
 
+/// How a rule finds its noise, and what it puts in its place.
 pub(crate) enum Mask {
     /// A pattern, and the template that replaces it.
     Pattern(&'static str, &'static str),
     /// A function that finds the spans that come from the run's environment (its folders, its
-    /// clock), and the mask that replaces them.
+    /// clock), and the placeholder that replaces them.
     Environment(fn(&RunEnvironment, &str) -> Vec<Range<usize>>, &'static str),
     /// A function that rewrites the whole text.
     Code(fn(&str) -> String),

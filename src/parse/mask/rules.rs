@@ -1,7 +1,15 @@
-//! The masking rules that apply to every run, whichever providers it uses.
+//! The masking rules that apply to every run, whichever providers it uses. A rule replaces noise,
+//! which is text that differs between runs that behave the same, with a placeholder.
 //!
-//! They are applied in table order, so a rule can match the placeholder of an earlier one. The
+//! The rules are applied in table order, so a rule can match the placeholder of an earlier one. The
 //! rules of a single provider are in its file in `providers/`.
+//!
+//! A rule is tried on a text that contains one of its `prefilter` strings, or on any text if it has
+//! none. Its `mask_level` is the lowest level at which it applies. From lowest to highest, the
+//! levels are `Configured` (a value that the user may have written), `Computed` (a value that a
+//! provider may have generated), `Derived` (a value built from what an API assigned) and `Line` (a
+//! log line or an error). Its `examples` are test data: the first two must be equal after masking,
+//! and the third must still differ.
 
 use super::{Mask, MaskLevel, Rule, RuleSet, RunEnvironment, go_map};
 use crate::model::text::{pattern, token};
@@ -129,6 +137,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     },
 ]);
 
+/// Masks each word that looks generated, such as a UUID or a hash.
 fn mask_opaque(text: &str) -> String {
     let mut masked = String::new();
     let mut copied = 0;

@@ -1,7 +1,11 @@
-//! Stores the attributes that a log lists for each vertex, such as `+ ami = "ami-1"` in a plan.
+//! Stores the attributes that a log lists for each vertex, such as `+ ami = "ami-1"` in a plan. A
+//! vertex is a node of the dependency graph, such as a resource instance or an output.
 //!
 //! The instances of a block mostly have the same attributes. So each distinct attribute is stored
-//! once in `CommandLog::attributes`, and a vertex keeps only its index and its line number.
+//! once in `CommandLog::attributes`, and a vertex keeps only the attribute's index and line number.
+//!
+//! A source (`ValueSource`) is the part of the log that listed an attribute, such as the plan or
+//! the `Outputs:` after an apply.
 
 use thin_vec::ThinVec;
 
@@ -41,7 +45,8 @@ impl AttributeEntry {
 /// A borrowed view of one attribute of a vertex, with the source and the line that listed it.
 #[derive(Clone, Copy)]
 pub(super) struct Listed<'a> {
-    /// Its index in [`CommandLog::attributes`], or `None` if it does not come from that pool.
+    /// The attribute's index in [`CommandLog::attributes`], or `None` if the attribute is not
+    /// stored there.
     pub index: Option<u32>,
     pub source: ValueSource,
     pub path: &'a Path<Raw>,
@@ -95,7 +100,8 @@ impl AttributeList {
         self.sources & (1 << source as u8) != 0
     }
 
-    /// The sources that have described this vertex, in rising order of precedence.
+    /// The sources that have described this vertex, in rising order of precedence: a later source's
+    /// values replace an earlier source's.
     pub(super) fn sources(&self) -> impl DoubleEndedIterator<Item = ValueSource> {
         ValueSource::ALL
             .into_iter()
@@ -116,8 +122,8 @@ impl<'a> Listed<'a> {
     }
 
     /// The name that decides whether the value is a secret. That is the attribute's path, or the
-    /// vertex's address if the value has no path, as with an output that is a plain string.
-    /// The path `[]` is that of an output that is a plain list.
+    /// vertex's address if the value has no path, as with an output that is a plain string. The
+    /// address is also used for the path `[]`, which an output has if it is a plain list.
     pub(super) fn name(self, address: &'a str) -> &'a str {
         match self.path.as_str() {
             "" | "[]" => address,

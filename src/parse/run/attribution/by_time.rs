@@ -1,9 +1,13 @@
-//! Attributes calls and lines by which instances were running when they were logged.
+//! Assigns a provider's HTTP calls and log lines to resource instances, by which instances were
+//! running when the call or line was logged.
 //!
-//! A group is the calls and lines of one RPC to a provider, and its owner is the instance that they
-//! were for. This is the last resort, for groups that hold no id or value of any instance. One
-//! sweep over the starts and ends of visits keeps the sets of running instances. A single candidate
-//! becomes the owner, and several are recorded as `candidates`.
+//! A group is the calls and lines of one RPC to a provider, and its owner is the instance that the
+//! RPC was for. A visit is Terraform's handling of one instance in one walk (one pass over the
+//! graph).
+//!
+//! Timing is the fallback for groups that no error message, id or value has tied to an instance.
+//! One sweep over the starts and ends of visits keeps the sets of running instances. A single
+//! candidate becomes the owner, and several are recorded as `candidates`.
 
 use std::collections::BTreeSet;
 
@@ -41,6 +45,8 @@ struct Event<'a> {
 pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
     let mut events = Vec::new();
     let mut instances_of_type: HashMap<InstanceSet<'_>, usize> = HashMap::default();
+    // `leaves` yields every graph node except those that only group the instances of a `count` or
+    // `for_each`. The `else` below skips nodes with no resource type, such as variables.
     for (id, _, vertex) in log.leaves() {
         let Some(resource_type) = log.resource_type(id) else {
             continue;
@@ -76,7 +82,8 @@ pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
 
     let mut events = events.into_iter().peekable();
     let mut running: HashMap<InstanceSet<'_>, BTreeSet<VertexId>> = HashMap::default();
-    // The groups are sorted by line too, so each takes up the events where the last one stopped.
+    // The groups are sorted by line too, so each group goes on from the event at which the previous
+    // group stopped.
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
         while let Some(event) = events.next_if(|event| event.line <= group.line) {
             let set = running.entry((event.walk, event.set_name)).or_default();
@@ -108,8 +115,9 @@ pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
         }
         if let [only] = group.candidates[..] {
             group.owner = Some(only);
-            // Timing can mislead, so the owner is certain only if the walk has no other instance of
-            // the logged type.
+            // Timing can mislead, so the owner is certain only if the provider logged a resource
+            // type, and the walk has no other instance of that type. If `set_name` is a provider or
+            // `ALL`, it is not in `instances_of_type`, and the owner stays uncertain.
             group.is_certain = instances_of_type.get(&(group.walk, set_name)) == Some(&1);
         }
     }

@@ -1,7 +1,8 @@
 //! An index from values to the resource instances that they identify.
 //!
 //! It holds each instance's ids, attribute values, block name and `for_each` keys, with weights.
-//! Attribution looks up the strings of an API call here to find the instance that made the call.
+//! Each such value is a clue, and the instances that have it are its owners. The strings of an API
+//! call are looked up here to find the instance that made the call.
 
 use foldhash::HashMap;
 
@@ -12,8 +13,8 @@ use crate::model::text::words;
 use crate::parse::run::command_log::{CommandLog, VertexId};
 
 /// A value shared by more instances than this is ignored. It identifies none of them, and scoring
-/// them all would take quadratic time. A list of owners grows to one past the limit, which marks it
-/// as too long.
+/// them all would take quadratic time. A list of owners stops growing at one past the limit, and
+/// that length shows that the value has too many.
 const MAX_OWNERS: usize = 48;
 
 /// A shorter value or name would match by chance.
@@ -40,6 +41,8 @@ pub(super) struct Clues<'a> {
 impl<'a> Clues<'a> {
     pub(super) fn new(log: &'a CommandLog) -> Self {
         let mut clues = Clues::default();
+        // Every instance of a resource or data source. `leaves` skips the graph nodes that only
+        // group the instances of a `count` or `for_each`.
         for (id, address, vertex) in log
             .leaves()
             .filter(|(.., vertex)| vertex.layout.kind.has_provider())
@@ -67,7 +70,7 @@ impl<'a> Clues<'a> {
         clues
     }
 
-    /// Adds an id, the random tokens in it, and its last segment if it is a path or an ARN.
+    /// Adds an id, the random-looking tokens in it, and its last segment if it is a path or an ARN.
     fn add_id(&mut self, id: &'a str, vertex: VertexId) {
         for token in tokens(id).filter(|token| is_opaque(token)) {
             self.add(token, vertex, ID_WEIGHT);
@@ -102,9 +105,11 @@ impl<'a> Clues<'a> {
         }
     }
 
-    /// Learns from each group of calls that has an owner: the id-like tokens in its responses and
-    /// lines become clues to that owner. The new clues are meant for groups that have neither an
-    /// owner nor an RPC id. If there is no such group, this adds nothing and returns `false`.
+    /// Adds clues from each group (the calls and log lines of one provider RPC) whose instance is
+    /// already known: the random tokens in its responses and lines become clues to that instance.
+    ///
+    /// The new clues are meant for groups that have neither a known instance nor an RPC id. If
+    /// there is no such group, this adds nothing and returns `false`. Otherwise it returns `true`.
     pub(super) fn learn(&mut self, log: &'a CommandLog, groups: &Groups<'a>) -> bool {
         if groups
             .values()

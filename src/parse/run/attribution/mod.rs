@@ -2,8 +2,11 @@
 //!
 //! Terraform never sends an address to a provider, so a provider's lines cannot name one. Calls and
 //! lines are grouped by RPC. Each group is then matched to an instance by a shared error message,
-//! by the ids and values in it, or by which instances were running at that line. The result is
-//! written to the `owner` fields of the calls and lines.
+//! by the ids and values in it, or by which instances were running at that line. That instance is
+//! the group's owner, and is written to the `owner` fields of the calls and lines.
+//!
+//! A clue is an id, attribute value, name or key that points to an instance. A step is one of a
+//! provider's log lines. A vertex is a node of the dependency graph, such as an instance.
 
 mod by_time;
 mod clues;
@@ -45,9 +48,10 @@ struct CallGroup<'a> {
     likely_types: Vec<&'a str>,
     /// Indexes into `CommandLog::calls`.
     calls: Vec<usize>,
-    /// Indexes into `CommandLog::provider_steps`. A step is one of a provider's log lines.
+    /// Indexes into `CommandLog::provider_steps`.
     steps: Vec<usize>,
     owner: Option<VertexId>,
+    /// `owner` is certain, and not just the most likely instance.
     is_certain: bool,
     /// The instances that were running, for when no single owner is found.
     candidates: Vec<VertexId>,
@@ -73,8 +77,8 @@ pub(super) fn attribute(log: &mut CommandLog) {
     if groups.values().any(|group| group.owner.is_none()) {
         by_time::attribute(log, &mut groups);
     }
-    // Match by content again, with the ids found in the groups that have an owner. This reaches
-    // groups that use an id before Terraform prints it.
+    // Match by content again, with the ids found in the groups that have an owner. This finds
+    // owners for groups that use an id before Terraform prints that id.
     if clues.learn(log, &groups) {
         by_content(log, &clues, &mut groups);
     }
@@ -113,6 +117,8 @@ enum GroupKey<'a> {
 
 type Groups<'a> = IndexMap<GroupKey<'a>, CallGroup<'a>, foldhash::fast::RandomState>;
 
+/// Groups the providers' calls and steps, in order of line. A state backend's calls belong to no
+/// instance, and are left out.
 fn groups(log: &CommandLog) -> Groups<'_> {
     let mut groups = Groups::default();
     let types: BTreeSet<_> = log.resource_types().collect();
@@ -253,6 +259,7 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
             !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque)
         });
         let returned = returned.flat_map(|text| {
+            // Every second piece between quotes is the inside of a string.
             let quoted_strings = text.split('"').skip(1).step_by(2);
             tokens(text)
                 .filter(|token| is_opaque(token))
@@ -271,7 +278,7 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
                 fitting.extend(owners.filter_map(|(owner, weight)| {
                     Some((owner, weight * score_factor(log, group, owner)?))
                 }));
-                // A clue that fits several instances is shared out among them.
+                // The weight of a clue that fits several instances is divided among them.
                 for (owner, weight) in &fitting {
                     *scores.entry(*owner).or_default() += weight / fitting.len();
                 }
@@ -283,7 +290,7 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
             && winners.next().is_none()
         {
             group.owner = Some(owner);
-            // Without an RPC id, the match rests on a single call or line.
+            // Without an RPC id, the match rests on a single call or line, and so is not certain.
             group.is_certain = group.has_rpc;
         }
     }
@@ -309,7 +316,8 @@ fn score_factor(log: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Op
         return Some(RUNNING_FACTOR);
     }
     // The URL does not suggest this type. A resource often reads objects of other types but seldom
-    // writes them, so it fits only if all calls are reads or no type is suggested.
+    // writes them, so this instance can be the owner only if the URL suggests no type at all, or if
+    // all the calls are reads.
     let only_reads = || group.calls.iter().all(|call| log.calls[*call].is_read());
     (group.likely_types.is_empty() || only_reads()).then_some(1)
 }
