@@ -1,7 +1,13 @@
 //! Finds the spans that `scrub` replaces.
 //!
-//! A [`Finder`] takes what the first pass learned and gives the [`SpanEdit`]s for each window of a
-//! log. Everything outside those spans is copied unchanged.
+//! `scrub` reads the logs twice. The first pass learns what is private, and the second replaces it
+//! with pseudonyms, which are made-up stand-ins. A [`Finder`] takes what was learned and gives the
+//! [`SpanEdit`]s for each window (a stretch of whole lines) of a log. Everything outside those
+//! spans is copied unchanged.
+//!
+//! Three things are private. A known secret is a value for which there is evidence that it is
+//! secret. A presumed secret is a value that may be sensitive, and that nothing shows to be public.
+//! An identifier, such as an account id or a host name, reveals whose log it is.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -27,11 +33,12 @@ use crate::parse::mask::UserRules;
 /// The overlap between windows, enough for a secret that is split over lines.
 pub(super) const MARGIN: usize = 16 << 10;
 
-/// The minimum length for a name to be replaced even inside a longer word. Shorter names are part
-/// of too many unrelated words.
+/// The minimum length for an `IdentifierKind::Name`, such as a company's name, to be replaced even
+/// inside a longer word. Shorter names are part of too many unrelated words.
 const MIN_INSIDE_WORDS_LEN: usize = 4;
 
-/// A shorter secret is not searched for at all, even as a whole JSON value.
+/// A known secret of at least this length, but shorter than `MIN_LEARNED_LEN`, is searched for only
+/// as a whole JSON value. A still shorter secret is not searched for at all.
 const MIN_SHORT_SECRET_LEN: usize = 3;
 
 /// A secret of lower-case letters that is shorter than this may also be an ordinary word.
@@ -42,7 +49,7 @@ const MIN_UNCOMMON_WORD_LEN: usize = 16;
 pub(super) enum Private<'a> {
     /// A secret, with the name of the rule that found it.
     Secret(&'a str),
-    /// A value that is only presumed to be secret, unescaped. It is replaced with a pseudonym.
+    /// A presumed secret, with its text unescaped.
     Presumed(&'a str),
     Identifier(IdentifierKind),
 }
@@ -55,13 +62,14 @@ pub(super) struct SpanEdit<'a> {
 }
 
 pub(super) struct Finder<'a> {
-    /// Finds secrets by their names and shapes.
+    /// Finds secrets by rule: by the name of their field, or by their own shape.
     rules: &'a Redactor,
-    /// Finds the secrets that the first pass learned.
+    /// Finds the text of each known secret.
     learned: Redactor,
+    /// Finds the text of each presumed secret.
     presumed: Option<&'a Presumed>,
-    /// The types and names that addresses are made of.
-    names: &'a BTreeSet<String>,
+    /// The parts of the Terraform addresses in the logs, such as `aws_vpc` and `main`.
+    address_parts: &'a BTreeSet<String>,
     /// Finds the secrets that a line break splits.
     splits: Splits,
     identifiers: Vec<&'a Identifier>,
@@ -95,7 +103,7 @@ impl<'a> Finder<'a> {
             rules,
             learned: user_rules.redactor(&secrets),
             presumed,
-            names: &knowledge.names,
+            address_parts: &knowledge.names,
             splits: Splits::new(&may_be_split(&knowledge.secrets)),
             literals: literals.build(
                 identifiers
@@ -106,7 +114,8 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// Whether `text` holds a secret that the first pass learned or presumed.
+    /// Whether `text` holds a secret from the first pass. Presumed secrets count here as well as
+    /// known ones.
     pub(super) fn is_known(&self, text: &str) -> bool {
         self.learned.find_learned(text).next().is_some()
             || self
@@ -114,7 +123,8 @@ impl<'a> Finder<'a> {
                 .is_some_and(|it| it.find(text).next().is_some())
     }
 
-    /// The edits that start in the window's `range`, in order and without overlaps.
+    /// The edits that start in the window's `range`, in order and without overlaps. `survey` is the
+    /// first pass's notes on the window's file.
     pub(super) fn edits(&self, window: &Window<'_>, survey: &Survey) -> Vec<SpanEdit<'a>> {
         let (secrets, identifiers) = join(
             || self.secrets(window, survey),
@@ -189,9 +199,9 @@ impl<'a> Finder<'a> {
         merged(spans).into_iter().flat_map(by_line).collect()
     }
 
-    /// Whether a match is part of an address, as `oven-house` is in `random_pet.oven-house`.
-    /// Terraform never puts a sensitive value in an address, so such a match is a name that happens
-    /// to equal a secret.
+    /// Whether a match is part of a Terraform address, as `oven-house` is in
+    /// `random_pet.oven-house`. Terraform never puts a sensitive value in an address, so such a
+    /// match is a name that happens to equal a secret.
     fn is_in_address(&self, text: &str, span: &Range<usize>) -> bool {
         const MAX_NAME_LEN: usize = 256;
         let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
@@ -203,12 +213,15 @@ impl<'a> Finder<'a> {
         let after = text.as_bytes()[span.end..].iter().take(MAX_NAME_LEN);
         let start = span.start - before.take_while(is_in_name).count();
         let end = span.end + after.take_while(is_in_name).count();
+        // In an address, the name follows a dot, or is followed by a dot and another name.
         let is_before_name = text[end..]
             .strip_prefix('.')
             .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic()));
-        (text[..start].ends_with('.') || is_before_name) && self.names.contains(&text[start..end])
+        (text[..start].ends_with('.') || is_before_name)
+            && self.address_parts.contains(&text[start..end])
     }
 
+    /// The span of the private part of each identifier in `text`: the `ann` of `/home/ann`.
     pub(super) fn identifiers(&self, text: &str) -> Vec<(Range<usize>, Private<'a>)> {
         if self.identifiers.is_empty() {
             return Vec::new();
@@ -273,19 +286,19 @@ fn may_be_split(secrets: &Secrets) -> BTreeSet<String> {
     secrets.known.iter().chain(phrases).cloned().collect()
 }
 
-/// Sorts the spans and merges those that overlap or touch. A merged span that includes a known
-/// secret counts as a secret.
+/// Sorts the spans and merges those that overlap or touch. A merged span that includes a
+/// `Private::Secret` is itself a `Private::Secret`.
 fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Private<'_>)> {
     spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
-    // `dedup_by` drops `later` if the closure returns true, after `earlier` has been extended over
-    // it.
+    // `dedup_by` drops `later` if the closure returns true. By then the closure has extended
+    // `earlier` to cover `later`.
     spans.dedup_by(|(later, later_what), (earlier, what)| {
         if later.start > earlier.end {
             return false;
         }
         match (*what, *later_what) {
             (Private::Presumed(_), Private::Secret(_)) => *what = *later_what,
-            // Two presumed values overlap, and neither one's pseudonym would cover both.
+            // Two presumed secrets overlap, and the merged span is the text of neither.
             (Private::Presumed(_), _) if later.end > earlier.end => {
                 *what = Private::Secret("overlapping-values");
             }
@@ -320,8 +333,8 @@ fn stands_apart(kind: IdentifierKind, text: &str, span: Range<usize>) -> bool {
     }
 }
 
-/// Whether `before` ends in a character that joins it to the next word. The last character of an
-/// escape such as `\n` does not.
+/// Whether `before` ends in a character that joins it to the next word. `is_joined` says which
+/// characters do that. The last character of an escape such as `\n` never does.
 fn joins_next_word(before: &str, is_joined: impl Fn(char) -> bool) -> bool {
     before.ends_with(is_joined) && !ends_with_escape(before)
 }

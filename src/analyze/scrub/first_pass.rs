@@ -1,5 +1,8 @@
 //! The first pass of `scrub`. It reads every log before any is copied, since a value that is
 //! recognised in one place has to be replaced everywhere.
+//!
+//! The pass learns, that is collects, the secrets in the logs, and the identifiers such as account
+//! ids and host names. The second pass writes the copies, with those values replaced.
 
 use std::io::{Read, Seek};
 
@@ -14,6 +17,7 @@ use crate::parse::mask::UserRules;
 use crate::parse::run::RunFingerprint;
 
 pub(crate) struct FirstPass {
+    /// Finds secrets by rule: by the name of their field, or by their own shape.
     redactor: Redactor,
     knowledge: Knowledge,
 }
@@ -21,9 +25,11 @@ pub(crate) struct FirstPass {
 /// What the first pass notes of one log, for the second.
 #[derive(Default)]
 pub(crate) struct SurveyedLog {
-    /// A survey of each file in the log. Only a zip has several files.
+    /// For each file in the log, which lines hold a secret and which strings look random. A log has
+    /// several files only if it is a zip archive.
     pub(super) files: Vec<Survey>,
-    /// A fingerprint of each command in the log. The finished copy is checked against these.
+    /// For each Terraform command in the log, what scrubbing must not change, such as its outcome
+    /// and its number of errors. The finished copy is checked against these.
     pub(super) fingerprints: Vec<RunFingerprint>,
 }
 
@@ -37,7 +43,7 @@ pub(crate) struct Learned {
 }
 
 impl FirstPass {
-    /// Starts with the `secrets` and `names` that the user wants replaced.
+    /// Starts with what the user wants replaced: `secrets`, and `names` such as a company's.
     pub(crate) fn new(
         user_rules: &UserRules,
         mut secrets: Vec<String>,
@@ -71,8 +77,9 @@ impl FirstPass {
             redactor,
             mut knowledge,
         } = self;
-        // A generated id at the end of a storage bucket's name is kept, so that a comparison of two
-        // copies can still tell that it was generated.
+        // A storage bucket's name may end in an id that a resource such as `random_id` generated.
+        // That ending is not replaced, so that a comparison of two copies can still recognise the
+        // id.
         buckets::keep_generated_endings(&mut knowledge.identifiers, &knowledge.generated_ids);
         Learned {
             presumed: Presumed::new(&knowledge.secrets.presumed),

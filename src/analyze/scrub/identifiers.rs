@@ -100,7 +100,8 @@ struct IdentifierRule {
     /// The pattern is tried only on a line that holds one of these. Some lack their first letter,
     /// so that `enant` matches both `tenant` and `Tenant`.
     prefilter: &'static [&'static str],
-    /// A regular expression. The first of its groups that matches is the identifier.
+    /// A regular expression. The identifier is the text of the first capture group that takes part
+    /// in the match.
     pattern: String,
 }
 
@@ -159,6 +160,7 @@ static RULES: LazyLock<Vec<IdentifierRule>> = LazyLock::new(|| {
     ]
 });
 
+/// Adds the identifiers in `line` to `found`.
 pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
     static PREFILTER: LazyLock<Prefilter> =
         LazyLock::new(|| Prefilter::new(RULES.iter().map(|rule| rule.prefilter)));
@@ -185,7 +187,7 @@ pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
 /// Adds what a rule matched, unless it only looks private. `before` is the line up to the match.
 fn add(kind: IdentifierKind, text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
     match kind {
-        IdentifierKind::Project if is_public_project(text) => {}
+        IdentifierKind::Project if is_public_project_or_folder(text) => {}
         IdentifierKind::Email => add_email(text, before, found),
         IdentifierKind::Host => add_host(text, found),
         IdentifierKind::Home => add_home(text, found),
@@ -193,9 +195,9 @@ fn add(kind: IdentifierKind, text: &str, before: &str, found: &mut BTreeSet<Iden
     }
 }
 
-/// Whether `name` is a public project such as `debian-cloud`, or a folder as in
-/// `projects/terraform`.
-fn is_public_project(name: &str) -> bool {
+/// Whether `name` is a public project such as `debian-cloud`, or only a folder's name, as in the
+/// path `projects/terraform`.
+fn is_public_project_or_folder(name: &str) -> bool {
     // With a dash, as in `acme-terraform`, the name is taken for a real project's.
     let is_folder = || name.contains("terraform") && !name.contains('-');
     name.ends_with("-cloud") || is_folder()
@@ -217,7 +219,7 @@ fn add_email(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
     }
 }
 
-/// Adds a host and its domain: `vault.acme.io` and `acme.io`.
+/// Adds a host and its domain, such as `vault.acme.io` and `acme.io`, unless the host is public.
 fn add_host(host: &str, found: &mut BTreeSet<Identifier>) {
     // A Terraform reference, such as `module.m.local`, only looks like a host.
     let reference = pattern!(r"^(?:module|var|local|data|output|provider|each|self|path)\.");
@@ -231,7 +233,8 @@ fn add_host(host: &str, found: &mut BTreeSet<Identifier>) {
         found.insert(identifier(&host[dot + 1..]).with_public_suffix(public_len));
     }
     // A host is often named after a resource. Replace that name on its own too, so that the
-    // resource's id still matches the host.
+    // resource's id still matches the host. The name is the host's first label, if that has a dash:
+    // the `wise-owl` of `wise-owl.internal`.
     if let Some(groups) = pattern!(r"^([a-z]+-[-0-9a-z]+)\.").captures(host) {
         let (_, [name]) = groups.extract();
         // A shorter name is too likely to occur by chance in other text.
@@ -293,16 +296,17 @@ fn numbers(line: &str, found: &mut BTreeSet<Identifier>) {
         r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|(?:[23][0-9a-fA-F]|fd|FD)[0-9a-fA-F]{2}(?::[0-9a-fA-F]{0,4}){2,7}"
     );
     let shortest_candidate = "2001::".len();
-    let runs = long_runs(line, shortest_candidate, |byte| {
+    // For speed, the pattern is tried only on stretches of hexadecimal digits, dots and colons.
+    let stretches = long_runs(line, shortest_candidate, |byte| {
         byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':')
     });
-    for run in runs {
-        if !line[run.clone()].contains(|c: char| c.is_ascii_digit()) {
+    for stretch in stretches {
+        if !line[stretch.clone()].contains(|c: char| c.is_ascii_digit()) {
             continue;
         }
-        for number in candidates.find_iter(&line[run.clone()]) {
-            let before = &line[..run.start + number.start()];
-            let after = &line[run.start + number.end()..];
+        for number in candidates.find_iter(&line[stretch.clone()]) {
+            let before = &line[..stretch.start + number.start()];
+            let after = &line[stretch.start + number.end()..];
             if !is_inside_word(before, after) {
                 add_number(number.as_str(), before, found);
             }
@@ -322,8 +326,9 @@ fn is_inside_word(before: &str, after: &str) -> bool {
     continues_before || letter_follows || digit_follows
 }
 
+/// Adds `text` if it is an IP address or an account id. `before` is the line up to `text`.
 fn add_number(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
-    // As in `Chrome/120.0.1.2`.
+    // A version can look like an IPv4 address, as in `Chrome/120.0.1.2`.
     let is_version =
         || pattern!(r"(?:^|\s)[A-Za-z][-A-Za-z]*/$|[Vv]ersion\W*$").is_match(tail(before));
     match text.parse::<IpAddr>() {
@@ -345,7 +350,8 @@ fn add_number(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
     }
 }
 
-/// The last 64 bytes or so of `text`, which is as far back as any rule looks.
+/// The last 64 bytes or so of `text`, which is as far back as the checks on the text before a match
+/// look.
 fn tail(text: &str) -> &str {
     (text.len().saturating_sub(64)..)
         .find_map(|start| text.get(start..))
@@ -353,7 +359,8 @@ fn tail(text: &str) -> &str {
 }
 
 /// Whether an address could identify the log's owner. Loopback, link-local and multicast addresses
-/// are the same everywhere, and so are whole private ranges such as `10.0.0.0`.
+/// are the same everywhere, and so is the address that names a whole private range, such as
+/// `10.0.0.0`.
 fn is_informative(address: Ipv4Addr) -> bool {
     let is_whole_range = matches!(
         address.octets(),
@@ -364,8 +371,8 @@ fn is_informative(address: Ipv4Addr) -> bool {
     is_unicast && !address.is_loopback() && !address.is_link_local() && !is_whole_range
 }
 
-/// Whether a value is an IPv4 address or CIDR block. Such a value is replaced as an identifier, and
-/// need not be treated as a secret.
+/// Whether a value is an IPv4 address or CIDR block. Such a value need not be treated as a secret:
+/// if it could identify the log's owner, it is replaced as an identifier.
 pub(super) fn is_replaced_network(value: &str) -> bool {
     let address = match value.split_once('/') {
         Some((address, length)) if length.parse::<u8>().is_ok() => address,
@@ -374,8 +381,8 @@ pub(super) fn is_replaced_network(value: &str) -> bool {
     address.parse::<Ipv4Addr>().is_ok()
 }
 
-/// Whether a number looks like an AWS account id: twelve digits that are not a round size, a
-/// scrubbed secret or the end of a UUID.
+/// Whether a number looks like an AWS account id: twelve digits that are not a round size, the end
+/// of a UUID, or the stand-in that an earlier `scrub` wrote for a secret number.
 fn is_account(text: &str, before: &str) -> bool {
     let is_in_arn = before.ends_with(':') && tail(before).contains("arn:");
     // A size is zero, or whole mebibytes or millions. An ARN holds no size, so a round number in

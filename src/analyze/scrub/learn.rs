@@ -2,7 +2,12 @@
 //!
 //! It takes each log's raw lines and its parsed run, and gathers secrets and identifiers into one
 //! [`Knowledge`] for all logs. A value that is recognised in one place can then be replaced
-//! everywhere. It also keeps a [`Survey`] of each file, for the second pass.
+//! everywhere. It also keeps a [`Survey`] of each file, for the second pass, which writes the
+//! copies.
+//!
+//! An identifier is a value such as an account id or a host name, which reveals whose log it is. A
+//! pseudonym is the stand-in that replaces a secret or an identifier. A rule is one of the
+//! `Redactor`'s patterns for secrets. A window is the stretch of a file's lines that is in memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,6 +33,7 @@ pub(super) const MARGIN: usize = 32 << 10;
 const MAX_SECRETS: usize = 20_000;
 /// The most random-looking strings that are noted in one file, for the user to review.
 const MAX_RANDOM_STRINGS: usize = 1000;
+/// The least length of a random-looking string that is noted.
 const MIN_RANDOM_LEN: usize = 24;
 /// How many lines a thread searches as one piece of work.
 const LINES_AT_ONCE: usize = 2048;
@@ -35,13 +41,15 @@ const LINES_AT_ONCE: usize = 2048;
 #[derive(Default)]
 pub(super) struct Knowledge {
     pub secrets: Secrets,
-    /// The types and names that addresses are made of. No secret is replaced inside an address.
+    /// The parts of Terraform addresses, such as `aws_vpc` and `main`. No secret is replaced inside
+    /// an address.
     pub names: BTreeSet<String>,
     /// The ids that resources such as `random_pet` generated.
     pub generated_ids: BTreeSet<String>,
     pub identifiers: BTreeSet<Identifier>,
     /// `MAX_SECRETS` has been reached.
     pub has_too_many_secrets: bool,
+    /// A cache of the lines whose repeats need not be searched.
     harmless_lines: HarmlessLines,
 }
 
@@ -79,11 +87,11 @@ impl Survey {
     }
 
     fn note_secret(&mut self, line: LineNumber) {
-        let word = line as usize / 64;
-        if self.secret_lines.len() <= word {
-            self.secret_lines.resize(word + 1, 0);
+        let index = line as usize / 64;
+        if self.secret_lines.len() <= index {
+            self.secret_lines.resize(index + 1, 0);
         }
-        self.secret_lines[word] |= 1 << (line % 64);
+        self.secret_lines[index] |= 1 << (line % 64);
     }
 }
 
@@ -142,10 +150,10 @@ impl Knowledge {
     }
 
     /// Notes a presumed secret: a value that may be sensitive, and that nothing shows to be public.
-    /// `reach` says whether it is hidden only as a field's whole value, or inside other text too.
+    /// `reach` says whether it is replaced only as a field's whole value, or inside other text too.
     fn presume(&mut self, value: &str, reach: Reach) {
-        // Skip a value that is scrubbed already. Skip an IP address too, since as an identifier it
-        // gets a pseudonym that is still an IP address.
+        // Skip a value that an earlier `scrub` wrote. Skip an IPv4 address or CIDR block too, since
+        // as an identifier it gets a pseudonym that is still an IP address.
         if !holds_pseudonym(value) && !identifiers::is_replaced_network(value) {
             self.secrets.presume(value, reach);
         }
@@ -178,8 +186,9 @@ fn in_lines(
     found
 }
 
-/// Adds what a line holds to `found`. Returns whether it is harmless: it has no secret and no
-/// random string, so a repeat of it need not be searched.
+/// Adds what a line holds to `found`. Returns whether the line is harmless, which means that it has
+/// no secret and no random-looking string. A repeat of a harmless line need not be searched, since
+/// it would add only values that have been found already.
 fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Found) -> bool {
     let secrets = lines::secrets(redactor, line);
     identifiers::find(
@@ -189,19 +198,19 @@ fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Foun
     found
         .custom_header_values
         .extend(custom_headers(line).map(str::to_owned));
-    let runs = long_runs(line, MIN_RANDOM_LEN, |byte| {
+    let candidates = long_runs(line, MIN_RANDOM_LEN, |byte| {
         byte.is_ascii_alphanumeric() || byte == b'+'
     });
     let mut is_harmless = secrets.is_empty();
-    for run in runs {
-        let text = &line[run.clone()];
+    for span in candidates {
+        let text = &line[span.clone()];
         let is_in_secret = || {
             secrets
                 .iter()
-                .any(|secret| secret.hit.span.contains(&run.start))
+                .any(|secret| secret.hit.span.contains(&span.start))
         };
         if is_random(text) && !is_in_secret() {
-            let word = last_field_name(&line[..run.start]).to_owned();
+            let word = last_field_name(&line[..span.start]).to_owned();
             found
                 .random_strings
                 .push((text.to_owned(), StringPlace { line: number, word }));
@@ -229,12 +238,14 @@ fn last_field_name(text: &str) -> &str {
 }
 
 /// The values of custom headers, such as `X-Partner: VALUE`. They come from a provider's
-/// configuration, and a plan does not show whether that is sensitive.
+/// configuration, and a plan does not show which parts of that configuration are sensitive.
 fn custom_headers(line: &str) -> impl Iterator<Item = &str> {
     // Group 1 is the name. The value, of six characters or more, is group 2 if it is quoted and
     // otherwise group 3.
     let header =
         pattern!(r#"(?:^|[ "])(X-[-0-9A-Za-z]+)(?:=|: |":")(?:"([^"\\]{6,})|([^\s"\\]{6,}))"#);
+    // Headers that are not custom: those of known services and proxies, and any whose name ends in
+    // `Id`, `Version` or `Time`.
     let well_known = pattern!(concat!(
         r"(?i-u)^X-(?:Am[az]|Ms-|Goog|Vault|Consul|Kubernetes|Openstack|Terraform|Stainless|Content|",
         r"Frame|Xss|Cache|Rate|Powered|Forwarded|Served|Aspnet|Envoy)|(?:Id|Version|Time)$"
@@ -253,10 +264,10 @@ fn distinctive(Secret { hit, value }: Secret<'_>) -> Option<String> {
 /// Whether a string looks like a random token. It must have both cases, which leaves out the
 /// hexadecimal ids and checksums that fill a log. It must also have two digits or more, which
 /// leaves out a long name such as `PutS3BucketLifecycleConfiguration`.
-fn is_random(run: &str) -> bool {
-    let digits = run.bytes().filter(u8::is_ascii_digit).count();
+fn is_random(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
     digits >= 2
-        && is_opaque(run)
-        && run.contains(|c: char| c.is_ascii_uppercase())
-        && run.contains(|c: char| c.is_ascii_lowercase())
+        && is_opaque(text)
+        && text.contains(|c: char| c.is_ascii_uppercase())
+        && text.contains(|c: char| c.is_ascii_lowercase())
 }

@@ -1,8 +1,8 @@
 //! Finds the secrets in a raw line of a log file.
 //!
 //! `scrub` edits the file itself, where a secret may be under several layers of quoting and next to
-//! colour codes. This module unescapes each layer, runs the redactor on it, and maps the spans back
-//! to offsets in the raw line.
+//! colour codes. This module unescapes each layer, searches it with the `Redactor`, which holds the
+//! rules that recognise secrets, and maps the spans back to offsets in the raw line.
 
 use std::ops::Range;
 
@@ -19,10 +19,12 @@ pub(super) struct Secret<'a> {
     pub value: String,
 }
 
+/// The secrets in `line`, apart from the stand-ins that an earlier `scrub` wrote.
 pub(super) fn secrets<'a>(redactor: &'a Redactor, line: &str) -> Vec<Secret<'a>> {
     let mut found = Vec::new();
     for part in parts(line) {
-        for mut secret in find(redactor, &line[part.clone()], 0) {
+        let depth = 0;
+        for mut secret in find(redactor, &line[part.clone()], depth) {
             secret.hit.span = part.start + secret.hit.span.start..part.start + secret.hit.span.end;
             found.push(secret);
         }
@@ -31,8 +33,10 @@ pub(super) fn secrets<'a>(redactor: &'a Redactor, line: &str) -> Vec<Secret<'a>>
     found
 }
 
-/// `terraform show -json` prints a whole plan on one line. Some rules act on all of a line once
-/// one word is in it, such as `SecureString`, so such a line is searched object by object.
+/// The parts of `line` to search separately. That is the whole line, unless it is the output of
+/// `terraform show -json`, which prints a whole plan on one line. Such a line is cut after each
+/// `}`, because some rules act on all of a text once it holds a certain word, such as
+/// `SecureString`.
 fn parts(line: &str) -> Vec<Range<usize>> {
     let mut starts = vec![0];
     if line.contains("{\"format_version\":") {
@@ -49,8 +53,8 @@ fn parts(line: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// Whether `text` is empty, or holds only punctuation and the pseudonyms that an earlier `scrub`
-/// wrote for secrets. The pseudonym of a number is `9990` and eight more digits.
+/// Whether `text` is empty, or holds only punctuation and the pseudonyms (stand-ins) that an
+/// earlier `scrub` wrote for secrets. The pseudonym of a number is `9990` and eight more digits.
 pub(super) fn is_scrubbed(text: &str) -> bool {
     text.is_empty()
         || pattern!(r"^(?:[^0-9A-Za-z]*(?:REDACTED_[0-9A-F]{8}|9990[0-9]{8}))+[^0-9A-Za-z]*$")
@@ -81,16 +85,17 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
             .filter(|string| string.start <= span.start);
         if let Some(string) = enclosing {
             if is_escaped(string) {
-                // The string is unescaped and searched again below, so a hit on a part of it is
-                // skipped. A hit that lacks only the last byte counts as the whole string.
+                // The string is unescaped and searched again below, so a hit on only a part of the
+                // string is skipped here. A hit that lacks only the last byte counts as the whole
+                // string.
                 let is_partial = string.start < span.start || span.end < string.end - 1;
                 if is_partial {
                     continue;
                 }
                 span.end = string.end;
             } else if string.end < span.end && !hit.is_precaution() {
-                // A secret ends at the closing quote. A precaution is not cut short, since it hides
-                // a whole place where a secret might be, such as a `-var` value.
+                // A secret ends at the closing quote. The exception is a precaution: a hit that
+                // covers a whole place where a secret might be, such as a `-var` value.
                 span.end = string.end;
             }
         }
@@ -111,6 +116,7 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
             value,
         });
     }
+    // Search inside each string that has escapes, and map the spans back to `text`.
     for string in strings.iter().filter(|string| is_escaped(string)) {
         let (inner, offsets) = unescaped(&text[string.clone()]);
         let outer = |offset: usize| string.start + offsets[offset] as usize;

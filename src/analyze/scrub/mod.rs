@@ -1,8 +1,9 @@
 //! Makes copies of logs that are fit to share.
 //!
-//! `FirstPass` learns the secrets and private identifiers in all of the logs, and `SecondPass`
-//! replaces them with pseudonyms. Each copy is then parsed again, to check that it still describes
-//! the same run. The caller supplies the readers, the writers and a random key.
+//! `FirstPass` collects the secrets in all of the logs, and the identifiers such as account ids and
+//! host names. `SecondPass` replaces them with pseudonyms, which are made-up stand-ins. Each copy
+//! is then parsed again, to check that it still describes the same run. The caller supplies the
+//! readers, the writers and the random key from which the pseudonyms are derived.
 
 mod buckets;
 mod container;
@@ -15,7 +16,7 @@ mod parsing;
 mod pseudonyms;
 mod second_pass;
 mod seen;
-// The parser of `.tfvars` files is a dependency of the command only.
+// The parser of `.tfvars` files is a dependency only with the `cli` feature.
 #[cfg(feature = "cli")]
 pub(crate) mod sources;
 mod splits;

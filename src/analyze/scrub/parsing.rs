@@ -1,6 +1,7 @@
-//! Parses a file as the other commands do, to learn which secrets its plans and bodies reveal.
+//! Parses a file for `scrub` as the other subcommands do, to find the secrets that its plans and
+//! HTTP bodies reveal.
 //!
-//! The finished copy is parsed in the same way. If it describes a different run, scrubbing replaced
+//! The scrubbed copy is parsed in the same way. If it describes a different run, scrubbing replaced
 //! something that the parser needs, and the user has to know before sharing it.
 
 use std::collections::BTreeSet;
@@ -40,7 +41,8 @@ impl FileParser {
             self.document = Some(String::new());
         }
         if let Some(document) = &mut self.document {
-            // A plan's JSON is held in memory, and has the same size limit as a snapshot.
+            // A plan's JSON is held in memory, so its size is limited. It shares the limit, and the
+            // error, of tflogdiff's snapshot files.
             if document.len() > SNAPSHOT_BYTES {
                 return Err(LimitExceeded::Snapshot.into());
             }
@@ -70,7 +72,8 @@ impl FileParser {
 }
 
 /// Parses the copy and names the first way in which it differs from the original, if any.
-/// `original` has a fingerprint for each command of the original.
+/// `original` has a fingerprint for each Terraform command in the original: what scrubbing must not
+/// change, such as the command's outcome and its number of errors.
 pub(super) fn difference(
     original: &[RunFingerprint],
     copy: impl Read + Seek,

@@ -1,4 +1,5 @@
-//! Makes the pseudonyms that replace secrets and identifiers.
+//! Makes pseudonyms: the stand-ins that `scrub` writes in place of secrets, and of identifiers such
+//! as account ids and host names.
 //!
 //! Equal values get equal pseudonyms, so logs that are scrubbed together can still be compared.
 //! Each pseudonym is derived from a random key that is never stored, so it cannot be reversed by
@@ -20,7 +21,8 @@ use crate::model::text::{is_number, pattern};
 /// sensitive, and that nothing in the log shows to be public.
 const ANONYMOUS: &str = "anon";
 
-/// After this many collisions, a word's pseudonym is made one character longer.
+/// A pseudonym that is tried for a word may be taken already. After every this many tries, the next
+/// ones are a character longer.
 const MAX_TRIES: usize = 64;
 
 pub(super) struct Pseudonyms {
@@ -32,7 +34,7 @@ pub(super) struct Pseudonyms {
     taken: HashSet<String>,
     /// A cache from identifier to pseudonym, since one address can occur on thousands of lines.
     by_identifier: HashMap<String, String>,
-    /// From each pseudonym that was written to what it stands for.
+    /// From the pseudonym of each identifier to that identifier. Secrets are not recorded.
     pub used: BTreeMap<String, String>,
 }
 
@@ -57,9 +59,10 @@ impl Pseudonyms {
         }
     }
 
-    /// The pseudonym of a secret: `$REDACTED_` and eight hexadecimal digits, without the `$` inside
-    /// a name. A number becomes another number. Equal secrets get equal pseudonyms, so that a
-    /// comparison still sees whether one changed.
+    /// The pseudonym of a secret: `$REDACTED_` and eight hexadecimal digits, or the same without
+    /// the `$` if the secret is part of a longer name (`is_in_name`). A number becomes another
+    /// number. Equal secrets get equal pseudonyms, so that a comparison still sees whether one
+    /// changed.
     pub(super) fn of_secret(&self, secret: &str, is_in_name: bool) -> String {
         if is_number(secret) {
             return self.of_number(secret);
@@ -78,14 +81,16 @@ impl Pseudonyms {
         format!("9990{:08}", self.tag(number) % 100_000_000)
     }
 
+    /// A 32-bit keyed hash of `secret`.
     fn tag(&self, secret: &str) -> u32 {
         let [a, b, c, d, ..] = self.digest(secret, 0);
         u32::from_le_bytes([a, b, c, d])
     }
 
-    /// The pseudonym of a presumed secret. Reports treat it like any other value, so its generated
-    /// parts must still look generated. Ids, instance keys and times are kept, and a random word
-    /// becomes another random word, the same one everywhere.
+    /// The pseudonym of a presumed secret. A comparison of scrubbed logs treats this pseudonym like
+    /// any other value. So the generated parts of `value`, those that can change from run to run,
+    /// must still look generated. Times are kept, and so are `public_words`, which are ids and
+    /// instance keys. A random-looking word becomes another such word, the same one everywhere.
     pub(super) fn of_presumed(&self, value: &str, public_words: &BTreeSet<String>) -> String {
         if is_number(value) {
             return self.of_number(value);
@@ -104,7 +109,7 @@ impl Pseudonyms {
         for span in token::spans(&value) {
             let word = &value[span.clone()];
             // The plugin SDK ends a generated name with 18 digits of time and a hexadecimal
-            // counter.
+            // counter. That suffix is kept too.
             let is_unique_suffix = pattern!("^20[0-9]{16}[0-9a-f]{8}$").is_match(word);
             if public_words.contains(word) || is_unique_suffix {
                 generated.push(word.to_owned());
@@ -141,6 +146,7 @@ impl Pseudonyms {
             return self.of_number(word);
         }
         let digest = self.digest(word, 0);
+        // Of the random-looking words, only a UUID has dashes.
         let is_uuid = word.contains('-');
         if is_uuid {
             let hex: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
@@ -154,7 +160,8 @@ impl Pseudonyms {
         ANONYMOUS.chars().chain(pairs.map(char::from)).collect()
     }
 
-    /// The pseudonym of an identifier. It has the same shape, word for word.
+    /// The pseudonym of an identifier. An IP address becomes another IP address. Anything else
+    /// keeps its punctuation, and each of its words is replaced.
     pub(super) fn of_identifier(&mut self, kind: IdentifierKind, text: &str) -> String {
         if let Some(known) = self.by_identifier.get(text) {
             return known.clone();
@@ -181,6 +188,7 @@ impl Pseudonyms {
     /// private range, and addresses that share a /16 or a /24 network still do.
     fn of_private_address(&self, address: Ipv4Addr) -> Option<Ipv4Addr> {
         let [first, second, third, last] = address.octets();
+        // The values that the second octet can have in this private range.
         let second_range = match (first, second) {
             (10, _) => 0..=255,
             (172, 16..=31) => 16..=31,
@@ -188,6 +196,8 @@ impl Pseudonyms {
             (100, 64..=127) => 64..=127,
             _ => return None,
         };
+        // The ranges below leave out a 0 in the last two octets, and a final 255, so those are
+        // kept.
         let network = format!("{first}.{second}");
         Some(Ipv4Addr::new(
             first,
@@ -197,9 +207,9 @@ impl Pseudonyms {
         ))
     }
 
-    /// Maps a number to the next one in a secret ordering of `range`, so no two map to the same. A
-    /// number outside the range, such as the 0 that ends a network's address, is kept. Each
-    /// `network` has an ordering of its own.
+    /// Maps a number to the next one in a shuffle of `range` that depends on the key, so no two
+    /// numbers map to the same one. A number outside the range, such as the 0 that ends a network's
+    /// address, is kept. Each `network` has a shuffle of its own.
     fn shuffled(&self, number: u8, range: RangeInclusive<u8>, network: &str) -> u8 {
         let mut order = Vec::from_iter(range);
         order.sort_by_cached_key(|other| self.digest(network, usize::from(*other)));
@@ -275,8 +285,10 @@ impl Pseudonyms {
         const MIN_HEX_LEN: usize = 4;
         let is_hex = word.len() >= MIN_HEX_LEN && word.bytes().all(|byte| byte.is_ascii_hexdigit());
         let alphabet_len = if is_hex { 6 } else { 26 };
-        // An endless supply of bytes, different for each attempt.
+        // An endless supply of bytes, different for each attempt. The shift keeps the rounds of one
+        // attempt apart from those of the next.
         let random = (0..).flat_map(|round| self.digest(word, (attempt << 16) | round));
+        // `word`, lengthened by a character for every `MAX_TRIES` attempts.
         let shape = word
             .chars()
             .cycle()

@@ -1,5 +1,7 @@
-//! The second pass of `scrub`. It writes each log's copy with pseudonyms in place of what the first
-//! pass learned, and counts what it replaced and what it left.
+//! The second pass of `scrub`. The first pass has collected the secrets in the logs, and the
+//! identifiers such as account ids and host names. This pass writes each log's copy, with
+//! pseudonyms (made-up stand-ins) in place of those values. It counts what it replaced, and notes
+//! the random-looking strings that it left.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Seek, Write};
@@ -20,7 +22,8 @@ use crate::parse::mask::UserRules;
 
 pub(crate) struct SecondPass<'a> {
     finder: Finder<'a>,
-    /// Ids and instance keys that a pseudonym keeps from the value that it replaces.
+    /// Ids and instance keys that are not secret. If a presumed secret (a value that nothing shows
+    /// to be public) contains one, its pseudonym contains that word too.
     public_words: &'a BTreeSet<String>,
     pseudonyms: Pseudonyms,
     /// How often each kind of private text was replaced, and where first.
@@ -32,7 +35,8 @@ pub(crate) struct SecondPass<'a> {
 struct LogEditor<'a, 'b> {
     pass: &'b mut SecondPass<'a>,
     name: &'b str,
-    /// The surveys of the files that are yet to be copied.
+    /// The first pass's notes on each file that is yet to be copied. A zip archive has several
+    /// files.
     surveys: std::slice::Iter<'b, Survey>,
 }
 
@@ -87,6 +91,7 @@ impl<'a> SecondPass<'a> {
         surveyed: &SurveyedLog,
         copy: impl Read + Seek,
     ) -> Result<()> {
+        // `subject` names what differs, such as "the outcome of command 2".
         if let Some(subject) = parsing::difference(&surveyed.fingerprints, copy)? {
             let log = name.to_owned();
             self.result.altered.push(Altered { log, subject });
@@ -100,9 +105,10 @@ impl<'a> SecondPass<'a> {
         (self.result, self.pseudonyms.used)
     }
 
-    fn count(&mut self, name: &str, edit: &SpanEdit<'a>) {
-        // A presumed secret is a value that nothing shows to be public. The value is dropped from
-        // the key, so that all presumed secrets are counted together.
+    /// Counts an edit in the log called `log_name`.
+    fn count(&mut self, log_name: &str, edit: &SpanEdit<'a>) {
+        // A presumed secret's text is dropped from the map's key, so that all presumed secrets are
+        // counted together.
         let key = match edit.what {
             Private::Presumed(_) => Private::Presumed(""),
             other => other,
@@ -111,7 +117,7 @@ impl<'a> SecondPass<'a> {
             kind: description(key),
             is_secret: !matches!(key, Private::Identifier(_)),
             count: 0,
-            first: format!("{name}:{}", edit.line),
+            first: format!("{log_name}:{}", edit.line),
         });
         replaced.count += 1;
     }
@@ -169,6 +175,7 @@ impl<'a> SecondPass<'a> {
 }
 
 impl FileEditor for LogEditor<'_, '_> {
+    /// Replaces the identifiers in a file's name.
     fn rename(&mut self, name: &str) -> String {
         let identifiers = self.pass.finder.identifiers(name).into_iter();
         let edits: Vec<_> = identifiers

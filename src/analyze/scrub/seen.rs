@@ -1,4 +1,5 @@
-//! A cache of the lines that were searched and held no secret.
+//! A cache of harmless lines: those that were searched, and held no secret and no random-looking
+//! string.
 //!
 //! Most lines of a log repeat earlier ones with a different timestamp, so the first pass of `scrub`
 //! saves time by skipping them.
@@ -30,7 +31,8 @@ impl Default for HarmlessLines {
 
 impl HarmlessLines {
     /// Calls `search`, which searches `line` and returns whether it is harmless. The call is
-    /// skipped if an equivalent line is known to be harmless.
+    /// skipped if a line with the same hash was found harmless before. The hash leaves out the time
+    /// at the start of the line.
     pub(super) fn search_unless_known(&self, line: &str, search: impl FnOnce() -> bool) {
         // An empty slot holds 0. Setting the top bit keeps any hash from being equal to that.
         let hash = self.hash(crate::parse::record::after_time(line)) | (1 << 63);
@@ -44,9 +46,10 @@ impl HarmlessLines {
         }
     }
 
-    /// Hashes a line so that repeats match. The plugin SDK ends a record with its `tf_` and `@`
-    /// fields in any order, so their order is ignored. The fields `tf_req_id` and `timestamp` are
-    /// left out altogether, provided that their values look like an id or a time.
+    /// Hashes a line so that repeats match. The plugin SDK ends a log line with its `tf_` and `@`
+    /// fields in any order, so the hash ignores the order of those fields. The fields `tf_req_id`
+    /// and `timestamp` are left out altogether, provided that their values look like an id or a
+    /// time.
     fn hash(&self, mut message: &str) -> u64 {
         let is_id_or_time = |value: &str| {
             value

@@ -40,7 +40,7 @@ fn in_json(text: &str) -> Result<Vec<String>> {
     let is_state_or_plan = document.get("terraform_version").is_some();
     if !is_state_or_plan {
         // Other JSON, such as a `.tfvars.json` file, does not say what is sensitive. All of its
-        // strings count.
+        // strings count as secrets.
         strings(&document, &mut found);
         return Ok(found);
     }
@@ -49,6 +49,7 @@ fn in_json(text: &str) -> Result<Vec<String>> {
         found.extend(ParsedLog::of_plan(text)?.secrets.known);
     }
     let document = Tree::from(document);
+    // First the values that Terraform marks as sensitive, then those in fields that look secret.
     found.extend(marked_values(&document));
     let extra_secret_fields = [];
     found.extend(
@@ -59,7 +60,8 @@ fn in_json(text: &str) -> Result<Vec<String>> {
     Ok(found)
 }
 
-/// The values in a `.tfvars` or `.env` file. Neither says which are sensitive, so all count.
+/// The values in a `.tfvars` or `.env` file. Neither says which are sensitive, so all count as
+/// secrets.
 fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
     let mut found = Strings(Vec::new());
     let body = hcl_edit::parser::parse_body(text);
@@ -75,6 +77,7 @@ fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
             return Ok(found.0);
         }
     }
+    // Try the text as a `.env` file. If it is both that and HCL, the values of both readings count.
     match (in_dotenv(text), body) {
         (Some(values), _) => Ok([found.0, values].concat()),
         // Give only the line number. The parser's message would quote the line, and so a secret.
@@ -87,7 +90,8 @@ fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
     }
 }
 
-/// Whether no value is what an unquoted `.env` value can parse as: `word`, `a.b`, `a+b` or `a?b:c`.
+/// False if any value is an HCL expression such as `word`, `a.b`, `a+b` or `a?b:c`. Such a value
+/// may really be an unquoted string in a `.env` file.
 fn has_only_constants(body: &Body) -> bool {
     body.attributes().all(|attribute| {
         !matches!(

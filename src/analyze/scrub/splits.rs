@@ -1,7 +1,7 @@
-//! Finds known secrets that line breaks have split into pieces, as when an error is wrapped.
+//! Finds given secrets where line breaks have split them into pieces, as when an error is wrapped.
 //!
-//! A plain search misses those. At the end of each line, this checks whether the line ends with the
-//! start of a secret, and then looks for the rest on the following lines.
+//! A plain search misses a split secret. This module checks, for each line, whether the line ends
+//! with the start of a secret, and then looks for the rest on the following lines.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,8 +10,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use foldhash::HashMap;
 
-/// Only secrets of a length between these two are looked for.
+/// The least length of a secret that is looked for. It is also the least length of a middle piece,
+/// one that is neither the first nor the last.
 const MIN_SECRET_LEN: usize = 8;
+/// A secret of this length or more is not looked for.
 const MAX_SECRET_LEN: usize = 4 << 10;
 
 /// How many of a line's last bytes are used to look up the secrets that it may have cut off.
@@ -53,6 +55,7 @@ impl Splits {
         Splits { secrets, prefixes }
     }
 
+    /// The span of each piece of each split secret in `text`.
     pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut spans = Vec::new();
         if self.prefixes.is_empty() {
@@ -79,7 +82,8 @@ impl Splits {
 }
 
 /// The spans of `rest`, the remainder of a secret, in the lines from offset `start`. Each line may
-/// have a prefix before its piece. `None` if the secret does not continue there.
+/// have other text, such as a timestamp, before its piece. `None` if the secret does not continue
+/// there.
 fn follow(text: &str, mut start: usize, mut rest: &str) -> Option<Vec<Range<usize>>> {
     let mut pieces = Vec::new();
     loop {
@@ -95,7 +99,8 @@ fn follow(text: &str, mut start: usize, mut rest: &str) -> Option<Vec<Range<usiz
         }
 
         // Otherwise the line must end with a middle piece of the secret. Take the longest that fits
-        // in the line and leaves some of `rest` for the next line.
+        // in the line and leaves some of `rest` for the next line. The `+ 1` lets the piece be the
+        // whole line.
         let fitting_lengths = MIN_SECRET_LEN..rest.len().min(line.len() + 1);
         let middle_len = fitting_lengths
             .rev()

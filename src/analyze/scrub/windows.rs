@@ -1,7 +1,8 @@
 //! Reads a file as overlapping windows of whole lines.
 //!
-//! A secret such as a private key can span lines, and a log can be too large to hold in memory.
-//! With the overlap, text that crosses the edge of a window's `range` is still seen whole.
+//! A secret such as a private key can span lines, and a log can be too large to hold in memory. So
+//! each window has a `range` of lines of its own, and also holds some lines before and after that
+//! range. With this overlap, text that crosses the edge of the range is still seen whole.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -34,8 +35,8 @@ pub(super) struct WindowLine<'a> {
 }
 
 /// Calls `take` with each window of the file. `margin` is roughly how many bytes of overlap a
-/// window has on each side. `take_block` sees each line once, in the same blocks in which the other
-/// commands read a log.
+/// window has on each side. `take_block` sees each line once, in the same blocks in which
+/// tflogdiff's other subcommands read a log.
 pub(super) fn each(
     file: &mut dyn Read,
     margin: usize,
