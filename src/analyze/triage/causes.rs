@@ -1,7 +1,12 @@
 //! Groups the failures of many runs by cause.
 //!
-//! Two failures have the same cause if they share their command, phase, block and kind, and their
-//! messages match once ids and numbers are removed. Each group is then examined on its own.
+//! Two failures have the same cause if their messages match once ids and numbers are removed, and
+//! they agree in all of these: the Terraform command, the phase (such as plan or apply), the block
+//! in the configuration, the kind of failure, and what was inferred if the log has no error
+//! message.
+//!
+//! Each run comes as a `Digest`, a summary of its log. A vertex is a node of Terraform's graph. The
+//! vertex that fails is usually an instance of a resource block, and is called the instance here.
 
 use std::collections::BTreeMap;
 
@@ -13,18 +18,20 @@ use crate::model::text::{is_number, words};
 use crate::model::{Address, Failure, Finding};
 
 pub(crate) struct Cause<'a> {
-    /// The command that failed.
+    /// The Terraform command that failed: its name, and its unit, such as a Terragrunt folder.
     pub job: &'a CommandKey,
     pub runs: Vec<FailedRun<'a>>,
     /// The instances that failed, and how often.
     pub vertices: BTreeMap<&'a Address, usize>,
-    /// The failure that stands for all: the first with a `detail`, or else the very first.
+    /// The failure that stands for all: the first whose error has a detail (the text under its
+    /// summary), or else the very first.
     pub failure: &'a Failure,
     /// The words of the error's detail, as `stable_words` gives them.
     detail: Vec<&'a str>,
 }
 
-/// A run that failed from a given cause, and the first of its findings that has this cause.
+/// A run that failed from a given cause, and the first of its failures that has this cause. A
+/// `Finding` is the form in which reports take a failure.
 #[derive(Clone, Copy)]
 pub(crate) struct FailedRun<'a> {
     pub run: &'a Digest,
@@ -75,8 +82,9 @@ pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
     causes
 }
 
-/// The words of a message that stay the same from run to run. Masked text, words with digits and
-/// the keys of the failing instance are dropped. An HTTP error status such as `403` is kept.
+/// The words of a message that stay the same from run to run. Words with digits and the keys of the
+/// failing instance are dropped, and so is masked text: noise, such as a request id, that tflogdiff
+/// has replaced. An HTTP error status such as `403` is kept.
 fn stable_words<'a>(text: &'a Safe, failure: &Failure) -> Vec<&'a str> {
     let address = failure
         .scope
@@ -114,8 +122,8 @@ impl<'a> Cause<'a> {
             .map(|(vertex, _)| *vertex)
     }
 
-    /// The run to show: the first that fails at the most frequent instance and has the error's
-    /// detail, or that comes closest.
+    /// The run to show: by preference a run that fails at the most frequent instance, and among
+    /// those a run whose log has the error's detail. Of equally good runs, the first is taken.
     pub(crate) fn example(&self) -> FailedRun<'a> {
         let merit = |failed: &&FailedRun<'_>| {
             let has_detail = failed
@@ -134,7 +142,8 @@ impl<'a> Cause<'a> {
             .unwrap_or(&self.runs[0])
     }
 
-    /// A log without terminal output lacks the error's detail, so an empty detail fits any other.
+    /// Whether a failure with this `detail` belongs to this cause. A log without terminal output
+    /// lacks the error's detail, so an empty detail fits any other.
     fn fits(&self, detail: &[&str]) -> bool {
         self.detail == detail || self.detail.is_empty() || detail.is_empty()
     }

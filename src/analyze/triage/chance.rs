@@ -1,10 +1,11 @@
 //! Tests whether a condition that is more common in failing runs could be so by chance.
 //!
-//! Each suspected condition gets Fisher's exact test. Many conditions are tried, so a p-value `p`
+//! A condition is something that is true or false of a run, such as "resource A started before B
+//! had ended". Each condition gets Fisher's exact test. Many conditions are tried, so a p-value `p`
 //! is then corrected: it becomes the sum, over all conditions, of the chance that the condition
 //! would reach `p` if runs failed at random. Like Bonferroni's correction, this bounds the chance
-//! of any false explanation. Unlike in Bonferroni's, a condition that could never reach `p` adds
-//! nothing.
+//! that any condition is wrongly reported as explaining the failures. Unlike in Bonferroni's, a
+//! condition that could never reach `p` adds nothing.
 
 use std::collections::BTreeMap;
 
@@ -24,10 +25,12 @@ pub(super) struct Split {
     pub runs_hash: u64,
 }
 
-/// Of the `known` runs, whose logs show whether a condition is true, it is true in `holding`.
+/// How often a condition holds among the failing runs, or among the passing ones.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct RunCount {
+    /// The runs in which the condition holds.
     pub holding: usize,
+    /// The runs whose logs show whether it holds.
     pub known: usize,
 }
 
@@ -44,7 +47,7 @@ struct Margins {
 pub(super) struct TestCounts {
     /// The `Split::runs_hash` of each test.
     runs_hashes: HashSet<u64>,
-    /// The number of distinct tests for each set of totals.
+    /// The number of distinct tests for each `Margins`.
     counts: BTreeMap<Margins, usize>,
     /// `ln(n!)` at index `n`, up to the number of runs.
     log_factorials: Vec<f64>,
@@ -60,7 +63,8 @@ impl Split {
         self.runs_hash ^= hash(run, holds);
     }
 
-    /// Changes a run that was counted as false to true.
+    /// Records that the condition holds in `run`, which was counted earlier as a run in which it
+    /// does not.
     pub(super) fn change_to_true(&mut self, run: usize, is_failing: bool) {
         self.count_of(is_failing).holding += 1;
         self.runs_hash ^= hash(run, false) ^ hash(run, true);
@@ -117,8 +121,8 @@ impl TestCounts {
 
     /// An upper bound on the chance that any of the recorded tests reaches `p` by luck.
     pub(super) fn corrected(&self, p: f64) -> f64 {
-        // The chance that one test with these margins gives `p` or less: its largest tail within
-        // `p`.
+        // The chance that one test with these margins gives `p` or less: the largest of its
+        // possible p-values, the `tails`, that does not exceed `p`.
         let chance_to_reach = |margins| {
             self.tails(margins)
                 .map(|(_, tail)| tail)
@@ -191,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_distinct_suspect_that_could_do_as_well_counts_against_one() {
+    fn the_correction_counts_only_distinct_conditions_that_could_reach_the_p_value() {
         let mut tests = TestCounts::new(8);
         for tried in [
             split((4, 4), (0, 4), 1),

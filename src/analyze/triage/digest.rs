@@ -2,6 +2,10 @@
 //!
 //! Triage reads many logs, so each `Run` is dropped once it has a `Digest`. Addresses and values
 //! that runs have in common are stored once, in `Digests`.
+//!
+//! A command is one invocation of Terraform, and a run is the commands of one attempt at the job. A
+//! vertex is a node of Terraform's graph, such as a resource instance. A phase is a stage of a
+//! command, such as plan or apply.
 
 use std::collections::BTreeSet;
 
@@ -60,8 +64,8 @@ pub(crate) struct CommandDigest {
     pub value_sets: Box<[u32]>,
 }
 
-/// The last interval in which a vertex ran in a phase. Order is judged by line numbers, since they
-/// are exact and every log has them.
+/// The last interval in which a vertex ran in a phase. Which of two visits came first is judged by
+/// line numbers, since those are exact and every log has them.
 #[derive(Clone, Copy)]
 pub(crate) struct TimedVisit {
     pub phase: Walk,
@@ -75,8 +79,9 @@ pub(crate) struct TimedVisit {
     pub is_open: bool,
 }
 
-/// The values of one vertex, or one version, in a run. Only values that can cause a failure are
-/// kept: planned attributes, data source results and arguments.
+/// The values that one owner has in one command. For a tool or provider, the only value is its
+/// version. For a vertex, only values that can cause a failure are kept: planned attributes, data
+/// source results and arguments.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct ValueSet {
     pub owner: ValueOwner,
@@ -87,8 +92,9 @@ pub(crate) struct ValueSet {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum ValueOwner {
+    /// A vertex, and which kind of its values the set holds.
     Vertex(Address, FactKind),
-    /// The version of `terraform`, `opentofu` or a provider.
+    /// `terraform`, `opentofu` or a provider, by name. The set holds its version.
     Release(Safe),
 }
 
@@ -106,9 +112,9 @@ impl Digests {
         self.add_commands(run.name.clone(), run.can_be_reread, &run.commands);
     }
 
-    /// Adds each run in one file. A file can hold several, since Terraform appends to
-    /// `TF_LOG_PATH`. A new run starts at each command with the same unit and name as the file's
-    /// first command.
+    /// Adds each attempt in one file as a run of its own. The whole file is parsed as one `Run`,
+    /// but can hold several attempts at the job, since Terraform appends to `TF_LOG_PATH`. A new
+    /// run starts at each command with the same unit and name as the file's first command.
     pub(crate) fn add_attempts(&mut self, file: &Run) {
         let Some(opening) = file.commands.first() else {
             return;
@@ -138,6 +144,7 @@ impl Digests {
             failed: None,
         };
         for command in commands {
+            // Leave out a successful command that does no real work, such as `version`.
             if !command.is_incidental() {
                 let mut added = self.of_command(command);
                 // A command that does not plan, such as the apply of a saved plan, prints no
@@ -217,6 +224,8 @@ fn value_sets(command: &Command) -> Vec<ValueSet> {
         .chain(&versions.providers)
         .map(|(name, version)| release(name, version))
         .collect();
+    // A fact is one thing that the log says of the command. Those that give a value of a vertex are
+    // wanted here.
     for (key, fact) in command.facts.table.iter() {
         let (Some(vertex), Content::Value(value)) = (key.vertex, fact.content) else {
             continue;
@@ -233,7 +242,7 @@ fn value_sets(command: &Command) -> Vec<ValueSet> {
         } else {
             Path::default()
         };
-        // Consecutive facts of one owner go into one set.
+        // Consecutive values of one owner go into one set.
         match all.last_mut().filter(|last| last.owner == owner) {
             Some(last) => last.values.push((path, value.clone())),
             None => all.push(ValueSet {

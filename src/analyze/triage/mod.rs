@@ -1,8 +1,10 @@
-//! Finds out why a job fails only sometimes, from many of its runs.
+//! Finds out why a Terraform job, such as a nightly apply, fails only sometimes, from the logs of
+//! many of its runs.
 //!
-//! It reduces each run to a summary (`digest`) and groups the failures by cause (`causes`). For
-//! each cause it then looks for an ordering, timing or value that separates the failing runs from
-//! the passing ones (`search`) better than chance would (`chance`).
+//! It reduces each run to a summary (`digest`) and groups the failures by cause (`causes`). A cause
+//! is one error at one place, and not yet a reason for it. For each cause, triage then looks for an
+//! explanation: an ordering, timing or value that separates the failing runs from the passing ones
+//! (`search`) better than chance would (`chance`).
 
 mod causes;
 mod chance;
@@ -26,7 +28,8 @@ pub(crate) struct Triage<'a> {
     pub runs: usize,
     /// How many of the runs passed.
     pub passing: usize,
-    /// Each cause of failure and what may explain it, starting with the one in the most runs.
+    /// Each cause of failure and what may explain it, starting with the cause that occurs in the
+    /// most runs.
     pub causes: Vec<(Cause<'a>, Examination)>,
 }
 

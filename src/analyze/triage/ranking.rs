@@ -1,8 +1,13 @@
 //! Ranks candidate explanations that fit the runs about equally well.
 //!
-//! Statistics cannot separate conditions that hold in the same runs. This module scores each by
-//! other evidence: whether the error message names it, and how close it is to the failing block in
-//! the dependency graph.
+//! A candidate (`Hypothesis`) is a condition that goes with a failure, such as "the failing
+//! resource started before A had ended". Statistics cannot separate candidates that hold in the
+//! same runs. This module scores each by other evidence: whether the error message names the block
+//! or value that it blames, and how close that block is to the failing block in the dependency
+//! graph.
+//!
+//! A block is a block of the configuration. A vertex is a node of the graph, such as one instance
+//! of a resource block.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +20,8 @@ use crate::parse::terraform::messages;
 pub(super) struct Ranking<'a> {
     /// The error's summary and detail, on one line and in lower case.
     message: String,
-    /// The kinds of race that the message suggests.
+    /// The kinds of race that the message suggests. For example, `not found` suggests a wrong
+    /// order.
     races: Vec<SuspectKind>,
     /// The distance from the failing block to each block that it depends on, counted in resources
     /// and data sources.
@@ -52,24 +58,24 @@ impl<'a> Ranking<'a> {
     /// A has ended (`order`), and too soon after B (`gap`). If A depends on B, then waiting for A
     /// also leaves more time after B.
     pub(super) fn cures_too(&self, order: &Hypothesis, gap: &Hypothesis) -> bool {
-        let (Hypothesis::Order(later), Hypothesis::TooSoon { other, .. }) = (order, gap) else {
+        let (Hypothesis::Order(awaited), Hypothesis::TooSoon { other, .. }) = (order, gap) else {
             return false;
         };
         self.graph
-            .neighbours(later.block(), Direction::Upstream)
+            .neighbours(awaited.block(), Direction::Upstream)
             .any(|to| to == other.block())
     }
 
     /// A score that is higher for a likelier explanation. The points are a judgement, and serve
-    /// only to order the candidates. A value starts with more points than a timing, because the
-    /// value may have caused that timing.
-    pub(super) fn weight(&self, suspect: &Hypothesis) -> usize {
+    /// only to order the candidates. A candidate that blames a value starts with more points than
+    /// one that blames timing, because the value may have caused that timing.
+    pub(super) fn weight(&self, candidate: &Hypothesis) -> usize {
         const VALUE_POINTS: usize = 3;
         const VERSION_POINTS: usize = 4;
         const ORDER_OR_OVERLAP_POINTS: usize = 1;
 
-        let block = suspect.vertex().map(Address::block);
-        let points_of_kind = match suspect {
+        let block = candidate.vertex().map(Address::block);
+        let points_of_kind = match candidate {
             Hypothesis::Value { value, .. } => {
                 let is_value_named = value
                     .as_ref()
@@ -87,7 +93,7 @@ impl<'a> Ranking<'a> {
         // The `logs` of `aws_s3_bucket.logs`.
         let block_name = block.and_then(|block| block.text().rsplit('.').next());
         let is_block_named = block_name.is_some_and(|name| self.is_named(name));
-        let is_kind_suggested = self.races.contains(&suspect.kind());
+        let is_kind_suggested = self.races.contains(&candidate.kind());
         points_of_kind + message_points(is_block_named) + message_points(is_kind_suggested)
     }
 

@@ -1,7 +1,10 @@
 //! Searches for conditions that explain one cause of failure.
 //!
-//! `timings` and `values` propose the conditions. Each is counted in the failing and the passing
-//! runs, and the best few that chance does not explain are returned.
+//! A cause is a group of like failures. A condition (`Hypothesis`) is something that is true or
+//! false of a run, such as "the failing resource started before A had ended". The modules `timings`
+//! and `values` propose the conditions. Each is counted in the failing and the passing runs, and
+//! the best few that chance does not account for are returned as explanations. Many conditions are
+//! tested, so each p-value is corrected for the number of tests.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +15,8 @@ use super::ranking::Ranking;
 use super::{timings, values};
 use crate::model::{Hypothesis, Suspicion};
 
-/// How many of the best candidates are considered, since correcting a p-value is slow.
+/// How many of the best candidates (see `Significant`) are considered, since correcting a p-value
+/// is slow.
 const MAX_CANDIDATES: usize = 200;
 const MAX_EXPLANATIONS: usize = 3;
 
@@ -33,9 +37,9 @@ const RUNS_STEP: usize = 5;
 
 #[derive(Default)]
 pub(crate) struct Examination {
-    /// The likeliest first.
+    /// The explanations, the likeliest first.
     pub found: Vec<Suspicion>,
-    /// How many passing runs have the command that fails.
+    /// How many passing runs include the Terraform command that fails in the others.
     pub passing: usize,
     /// If nothing was found and there are too few runs to tell, about how many more it would take.
     pub more_runs: Option<usize>,
@@ -43,7 +47,8 @@ pub(crate) struct Examination {
 
 pub(super) struct HypothesisSearch<'a> {
     pub digests: &'a Digests,
-    /// The failing runs' commands, and then the passing runs'. A run is named by its index here.
+    /// One command for each run: the command that failed, or its counterpart in a passing run. The
+    /// failing runs come first. A `run: usize` is an index into this list.
     pub commands: Vec<&'a CommandDigest>,
     /// How many of `commands` are those of failing runs.
     pub failing_count: usize,
@@ -53,7 +58,7 @@ pub(super) struct HypothesisSearch<'a> {
     candidates: Vec<Significant>,
 }
 
-/// A condition that is significant before correcting for the number of tests.
+/// A candidate: a condition that is significant before correcting for the number of tests.
 struct Significant {
     hypothesis: Hypothesis,
     split: Split,
@@ -67,7 +72,7 @@ pub(super) fn examine(
     digests: &Digests,
     level: f64,
 ) -> Examination {
-    // The digest of a failing run ends with the command that failed.
+    // The digest (summary) of a failing run ends with the command that failed.
     let failed = cause
         .runs
         .iter()
@@ -122,8 +127,8 @@ impl HypothesisSearch<'_> {
         split
     }
 
-    /// The split of a condition that is false in every run for which `is_known` holds. The other
-    /// runs are not counted.
+    /// Like `split`, for a condition that is false in every run for which `is_known` returns true.
+    /// The other runs are not counted.
     pub(super) fn split_as_false(&self, is_known: impl Fn(usize) -> bool) -> Split {
         self.split(|run| is_known(run).then_some(false))
     }
@@ -131,7 +136,8 @@ impl HypothesisSearch<'_> {
     /// Tests the condition that gave `split`, and keeps it as a candidate if it is significant.
     pub(super) fn test(&mut self, split: Split, hypothesis: impl FnOnce() -> Hypothesis) {
         let p = self.tests.test(&split);
-        // A condition that holds in half of the failing runs or fewer cannot be their main cause.
+        // A condition that holds in half of the failing runs or fewer cannot be the main
+        // explanation of the failures.
         let holds_in_most_failures = split.failing.holding * 2 > split.failing.known;
         if p <= self.level && holds_in_most_failures {
             let hypothesis = hypothesis();
@@ -143,10 +149,11 @@ impl HypothesisSearch<'_> {
         }
     }
 
-    /// The best candidates that are still significant after correction, at most one for a block.
+    /// The best candidates that are still significant after correction, at most one for each block,
+    /// tool or provider that they blame.
     fn likeliest(&self, cause: &Cause<'_>) -> Vec<Suspicion> {
         let mut found = Vec::new();
-        let mut subjects = BTreeSet::new();
+        let mut already_blamed = BTreeSet::new();
         for Significant {
             hypothesis,
             split,
@@ -154,11 +161,11 @@ impl HypothesisSearch<'_> {
         } in self.ranked(cause).into_iter().take(MAX_CANDIDATES)
         {
             let chance = self.tests.corrected(*p);
-            // The suspected block or, for a version, the name of the tool or provider.
-            let subject = hypothesis
+            // The block that is blamed or, for a version, the name of the tool or provider.
+            let blamed = hypothesis
                 .vertex()
                 .map_or(hypothesis.other(), |vertex| vertex.block().text());
-            if chance <= self.level && subjects.insert(subject) {
+            if chance <= self.level && already_blamed.insert(blamed) {
                 found.push(Suspicion {
                     suspect: hypothesis.clone(),
                     failing: (split.failing.holding, split.failing.known),
@@ -191,7 +198,8 @@ impl HypothesisSearch<'_> {
                 .then_with(|| left.hypothesis.other().cmp(right.hypothesis.other()))
         });
         let mut ranked: Vec<_> = weighted.into_iter().map(|(_, it)| it).collect();
-        // If the fix for some candidate would also fix the leading candidate, move it to the front.
+        // If the fix for another candidate would also fix the leading one, that other candidate
+        // takes the lead.
         let cures_first =
             |it: &&Significant| ranking.cures_too(&it.hypothesis, &ranked[0].hypothesis);
         if let Some(at) = ranked.iter().position(cures_first) {
@@ -215,8 +223,9 @@ impl HypothesisSearch<'_> {
                 <= self.level
         };
         let mut more = (0..TOO_MANY_RUNS).step_by(RUNS_STEP).find(is_enough)?;
-        // A condition that holds in every failing run and few others may become significant with
-        // more runs. In that case ask to at least double the number of runs.
+        // A candidate that holds in every failing run was significant until it was corrected, and
+        // may become significant with more runs. In that case ask to at least double the number of
+        // runs.
         if self
             .candidates
             .iter()

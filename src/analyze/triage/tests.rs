@@ -1,4 +1,5 @@
-//! Tests of triage on simulated jobs, where the true cause of failure is known.
+//! Tests of triage on simulated jobs, where the true cause of failure is known. Each job is a plan
+//! of `VERTICES` resources, the vertices of its graph, and the one that can fail is `a.n20`.
 
 use std::sync::Arc;
 
@@ -24,10 +25,11 @@ fn schedule(random: &mut Rng) -> Vec<(Millis, Millis)> {
     times
 }
 
+/// Decides whether a run fails, from each vertex's start and end and the `zone` of `a.n6`.
 type FailureRule = fn(&[(Millis, Millis)], u8, &mut Rng) -> bool;
 
-/// Simulates `runs` runs, and returns the top explanation of the failures of `a.n20`. `fails`
-/// decides whether a run fails, from the times and the zone of `a.n6`.
+/// Simulates `runs` runs, and returns the top explanation of the failures of `a.n20`. It is given
+/// as its kind and the vertex that it blames, such as `order a.n4`.
 fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
     let mut random = Rng::with_seed(seed);
     let mut digests = Digests::default();
@@ -83,6 +85,7 @@ fn at_most_one_in_twenty_sets_that_fail_by_chance_gets_an_explanation() {
             // Three runs in ten fail, whatever their times and zones.
             .filter_map(|seed| explanation(seed, runs, |_, _, random| random.u8(0..10) < 3))
             .count();
+        // Ten is one in twenty of the 200 sets.
         assert!(explained <= 10, "{explained} of 200 sets of {runs} runs");
     }
 }
@@ -105,8 +108,9 @@ fn each_kind_of_planted_cause_is_found_and_no_other() {
             // Odd seeds only, so that failing takes no longer than passing.
             .filter_map(|seed| explanation(2 * seed + 1, 60, fails))
             .collect();
-        // An overlap and an order hold in the same runs if the other vertex never starts late. So
-        // every answer must name the right vertex, but a few may have another kind.
+        // `order` means that `a.n20` starts before the other vertex ends. That is the same as
+        // `overlap`, unless the other vertex sometimes starts after `a.n20` has ended. So a few
+        // answers may have another kind, but every answer must name the right vertex.
         assert!(
             found
                 .iter()

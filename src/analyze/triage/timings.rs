@@ -1,5 +1,9 @@
 //! Proposes explanations in which a failure depends on timing: the failing vertex started before
 //! another had ended, overlapped with it, or started too soon after it.
+//!
+//! A vertex is a node of Terraform's graph, here an instance of a resource or data source. The
+//! failing instances are the vertices that failed with the error under study (the `Cause`) in any
+//! run. A visit is the interval in which a vertex ran.
 
 use std::collections::BTreeSet;
 
@@ -8,8 +12,8 @@ use super::digest::{TimedVisit, VertexIndex};
 use super::search::HypothesisSearch;
 use crate::model::{Hypothesis, Millis};
 
-/// The visits of the failing instances and of one other vertex. A visit is the interval in which a
-/// vertex ran. Both lists are indexed by run, and cover the passing runs too.
+/// The visits of the failing instances and of one other vertex. Both lists are indexed by run, and
+/// cover the passing runs too.
 struct VisitPairs<'a> {
     instance_visits: &'a [Vec<TimedVisit>],
     other: VertexIndex,
@@ -17,6 +21,8 @@ struct VisitPairs<'a> {
     other_visits: Vec<Option<&'a TimedVisit>>,
 }
 
+/// Tests the failing instances against each vertex that ran in the same phase, such as apply, of a
+/// failing run.
 pub(super) fn test_all(search: &mut HypothesisSearch<'_>, cause: &Cause<'_>) {
     let phase = cause.failure.walk.phase();
     let vertices = &search.digests.vertices;
@@ -26,8 +32,8 @@ pub(super) fn test_all(search: &mut HypothesisSearch<'_>, cause: &Cause<'_>) {
         .filter_map(|vertex| vertices.get_index_of(*vertex))
         .map(|index| index as VertexIndex)
         .collect();
-    // Use the same instances in every run. Picking only the one that failed in each would itself
-    // separate failing runs from passing ones.
+    // Use the same instances in every run. Picking only the instance that failed in each run would
+    // itself separate failing runs from passing ones.
     let mut instance_visits: Vec<Vec<TimedVisit>> = Vec::new();
     for command in &search.commands {
         let visits = instances
@@ -56,8 +62,9 @@ pub(super) fn test_all(search: &mut HypothesisSearch<'_>, cause: &Cause<'_>) {
             other,
             other_visits: other_visits.collect(),
         };
-        // The fix for an order or a gap is to wait for the other vertex. An instance cannot be made
-        // to wait for another of its own block, so for such a sibling only overlap is tested.
+        // The fix for starting before the other vertex ends, or too soon after, is to wait for the
+        // other vertex. An instance cannot be made to wait for another of its own block, so for
+        // such a sibling only overlap is tested.
         let block = vertices[other as usize].block();
         let is_sibling = instance_visits
             .iter()
@@ -83,6 +90,7 @@ fn median_duration(runs: &[Vec<TimedVisit>]) -> u32 {
     durations.get(durations.len() / 2).copied().unwrap_or(0)
 }
 
+/// Tests the condition "a failing instance starts before the other vertex has ended".
 fn test_order(search: &mut HypothesisSearch<'_>, pairs: &VisitPairs<'_>) {
     let address = &search.digests.vertices[pairs.other as usize];
     let split =
@@ -90,8 +98,11 @@ fn test_order(search: &mut HypothesisSearch<'_>, pairs: &VisitPairs<'_>) {
     search.test(split, || Hypothesis::Order(address.clone()));
 }
 
-/// A vertex that takes long to fail overlaps with more vertices as a result. So in failing runs,
-/// only overlaps that begin within its `usual_duration` count.
+/// Tests the condition "a failing instance runs at the same time as the other vertex".
+///
+/// An instance that takes long to fail overlaps with more vertices as a result. So in failing runs,
+/// an overlap counts only if it begins within `usual_duration`, the time that the instance takes in
+/// passing runs.
 fn test_overlap(search: &mut HypothesisSearch<'_>, pairs: &VisitPairs<'_>, usual_duration: u32) {
     let address = &search.digests.vertices[pairs.other as usize];
     let split = search.split(|run| {
@@ -135,7 +146,7 @@ fn test_gaps(search: &mut HypothesisSearch<'_>, pairs: &VisitPairs<'_>) {
         split.change_to_true(run, search.is_failing(run));
         // A negative gap is a start before the other vertex ended, which `test_order` covers.
         let starts_after_other = within >= 0;
-        // Gaps less than half the precision apart are taken as equal, so no limit lies between
+        // Gaps less than half the precision apart are taken as equal, so `within` cannot separate
         // them.
         let are_gaps_distinct = (enough - within) * 2 >= precision;
         if starts_after_other && are_gaps_distinct {

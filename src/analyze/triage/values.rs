@@ -1,5 +1,8 @@
 //! Proposes explanations in which a failure depends on a value: an attribute, a data source's
 //! result, a variable or a version that differs between runs.
+//!
+//! Values are grouped by owner. An owner is a vertex of Terraform's graph, such as a resource
+//! instance, or else a tool or provider, whose one value is its version.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,9 +22,8 @@ pub(super) fn test_all(search: &mut HypothesisSearch<'_>) {
     }
 }
 
-/// Each owner whose values are not the same in all runs, with its values in each run. An owner is a
-/// vertex, or a tool or provider whose one value is its version. `None` is a run whose log shows
-/// nothing of that owner.
+/// Each owner whose values are not the same in all runs, with its values in each run. `None` is a
+/// run whose log shows nothing of that owner.
 fn varying<'a>(
     search: &HypothesisSearch<'a>,
 ) -> BTreeMap<&'a ValueOwner, Vec<Option<&'a ValueSet>>> {
@@ -54,7 +56,8 @@ fn varying<'a>(
                 let runs = found
                     .entry(&set.owner)
                     .or_insert_with(|| vec![None; search.commands.len()]);
-                // An apply also lists the sets of the plan before it. Its own come first, and win.
+                // The apply of a saved plan lists its own sets and then those of that plan. If both
+                // have this owner, the apply's set is kept.
                 runs[run].get_or_insert(set);
             }
         }
@@ -62,7 +65,9 @@ fn varying<'a>(
     found
 }
 
-/// Tests each value that `path` has in more than one run. The absence of `path` counts as a value.
+/// Tests the condition "`owner` has this value at `path`", for each value that occurs in two runs
+/// or more. `path` names an attribute, and its absence counts as a value. `runs` has the owner's
+/// values in each run.
 fn test_path(
     search: &mut HypothesisSearch<'_>,
     owner: &ValueOwner,
@@ -78,6 +83,7 @@ fn test_path(
                 .push(run);
         }
     }
+    // The counts of a condition that holds in no run. Each value's counts start from these.
     let false_everywhere = search.split_as_false(|run| runs[run].is_some());
     for (value, runs_with_value) in runs_by_value {
         if runs_with_value.len() < 2 {
