@@ -54,7 +54,8 @@ pub(crate) fn in_folder(folder: &Path, tool: Tool) -> BTreeMap<Version, PathBuf>
             r"^(?:(terraform|tofu|opentofu)[-_@]?)?v?([0-9]+\.[0-9]+\.[0-9]+(?:-(?:alpha|beta|rc)[0-9]*)?)(?:\.exe)?$"
         )
         .captures(name)?;
-        // The tool's name is optional. `ends_with` accepts both `tofu` and `opentofu` for OpenTofu.
+        // Group 1 is the tool's name, which is optional, and group 2 is the version. `ends_with`
+        // accepts both `tofu` and `opentofu` for OpenTofu.
         let names_other_tool = found
             .get(1)
             .is_some_and(|named| !named.as_str().ends_with(tool.program()));
@@ -74,7 +75,8 @@ pub(crate) fn in_folder(folder: &Path, tool: Tool) -> BTreeMap<Version, PathBuf>
     entries(folder).filter_map(binary).collect()
 }
 
-/// What tfenv, tofuenv, tenv, asdf and mise have installed.
+/// The binaries, by version, that the version managers tfenv, tofuenv, tenv, asdf and mise have
+/// installed.
 pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
     let home = etcetera::home_dir().unwrap_or_default();
     // The folder in the first of `variables` that is set, or else `default` in the home folder.

@@ -12,13 +12,14 @@ use serde_json::{Map, Value};
 /// could overflow the stack.
 const MAX_DEPTH: usize = 200;
 
-/// A block's body, or a whole file. Blocks are listed under their type, and each label adds a
-/// level: `backend "s3" {}` is `{"backend": [{"s3": {}}]}`.
+/// A whole file, a block's body or an attribute's value. Blocks are listed under their type, and
+/// each label adds a level: `backend "s3" {}` is `{"backend": [{"s3": {}}]}`.
 #[derive(Clone, Copy)]
 pub(super) struct SyntaxNode<'a>(pub &'a Value);
 
 impl<'a> SyntaxNode<'a> {
-    /// The blocks of one type or label. JSON may give one object or a list of them.
+    /// The value of each of the `entries` called `name`: the blocks of that type or label, or the
+    /// items of that attribute.
     pub(super) fn all(self, name: &'a str) -> impl Iterator<Item = SyntaxNode<'a>> {
         self.entries()
             .filter(move |(key, _)| *key == name)
@@ -44,11 +45,13 @@ impl<'a> SyntaxNode<'a> {
         })
     }
 
+    /// The value of the attribute `name`, if it is a string.
     pub(super) fn text(self, name: &str) -> Option<&'a str> {
         self.0.get(name)?.as_str()
     }
 }
 
+/// Reads the file at `path` as text. A byte order mark is dropped, and invalid bytes are replaced.
 pub(super) fn text_of(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())

@@ -1,8 +1,13 @@
 //! Classifies one run of a bisect as good, bad or skipped.
 //!
 //! The ends are the two runs that the user calls good and bad. Comparing them gives the divergence
-//! to look for. A run is bad if it shows that divergence, and good if it got past the same point
-//! without it. A run that stopped earlier, or behaves like neither end, is skipped.
+//! to look for: the difference that the comparison reports as the place where they part. A run is
+//! bad if it shows that divergence, and good if it got past the same point without it. A run that
+//! stopped earlier, or behaves like neither end, is skipped.
+//!
+//! A run is everything in one log, and a command is one invocation of Terraform in it. A finding is
+//! one difference that a comparison reports. A vertex is a node of Terraform's graph, such as a
+//! resource instance, and a phase is a stage such as plan or apply.
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -54,22 +59,23 @@ impl<'a> Judge<'a> {
         if self.is_fix {
             // Here "good" means that the run still fails as the good end does, and "bad" that it
             // has the fix.
-            if self.differs_from_bad_end(run) {
+            if self.diverges_from_bad_end(run) {
                 return Judgement::Good;
             }
             if self.got_through(run) {
                 return Judgement::Bad;
             }
         } else {
-            if self.differs_from_good_end(run) {
+            if self.diverges_from_good_end(run) {
                 return Judgement::Bad;
             }
-            // A failure or a slowdown is absent if the run got past it. Any other divergence is
-            // absent only if the run differs from the bad end as the good end does.
+            // The run does not show the divergence, but it may have stopped too early to show it.
+            // For a failure or a slowdown, the run is good if it got past that point. For any other
+            // divergence, the run must differ from the bad end in the way that the good end does.
             let is_good = if self.divergence.is_failure() || self.is_slowdown() {
                 self.got_through(run)
             } else {
-                self.differs_from_bad_end(run)
+                self.diverges_from_bad_end(run)
             };
             if is_good {
                 return Judgement::Good;
@@ -91,12 +97,14 @@ impl<'a> Judge<'a> {
         !self.is_fix && self.got_through(self.ends.good)
     }
 
-    fn differs_from_good_end(&self, run: &Run) -> bool {
+    /// Whether `run`, put in the bad end's place, shows the same divergence.
+    fn diverges_from_good_end(&self, run: &Run) -> bool {
         let good = self.ends.good;
         self.shows_divergence(Pair { good, bad: run }, self.also_good)
     }
 
-    fn differs_from_bad_end(&self, run: &Run) -> bool {
+    /// Whether `run`, put in the good end's place, shows the same divergence.
+    fn diverges_from_bad_end(&self, run: &Run) -> bool {
         let bad = self.ends.bad;
         let also_good = [];
         self.shows_divergence(Pair { good: run, bad }, &also_good)
@@ -110,7 +118,7 @@ impl<'a> Judge<'a> {
     /// Whether `finding` is the same difference as the one between the two ends.
     fn is_divergence(&self, finding: &Finding) -> bool {
         let wanted = &self.divergence;
-        // A mere note, which does not affect the verdict.
+        // The finding is only a note, and does not make the runs count as different.
         if !finding.counts() {
             return false;
         }
@@ -160,13 +168,13 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// The first failure of the command that the run's report would be about.
+/// The first failure of the run's last unsuccessful command.
 pub(super) fn first_cause(run: &Run) -> Option<&Failure> {
     run.focus()?.failures.first()
 }
 
-/// Whether two failures are the same. The test is loose, because releases word the same failure
-/// differently, and may hit another instance of the block first.
+/// Whether two failures are the same. The test is loose, because two versions may give the same
+/// failure different messages, and may fail first at different instances of a block.
 fn is_same_failure(left: &Failure, right: &Failure) -> bool {
     let blocks = [left, right].map(|failure| failure.scope.vertex().map(Address::block));
     let are_both_known = !blocks.contains(&None);
@@ -181,8 +189,9 @@ fn is_same_failure(left: &Failure, right: &Failure) -> bool {
     left.kind == right.kind && have_similar_messages(left, right)
 }
 
-/// Whether two changes are the same. Actions, warnings and calls that only one side made are
-/// compared without their supporting details, which may differ between versions.
+/// Whether two changes are the same. Three kinds are compared without their supporting details,
+/// which may differ between versions: an action on a resource, a warning, and an API call that only
+/// one of the two runs made. `side` says which run, good or bad.
 fn is_same_change(left: &Change, right: &Change) -> bool {
     use CallChange::Only;
     match (left, right) {

@@ -4,6 +4,9 @@
 //! `Search` takes an ordered list of versions and gets each one's log from a `Trials`: `stored`
 //! reads a folder of logs, and `live` runs the version. `judge` classifies each log as good, bad or
 //! skipped. The result names the last good and the first bad version, and compares their logs.
+//!
+//! The ends are the versions that the user calls good and bad. A run is the parsed log of one
+//! version. A step is the trial of one version, with any repeats.
 
 pub(crate) mod binaries;
 mod hcl;
@@ -39,7 +42,7 @@ pub(crate) trait Trials {
 }
 
 pub(crate) struct Search<'a> {
-    /// The name of the tool or provider whose versions are searched.
+    /// The name of the tool or provider whose versions are searched. Empty if it is not known.
     pub subject: String,
     /// From the good end to the bad one, whichever is newer.
     pub versions: Vec<Version>,
@@ -47,10 +50,12 @@ pub(crate) struct Search<'a> {
     pub has_every_release: bool,
     /// How many times a version may be run, from `--repeat`.
     pub repeat: usize,
-    /// Whether the versions are run and not read from stored logs. In a live search, a good end
-    /// that fails before the divergence is an error, because it points to a broken setup.
+    /// Whether the versions are run and not read from stored logs. In a live search, it is an error
+    /// if the good end fails before the point at which the two ends diverge, because that suggests
+    /// a broken setup.
     pub is_live: bool,
     pub criteria: &'a Criteria,
+    /// Prints a line of progress for the user.
     pub notify: &'a dyn Fn(&str),
 }
 
@@ -139,7 +144,9 @@ impl Search<'_> {
             .collect::<Result<Vec<_>>>()?;
         let good = &goods[0];
         let also_good: Vec<_> = goods[1..].iter().collect();
-        // A good end that fails counts as good only once the bad end shows where the two diverge.
+        // In a live search, a good end that fails is accepted only if it got past the point at
+        // which the ends diverge. That point is known only after the bad end has run, so the good
+        // end's step is reported then.
         let good_end_failure = if self.is_live {
             first_cause(good)
         } else {
@@ -149,7 +156,8 @@ impl Search<'_> {
             steps.push(self.step(0, &Judgement::Good, steps_after_good_end));
         }
 
-        // Run the bad end until it differs, since a flaky fault need not show every time.
+        // Run the bad end until it differs from the good end, up to `repeat` times, since a flaky
+        // fault need not show every time.
         let mut attempt = 0;
         let (bad, ends_comparison) = loop {
             let bad = self.run_end(trials, last, attempt)?;
@@ -188,7 +196,8 @@ impl Search<'_> {
         self.found(steps, range)
     }
 
-    /// Tries the version at `index`, and moves an end of the range to it or marks it as skipped.
+    /// Tries the version at `index`, and makes it the range's `last_good` or `first_bad`, or marks
+    /// it as skipped.
     fn narrow(
         &self,
         range: &mut SearchRange,
@@ -225,6 +234,7 @@ impl Search<'_> {
         let comparison = compare::compare(runs.as_ref(), &also_good, self.criteria)?;
         let name = |index: &usize| self.versions[*index].to_string();
         let mut neighbours = self.versions[last_good..=first_bad].windows(2);
+        // Whether the list is sure to have every release from `last_good` to `first_bad`.
         let is_none_missing =
             self.has_every_release || neighbours.all(|two| are_consecutive(&two[0], &two[1]));
 

@@ -9,7 +9,7 @@ use crate::model::text::pattern;
 /// are laid out in lower case.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ProviderSource {
-    /// `None` is the tool's own registry.
+    /// `None` is the default registry of Terraform or OpenTofu.
     pub host: Option<String>,
     pub namespace: String,
     pub name: String,
@@ -42,7 +42,8 @@ impl ProviderSource {
         })
     }
 
-    /// The host, or `None` for a public registry. The two public registries thus count as the same.
+    /// The host, or `None` for a public registry. So an address in Terraform's registry equals the
+    /// same address in OpenTofu's.
     fn private_host(&self) -> Option<&str> {
         self.host
             .as_deref()

@@ -1,5 +1,5 @@
-//! Supplies the logs for `bisect --logs`, which runs nothing. They come from a folder in which each
-//! file is named by its version, such as `1.5.7.log.gz`.
+//! Supplies the logs for `bisect --logs`, which does not run Terraform. They come from a folder in
+//! which each file is named by its version, such as `1.5.7.log.gz`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -34,10 +34,10 @@ impl StoredLogs {
                 .into_owned();
             let stem =
                 pattern!(r"(?:\.(?:log|txt|json|snap))?(?:\.(?:gz|zst|zip))?$").replace(&name, "");
+            // `insert` returns the file that already had this version, if any.
             if path.is_file()
                 && let Some(version) = parse_version(&stem)
-                // `insert` returns the file that already had this version, if any.
-&& let Some(other) = files.insert(version, path.clone())
+                && let Some(other) = files.insert(version, path.clone())
             {
                 bail!(
                     "{} and {} are logs of the same version; remove one",
@@ -60,6 +60,7 @@ impl StoredLogs {
 }
 
 impl Trials for StoredLogs {
+    /// Reads the log of `version`. A version has only one log, so every attempt gives the same.
     fn run(&mut self, version: &Version, _attempt: usize) -> Result<Tried<Run>> {
         let Some(path) = self.files.get(version) else {
             return Ok(Err("the folder has no log of it".to_owned()));

@@ -29,8 +29,8 @@ impl Wanted {
         })
     }
 
-    /// The newest of the `known` versions that fits. A prerelease is chosen only if no release
-    /// fits.
+    /// The newest of the `known` versions that fits. A prerelease is chosen only if no stable
+    /// release fits.
     pub(crate) fn among<'a>(
         &self,
         known: impl IntoIterator<Item = &'a Version>,
@@ -91,7 +91,8 @@ pub(crate) fn between(
     Ok(versions)
 }
 
-/// Whether the numbers alone show that no release lies between two versions.
+/// Whether the numbers alone show that no stable release lies between two versions, as with `1.5.6`
+/// and `1.5.7`.
 pub(super) fn are_consecutive(left: &Version, right: &Version) -> bool {
     (left.major, left.minor) == (right.major, right.minor) && left.patch.abs_diff(right.patch) == 1
 }

@@ -1,13 +1,16 @@
-//! Checks the Terraform arguments of a live bisect.
+//! Checks the Terraform arguments of a live bisect, one that runs Terraform and does not read
+//! stored logs.
 //!
 //! Arguments come from the command line and from `TF_CLI_ARGS*`. A flag that could touch files or
-//! state outside the scratch copy is refused. The rest are shared out among the commands of a step:
-//! init, plan, apply and destroy. A step is the trial of one version.
+//! state outside the scratch copy (the temporary copy of the configuration in which Terraform runs)
+//! is refused. The rest are shared out among the commands of a step. A step is the trial of one
+//! version: `init`, then the user's `Operation`, and after an apply the `destroy`.
 
 use anyhow::{Context, Result, bail};
 
 use crate::parse::terraform::flags::{self, Argument, Purpose};
 
+/// The Terraform command whose logs the bisect compares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operation {
     Validate,
@@ -26,8 +29,8 @@ struct UserFlag {
     /// The flag as it was written. Terraform looks for some flags by their exact text before it
     /// parses the rest.
     words: Vec<String>,
-    /// The environment variable that it came from.
-    variable: Option<String>,
+    /// The environment variable that the flag came from. `None` is the command line.
+    env_variable: Option<String>,
 }
 
 /// The flags for each command of a step. They include those from `TF_CLI_ARGS_<command>` and
@@ -53,7 +56,8 @@ impl Operation {
 
 impl Arguments {
     /// Parses the arguments, and refuses any that could change the user's files or state or that
-    /// cannot be honoured. `may_apply` is `--allow-apply`.
+    /// cannot be honoured. `words` are the arguments after `--`, `init_words` are those for `init`,
+    /// and `may_apply` is `--allow-apply`.
     pub(crate) fn read(
         words: &[String],
         init_words: &[String],
@@ -76,8 +80,8 @@ impl Arguments {
         Ok(arguments)
     }
 
-    /// The flags for `init`. They include the variables, which OpenTofu needs for module sources
-    /// and state encryption.
+    /// The flags for `init`. They include the input variables, which OpenTofu needs for module
+    /// sources and state encryption.
     pub(super) fn for_init(&self) -> Vec<String> {
         [self.variables(), words(&self.init, |_| true)].concat()
     }
@@ -91,11 +95,13 @@ impl Arguments {
         .concat()
     }
 
+    /// The flags for the operation itself.
     pub(super) fn for_command(&self) -> Vec<String> {
         words(&self.command, |_| true)
     }
 
-    /// The flags for the plan that is made before an apply, to check what it would do.
+    /// The flags for the plan that is made before an apply, to check what the apply would do.
+    /// `plan` takes no flag such as `-auto-approve`.
     pub(super) fn for_trial_plan(&self) -> Vec<String> {
         words(&self.command, |purpose| purpose != Purpose::Approval)
     }
@@ -113,6 +119,7 @@ impl Arguments {
         .concat()
     }
 
+    /// The operation's flags that set input variables, such as `-var` and `-var-file`.
     pub(super) fn variables(&self) -> Vec<String> {
         words(&self.command, |purpose| purpose == Purpose::Variable)
     }
@@ -197,7 +204,7 @@ impl UserFlag {
 impl std::fmt::Display for UserFlag {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "-{}", self.name)?;
-        match &self.variable {
+        match &self.env_variable {
             Some(variable) => write!(f, " in {variable}"),
             None => Ok(()),
         }
@@ -250,7 +257,8 @@ fn from_environment(variable: &str) -> Result<Vec<UserFlag>> {
     only_flags(&words, Some(variable))
 }
 
-/// Parses `words`, and refuses any that is not a complete flag. `variable` is where they came from.
+/// Parses `words`, and refuses any that is not a complete flag. `variable` is the environment
+/// variable that they came from, if any.
 fn only_flags(words: &[String], variable: Option<&str>) -> Result<Vec<UserFlag>> {
     let mut given = Vec::new();
     for argument in flags::parse(words) {
@@ -269,7 +277,7 @@ fn only_flags(words: &[String], variable: Option<&str>) -> Result<Vec<UserFlag>>
             purpose: flag.purpose,
             is_on: flag.is_on(),
             words: flag.as_written().map(str::to_owned).collect(),
-            variable: variable.map(str::to_owned),
+            env_variable: variable.map(str::to_owned),
         });
     }
     Ok(given)

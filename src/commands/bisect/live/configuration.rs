@@ -1,5 +1,6 @@
-//! Reads the user's Terraform configuration for a live bisect. It finds the files that a scratch
-//! copy needs, and refuses a configuration that cannot be bisected safely. It writes nothing.
+//! Reads the user's Terraform configuration for a live bisect, in which each step runs one version
+//! in a temporary scratch copy of that configuration. This module finds the files that the copy
+//! needs, and refuses a configuration that cannot be bisected safely. It writes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -16,8 +17,8 @@ use crate::model::text::pattern;
 
 const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache"];
 
-/// The files in which version managers pin a version. Their shims search parent folders too, so
-/// these are copied from every folder above the configuration.
+/// The files in which version managers pin a version. A version manager searches parent folders
+/// too, so these files are copied from the configuration's folder and every folder above it.
 const VERSION_FILES: &[&str] = &[
     ".terraform-version",
     ".opentofu-version",
@@ -44,7 +45,8 @@ pub(super) struct Configuration {
 
 impl Configuration {
     /// Reads the configuration in the current folder. Fails if a bisect could not keep its own
-    /// state apart from the user's.
+    /// state apart from the user's, or could not destroy what it applies. `cache` is tflogdiff's
+    /// cache folder, in which the files of bisects are not to be copied.
     pub(super) fn read(tool: Tool, arguments: &Arguments, cache: &Path) -> Result<Configuration> {
         let folder = Path::new(".").canonicalize()?;
         let Some(root) = ModuleSource::read(&folder, tool)? else {
@@ -91,7 +93,8 @@ impl Configuration {
         })
     }
 
-    /// Whether a file is the state that Terraform uses when no backend is set, or a backup of it.
+    /// Whether a file is the state that Terraform uses when no backend is set, a backup of it, or
+    /// the `errored.tfstate` that Terraform writes when it cannot save the state.
     pub(super) fn is_default_state(&self, path: &Path) -> bool {
         // `terraform.tfstate.backup` and the workspaces' `terraform.tfstate.d/` match too.
         let first = path
@@ -114,8 +117,9 @@ impl Configuration {
     }
 }
 
-/// Rejects an unsafe backend or an import block early, from the source alone. Each step checks
-/// again what Terraform actually resolved.
+/// Rejects a backend that runs Terraform remotely. For an apply, also rejects any backend but
+/// `local`, and any import block. This is an early check, from the `.tf` files alone. Each step
+/// checks again what Terraform actually resolved.
 fn check_backend_and_imports(root: &ModuleSource, operation: Operation) -> Result<()> {
     let backend = root.backend().unwrap_or("local");
     if matches!(backend, "cloud" | "remote") {
@@ -190,8 +194,9 @@ fn selected_workspace(data_folder: &Path) -> Result<String> {
     }
 }
 
-/// Collects the files and folder links under `folder` and `pending`, and follows relative paths in
-/// the sources. Any string such as `"../x"` counts, since copying too much does no harm.
+/// Collects the files and folder links under `folder` and `pending`, and under each relative path
+/// that their configuration and `.tfvars` files mention. Returns them as `Configuration::files` and
+/// `Configuration::links`. Any string such as `"../x"` counts, since copying too much does no harm.
 fn reachable(
     folder: &Path,
     mut pending: Vec<PathBuf>,
@@ -206,8 +211,8 @@ fn reachable(
         if !start.exists() || !seen.insert(start.clone()) {
             continue;
         }
-        // A reference to a parent folder means the module in it, so take only its own files and not
-        // its subfolders.
+        // A reference to a parent folder means the module in it, so take only the files directly in
+        // that folder.
         let is_above_folder = start != folder && folder.starts_with(&start);
         let depth = if is_above_folder { 1 } else { usize::MAX };
         let walk = WalkDir::new(&start)
@@ -264,7 +269,7 @@ fn resolve_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> PathBuf
     resolved
 }
 
-/// Resolves `..` by name, as Terraform does for module sources.
+/// Resolves `..` in the path's text, without following links, as Terraform does for module sources.
 fn normalized(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut path, part| {
         if part == Component::ParentDir {

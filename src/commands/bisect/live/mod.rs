@@ -1,5 +1,5 @@
-//! Produces the logs for a bisect by running each version in a scratch copy of the user's
-//! configuration.
+//! Produces the logs for a bisect by running each version in a scratch (temporary) copy of the
+//! user's configuration.
 //!
 //! Logs are cached in a folder named by a hash of the configuration and the arguments, so that an
 //! interrupted bisect can resume.
@@ -36,7 +36,7 @@ use crate::parse::mask::UserRules;
 use crate::report::amounts::some_of;
 
 /// A marker file in the log folder. Cached logs are reused only while it exists. After a finished
-/// bisect the next starts afresh, since the infrastructure may have changed.
+/// bisect, the next bisect starts afresh, since the infrastructure may have changed.
 const UNFINISHED: &str = "unfinished";
 
 /// How much of the hash goes into the name of the log folder.
@@ -45,7 +45,8 @@ const HASH_BYTES_IN_NAME: usize = 8;
 /// The most versions that a message lists.
 const MAX_LISTED_VERSIONS: usize = 20;
 
-/// What is being bisected: the version of Terraform or OpenTofu itself, or that of a provider.
+/// What is being bisected: the version of the core, which is Terraform or OpenTofu itself, or that
+/// of a provider.
 pub(crate) enum Bisected {
     Core {
         /// The versions that are already installed or cached.
@@ -77,22 +78,26 @@ pub(crate) struct Live {
     signals: Signals,
     /// The folder in which the logs are cached.
     logs: PathBuf,
-    /// The folder for scratch copies in which an apply runs.
+    /// The folder that holds the scratch copies of a bisect that applies.
     applied_copies: PathBuf,
     notify: fn(&str),
 }
 
 impl Live {
-    /// `identity` is added to the hash that decides whether cached logs can be reused.
+    /// `cache_key` names the tool or provider that is bisected, and the binaries that the user
+    /// chose. Cached logs are reused only if it is unchanged, as well as the configuration and the
+    /// arguments. `notify` prints a message for the user.
     pub(crate) fn new(
         mut request: BisectRequest,
-        identity: &str,
+        cache_key: &str,
         cache: &Path,
         user_rules: &Arc<UserRules>,
         notify: fn(&str),
     ) -> Result<Live> {
         let mut users_core_version = None;
         if let Bisected::Provider { core, source } = &request.subject {
+            // This variable tells Terraform to connect to a provider that is running already, and
+            // so to ignore the installed version.
             let attached = std::env::var("TF_REATTACH_PROVIDERS").unwrap_or_default();
             if attached.to_lowercase().contains(&source.name) {
                 bail!(
@@ -112,7 +117,7 @@ impl Live {
             .filter(|(name, _)| name.to_string_lossy().starts_with("TF_VAR_"))
             .collect();
         digest.update(format!(
-            "{identity} {:?} {:?} {variables:?} {users_core_version:?}",
+            "{cache_key} {:?} {:?} {variables:?} {users_core_version:?}",
             request.arguments, request.timeout
         ));
         Ok(Live {
@@ -210,8 +215,9 @@ impl Trials for Live {
     }
 }
 
-/// Runs `core version` to learn the tool and its version. It runs in the user's folder, since a
-/// version manager's shim chooses the binary by the folder.
+/// Runs the binary `core` with the argument `version`, to learn which tool and version it is. It
+/// runs in the user's folder, since `core` may be a version manager's wrapper, which chooses the
+/// real binary by the folder.
 fn identify(core: &Path) -> Option<(Tool, Version)> {
     let mut command = std::process::Command::new(core);
     command

@@ -1,6 +1,6 @@
-//! Parses the `.tf` and `.tofu` files of one module, as Terraform or OpenTofu would select them. A
-//! live bisect uses the result to find the backend and the provider requirements, and to name its
-//! override files.
+//! Parses the `.tf` and `.tofu` files of one module, as Terraform or OpenTofu would select them.
+//! `bisect` uses the result to find the backend and the provider requirements, and to name the
+//! override files that it adds to its copy of the module.
 
 use std::path::{Path, PathBuf};
 
@@ -64,9 +64,10 @@ impl ModuleSource {
             .flat_map(move |file| SyntaxNode(file).all(name))
     }
 
-    /// A name for an override file of ours. Override files apply in name order, so it is made to
-    /// sort after all of the module's files: it starts with `zzz`, or with the last file's name if
-    /// that sorts later still.
+    /// A name for an override file that `bisect` writes. `topic` is what the file overrides, such
+    /// as `provider`. Override files apply in name order, so the name is made to sort after all of
+    /// the module's files: it starts with `zzz`, or with the last file's name if that sorts later
+    /// still.
     pub(super) fn override_name(&self, topic: &str) -> String {
         format!(
             "{}_tflogdiff_{topic}_override.tf",
@@ -75,12 +76,14 @@ impl ModuleSource {
     }
 }
 
-/// Whether `path` is a configuration file. Terraform ignores hidden files and editors' `#` files.
+/// Whether `path` is a configuration file. Terraform ignores a file whose name starts with `.` or
+/// `#`.
 pub(super) fn is_source(path: &Path) -> bool {
     pattern!(r"^[^.#].*\.(?:tf|tofu)(?:\.json)?$").is_match(&name_of(path)) && path.is_file()
 }
 
-/// Terraform ignores `x.tofu`, and OpenTofu reads it instead of `x.tf`.
+/// The configuration files in `folder` that `tool` reads. Terraform ignores `x.tofu`, and OpenTofu
+/// reads it instead of `x.tf`.
 fn source_files(folder: &Path, tool: Tool) -> Result<Vec<PathBuf>> {
     let entries =
         std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;

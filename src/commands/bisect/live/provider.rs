@@ -1,6 +1,7 @@
-//! Pins a provider to one version in a scratch copy, with override files and an edit of the lock
-//! file. Afterwards it checks in the log that this version really ran, since `dev_overrides` can
-//! replace it.
+//! Pins a provider to one version in the scratch copy (a temporary copy of the user's
+//! configuration), with override files and an edit of the lock file. Afterwards it checks in the
+//! log that this version really ran, since `dev_overrides` in Terraform's CLI configuration can put
+//! another build in its place.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -24,17 +25,18 @@ pub(super) struct Pin<'a> {
 }
 
 impl Pin<'_> {
-    /// Writes an override file in each module that constrains the provider, since Terraform
-    /// requires every module's constraint to hold. The root module always gets one.
+    /// Pins the provider in `scratch`. Each module that requires the provider or constrains its
+    /// version gets an override file, since Terraform needs every module's constraint to hold. The
+    /// root module always gets an override file. The provider is also removed from the lock file.
     pub(super) fn write(
         &self,
         configuration: &Configuration,
         scratch: &Scratch,
         tool: Tool,
     ) -> Result<()> {
-        let sources = configuration.files.iter().filter(|path| is_source(path));
+        let source_files = configuration.files.iter().filter(|path| is_source(path));
         let mut is_root_pinned = false;
-        for folder in sources
+        for folder in source_files
             .filter_map(|path| path.parent())
             .collect::<BTreeSet<_>>()
         {
@@ -55,7 +57,8 @@ impl Pin<'_> {
             }
         }
         if !is_root_pinned {
-            // The root module may already use this local name for a different provider.
+            // The root module may already use the provider's type, such as `aws`, as the local name
+            // of a different provider.
             let is_taken =
                 requirements(&configuration.root).contains_key(self.source.name.as_str());
             let name = if is_taken {
@@ -75,8 +78,9 @@ impl Pin<'_> {
         self.remove_from_lock_file(&scratch.folder.join(".terraform.lock.hcl"))
     }
 
-    /// Fails if the log shows that the provider started only from some other path. An installed
-    /// provider's `starting plugin: path=` line contains `/NAMESPACE/TYPE/VERSION/`.
+    /// Fails if the log shows the provider starting, but never from where the pinned version is
+    /// installed. That path, in a `starting plugin: path=` line, contains
+    /// `/NAMESPACE/TYPE/VERSION/`.
     pub(super) fn check(&self, log: &Path) -> Result<()> {
         let installed = format!(
             "/{}/{}/{}/",
@@ -151,6 +155,8 @@ impl Pin<'_> {
         Ok(text)
     }
 
+    /// A `terraform` block that requires the pinned version of `source` under the local name
+    /// `name`.
     fn requirement(&self, name: &str, source: &str, aliases: &[&str]) -> String {
         let mut entry = format!("source = \"{source}\"\nversion = \"= {}\"\n", self.version);
         if !aliases.is_empty() {
@@ -166,6 +172,7 @@ impl Pin<'_> {
         }
         let mut body = hcl::parse_native(&hcl::text_of(lock_file)?)
             .map_err(|line| anyhow!("cannot parse .terraform.lock.hcl, line {line}"))?;
+        // Take out every `provider` block, and put back those of the other providers.
         for block in body.remove_blocks("provider") {
             if !block
                 .labels

@@ -1,8 +1,9 @@
-//! Makes the temporary copy of the configuration in which one version runs, so that the user's
-//! files are never changed.
+//! Makes the temporary copy of the configuration in which one step of a bisect runs one version, so
+//! that the user's files are never changed.
 //!
-//! A copy is normally deleted after its step. Once an apply starts in it, it is kept until the
-//! destroy succeeds, because its state is the only record of the resources that were created.
+//! A copy is normally deleted after its step. Once an apply starts in a copy, the copy is kept
+//! until the destroy succeeds, because its state is the only record of the resources that were
+//! created.
 
 use std::fs::File;
 use std::io::Write;
@@ -24,6 +25,7 @@ const APPLIED: &str = "applied.txt";
 pub(super) struct Scratch {
     /// The open `APPLIED` file. It is never read: keeping it open keeps it locked.
     marker_lock: Option<File>,
+    /// The temporary folder that holds the whole copy.
     root: TempDir,
     /// The copy of the configuration's own folder.
     pub folder: PathBuf,
@@ -87,8 +89,8 @@ impl Scratch {
         self.folder.join(".terraform")
     }
 
-    /// Keeps the copy on disk, however this process ends, until `release` is called. `advice` is
-    /// stored in it for a later bisect to print.
+    /// Keeps the copy on disk, however this process ends, until `release` is called. `advice` tells
+    /// how to clean up by hand. It is stored in the `APPLIED` file, for a later bisect to print.
     pub(super) fn hold(&mut self, advice: &str) -> Result<()> {
         let mut file = File::create(self.root.path().join(APPLIED))?;
         // Locking can fail, as on some network drives. At worst another bisect then reports this
@@ -120,8 +122,8 @@ pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
         .with_context(|| format!("cannot copy {}", from.display()))
 }
 
-/// Returns the clean-up advice of each copy that was held and never released, and that no running
-/// bisect has locked.
+/// Returns the clean-up advice of each copy under `parent` that `hold` kept on disk, unless a
+/// running bisect is still using that copy.
 pub(super) fn left_behind(parent: &Path) -> Vec<String> {
     let markers = std::fs::read_dir(parent)
         .into_iter()

@@ -1,8 +1,9 @@
 //! Keeps a bisect from changing the user's Terraform state.
 //!
-//! An apply starts from empty local state in the scratch copy, and a plan with a local backend gets
-//! a copy of the user's state. The checks read the backend that `init` recorded and the plan's
-//! JSON, so they rest on what Terraform resolved and not on our reading of the configuration.
+//! Each version runs in a scratch copy, a temporary copy of the configuration. There an apply
+//! starts from empty local state, and a plan with a local backend gets a copy of the user's state.
+//! The safety checks in this module read the backend that `init` recorded and the plan's JSON, so
+//! they rest on what Terraform resolved and not on our reading of the configuration.
 
 use std::path::{Path, PathBuf};
 
@@ -23,11 +24,13 @@ pub(super) struct LocalPaths {
     workspace_dir: Option<PathBuf>,
 }
 
-/// The backend as init recorded it in the data folder.
+/// The backend as `init` recorded it in the data folder, `.terraform`.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Backend {
+    /// `init` wrote no record of a backend.
     Unrecorded,
     Local(LocalPaths),
+    /// Any other backend, with the name by which an error message calls it.
     Other(String),
 }
 
@@ -54,6 +57,7 @@ pub(super) struct StateCopy<'a> {
 }
 
 impl StateCopy<'_> {
+    /// The scratch copy's backend. Fails if it is one that runs Terraform remotely.
     pub(super) fn backend(&self) -> Result<Backend> {
         let Some(record) = record_in(&self.scratch.data_folder()) else {
             return Ok(Backend::Unrecorded);
@@ -85,7 +89,8 @@ impl StateCopy<'_> {
         if users["backend"]["type"] != copied["backend"]["type"] {
             return Ok(());
         }
-        // Only settings that are strings are compared. A setting that was not given is null.
+        // Only the user's settings that are strings are compared. That leaves out those that were
+        // not given, which are null.
         for (name, value) in users["backend"]["config"].as_object().into_iter().flatten() {
             if value.is_string() && copied["backend"]["config"][name] != *value {
                 bail!(
@@ -111,7 +116,7 @@ impl StateCopy<'_> {
 
     /// Sets the backend to a copy of the state that the user's local backend keeps at `paths`.
     pub(super) fn start_from_copy_of(&self, paths: &LocalPaths) -> Result<()> {
-        // If the copy had the default name, `init` would offer to migrate it.
+        // If the copied state were at the default path, `init` would offer to migrate it.
         const FOLDER: &str = ".terraform/copied-state";
         let workspace = &self.configuration.workspace;
         let copy_paths = LocalPaths {
@@ -130,7 +135,8 @@ impl StateCopy<'_> {
     }
 
     /// Fails unless `init` chose the default local backend and its state is empty. `has_backends`
-    /// is false for old versions that are not initialized with a backend.
+    /// is false for an old Terraform version for which a bisect runs no `init`, so that no backend
+    /// is recorded.
     pub(super) fn check_empty_and_separate(&self, has_backends: bool) -> Result<()> {
         let problem = match self.backend()? {
             Backend::Local(paths) if paths != LocalPaths::default() => {
@@ -171,8 +177,9 @@ impl StateCopy<'_> {
                 .is_some_and(|modules| modules.iter().all(has_no_resources))
     }
 
-    /// Whether Terraform failed to save the state, and left `errored.tfstate` or an empty file
-    /// beside a backup. A destroy reads neither of those, and so would miss resources.
+    /// Whether Terraform failed to save the state, and either wrote it to `errored.tfstate` or left
+    /// an empty state file beside a backup. A destroy reads neither `errored.tfstate` nor the
+    /// backup, and so would miss resources.
     pub(super) fn was_not_saved(&self) -> bool {
         let is_truncated = self.file().metadata().is_ok_and(|file| file.len() == 0)
             && self.file().with_extension("tfstate.backup").exists();

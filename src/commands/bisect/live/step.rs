@@ -1,6 +1,7 @@
-//! Runs one version of a live bisect in its own scratch copy: `init`, the safety checks, the user's
-//! command, and after an apply the `destroy`. The result is that command's log, or the reason why
-//! the version has to be skipped.
+//! Runs one step of a bisect, which tries one version of Terraform or of a provider. The step has
+//! its own scratch copy, a temporary copy of the user's configuration. There it runs `init`, the
+//! safety checks, the user's command, and after an apply the `destroy`. The result is that
+//! command's log, or the reason why the version has to be skipped.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -24,6 +25,8 @@ use crate::commands::runner::{Finished, Invocation, Mode, NotStarted, Recording}
 /// A Terraform version, as major, minor and patch.
 type VersionNumbers = (u64, u64, u64);
 
+// Each `_SINCE` constant is the oldest Terraform version with which a step uses that feature.
+
 const LOCK_FLAG_SINCE: VersionNumbers = (0, 9, 0);
 /// With older versions, a step runs `get` in place of `init` and sets up no backend.
 const INIT_SINCE: VersionNumbers = (0, 10, 0);
@@ -34,9 +37,11 @@ const PLAN_JSON_SINCE: VersionNumbers = (0, 12, 0);
 /// One step of the bisect. Where a method returns `Result<Tried<_>>`, the inner error is a reason
 /// to skip this version, and the outer error ends the bisect.
 pub(super) struct VersionRun<'a> {
+    /// What all steps of the bisect share.
     live: &'a Live,
     binary: &'a Path,
     version: &'a Version,
+    /// Where to save the log of the user's command.
     log: &'a Path,
     scratch: Scratch,
 }
@@ -52,7 +57,8 @@ impl<'a> VersionRun<'a> {
         // Whether to copy the user's `terraform.tfstate`. An apply must start from empty state. And
         // if a backend is configured, `init` would try to migrate that file into the backend.
         let with_state = !applies && live.configuration.root.backend().is_none();
-        // An apply's state must survive a reboot, which the system's temporary folder may not.
+        // An apply's state must survive a reboot, and a reboot may empty the system's temporary
+        // folder.
         let parent = if applies {
             live.applied_copies.clone()
         } else {
@@ -103,7 +109,8 @@ impl<'a> VersionRun<'a> {
         }
         let prepared = self.prepare("init", &[], arguments.for_init())?;
         let will_plan = prepared.is_ok() && arguments.operation == Operation::Plan;
-        // Backend flags mean that the user has chosen the settings for this bisect.
+        // Check that the plan would use the same backend settings as the user's own `init`, unless
+        // the user has chosen settings for this bisect with a flag such as `-backend-config`.
         if will_plan && !arguments.sets_backend() {
             self.state().check_backend_settings()?;
         }
@@ -123,14 +130,15 @@ impl<'a> VersionRun<'a> {
     }
 
     /// Runs `init` or `get`, and checks that the binary has the expected version. The log is kept
-    /// only on failure: a successful one is worded differently by each version, and is not what the
-    /// bisect compares.
+    /// only on failure: the log of a successful `init` differs from version to version, and is not
+    /// what the bisect compares.
     fn prepare(&self, command: &str, step_flags: &[&str], flags: Vec<String>) -> Result<Tried<()>> {
         let mut invocation = self.invocation(command, step_flags, flags);
-        // Only the second `init` has a step flag, `-reconfigure`.
+        // Only for the second `init` does the step add a flag of its own, `-reconfigure`.
         let is_first_init = step_flags.is_empty();
         // The first `init` may still use the user's local backend, which would create the
-        // workspace's folder among the user's own files. The default workspace has no such folder.
+        // workspace's folder among the user's own files. So it runs in the default workspace, which
+        // has no such folder.
         if is_first_init && self.live.configuration.root.backend() == Some("local") {
             invocation
                 .environment
@@ -138,7 +146,7 @@ impl<'a> VersionRun<'a> {
         }
         let (recording, finished) = match self.record(&invocation) {
             // A binary that does not start is skipped. When a provider is bisected, every step has
-            // the same binary, so the error ends the search instead.
+            // the same binary, so the error ends the bisect instead.
             Err(error) if error.is::<NotStarted>() && !self.bisects_provider() => {
                 return Ok(Err(format!("{error:#}")));
             }
@@ -173,9 +181,9 @@ impl<'a> VersionRun<'a> {
         )))
     }
 
-    /// Checks that `ran`, the version in a log, is the one that was meant to run. A mislabelled
-    /// binary is skipped. When a provider is bisected, every step has the same binary, so a
-    /// mismatch ends the search.
+    /// Checks that `ran`, the version of Terraform or OpenTofu in a log, is the one that was meant
+    /// to run. A mislabelled binary is skipped. When a provider is bisected, every step has the
+    /// same binary, so a mismatch ends the bisect.
     fn check_core_version(&self, ran: &Version) -> Result<Tried<()>> {
         let numbers = |version: &Version| (version.major, version.minor, version.patch);
         let binary = self.binary.display();
@@ -203,7 +211,8 @@ impl<'a> VersionRun<'a> {
             let (recording, finished) =
                 self.record(&self.invocation("plan", &step_flags, arguments.for_trial_plan()))?;
             if finished.code != 0 {
-                // The apply would have failed here too.
+                // The apply would have failed here too, so the plan's log stands in for the
+                // apply's.
                 return recording.save(self.log).map(Ok);
             }
             let Some(plan) = self.show(".terraform/trial.tfplan")? else {
@@ -327,6 +336,7 @@ impl<'a> VersionRun<'a> {
                 .run(Some(&output), &self.live.signals)?
                 .with_whole_log()?;
             self.live.check_not_interrupted()?;
+            // The recording may hold other lines besides the plan's JSON, which is on one line.
             let text = std::fs::read(output.path())?;
             let mut documents = text
                 .split(|byte| *byte == b'\n')
@@ -339,8 +349,8 @@ impl<'a> VersionRun<'a> {
         Ok(None)
     }
 
-    /// Runs a command and captures its log. Fails if the log shows that the provider did not run in
-    /// its pinned version.
+    /// Runs a Terraform command and captures its log, the `Recording`. Fails if the log shows that
+    /// the provider did not run in its pinned version.
     fn record(&self, invocation: &Invocation) -> Result<(Recording, Finished)> {
         self.live.check_not_interrupted()?;
         let recording = Recording::temporary()?;
@@ -353,7 +363,8 @@ impl<'a> VersionRun<'a> {
         Ok((recording, finished))
     }
 
-    /// `step_flags` are those that bisect adds, and `flags` are the user's.
+    /// `step_flags` are those that bisect adds, and `flags` are the user's. The command is only
+    /// built here, and not run.
     fn invocation(&self, command: &str, step_flags: &[&str], flags: Vec<String>) -> Invocation {
         // Unset `TF_CLI_ARGS*`, whose words `Arguments` has already put among the flags.
         let to_unset = std::env::vars_os()

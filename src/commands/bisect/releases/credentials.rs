@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::commands::bisect::binaries::Tool;
 use crate::commands::bisect::hcl::{self, SyntaxNode};
 
+/// What the CLI configuration says about registry hosts.
 pub(super) struct Hosts {
     /// The parsed CLI configuration files. A later one overrides an earlier one.
     files: Vec<Value>,
@@ -55,6 +56,7 @@ impl Hosts {
             .find_map(|services| services.text("providers.v1"))
     }
 
+    /// The last block of type `kind` whose label is `host`.
     fn block<'a>(&'a self, kind: &'a str, host: &str) -> Option<SyntaxNode<'a>> {
         let blocks = self
             .files
@@ -69,7 +71,8 @@ impl Hosts {
 }
 
 /// The CLI configuration files that the tool would read: the main file, and then the `.tfrc` and
-/// `.tfrc.json` files in its folder. They need not exist.
+/// `.tfrc.json` files in the configuration folder, such as `~/.terraform.d`. If
+/// `TF_CLI_CONFIG_FILE` is set, it names the only file. The main file need not exist.
 fn configuration_files(tool: Tool) -> Vec<PathBuf> {
     if let Some(only) = std::env::var_os("TF_CLI_CONFIG_FILE").filter(|path| !path.is_empty()) {
         return vec![only.into()];
@@ -84,7 +87,8 @@ fn configuration_files(tool: Tool) -> Vec<PathBuf> {
     }
     let [terraform_rc, mut tofu_rc, mut folder] = names.map(|name| Path::join(&home, name));
     // OpenTofu falls back to the XDG folder for a file or folder that is not in the home folder.
-    // For the main file, `.terraformrc` in the home folder also comes before that fallback.
+    // For the main file, it falls back only if the home folder has neither `.tofurc` nor
+    // `.terraformrc`.
     let xdg = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty());
     if cfg!(unix)
         && tool == Tool::Opentofu

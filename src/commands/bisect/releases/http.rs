@@ -21,7 +21,7 @@ impl Client {
         )
     }
 
-    /// `None` if there is no such file.
+    /// Downloads `url`, with `token` as a bearer token. `None` if the server answers 404.
     pub(super) fn get(&self, url: &str, token: Option<&str>) -> Result<Option<Vec<u8>>> {
         let error = match http::with_retries(|| self.get_once(url, token)) {
             Ok(bytes) => return Ok(Some(bytes)),
@@ -41,9 +41,9 @@ impl Client {
         ))
     }
 
-    /// Downloads the first of `urls` that exists, and returns its index and content. A storage
-    /// bucket answers 403 for a missing file, so an error is returned only if no URL succeeds. It
-    /// is then the first error. `None` if every URL answers 404.
+    /// Downloads the first of `urls` that exists, and returns its index and content. An error does
+    /// not stop the search, since a storage bucket answers 403 for a missing file. If no URL
+    /// succeeds, the result is the first error, or `None` if every URL answered 404.
     pub(super) fn get_first(&self, urls: &[String]) -> Result<Option<(usize, Vec<u8>)>> {
         let mut first_error = None;
         for (index, url) in urls.iter().enumerate() {

@@ -1,5 +1,5 @@
-//! Lists and downloads releases of Terraform and OpenTofu, from the publisher or a mirror, for a
-//! live bisect. Each download is checked against its `SHA256SUMS`, and the binary is cached.
+//! Lists and downloads releases of Terraform and OpenTofu, from the publisher or a mirror, for
+//! `bisect` to run. Each download is checked against its `SHA256SUMS`, and the binary is cached.
 
 mod credentials;
 mod http;
@@ -24,9 +24,10 @@ use crate::parse::input::ZipReader;
 pub(crate) struct Releases {
     tool: Tool,
     mirror: Option<String>,
-    /// A file's URL, with `{version}` and `{file}` in it.
+    /// The user's `--download-url`: the URL of a release's file, with `{version}` and `{file}` in
+    /// it.
     template: Option<String>,
-    /// The list of releases, which is fetched on first use.
+    /// The index, or list of releases, which is fetched on first use.
     index: OnceCell<ReleaseIndex>,
     client: Client,
 }
@@ -80,12 +81,12 @@ impl Releases {
             .iter()
             .map(|(name, _)| template.replace("{file}", name))
             .collect();
-        // A mirror need not hold every archive that the sums list.
-        let Some((index, archive)) = self.client.get_first(&urls)? else {
+        // A mirror need not hold every archive that `SHA256SUMS` lists.
+        let Some((position, archive)) = self.client.get_first(&urls)? else {
             return Ok(None);
         };
-        let (name, expected) = &listed[index];
-        let url = printable_url(&urls[index]);
+        let (name, expected) = &listed[position];
+        let url = printable_url(&urls[position]);
         if !hex(&Sha256::digest(&archive)).eq_ignore_ascii_case(expected) {
             bail!(
                 "{url} does not match its SHA256SUMS checksum, so it was not used; try again, or check the mirror"
@@ -121,8 +122,8 @@ impl Releases {
             (Tool::Opentofu, None) => vec!["https://get.opentofu.org/tofu/api.json".to_owned()],
         };
         let found = match self.client.get_first(&urls)? {
-            Some((index, bytes)) => ReleaseIndex {
-                url: urls[index].clone(),
+            Some((position, bytes)) => ReleaseIndex {
+                url: urls[position].clone(),
                 content: Some(bytes),
             },
             None => ReleaseIndex {
@@ -173,7 +174,7 @@ pub(super) fn hex(bytes: &[u8]) -> String {
 }
 
 /// The platforms whose builds run here, best first. On Arm, macOS and Windows can emulate amd64,
-/// which old releases need.
+/// and old releases have no Arm build for them.
 fn platforms(system: &str, processor: &str) -> Vec<String> {
     let processors: &[&str] = match (system, processor) {
         ("macos" | "windows", "aarch64") => &["arm64", "amd64"],

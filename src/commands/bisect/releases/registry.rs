@@ -1,5 +1,6 @@
 //! Lists a provider's versions through the registry protocol. As Terraform does, it finds the
-//! `providers.v1` service in a `host` block or in `/.well-known/terraform.json`.
+//! `providers.v1` service in a `host` block of the CLI configuration, or in the host's discovery
+//! document, `/.well-known/terraform.json`.
 
 use anyhow::{Result, bail};
 use semver::Version;
@@ -34,7 +35,8 @@ impl Releases {
             .unwrap_or_else(|| format!("https://{host}"));
         let discovery = format!("{base}/.well-known/terraform.json");
 
-        // A `host` block describes the real registry, so it does not apply to a mirror.
+        // A `host` block in the CLI configuration describes the real registry, so it does not apply
+        // to a mirror.
         let configured = match self.mirror {
             Some(_) => None,
             None => hosts.providers_service(host),
@@ -74,8 +76,9 @@ fn resolved(document: &str, reference: &str) -> String {
         return reference.to_owned();
     }
     let parts: Vec<_> = document.split('/').collect();
-    // A reference that starts with `/` keeps only `https://host`, which is the first three parts.
-    // Any other replaces only the last part, the document's own name.
+    // A reference that starts with `/` keeps only `https://host`, which is the first three parts:
+    // `https:`, an empty part, and the host. Any other reference replaces only the last part, the
+    // document's own name.
     let kept = if reference.starts_with('/') {
         3
     } else {
