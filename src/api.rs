@@ -1,5 +1,8 @@
 //! The library's public API: read a [`Log`], compare two, and get a [`Report`]. These types wrap
 //! the internal ones, and expose little because everything public has to stay compatible.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A
+//! snapshot is a text file that records what a run did, and can be compared in place of its log.
 
 use std::fmt;
 use std::io::Read;
@@ -22,8 +25,8 @@ pub struct Error(anyhow::Error);
 #[derive(Clone)]
 pub struct Log(Arc<Run>);
 
-/// How logs are read and compared. The default is what the command does with no flags and no
-/// `tflogdiff.toml`.
+/// How logs are read and compared. The default is what the `tflogdiff` program does with no flags
+/// and no `tflogdiff.toml`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     user_rules: Arc<UserRules>,
@@ -37,15 +40,15 @@ pub struct Report {
     logs: Pair<Log>,
 }
 
-/// Compares two logs with the default [`Options`]. It fails when they have no comparable fact in
-/// common.
+/// Compares two logs with the default [`Options`]. It fails when the logs record nothing that can
+/// be compared between them.
 pub fn compare(good: &Log, bad: &Log) -> Result<Report, Error> {
     Options::default().compare(good, bad)
 }
 
 impl Log {
-    /// Reads a file in any form that the command takes, such as `terraform.log@2` for the second
-    /// command in that file.
+    /// Reads a file in any form that the `tflogdiff` program takes, such as `terraform.log@2` for
+    /// the second command in that file.
     pub fn open(path: impl AsRef<Path>) -> Result<Log, Error> {
         Options::default().open(path)
     }
@@ -109,7 +112,8 @@ impl Log {
 }
 
 impl Options {
-    /// Loads the masks, secret patterns and filters of a `tflogdiff.toml`.
+    /// Loads a `tflogdiff.toml`: its masks (patterns for noise to replace), its patterns for
+    /// secrets to redact, and its filters (`ignore` and `only`).
     pub fn from_file(path: impl AsRef<Path>) -> Result<Options, Error> {
         let Config {
             user_rules,
@@ -134,7 +138,7 @@ impl Options {
         self
     }
 
-    /// Hides differences at the addresses that match a glob, as `--ignore` does.
+    /// Leaves out differences at the addresses that match a glob, as `--ignore` does.
     #[must_use]
     pub fn ignore(mut self, glob: &str) -> Options {
         self.criteria.ignore.push(glob.to_owned());
@@ -187,7 +191,8 @@ impl Report {
         Some(self.comparison.divergence()?.vertex()?.text())
     }
 
-    /// The report as the command prints it, without colour. [`Format::Json`] holds every detail.
+    /// The report as the `tflogdiff` program prints it, without colour. [`Format::Json`] holds
+    /// every detail.
     pub fn render(&self, format: Format) -> String {
         let runs = Pair {
             good: self.logs.good.0.as_ref(),

@@ -1,6 +1,7 @@
-//! Finds and parses `tflogdiff.toml`, which holds the user's masks, secret patterns, filters and
-//! snapshot scenarios. Patterns are compiled and commands are split here, so that a mistake is
-//! reported with its line number before any log is read.
+//! Finds and parses `tflogdiff.toml`, which holds the user's masks (patterns for noise to replace),
+//! patterns for secrets to redact, address filters, and scenarios for `snapshot test`. Patterns are
+//! compiled and commands are split into words here, so that a mistake is reported with its line
+//! number before any log is read.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,8 +19,11 @@ pub(crate) const FILE_NAME: &str = "tflogdiff.toml";
 
 #[derive(Default)]
 pub(crate) struct Config {
+    /// The file that was loaded. `None` if there is none.
     pub path: Option<PathBuf>,
+    /// The masks and the patterns for secrets.
     pub user_rules: UserRules,
+    /// Globs as for the flag `--ignore`. The next two fields are like `--only` and `--fail-on`.
     pub ignore: Vec<String>,
     pub only: Vec<String>,
     pub fail_on: Vec<EffectKind>,
@@ -28,7 +32,8 @@ pub(crate) struct Config {
     pub scenarios: BTreeMap<String, Scenario>,
 }
 
-/// Commands that `snapshot test` runs in one folder, to compare their log with a snapshot.
+/// Commands that `snapshot test` runs in one folder, to compare their log with a snapshot, which is
+/// a stored record of what a good run did.
 #[derive(Clone)]
 pub(crate) struct Scenario {
     pub folder: PathBuf,
@@ -74,12 +79,12 @@ struct ScenarioTable {
 }
 
 impl Config {
-    /// Loads the nearest `tflogdiff.toml` in `directory` or above it. Returns the defaults if there
+    /// Loads the nearest `tflogdiff.toml` in `folder` or above it. Returns the defaults if there
     /// is none.
-    pub(crate) fn find(directory: &Path) -> Result<Config> {
-        let found = directory
+    pub(crate) fn find(folder: &Path) -> Result<Config> {
+        let found = folder
             .ancestors()
-            .map(|directory| directory.join(FILE_NAME))
+            .map(|folder| folder.join(FILE_NAME))
             .find(|path| path.is_file());
         found.map_or_else(|| Ok(Config::default()), |path| Config::load(&path))
     }
@@ -154,8 +159,8 @@ impl ScenarioTable {
             commands.push(words);
         }
         Ok(Scenario {
-            // The `.` keeps the path from being empty. `components` drops any `.` but a leading
-            // one.
+            // `base` and `self.folder` can both be empty, and the `.` then keeps the path from
+            // being empty. Otherwise `components` drops it, unless it is at the start.
             folder: base.join(".").join(self.folder).components().collect(),
             commands,
             environment: self.environment,

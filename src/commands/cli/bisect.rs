@@ -1,5 +1,6 @@
-//! The `bisect` command. It turns the flags into a list of versions and a source of logs (stored
-//! files or live runs), hands both to `commands::bisect`, and writes the result.
+//! The `bisect` subcommand. It turns the flags into a list of versions and a source of logs (stored
+//! files or live runs), hands both to `commands::bisect`, and writes the result. The ends are the
+//! good and the bad version, between which it searches.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -158,8 +159,9 @@ impl Bisect {
                 .map(|end| choose(end, "a log of", &known))
                 .transpose()
         };
-        // By default the oldest log is good and the newest is bad. If the user gave one end the
-        // other end's default, the missing end takes the opposite extreme.
+        // By default the oldest log is good and the newest is bad. But if the user gives only
+        // `--bad` and it is the oldest, the newest is good. And if the user gives only `--good` and
+        // it is the newest, the oldest is bad.
         let bad = given(&self.bad)?;
         let good = given(&self.good)?.unwrap_or(if bad == Some(oldest) { newest } else { oldest });
         let bad = bad.unwrap_or(if good == newest { oldest } else { newest });
@@ -211,12 +213,13 @@ impl Bisect {
             .as_ref()
             .map_or_else(|| tool.name().to_owned(), ProviderSource::to_string);
 
-        // Cached logs are reused only by a bisect with the same identity.
-        let identity = format!("{name} {:?} {:?}", flags.core, flags.binaries);
+        // Cached logs are reused only by a bisect of the same tool or provider, with the same
+        // `--core` and `--binaries`.
+        let cache_key = format!("{name} {:?} {:?}", flags.core, flags.binaries);
         // This checks the configuration, so it comes before anything is downloaded.
         let mut live = Live::new(
             request,
-            &identity,
+            &cache_key,
             &cache,
             &settings.user_rules,
             output::print_error,
@@ -258,6 +261,8 @@ impl Bisect {
         exit
     }
 
+    /// Runs the search and writes its report. `subject` is the name of the tool or provider whose
+    /// versions are searched, or empty if that is not known.
     fn search(
         &self,
         subject: String,
@@ -285,7 +290,8 @@ impl Bisect {
         } = search.run(trials)?;
         if result.subject.is_empty() {
             // With `--logs` nobody says which tool or provider was varied. Take the one whose
-            // version changed to the first bad version.
+            // version changed to the first bad version. Failing that, take the tool that wrote the
+            // bad log.
             let varied = result
                 .report
                 .version_changes
@@ -306,6 +312,7 @@ impl Bisect {
             output.destination.width(),
         )?;
         output.write(report)?;
+        // Finding the first bad version is success. 1 means that the ends do not differ.
         Ok(if result.first_bad.is_some() {
             Exit::Code(0)
         } else {
@@ -354,6 +361,7 @@ impl LiveFlags {
         }
     }
 
+    /// What is bisected, and the binaries for it: a provider, or else the tool itself (the core).
     fn subject(&self, tool: Tool, cache: &Path) -> Result<Bisected> {
         let cache = cache.join(tool.name());
         Ok(match (&self.provider, &self.binaries) {

@@ -9,9 +9,10 @@
 //! | GitHub Actions, Azure Pipelines, TeamCity | `##[`, `##vso[` or `##teamcity[` anywhere |
 //! | GitLab | `section_start:TIME` or `section_end:TIME` |
 //!
-//! Text and Markdown get a backslash in the marker. An invisible character would not do, since
-//! GitHub's runner compares in a way that skips those. JSON, XML and HTML have escapes of their
-//! own, so their values stay the same.
+//! A marker is one of the sequences in the table. In text and Markdown, a backslash is put into the
+//! marker. An invisible character would not do, since GitHub's runner compares in a way that skips
+//! invisible characters. In JSON, XML and HTML, one character of the marker is written as an
+//! escape, so a parser still reads the same value.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -29,7 +30,8 @@ pub(super) fn escaped(mut text: String, format: Format) -> String {
         EscapeSyntax::Xml => ("$1&#91;", "$1&#58;$2"),
         EscapeSyntax::Json => (r"$1\u005b", r"$1\u003a$2"),
     };
-    // Looking for a fixed part first saves most reports from compiling the patterns.
+    // Each pattern is compiled only if the text holds a fixed part of its marker, which most
+    // reports do not.
     if text.contains("::") {
         // `::name::` after any indentation. The first colon is the one that is escaped.
         let command = pattern!(r"(?mR)^([\s&&[^\r\n]]*):(:.*::)");

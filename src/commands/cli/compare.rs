@@ -1,8 +1,9 @@
-//! The `diff` and `normalize` commands.
+//! The `diff` and `normalize` subcommands.
 //!
-//! `diff` is the default command. It compares two logs or two folders of logs. Given one log, it
-//! compares two commands within it or else summarises it. `normalize` prints one log without its
-//! noise, for use with other diff tools.
+//! `diff` is the default subcommand. It compares two logs or two folders of logs, which have a log
+//! for each stack (root module). Given one log, it compares two Terraform commands within that log,
+//! or else summarises the log. `normalize` prints one log without its noise, such as times and
+//! request ids, for use with other diff tools.
 
 use std::path::{Path, PathBuf};
 
@@ -136,6 +137,7 @@ impl Diff {
         check_globs(&self.filter.only, |glob| {
             runs.iter().any(|run| compare::has_match(run, glob))
         })?;
+        // `runs` has GOOD, then BAD if it was given, and then the `--also-good` logs.
         let (positional, also_good) = runs.split_at(runs.len() - self.also_good.len());
         let also_good: Vec<_> = also_good.iter().collect();
 
@@ -211,6 +213,7 @@ impl Normalize {
         let page = vertex_logs::normalized(&run);
         self.destination
             .write(page, OutputKind::Normalized, Format::Text)?;
+        // `Exit::Same` is exit code 0, which here means only success.
         Ok(Exit::Same)
     }
 }
@@ -221,7 +224,8 @@ pub(super) fn read_one(log: &PathBuf, config: &ConfigFlag, secrets: &SecretsFlag
         .context("no log was read")
 }
 
-/// Fails if the run was read from a snapshot, which has no log lines.
+/// Fails if the run was read from a snapshot, a file that records what a run did and has none of
+/// its log lines.
 pub(super) fn require_lines(run: &Run) -> Result<()> {
     if run.is_snapshot {
         bail!(

@@ -1,6 +1,7 @@
-//! The commands `gate check`, `gate save` and `gate comment`. `commands::gate` does the work. This
-//! module defines the flags, and writes the result to the terminal, the summary and JUnit files,
-//! and GitHub's job summary.
+//! The subcommands `gate check`, `gate save` and `gate comment`. A gate is a CI check that plans
+//! each stack (root module), and compares the plan with the baseline, which is that stack's last
+//! good plan. `commands::gate` does the work. This module defines the flags, and writes the result
+//! to the terminal, the summary and JUnit files, and GitHub's job summary.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -92,13 +93,16 @@ impl GateArgs {
         match self {
             GateArgs::Check(check) => check.planning.run(Some(&check.gate)),
             GateArgs::Save(planning) => planning.run(None),
+            // `Exit::Same` is exit code 0, which here means only success.
             GateArgs::Comment(comment) => post(comment.name.as_deref()).map(|()| Exit::Same),
         }
     }
 }
 
 impl Planning {
-    /// Checks the plans against the baseline, or saves them as the baseline if `gate` is `None`.
+    /// Plans the stacks and writes the reports. For `gate check`, `gate` is the `--fail-on` flag,
+    /// and the plans are compared with the baseline. For `gate save` it is `None`, and the plans
+    /// become the baseline.
     fn run(&self, gate: Option<&GateFlag>) -> Result<Exit> {
         let mut reports = vec![
             (Destination::to_file(SUMMARY), Format::Markdown),
@@ -160,7 +164,8 @@ impl Planning {
     }
 }
 
-/// Posts the last summary as a comment. `name` tells it from the comments of other gates.
+/// Posts the last summary as a comment. `name` distinguishes this comment from the comments of
+/// other gates.
 fn post(name: Option<&str>) -> Result<()> {
     let summary = std::fs::read_to_string(Path::new(SUMMARY))
         .with_context(|| format!("cannot read {SUMMARY}; run `tflogdiff gate check` first"))?;

@@ -1,4 +1,4 @@
-//! The `bisect judge` command, for use with `git bisect run`. It decides whether one run behaves
+//! The `bisect judge` subcommand, for use with `git bisect run`. It decides whether one run behaves
 //! like a known good log or a known bad one, and answers with the exit codes that git expects.
 
 use std::ffi::OsString;
@@ -69,12 +69,12 @@ impl JudgeOne {
             .config
             .load(&SecretsFlag::default())?
             .with(&self.filter, &self.strictness);
-        let ends = read_all(&sources([&self.good, &self.bad]), &settings.user_rules)?;
+        let known_runs = read_all(&sources([&self.good, &self.bad]), &settings.user_rules)?;
         let also_good = [];
         let judge = Judge::new(
             Pair {
-                good: &ends[0],
-                bad: &ends[1],
+                good: &known_runs[0],
+                bad: &known_runs[1],
             },
             &also_good,
             &settings.criteria,
@@ -82,8 +82,8 @@ impl JudgeOne {
         let judge = judge
             .context("the good and the bad log do not differ, so there is nothing to look for")?;
 
-        // The user gives either a log or a command. With a log, the recording stays empty and
-        // unused.
+        // The user gives either a log or a command to run. `recording` is a temporary file for that
+        // command's log. If a log was given, the file stays empty.
         let recording = Recording::temporary()?;
         if !self.command.is_empty() {
             let invocation = Invocation {

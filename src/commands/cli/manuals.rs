@@ -1,5 +1,6 @@
-//! The `completions` and `man` commands. Both generate their output from the clap definitions, so
-//! it always matches `--help`.
+//! The `completions` and `man` subcommands. Both generate their output from the clap definitions,
+//! so it always matches `--help`. Both return `Exit::Same`, which is exit code 0 and here means
+//! only success.
 
 use std::path::{Path, PathBuf};
 

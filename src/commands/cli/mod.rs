@@ -31,15 +31,16 @@ use crate::model::{EffectKind, Gate, GateResult, Verdict};
 use crate::parse::mask::UserRules;
 use crate::report::json::Stacks;
 
-/// The exit code: 0, 1 or 2, as for the Unix `diff`. The variants are ordered, so that `max` picks
-/// the worst result.
+/// The exit code. The first three variants are 0, 1 and 2, as for the Unix `diff`. The variants are
+/// ordered, so that `max` picks the worst result.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
-    /// Also plain success, for a command that compares nothing.
+    /// Also plain success, for a subcommand that compares nothing.
     Same,
     Different,
     Error,
-    /// A code passed on from a recorded command, or one with a meaning of its own, as in `bisect`.
+    /// The exit code of the program that `record` ran, or a code with a meaning of its own, as in
+    /// `bisect`.
     Code(u8),
 }
 
@@ -79,7 +80,7 @@ enum CliCommand {
     Man(manuals::Man),
 }
 
-/// Runs the command that the process's arguments name.
+/// Runs the subcommand that the process's arguments name.
 pub fn main() -> ExitCode {
     if let Some(suggestion) = suggest::mistyped_command() {
         output::print_error(&format!("tflogdiff: {suggestion}"));
@@ -251,7 +252,8 @@ fn check_globs(only: &[String], has_match: impl Fn(&str) -> bool) -> Result<()> 
 }
 
 impl Exit {
-    /// The exit code of the worst stack.
+    /// The exit code of a comparison of many stacks (root modules), which is that of the worst
+    /// stack.
     fn of_stacks(result: &Stacks) -> Exit {
         if result.error.is_some() {
             return Exit::Error;
@@ -269,15 +271,17 @@ impl Exit {
             };
             worst = worst.max(Exit::of(report.verdict, report.gate.as_ref()));
         }
-        // A new stack has no good log. It counts as a change, unless its gate passes.
+        // A new stack has no good log. It counts as a change, unless it has a gate (see `of`),
+        // which then decides.
         for stack in &result.new {
             worst = worst.max(Exit::of(Verdict::Changed, stack.gate.as_ref()));
         }
         worst
     }
 
-    /// The exit code of one comparison. With `--fail-on` there is a gate, whose result decides in
-    /// place of the verdict.
+    /// The exit code of one comparison. The verdict says whether the runs differ. With `--fail-on`
+    /// there is also a gate, which checks for the listed kinds of change only, and its result
+    /// decides in place of the verdict.
     fn of(verdict: Verdict, gate: Option<&Gate>) -> Exit {
         match gate.map(|gate| gate.result) {
             Some(GateResult::Passes) => Exit::Same,

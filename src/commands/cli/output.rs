@@ -1,6 +1,6 @@
-//! Writes a command's output: results to standard output or a file, and messages to standard error.
-//! Text that can quote a log is escaped by `ci_commands` on the way, so that a CI runner does not
-//! take it for a command such as `::error::`.
+//! Writes what a subcommand produces: results to standard output or a file, and messages to
+//! standard error. Text that can quote a log is escaped by `ci_commands` on the way, so that a CI
+//! runner does not take it for a CI command such as `::error::`.
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ impl OutputArgs {
     }
 
     /// Fails if the output file is one of `inputs`, or exists and is not an earlier report.
-    /// Commands call this before they do any work.
+    /// Subcommands call this before they do any work.
     pub(super) fn check_writable<'a>(
         &self,
         inputs: impl IntoIterator<Item = &'a Path>,
@@ -54,24 +54,25 @@ impl OutputArgs {
             .write(report, OutputKind::Report, self.format())
     }
 
-    /// Renders a command's result in `self.format()`.
+    /// Renders a subcommand's result in `self.format()`.
     pub(super) fn render(&self, result: &(impl ToOutline + Serialize)) -> Result<String> {
         let width = self.destination.width();
         Ok(report::render(result, self.format(), width)?)
     }
 
-    /// Renders and writes a command's result.
+    /// Renders and writes a subcommand's result.
     pub(super) fn report(&self, result: &(impl ToOutline + Serialize)) -> Result<()> {
         self.write(self.render(result)?)
     }
 
+    /// Renders and writes the report on two runs.
     pub(super) fn comparison(&self, comparison: &Comparison, runs: Pair<&Run>) -> Result<()> {
         let format = self.format();
         if format != Format::Json {
             let width = self.destination.width();
             return self.write(present::comparison(comparison, runs, format, width)?);
         }
-        // The JSON lists every finding and can be larger than the logs, so it is streamed.
+        // The JSON lists every difference and can be larger than the logs, so it is streamed.
         let report = json::ComparisonJson::lazy(comparison, runs);
         let fill = |out: &mut dyn Write| json::write(&report, &mut EscapedJson::new(out));
         match self.destination.file() {
@@ -80,6 +81,7 @@ impl OutputArgs {
         }
     }
 
+    /// Renders and writes the report on a single run.
     pub(super) fn summary(&self, summary: &Summary, run: &Run) -> Result<()> {
         self.write(present::summary(
             summary,
@@ -103,7 +105,7 @@ impl Destination {
         Destination { output }
     }
 
-    /// The width of the terminal, if the output goes to one.
+    /// The width of the terminal, if the output goes to one, and otherwise the default width.
     pub(super) fn width(&self) -> usize {
         if self.output.is_none()
             && std::io::stdout().is_terminal()

@@ -1,4 +1,4 @@
-//! The `profile` command. Given one log it reports where the time went, and given two, why the
+//! The `profile` subcommand. Given one log it reports where the time went, and given two, why the
 //! second run was slower. `--trace` also writes the timings for a trace viewer.
 
 use std::path::PathBuf;
@@ -56,6 +56,7 @@ impl ProfileArgs {
             .map(|run| Ok((run, profiles(run)?)))
             .collect::<Result<Vec<_>>>()?;
         let report = match profiled.as_slice() {
+            // The good run is the one that was fast enough, and the bad run is `slower`.
             [(good, good_profiles), (bad, bad_profiles)] => {
                 let pair = Pair {
                     good: *good,
@@ -76,7 +77,8 @@ impl ProfileArgs {
             files::write(path, OutputKind::Trace, trace.as_bytes())?;
         }
         output.write(page)?;
-        // There are reasons only if two runs were given and the second was slower.
+        // `reasons` lists why the second run was slower. It has entries only if two runs were given
+        // and the second was slower.
         let is_slower = !report.reasons.is_empty();
         Ok(if is_slower {
             Exit::Different
@@ -86,6 +88,7 @@ impl ProfileArgs {
     }
 }
 
+/// A profile of each Terraform command in the run that has times. Fails if there is none.
 fn profiles(run: &Run) -> Result<Vec<model::Profile>> {
     let profiles: Vec<_> = timed_commands(run).map(profile).collect();
     if profiles.is_empty() {

@@ -1,5 +1,5 @@
-//! The `record` command. It runs the user's command with logging turned on, saves the log and
-//! output in one file, and exits with the command's own status.
+//! The `record` subcommand. It runs the user's command with logging turned on, saves Terraform's
+//! log and its terminal output in one file, and exits with the command's own status.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -34,6 +34,7 @@ impl RecordArgs {
         // Any word of the command may name a file that it reads, which the log must not replace.
         let arguments = self.command.iter().map(Path::new);
         files::check_output(&self.output, OutputKind::Recording, arguments)?;
+        // The log goes to a temporary file first, and `save` then writes it to `--output`.
         let recording = Recording::beside(&self.output)?;
         let invocation = Invocation {
             words: self.command,

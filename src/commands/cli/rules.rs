@@ -1,6 +1,7 @@
-//! The `rules` command. It lists each rule that skips a record, masks noise or redacts a secret,
-//! with its reason. Given a log, it also counts how often each rule applies, which shows what a
-//! comparison leaves out.
+//! The `rules` subcommand. It lists each rule, with its reason. A rule skips a record (one entry of
+//! the log), masks noise (replaces text that varies between runs, such as a time), or redacts a
+//! secret. Given a log, it also counts how often each rule applies, which shows what a comparison
+//! leaves out.
 
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -40,13 +41,14 @@ impl Rules {
             user_rules.tally = Arc::new(Tally::counting());
         }
         let run = read_all(&sources(&self.log), &settings.user_rules)?.pop();
-        // Lines are masked lazily, so the counts from reading cover only some of them. Keep those
-        // counts for the skipped records, then normalize the whole log to count the other rules.
+        // Records are skipped while the log is read, so the counts from reading are right for those
+        // rules. But a line is masked only when it is needed. To count the other rules, render the
+        // whole log as `tflogdiff normalize` does. `take` returns the counts and resets them.
         let while_reading = settings.user_rules.tally.take();
         let normalized = run.as_ref().map(vertex_logs::normalized);
-        let while_printing = settings.user_rules.tally.take();
+        let while_normalizing = settings.user_rules.tally.take();
         let skipped = |rule: &str| while_reading.get(rule).copied().unwrap_or(0);
-        let applied = |rule: &str| while_printing.get(rule).copied().unwrap_or(0);
+        let applied = |rule: &str| while_normalizing.get(rule).copied().unwrap_or(0);
         let mut page = RulePage {
             text: String::new(),
             heading: None,
@@ -59,8 +61,9 @@ impl Rules {
         }
 
         page.section("Text that is masked");
-        // The tally does not count generated ids. Each is printed as `id of` and its origin, so
-        // count those words in the normalized log.
+        // The tally does not count generated ids, those that a resource or its API made up. Each is
+        // masked as `id of` and a name for what made it, so count those words in the normalized
+        // log.
         let generated_ids = normalized.map_or(0, |text| text.matches("id of ").count());
         page.row(
             "generated-id",
@@ -93,6 +96,7 @@ impl Rules {
             page.row("only", glob, count_matches(glob, run.as_ref()));
         }
         output::print(&printable(page.text.trim_start()))?;
+        // `Exit::Same` is exit code 0, which here means only success.
         Ok(Exit::Same)
     }
 }
@@ -120,7 +124,8 @@ impl RulePage {
     }
 }
 
-/// How many of a run's vertices a glob matches.
+/// How many of a run's vertices (nodes of Terraform's graph, such as resource instances) a glob
+/// matches.
 fn count_matches(glob: &str, run: Option<&Run>) -> u64 {
     let commands = run.iter().flat_map(|run| &run.commands);
     let vertices = commands.flat_map(|command| command.evidence.vertices());

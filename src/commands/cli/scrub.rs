@@ -1,5 +1,6 @@
-//! The `scrub` command. `commands::scrub` rewrites the logs. This module names the copies, checks
-//! that they may be written, and moves them into place once all are complete.
+//! The `scrub` subcommand. `commands::scrub` copies the logs, with pseudonyms (made-up stand-ins)
+//! in place of secrets and private names. This module names the copies, checks that they may be
+//! written, and moves them into place once all are complete.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -47,7 +48,7 @@ pub(super) struct Scrub {
     config: ConfigFlag,
 }
 
-/// Parses `--name`. The word is hidden inside other words too, so a single letter is refused.
+/// Parses `--name`. The word is replaced inside other words too, so a single letter is refused.
 fn word(text: &str) -> Result<String, &'static str> {
     let is_word =
         text.chars().filter(|c| c.is_alphanumeric()).count() >= 2 && !text.contains(['\n', '\r']);
@@ -104,7 +105,8 @@ impl Scrub {
         };
         let (result, pseudonyms) = scrub::scrub(&request)?;
 
-        // Move the files into place. The mark lets a later `scrub` replace them.
+        // Move the files into place. `mark_as_scrubbed` tags each file as written by `scrub`, which
+        // lets a later `scrub` overwrite it.
         if let Some((mut file, path)) = map.zip(self.map.as_ref()) {
             report::json::write(&pseudonyms, &mut file)?;
             file.persist(path)
@@ -124,11 +126,13 @@ impl Scrub {
             self.logs.len(),
             folder.as_deref(),
         ))?;
+        // Each copy was parsed again. `altered` lists those that no longer describe the same run.
         if !result.altered.is_empty() {
             bail!(
                 "a copy does not read as the same run as its log; look at it before you share it"
             );
         }
+        // `Different` is exit code 1, and `Same` is 0.
         Ok(if self.check && result.has_secret() {
             Exit::Different
         } else {

@@ -1,5 +1,8 @@
-//! The `show` command, which explains a single log. It prints a summary by default, the API calls
-//! with `--calls` or `--failed`, or the log lines about an address with `--vertex`.
+//! The `show` subcommand, which explains a single log. It prints a summary by default, the API
+//! calls with `--calls` or `--failed`, or the log lines about an address with `--vertex`. A vertex
+//! is a node of Terraform's graph, such as a resource instance.
+//!
+//! Nothing is compared here. The functions return `Exit::Same` because that is exit code 0.
 
 use std::path::PathBuf;
 
@@ -98,7 +101,8 @@ impl Show {
             output.write(lines_about(run, &criteria)?)?;
         } else {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
-            // If `--only` names whole units, such as Terragrunt folders, leave out the other units.
+            // If `--only` names whole units (parts of the log with their own commands, such as
+            // Terragrunt folders), leave out the other units.
             let narrowed = criteria.narrowed(run, &[run]);
             let run = narrowed.as_ref().unwrap_or(run);
             output.summary(&compare::summarize(run, &criteria)?, run)?;
@@ -107,8 +111,9 @@ impl Show {
     }
 }
 
-/// Converts an address as old Terraform versions log it to its canonical form, unless it already
-/// matches something in the run.
+/// The user may give an address as old Terraform versions log it. This converts such an address to
+/// the canonical form, the one that the parsed run uses. A glob that already matches something in
+/// the run is returned unchanged.
 fn canonical_glob(glob: &str, run: &Run) -> String {
     match addresses::canonical(glob) {
         CanonicalName::Vertex(address, _) if !compare::has_match(run, glob) => address,
@@ -119,7 +124,8 @@ fn canonical_glob(glob: &str, run: &Run) -> String {
 fn calls(run: &Run, criteria: &Criteria, only_failed: bool) -> Result<json::Calls> {
     require_lines(run)?;
     let is_wanted = |command: &Command, call: &json::CallJson| {
-        // If the log does not show which vertex made a call, any of the candidates may have.
+        // If the log does not show which vertex made a call, any of the candidates may have made
+        // it. The call is listed if the filter lets any possible caller through.
         let mut callers = call
             .candidates
             .iter()

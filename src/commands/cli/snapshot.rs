@@ -1,6 +1,10 @@
-//! The `snapshot` commands. `save` writes a snapshot from logs. `test` runs the scenarios of
-//! `tflogdiff.toml` through `commands::scenario`. `review`, `accept` and `reject` deal with the
-//! pending snapshots that `test` leaves.
+//! The `snapshot` subcommands. A snapshot is a text file that records what a good run did, for
+//! later runs to be compared with. A scenario is a list of commands in `tflogdiff.toml`, and has
+//! one accepted snapshot. A pending snapshot is a proposed replacement for the accepted one.
+//!
+//! `save` writes a snapshot from logs. `test` runs the scenarios through `commands::scenario`.
+//! `review`, `accept` and `reject` deal with the pending snapshots that `test` leaves. Except in
+//! `test`, `Exit::Same` (exit code 0) means only success.
 
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
@@ -143,6 +147,7 @@ impl Save {
         }
         let runs = read_all(&sources(&self.logs), &settings.user_rules)?;
         let (first, others) = runs.split_first().context("name at least one log")?;
+        // The snapshot is of the first run. What varies among the runs is treated as noise.
         store::save(
             &self.snapshot,
             &compare::learn_noise(first, &others.iter().collect::<Vec<_>>())?,
@@ -153,6 +158,7 @@ impl Save {
     }
 }
 
+/// Warns of each Terraform command in a snapshot's run that did not succeed.
 fn warn_of_failures(run: &Run) {
     for command in run
         .commands
@@ -277,6 +283,7 @@ impl Test {
             check_globs(&self.filter.only, |glob| matched().any(|it| it == glob))?;
         }
         let count_of = |status| results.iter().filter(|it| it.status == status).count();
+        // A scenario in `Trouble` had an error. Any other that did not pass counts as failed.
         let errors = count_of(ScenarioStatus::Trouble);
         let failed = results.len() - count_of(ScenarioStatus::Passed) - errors;
         if failed > 0 {

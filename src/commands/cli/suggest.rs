@@ -10,7 +10,8 @@ use super::Cli;
 /// How alike the argument and a subcommand must be, from 0 to 1.
 const MIN_SIMILARITY: f32 = 0.65;
 
-/// Returns a "did you mean" message if the first argument is no file and resembles a subcommand.
+/// Returns a "did you mean" message if the first argument is not the name of a file, and resembles
+/// a subcommand.
 pub(super) fn mistyped_command() -> Option<String> {
     let word = std::env::args_os().nth(1)?.into_string().ok()?;
     let cli = Cli::command();
@@ -19,10 +20,10 @@ pub(super) fn mistyped_command() -> Option<String> {
         .map(clap::Command::get_name)
         .chain(["help"])
         .collect();
-    let is_command = names.contains(&word.as_str());
+    let is_subcommand = names.contains(&word.as_str());
     // Anything but letters suggests a flag or a path, such as `--help` or `good.log`.
     let is_plain_word = word.chars().all(char::is_alphabetic);
-    if is_command || !is_plain_word || Path::new(&word).exists() {
+    if is_subcommand || !is_plain_word || Path::new(&word).exists() {
         return None;
     }
     // `compare` is a likely guess for `diff`, but is spelled nothing like it.

@@ -1,5 +1,6 @@
-//! The `triage` command. It hands many logs of one flaky job to `commands::triage` and writes the
-//! report. It exits 1 unless every run passed.
+//! The `triage` subcommand. It hands many logs of one flaky CI job, a log for each run, to
+//! `commands::triage` and writes the report. It exits 0 (`Exit::Same`) if every run passed, and
+//! otherwise 1 (`Exit::Different`).
 
 use std::path::PathBuf;
 
