@@ -2,6 +2,9 @@
 //!
 //! The code that builds failures and facts takes one, so that whatever it passes on to the model
 //! goes through the same `Normalizer`.
+//!
+//! To redact is to replace a secret. To mask is to replace noise, such as a generated id, that
+//! differs from run to run.
 
 use foldhash::HashSet;
 
@@ -23,14 +26,17 @@ impl RedactedLog {
         let mut addresses: Vec<Address> = Vec::with_capacity(log.vertices.len());
         for (raw, vertex) in &log.vertices {
             let text = normalizer.redactor.address(raw).sharing(raw);
-            // Only a string key, as in `a.b["key"]`, can hold a secret or a generated value.
+            // Only a string key, as in `a.b["key"]`, can hold a secret or a generated value. An
+            // address without such a key is matched between runs as it is, and needs no separate
+            // `identity`.
             let identity = if raw.contains('"') {
                 identity(&text, &normalizer, &mut identities)
             } else {
                 None
             };
-            // A block comes before its instances, so an instance finds its block here. For a block
-            // itself this is `None`.
+            // `vertex.block` is the id of the block that declares the vertex. A block comes before
+            // its instances, so its address has already been built. For a block itself this is
+            // `None`.
             let block = addresses.get(vertex.block).cloned();
             addresses.push(Address::instance(text, identity, block));
         }
@@ -50,8 +56,9 @@ impl RedactedLog {
     }
 }
 
-/// The masked form by which an address is matched between runs, or `None` if that is the address
-/// itself. The form is made to differ from every identity in `taken`, and is added to that set.
+/// The identity of an address: the masked text by which it is matched between runs. Returns `None`
+/// if that text is the address itself. The identity is made to differ from all those in `taken`,
+/// and is added to that set.
 fn identity(address: &Safe, normalizer: &Normalizer, taken: &mut HashSet<Safe>) -> Option<Safe> {
     let masked = normalizer.without_generated(address.clone());
     // Do not match by the masked address if it holds a bare `‹id›`, which could stand for several

@@ -2,6 +2,9 @@
 //!
 //! The request is stored as text and parsed on demand, because the tree takes about ten times the
 //! memory.
+//!
+//! `Marker::Host` and `Marker::UrlPath` are the made-up field names under which the tree holds the
+//! host and the path.
 
 use super::secrets;
 use crate::model::redact::is_state;
@@ -12,7 +15,8 @@ use crate::parse::providers::http::{CallSource, Message};
 
 #[derive(Clone, Default)]
 pub(crate) struct Request {
-    /// The API's name for the call, where it has one.
+    /// The API's name for the call, such as `CreateSubnet`. Empty if the log gives only a method
+    /// and a URL.
     pub name: Raw,
     pub is_get: bool,
     pub url: Box<str>,
@@ -29,6 +33,7 @@ pub(crate) struct Request {
 }
 
 impl Request {
+    /// Moves the URL and the body out of `message`, and leaves them empty there.
     pub(super) fn taken_from(message: &mut Message) -> Request {
         Request {
             name: message.operation.as_str().into(),
@@ -44,7 +49,8 @@ impl Request {
         [&self.name, &self.url, &self.body]
     }
 
-    /// Parses the request, and keeps what is needed often.
+    /// Parses the request, and sets `is_partial`, `is_state`, `secrets` and `strings`, so that they
+    /// can be read without parsing again.
     pub(super) fn inspect(&mut self, source: &CallSource, operation: &str) -> Result<(), TooDeep> {
         let Body { tree, is_partial } = self.parse()?;
         let secrets = secrets::in_body(source, operation, &tree);
@@ -90,7 +96,7 @@ impl Request {
             Tree::Null => Vec::new(),
             other => vec![("body".into(), other)],
         };
-        // AWS's query API repeats the operation in the body, as in `Action=CreateSubnet`.
+        // AWS's query API repeats the call's name in the body, as in `Action=CreateSubnet`.
         fields.retain(|(name, value)| name != "Action" || value.as_str() != Some(&self.name));
         if let Tree::Object(query) = body::form(query)? {
             fields.extend(
@@ -102,7 +108,8 @@ impl Request {
         if !host.is_empty() {
             fields.push((Marker::Host.name().into(), Tree::String(host.into())));
         }
-        // A call with no name already has its path in its operation. A bare `/` says nothing.
+        // A call with no name is known by its method and path, so it needs no field for the path. A
+        // path of one character is a bare `/`, which says nothing.
         if !self.name.is_empty() && path.len() > 1 {
             fields.push((Marker::UrlPath.name().into(), Tree::String(path)));
         }

@@ -1,7 +1,8 @@
 //! Finds the HTTP requests that repeat a failed one, and links each to its previous attempt.
 //!
-//! This is the only place that decides what belongs to one API call. The time spent on retries, the
-//! hints for a failure and `show --calls` all follow these links.
+//! This is the only place that decides which requests are attempts at the same thing. Each `Call`
+//! is one request with its response. The time spent on retries, the hints for a failure and
+//! `show --calls` all follow these links.
 
 use foldhash::HashMap;
 
@@ -17,6 +18,7 @@ const MAX_WAITING: usize = 32;
 struct Caller<'a> {
     /// The id of Terraform's call to the provider (`tf_req_id`).
     rpc: Option<&'a str>,
+    /// The vertex, such as a resource instance, to which the request was attributed.
     owner: Option<VertexId>,
     walk: Walk,
 }
@@ -25,8 +27,8 @@ struct Caller<'a> {
 ///
 /// A request repeats an earlier request if the earlier one got an error status or no response, both
 /// have the same caller and operation, and the caller has called nothing else since. A request that
-/// was sent before the error arrived cannot be a reaction to the error, and must be another
-/// instance's.
+/// was sent before the error arrived cannot be a reaction to the error, so it is taken to come from
+/// another resource instance.
 pub(super) fn link(calls: &mut [Call]) {
     let mut failed_by_caller: HashMap<Caller<'_>, Vec<usize>> = HashMap::default();
     let mut links = Vec::new();

@@ -1,5 +1,6 @@
-//! What `scrub` asks of a log that has been read: its secrets, the names that have to stay, and
-//! a fingerprint by which to check that the copy still reads as the same run.
+//! What `tflogdiff scrub`, which writes a copy of a log that is safe to share, needs to know about
+//! the log: its secrets, the names that have to stay, and a fingerprint of each command by which to
+//! check that the copy still reads the same.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,8 @@ use super::{ParsedLog, diagnostics, ending};
 use crate::model::redact::{SCRUBBED, Secrets};
 use crate::parse::providers;
 
-/// What scrubbing must not change about a command: each subject, with its value.
+/// What scrubbing must not change about a command: a list of properties, each with a label such as
+/// `outcome` and a value.
 #[derive(PartialEq, Eq)]
 pub(crate) struct RunFingerprint(Vec<(&'static str, String)>);
 
@@ -43,12 +45,12 @@ impl RunFingerprint {
         ])
     }
 
-    /// The first subject on which the two differ.
+    /// The label of the first property in which the two fingerprints differ.
     pub(crate) fn difference(&self, other: &RunFingerprint) -> Option<&'static str> {
         let mut pairs = self.0.iter().zip(&other.0);
         pairs
             .find(|(left, right)| left != right)
-            .map(|((subject, _), _)| *subject)
+            .map(|((label, _), _)| *label)
     }
 }
 
@@ -75,7 +77,8 @@ fn block_names(log: &CommandLog) -> impl Iterator<Item = &str> {
 }
 
 impl ParsedLog {
-    /// The secrets that a report would redact, plus the values of resources that no plan describes.
+    /// The secrets that a report would redact, plus the values that may be secret because no plan
+    /// prints all attributes of their resource.
     pub(crate) fn secrets_for_sharing(&self) -> Secrets {
         let mut secrets = self.secrets.clone();
         let presumption = Presumption::UnlessPlansShow;
@@ -97,6 +100,7 @@ impl ParsedLog {
     /// The ids that resources such as `random_pet` made up.
     pub(crate) fn generated_ids(&self) -> impl Iterator<Item = &str> {
         self.logs.iter().flat_map(|log| {
+            // `leaves` yields every vertex except the blocks that only group instances.
             let generators = log.leaves().filter(|(id, ..)| {
                 log.resource_type(*id)
                     .and_then(providers::generates)
@@ -110,7 +114,7 @@ impl ParsedLog {
 
     /// The messages and values that span several lines, without their line prefixes.
     pub(crate) fn long_messages(&self) -> impl Iterator<Item = &str> {
-        let steps = self
+        let logged_messages = self
             .logs
             .iter()
             .flat_map(|log| &log.texts)
@@ -120,12 +124,13 @@ impl ParsedLog {
             .iter()
             .flat_map(|log| &log.diagnostics)
             .map(|it| it.diagnostic.detail.as_str());
+        // The attributes that the log lists for each vertex, with their old and new values.
         let listed = self
             .logs
             .iter()
             .flat_map(|log| log.vertices.values().flat_map(|it| log.listed(it)));
         let values = listed.flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
-        steps
+        logged_messages
             .chain(details)
             .chain(values)
             .filter(|text| text.contains('\n'))

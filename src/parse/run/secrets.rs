@@ -1,7 +1,8 @@
 //! Learns which values are known to be secret, so that they can be redacted everywhere else too.
 //!
-//! A value is known to be secret when Terraform marks it, or when it stands in a field, a flag or
-//! a structure that is named for secrets. [`super::sensitive`] adds those that only may be.
+//! A value is known to be secret when Terraform marks it as sensitive, or when it stands in a
+//! field, a flag or a structure that is named for secrets. [`super::sensitive`] adds the values
+//! that are only presumed to be secret.
 
 use std::collections::BTreeSet;
 
@@ -27,7 +28,8 @@ pub(super) fn learn(log: &CommandLog, found: &mut BTreeSet<String>) -> Result<()
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(log.secrets.iter().cloned());
     // `log.attributes` holds the attributes of all vertices, so check it first. Most logs have no
-    // attribute name that could hold a secret, and then only outputs need to be searched.
+    // attribute name that could hold a secret, and then only output values need to be searched,
+    // since their own name can be a secret's.
     let has_secret_names = log
         .attributes
         .iter()
@@ -46,6 +48,7 @@ pub(super) fn learn(log: &CommandLog, found: &mut BTreeSet<String>) -> Result<()
     Ok(())
 }
 
+/// Finds the secrets in the providers' free-form log messages, by each provider's own rules.
 fn in_provider_lines(log: &CommandLog, found: &mut BTreeSet<String>) {
     let mut seen = foldhash::HashSet::default();
     for logged in &log.provider_steps {
@@ -59,6 +62,8 @@ fn in_provider_lines(log: &CommandLog, found: &mut BTreeSet<String>) {
     }
 }
 
+/// Finds the secrets in an HTTP request and its response. If either body is a Terraform state, they
+/// include the values that the state marks as sensitive.
 fn in_call(call: &Call, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     found.extend(
         call.request
@@ -89,12 +94,15 @@ fn in_call(call: &Call, found: &mut BTreeSet<String>) -> Result<(), LimitExceede
 fn in_sentences(log: &CommandLog, found: &mut BTreeSet<String>) {
     let commands = log.simple_facts(FactKind::Provisioner).map(|it| &it.value);
     let details = log.diagnostics.iter().map(|it| &it.diagnostic.detail);
+    // A default `Redactor` knows no values, and finds secrets by its patterns alone.
     let rules = Redactor::default();
     for text in commands.chain(details).filter(|it| might_hold_secrets(it)) {
         let text = on_one_line(text);
         for hit in rules.find(&text) {
             // Drop a closing quote, its escape, or the full stop of the sentence.
             let value = text[hit.span.clone()].trim_end_matches(['\'', '\\', '.']);
+            // `distinctive` rejects a value, such as a plain word, that cannot safely be redacted
+            // everywhere.
             let secret = hit.distinctive(value).filter(|it| !it.contains(' '));
             found.extend(secret.filter(|it| is_credential(it)).map(str::to_owned));
         }
@@ -135,7 +143,8 @@ fn provider_secret_fields(source: &CallSource, operation: &str) -> Vec<&'static 
         .collect()
 }
 
-/// The values of one vertex's attributes that their names show to be secret.
+/// The values of one vertex's attributes that are secret by their name. That is the name of the
+/// attribute, of the output value, or of the entry in a list of name and value pairs.
 fn in_attributes<'a>(
     address: &'a str,
     listed: impl Iterator<Item = Listed<'a>> + Clone,
@@ -143,10 +152,10 @@ fn in_attributes<'a>(
 ) -> impl Iterator<Item = &'a str> {
     let texts =
         |attribute: Listed<'a>| attribute.old_text().into_iter().chain(attribute.new_text());
-    let names = listed
+    let entry_names = listed
         .clone()
         .filter(|attribute| is_entry_name(attribute.path.as_str()));
-    let secret_entries: BTreeSet<_> = names
+    let secret_entries: BTreeSet<_> = entry_names
         .filter(|name| texts(*name).any(is_secret_name))
         .map(|name| name.path.split_last().0)
         .collect();

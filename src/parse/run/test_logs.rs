@@ -2,7 +2,8 @@
 //!
 //! A test writes its lines as Terraform does, with these shorthands: indentation is ignored unless
 //! the line starts with `|`, a line that starts with a level such as `[DEBUG]` gets a timestamp,
-//! and `@demo` stands for the header of a record from the provider `demo`.
+//! and `@demo` stands for the level and the plugin name at the start of a record from the provider
+//! `demo`.
 
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use crate::model::text::Tally;
 
 const TIME: &str = "2024-05-01T10:00:00.123Z";
 
-/// The header with which Terraform 1.9.8 starts the log of a command, then `lines`.
+/// The two records with which Terraform 1.9.8 starts the log of a command, then `lines`.
 pub(super) fn with_header(command: &str, lines: &str) -> String {
     format!(
         "[INFO]  Terraform version: 1.9.8
@@ -43,7 +44,9 @@ fn parse(lines: &str) -> ParsedLog {
         }
         log.extend([line.trim_start_matches('|'), "\n"]);
     }
+    // `None` asks for no dump.
     let mut reader = RunReader::dumping(None);
+    // Pass the whole log as one block that starts at line 1.
     reader.block(1, &log).unwrap();
     reader
         .finish(Default::default(), &Tally::default())

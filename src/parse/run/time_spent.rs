@@ -2,6 +2,9 @@
 //!
 //! It works from the times of the calls and provider lines attributed to the vertex. `timeline`
 //! stores the result in each span, so that a report can say why a resource was slow.
+//!
+//! A `Cost` is one of those uses of time. A visit is the work on one vertex in one walk of the
+//! graph, and a call's `owner` is the vertex that made it.
 
 use std::collections::BTreeMap;
 
@@ -80,7 +83,8 @@ pub(super) fn moments(
 /// What a vertex is waiting for between a response and its next request, if the calls show that.
 fn cost_after(call: &Call, next: Option<&Call>) -> Option<Cost> {
     // After throttling or a server error, assume a retry even if none is logged: some clients log
-    // only the first attempt. A vertex that gives up ends at once, so little time is miscounted.
+    // only the first attempt. A vertex that gives up ends at once, so little time is miscounted
+    // when there was no retry.
     let is_retryable = matches!(call.status, Some(429 | 500..));
     // Asking again after a 404 is waiting for an object to appear, which is polling.
     let is_retried = call.is_tried_again && call.status != Some(404);
@@ -98,22 +102,22 @@ fn cost_after(call: &Call, next: Option<&Call>) -> Option<Cost> {
 /// How much of an interval went on each cost. Each moment's cost lasts until the next moment.
 pub(super) fn spent(interval: &Interval, moments: &[Moment]) -> Box<[(Cost, Millis)]> {
     let lines = interval.first_line..=interval.last_line;
-    let mut changes: Vec<_> = moments
+    let mut cost_changes: Vec<_> = moments
         .iter()
         .filter(|moment| lines.contains(&moment.line))
         .map(|moment| (moment.time, moment.cost))
         .collect();
     if let Some(time) = interval.provisioning_since {
-        changes.push((time, Some(Cost::Provisioner)));
+        cost_changes.push((time, Some(Cost::Provisioner)));
     }
-    changes.sort_by_key(|(time, _)| *time);
-    let ends = changes
+    cost_changes.sort_by_key(|(time, _)| *time);
+    let ends = cost_changes
         .iter()
         .skip(1)
         .map(|(time, _)| *time)
         .chain([interval.end]);
     let mut spent = BTreeMap::new();
-    for (&(since, cost), until) in changes.iter().zip(ends) {
+    for (&(since, cost), until) in cost_changes.iter().zip(ends) {
         let length = until.min(interval.end) - since.max(interval.start);
         if let Some(cost) = cost
             && length > 0

@@ -2,6 +2,10 @@
 //!
 //! The timeline has a span for building and for walking each graph, and one for each interval of
 //! work on a vertex. Times are relative to the command's start, so that two runs can be compared.
+//!
+//! A vertex has to wait for one of the `-parallelism` slots before it starts work. A `Moment` is a
+//! point at which a vertex starts to spend its time on something else, such as an API call or a
+//! retry.
 
 use super::command_log::CommandLog;
 use super::time_spent::{self, Moment};
@@ -64,6 +68,7 @@ fn phase_spans(log: &CommandLog, origin: Millis, end: Millis) -> Vec<Span> {
         start: origin,
         ..Span::default()
     };
+    // `Walk::Setup` stands for everything before the first graph, which the first span covers.
     for walk in log.walks.iter().filter(|span| span.walk > Walk::Setup) {
         let needs_approval =
             walk.walk.phase() == Walk::Apply && !subcommands::is_approved(&log.arguments);
@@ -75,7 +80,8 @@ fn phase_spans(log: &CommandLog, origin: Millis, end: Millis) -> Vec<Span> {
                 continue;
             };
             let start = start.clamp(current.start, end.max(current.start));
-            // The plan's span ends at its last record, before the prompt.
+            // If the user was asked to approve, the plan's span ends at `quiet_since`, its last
+            // record before the prompt.
             let current_end = if needs_approval && current.walk.phase() == Walk::Plan {
                 walk.quiet_since
                     .unwrap_or(start)
@@ -127,13 +133,16 @@ impl VertexSpans<'_> {
         let mut spans = Vec::new();
         for interval in &timings.intervals {
             let kind = self.log.kind(interval.vertex);
-            // These only group other vertices, which have spans of their own.
+            // A block with instances and a module only group other vertices, which have spans of
+            // their own.
             if self.log.vertices[interval.vertex].is_parent || kind == VertexKind::Module {
                 continue;
             }
             let of_visit = moments.get(&(interval.vertex, interval.walk));
             let span = self.span(interval.clone(), of_visit.map_or(&[], Vec::as_slice));
-            // Walks are ordered as they run, so this leaves out validation, import and refresh.
+            // Work on a resource or a data source gets a span however short it is, but only from
+            // the plan walk on. Walks are ordered as they run, so validation, import and refresh
+            // come before that.
             let is_resource_work = span.walk >= Walk::Plan && kind.has_provider();
             if is_resource_work || span.length >= MIN_EVALUATION {
                 spans.push(span);
@@ -170,6 +179,7 @@ impl VertexSpans<'_> {
         if !interval.has_ended {
             self.estimate_end(&mut interval, moments);
         }
+        // The log does not show when the vertex got its slot, so `start` may include the wait.
         if !interval.has_slot {
             self.estimate_start(&mut interval);
         }
@@ -200,22 +210,24 @@ impl VertexSpans<'_> {
     }
 
     /// Extends an interval whose end is not logged to the last point at which the log shows it
-    /// working. Sets `has_ended` if that point can be taken as its end.
+    /// working. Sets `has_ended` if that point can be taken as the interval's end, which the end of
+    /// the log also can.
     fn estimate_end(&self, interval: &mut Interval, moments: &[Moment]) {
         let log = self.log;
-        // With an open visit, the log would say `visit complete` when the work ends. In an apply,
-        // terminal output would say `Creation complete` or the like.
+        // After a `starting visit` record, the log would say `visit complete` when the work ends.
+        // In an apply, terminal output would say `Creation complete` or the like.
         let has_open_visit = interval.depth > 0;
         let would_log_end =
             has_open_visit || (log.has_ui() && interval.walk.phase() == Walk::Apply);
         if would_log_end && self.outcome != Outcome::Failed && interval.walk == log.last_walk() {
-            // It was still running when the log ended.
+            // The end would have been logged, no failure explains its absence, and no later walk
+            // began. So the vertex was still running when the log ended.
             interval.last_line = log.last_line;
             interval.end = self.end;
             interval.has_ended = true;
             return;
         }
-        // In a replacement, the lines after a destroy are those of the create.
+        // Do not extend a destroy. In a replacement, the vertex's later lines belong to the create.
         if interval.is_destroy {
             return;
         }

@@ -1,14 +1,14 @@
 //! `Timings`: the raw times of one command, as `builder` collects them.
 //!
-//! They are kept apart from the `CommandLog` because only `timeline` needs them. `timeline`
-//! consumes them before the facts are gathered, and gathering is when memory use peaks.
+//! They are kept apart from the `CommandLog` because only `timeline` needs them. It consumes them
+//! early, so they are freed before memory use peaks.
 
 use super::command_log::VertexId;
 use crate::model::{LineNumber, Millis, Walk};
 
 #[derive(Default)]
 pub(super) struct Timings {
-    /// The first time and the last, whether logged or worked out.
+    /// The command's first time and its last, whether logged or worked out.
     pub period: Option<(Millis, Millis)>,
     pub has_timestamps: bool,
     /// Terraform printed how long something took, as in `Creation complete after 2s`.
@@ -22,8 +22,9 @@ pub(super) struct Timings {
     pub plugin_times: Vec<(LineNumber, Millis)>,
 }
 
-/// One timed part of a visit. A replacement has two, the destroy and the create, and can wait for
-/// other vertices between them.
+/// One timed part of a visit, which is the work on one vertex in one walk of the graph. A
+/// replacement has two intervals, the destroy and the create, and can wait for other vertices
+/// between them.
 #[derive(Clone, Default)]
 pub(super) struct Interval {
     pub vertex: VertexId,
@@ -32,11 +33,12 @@ pub(super) struct Interval {
     pub last_line: LineNumber,
     pub start: Millis,
     pub end: Millis,
+    /// When the vertex's provisioners started, if it ran any.
     pub provisioning_since: Option<Millis>,
     /// How many of its `starting visit` records have no `visit complete` yet.
     pub depth: u32,
     pub is_destroy: bool,
-    /// The log shows when it got a `-parallelism` slot, and `start` is that time.
+    /// The log shows when the vertex got a `-parallelism` slot, and `start` is that time.
     pub has_slot: bool,
     /// `start` comes from a line with a timestamp of its own.
     pub is_start_exact: bool,

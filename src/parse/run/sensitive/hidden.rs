@@ -1,8 +1,13 @@
-//! Which resources have a value that the log does not print.
+//! Which resources have a hidden value, which is a value that Terraform's plan does not print. A
+//! value is hidden because it is sensitive, or because it is unchanged, in which case it may be
+//! sensitive too. The provider's log lines about such a resource may give the value away.
 //!
 //! The answer is by resource type, because a provider's lines name the type at best, and tying
 //! them to one instance is a guess. A provider that does not even name the type is treated as a
 //! whole. All commands of a log count together: `apply PLAN` prints no plan of its own.
+//!
+//! The loops over `CommandLog::leaves` visit every vertex except the blocks that only group
+//! instances.
 
 use std::collections::BTreeSet;
 
@@ -19,15 +24,18 @@ use crate::parse::terraform::{After, Printed, ValueSource};
 pub(super) type HiddenNames = BTreeSet<String>;
 
 pub(super) struct Hidden<'a> {
+    /// Whether a resource with no printed plan counts as having hidden values. It does with
+    /// `UnlessPlansShow`, which `tflogdiff scrub` uses, and does not with `WherePlansHide`, which
+    /// reports use.
     presumption: Presumption,
     /// The resource types and providers for which a plan hides a value, with the names of the
-    /// hidden attributes where those are known.
+    /// sensitive attributes where those are known.
     hiding: HashMap<&'a str, HiddenNames>,
     /// The resource types and providers that have an instance with no plan at all.
     unplanned: HashSet<&'a str>,
     /// The resource types and providers that have an instance with a plan.
     planned: HashSet<&'a str>,
-    /// The names of the hidden attributes of all resource types together.
+    /// The names of the sensitive attributes of all resource types together.
     all_names: HiddenNames,
     /// A plan prints an attribute or a block as sensitive, as opposed to only omitting unchanged
     /// attributes.
@@ -63,8 +71,9 @@ impl<'a> Hidden<'a> {
         hidden
     }
 
-    /// Notes the attributes that a plan hides, as in `+ bindpass = (sensitive value)`. A
-    /// `(write-only attribute)` counts too; it is parsed as `Uncertain`.
+    /// Notes the attributes that a plan prints as sensitive, as in
+    /// `+ bindpass = (sensitive value)`. A `(write-only attribute)` counts too; it is parsed as
+    /// `Uncertain`.
     fn add_sensitive_attributes(&mut self, log: &'a CommandLog) {
         let is_sensitive = |before: Option<&Printed>, after: &After| {
             let is_hidden = |value: &Printed| value.is_sensitive() || *value == Printed::Uncertain;
@@ -95,7 +104,8 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    /// A sensitive block belongs to the resource whose plan began last before it.
+    /// Notes the resources that have a sensitive nested block. `sightings` gives only the line of
+    /// each such block, so the block is taken to belong to the nearest resource heading above it.
     fn add_sensitive_blocks(&mut self, log: &'a CommandLog, sightings: &Sightings) {
         let lines = log.first_line..=log.last_line;
         let mut blocks = sightings.sensitive_blocks.range(lines).peekable();
@@ -129,8 +139,9 @@ impl<'a> Hidden<'a> {
                 && let Some(resource_type) = log.resource_type(id)
             {
                 self.add_hiding(resource_type, None);
-                // Only `scrub` hides these copies. A report keeps their old values, which it needs
-                // to distinguish one change from another.
+                // An attribute that the plan does not list is unchanged, and may be sensitive. Only
+                // `scrub` redacts the copies of such an attribute. A report keeps the copies' old
+                // values, which it needs to distinguish one change from another.
                 if self.presumption == Presumption::UnlessPlansShow {
                     self.add_copies(address, resource_type, |source| {
                         let mut listed = log.listed(vertex);
@@ -155,6 +166,8 @@ impl<'a> Hidden<'a> {
         }
     }
 
+    /// Fills `planned` and `unplanned`. An instance has a plan if any command prints its
+    /// attributes.
     fn add_planned_and_unplanned(&mut self, logs: &'a CommandLogs) {
         let resources = || {
             logs.iter().flat_map(|log| {
@@ -178,8 +191,8 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    /// Notes that a resource type, and so its provider, has a hidden value. `name` is the hidden
-    /// attribute, if that is known.
+    /// Notes that a resource type, and so its provider, has a hidden value. `name` is that of the
+    /// sensitive attribute, if it is known.
     fn add_hiding(&mut self, resource_type: &'a str, name: Option<&String>) {
         for key in [resource_type, providers::name_in_type(resource_type)] {
             let names = self.hiding.entry(key).or_default();
@@ -214,8 +227,9 @@ impl<'a> Hidden<'a> {
                 .is_some_and(|copies| copies.contains(top_attribute(path)))
     }
 
-    /// The names of the hidden attributes that apply to a call, or `None` if no sensitive value can
-    /// be in it.
+    /// The names of the sensitive attributes of the resource that made an HTTP call. The set is
+    /// empty if a value may be hidden but no name is known. Returns `None` if the call is not
+    /// presumed to hold a hidden value.
     pub(super) fn in_call(&self, log: &CommandLog, call: &Call) -> Option<&HiddenNames> {
         if call.source.provider == BACKEND {
             return None;
@@ -228,6 +242,7 @@ impl<'a> Hidden<'a> {
         self.in_provider(&call.source.provider, call.source.resource_type.as_deref())
     }
 
+    /// Like `in_call`, for a resource's vertex.
     pub(super) fn in_vertex(&self, log: &CommandLog, id: VertexId) -> Option<&HiddenNames> {
         // The provider's name is not needed when the resource type is known.
         self.in_provider("", Some(log.resource_type(id)?))

@@ -1,8 +1,8 @@
-//! Classifies a value as an id, a status, structure or free text. Free text is what may be a
-//! secret.
+//! Classifies a leaf, which is one plain value in a body together with its field's name, as a
+//! reference, an id, structure, a server's message or free text. Free text is what may be a secret.
 //!
 //! A field's name never decides alone: the value must have a matching shape too.
-//! `"state": "ACTIVE"` is a status, and `"state": "x9Kq-2mZp-77aa"` is not.
+//! `"state": "ACTIVE"` is structure, and `"state": "x9Kq-2mZp-77aa"` is free text.
 
 use super::leaves::Leaf;
 use crate::model::text::token::{is_opaque, tokens};
@@ -12,13 +12,13 @@ use crate::model::text::{is_number, pattern};
 pub(super) enum LeafKind {
     /// An ARN or another path that names an object, whoever wrote it.
     Reference,
-    /// A value in a field that is named like an id. The value counts as a public id only if the
+    /// A value in a field that is named like an id. The caller treats it as public only if the
     /// server chose it.
     Id,
     /// A status, a type, a version, a time or a quantity.
     Structure,
     /// The code or the words with which a server explains a status. A long operation that fails
-    /// reports them in a response of 200.
+    /// reports them in a response with HTTP status 200.
     Message,
     FreeText,
 }
@@ -69,6 +69,7 @@ pub(super) fn of(leaf: &Leaf<'_>) -> LeafKind {
     let is_id = || is_named(ID_NAMES) && !text.contains([' ', '?']);
     let is_sentence = || is_named(&["message", "warnings"]) && text.contains(' ');
     let is_error_code = || is_named(&["code"]) && is_plain(text);
+    // The value is from a document inside a string, such as a JSON policy or a script.
     let is_in_embedded_document = leaf.embedding > 0;
 
     if is_reference(text) {
@@ -138,12 +139,14 @@ fn has_structural_shape(text: &str) -> bool {
     .is_match(text)
 }
 
-/// A limit or a length of time, such as 604800 or 262144, and not a number that someone made up.
+/// Whether a number is a multiple of 100 or a power of two, as 604800 and 262144 are. Such a number
+/// is probably a limit or a length of time, and not a secret such as a PIN.
 fn is_round(digits: &str) -> bool {
     digits.ends_with("00") || digits.parse().is_ok_and(u64::is_power_of_two)
 }
 
-/// A few words with at most a short number in each: `InProgress`, `s3:GetObject`, `apps/v1`,
+/// Whether the text could be one of an API's fixed choices. It must be a few words, none of which
+/// looks random, with at most a short number in each: `InProgress`, `s3:GetObject`, `apps/v1`,
 /// `eu-west-1a` or `t3.micro`.
 fn reads_as_choice(text: &str) -> bool {
     let is_word = |word: &str| {
@@ -157,7 +160,8 @@ fn reads_as_choice(text: &str) -> bool {
         && tokens(text).all(is_word)
 }
 
-/// One word of letters, or a few joined by dashes or dots. A server fills in many such defaults.
+/// Whether the text is one word of letters, or up to three joined by dashes, underscores or dots. A
+/// server fills in many such defaults.
 pub(super) fn is_plain(text: &str) -> bool {
     text.len() <= MAX_PLAIN_LEN
         && text.ends_with(|c: char| c.is_ascii_alphabetic())
@@ -168,6 +172,7 @@ pub(super) fn is_plain(text: &str) -> bool {
 /// Whether a word of a longer value could be a credential by itself, as in `join q7Zk-3w9x`.
 pub(super) fn is_distinctive(word: &str) -> bool {
     let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
+    // An opaque word looks machine-made, as a UUID or a hash does.
     if is_opaque(word) {
         return true;
     }

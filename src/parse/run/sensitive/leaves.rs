@@ -1,7 +1,9 @@
-//! Takes a body apart into its keys and plain values.
+//! Takes an HTTP body or another value apart into leaves. A leaf is one key or one plain value,
+//! together with the name of the field that holds it.
 //!
-//! A string is often a document itself: a JSON policy, Helm's YAML, or a script in base64. Those
-//! are taken apart too, because a plan prints them part by part, and an error quotes only a part.
+//! A string is often a document itself: a JSON policy, Helm's YAML, or a script in base64. Such
+//! embedded documents are taken apart too, because a plan prints them part by part, and an error
+//! quotes only a part.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,7 +12,7 @@ use crate::model::Marker;
 use crate::model::text::{Tree, is_number, pattern};
 use crate::parse::providers::http::values::named_value;
 
-/// How many documents deep a string is opened.
+/// How many levels of documents inside documents are taken apart.
 const MAX_EMBEDDING: usize = 4;
 /// Shorter strings are not decoded, since many ordinary words are valid base64.
 const MIN_BASE64_LEN: usize = 12;
@@ -34,7 +36,7 @@ pub(super) enum LeafRole {
     Value,
     /// The name of a field, or other text that only locates a value, such as a host or URL path.
     Key,
-    /// A string whose parts are given as leaves of their own.
+    /// A string of several lines, whose parts are given as leaves of their own.
     Document,
 }
 
@@ -45,7 +47,7 @@ pub(super) fn in_tree(tree: &Tree<'_>, take: &mut TakeLeaf<'_>) {
 }
 
 pub(super) fn in_text(name: &str, text: &str, take: &mut TakeLeaf<'_>) {
-    open(
+    in_string(
         Leaf {
             name,
             text,
@@ -64,9 +66,10 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
             text: &number.to_string(),
             ..place
         }),
-        Tree::String(text) => open(Leaf { text, ..place }, take),
+        Tree::String(text) => in_string(Leaf { text, ..place }, take),
         Tree::List(items) => items.iter().for_each(|item| walk(item, place, take)),
         Tree::Object(members) => {
+            // A key and value pair, such as `{"Key": "team", "Value": "x"}`.
             if let Some((key, value)) = named_value(tree) {
                 take(key_leaf(key));
                 return walk(
@@ -79,8 +82,8 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
                     take,
                 );
             }
-            // A resource in a state file. Its members other than `instances` say which resource it
-            // is.
+            // A resource in a state file. Its members other than `instances`, such as `type` and
+            // `name`, only identify the resource.
             let is_stored_resource = tree.get("instances").is_some() && tree.get("mode").is_some();
             for (name, value) in members {
                 take(key_leaf(name));
@@ -94,7 +97,8 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
                 ];
                 let is_location = location_names.contains(&&**name)
                     || (is_stored_resource && name != "instances");
-                // A form numbers the elements of a list, as in `Tags.member.1`.
+                // A form-encoded body spells the elements of a list as in `Tags.member.1`, and XML
+                // wraps them in `<member>` or `<item>`. An element keeps the name of its list.
                 let is_element = is_number(name) || matches!(&**name, "member" | "item");
                 if is_location {
                     walk(value, place, &mut |leaf| take(key_leaf(leaf.text)));
@@ -124,8 +128,9 @@ fn key_leaf(text: &str) -> Leaf<'_> {
     }
 }
 
-/// Passes a string to `take`, or its parts if it is a document.
-fn open(leaf: Leaf<'_>, take: &mut TakeLeaf<'_>) {
+/// Passes a string to `take`. For a JSON document, only its parts are passed. For text of several
+/// lines or in base64, the whole string is passed and then its parts.
+fn in_string(leaf: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     let text = leaf.text.trim();
     if leaf.embedding >= MAX_EMBEDDING {
         return take(Leaf { text, ..leaf });
@@ -141,7 +146,7 @@ fn open(leaf: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     } else if text.starts_with("%7B") {
         // IAM returns a policy with its JSON percent-encoded.
         let decoded = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
-        open(
+        in_string(
             Leaf {
                 text: &decoded,
                 ..inner
@@ -158,7 +163,7 @@ fn open(leaf: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     } else {
         take(Leaf { text, ..leaf });
         if let Some(decoded) = decoded_base64(text) {
-            open(
+            in_string(
                 Leaf {
                     text: &decoded,
                     ..inner
@@ -177,7 +182,7 @@ fn in_line(line: &str, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     let assignment =
         pattern!(r#"^(?:export )?"?([A-Za-z_][-./0-9A-Za-z_]*)"?(?::$|: +| *= *([^=]))"#);
     let Some(found) = assignment.captures(line) else {
-        return open(
+        return in_string(
             Leaf {
                 text: unquoted(line),
                 name: "",
@@ -191,7 +196,7 @@ fn in_line(line: &str, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     let value_start = found.get(2).map_or(found[0].len(), |first| first.start());
     take(key_leaf(name));
     let text = unquoted(&line[value_start..]);
-    open(
+    in_string(
         Leaf {
             text,
             name,

@@ -1,13 +1,18 @@
-//! Finds the values that Terraform hides, where a provider logs them under ordinary names.
+//! Finds the values that Terraform hides in a plan, where a provider logs them under ordinary
+//! names.
 //!
 //! A plan prints `+ bindpass = (sensitive value)`, and the provider then logs a request that
 //! holds the value in clear, perhaps renamed, nested or encoded. No name or shape gives it away.
 //! So every value in that resource's requests, responses and state dumps is presumed secret,
 //! unless the log shows it to be public.
 //!
-//! [`hidden`] says which resources that applies to, [`leaves`] takes their bodies apart, [`kinds`]
-//! tells ids, statuses and structure from free text, and [`suspects`] weighs each remaining value
-//! against what Terraform prints.
+//! [`hidden`] says which resources that applies to, [`leaves`] takes their HTTP bodies apart into
+//! keys and plain values, [`kinds`] tells ids, statuses and structure from free text, and
+//! [`suspects`] weighs each remaining value against what Terraform prints.
+//!
+//! A suspect is a value that may be secret. The `in_...` functions add suspects. The `clear_...`
+//! functions drop the suspects that the log shows to be public. The rest are presumed secret, and
+//! are redacted.
 
 mod hidden;
 mod kinds;
@@ -33,14 +38,16 @@ use crate::parse::providers::{self, BACKEND};
 /// Which resources may have a sensitive value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Presumption {
-    /// Those for which a plan leaves a value out. A report has to show the values of the others,
-    /// since a log with no plan has no other evidence of what changed.
+    /// Only the resources for which a plan hides a value. This is for reports. A report has to show
+    /// the values of all other resources, since a log with no plan has no other evidence of what
+    /// changed.
     WherePlansHide,
-    /// All but those for which a plan prints every value. This is for a log that will be shared.
+    /// All resources except those for which a plan prints every value. This is for
+    /// `tflogdiff scrub`, which prepares a log to be shared.
     UnlessPlansShow,
 }
 
-/// Adds the presumed secrets of one log to the known ones.
+/// Adds the presumed secrets of one log file to `secrets`, which already holds the known secrets.
 pub(super) fn presume(
     logs: &CommandLogs,
     sightings: &Sightings,
@@ -64,8 +71,8 @@ pub(super) fn presume(
             in_go_strings(dump, hidden.all_names(), &mut suspects);
         }
     }
-    // Only `scrub` needs the values traced by the plugin framework. No report shows those lines,
-    // and they cover every resource.
+    // Only `scrub` needs the values traced by the plugin framework. Reports never show those TRACE
+    // lines, which the framework logs for every resource.
     if presumption == Presumption::UnlessPlansShow {
         for value in &sightings.traced_values {
             in_go_strings(value, hidden.all_names(), &mut suspects);
@@ -93,13 +100,14 @@ pub(super) fn presume(
 /// the call.
 ///
 /// A plan prints nothing about an unchanged resource, so any value that the refresh returns may be
-/// sensitive. There are as many such responses as resources, and no fact comes from them, so a
-/// response is looked at only when a report is about to show it.
+/// sensitive. There are as many such responses as resources, and they are not compared between
+/// runs, so a response is looked at only when a report is about to show it.
 pub(super) fn in_unplanned_response(
     call: &Call,
     owner: Option<VertexView<'_>>,
     response: &Tree<'_>,
 ) -> Option<impl Fn(&str) -> bool + use<>> {
+    // A refresh is a successful call in the plan phase.
     if call.walk.phase() != Walk::Plan || call.has_failed() {
         return None;
     }
@@ -109,6 +117,7 @@ pub(super) fn in_unplanned_response(
     });
     suspects.clear_id(&call.request.path());
     if let Some(owner) = owner {
+        // Clear every attribute that the log lists for the instance.
         clear_vertex(owner, &mut suspects, |_| true);
     }
     let mut secrets = Secrets::default();
@@ -142,7 +151,7 @@ fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Su
     } else {
         ValueOrigin::Sent
     };
-    // Skip the parameters that differ in each of the provider's requests.
+    // Skip the parameters that the provider gives a new value in every request.
     let is_per_request = providers::per_request(&call.source.provider);
     leaves::in_tree(&call.request.tree(), &mut |leaf| {
         if !is_per_request(leaf.name) {
@@ -161,8 +170,8 @@ fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Su
     }
 }
 
-/// The Go values that a provider prints about a resource, and those that Terraform quotes when a
-/// provider's answer is not what it expected.
+/// Adds the strings in the Go values that a provider prints about a resource, and in the values
+/// that Terraform quotes when a provider's answer is not what it expected.
 fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     if hidden.is_empty() {
         return;
@@ -196,8 +205,8 @@ fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     }
 }
 
-/// Adds the string values in a dump in Go's notation. Each is named after the last field or key
-/// before it:
+/// Adds the string values in a dump in Go's notation. `names` are those of the sensitive
+/// attributes. Each string is named after the last field or key before it:
 ///
 /// ```text
 /// ObjectMeta{Name:"pull"}

@@ -6,6 +6,9 @@
 //! ```text
 //! Error running command 'join-cluster 508d69af; exit 1': exit status 1. Output: bad key 508d69af
 //! ```
+//!
+//! The words that may be secret are added to `Suspects`, and are redacted unless the log shows
+//! elsewhere that they are public.
 
 use super::kinds;
 use super::suspects::Suspects;
@@ -27,8 +30,9 @@ pub(super) fn in_suppressed_errors(log: &CommandLog, suspects: &mut Suspects) {
         // Any argument may be the sensitive one, so all are suspects. The rest of the message
         // explains the error, so only its words that look like credentials are suspects.
         let arguments = command.into_iter().flat_map(|it| arguments(it.as_str()));
-        let printed = words(&message).filter(|word| kinds::is_distinctive(word));
-        for word in arguments.chain(printed) {
+        let credentials = words(&message).filter(|word| kinds::is_distinctive(word));
+        for word in arguments.chain(credentials) {
+            // A shorter word would match ordinary text, so it cannot be redacted everywhere.
             if word.len() >= MIN_LEARNED_LEN {
                 suspects.add_word(word);
             }
@@ -44,7 +48,8 @@ fn is_suppressed(log: &CommandLog, id: VertexId) -> bool {
     steps.any(|step| messages::is_suppressed_output(log.text(step.text)))
 }
 
-/// The words of a shell command, without its programs, long flags, redirections and variables.
+/// The words of a shell command, without its programs, long flags, redirections and references to
+/// variables. Of `NAME=VALUE` or `--flag=VALUE`, the value is kept.
 fn arguments(command: &str) -> impl Iterator<Item = &str> {
     let simple_commands = pattern!(r"; | && | \|\|? ").split(command);
     simple_commands

@@ -1,4 +1,5 @@
-//! Lines that say nothing about what a run did, but that show which values are sensitive.
+//! Collects sightings: lines that say nothing about what a run did, but that hold values which may
+//! be sensitive, or show which values are.
 //!
 //! The readers in `parse::terraform` do not collect them. There are four kinds:
 //!
@@ -9,7 +10,9 @@
 //! {"format_version":"1.2", ... "after_sensitive":{"pin":true} ...}
 //! ```
 //!
-//! The last is a plan, a state or the outputs as JSON, which a CI job prints among its other text.
+//! They are a dump of part of the state, a value that the plugin framework traces, a plan's note on
+//! a sensitive block, and a JSON document. The document is a plan, a state or the outputs as JSON,
+//! which a CI job prints among its other text.
 
 use std::collections::BTreeSet;
 
@@ -36,7 +39,7 @@ pub(in crate::parse::run) struct Sightings {
     pub wants_traced_values: bool,
     /// Values that the plugin framework prints at TRACE, in the same notation.
     pub traced_values: BTreeSet<String>,
-    /// The lines on which a plan says that a block is sensitive.
+    /// The lines on which a plan says that a resource's nested block is sensitive.
     pub sensitive_blocks: BTreeSet<LineNumber>,
     /// The values that a JSON document marks as sensitive, or holds in a field named for secrets.
     pub marked: BTreeSet<String>,
@@ -47,7 +50,8 @@ pub(in crate::parse::run) struct Sightings {
 }
 
 impl Sightings {
-    /// Searches a block of whole lines at once, which is many times quicker than line by line.
+    /// Collects the state dumps and traced values in `block`, a chunk of the log that holds many
+    /// whole lines. Searching them at once is many times quicker than line by line.
     pub(in crate::parse::run) fn block(&mut self, block: &str) {
         for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
             let dump = crate::model::text::first_line(&block[start + STATE_DUMP.len()..]);
@@ -72,9 +76,11 @@ impl Sightings {
         }
     }
 
-    /// `text` must already be without its CI prefix and its colour codes.
+    /// Looks in one line for the note on a sensitive block, and for part of a JSON document. `text`
+    /// must already be without its CI prefix and its colour codes.
     pub(in crate::parse::run) fn line(&mut self, number: LineNumber, text: &str) {
-        // A record starts with a digit, and is the commonest line by far.
+        // The note is a `#` comment in a plan. Rule out log records first: they start with the
+        // digits of a timestamp, and are the commonest lines by far.
         let may_be_comment = !text.starts_with(|c: char| c.is_ascii_digit())
             && memchr::memchr(b'#', text.as_bytes()).is_some();
         if may_be_comment && text.contains(SENSITIVE_BLOCK) {
@@ -85,6 +91,7 @@ impl Sightings {
 
     /// Adds `text` to `document` if it is a line of a JSON document.
     fn collect_document(&mut self, text: &str) {
+        // A line of `TF_LOG=json` or `-json` output starts like `{"@level":`.
         let is_log_message = || text.starts_with("{\"@");
         let is_in_document = self.depth > 0;
         // Inside a document, a lone `{` opens an element of a list. More text after the brace shows
@@ -106,13 +113,15 @@ impl Sightings {
         if text.ends_with(['{', '[']) {
             self.depth += 1;
         }
+        // The document ends when its last bracket closes, or when it outgrows the size limit that
+        // it shares with snapshots.
         if self.depth == 0 || self.document.len() > SNAPSHOT_BYTES {
             self.end_document();
         }
     }
 
-    /// Finds the sensitive values in the collected document. One that was cut off is read as far as
-    /// it goes.
+    /// Finds the sensitive values in the collected document. A document that was cut off is read as
+    /// far as it goes.
     pub(in crate::parse::run) fn end_document(&mut self) {
         if self.document.contains("sensitive")
             && let Ok(document) = body::parse(&self.document)

@@ -1,9 +1,12 @@
-//! The values that may be secret, until the log shows that they are public.
+//! The suspects: values that may be secret, until the log shows that they are public.
 //!
-//! To clear a value is to drop it from the suspects because it is public.
+//! Suspects come from the HTTP bodies and dumps of resources that may have a sensitive attribute.
+//! They arrive as leaves: single keys and values, each with its field's name. To clear a value is
+//! to drop it from the suspects because it is public. A suspect that is never cleared is presumed
+//! secret, and is redacted.
 //!
-//! All suspects are collected first, and the public values are then only looked up among them.
-//! So a log in which nothing is hidden never has its plan indexed.
+//! All suspects are collected first, and the public values are then only looked up among them. This
+//! avoids building a set of every value that the plan prints.
 
 use foldhash::{HashMap, HashSet};
 
@@ -15,8 +18,10 @@ use crate::model::redact::{MIN_LEARNED_LEN, Reach, SCRUBBED, Secrets};
 use crate::model::text::token::{is_id_like, is_opaque, tokens};
 
 /// Shorter values, such as `1` or `on`, are never suspects, because too many other fields have
-/// them.
-const MIN_HIDDEN_LEN: usize = 3;
+/// them. A value in a field that is not named like a sensitive attribute must also reach
+/// `MIN_LEARNED_LEN`, the greater length from which a value can be redacted everywhere without
+/// matching ordinary words.
+const MIN_SUSPECT_LEN: usize = 3;
 
 const NAME_SEPARATORS: [char; 4] = ['.', '[', ']', ':'];
 
@@ -31,29 +36,35 @@ pub(super) enum ValueOrigin {
 }
 
 struct Suspect {
+    /// Where it would be redacted: anywhere, or only where it is the whole value of a field.
     reach: Reach,
     /// Its field has the name of an attribute that the plan prints as sensitive.
-    is_named_as_hidden: bool,
+    has_sensitive_name: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Suspects {
     values: HashMap<String, Suspect>,
-    /// The words of those values, each with whether the log has shown it to be public.
-    words: HashMap<String, Word>,
+    /// Each word in the keys of `values`, with how the log has shown that word in public.
+    words: HashMap<String, Exposure>,
     /// The ids that the bodies themselves hold. They clear suspects once all suspects are known.
     ids: HashSet<String>,
     /// The keys, statuses and other structure in the bodies. They clear suspects as `ids` do.
     structure: HashSet<String>,
-    /// The attributes and blocks that have been cleared. Every instance repeats them.
+    /// The attribute paths and block addresses that have been cleared. Every instance repeats them,
+    /// and they need clearing only once.
     cleared_attributes: HashSet<String>,
     cleared_blocks: HashSet<String>,
 }
 
+/// How the log has shown a word of a suspect in public. The order matters: a word keeps the latest
+/// variant that applies to it, which is the strongest sign that it is no secret.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Word {
+enum Exposure {
+    /// It has not occurred in any text that was cleared.
     #[default]
     Unseen,
+    /// It occurs in a cleared value or name.
     Public,
     /// It is a part of an id or an address, by which a call is tied to its resource.
     Identifying,
@@ -64,23 +75,28 @@ impl Suspects {
         self.values.is_empty()
     }
 
-    /// Files a leaf as a suspect, an id or structure. `hidden` has the names of the attributes that
+    /// Files a leaf as a suspect, an id or structure. `sensitive_names` lists the attributes that
     /// the plan prints as sensitive.
-    pub(super) fn add(&mut self, leaf: Leaf<'_>, origin: ValueOrigin, hidden: &HiddenNames) {
+    pub(super) fn add(
+        &mut self,
+        leaf: Leaf<'_>,
+        origin: ValueOrigin,
+        sensitive_names: &HiddenNames,
+    ) {
         let text = leaf.text;
-        if text.len() < MIN_HIDDEN_LEN {
+        if text.len() < MIN_SUSPECT_LEN {
             return;
         }
         if leaf.role == LeafRole::Key {
             return insert(&mut self.structure, text);
         }
-        let is_named_as_hidden = is_named_as_hidden(&leaf, hidden);
+        let has_sensitive_name = has_sensitive_name(&leaf, sensitive_names);
         // A field named like a sensitive attribute is a suspect whatever its shape, unless it holds
         // only a boolean or Terraform's placeholder.
-        if is_named_as_hidden && !matches!(text, "true" | "false" | "(sensitive value)") {
-            return self.add_with_parts(text, origin, is_named_as_hidden);
+        if has_sensitive_name && !matches!(text, "true" | "false" | "(sensitive value)") {
+            return self.add_with_parts(text, origin, has_sensitive_name);
         }
-        // A document's parts arrive as leaves of their own.
+        // Skip a string of several lines, because its parts arrive as leaves of their own.
         if leaf.role == LeafRole::Document {
             return;
         }
@@ -95,21 +111,23 @@ impl Suspects {
             LeafKind::Message if origin == ValueOrigin::Returned => {}
             _ if text.len() < MIN_LEARNED_LEN => {}
             LeafKind::Id | LeafKind::Message | LeafKind::FreeText => {
-                self.add_with_parts(text, origin, is_named_as_hidden)
+                self.add_with_parts(text, origin, has_sensitive_name)
             }
         }
     }
 
-    fn add_with_parts(&mut self, text: &str, origin: ValueOrigin, is_named_as_hidden: bool) {
+    /// Adds `text` as a suspect, and also each part of it that looks like a credential.
+    fn add_with_parts(&mut self, text: &str, origin: ValueOrigin, has_sensitive_name: bool) {
         let may_be_server_default =
-            origin != ValueOrigin::Sent && !is_named_as_hidden && kinds::is_plain(text);
+            origin != ValueOrigin::Sent && !has_sensitive_name && kinds::is_plain(text);
         let reach = if may_be_server_default || text.len() < MIN_LEARNED_LEN {
             Reach::WholeValue
         } else {
             Reach::Anywhere
         };
-        self.add_value(text, reach, is_named_as_hidden);
-        // The digits of a tag that `scrub` wrote look like a credential.
+        self.add_value(text, reach, has_sensitive_name);
+        // Do not split a value that `tflogdiff scrub` has already redacted. The digits in its
+        // `REDACTED_1a2b3c4d` would look like a credential.
         if text.contains(SCRUBBED) {
             return;
         }
@@ -124,23 +142,24 @@ impl Suspects {
         }
     }
 
-    /// Adds a word of a longer text, which has no field name, as a suspect to hide anywhere.
+    /// Adds a word of a longer text, which has no field name, as a suspect to redact wherever it
+    /// occurs.
     pub(super) fn add_word(&mut self, word: &str) {
-        let is_named_as_hidden = false;
-        self.add_value(word, Reach::Anywhere, is_named_as_hidden);
+        let has_sensitive_name = false;
+        self.add_value(word, Reach::Anywhere, has_sensitive_name);
     }
 
     /// Adds a suspect without classifying it first. Words of Terraform's own messages are left out.
-    fn add_value(&mut self, text: &str, reach: Reach, is_named_as_hidden: bool) {
+    fn add_value(&mut self, text: &str, reach: Reach, has_sensitive_name: bool) {
         if let Some(suspect) = self.values.get_mut(text) {
             suspect.reach = suspect.reach.max(reach);
-            suspect.is_named_as_hidden |= is_named_as_hidden;
+            suspect.has_sensitive_name |= has_sensitive_name;
         } else if !vocabulary::contains(text) {
             self.words
-                .extend(tokens(text).map(|word| (word.to_owned(), Word::Unseen)));
+                .extend(tokens(text).map(|word| (word.to_owned(), Exposure::Unseen)));
             let suspect = Suspect {
                 reach,
-                is_named_as_hidden,
+                has_sensitive_name,
             };
             self.values.insert(text.to_owned(), suspect);
         }
@@ -149,7 +168,7 @@ impl Suspects {
     /// Clears a value that Terraform itself prints.
     pub(super) fn clear(&mut self, text: &str) {
         self.values.remove(text.trim());
-        self.note_words(text, Word::Public);
+        self.note_words(text, Exposure::Public);
     }
 
     /// Clears a public address, path or host name, and each name in it.
@@ -164,14 +183,14 @@ impl Suspects {
         };
         if !self.cleared_blocks.contains(block) {
             self.cleared_blocks.insert(block.to_owned());
-            self.note_words(block, Word::Public);
+            self.note_words(block, Exposure::Public);
             self.remove_all(block.split(NAME_SEPARATORS));
         }
         self.values.remove(address.trim());
         self.remove_all(address.split('"').chain(keys.split(NAME_SEPARATORS)));
         // Only the instance keys identify the resource. The words of its type are in many
         // addresses.
-        self.note_words(keys, Word::Identifying);
+        self.note_words(keys, Exposure::Identifying);
     }
 
     /// Clears the name of an attribute that a plan prints. A request may use that name as a value,
@@ -196,16 +215,16 @@ impl Suspects {
         let id = id.split('?').next().unwrap_or(id);
         self.values.remove(id);
         self.remove_all(id.split(['/', ':', '|', ',']));
-        self.note_words(id, Word::Identifying);
+        self.note_words(id, Exposure::Identifying);
     }
 
     fn remove_all<'a>(&mut self, texts: impl Iterator<Item = &'a str>) {
-        for text in texts.filter(|text| text.len() >= MIN_HIDDEN_LEN) {
+        for text in texts.filter(|text| text.len() >= MIN_SUSPECT_LEN) {
             self.values.remove(text);
         }
     }
 
-    fn note_words(&mut self, text: &str, seen: Word) {
+    fn note_words(&mut self, text: &str, seen: Exposure) {
         for word in tokens(text) {
             if let Some(known) = self.words.get_mut(word) {
                 *known = seen.max(*known);
@@ -219,7 +238,7 @@ impl Suspects {
         // output, so set those aside before the bodies' own ids and keys clear the rest.
         let named: Vec<_> = self
             .values
-            .extract_if(|_, suspect| suspect.is_named_as_hidden)
+            .extract_if(|_, suspect| suspect.has_sensitive_name)
             .collect();
         for id in std::mem::take(&mut self.ids) {
             self.clear_id(&id);
@@ -230,37 +249,40 @@ impl Suspects {
         let seen = |word: &str| self.words.get(word).copied().unwrap_or_default();
         // A value made only of public words, such as `logs-<id>`, reveals nothing and is not a
         // secret.
-        let is_new = |word: &str| match seen(word) {
-            Word::Unseen => true,
-            // A long word that is not plain counts as public only if it is part of an id or
-            // address.
-            Word::Public => word.len() >= MIN_LEARNED_LEN && !kinds::is_plain(word),
-            Word::Identifying => false,
+        let may_be_secret = |word: &str| match seen(word) {
+            Exposure::Unseen => true,
+            // A long word that is not plain letters could be a credential. Occurring in a cleared
+            // value is not enough for such a word: it must be part of an id or an address.
+            Exposure::Public => word.len() >= MIN_LEARNED_LEN && !kinds::is_plain(word),
+            Exposure::Identifying => false,
         };
         // Text that is not ASCII is never taken to be made of public words.
-        let has_new_word = |text: &str| !text.is_ascii() || tokens(text).any(is_new);
-        let others = self.values.iter().filter(|(text, _)| has_new_word(text));
+        let has_secret_word = |text: &str| !text.is_ascii() || tokens(text).any(may_be_secret);
+        let others = self.values.iter().filter(|(text, _)| has_secret_word(text));
         for (text, suspect) in others.chain(named.iter().map(|(text, suspect)| (text, suspect))) {
             secrets.presume(text, suspect.reach);
-            // Pseudonyms keep the words that tie a value to its resource. They never keep the whole
-            // value, and in a field named as sensitive they keep only words that look like ids.
+            // `tflogdiff scrub` replaces a presumed secret with made-up text, but keeps any
+            // `public_words` in it, so that the value can still be tied to its resource. The whole
+            // value is never such a word. In a field named like a sensitive attribute, only a word
+            // that looks like an id is.
             let identifying = tokens(text).filter(|word| {
-                seen(word) == Word::Identifying
+                seen(word) == Exposure::Identifying
                     && word.len() < text.len()
-                    && (is_id_like(word) || !suspect.is_named_as_hidden)
+                    && (is_id_like(word) || !suspect.has_sensitive_name)
             });
             secrets.public_words.extend(identifying.map(str::to_owned));
         }
     }
 }
 
-fn is_named_as_hidden(leaf: &Leaf<'_>, hidden: &HiddenNames) -> bool {
-    if hidden.is_empty() {
+fn has_sensitive_name(leaf: &Leaf<'_>, sensitive_names: &HiddenNames) -> bool {
+    if sensitive_names.is_empty() {
         return false;
     }
     let name = comparable(leaf.name);
     // In a key and value pair, the key is the leaf's `parent`.
-    hidden.contains(&name) || (name == "value" && hidden.contains(&comparable(leaf.parent)))
+    sensitive_names.contains(&name)
+        || (name == "value" && sensitive_names.contains(&comparable(leaf.parent)))
 }
 
 /// Inserts `text`, and allocates only if it is new.
