@@ -1,7 +1,11 @@
-//! Converts the ways in which releases name a graph vertex into one modern address.
+//! Converts the ways in which releases name a graph node into one modern address.
 //!
 //! For example, `root.net.a_b.c #2 (destroy)` becomes `module.net.a_b.c[2]`. This lets one vertex
 //! be matched across records, walks and releases.
+//!
+//! A node is an entry of Terraform's graph, under the name that the log gives it. A vertex is what
+//! one address stands for. Several nodes can belong to one vertex, such as those that expand, apply
+//! and destroy `a_b.c`, and some nodes belong to none.
 
 use std::borrow::Cow;
 
@@ -46,7 +50,8 @@ pub(crate) fn role(name: &str) -> NodeRole {
     }
 }
 
-/// Strips ` (expand)`, the common suffix that every block has in the graph.
+/// Strips ` (expand)`, the commonest suffix of a node's name. The role is `Parent` if the name had
+/// that suffix.
 pub(crate) fn without_expand(name: &str) -> (&str, NodeRole) {
     name.strip_suffix(" (expand)")
         .map_or((name, NodeRole::Itself), |name| (name, NodeRole::Parent))
@@ -63,6 +68,7 @@ pub(crate) fn canonical(name: &str) -> CanonicalName {
         .strip_prefix("import ")
         .and_then(|name| name.strip_suffix(" result"))
         .unwrap_or(name);
+    // The suffix starts at the first space or parenthesis that is not inside an instance key.
     let end = [b' ', b'(']
         .iter()
         .filter_map(|&byte| find_outside_keys(name, byte))
@@ -145,13 +151,14 @@ pub(super) fn action_block(text: &str) -> Option<String> {
         return None;
     };
     let layout = Layout::of(&address);
+    // `local_part` is the address without its module, and `rekeyed` with `""` removes the keys.
     layout
         .local_part(&address)
         .starts_with("action.")
         .then(|| layout.rekeyed(&address, ""))
 }
 
-/// The names in `[a (expand) b[0]]`, without their suffixes.
+/// The names in a list such as `a (expand) b[0]`, without their suffixes.
 pub(crate) fn referenced_names(list: &str) -> impl Iterator<Item = &str> {
     let mut in_suffix = false;
     split_outside_keys(list, b' ').filter(move |word| {
@@ -220,7 +227,8 @@ fn is_plain_value(name: &str) -> bool {
     pattern!(r"^(?:module\.[-0-9A-Za-z_]+(?:\[[0-9]+\])?\.)*(?:var|local|output)\.[A-Za-z_][-0-9A-Za-z_]*$").is_match(name)
 }
 
-/// The address for a node's name whose suffix has been removed. `None` if the node is not a vertex.
+/// The address for a node's name whose suffix has been removed. `None` if the node belongs to no
+/// vertex.
 fn modern_address(name: &str) -> Option<String> {
     let mut parts: Vec<&str> = split_outside_keys(name, b'.').collect();
     // Old releases also give an instance's index as in `a_b.c.1`.
@@ -250,6 +258,7 @@ fn modern_address(name: &str) -> Option<String> {
         }
         parts.drain(..start);
     }
+    // The part of the address after its module path.
     let mut local = parts.as_slice();
     while let ["module", call, rest @ ..] = local {
         modules.push(format!("module.{call}"));

@@ -1,5 +1,5 @@
-//! Reads the lines that start and end a command: its version, its arguments, and the working
-//! directory and exit status that `tflogdiff record` adds.
+//! Reads the lines that start and end a command, which is one invocation of Terraform: its version,
+//! its arguments, and the working directory and exit status that `tflogdiff record` adds.
 //!
 //! ```text
 //! [INFO]  Terraform version: 1.9.8
@@ -12,9 +12,11 @@ use crate::model::text::{begins, pattern};
 
 /// Starts the lines that `tflogdiff record` adds to a log.
 pub(crate) const RECORDED: &str = "tflogdiff record: ";
+/// This text or `EXIT_STATUS` follows `RECORDED`, and is followed by its value.
 pub(crate) const WORKING_DIRECTORY: &str = "working directory ";
 pub(crate) const EXIT_STATUS: &str = "exit status ";
 
+/// The name of the `Setting` fact that holds the selected workspace.
 pub(crate) const WORKSPACE: &str = "workspace";
 
 /// Parses `Terraform version: 1.9.8` or OpenTofu's equivalent into the tool's name and the rest of
@@ -27,11 +29,12 @@ pub(super) fn header(text: &str) -> Option<(&'static str, &str)> {
     }
 }
 
+/// Whether a line holds the version record, with which a command's log starts.
 pub(super) fn is_header(line: &str) -> bool {
     line.contains("Terraform version: ") || line.contains("OpenTofu version: ")
 }
 
-/// Whether this is the record that Terraform 0.14 to 1.0 logs before its version line.
+/// Whether this is the log record that Terraform 0.14 to 1.0 logs before its version line.
 pub(super) fn is_preamble(text: &str) -> bool {
     begins(text, "Adding temp file log sink")
 }
@@ -61,6 +64,8 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
     // The first string is the program's name.
     let arguments: Vec<_> = go_strings(list).skip(1).collect();
     let words: Vec<_> = flags::words(&arguments).collect();
+    // `apply -destroy` is the same command as `destroy`. A command line with no plain word, such as
+    // `terraform -version`, counts as `version`.
     let name = if words.first() == Some(&"apply") && flags::is_on(&arguments, "destroy") {
         "destroy"
     } else if flags::is_on(&arguments, "help") {

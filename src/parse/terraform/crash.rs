@@ -14,7 +14,7 @@ use crate::model::text::pattern;
 
 const MAX_FRAMES: usize = 64;
 
-/// How many frames are shown below the top one.
+/// The most frames that a report shows below the innermost frame.
 const SHOWN_CALLERS: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,7 +39,8 @@ pub(super) struct CrashReader {
     panic: Option<Panic>,
     stage: CrashStage,
     stack: StackReader,
-    /// How many `!!!! TERRAFORM CRASH !!!!` lines have come. Two of them enclose a fixed text.
+    /// How many `!!!! TERRAFORM CRASH !!!!` lines have come. Terraform prints two of these banners,
+    /// with a fixed request to report the crash between them.
     banners: u8,
 }
 
@@ -82,7 +83,8 @@ impl CrashReader {
         }
         let is_between_banners = self.banners == 1;
         let is_after_banners = self.banners == 2;
-        // Some releases print the message without `panic: `, as the first line after the banner.
+        // Some releases print the message without `panic: `, as the first line after the second
+        // banner.
         let follows_banner = is_after_banners
             && self.stage == CrashStage::Quiet
             && plugin.is_none()
@@ -135,7 +137,8 @@ impl CrashReader {
         out.sink.event(panic.line, Event::Panic(panic));
     }
 
-    /// Handles a line that starts a panic. Only the first such line gives the message.
+    /// Handles a line that starts a panic. Only the first such line gives the message. If Terraform
+    /// itself prints such a line after a stack, its wrapper process has begun to repeat the panic.
     fn open(&mut self, message: &str, plugin: Option<&str>, line: LineNumber) {
         let panic = self.panic.get_or_insert_with(|| Panic {
             line,
@@ -205,11 +208,13 @@ fn function_of(text: &str) -> Option<&str> {
 /// lines may be word-wrapped, as they are in the diagnostic for a recovered panic.
 #[derive(Default)]
 pub(super) struct StackReader {
+    /// The last function line's name, which is waiting for its file line.
     function: Option<String>,
     frames: Vec<LoggedFrame>,
 }
 
 impl StackReader {
+    /// Returns whether `text` is a function line or a file line of a stack.
     pub(super) fn line(&mut self, text: &str) -> bool {
         if let Some(function) = function_of(text) {
             self.function = Some(function.to_owned());
@@ -251,7 +256,8 @@ impl LoggedFrame {
         self.file.rsplit('/').next().unwrap_or(&self.file)
     }
 
-    /// Whether the frame is in the provider's or Terraform's code, and not in a library.
+    /// Whether the frame is in the code of the program that crashed, and not in a library. That
+    /// program is a provider if `in_provider` is true, and otherwise Terraform.
     fn is_in_crashed_program(&self, in_provider: bool) -> bool {
         let package = self.function.rsplit("/vendor/").next().unwrap_or("");
         if in_provider {

@@ -2,6 +2,12 @@
 //!
 //! Plan text, `-json` and plan JSON all come through here. Releases print one edit of a list in
 //! different ways, so the printed signs are not trusted: the two lists are aligned again.
+//!
+//! Plan text hides what it does not print: a sensitive value, or unchanged parts that it only
+//! counts, as in `# (3 unchanged elements hidden)`. Such a count is a placeholder node, for which
+//! `unprinted_count` is `Some`. Context is an unchanged value that is listed but never compared
+//! between runs. A pseudo-attribute, named by a `Marker`, records something about a value other
+//! than its content.
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -16,8 +22,9 @@ pub(super) struct Edits {
     pub attributes: Vec<Attribute>,
     /// The paths that force a replacement.
     pub forcing: Vec<Path<Raw>>,
-    /// Whether to list unchanged attributes too. Plan text prints only a few, and those reveal
-    /// generated ids. JSON holds every unchanged attribute, so for JSON they are left out.
+    /// Whether to list unchanged attributes too. Plan text prints only a few, such as `id`, and
+    /// they show which ids were generated. JSON holds every unchanged attribute, so for JSON they
+    /// are left out.
     pub lists_unchanged: bool,
     /// The value being compared is inside an element of a list that has changed.
     is_in_edited_list: bool,
@@ -28,13 +35,15 @@ pub(super) struct Edits {
 enum PartChange {
     Added,
     Removed,
-    /// See [`After::Kept`].
+    /// Unchanged, but inside an edited list, where it shows which element an edit is in. It is
+    /// compared if both logs show it.
     Kept,
-    /// See [`After::Unchanged`].
+    /// Unchanged, and listed only as context.
     Unchanged,
 }
 
 impl Edits {
+    /// For the values in plan text. The default is for JSON.
     pub(super) fn of_text() -> Edits {
         Edits {
             lists_unchanged: true,
@@ -90,7 +99,7 @@ impl Edits {
         }
     }
 
-    /// Lists a value that is not compared, such as what a destroyed object held.
+    /// Lists a value as context, such as what a destroyed object held.
     fn unchanged(&mut self, path: Path<Raw>, node: &ValueNode) {
         if self.lists_unchanged {
             self.whole(path, node, PartChange::Unchanged);
@@ -110,13 +119,15 @@ impl Edits {
         if old.is_sensitive || new.is_sensitive {
             if old.is_sensitive != new.is_sensitive {
                 let digest = new.content_digest();
-                // Whether the value stays the same is known only if neither side is hidden, or if
-                // one line prints both sides.
-                let is_comparable = old.line == new.line || (!is_hidden(old) && !is_hidden(new));
+                // Whether the value stays the same is known only if neither side is printed as
+                // `(sensitive value)`, or if one line prints both sides.
+                let is_comparable = old.line == new.line
+                    || (!is_printed_as_sensitive(old) && !is_printed_as_sensitive(new));
                 let keeps_value =
                     is_comparable.then(|| digest.is_some() && digest == old.content_digest());
                 self.sensitivity(&path, new.is_sensitive, keeps_value, new.line);
             }
+            // `hidden` gives a `Value::Sensitive`, which has at most a digest of the content.
             return self.push(path, Some(old.hidden()), After::Set(new.hidden()), new.line);
         }
         match (&old.shape, &new.shape) {
@@ -163,8 +174,8 @@ impl Edits {
             }
             return self.whole(path, new, PartChange::Added);
         }
-        // An empty list or object is a leaf. Record that the new value is empty, to distinguish it
-        // from one that was removed.
+        // The new value is a list or an object here, so if it is a leaf, it is empty. Record that,
+        // to distinguish it from a value that was removed.
         if let ValueShape::Leaf(empty) = &new.shape {
             self.push(path, None, After::Set(empty.clone()), new.line);
         }
@@ -180,6 +191,7 @@ impl Edits {
             .iter()
             .map(|(name, node)| (name.as_str(), node))
             .collect();
+        // The value of the pseudo-attribute that marks a key which is set to null.
         let nulled = if nulls_every_member(before, after) {
             Marker::ALL_NULLED
         } else {
@@ -233,7 +245,7 @@ impl Edits {
             [before, after].map(|list| list.iter().filter(|it| it.is_sensitive).count());
         let sensitive_trend = new_sensitive.cmp(&old_sensitive);
         let public_trend = (after.len() - new_sensitive).cmp(&(before.len() - old_sensitive));
-        // One count rose and the other fell, so some element changed sides.
+        // One count rose and the other fell, so some element became sensitive or stopped being so.
         if sensitive_trend.is_ne() && sensitive_trend == public_trend.reverse() {
             self.sensitivity(
                 path,
@@ -264,7 +276,7 @@ impl Edits {
     fn numbered_elements(&mut self, path: &Path<Raw>, before: &[ValueNode], after: &[ValueNode]) {
         let length = |list: &[ValueNode]| list.iter().map(width).sum::<usize>();
         // A count such as `# (3 unchanged elements hidden)` that does not say where those elements
-        // are. With one, no element's index is known.
+        // are. If the list has such a count, no element's index is known.
         let unplaced = after.iter().find_map(|node| match node.shape {
             ValueShape::Leaf(Value::Unprinted {
                 count,
@@ -280,7 +292,8 @@ impl Edits {
             self.push(path.unplaced_mark(), Some(hidden), After::Kept, line);
         }
 
-        // Pair the elements by position if the hidden ones are in the same places in both lists.
+        // Pair the elements by position if the lists are equally long, and each element that is
+        // hidden in whole or in part (an anchor) has the same position in both.
         let is_by_place =
             have_same_layout(before, after) && anchors(before, after).all(|(old, new)| old == new);
         let elements: Vec<_> = if is_by_place {
@@ -297,8 +310,9 @@ impl Edits {
                 |node: &ValueNode| node.unprinted_count().is_none() && node.is_partial();
             !is_as_printed && old.into_iter().chain(new).any(is_partial)
         };
-        // Other forms of the plan compare two lists of equal length position by position, even
-        // where elements move.
+        // Another release may compare two lists of equal length position by position, even where
+        // elements move. In that case, and for a misaligned element, mark the list as one whose
+        // pairing depends on the release.
         let has_moved = !is_by_place && length(before) == length(after);
         if unplaced.is_none()
             && let Some(first) = after.first()
@@ -315,10 +329,12 @@ impl Edits {
         let was_in_edited_list = std::mem::replace(&mut self.is_in_edited_list, true);
         let mut old_index = 0;
         let mut new_index = 0;
+        // Counts the printed elements, and stands in for the index where no index is known.
         let mut ordinal = 0;
         let new_length = length(after);
         for element in elements {
             let (old, new) = element.left_and_right();
+            // A placeholder is not listed, but it advances the indexes by its count.
             if new.or(old).and_then(ValueNode::unprinted_count).is_none() {
                 ordinal += 1;
                 // A removed element keeps its plain index only if no new element has that index.
@@ -491,14 +507,16 @@ fn keeps_values(before: &[ValueNode], after: &[ValueNode]) -> Option<bool> {
     let mut hidden = before
         .iter()
         .chain(after)
-        .filter(|node| is_hidden(node))
+        .filter(|node| is_printed_as_sensitive(node))
         .peekable();
-    // The values count as changed if nothing is hidden, or if a hidden element is marked as edited.
+    // The values count as changed if no element is printed as `(sensitive value)`, or if such an
+    // element is marked as edited.
     let has_changed = hidden.peek().is_none() || hidden.any(|node| node.is_edited);
     if has_changed { Some(false) } else { None }
 }
 
-/// Whether it was printed as `(sensitive value)`.
-fn is_hidden(node: &ValueNode) -> bool {
+/// Whether the node was printed as `(sensitive value)`, so that its content is unknown. A node from
+/// JSON can have `is_sensitive` set and still hold its content.
+fn is_printed_as_sensitive(node: &ValueNode) -> bool {
     matches!(node.shape, ValueShape::Leaf(Value::Sensitive(_)))
 }

@@ -44,10 +44,11 @@ pub(super) fn without_count(text: &str) -> &str {
     }
 }
 
+/// Parses one error of a list, which can start with several addresses, each followed by a colon.
 fn from_item(mut text: &str) -> Diagnostic {
     let mut vertex = None;
     while let Some((name, rest)) = split_address(text) {
-        // The outermost name has the module path.
+        // Keep the first address, which is the one that has the module path.
         vertex = vertex.or(Some(name.to_owned()));
         text = rest;
     }
@@ -112,6 +113,8 @@ pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
     })
 }
 
+/// The vertex that an error's text names: the first resource instance in a cycle, the instance in
+/// `When applying changes to ADDRESS`, or a provider that could not be installed.
 fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
     if let Some(members) = cycle_members(summary) {
         return members
@@ -120,20 +123,20 @@ fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
             .map(str::to_owned);
     }
     // Up to 0.13, a logged error has its detail on the summary's line, so search both.
-    let detail = on_one_line(&format!("{summary} {detail}"));
+    let message = on_one_line(&format!("{summary} {detail}"));
     if let Some(lead) =
-        pattern!(" When (?:applying changes to|expanding the plan for) ").find(&detail)
+        pattern!(" When (?:applying changes to|expanding the plan for) ").find(&message)
     {
-        let rest = &detail[lead.end()..];
+        let rest = &message[lead.end()..];
         let end = find_outside_keys(rest, b' ').unwrap_or(rest.len());
         return Some(rest[..end].trim_end_matches(',').to_owned());
     }
-    let is_about_installing = [
+    let install_errors = [
         "Failed to query available provider",
         "Failed to install provider",
         "Incompatible provider version",
     ];
-    if !is_about_installing
+    if !install_errors
         .iter()
         .any(|start| summary.starts_with(start))
     {
@@ -141,7 +144,7 @@ fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
     }
     // `rovider` matches both `Provider` and `provider`.
     let source =
-        pattern!(r"(?:rovider|installing) ([-0-9A-Za-z_./]+/[-0-9A-Za-z_]+)").captures(&detail)?;
+        pattern!(r"(?:rovider|installing) ([-0-9A-Za-z_./]+/[-0-9A-Za-z_]+)").captures(&message)?;
     Some(format!("provider.{}", addresses::provider_name(&source[1])))
 }
 

@@ -1,7 +1,12 @@
-//! The events that the readers in `terraform` emit and that `run` consumes.
+//! The events that the readers in `parse::terraform` emit and that `parse::run` consumes.
 //!
 //! An event says what a line means, whichever release worded it and whether it came from a log
 //! record, terminal output or JSON.
+//!
+//! A command is one invocation of Terraform, and a run is everything in one log file. A vertex is
+//! anything with an address in Terraform's graph, and a walk is one pass over that graph. A record
+//! is a log line with a timestamp and a level. A fact is one statement about a run that can be
+//! compared with another run.
 
 use super::Panic;
 use crate::model::{
@@ -74,13 +79,13 @@ pub(crate) enum Event<'a> {
         tool: &'static str,
         version: &'a str,
     },
-    /// The command line. `name` is the subcommand, such as `apply`.
+    /// The command line. `name` is the command's name, such as `apply`.
     Invoked {
         name: &'a str,
         arguments: Vec<String>,
     },
     WorkingDirectory(&'a str),
-    /// The user's home, or a folder that the run works in.
+    /// The user's home, or another local directory that Terraform uses. It serves to mask paths.
     LocalFolder(&'a str),
     Provider {
         name: &'a str,
@@ -89,7 +94,8 @@ pub(crate) enum Event<'a> {
     Milestone(Milestone),
     Walk(Walk, WalkSign),
     Vertex(&'a str, Progress),
-    /// An instance's id. It is new when the instance was just made or read.
+    /// An instance's id. `is_new` is true if the instance was just created or read, and false for
+    /// the id that it had before.
     Id {
         vertex: &'a str,
         id: &'a str,
@@ -127,7 +133,8 @@ pub(crate) enum Event<'a> {
         value: &'a str,
     },
     /// Why a vertex changes. With no vertex, why the whole command does less or more than the
-    /// configuration says, as with `-target`.
+    /// configuration says, as with `-target`. `subject` is what the reason names, such as a flag,
+    /// an attribute or an old address.
     Reason {
         vertex: Option<&'a str>,
         kind: ReasonKind,
@@ -137,12 +144,13 @@ pub(crate) enum Event<'a> {
     Secret(&'a str),
     /// How many objects a plan or an apply says that it adds, changes and destroys.
     Totals(Walk, Totals),
-    /// Progress of a `run` block of `terraform test`, or of a step of an acceptance test.
+    /// Progress of a `run` block of `terraform test`, or of a step of a provider's acceptance test.
+    /// The text names the block or step.
     Part(&'a str, PartSign<'a>),
     /// How many `run` blocks a test suite has.
     TestRuns(usize),
-    /// Logged every five seconds for each vertex that has not started, with one of its
-    /// dependencies.
+    /// Logged every five seconds for each vertex (`waiter`) that has not started. `awaited` is one
+    /// of the dependencies that it is waiting for.
     Waiting {
         waiter: &'a str,
         awaited: &'a str,
@@ -163,7 +171,8 @@ pub(crate) enum Event<'a> {
         rpc: &'a str,
     },
     Http(Message),
-    /// A message with no special meaning, kept so that it can be compared.
+    /// A log message with no special meaning, kept so that it can be compared. It has nothing to do
+    /// with the steps of a CI job or of a test.
     Step {
         owner: Owner<'a>,
         level: Option<Level>,
@@ -176,8 +185,8 @@ pub(crate) enum Event<'a> {
 pub(crate) enum TimingEvent<'a> {
     /// The time of a message of the `-json` interface.
     Stamp(&'a str),
-    /// A vertex has got one of the `-parallelism` slots and started work. Its visit starts earlier,
-    /// and includes the wait.
+    /// A vertex has got one of the `-parallelism` slots and started work. Its `starting visit`
+    /// record comes earlier, before the wait for the slot.
     AtWork(&'a str),
     /// How long a vertex has been at work, in the whole seconds that are printed for the user.
     Elapsed(&'a str, Millis),
@@ -217,7 +226,7 @@ pub(crate) enum Milestone {
     /// The list of what changed outside Terraform begins.
     DriftBegan,
     RefreshOnly,
-    /// A test's file or run is reported to the user.
+    /// A test's file or `run` block is reported to the user.
     TestShown,
     /// A record shows that a `run` block of `terraform test` was evaluated.
     TestEvaluated,
@@ -229,7 +238,7 @@ pub(crate) enum Milestone {
     /// A line starts like a JSON log message, but is cut off or otherwise cannot be read.
     BrokenMessage,
     CrashBanner,
-    /// Terraform reached its clean-up, such as unlocking the state. A killed run never does.
+    /// Terraform reached its clean-up, such as unlocking the state. A killed command never does.
     ShutDown,
     PluginStarted,
     PluginExited,
@@ -249,6 +258,7 @@ pub(crate) enum Milestone {
     ShadowEnded,
 }
 
+/// What a line shows about a walk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum WalkSign {
     /// The walk's graph is being built.
@@ -263,7 +273,7 @@ pub(crate) enum WalkSign {
 pub(crate) enum PartSign<'a> {
     AtWork,
     Idle,
-    /// The test run or step has ended, with its result if the line gives one.
+    /// The `run` block or step has ended, with its result if the line gives one.
     Over(Option<&'a str>),
 }
 
@@ -271,16 +281,17 @@ pub(crate) enum PartSign<'a> {
 pub(crate) enum Progress {
     /// The vertex is known to exist, but the line says nothing of its progress.
     Mentioned,
+    /// The records `starting visit` and `visit complete`.
     Entered,
     Left,
     /// The start and end of an evaluation in 0.13 and before. The name may lack its module.
     EvalEntered,
     EvalLeft,
     Skipped,
-    /// It, or something in its subgraph, failed. The line gives no message.
+    /// The vertex, or something in its subgraph, failed. The line gives no message.
     Failed,
     Panicked,
-    /// It is about to be changed. The name may lack its module.
+    /// The vertex is about to be changed. The name may lack its module.
     Applying(Option<Action>),
     Reading,
     /// The work is complete. The action is repeated here because the line that announced it may
@@ -328,6 +339,7 @@ pub(crate) struct Attribute {
 /// A value as the log has it, not yet redacted.
 pub(crate) type Printed = Value<Raw>;
 
+/// What a change leaves at an attribute's path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum After {
     Set(Printed),
@@ -360,7 +372,8 @@ impl ValueSource {
 }
 
 impl Attribute {
-    /// A pseudo-attribute for what a plan heading says besides the action: `(moved from)`.
+    /// A made-up attribute, such as `(moved from)`, for what a plan heading says besides the
+    /// action.
     pub(super) fn note(name: &str, value: &str, line: LineNumber) -> Attribute {
         Attribute {
             path: Path::named(name),
@@ -427,7 +440,7 @@ pub(crate) struct Diagnostic {
     pub rpc: Option<Raw>,
 }
 
-/// Whose log a step belongs to.
+/// What an [`Event::Step`] is about.
 pub(crate) enum Owner<'a> {
     Vertex(&'a str),
     /// Whichever vertex the text names, if any.

@@ -17,16 +17,20 @@ pub(crate) enum Purpose {
     Selection,
     /// Changes only how a command runs or prints.
     Execution,
+    /// Skips the prompt before an apply.
     Approval,
     Backend,
+    /// Controls what `init` installs, or how it sets up the working directory.
     Installation,
+    /// A flag that `tflogdiff bisect` accepts only when it plans and does not apply.
     PlanOnly,
     /// Reads or writes files or state other than those of the working directory.
     OtherFiles,
     Unknown,
 }
 
-/// Each purpose's flags. `=` marks one that takes a value, which may then be the next word.
+/// The flags of each purpose. A trailing `=` marks a flag that takes a value, which may be given as
+/// the next word.
 #[rustfmt::skip]
 const KNOWN_FLAGS: &[(Purpose, &[&str])] = &[
     (Purpose::Variable, &["var=", "var-file="]),
@@ -66,7 +70,7 @@ pub(crate) struct Flag<'a> {
     pub value: Option<&'a str>,
     pub purpose: Purpose,
     pub takes_value: bool,
-    /// The flag's first word, as it was written.
+    /// The word that holds the flag's name, with its dashes and any `=value`.
     written: &'a str,
     /// The value, if it was written as a word of its own.
     next_word: Option<&'a str>,

@@ -1,8 +1,8 @@
 //! The log records that are ignored, recognised by their first words.
 //!
 //! They say nothing about what a run did, and they vary with the release, timing or map order, so
-//! comparing them would report false differences. Each rule has a name and a reason, and the
-//! records that it drops are counted.
+//! comparing them would report false differences. Each `IgnoredRecord` is one rule, with a name and
+//! a reason. `SkippedRecords` counts the records that each rule has ignored.
 
 use std::sync::LazyLock;
 
@@ -15,6 +15,7 @@ use crate::parse::record::Record;
 pub(crate) struct IgnoredRecord {
     pub name: &'static str,
     pub reason: &'static str,
+    /// The rule ignores a record whose message starts with one of these prefixes.
     starts: &'static [&'static str],
 }
 
@@ -122,13 +123,14 @@ static STARTS: LazyLock<HashMap<RecordOpening, Vec<(&str, usize)>>> = LazyLock::
     starts
 });
 
+/// The first four bytes of a message or of a prefix.
 type RecordOpening = [u8; 4];
 
 fn opening(text: &str) -> Option<RecordOpening> {
     text.as_bytes().first_chunk().copied()
 }
 
-/// How many records each rule in [`IGNORED_RECORDS`] has dropped.
+/// How many records each rule in [`IGNORED_RECORDS`] has ignored.
 #[derive(Clone, Default)]
 pub(crate) struct SkippedRecords([u64; IGNORED_RECORDS.len()]);
 
@@ -235,8 +237,8 @@ mod tests {
             ),
         ];
         assert_eq!(examples.len(), IGNORED_RECORDS.len());
-        for (rule, (noise, fact)) in IGNORED_RECORDS.iter().zip(examples) {
-            assert_eq!((rule_for(noise), rule_for(fact)), (Some(rule.name), None));
+        for (rule, (noise, kept)) in IGNORED_RECORDS.iter().zip(examples) {
+            assert_eq!((rule_for(noise), rule_for(kept)), (Some(rule.name), None));
         }
     }
 }

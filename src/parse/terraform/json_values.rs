@@ -1,7 +1,7 @@
 //! Builds the tree of a value in a plan's JSON or in a `-json` message.
 //!
-//! The tree is shaped as the plan's text would print the value, so that both forms of one plan
-//! compare equal.
+//! The tree is shaped as the plan's text would print the value, so that the text and the JSON of
+//! one plan compare equal.
 
 use std::collections::BTreeMap;
 
@@ -51,13 +51,15 @@ impl<'a> Marked<'a> {
 /// Where a value is, which decides how Terraform's text output would print it.
 #[derive(Clone, Copy)]
 pub(super) enum Place<'a> {
-    /// An output after an apply. Its text shows a string of JSON as a string.
+    /// An output value after an apply. Terraform prints a string that holds JSON as a plain string
+    /// here, and not as `jsonencode(...)`.
     FinalOutput,
     /// A value that the configuration sets. Its null members are kept.
     Argument,
-    /// A block, whose unset attributes are all null. Its text leaves those out.
+    /// A block. The JSON gives its unset attributes as null, and the plan's text leaves them out.
     Block,
-    /// A resource. The function says whether an attribute is an argument.
+    /// A resource. The function says whether the attribute with a given name is an `Argument`. Any
+    /// other is treated as a `Block`.
     Resource(&'a dyn Fn(&str) -> bool),
 }
 
@@ -156,9 +158,11 @@ impl JsonValues {
         }
         // The text of a final output prints a multi-line string as a heredoc, and does not decode
         // JSON. Elsewhere, decode a string that holds JSON, as the plan's `jsonencode(...)` does.
-        // Decode a sensitive string too, so that it equals the same value when that is not marked.
+        // Decode a sensitive string too, so that it compares equal to the same string in a plan
+        // where it is not sensitive.
         if matches!(place, Place::FinalOutput) {
             if *marked.sensitive != true && text.contains('\n') {
+                // Trim the string as a heredoc is trimmed.
                 return ValueShape::Leaf(super::ui::multi_line(text.into()));
             }
         } else if text.starts_with(['{', '['])

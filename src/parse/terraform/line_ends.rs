@@ -1,8 +1,9 @@
 //! Remembers the white space that was taken off the ends of recent lines.
 //!
 //! Every reader wants its lines without padding or CR, except in a heredoc, where those are part of
-//! the value. Only the reader of the plan knows when it is in one, and by then the line may have
-//! waited behind a record that spans several lines.
+//! the value. Only the reader of the plan knows whether a line is in a heredoc. A line can be held
+//! back behind a record that spans several lines before it reaches that reader, so the ends of
+//! several lines are kept.
 
 use std::collections::VecDeque;
 

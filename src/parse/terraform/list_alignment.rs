@@ -2,6 +2,10 @@
 //!
 //! `edits.rs` needs the pairs to say which element an edit is in. They are worked out from the
 //! elements' content, because releases print one edit of a list in different ways.
+//!
+//! An element is hidden if the plan's text does not print it, as in
+//! `# (3 unchanged elements hidden)`. One node stands for such a group, and its `unprinted_count`
+//! is the group's size.
 
 use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, DiffOp};
@@ -17,7 +21,7 @@ pub(super) fn width(node: &ValueNode) -> usize {
     node.unprinted_count().unwrap_or(1)
 }
 
-/// Whether two lists have one length, with their hidden elements in the same places.
+/// Whether two lists have the same number of nodes, with their hidden elements in the same places.
 pub(super) fn have_same_layout(before: &[ValueNode], after: &[ValueNode]) -> bool {
     let [before, after] = [before, after].map(|list| list.iter().map(ValueNode::unprinted_count));
     before.eq(after)
@@ -40,8 +44,9 @@ pub(super) fn anchors<'a>(
         .filter_map(|pair| pair.both().map(|(old, new)| (old.0, new.0)))
 }
 
-/// Pairs equal elements in their order, and then each removed one with an added one in its place.
-/// Nothing aligns across the [`anchors`].
+/// Pairs equal elements in their order. Between those pairs, it pairs each removed element with the
+/// element that was added in its place. The [`anchors`] are fixed pairs, and the stretches between
+/// them are aligned separately.
 pub(super) fn aligned_by_content<'a>(
     before: &'a [ValueNode],
     after: &'a [ValueNode],
@@ -64,8 +69,9 @@ pub(super) fn aligned_by_content<'a>(
 }
 
 fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<Aligned<'a>>) {
-    // An element with no digest must equal no other. It gets an `Err` that is made unique by its
-    // index and by `side`, which is 0 for the old list and 1 for the new.
+    // Elements are compared by a digest of their content. An element with no digest must equal no
+    // other. It gets an `Err` that is made unique by its index and by `side`, which is 0 for the
+    // old list and 1 for the new.
     let digests = |list: &[ValueNode], side: u8| -> Vec<_> {
         let digest =
             |(index, node): (usize, &ValueNode)| node.content_digest().ok_or((side, index));

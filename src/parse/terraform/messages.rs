@@ -1,7 +1,7 @@
 //! Says what the text of an error, a warning or a provider's line means.
 //!
-//! The `run` stage asks these questions to decide how a command ended and what caused a failure.
-//! For example, `Plugin did not respond` is a symptom of a provider's crash, and not its cause.
+//! `parse::run` asks these questions to decide how a command ended and what caused a failure. For
+//! example, `Plugin did not respond` is a symptom of a provider's crash, and not its cause.
 
 use crate::model::SuspectKind;
 use crate::model::text::{head, pattern};
@@ -16,7 +16,7 @@ const LOST_PROVIDER: &[&str] = &[
     "plugin crashed!",
 ];
 
-/// Errors that a vertex gets because the run was stopped, by the user or by a crash.
+/// Errors that a vertex gets because the command was stopped, by the user or by a crash.
 const CANCELLED: &[&str] = &[
     "execution halted",
     "Request cancelled",
@@ -27,9 +27,9 @@ const CANCELLED: &[&str] = &[
 
 pub(crate) fn means_lost_provider(summary: &str) -> bool {
     let summary = summary.trim_end();
-    LOST_PROVIDER
-        .iter()
-        .any(|symptom| summary == *symptom || (summary.ends_with(symptom) && is_from_core(summary)))
+    LOST_PROVIDER.iter().any(|symptom| {
+        summary == *symptom || (summary.ends_with(symptom) && is_failed_plugin_call(summary))
+    })
 }
 
 /// Whether this is Go's wording for a process that exited by itself, and not by a signal.
@@ -43,7 +43,7 @@ pub(crate) fn means_cancelled(summary: &str) -> bool {
 
 /// Whether an error is Terraform's report of a failed plugin call. A provider's own error can also
 /// end in `unexpected EOF`, when a server hung up on it.
-fn is_from_core(summary: &str) -> bool {
+fn is_failed_plugin_call(summary: &str) -> bool {
     summary.starts_with("rpc error")
         // As in `The terraform-provider-aws plugin crashed!`.
         || summary.starts_with("The ")
@@ -52,13 +52,15 @@ fn is_from_core(summary: &str) -> bool {
 
 pub(super) const INVALID_GRAPH: &str = "Graph validation failed";
 
-/// Whether a logged error is one that the user is shown in different words.
+/// Whether an error from the log only stands in for the error that the user is shown, which is
+/// worded differently.
 pub(crate) fn is_placeholder(summary: &str) -> bool {
     summary == INVALID_GRAPH || summary.starts_with("Cycle: ")
 }
 
-pub(crate) fn is_suppressed_output(step: &str) -> bool {
-    step.contains("(output suppressed due to ")
+/// Whether a provisioner's line is the note that Terraform prints in place of sensitive output.
+pub(crate) fn is_suppressed_output(line: &str) -> bool {
+    line.contains("(output suppressed due to ")
 }
 
 pub(super) const FAILED_CHECK: &str = "Check block assertion failed";
@@ -76,8 +78,9 @@ pub(crate) fn has_fixed_detail(summary: &str) -> bool {
     .contains(&summary)
 }
 
-/// Whether a warning is about this machine's set-up or how it installs providers. The lock file
-/// warning is given only in a run that writes the lock file.
+/// Whether a warning is about the set-up of the machine that ran Terraform, or how providers are
+/// installed there. The lock file warning counts because only a command that writes the lock file
+/// gives it.
 pub(crate) fn is_about_installation(summary: &str) -> bool {
     [
         "Incomplete lock file information",

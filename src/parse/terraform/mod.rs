@@ -2,7 +2,11 @@
 //!
 //! Terraform and OpenTofu word the same thing differently from release to release. All of that
 //! wording is in this module, one topic to a file, so later stages see only an `Event`.
-//! `EventReader` passes each entry to the reader for its topic.
+//! `EventReader` passes each entry (a log record, a `-json` message or a line of other text) to the
+//! reader for its topic.
+//!
+//! A stream is the part of a log that comes from one source, such as one Terragrunt unit. A
+//! record's header is its timestamp and level.
 
 pub(crate) mod addresses;
 mod command;
@@ -50,16 +54,18 @@ use crate::parse::record::{self, Entry, Record};
 /// for an error of Terraform's.
 pub(crate) const FAILED_STEP: &str = "\u{c}!";
 
-/// Where Terraform's own text starts in a line that a wrapper may have prefixed.
+/// Where Terraform's own text starts in a line that another program, such as a CI runner, may have
+/// prefixed.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
-    // A value inside a resource of a plan, such as `      + name = "web"`, starts nothing.
+    // A value inside a resource of a plan, such as `+ name = "web"` after six spaces, is not
+    // searched for a start.
     if matches!(
         line.strip_prefix("      ").map(str::as_bytes),
         Some([b'+' | b'-' | b'~', b' ', ..])
     ) {
         return None;
     }
-    // Nor does a line of a record's multi-line field, such as `  | {"name": "web"}`.
+    // Nor is a line of a record's multi-line field, such as `  | {"name": "web"}`.
     if line.starts_with("  | ") {
         return None;
     }
@@ -83,8 +89,8 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     (!line[..start].contains("-exec): ")).then_some(start)
 }
 
-/// Whether a line can be the first of a new stream, such as one Terragrunt unit's output. In a log
-/// that has records, only a version record can be.
+/// Whether a line can be the first of a new stream. In a log that has records, only the record
+/// `Terraform version: ...` can start one.
 pub(crate) fn opens_stream(line: &str, has_records: bool) -> bool {
     command::is_header(line) || (!has_records && ui::find_start(line).is_some())
 }
@@ -122,14 +128,14 @@ impl EventReader {
         sink: &mut impl Sink,
     ) -> Result<(), LimitExceeded> {
         let out = &mut Out { line, sink };
-        let end = self.line_ends.take(line);
+        let trailing_space = self.line_ends.take(line);
         match entry {
             Entry::Record(record) => self.record(record, out),
             Entry::Machine(message) => {
                 self.machine.message(message, out);
                 Ok(())
             }
-            Entry::Text(text) => match end {
+            Entry::Text(text) => match trailing_space {
                 // In a heredoc, trailing white space is part of the value, so put it back.
                 Some(end) if self.ui.is_in_value() => self.text(&format!("{text}{end}"), out),
                 _ => self.text(text, out),
@@ -173,6 +179,7 @@ impl EventReader {
             self.preamble = Some(out.line);
             return Ok(());
         }
+        // After a panic, old releases print the records again. Skip the copies.
         if self.crash.is_reprinting() {
             return Ok(());
         }
@@ -186,7 +193,8 @@ impl EventReader {
         Ok(())
     }
 
-    /// Ends the last command and resets the readers. `rest` is what follows `Terraform version: `.
+    /// Ends the previous command and resets the readers. `rest` is what follows
+    /// `Terraform version: `.
     fn start_command(
         &mut self,
         tool: &'static str,
@@ -206,14 +214,17 @@ impl EventReader {
             line_ends: std::mem::take(&mut self.line_ends),
             ..EventReader::default()
         };
+        // The version record shows that Terraform itself wrote this log, and not an acceptance
+        // test.
         self.provider.has_core = true;
         out.sink.event(first_line, Event::Started { tool, version });
         Ok(())
     }
 
     fn core_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
-        // A record normally ends the diagnostic being read. Before 0.15 a wrapper process copied
-        // the log and the terminal output separately, so a record can land inside one.
+        // A record normally ends the diagnostic being read. Before 0.15, whose records have the old
+        // header, Terraform ran under a wrapper process that copied the log and the terminal output
+        // separately. A record could then land inside a diagnostic.
         if !record.has_old_header() {
             self.ui.end_message(out);
         }
@@ -243,14 +254,15 @@ impl EventReader {
         record: &Record<'_>,
         out: &mut Out<'_>,
     ) -> Result<(), LimitExceeded> {
-        // A plugin's panic is relayed as raw lines, which have no header of their own or are logged
-        // above TRACE.
+        // Terraform relays a plugin's panic as raw lines. Such a line either has no header of its
+        // own (`continues`), or is logged at a level other than TRACE.
         if record.continues {
             if self.crash.line(record.text, Some(plugin), out) {
                 return Ok(());
             }
-            // The wrapper process holds back a panic's text but not the record header before it, so
-            // the user's error can appear after that header.
+            // The wrapper process of old releases holds back a panic's text, but not the start of
+            // the record that relays it. An error meant for the user can then appear as that
+            // record's text.
             let text = crate::parse::input::without_bare_colour(record.text);
             if ui::opens_old_error(&text) {
                 self.ui.line(&text, out)?;

@@ -1,7 +1,7 @@
 //! Recognises Terraform's prompts, and the lines in which a CI runner says that a step failed.
 //!
-//! A prompt or a failed step can follow the lines with which a command normally ends. Then the job
-//! has not succeeded, although the command seems to have.
+//! A prompt or a failed CI step can follow the lines with which a command normally ends. Then the
+//! job has not succeeded, although the command seems to have.
 
 use super::{Event, Out};
 use crate::model::text::{begins, pattern};
@@ -17,6 +17,7 @@ pub(super) struct Prompts {
 }
 
 impl Prompts {
+    /// Reads a line of terminal output. At `Enter a value:`, emits the question that came before.
     pub(super) fn in_output(&mut self, text: &str, out: &mut Out<'_>) {
         let is_variable_name = begins(text, "var.") && !text.contains(' ');
         if is_variable_name || begins(text, "Do you ") || begins(text, "Would you like") {
@@ -27,6 +28,7 @@ impl Prompts {
     }
 }
 
+/// Reads the log record that Terraform writes when it asks a question.
 pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
     if let Some(question) = text.strip_prefix("command: asking for input: ") {
         out.emit(Event::Prompted(super::ui::unquote(question).trim()));

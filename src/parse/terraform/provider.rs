@@ -1,8 +1,12 @@
 //! Reads the records that plugins log: diagnostics, HTTP traffic and free-form messages.
 //!
-//! HTTP traffic is passed to `providers::http`, after any dump that spans several records has been
-//! collected. A free-form message becomes a step, with its fields sorted so that it can be
-//! compared.
+//! HTTP traffic is passed to `providers::http`, after any dump has been collected. A dump is a
+//! request or a response in plain text, which spans several lines or records. A free-form message
+//! becomes an `Event::Step`, with its fields sorted so that it can be compared between runs.
+//!
+//! Terraform relays a plugin's output into its own log, under the plugin's name. Two sources log
+//! HTTP without being relayed, and get made-up plugin names: a state backend is `BACKEND`, and a
+//! provider that runs inside an acceptance test is `IN_PROCESS`.
 
 use indexmap::IndexMap;
 
@@ -23,12 +27,13 @@ const MAX_STEP_FIELDS: usize = 64;
 pub(super) struct ProviderReader {
     /// For each plugin, the HTTP dump whose lines are still arriving.
     dumps: IndexMap<String, HttpDump>,
-    /// The plugin whose dump the last record started. Lines with no header are added to that dump.
+    /// The plugin whose dump was started by the latest record. Lines with no header (timestamp and
+    /// level) are added to that dump.
     just_opened: Option<String>,
     /// The log has Terraform's own version line, so AWS traffic with no plugin name comes from the
     /// old S3 backend, and not from a provider in an acceptance test.
     pub has_core: bool,
-    /// The plugin of the last record. Its version is emitted only when this changes.
+    /// The plugin of the last record. A provider's version is emitted only when the plugin changes.
     last_binary: String,
     /// A buffer for the text of a step, kept to save allocations.
     step: String,
@@ -48,6 +53,8 @@ impl ProviderReader {
         skipped_records: &mut SkippedRecords,
         out: &mut Out<'_>,
     ) -> Result<(), LimitExceeded> {
+        // A line that continues the plugin's last message is part of its dump, unless the line
+        // starts a new request or response.
         if record.continues
             && !http::opens_specific_format(addresses::provider_name(plugin), record.text)
         {
@@ -71,7 +78,9 @@ impl ProviderReader {
             plugin.clone_into(&mut self.last_binary);
             super::core::read_binary(plugin, out);
         }
-        // The SDK logs `Served request` from a deferred call, which also runs during a panic.
+        // The SDK logs `Served request` from a deferred call, which also runs during a panic. The
+        // record is ignored unless it mentions `runtime/panic.go`, which shows that the request
+        // ended in a panic.
         let is_unwinding =
             record.text.starts_with("Served request") && record.mentions("runtime/panic.go");
         let mut is_ignored = || skipped_records.skips(record) || is_start_up_line(record.text);
@@ -86,7 +95,7 @@ impl ProviderReader {
     /// either.
     pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let mut text = record.text;
-        let source = if let Some(named) = text.strip_prefix("backend")
+        let plugin = if let Some(named) = text.strip_prefix("backend")
             && named.starts_with('-')
         {
             // `backend-s3: HTTP Request Sent`
@@ -100,7 +109,7 @@ impl ProviderReader {
             IN_PROCESS
         };
         self.read(
-            source,
+            plugin,
             &Record {
                 text,
                 ..record.clone()
@@ -160,6 +169,7 @@ impl ProviderReader {
     fn read(&mut self, plugin: &str, record: &Record<'_>, out: &mut Out<'_>) {
         let (message, fields) = record.split();
         let source = call_source(plugin, &fields);
+        // `record` lets this message through to report a request that ended in a panic.
         if message == "Served request" {
             out.emit(Event::Unwound {
                 rpc: source.rpc.as_deref().unwrap_or(""),
@@ -169,7 +179,7 @@ impl ProviderReader {
             out.emit(Event::Diagnostic(diagnostic));
         } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
-        } else if has_no_fields(&fields) && !message.contains('\n') {
+        } else if has_only_logger_fields(&fields) && !message.contains('\n') {
             // The dump is plain text and not in fields, so its other lines will follow separately.
             self.end_dump(plugin, out);
             self.just_opened = Some(plugin.to_owned());
@@ -205,7 +215,8 @@ impl ProviderReader {
         out: &mut Out<'_>,
     ) {
         // Leave out the fields that the logger and the SDK add to every record: `@caller`,
-        // `timestamp`, `tf_req_id` and the like. The `tf_..._source` fields are kept.
+        // `timestamp`, `tf_req_id` and the like. Of the `tf_` fields, only those that end in
+        // `_source` are kept.
         let is_informative = |key: &&str| {
             !key.starts_with(['@'])
                 && (!key.starts_with("tf_") || key.ends_with("_source"))
@@ -272,7 +283,7 @@ fn is_start_up_line(text: &str) -> bool {
 }
 
 /// Whether a record has only the fields that the logger adds to every record.
-fn has_no_fields(fields: &RecordFields<'_>) -> bool {
+fn has_only_logger_fields(fields: &RecordFields<'_>) -> bool {
     fields
         .keys()
         .all(|key| key == "timestamp" || key.starts_with('@'))
@@ -319,6 +330,7 @@ fn diagnostic(
     fields: &RecordFields<'_>,
     source: &CallSource,
 ) -> Option<Diagnostic> {
+    // `sdk.helper_resource` is the logger of the acceptance test framework.
     if plugin == "sdk.helper_resource" && level == Some(Level::Error) {
         let error = fields.get("error").unwrap_or(message.into());
         let (summary, detail) = error.split_once('\n').unwrap_or((&error, ""));

@@ -11,7 +11,8 @@ use crate::model::text::{begins, split_once};
 
 const START: &str = "ProviderTransformer: \"";
 
-/// Emits a fact only for an aliased provider. Other resources use the default configuration.
+/// Emits the resource's provider configuration, such as `aws.west`, if it has an alias. Nothing is
+/// emitted for a resource that uses the default configuration.
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
     // Without an alias, the record ends at the bracket of `provider["..."]`.
     if !begins(text, START) || text.ends_with(']') {
@@ -22,6 +23,7 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         && let Some((source, alias)) = split_once(provider, "\"].")
     {
         let name = format!("{}.{alias}", addresses::provider_name(source));
+        // A resource has only one such fact, so the fact's name is empty.
         out.fact(Some(vertex), FactKind::ProviderConfig, "", &name);
     }
 }

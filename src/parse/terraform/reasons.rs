@@ -1,7 +1,9 @@
 //! Reads the reason that Terraform gives for a change, such as a taint, a move or `-replace`.
 //!
-//! A reason can be in a plan heading, a JSON field, the command line or a log record. Each gives
-//! the same `Event::Reason`.
+//! A reason can be in a plan heading, a JSON field, the command line or a log record. Wherever it
+//! is found, it becomes an `Event::Reason` with a kind and a subject. The subject is what the
+//! reason names, such as a flag, an old address or a tainted instance. The `-var` arguments are
+//! also read here, but become facts and not reasons.
 
 use super::{Event, Out, addresses, flags};
 use crate::model::text::{pattern, split_once};
@@ -9,8 +11,9 @@ use crate::model::{DESTROY, FactKind, ReasonKind};
 
 const REPLACE: &str = "-replace";
 
-/// The subject of a `Removed` reason when OpenTofu destroys an object because its block now says
-/// `enabled = false`. A subject names what is gone from the configuration, hence `true`.
+/// OpenTofu destroys an object when its block changes to `enabled = false`. That is a `Removed`
+/// reason, whose subject is always what the configuration no longer has. Here that is
+/// `enabled = true`.
 const ENABLED: &str = "enabled = true";
 
 /// The subject of a `Requested` reason when the log does not say which trigger changed.
@@ -29,7 +32,7 @@ pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
 
 /// Parses a line such as `(because a_b.c is not in configuration)` under a plan heading. Returns
 /// `None` for any other line, and `Some(None)` for a reason that names nothing. Otherwise it
-/// returns the address or key that is gone from the configuration.
+/// returns the subject: the address, key or setting that is gone from the configuration.
 pub(super) fn under_heading(line: &str) -> Option<Option<&str>> {
     if line.starts_with("(because enabled is false") {
         return Some(Some(ENABLED));
@@ -70,6 +73,7 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
             ("destroy", _) if flag.is_on() => request(DESTROY),
             ("var", assignment) => {
                 let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
+                // The fact belongs to the variable's vertex, so it needs no name of its own.
                 out.fact(Some(&format!("var.{name}")), FactKind::Argument, "", value);
             }
             _ => {}
@@ -82,7 +86,7 @@ pub(crate) fn means_targeting(summary: &str) -> bool {
     summary == "Resource targeting is in effect"
 }
 
-/// Reads the reasons in log records, some of which are otherwise ignored.
+/// Reads the reasons in log records. It also sees the records that the other readers ignore.
 pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
     if let Some(rest) = text.strip_prefix("attachDataDependenciesTransformer: ") {
         if let Some((vertex, list)) = split_once(rest, " depends on [") {

@@ -1,4 +1,4 @@
-//! Finds the objects that a refresh-only run discovered to be deleted outside Terraform.
+//! Finds the objects that a refresh-only command discovered to be deleted outside Terraform.
 //!
 //! In a log with no terminal output, the only sign is `writing state object for a_b.c` followed by
 //! `removing state object for a_b.c`.
@@ -11,8 +11,8 @@ use crate::model::text::begins;
 
 #[derive(Default)]
 pub(super) struct DeletedObjects {
-    /// The instances that were written to the state. `None` unless the run is refresh-only, because
-    /// other runs remove objects on purpose.
+    /// The instances that were written to the state. `None` unless the command is refresh-only,
+    /// because other commands remove objects on purpose.
     written: Option<HashSet<String>>,
 }
 
@@ -40,6 +40,8 @@ impl DeletedObjects {
         } else if let Some(vertex) = write.strip_prefix("removing state object for ")
             && written.remove(vertex)
         {
+            // Report drift of the whole object. The fact's name is empty, and its value is
+            // `deleted`.
             out.fact(Some(vertex), FactKind::Drift, "", ui::DELETED);
         }
     }

@@ -15,8 +15,8 @@ pub(crate) fn lists_all_drift(version: &str) -> bool {
     release(version).is_some_and(|release| release < [1, 2, 0])
 }
 
-/// Whether a release applies its log level to whole chunks of a pipe, and not to lines. Below
-/// TRACE, its lines then appear and go missing at random.
+/// Whether a release filters its log by whole chunks, as they are read from a pipe, and not line by
+/// line. With `TF_LOG` set to anything but TRACE, lines then appear and go missing at random.
 pub(crate) fn filters_by_chunk(version: &str) -> bool {
     release(version).is_some_and(|release| release < [0, 12, 18])
 }

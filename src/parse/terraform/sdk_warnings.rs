@@ -27,31 +27,34 @@ pub(super) fn finished(warning: &str) -> Option<&str> {
     Some(start.split_once(" for ")?.1)
 }
 
-/// The path and the description of each attribute in an `... during refresh.` warning.
-pub(crate) fn drifted_attributes(step: &str) -> impl Iterator<Item = (&str, &str)> {
-    let diagnostics = step
+/// The path and the description of each attribute in a warning that says `during refresh.`. The
+/// warning's lines must be joined into one, in which each problem starts with ` - .`.
+pub(crate) fn drifted_attributes(warning: &str) -> impl Iterator<Item = (&str, &str)> {
+    let problems = warning
         .split_once(" during refresh.")
-        .map_or("", |(_, diagnostics)| diagnostics);
-    diagnostics
+        .map_or("", |(_, problems)| problems);
+    problems
         .split(" - .")
-        .filter_map(|diagnostic| diagnostic.split_once(": "))
+        .filter_map(|problem| problem.split_once(": "))
 }
 
-/// The plain values that a provider planned or stored in place of those that it was given.
+/// The strings, numbers and booleans that a provider planned or stored in place of the values that
+/// it was given. `warning` has its lines joined into one.
 pub(crate) fn overridden_attributes(
-    step: &str,
+    warning: &str,
     line: LineNumber,
 ) -> impl Iterator<Item = Attribute> {
-    let diagnostics = step
+    let problems = warning
         .split_once(", but we are tolerating it")
-        .map_or("", |(_, diagnostics)| diagnostics);
-    let diagnostics = diagnostics.split(" - .").skip(1);
-    diagnostics.filter_map(move |diagnostic| overridden_attribute(diagnostic, line))
+        .map_or("", |(_, problems)| problems);
+    // The text before the first ` - .` is the rest of the heading.
+    let problems = problems.split(" - .").skip(1);
+    problems.filter_map(move |problem| overridden_attribute(problem, line))
 }
 
 /// Parses `size: planned value X does not match config value Y`, or `size: was Y, but now X`.
-fn overridden_attribute(diagnostic: &str, line: LineNumber) -> Option<Attribute> {
-    let (path, change) = diagnostic.split_once(": ")?;
+fn overridden_attribute(problem: &str, line: LineNumber) -> Option<Attribute> {
+    let (path, change) = problem.split_once(": ")?;
     let (expected, returned) = if let Some(rest) = change.strip_prefix("planned value ") {
         // If the planned value equals the prior value, the provider is only suppressing a
         // difference. The warning says `nor prior value` when the two differ, and only that counts

@@ -7,7 +7,7 @@ use super::LoggedFrame;
 use crate::model::text::{pattern, words};
 use crate::model::{VertexKind, Walk};
 
-/// How many of the innermost frames are taken to show what the provider was doing.
+/// Only this many of the innermost frames are searched for what the provider was doing.
 const TOP_FRAMES: usize = 12;
 
 /// Scores how well a provider's stack matches a resource type, mostly by the percentage of the
@@ -33,8 +33,8 @@ pub(crate) fn stack_affinity(frames: &[LoggedFrame], resource_type: &str) -> usi
     percentage + found
 }
 
-/// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its
-/// stack.
+/// The kind of vertex that Terraform was evaluating when it panicked, from the outermost graph node
+/// type in the stack, such as `(*NodeApplyableOutput)`.
 pub(crate) fn kind_in_stack(frames: &[LoggedFrame]) -> Option<VertexKind> {
     let node = frames
         .iter()
@@ -70,7 +70,7 @@ pub(crate) fn is_reading(frames: &[LoggedFrame]) -> bool {
         .any(|function| function.contains(".flatten") || function.ends_with("Read"))
 }
 
-/// The walk that a provider call named in `text` belongs to.
+/// The walk, plan or apply, in which Terraform makes the provider call that `text` names.
 pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
     let calls = [
         ("ApplyResourceChange", Walk::Apply),

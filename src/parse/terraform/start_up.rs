@@ -1,12 +1,14 @@
-//! Reads the user's home folder, the backend type and the workspace from start-up records.
+//! Reads the user's home directory, the backend type and the workspace from start-up records.
 //!
 //! The home is inferred from where Terraform looks for plugins and CLI configuration, and is used
-//! to mask paths. The records themselves are not compared.
+//! to mask paths, which differ from machine to machine. A path into `.terraform` gives the working
+//! directory in the same way.
 
 use super::{Event, Out, WORKSPACE};
 use crate::model::FactKind;
 use crate::model::text::{begins, pattern};
 
+/// The starts of the records that go on with a path in which Terraform looks for files.
 const LOOKS_FOR_FILES: [&str; 4] = [
     "ignoring non-existing provider search directory ",
     "will search for provider plugins in ",
@@ -17,10 +19,10 @@ const LOOKS_FOR_FILES: [&str; 4] = [
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
     if let Some(start) = LOOKS_FOR_FILES.iter().find(|start| begins(text, start)) {
         let path = &text[start.len()..];
-        let home = pattern!(
+        let directory = pattern!(
             r"^((?:/|[A-Z]:).+?)[/\\]+(?:AppData|\.?terraform\.d|\.terraformrc|\.tofurc|\.terraform[/\\])"
         );
-        if let Some(found) = home.captures(path) {
+        if let Some(found) = directory.captures(path) {
             // A quoted Windows path has its backslashes doubled.
             out.emit(Event::LocalFolder(&found[1].replace("\\\\", "\\")));
         }

@@ -6,11 +6,13 @@
 use super::{Out, addresses, flags};
 use crate::model::FactKind;
 
-/// The fact name for an edit that was read from the command line, which shows only what was asked
-/// for. An edit read from Terraform's output has an empty name, and shows what was done.
+/// Each edit becomes a `StateEdit` fact, with a name and a value such as `state rm a_b.c`. This is
+/// the name if the edit was read from the command line, which shows only what was asked for. The
+/// name is empty if the edit was read from the terminal output, which shows what was done.
 pub(crate) const ASKED: &str = "asked";
 
-/// The backend settings that name a state. The others are credentials and ways to connect.
+/// The backend settings that say which state is used. Other settings, such as credentials and ways
+/// to connect, are not kept.
 #[rustfmt::skip]
 const STATE_SETTINGS: &[&str] = &[
     "address", "bucket", "container_name", "key", "name", "namespace", "organization", "path", "prefix",
@@ -27,17 +29,17 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
         }
     }
     let words: Vec<_> = flags::words(arguments).collect();
-    let mut edit = |words: &str| out.fact(None, FactKind::StateEdit, ASKED, words);
+    let mut emit = |edit: &str| out.fact(None, FactKind::StateEdit, ASKED, edit);
     match words[..] {
         ["state", "rm", ref addresses @ ..] => {
             for address in addresses {
-                edit(&format!("state rm {address}"));
+                emit(&format!("state rm {address}"));
             }
         }
         ["state", "mv" | "replace-provider", ..] | ["taint" | "untaint", _] => {
-            edit(&words.join(" "))
+            emit(&words.join(" "))
         }
-        ["state", "push", ..] => edit("state push"),
+        ["state", "push", ..] => emit("state push"),
         _ => {}
     }
 }
@@ -62,7 +64,7 @@ pub(super) fn in_output(text: &str, out: &mut Out<'_>) -> bool {
         let address = text.strip_prefix(start)?.strip_suffix(end)?;
         addresses::is_instance_address(address).then_some(address)
     };
-    let words = if let Some(address) = instance("Removed ", "") {
+    let edit = if let Some(address) = instance("Removed ", "") {
         format!("state rm {address}")
     } else if let Some(address) = instance("Resource instance ", " has been marked as tainted.") {
         format!("taint {address}")
@@ -79,6 +81,6 @@ pub(super) fn in_output(text: &str, out: &mut Out<'_>) -> bool {
     } else {
         return false;
     };
-    out.fact(None, FactKind::StateEdit, "", &words);
+    out.fact(None, FactKind::StateEdit, "", &edit);
     true
 }

@@ -1,7 +1,7 @@
-//! What to expect from each of Terraform's subcommands, such as `plan` or `output`.
+//! What to expect from each of Terraform's commands, such as `plan` or `output`.
 //!
-//! The `run` stage needs this to decide whether a command did all its work: a `plan` must reach its
-//! plan walk, while `output` logs no walk at all.
+//! `parse::run` needs this to decide whether a command did all its work: a `plan` must reach its
+//! plan walk, while `output` logs no walk at all. A walk is one pass over Terraform's graph.
 
 use super::flags::{self, Argument};
 use crate::model::Walk;
@@ -17,18 +17,21 @@ pub(crate) fn final_walk(command: &str) -> Option<Walk> {
     }
 }
 
-/// The command name given to a plan's JSON inside a job's log. A separate name makes it pair with
-/// the other log's JSON plan, and not with its text plan.
+/// The command name given to a plan's JSON inside a job's log. When two logs are compared, their
+/// commands' names are used to pair them. With a name of its own, a JSON plan is paired with the
+/// other log's JSON plan, and not with that log's `plan` command.
 pub(crate) const SHOWN_PLAN: &str = "show -json";
 
 /// Whether a command is incidental to a job, as `version` or `output` is: it has no final walk, and
-/// is not `init` or `test`. An empty name means that the command is not known, and does not count.
+/// is not `init` or `test`. An empty name means that the command is not known, and such a command
+/// is not taken for incidental.
 pub(crate) fn is_helper(command: &str) -> bool {
     final_walk(command).is_none() && !matches!(command, "init" | "test" | "")
 }
 
-/// Whether a command is known to log nothing when it ends. Such commands are listed by name,
-/// because an unknown command may be a typo and must not count as a success.
+/// Whether a command is known to need no final walk, so that its log may have no record of its end.
+/// Such commands are listed by name, because an unknown command may be a typo and must not count as
+/// a success.
 pub(crate) fn is_walkless(command: &str) -> bool {
     let names = "console fmt force-unlock get graph help init login logout metadata modules output providers show state taint untaint version workspace env";
     names.split(' ').any(|name| name == command)
@@ -40,7 +43,7 @@ pub(crate) fn is_plugin_child(command: &str) -> bool {
     command == "internal-plugin"
 }
 
-/// The `NAME=VALUE` pairs on a command line.
+/// The `NAME=VALUE` pairs given to `-var` or `-backend-config`, or as plain words.
 pub(crate) fn assignments(arguments: &[String]) -> impl Iterator<Item = (&str, &str)> {
     flags::parse(arguments).filter_map(|argument| match argument {
         Argument::Flag(flag) if matches!(flag.name, "var" | "backend-config") => {
@@ -52,7 +55,7 @@ pub(crate) fn assignments(arguments: &[String]) -> impl Iterator<Item = (&str, &
     })
 }
 
-/// Whether a command changes things without asking first.
+/// Whether a command was given `-auto-approve`, and so does not ask before it applies.
 pub(crate) fn is_approved(arguments: &[String]) -> bool {
     flags::is_on(arguments, "auto-approve")
 }

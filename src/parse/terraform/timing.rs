@@ -12,8 +12,11 @@ const DEFAULT_PARALLELISM: usize = 10;
 const MAX_TIME_LEN: usize = 16;
 const MAX_NUMBER: Millis = 1 << 24;
 
-/// Reads the start of a vertex's work, or the parallelism, from a record that is otherwise ignored.
+/// Reads the start of a vertex's work, or the parallelism, from a log record. These records are
+/// used for nothing else.
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
+    /// The starts of the records that a vertex logs first once it has a `-parallelism` slot. Its
+    /// address follows.
     const FIRST_WORK: [&str; 2] = [
         "readResourceInstanceState: reading state for ",
         "readDataSource: Re-validating config for ",
@@ -31,7 +34,7 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
     }
 }
 
-/// The time in `Creation complete after 1m2s` or `Still creating... [10s elapsed]`.
+/// The duration in `Creation complete after 1m2s` or `Still creating... [10s elapsed]`.
 pub(super) fn elapsed(text: &str) -> Option<Millis> {
     let time = match split_once(text, " complete after ") {
         Some((_, after)) => after.split(' ').next()?,

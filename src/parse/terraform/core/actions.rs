@@ -10,8 +10,9 @@ use crate::model::text::split_once;
 use crate::parse::terraform::{Event, Out, PlanSource, Progress, addresses};
 
 pub(super) fn read_action(text: &str, out: &mut Out<'_>) {
-    let Some((subject, rest)) = split_once(text, ": ") else {
+    let Some((prefix, rest)) = split_once(text, ": ") else {
         if let Some(vertex) = text.strip_prefix("Starting apply for ") {
+            // `None`, because the record does not say which action is applied.
             out.emit(Event::Vertex(vertex, Progress::Applying(None)));
         }
         return;
@@ -21,18 +22,20 @@ pub(super) fn read_action(text: &str, out: &mut Out<'_>) {
         out.emit(Event::Vertex(vertex, Progress::Applying(action)));
     } else if let Some((vertex, _)) = split_once(rest, " encountered an error during creation") {
         out.emit(Event::Vertex(vertex, Progress::Failed));
-    } else if subject == "apply"
+    } else if prefix == "apply"
         && let Some(vertex) = rest.strip_suffix(": executing Apply")
     {
         out.emit(Event::Vertex(vertex, Progress::Applying(None)));
     } else if let Some((words, vertex)) = split_once(rest, " change for ") {
-        read_planned(subject, words, vertex, out);
+        read_planned(prefix, words, vertex, out);
     }
 }
 
-/// Reads the parts of `SUBJECT: WORDS change for VERTEX`.
-fn read_planned(subject: &str, words: &str, vertex: &str, out: &mut Out<'_>) {
-    let (source, name) = match (subject, words.split_once(' ')) {
+/// Reads the parts of `PREFIX: WORDS change for VERTEX`, such as
+/// `writeChange: recorded Create change for a_b.c`. `DiffTransformer` lists the planned changes
+/// while the apply graph is built.
+fn read_planned(prefix: &str, words: &str, vertex: &str, out: &mut Out<'_>) {
+    let (source, name) = match (prefix, words.split_once(' ')) {
         ("writeChange" | "EvalWriteDiff", Some(("recorded", name))) => (PlanSource::Recorded, name),
         ("DiffTransformer", Some(("found", name))) => (PlanSource::Listed, name),
         _ => return,

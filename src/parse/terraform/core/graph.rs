@@ -30,6 +30,7 @@ pub(in crate::parse::terraform) fn read_graph(text: &str, out: &mut Out<'_>) -> 
     } else if let Some(rest) = text.strip_prefix("[walk")
         && let Some((tag, rest)) = split_once(rest, "] ")
     {
+        // The tag, as in `[walkApply]`, shows which walk is under way.
         if let Some(walk) = walk_named(tag) {
             out.emit(Event::Walk(walk, WalkSign::Implied));
         }
@@ -54,11 +55,11 @@ fn read_references(text: &str, out: &mut Out<'_>) {
     };
     // The apply graph has a node `action.a_b.c (apply - ...)` for each `action` block that is
     // invoked. The cheap tests of the name's end come first, to spare most names the search.
-    let is_triggered =
+    let is_invocation =
         vertex.ends_with(')') && !vertex.ends_with("(expand)") && vertex.contains(" (apply - ");
-    if is_triggered && let Some(action) = addresses::action_block(vertex) {
+    if is_invocation && let Some(block) = addresses::action_block(vertex) {
         out.emit(Event::Planned {
-            vertex: &action,
+            vertex: &block,
             action: Action::Invoke,
             source: PlanSource::Listed,
         });

@@ -1,8 +1,9 @@
 //! Reads the records that Terraform core logs, as opposed to those of its plugins.
 //!
 //! This file follows each vertex's progress, and collects the errors and warnings that span several
-//! lines. The files beside it read the other subjects. A record that has no special meaning is kept
-//! as a step, so that it can still be compared.
+//! lines. The files beside it read planned actions, graph edges, walks and plugin exits. A record
+//! that has no special meaning is kept as a step: a plain message that can still be compared
+//! between runs.
 //!
 //! ```text
 //! vertex "a_b.c": starting visit
@@ -38,10 +39,11 @@ pub(super) struct CoreReader {
     /// This release gives an error's text only in `dynamic subgraph encountered errors: ...`.
     has_subgraph_errors_only: bool,
     /// The instance whose provisioner failed. Up to 0.13, the error that follows does not name it.
-    aborted: Option<String>,
+    aborted_instance: Option<String>,
 }
 
-/// The multi-line record that is being read, which lines with no header are added to.
+/// The multi-line record that is being read, if any. The lines that follow it with no header
+/// (timestamp and level) are added to it.
 #[derive(Default)]
 enum OpenRecord {
     #[default]
@@ -108,7 +110,7 @@ impl CoreReader {
         let text = record.text;
         if let Some(vertex) = with_failed_provisioner(text) {
             if text.ends_with(", so aborting") {
-                self.aborted = Some(vertex.to_owned());
+                self.aborted_instance = Some(vertex.to_owned());
                 out.emit(Event::Vertex(vertex, Progress::Failed));
             } else {
                 // The provisioner has `on_failure = continue`. Its type is the last quoted word.
@@ -116,6 +118,8 @@ impl CoreReader {
                 out.fact(Some(vertex), FactKind::IgnoredFailure, provisioner, "");
             }
         }
+        // Terraform logs a legacy SDK warning after the provider has answered, so the instance is
+        // done.
         if let Some(vertex) = sdk_warnings::finished(text) {
             out.emit(Event::Vertex(vertex, Progress::Done(None)));
         }
@@ -155,8 +159,8 @@ impl CoreReader {
         }
     }
 
-    /// Offers a line that no other reader recognised to the open record. Returns false if there is
-    /// no open record.
+    /// Gives the open record a line that no other reader recognised. Returns false if there is no
+    /// open record.
     pub(super) fn text(&mut self, more: &str) -> bool {
         match &mut self.open {
             OpenRecord::Nothing => return false,
@@ -262,7 +266,8 @@ impl CoreReader {
         }
     }
 
-    /// Opens a record that may go on in the next lines. Returns whether it was of such a kind.
+    /// Opens a record that may go on in the next lines. Also reads the one-line `DiffTransformer`
+    /// and `eval:` records. Returns whether the record needs no further reading.
     fn read_multi_line(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let text = record.text;
         if text.starts_with("Completed graph transform") || text.starts_with("Graph after step") {
@@ -279,14 +284,17 @@ impl CoreReader {
                 dump: text.to_owned(),
             };
         } else if let Some(step) = eval_step(text) {
-            // Below ERROR level, `err:` is only an early exit. At ERROR level, old releases also
-            // log validation warnings, which end in `Errors: []`.
+            // Below ERROR level, `err:` only means that the evaluation stopped early, and is no
+            // failure. At ERROR level, old releases also log validation warnings, which end in
+            // `Errors: []`.
             if record.level == Some(Level::Error)
                 && let Some((_, error)) = split_once(step, ", err: ")
                 && !error.ends_with("Errors: []")
             {
                 // `EvalApplyPost` is the step that reports a provisioner's error.
-                let vertex = self.aborted.take_if(|_| step.contains("EvalApplyPost"));
+                let vertex = self
+                    .aborted_instance
+                    .take_if(|_| step.contains("EvalApplyPost"));
                 self.open = OpenRecord::Error {
                     line: out.line,
                     vertex,
@@ -296,6 +304,7 @@ impl CoreReader {
         } else if let Some((vertex, error)) =
             split_once(text, ": apply errored, but we're indicating that")
         {
+            // The error itself comes after the rest of that sentence and a colon.
             let error = error.split_once(": ").map_or(error, |(_, error)| error);
             self.open = OpenRecord::Error {
                 line: out.line,
@@ -316,14 +325,18 @@ fn emit_warning(line: LineNumber, level: Option<Level>, text: &str, out: &mut Ou
         .map(str::trim)
         .filter(|line| !sdk_warnings::is_routine(line))
         .collect();
-    // If every listed problem was routine, only the heading is left. Drop it too.
+    // A routine problem is one that the legacy SDK causes for every resource. If the warning had
+    // several lines and only its heading is left, all problems were routine, so drop the heading
+    // too.
     if lines.len() == 1 && text.contains('\n') {
         return;
     }
     // The problems listed under a legacy SDK warning come in map order, so sort them.
-    if let [_, diagnostics @ ..] = lines.as_mut_slice() {
-        diagnostics.sort_unstable();
+    if let [_heading, problems @ ..] = lines.as_mut_slice() {
+        problems.sort_unstable();
     }
+    // A legacy SDK warning gives its instance. Any other belongs to whichever vertex its text
+    // names.
     let owner = sdk_warnings::finished(first_line(text)).map_or(Owner::Named, Owner::Vertex);
     let text = &lines.join(" ");
     out.sink.event(line, Event::Step { owner, level, text });

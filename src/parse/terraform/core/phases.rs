@@ -11,7 +11,8 @@ use crate::model::text::begins;
 use crate::model::{FactKind, Walk};
 use crate::parse::terraform::{Event, Milestone, Out, WalkSign, command};
 
-/// The starts of records that are followed by a walk's name.
+/// The starts of the records that announce a walk of the graph, each with whether the walk is being
+/// built or has started. The walk's name comes next in the record.
 const WALK_SIGNS: &[(&str, WalkSign)] = &[
     ("Starting graph walk: walk", WalkSign::Started),
     ("terraform: building graph: GraphType", WalkSign::Building),
@@ -21,6 +22,7 @@ const WALK_SIGNS: &[(&str, WalkSign)] = &[
     ("backend/local: refresh calling ", WalkSign::Building),
 ];
 
+/// The starts of the records that mark a milestone, each with its milestone.
 const MILESTONES: &[(&str, Milestone)] = &[
     ("Starting shadow graph walk", Milestone::ShadowBegan),
     ("Shadow graph ", Milestone::ShadowEnded),
@@ -43,7 +45,8 @@ const MILESTONES: &[(&str, Milestone)] = &[
         "statemgr.Filesystem: writing snapshot at errored.tfstate",
         Milestone::StateLost,
     ),
-    // These stand in for the record `plugin started`, which is not logged at INFO as they are.
+    // The record `plugin started` is missing from a log at INFO level. These two are logged at
+    // INFO, so they stand in for it.
     ("provider: configuring client", Milestone::PluginStarted),
     ("plugin: configuring client", Milestone::PluginStarted),
     ("backend/remote: starting", Milestone::Remote),
@@ -64,6 +67,7 @@ pub(super) fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
     {
         out.emit(Event::Milestone(Milestone::Interrupted));
     } else if begins(text, "no planned changes, skipping") {
+        // This fact is about the whole command, so it has no vertex, and it needs no name.
         out.fact(None, FactKind::HasChanges, "", "no");
     } else if begins(text, "building apply graph to check") {
         out.fact(None, FactKind::HasChanges, "", "yes");
@@ -72,7 +76,8 @@ pub(super) fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
     } else if let Some(binary) = text.strip_prefix("found provider \"") {
         read_binary(binary.trim_end_matches('"'), out);
     } else {
-        // These records give no event here, and are not to be kept as steps either.
+        // These records give no event here, and are not worth keeping as plain messages to compare
+        // either.
         return command::header(text).is_some()
             || text.starts_with("backend/local: ")
             || text.starts_with("building ")

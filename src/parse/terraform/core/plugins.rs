@@ -16,7 +16,8 @@ pub(in crate::parse::terraform) fn read_binary(binary: &str, out: &mut Out<'_>) 
     }
 }
 
-/// Returns whether the record says that a plugin's process has exited.
+/// Reads a record that says that a plugin's process has exited, and returns whether it was one.
+/// Emits the exit, the provider's version, and a diagnostic if the record has an `error` field.
 pub(super) fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     // The record starts with `provider`, `provisioner` or `plugin`. Testing the first letter spares
     // most records the search.

@@ -1,5 +1,11 @@
 //! Reads one entry of a plan's JSON: a change to a resource or an output, drift, or an invoked
 //! action. Each gives the same events as the corresponding part of the plan's text.
+//!
+//! "Action" has two senses in Terraform. An `Action` is what a change does, such as create or
+//! update. An invoked action is an `action` block of the configuration.
+//!
+//! A fact is emitted as `out.fact(vertex, kind, name, value)`. The name is empty unless it has to
+//! tell apart a vertex's facts of one kind.
 
 use anyhow::Result;
 use serde_json::Value as Json;
@@ -21,7 +27,7 @@ const ENTRY_KEYS: &[&str] = &[
     "module_address", "mode", "type", "name", "index", "provider_name",
 ];
 
-/// The known keys of a `change`. The last three are not read. An identity is made up by the
+/// The known keys of a `change`. The last three are not read. A resource identity is made up by the
 /// provider, as an id is, and generated configuration only repeats the values.
 #[rustfmt::skip]
 const CHANGE_KEYS: &[&str] = &[
@@ -30,6 +36,8 @@ const CHANGE_KEYS: &[&str] = &[
 ];
 
 pub(super) struct ChangeReader<'a> {
+    /// Which attributes the configuration sets, as opposed to nested blocks and computed
+    /// attributes.
     pub arguments: &'a ConfiguredArguments,
     /// Before 0.15.2 the JSON does not say which values are sensitive, so any may be.
     pub is_unmarked: bool,
@@ -163,6 +171,7 @@ impl ChangeReader<'_> {
         Ok(())
     }
 
+    /// The attributes that differ between the `before` and the `after` of a resource's change.
     fn resource_edits(
         &self,
         vertex: &str,
@@ -198,8 +207,9 @@ impl ChangeReader<'_> {
         Ok([self.tree(old, place, out)?, self.tree(new, place, out)?])
     }
 
-    /// Builds a value's tree, and reports its sensitive strings as secrets. The JSON holds them in
-    /// clear, and the same string may appear elsewhere without being marked sensitive.
+    /// Builds the tree of a value that comes with its unknown and sensitive marks, and reports its
+    /// sensitive strings as secrets. The JSON holds them in clear, and the same string may appear
+    /// elsewhere without being marked sensitive.
     pub(super) fn tree(
         &self,
         marked: Marked<'_>,

@@ -1,7 +1,7 @@
 //! Reads the `checks` of a plan's JSON: the results of `check` blocks, conditions and validations.
 //!
 //! They are the only place where the JSON says why a plan errored. Each failure is reported in the
-//! words of the plan's text, so that both forms of one plan agree.
+//! words of the plan's text, so that the text and the JSON of one plan agree.
 
 use std::collections::BTreeSet;
 
@@ -10,11 +10,13 @@ use serde_json::Value as Json;
 use crate::model::Layout;
 use crate::parse::terraform::{Diagnostic, Event, Out, messages};
 
-/// Reads one entry of `checks`. `planned` holds the blocks that have a change or were read.
+/// Reads one entry of `checks`. `planned` holds the addresses, without instance keys, of the
+/// resources and data sources that the plan covers.
 pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) {
     let kind = check["address"]["kind"].as_str().unwrap_or("");
     for instance in check["instances"].as_array().into_iter().flatten() {
         let address = instance["address"]["to_display"].as_str().unwrap_or("");
+        // The address without its instance keys.
         let block = Layout::of(address).rekeyed(address, "");
         let summary = match kind {
             "check" => messages::FAILED_CHECK,
@@ -25,16 +27,18 @@ pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) 
             "output_value" => "Module output value precondition failed",
             _ => "Invalid value for variable",
         };
-        for diagnostic in instance["problems"].as_array().into_iter().flatten() {
+        for problem in instance["problems"].as_array().into_iter().flatten() {
             let mut diagnostic = Diagnostic {
                 is_warning: kind == "check",
+                // The error is certainly Terraform's own, and not another program's.
                 is_laid_out: true,
                 summary: summary.into(),
-                detail: diagnostic["message"].as_str().unwrap_or("").to_owned(),
+                detail: problem["message"].as_str().unwrap_or("").to_owned(),
                 ..Diagnostic::default()
             };
             if diagnostic.is_warning {
-                // The text names a check without its module.
+                // Only a `check` block gives a warning. The plan's text names that block without
+                // its module.
                 diagnostic.block = Some(Layout::of(&block).local_part(&block).to_owned());
             } else {
                 diagnostic.vertex = Some(address.to_owned());

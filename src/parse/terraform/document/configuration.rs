@@ -7,7 +7,8 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
-/// For each block, the attributes that an expression sets. Others are nested blocks or computed.
+/// For each resource block, by address, its arguments: the attributes that an expression sets. Its
+/// other attributes are nested blocks, computed or unset.
 #[derive(Default)]
 pub(super) struct ConfiguredArguments(HashMap<String, HashSet<String>>);
 
@@ -18,7 +19,8 @@ impl ConfiguredArguments {
         arguments
     }
 
-    /// Whether `attribute` is an argument of `block`. True if the configuration lacks the block.
+    /// Whether `attribute` is an argument of `block`. If the configuration lacks that resource
+    /// block, every attribute counts as an argument.
     pub(super) fn has(&self, block: &str, attribute: &str) -> bool {
         self.0
             .get(block)
@@ -41,8 +43,8 @@ impl ConfiguredArguments {
     }
 }
 
-/// Whether an entry of `expressions` is an expression. A nested block has its own attributes' names
-/// as keys, or is a list.
+/// Whether an entry of `expressions` is an argument's expression. The JSON lists nested blocks
+/// there too. A nested block has its own attributes' names as keys, or is a list.
 fn is_expression(value: &Json) -> bool {
     let is_expression_key = |key: &String| key == "constant_value" || key == "references";
     value

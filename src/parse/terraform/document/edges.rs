@@ -10,14 +10,16 @@ use serde_json::Value as Json;
 use crate::model::{FactKind, Layout};
 use crate::parse::terraform::{Event, Out};
 
-/// Emits the references and provider aliases of `module` and its children. `path` is its address
-/// with a trailing dot, and `blocks` are the resource blocks that have an instance.
+/// Emits the references and provider aliases of `module` and its children. `path` is the module's
+/// address with a trailing dot, or empty for the root module. `blocks` are the resource and data
+/// blocks that have an instance.
 pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &mut Out<'_>) {
     let resources = || module["resources"].as_array().into_iter().flatten();
     let entries = |name: &str| module[name].as_object().into_iter().flatten();
     for resource in resources() {
         let block = format!("{path}{}", resource["address"].as_str().unwrap_or(""));
-        // Skip a resource or data source that has no instance, as with `count = 0`.
+        // Skip a resource or data source that has no instance, as with `count = 0`. Only those two
+        // kinds (`has_provider`) are listed in `blocks`, so any other kind is kept.
         if blocks.contains(&block) || !Layout::of(&block).kind.has_provider() {
             emit_references(&block, resource, path, out);
         }
@@ -35,6 +37,7 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
         if let Some((block, provider)) = aliased_provider(resource, path)
             && blocks.contains(&block)
         {
+            // A block has only one such fact, so the fact's name is empty.
             out.fact(Some(&block), FactKind::ProviderConfig, "", provider);
         }
     }
@@ -94,6 +97,7 @@ fn collect_references<'a>(source: &'a Json, found: &mut Vec<&'a str>) {
 
 /// The block that an expression such as `module.net["a"].id` or `aws_vpc.main[0].id` starts with.
 fn target(path: &str, expression: &str) -> Option<String> {
+    // The expression without its instance keys.
     let plain = Layout::of(expression).rekeyed(expression, "");
     match plain.split('.').collect::<Vec<_>>()[..] {
         ["module", call, output, ..] => Some(format!("{path}module.{call}.output.{output}")),

@@ -1,7 +1,7 @@
 //! Picks the JSON of saved plans out of a job's log.
 //!
 //! A job may run `terraform show -json PLAN` between other commands, and that can be the only place
-//! where a plan appears. It is one line, or an indented object after `| jq .`.
+//! where a plan appears. The JSON is one line, or an indented object after `| jq .`.
 
 use super::split::find_start;
 use crate::model::LineNumber;
@@ -32,6 +32,7 @@ impl EmbeddedPlans {
             Position::Inside if line.starts_with([' ', '\t']) || line == "}" => {
                 if let Some((_, object)) = self.objects.last_mut() {
                     object.extend(["\n", line]);
+                    // A plan's JSON has the same size limit as a snapshot.
                     if object.len() > SNAPSHOT_BYTES {
                         return Err(LimitExceeded::Snapshot);
                     }
@@ -43,7 +44,7 @@ impl EmbeddedPlans {
             }
             Position::AfterBrace => {
                 let opening = format!("{{\n{line}");
-                if opens_object(&opening) {
+                if starts_like_plan(&opening) {
                     // The object began at the `{` on the line before.
                     self.objects.push((number.saturating_sub(1), opening));
                     self.state = Position::Inside;
@@ -52,10 +53,11 @@ impl EmbeddedPlans {
             }
             Position::Inside | Position::Outside => {}
         }
+        // A line of `TF_LOG=json` or `-json` output starts like `{"@level":`.
         let is_log_message = line.starts_with("{\"@");
         if line == "{" {
             self.state = Position::AfterBrace;
-        } else if line.starts_with("{\"") && !is_log_message && opens_object(line) {
+        } else if line.starts_with("{\"") && !is_log_message && starts_like_plan(line) {
             self.objects.push((number, line.to_owned()));
             return Ok(true);
         }
@@ -72,7 +74,7 @@ impl EmbeddedPlans {
 }
 
 /// Whether `text` starts with the first key of a plan's JSON.
-fn opens_object(text: &str) -> bool {
+fn starts_like_plan(text: &str) -> bool {
     /// Enough for the brace and the first key. The rest of a line can be megabytes long.
     const OPENING_LEN: usize = 100;
     find_start(crate::model::text::head(text, OPENING_LEN)) == Some(0)

@@ -45,7 +45,8 @@ impl<'a> Members<'a> {
         self.0.iter().map(|(key, value)| (key.as_str(), *value))
     }
 
-    /// Keeps each member that is not among `known` as unrecognised, unless it is empty.
+    /// Reports each member whose key is not among `known` as unrecognised, unless its value is null
+    /// or an empty list or object.
     pub(super) fn report_others(
         &self,
         known: &[&str],

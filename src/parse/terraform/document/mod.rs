@@ -1,7 +1,7 @@
 //! Reads the JSON that `terraform show -json` prints for a saved plan.
 //!
-//! It gives the same events as the plan's text, so that either form can be compared with the other.
-//! A key that is neither read nor listed here as harmless is kept as unrecognised.
+//! It gives the same events as the plan's text, so that a plan's JSON can be compared with a plan's
+//! text. A key that is neither read nor listed here as harmless is kept as unrecognised.
 
 mod changes;
 mod checks;
@@ -27,6 +27,7 @@ use super::json_values::{Marked, Place};
 use super::{Event, Milestone, Out, Progress, Sink, releases};
 use crate::model::{Layout, LineNumber, ReasonKind};
 
+/// The known top-level keys of a plan's JSON.
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "format_version", "terraform_version", "errored", "complete", "variables", "configuration", "prior_state",
@@ -62,6 +63,7 @@ struct StateResource {
     values: Identified,
 }
 
+/// A resource's values, of which only the id is read.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Identified {
@@ -104,12 +106,14 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     let root_module = &plan.json("configuration")?["root_module"];
     let reader = ChangeReader {
         arguments: &ConfiguredArguments::new(root_module),
+        // Before 0.15.2 the JSON does not say which values are sensitive.
         is_unmarked: release.is_some_and(|release| release < [0, 15, 2]),
     };
     if reader.is_unmarked {
         out.emit(Event::Milestone(Milestone::SensitivityUnmarked));
     }
-    // The values of variables are read only to learn the secrets among them.
+    // `reader.tree` emits the sensitive strings in a value as secrets. The variables are read only
+    // for that, so their trees are dropped.
     for (name, variable) in plan.get::<Members<'_>>("variables")?.iter() {
         let value = Members::parse(variable.get())?.raw("value");
         let sensitive = &root_module["variables"][name]["sensitive"];
@@ -178,6 +182,7 @@ fn check_format(plan: &Members<'_>) -> Result<()> {
             crate::model::text::head(&format, 20)
         );
     }
+    // A state's JSON has a `format_version` too, but only a plan has `planned_values`.
     if !plan.has("planned_values") {
         bail!(
             "it is the JSON of a state; save a plan with `-out=PLAN`, and pass `terraform show -json PLAN`"
@@ -209,6 +214,7 @@ fn read_data_sources(module: &StateModule, blocks: &mut BTreeSet<String>, out: &
             out.emit(Event::Id {
                 vertex,
                 id,
+                // The data source was read by this plan, so its id is not left from an earlier run.
                 is_new: true,
             });
         }

@@ -1,7 +1,7 @@
 //! Finds the plans in a file of JSON.
 //!
-//! `terragrunt run --all -- show -json PLAN` prints one for each unit, and a CI system may print
-//! lines of its own before, between and after them.
+//! `terragrunt run --all -- show -json PLAN` prints one plan for each unit, and a CI system may
+//! print lines of its own before, between and after them.
 
 use anyhow::{Context, Result, bail};
 use serde_json::value::RawValue;
@@ -52,6 +52,7 @@ pub(super) fn documents(text: &str) -> Result<Vec<&str>> {
             continue;
         }
         let mut values = serde_json::Deserializer::from_str(json).into_iter::<&RawValue>();
+        // Parse one JSON value, only to find where it ends. It can be missing or invalid.
         values.next().context(DAMAGED)?.context(DAMAGED)?;
         let (document, after) = json.split_at(values.byte_offset());
         documents.push(document);
@@ -60,6 +61,7 @@ pub(super) fn documents(text: &str) -> Result<Vec<&str>> {
     Ok(documents)
 }
 
+/// Whether a line is an instruction to a CI runner, such as `::debug::...` or `##[group]...`.
 fn is_runner_command(line: &str) -> bool {
     line.starts_with("::") || line.starts_with("##[")
 }

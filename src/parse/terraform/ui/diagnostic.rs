@@ -1,7 +1,8 @@
 //! Reads the errors and warnings in terminal output into `Diagnostic` events.
 //!
-//! With colour on, Terraform draws a frame (`╷`, `│`, `╵`) around each. Without one, the end of a
-//! diagnostic has to be inferred, and it may quote script output that looks like Terraform's own.
+//! With colour on, Terraform draws a frame (`╷`, `│`, `╵`) around each. Without a frame, the end of
+//! a diagnostic has to be inferred, which is harder because a diagnostic may quote script output
+//! that looks like Terraform's own.
 
 use crate::model::LineNumber;
 use crate::model::text::{head, is_number, pattern};
@@ -68,8 +69,8 @@ pub(in crate::parse::terraform) fn opens_old_error(text: &str) -> bool {
 #[derive(Default)]
 pub(super) struct DiagnosticReader {
     open: Option<OpenDiagnostic>,
-    /// A line that starts like the next error but may be a paragraph of the open one. The line
-    /// after it decides.
+    /// A line that starts like the next error but may be a paragraph of the open diagnostic. The
+    /// line after it decides.
     tentative: Option<OpenDiagnostic>,
 }
 
@@ -87,7 +88,7 @@ struct OpenDiagnostic {
 }
 
 impl DiagnosticReader {
-    /// Reads a line inside the frame that is drawn when colour is on.
+    /// Reads a line of the frame that is drawn when colour is on, and returns whether it was one.
     pub(super) fn framed_line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
         // The second form of each mark is its UTF-8 bytes as a Windows console's code page shows
         // them.
@@ -102,7 +103,8 @@ impl DiagnosticReader {
         };
         let inside = inside.strip_prefix(' ').unwrap_or(inside);
         match &mut self.open {
-            // If indentation was lost, this bar belongs to the source snippet and not the frame.
+            // An unframed diagnostic lists an expression's values after `│` too. If the log has
+            // lost its indentation, such a bar starts the line but is no frame, so keep it.
             Some(open) if open.ends_in_snippet() && !inside.is_empty() => open.push(text),
             Some(open) => open.push(inside),
             None => {
@@ -135,7 +137,8 @@ impl DiagnosticReader {
         let ends_diagnostic =
             text == BREAK || FOLLOWING_LINES.iter().any(|start| text.starts_with(start));
         // Quoted script output can say `Error:` too. Terraform's own errors follow a blank line,
-        // unless the log has lost all of its blank lines.
+        // unless the log has lost all of its blank lines. So a line in the middle of a quoted
+        // paragraph starts no diagnostic.
         let next = if self.is_mid_quotation() {
             None
         } else {
@@ -189,6 +192,7 @@ impl DiagnosticReader {
         }
     }
 
+    /// Whether the open diagnostic quotes a program's output, and is in the middle of a paragraph.
     pub(super) fn is_mid_quotation(&self) -> bool {
         self.quotes_output()
             && self
@@ -221,7 +225,7 @@ impl DiagnosticReader {
         let diagnostics = if !open.is_list {
             vec![parse(&open.lines)]
         } else if open.is_warning && open.lines.iter().any(|line| line.starts_with("- ")) {
-            compact(&open.lines)
+            parse_compact_warnings(&open.lines)
         } else {
             errors::split_list(&open.lines.join("\n"))
         };
@@ -230,8 +234,11 @@ impl DiagnosticReader {
             let has_detail_paragraph =
                 open.lines.get(1).is_some_and(String::is_empty) && diagnostic.detail.ends_with('.');
             diagnostic.is_warning = open.is_warning;
+            // Any of these shows that Terraform printed the diagnostic, and not another program.
             diagnostic.is_laid_out =
                 open.is_framed || has_detail_paragraph || !diagnostic.source.is_empty();
+            // `sure_detail` limits how much of the detail is certainly part of the diagnostic. A
+            // frame leaves no doubt, so no limit is needed.
             if open.is_framed {
                 diagnostic.sure_detail = None;
             }
@@ -247,18 +254,18 @@ impl OpenDiagnostic {
         if !text.starts_with(['E', 'W']) {
             return None;
         }
-        let titled = text
+        let after_severity = text
             .strip_prefix("Error: ")
             .or_else(|| text.strip_prefix("Warning: "));
-        let rest = titled.unwrap_or(text);
-        let listed = OLD_HEADINGS
+        let rest = after_severity.unwrap_or(text);
+        let after_old_heading = OLD_HEADINGS
             .iter()
             .find_map(|heading| rest.strip_prefix(heading));
-        let first = listed.or(titled)?.trim().to_owned();
+        let first = after_old_heading.or(after_severity)?.trim().to_owned();
         Some(OpenDiagnostic {
             line,
             is_warning: text.starts_with("Warning"),
-            is_list: listed.is_some(),
+            is_list: after_old_heading.is_some(),
             is_framed: false,
             quotes_output: opens_output(&first),
             lines: vec![first],
@@ -311,7 +318,7 @@ fn opens_output(line: &str) -> bool {
 }
 
 /// The list that `-compact-warnings` prints: each summary, and under it where it is from.
-fn compact(lines: &[String]) -> Vec<Diagnostic> {
+fn parse_compact_warnings(lines: &[String]) -> Vec<Diagnostic> {
     let summaries = lines.iter().filter_map(|line| line.strip_prefix("- "));
     summaries
         .map(|summary| Diagnostic {
@@ -323,6 +330,7 @@ fn compact(lines: &[String]) -> Vec<Diagnostic> {
 
 /// Splits the lines of one diagnostic into its summary, address, source snippet and detail.
 fn parse(lines: &[String]) -> Diagnostic {
+    // `split_list` takes an address or a count of errors off the start of the summary.
     let mut diagnostic = errors::split_list(lines.first().map_or("", String::as_str))
         .pop()
         .unwrap_or_default();
@@ -386,6 +394,7 @@ fn parse(lines: &[String]) -> Diagnostic {
     }
     diagnostic.sure_detail = first_paragraph_lines.map(|count| detail[..count].join("\n").len());
     let frames = stack.unwrap_or_default().finish();
+    // If the diagnostic quotes a stack, pick the stack frames in Terraform's own code.
     let in_provider = false;
     let shown = relevant_frames(&frames, in_provider);
     diagnostic.source.extend(

@@ -9,8 +9,10 @@ use crate::model::text::{is_number, pattern};
 use crate::model::{Path, Raw, ReasonKind, Value};
 use crate::parse::terraform::{After, Attribute, Event, Out, ValueSource};
 
+/// Collects the attribute lines of one resource.
 #[derive(Default)]
 pub(in crate::parse::terraform) struct FlatBlock {
+    /// The address of the resource being read, and the part of the log that lists its attributes.
     open: Option<(String, ValueSource)>,
     last_key: String,
     attributes: Vec<Attribute>,
@@ -31,7 +33,8 @@ impl FlatBlock {
         self.open.is_some()
     }
 
-    /// Returns whether the line is one of the block's.
+    /// Returns whether the line was taken as an attribute line. The line is dropped, and the block
+    /// closed, if it proves to be another resource's.
     pub(in crate::parse::terraform) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
         // A quick rejection: an attribute's value is quoted, or is a placeholder such as
         // `<computed>`.
@@ -53,7 +56,8 @@ impl FlatBlock {
             return true;
         }
         key.clone_into(&mut self.last_key);
-        // `id` is marked too, but it changes because of the replacement and is not its cause.
+        // `id` has the note `(forces new resource)` too, but it changes because of the replacement
+        // and is not its cause.
         let forces = text.ends_with("(forces new resource)") && key != "id";
         if forces && let Some((vertex, ValueSource::FlatPlan)) = &self.open {
             let path = path_of(key.trim_end_matches(['#', '%', '.']));
@@ -75,7 +79,8 @@ impl FlatBlock {
         } else {
             After::Set(Value::Untyped(value))
         };
-        // `.#` and `.%` are element counts. They repeat what the elements show, unless unknown.
+        // `.#` and `.%` are element counts. A known count only repeats what the elements show, and
+        // is dropped. An unknown count means that the whole list or map is unknown.
         let counted = key.strip_suffix(".#").or_else(|| key.strip_suffix(".%"));
         if counted.is_none() || after == After::Set(Value::Unknown) {
             self.attributes.push(Attribute {

@@ -1,9 +1,14 @@
 //! Builds one list, object or `jsonencode(` call of a plan's text from the lines inside it.
 //!
-//! Such a value is called a frame while it is open, because open values nest on a stack.
+//! Until its closing bracket is read, such a value is an `OpenValue`, also called a frame because
+//! open values nest on a stack.
 //!
 //! A frame collects the old and the new value side by side: a line with `-` belongs to the old one,
-//! a line with `+` to the new one, and any other to both.
+//! a line with `+` to the new one, and any other to both. The old and the new value are the two
+//! sides.
+//!
+//! A plan hides unchanged parts and prints only their count. A `Value::Unprinted` placeholder
+//! stands for them.
 
 use super::literals::Sign;
 use crate::model::tree::{ValueNode, ValueShape};
@@ -85,9 +90,9 @@ pub(super) struct OpenValue {
     has_context: bool,
     /// At least one element is printed with `+`.
     has_addition: bool,
-    /// `# (2 unchanged blocks hidden)`
+    /// It has a line such as `# (2 unchanged blocks hidden)`.
     pub hides_blocks: bool,
-    /// `# At least one attribute in this block is (or was) sensitive,`
+    /// It has the line `# At least one attribute in this block is (or was) sensitive,`.
     pub is_sensitive: bool,
 }
 
@@ -146,6 +151,7 @@ impl OpenValue {
         if sign != Sign::Removed {
             sides.new = self.node(new);
         }
+        // Both sides of a sensitive block read the same, so only its `~` shows that it changed.
         if let Some(new) = &mut sides.new {
             new.is_edited |= self.is_sensitive && sign == Sign::Changed;
         }
@@ -161,10 +167,11 @@ impl OpenValue {
         sides
     }
 
+    /// Builds one side from its parts. Returns `None` for a call that has no content on this side.
     fn node(&self, mut parts: Vec<(Raw, ValueNode)>) -> Option<ValueNode> {
         if self.is_sensitive {
-            let hidden = ValueShape::Leaf(Value::Sensitive(None));
-            return Some(ValueNode::new(hidden, self.line));
+            let sensitive = ValueShape::Leaf(Value::Sensitive(None));
+            return Some(ValueNode::new(sensitive, self.line));
         }
         let shape = match self.kind {
             FrameKind::Conversion => return parts.pop().map(|(_, node)| node),

@@ -14,7 +14,8 @@ use crate::parse::terraform::{addresses, reasons};
 pub(in crate::parse::terraform) const DELETED: &str = "deleted";
 pub(in crate::parse::terraform) const CHANGED: &str = "changed";
 
-/// The names of the pseudo-attributes that record a move or an import given in a heading.
+/// A move or an import in a heading is recorded as a made-up attribute of the resource, so that it
+/// is compared like any other. These are the names of those pseudo-attributes.
 pub(in crate::parse::terraform) const MOVED_FROM: &str = "(moved from)";
 pub(in crate::parse::terraform) const IMPORTED: &str = "(imported)";
 pub(in crate::parse::terraform) const IMPORTED_FROM: &str = "(imported from)";
@@ -37,7 +38,7 @@ const ACTIONS: &[(&str, Action)] = &[
 ];
 
 /// Fallback phrases that identify the action when a heading is cut off or has new wording.
-const ACTION_WORDS: &[(&str, Action)] = &[
+const FALLBACK_PHRASES: &[(&str, Action)] = &[
     ("will be created", Action::Create),
     ("will be updated", Action::Update),
     ("will be destroyed", Action::Delete),
@@ -65,7 +66,7 @@ pub(super) struct Heading<'a> {
     /// What follows the address.
     pub words: &'a str,
     pub meaning: HeadingMeaning<'a>,
-    /// The wording matched a known one exactly, and not only a fallback phrase.
+    /// The wording is a known one. False if it matched only a fallback phrase, or nothing.
     pub is_exact: bool,
 }
 
@@ -92,6 +93,7 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
             is_exact: true,
         })
     };
+    // This heading is for an `action` block, whose address would fail the test below.
     if words.starts_with("will be invoked") {
         return exact(vertex, HeadingMeaning::Invoked);
     }
@@ -120,7 +122,7 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
     let known = ACTIONS.iter().find(|(known, _)| *known == phrase);
     let action = known
         .or_else(|| {
-            ACTION_WORDS
+            FALLBACK_PHRASES
                 .iter()
                 .find(|(known, _)| phrase.contains(known))
         })
@@ -141,7 +143,8 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
 pub(super) enum Note<'a> {
     /// A pseudo-attribute such as `MOVED_FROM`, with its value.
     Attribute(&'static str, &'a str),
-    /// The address or key that the configuration no longer has, if it names one.
+    /// A `(because ...)` line, with the address or key that the configuration no longer has, if the
+    /// line names one.
     Removed(Option<&'a str>),
     Harmless,
 }

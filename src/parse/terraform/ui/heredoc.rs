@@ -21,6 +21,7 @@ const INDENTATION: usize = 4;
 const SIGN_WIDTH: usize = "+ ".len();
 
 pub(super) struct Heredoc {
+    /// The line of the opening `<<-EOT`.
     line: LineNumber,
     delimiter: String,
     /// The lines so far, each with its trailing white space and its line break.
@@ -46,7 +47,8 @@ impl Heredoc {
     /// Adds a line to the text and returns true, or returns false for the closing `EOT`. `column`
     /// is where the opening line's text starts, after its sign.
     pub(super) fn take_line(&mut self, text: &str, column: usize) -> bool {
-        // A script can hold a heredoc of its own, which is indented with the rest.
+        // A line that is indented as far as the content is content, even if it says `EOT`: a script
+        // can hold a heredoc of its own.
         let is_inside = text.len() - text.trim_start().len() >= column + INDENTATION;
         let is_closing = !is_inside
             && text
@@ -62,8 +64,9 @@ impl Heredoc {
         !is_closing
     }
 
-    /// Builds the old and the new value. `is_whole_value` is true if the heredoc is an output's
-    /// whole value, which `Outputs:` prints without indentation.
+    /// Builds the old and the new value. `closing` is the line with the closing `EOT`, and `sign`
+    /// is that of the opening line. `is_whole_value` is true if the heredoc is the whole of an
+    /// output value, which `Outputs:` prints without indentation.
     pub(super) fn end(mut self, closing: &str, sign: Sign, is_whole_value: bool) -> Sides {
         self.remove_padding(closing);
         // A log that was copied from a web page can have a blank line after every line. It takes at
@@ -82,6 +85,7 @@ impl Heredoc {
             && !is_whole_value
             && has_several_lines()
             && !self.lines().any(|line| line.starts_with(' '));
+        // An old value cannot be told from the new one then, so only a new value is given.
         if has_lost_indentation && matches!(sign, Sign::Added | Sign::Changed) {
             return Sides::of(node(Value::Uncertain), Sign::Added);
         }
@@ -105,9 +109,9 @@ impl Heredoc {
         }
     }
 
-    /// White space at the end of a line is part of the value, and can break a script. But Terraform
-    /// prints none after the closing `EOT`, so if there is some, the file was padded or saved with
-    /// CRLF.
+    /// Removes trailing white space that was added to the log after Terraform printed it. Such
+    /// space is normally part of the value. But Terraform prints none after the closing `EOT`, so
+    /// if there is some, the file was padded or saved with CRLF.
     fn remove_padding(&mut self, closing: &str) {
         let padding = &closing[closing.trim_end().len()..];
         if padding.is_empty() {
@@ -136,6 +140,7 @@ impl Heredoc {
     /// them.
     fn side(&self, margin: usize, dropped_sign: &str) -> Option<Printed> {
         let indentation = margin + INDENTATION;
+        // Reserve room for each line's text and its line break.
         let mut kept = Raw::with_capacity(
             self.lines()
                 .map(|line| line.len().saturating_sub(indentation) + 1)
@@ -174,8 +179,9 @@ impl Heredoc {
 
 /// Normalises a string that contains a line break, so that plan text and JSON agree.
 ///
-/// A plan does not print trailing line breaks, so they are trimmed. A string of a single line keeps
-/// one line break, because without it the plan would not have printed a heredoc.
+/// A plan does not print trailing line breaks, so they are trimmed. If only one line is left, a
+/// line break is put back: the string must have had one, or the plan would not have printed it as a
+/// heredoc.
 pub(in crate::parse::terraform) fn multi_line(mut text: Raw) -> Printed {
     text.truncate(text.trim_end().len());
     if !text.contains('\n') {

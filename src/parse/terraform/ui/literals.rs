@@ -15,6 +15,7 @@ pub(super) enum Sign {
     Added,
     Changed,
     Removed,
+    /// The line has no sign, as an unchanged value has none.
     Context,
 }
 
@@ -25,6 +26,7 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
     match space.map(|space| (&text[..space], &text[space + 1..])) {
         Some(("+", rest)) => (Sign::Added, rest.trim_start()),
         Some(("-", rest)) => (Sign::Removed, rest.trim_start()),
+        // The signs of a replacement, a forget (`.`) and a read (`<=`) count as changes too.
         // Atlantis rewrites `~` as `!`, so that a Markdown diff block colours the line.
         Some(("~" | "!" | "-/+" | "+/-" | "./+" | "+/." | "." | "<=", rest)) => {
             (Sign::Changed, rest.trim_start())
@@ -114,7 +116,8 @@ fn shape_of(text: &str, line: LineNumber) -> ValueShape {
         "<sensitive>" | "(sensitive)" | "(sensitive value)" | "(ephemeral value)" => {
             Value::Sensitive(None)
         }
-        // A plan prints every write-only attribute, whether or not it is set.
+        // A plan prints this for every write-only attribute, so it does not show whether a value is
+        // set.
         "(write-only attribute)" | "(sensitive, write-only attribute)" => Value::Uncertain,
         "null" => Value::Null,
         "true" | "false" => Value::Bool(text == "true"),
@@ -134,6 +137,7 @@ fn is_numeric(text: &str) -> bool {
     text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok()
 }
 
+/// The shape of `jsonencode(value)`.
 fn encoded(value: Value<Raw>, line: LineNumber) -> ValueShape {
     ValueShape::Json(Box::new(ValueNode::new(ValueShape::Leaf(value), line)))
 }

@@ -1,7 +1,11 @@
 //! Reads Terraform's machine-readable output (`-json`), which HCP Terraform's logs also use.
 //!
-//! Each line is one JSON message with a `type`, such as `planned_change` or `diagnostic`. It gives
-//! the same events as the text output, except that planned changes have no attribute values.
+//! Each line is one JSON message with a `type`, such as `planned_change` or `diagnostic`. The
+//! messages give the same events as Terraform's plain text output, except that planned changes have
+//! no attribute values.
+//!
+//! A fact is emitted as `out.fact(vertex, kind, name, value)`. No fact here needs a name, so that
+//! argument is empty.
 
 use serde_json::Value;
 
@@ -24,37 +28,39 @@ const HARMLESS_TYPES: &[&str] = &[
 ];
 
 /// Prefixes of the message types whose text is a progress line. If the text does not parse as one,
-/// it only says that a step has ended, and is skipped.
+/// the message only says that some work has ended, and is skipped.
 const PROGRESS_TYPES: &[&str] = &["apply_", "refresh_", "provision_", "ephemeral_"];
 
 #[derive(Default)]
 pub(in crate::parse::terraform) struct MachineReader {
-    /// For each address, how many objects were refreshed and have not yet been taken for a deposed
-    /// object. An instance has one current object, so any more are deposed.
-    objects: foldhash::HashMap<Raw, i32>,
+    /// For each address, how many objects were refreshed, less those that `is_deposed` has already
+    /// identified. An instance has one current object, so a count above 1 means that a deposed
+    /// object remains.
+    refreshed_objects: foldhash::HashMap<Raw, i32>,
 }
 
 impl MachineReader {
     pub(in crate::parse::terraform) fn message(&mut self, message: &Value, out: &mut Out<'_>) {
         match message["type"].as_str() {
-            Some("version") => self.objects.clear(),
+            Some("version") => self.refreshed_objects.clear(),
             Some("refresh_start") => {
                 let address = message["hook"]["resource"]["addr"].as_str().unwrap_or("");
-                *self.objects.entry(address.into()).or_default() += 1;
+                *self.refreshed_objects.entry(address.into()).or_default() += 1;
             }
             _ => {}
         }
         self.read(message, out);
     }
 
-    /// Infers whether a change is to a deposed object, which no message says. It is if the address
-    /// was refreshed more than once, and the object is removed with no `reason`.
+    /// Infers whether a change is to a deposed object, which no message says. The object is taken
+    /// for deposed if its address was refreshed more than once, and the change deletes or forgets
+    /// it with no `reason`. Each such change uses up one of the counted refreshes.
     fn is_deposed(&mut self, change: &Value, action: Action) -> bool {
         if !matches!(action, Action::Delete | Action::Forget) || change["reason"].is_string() {
             return false;
         }
         let address = change["resource"]["addr"].as_str().unwrap_or("");
-        match self.objects.get_mut(address) {
+        match self.refreshed_objects.get_mut(address) {
             Some(count) if *count > 1 => {
                 *count -= 1;
                 true
@@ -84,7 +90,7 @@ impl MachineReader {
                     });
                 }
             }
-            "action_start" => _ = super::read_sentence(field("/@message"), out),
+            "action_start" => _ = super::read_workspace_or_action(field("/@message"), out),
             "test_run" => read_test_run(&message["test_run"], out),
             "test_summary" => out.emit(Event::Milestone(match field("/test_summary/status") {
                 "fail" | "error" => Milestone::TestsFailed,
@@ -166,7 +172,7 @@ fn read_drift(change: &Value, out: &mut Out<'_>) {
 
 fn read_test_run(run: &Value, out: &mut Out<'_>) {
     let field = |name: &str| run[name].as_str().unwrap_or("");
-    // A message with no `progress` field also gives a run's result.
+    // A message with no `progress` field also gives the result of a `run` block.
     if matches!(field("progress"), "complete" | "") {
         out.emit(Event::Milestone(Milestone::TestShown));
         super::test::emit_result(field("path"), field("run"), field("status"), out);
@@ -196,6 +202,7 @@ fn read_diagnostic(json: &Value, out: &mut Out<'_>) {
     }
     out.emit(Event::Diagnostic(errors::named(Diagnostic {
         is_warning: field("/severity") == "warning",
+        // The diagnostic is certainly Terraform's own, and not another program's.
         is_laid_out: true,
         expression: field("/snippet/code").to_owned(),
         summary: field("/summary").into(),
@@ -207,8 +214,8 @@ fn read_diagnostic(json: &Value, out: &mut Out<'_>) {
     })));
 }
 
-/// Reads a message of any other type by its `text`, which is the line that the plain interface
-/// would print.
+/// Reads a message of any other type by its `text`, which is the line that Terraform would print
+/// without `-json`.
 fn read_other(kind: &str, text: &str, out: &mut Out<'_>) {
     let is_among = |types: &[&str]| types.iter().any(|start| kind.starts_with(start));
     if kind == "log" && text.trim_start().starts_with("Interrupt received") {
@@ -217,7 +224,7 @@ fn read_other(kind: &str, text: &str, out: &mut Out<'_>) {
     if is_among(HARMLESS_TYPES) {
         return;
     }
-    // A provisioner's message reads `a_b.c: (local-exec): ...`, but the plain interface has no
+    // A provisioner's message reads `a_b.c: (local-exec): ...`, but the line without `-json` has no
     // colon after the address.
     let line = text.replacen(": (", " (", 1);
     if let Some(progress) = progress::parse(&line) {
@@ -240,7 +247,8 @@ fn read_totals(changes: &Value) -> Option<Totals> {
     })
 }
 
-/// After a plan the message gives each output's action, and after an apply its value.
+/// Reads the `outputs` message. After a plan it gives the action on each output value, and after an
+/// apply the value itself.
 fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
     for (name, output) in outputs.as_object().into_iter().flatten() {
         let vertex = &format!("output.{name}");
@@ -262,6 +270,7 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
     }
 }
 
+/// An output's value after an apply. A value that the message leaves out is taken for sensitive.
 fn final_value(output: &Value, line: LineNumber) -> ValueNode {
     let leaf = |value| ValueNode::new(ValueShape::Leaf(value), line);
     let value = match output.get("value") {

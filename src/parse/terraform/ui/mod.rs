@@ -1,8 +1,8 @@
 //! Reads Terraform's terminal output: plans, progress lines, diagnostics and test results.
 //!
 //! `UiReader` offers each line to the readers in this folder, and emits a `Milestone` for a line
-//! that starts or ends a stage, such as `Apply complete!`. The lines may be mixed with log records
-//! and with other programs' output.
+//! that starts or ends a part of a command, such as `Apply complete!`. The lines may be mixed with
+//! log records and with other programs' output.
 
 mod diagnostic;
 pub(super) mod flat;
@@ -32,7 +32,7 @@ use crate::model::text::{begins, pattern, split_outside_keys};
 use crate::model::{Action, FactKind, Totals, Walk};
 use crate::parse::input::{BREAK, ELISION, is_notice};
 
-/// The starts of the lines that mark a stage of a command. The first match wins.
+/// The starts of the lines that mark a milestone of a command. The first match wins.
 const MILESTONES: &[(&str, Milestone)] = &[
     ("Initializing the backend", Milestone::InitBegan),
     ("Initializing modules", Milestone::InitBegan),
@@ -102,7 +102,8 @@ const MILESTONES: &[(&str, Milestone)] = &[
     ("Running apply in ", Milestone::Remote),
 ];
 
-/// A shorter entry of [`MILESTONES`], such as `Plan: `, is too common to search for inside a line.
+/// An entry of [`MILESTONES`] with fewer bytes than this, such as `Plan: `, is too common to search
+/// for inside a line.
 const MIN_PHRASE_LEN: usize = 15;
 
 /// Where terminal output starts in a line that may have a prefix. It is found by phrases that only
@@ -116,11 +117,11 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
         ": Modifying...",
     ];
     static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let stages = MILESTONES
+        let milestones = MILESTONES
             .iter()
             .map(|(start, _)| *start)
             .filter(|start| start.len() >= MIN_PHRASE_LEN);
-        let phrases = AFTER_ADDRESS.iter().copied().chain(stages);
+        let phrases = AFTER_ADDRESS.iter().copied().chain(milestones);
         AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostFirst)
             .build(phrases)
@@ -151,11 +152,11 @@ pub(super) fn is_terraform_output(line: &str) -> bool {
         // An attribute as 0.11 and earlier print it: `name: "old" => "new"`.
         || line.contains("\" => ")
         || progress::parse(line).is_some()
-        || stage(line).is_some()
+        || milestone_row(line).is_some()
 }
 
 /// The row of [`MILESTONES`] that a line starts with.
-fn stage(line: &str) -> Option<&'static (&'static str, Milestone)> {
+fn milestone_row(line: &str) -> Option<&'static (&'static str, Milestone)> {
     // A quick rejection: every row starts with a capital letter or with `---`.
     if !line.starts_with(|c: char| c.is_ascii_uppercase() || c == '-') {
         return None;
@@ -168,7 +169,7 @@ pub(super) struct UiReader {
     diagnostic: diagnostic::DiagnosticReader,
     plan: plan::PlanReader,
     tests: test::TestReader,
-    /// The attributes that 0.11 and before print as a change starts.
+    /// The attributes that 0.11 and earlier print when they start to apply a change.
     applying: flat::FlatBlock,
     /// Provisioner output that looks like Terraform's or a CI runner's own. It is remembered so
     /// that it is not misread when the provisioner's error quotes it.
@@ -191,8 +192,8 @@ impl UiReader {
         {
             return self.plan.line(text, out);
         }
-        // This is the first line of another command. Treat it as `BREAK`, the placeholder for a
-        // line that ends any open diagnostic.
+        // Terraform prints this line before anything else, so another command has begun. Treat it
+        // as `BREAK`, the placeholder for a line that ends any open diagnostic.
         if text == "There are some problems with the CLI configuration:" {
             return self.line(BREAK, out);
         }
@@ -202,7 +203,8 @@ impl UiReader {
             self.plan.mark_gap(out);
             return self.line(BREAK, out);
         }
-        // Try framed lines first: a failed provisioner's output can contain any line matched below.
+        // Try the lines in a diagnostic's `│` frame first: a failed provisioner's output can
+        // contain any line matched below.
         if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
             // What follows may be another program's output, so stop collecting unknown lines.
             self.unknown.discard();
@@ -215,12 +217,14 @@ impl UiReader {
         if let Some(note) = text.strip_prefix(command::RECORDED) {
             self.finish(out);
             command::read_recorded(note, out);
-        } else if let Some((start, milestone)) = stage(text) {
-            // Terraform's own line has the totals: `Plan: 1 to add, ...`.
+        } else if let Some((start, milestone)) = milestone_row(text) {
+            // Terraform's own line has the totals: `Plan: 1 to add, ...`. Without them, it is
+            // another program's.
             if start.starts_with("Plan: ") && !text.contains(" to add") {
                 return Ok(false);
             }
-            // Terraform never prints these after an error, so here they are quoted script output.
+            // Terraform never prints these lines after an error. So if the open error quotes a
+            // script's output, the line is part of that quotation.
             if matches!(
                 milestone,
                 Milestone::ApplyDone | Milestone::DestroyDone | Milestone::OutputsShown
@@ -234,7 +238,7 @@ impl UiReader {
         } else if let Some(line) = test::parse(text) {
             self.finish(out);
             self.tests.emit(line, out);
-        } else if read_sentence(text, out) || state_edits::in_output(text, out) {
+        } else if read_workspace_or_action(text, out) || state_edits::in_output(text, out) {
             self.finish(out);
         } else if self.diagnostic.line(text, out) {
             self.plan.finish(out);
@@ -250,7 +254,7 @@ impl UiReader {
         Ok(true)
     }
 
-    /// Reads a line whose `start` marks a stage, and emits whatever else that line implies.
+    /// Reads a line whose `start` marks a milestone, and emits whatever else that line implies.
     fn read_milestone(&mut self, text: &str, start: &str, milestone: Milestone, out: &mut Out<'_>) {
         self.finish(out);
         self.unknown.at_milestone(milestone, text, out);
@@ -302,25 +306,30 @@ impl UiReader {
         }
     }
 
+    /// Tells the collector of unknown lines that a log record has come.
     pub(super) fn note_record(&mut self) {
         self.unknown.note_record();
     }
 
     /// Whether a line is script output that the open error quotes. Terraform ends an error with a
-    /// blank line, so a line before that is still part of the quotation.
+    /// blank line, so a line before that is still part of the quotation. So is a line that a
+    /// provisioner printed earlier.
     pub(super) fn is_quoted(&self, text: &str) -> bool {
         self.diagnostic.is_mid_quotation()
             || (self.diagnostic.quotes_output() && self.echoed.contains(text))
     }
 
+    /// Whether a heredoc in a plan or an output value is being read.
     pub(super) fn is_in_value(&self) -> bool {
         self.plan.is_in_heredoc()
     }
 
+    /// Whether the body of a resource, or another value of several lines, is being read.
     pub(super) fn is_in_block(&self) -> bool {
         self.plan.is_in_block()
     }
 
+    /// Whether an error or a warning is being read.
     pub(super) fn is_in_message(&self) -> bool {
         self.diagnostic.is_open()
     }
@@ -365,7 +374,7 @@ fn read_totals(text: &str) -> Option<Totals> {
 }
 
 /// Reads `Switched to workspace "x"` or `Action started: ...`, and returns whether it was either.
-fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
+fn read_workspace_or_action(text: &str, out: &mut Out<'_>) -> bool {
     let switches = [
         "Switched to workspace \"",
         "Created and switched to workspace \"",
@@ -388,7 +397,8 @@ fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
     true
 }
 
-/// The provider versions that `init` reports.
+/// Reads a provider's version from a line of `init`, such as `- Installed hashicorp/aws v5.1.0`.
+/// Returns whether the line gave one.
 fn read_versions(text: &str, out: &mut Out<'_>) -> bool {
     if !text.starts_with("- Installed ") && !text.starts_with("- Using ") {
         return false;

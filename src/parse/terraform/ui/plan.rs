@@ -1,7 +1,10 @@
-//! Reads the printed plan and the list of outputs.
+//! Reads the printed plan and the list of output values.
 //!
 //! It follows the sections of a plan, and gives each resource's heading to `headings.rs` and its
 //! body to `values.rs`. A line of a resource that neither file can parse is kept as unrecognised.
+//!
+//! An `Action` is what a change does, such as create or update. `Action::Invoke` is for Terraform's
+//! `action` blocks, which a change can trigger.
 
 use super::headings::{self, DELETED, Heading, HeadingMeaning, IMPORTED, MOVED_FROM, Note};
 use super::literals::{Sign, split_assignment, split_sign};
@@ -17,7 +20,8 @@ use crate::parse::terraform::{
 #[derive(Default)]
 pub(super) struct PlanReader {
     section: Section,
-    /// The vertex whose value is being read.
+    /// The address of the resource, `action` block or output whose value is being read. A
+    /// resource's whole body counts as one value.
     vertex: Option<String>,
     action: Option<Action>,
     values: ValueReader,
@@ -26,7 +30,8 @@ pub(super) struct PlanReader {
     /// What the heading says besides the action, kept as attributes so that it is compared.
     notes: Vec<Attribute>,
     flat: flat::FlatBlock,
-    /// The module of the last change. The actions that it triggers are taken to be in that module.
+    /// The module of the last change. The `action` blocks that it triggers are taken to be in that
+    /// module.
     module: String,
 }
 
@@ -41,6 +46,8 @@ enum Section {
 }
 
 impl PlanReader {
+    /// Enters the section that a line such as `Changes to Outputs:` starts. `heading` is that
+    /// line's start.
     pub(super) fn begin(&mut self, heading: &str, milestone: Milestone) {
         self.section = match milestone {
             Milestone::PlanBegan => Section::Changes,
@@ -113,8 +120,8 @@ impl PlanReader {
         self.section = Section::Other;
     }
 
-    /// Reads a line inside a value. Returns false if it has no sign and is not a value: then it is
-    /// other output that was interleaved with the plan.
+    /// Reads a line inside a value. Returns false if the line cannot be parsed, has no sign and is
+    /// no comment. Such a line is other text that was interleaved with the plan.
     fn read_value_line(
         &mut self,
         sign: Sign,
@@ -149,6 +156,7 @@ impl PlanReader {
             && rest.ends_with('{')
             && let Some(block) = diagnostic::block_in(rest)
         {
+            // The module path without its instance keys, then the `action` block's own address.
             let vertex = Layout::of(&self.module).rekeyed(&self.module, "") + &block;
             out.emit(Event::Planned {
                 vertex: &vertex,
@@ -180,6 +188,8 @@ impl PlanReader {
             return Ok(false);
         }
         if rest.ends_with('{') {
+            // Open the body with both an old and a new side. The signs of its lines say what is on
+            // each.
             self.values.begin(Sign::Changed, "{", out.line)?;
         }
         Ok(true)
@@ -228,7 +238,7 @@ impl PlanReader {
         let source = PlanSource::Shown;
         let mut section = Section::Changes;
         let action = match heading.meaning {
-            // `read_block_start` emits the action, from the `action` line that follows.
+            // `read_block_start` emits the invocation, from the `action "..."` line that follows.
             HeadingMeaning::Invoked => return,
             HeadingMeaning::Drift(how) => {
                 out.fact(Some(vertex), FactKind::Drift, "", how);
@@ -332,7 +342,8 @@ impl PlanReader {
             source: PlanSource::Shown,
         });
         // In this format `vertex` is the whole heading, with any suffix such as `(tainted)`.
-        reasons::in_heading(vertex, vertex, out);
+        let heading = vertex;
+        reasons::in_heading(vertex, heading, out);
         self.flat.open(vertex, ValueSource::FlatPlan, out);
         true
     }
@@ -347,6 +358,7 @@ impl PlanReader {
         let mut edits = Edits::of_text();
         match action {
             Some(action) => edits.of_resource(action, sides.old.as_ref(), sides.new.as_ref()),
+            // Only an output value has no action.
             None => edits.between(Path::default(), sides.old.as_ref(), sides.new.as_ref()),
         }
         for path in &edits.forcing {
