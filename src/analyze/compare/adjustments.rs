@@ -1,7 +1,11 @@
 //! Adjusts the facts of two commands so that they can be compared by key and value.
 //!
-//! It gives one address to an instance that releases write as `a_b.c` or `a_b.c[0]`, and restores
-//! masked values where both commands started from the same state.
+//! There are two adjustments. An instance gets one address, whether a Terraform release writes it
+//! as `a_b.c` or as `a_b.c[0]`. And some values that tflogdiff masked as noise are restored, if
+//! both commands started from the same state.
+//!
+//! A fact is one thing that a log shows, such as a planned action or an attribute's value. A vertex
+//! is a node of Terraform's graph, such as a resource instance.
 
 use std::borrow::Cow;
 
@@ -37,18 +41,19 @@ fn drop_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> 
             .any(|fact_kind| facts.has(vertex, *fact_kind))
     };
 
-    let has_key = |vertex: &Address| vertex.block() != vertex;
+    let has_instance_key = |vertex: &Address| vertex.block() != vertex;
     // The keyed instances that `other` lacks, grouped by their address without the key.
     let mut indexed: HashMap<Address, Vec<(&Address, InstanceKey<'_>)>> = HashMap::default();
     for vertex in facts
         .instances()
-        .filter(|vertex| has_key(vertex) && !has_instance(other, vertex))
+        .filter(|vertex| has_instance_key(vertex) && !has_instance(other, vertex))
     {
         if let Some((unkeyed, key)) = vertex.split_key() {
             indexed.entry(unkeyed).or_default().push((vertex, key));
         }
     }
     let is_lone = |unkeyed: &Address, keyed: &[(&Address, InstanceKey<'_>)]| {
+        // `[0]` is the only key. `keyed` is never empty, so `keyed[0].0` is that instance.
         keyed.iter().all(|(_, key)| *key == InstanceKey::Index(0))
             // If its action differs too, the configuration has changed and not just the release.
             && facts.action(keyed[0].0).zip(other.action(unkeyed)).is_none_or(|(a, b)| a.agrees(b))
@@ -78,8 +83,9 @@ fn drop_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> 
     )
 }
 
-/// Unmasks values that an earlier run generated, if both commands started from the same state. Such
-/// values should then be equal, so a mask could only hide a real difference.
+/// Restores the values that were masked because an earlier apply may have generated them, such as
+/// ids in the state. That is done only if both commands started from the same state. The values
+/// should then be equal, so a mask could only cover up a real difference.
 pub(super) fn with_earlier_values<'a>(
     pair: Pair<&Command>,
     tables: Pair<Cow<'a, FactTable>>,
@@ -98,7 +104,8 @@ fn unmasked(mut table: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
         (MaskReason::EarlierRun, value) => Some(value.clone()),
         _ => None,
     };
-    // Check first, because `to_mut` copies the whole table.
+    // The pool holds each distinct fact once. Check it before changing it, because `to_mut` copies
+    // the whole table.
     if table
         .pooled_facts()
         .iter()

@@ -3,6 +3,9 @@
 //! A log can hold many commands (`init`, `plan`, `apply`), for many Terragrunt units. Commands are
 //! paired by unit and name, in order. The resulting `Alignment` also lists those left without a
 //! partner.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A lone
+//! unit is a Terragrunt unit that only one of the runs has.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -81,7 +84,8 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
     alignment
 }
 
-/// The commands without successful helpers such as `version`, unless the run has nothing else.
+/// The commands of the run, without the incidental ones unless it has nothing else. An incidental
+/// command is a successful one that wrappers run on the side, such as `version`.
 fn relevant_commands(run: &Run) -> Vec<&Command> {
     let mut commands = Vec::from_iter(&run.commands);
     if !commands.iter().all(|command| command.is_incidental()) {
@@ -110,6 +114,8 @@ fn fallback_partner<'a>(
         .filter(|other| !by_unit || other.unit == command.unit);
     let same_name = others.clone().rfind(|other| other.name == command.name);
     let has_plan_walk = |command: &Command| command.walks.contains(&Walk::Plan);
+    // A walk is one pass over Terraform's graph. Those after the plan, such as the apply, compare
+    // as greater than `Walk::Plan`.
     let stops_after_plan =
         has_plan_walk(command) && command.walks.iter().all(|walk| *walk <= Walk::Plan);
     // One run saved a plan and applied it, and the other planned and applied in one command.
@@ -127,7 +133,8 @@ fn fallback_partner<'a>(
     same_name.or(others.clone().next_back())
 }
 
-/// The command in an additional good run that has the same name and unit, and the nearest number.
+/// The command in `run`, an additional good run, that has the same name and unit as `command`. Of
+/// several, it is the one whose position in its file is nearest to that of `command`.
 pub(super) fn counterpart<'a>(command: &Command, run: &'a Run) -> Option<&'a Command> {
     let candidates = run
         .commands
@@ -149,9 +156,9 @@ impl<'a> Alignment<'a> {
             &group.bad
         };
         // If the shorter side has several commands and ends in a failure, that run stopped early,
-        // so pair from the start. Otherwise the longer log probably holds earlier runs too
-        // (`TF_LOG_PATH` appends), so pair the latest commands. A single command is always paired
-        // with the latest, even if it failed.
+        // so pair from the start. Otherwise the longer log probably holds the commands of earlier
+        // jobs too (`TF_LOG_PATH` appends), so pair the latest commands. A single command is always
+        // paired with the latest, even if it failed.
         let pair_count = shorter.len();
         let stopped_early = pair_count > 1 && !shorter[pair_count - 1].has_succeeded();
         for side in Side::BOTH {
@@ -174,8 +181,9 @@ impl<'a> Alignment<'a> {
         plans: Pair<Vec<&'a Command>>,
         left_over: &mut Pair<Vec<&'a Command>>,
     ) {
-        // Before format 3, a snapshot held only the first plan of a file. The bad run's other plans
-        // are then not known to be new.
+        // The good run may be a snapshot (a run's saved facts). Before version 3 of that file
+        // format, a snapshot held only the first plan of a file. The bad run's other plans are then
+        // not known to be new.
         let holds_first_only = plans.good.iter().any(|it| it.capture.is_before_format_3);
         let (pairs, unpaired) = pair_by_content(plans);
         self.pairs.extend(pairs);
@@ -202,7 +210,8 @@ impl<'a> Alignment<'a> {
         let partner = if is_in_lone_unit && command.has_succeeded() {
             None
         } else {
-            // The other run has no command in a lone unit, so any unit will do.
+            // If the unit is a lone one, the other run has no command in it. A partner from any
+            // unit will then do.
             let needs_same_unit = self.by_unit && !is_in_lone_unit;
             fallback_partner(command, others, needs_same_unit)
         };
@@ -237,8 +246,8 @@ impl<'a> Alignment<'a> {
         commands.filter(move |other| !self.by_unit || other.unit == command.unit)
     }
 
-    /// The good run's commands to check an action of `bad` against. An action that one of them has
-    /// too is not new.
+    /// The good run's commands to check an action of `bad` against. An action, such as a create or
+    /// a delete, is not new if one of these commands has it too.
     ///
     /// These are the partners of `bad` that plan or apply. If there are none, a plan or apply in a
     /// unit that both runs have falls back on all the good commands of that unit.

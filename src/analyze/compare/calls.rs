@@ -3,6 +3,10 @@
 //! Calls run in parallel, so they are compared as sets. A call with no equal in the other run is
 //! paired with the most similar leftover call there, so that a finding can name the parameter or
 //! status that changed.
+//!
+//! A call's operation is what it asks for, such as `GET /items`. Its scope says who made it: a
+//! resource instance or, if the log does not show that, a resource type or a provider. An exchange
+//! is one logged request with its response.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -27,7 +31,7 @@ const MAX_INSTANCES_OF_TYPE: usize = 12;
 
 /// A call that has no equal in the other run, and the most similar call there, if any.
 pub(super) struct Mismatch {
-    /// Into each command's `facts.calls`.
+    /// The index of each call in its command's `facts.calls`. `None` for a side with no such call.
     pub indexes: Pair<Option<usize>>,
     /// The parameters in which the two calls differ.
     pub parameters: Vec<Path>,
@@ -54,7 +58,7 @@ pub(super) fn mismatches(pair: Pair<&Command>, statuses: Statuses) -> Vec<Mismat
     for bad in unmatched.bad {
         let call = &calls.bad[bad];
         let is_free = |good: &usize| {
-            !taken.contains(good) && could_be_one_vertex(&calls.good[*good].scope, &call.scope)
+            !taken.contains(good) && could_be_one_instance(&calls.good[*good].scope, &call.scope)
         };
         let closest = leftovers
             .candidates(call)
@@ -87,8 +91,9 @@ pub(super) fn mismatches(pair: Pair<&Command>, statuses: Statuses) -> Vec<Mismat
     mismatches
 }
 
-/// The calls of both commands. Snapshots of formats 1 and 2 did not store a request's nulls, empty
-/// lists and empty objects, so these are dropped from both sides if either is such a snapshot.
+/// The calls of both commands. A snapshot is a run's saved facts. Versions 1 and 2 of its format
+/// did not store a request's nulls, empty lists and empty objects, so these are dropped from both
+/// sides if either is such a snapshot.
 fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
     let calls = pair.map(|command| command.facts.calls.as_slice());
     if !pair.good.capture.is_before_format_3 && !pair.bad.capture.is_before_format_3 {
@@ -187,8 +192,8 @@ impl<'a> CallIndex<'a> {
         })
     }
 
-    /// The indexes of the calls in `others` that have no equal in this index. An optional call,
-    /// which only some of the good runs make, needs none.
+    /// The indexes of the calls in `others` that have no equal in this index. When several good
+    /// runs are given, a call that only some of them make is optional, and is never listed.
     fn unmatched(
         &self,
         others: &'a [CallFact],
@@ -222,15 +227,15 @@ impl<'a> CallIndex<'a> {
     }
 }
 
-/// A hash that is equal for calls which differ only in optional parameters, or in where their
-/// generated values came from.
+/// A hash that is equal for calls which differ only in parameters that may be unrecorded, or in
+/// which resource a generated value, such as an id, came from.
 fn shape(call: &CallFact) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     call.operation.hash(&mut hasher);
     for (path, value) in call
         .parameters
         .iter()
-        .filter(|(name, _)| !is_optional(name))
+        .filter(|(name, _)| !may_be_unrecorded(name))
     {
         path.hash(&mut hasher);
         let text = value.text().map(|text| Text::anonymous(text.shown.clone()));
@@ -240,8 +245,9 @@ fn shape(call: &CallFact) -> u64 {
 }
 
 /// Whether a parameter may be absent without that being a difference, because not every log or
-/// snapshot records it.
-fn is_optional(parameter: &Path) -> bool {
+/// snapshot records it. These are the pseudo-parameters (markers) for the call's host, the
+/// resources in its URL and a list's order, and the parameters that the logged request stars out.
+fn may_be_unrecorded(parameter: &Path) -> bool {
     matches!(
         parameter.marker(),
         Some(Marker::Host | Marker::Target | Marker::Order)
@@ -263,7 +269,7 @@ fn differing<'a>(
     // Whether it matters that `other` lacks a parameter. It does not if the good runs disagree
     // about the parameter, or if the log of `other` may have left it out.
     let absence_counts = |path, value: &Value, other: &CallFact| {
-        *value != Value::Varies && !is_optional(path) && !other.is_partial
+        *value != Value::Varies && !may_be_unrecorded(path) && !other.is_partial
     };
     both.filter_map(move |parameter| match parameter {
         EitherOrBoth::Both((path, good), (_, bad)) => {
@@ -274,9 +280,8 @@ fn differing<'a>(
     })
 }
 
-/// Whether two calls may come from the same vertex. A scope is an instance, or, if the log does not
-/// show which instance made the call, a resource type or a provider.
-fn could_be_one_vertex(left: &Scope, right: &Scope) -> bool {
+/// Whether two calls with these scopes may come from the same resource instance.
+fn could_be_one_instance(left: &Scope, right: &Scope) -> bool {
     if left == right {
         return true;
     }
@@ -335,7 +340,7 @@ fn changes(
                 let parameters = call
                     .parameters
                     .iter()
-                    .filter(|(path, _)| !is_optional(path))
+                    .filter(|(path, _)| !may_be_unrecorded(path))
                     .map(|(path, value)| (path.clone(), value.clone()))
                     .collect();
                 vec![CallChange::Only { side, parameters }]
@@ -344,7 +349,7 @@ fn changes(
         };
     };
     // If a log may lack calls, two calls of one operation may be unrelated. Compare them only if
-    // both belong to the same instance and phase.
+    // both belong to the same instance and phase (such as plan or apply).
     let is_same_caller = good.scope == bad.scope
         && bad.scope.instance().is_some()
         && good.walk.phase() == bad.walk.phase();
@@ -379,8 +384,9 @@ fn changes(
     relevant.cloned().map(change).collect()
 }
 
-/// What to attribute a call to: the instance that its content identifies, or else the likely owner
-/// of the request, or else the candidate instances or the provider.
+/// What to attribute a call to: the instance that its content identifies, or else the instance that
+/// probably made the request (its owner), or else the instances that could have made it, or else
+/// the provider.
 fn scope(
     pair: Pair<&Command>,
     calls: Pair<Option<&CallFact>>,

@@ -2,16 +2,20 @@
 //!
 //! Examples are logs of unrelated configurations, a `plan` against an `apply`, and a log that was
 //! cut short. A report prints each `Caveat` beside the verdict, which it does not change.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A
+//! vertex is a node of Terraform's graph, such as a resource instance.
 
 use foldhash::HashSet;
 use itertools::Itertools;
 
 use crate::model::{Address, Caveat, Command, FactKind, Pair, REFRESH_ONLY, Run, Side};
 
-/// Commands are unrelated if they share fewer than one in this many of the smaller one's blocks.
+/// Commands are unrelated if they share fewer than one in this many of the resource and data blocks
+/// of the command that has fewer.
 const MIN_SHARED_ONE_IN: usize = 4;
 
-/// `pair` are the commands that the report shows.
+/// The caveats for a comparison of `runs`. `pair` holds the two commands that the report shows.
 pub(super) fn find(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caveat> {
     let mut caveats = Vec::new();
     if are_unrelated(pair) {
@@ -51,8 +55,8 @@ fn are_unrelated(pair: Pair<&Command>) -> bool {
 }
 
 fn are_different_commands(Pair { good, bad }: Pair<&Command>) -> bool {
-    // Terminal output, which names no release, identifies a destroy only at its end (`Destroy
-    // complete!`). So a failed destroy looks like an apply.
+    // A log with no Terraform version (`core`) is taken to be terminal output. That identifies a
+    // destroy only at its end (`Destroy complete!`). So a failed destroy looks like an apply.
     let is_terminal_output = bad.versions.core.is_none();
     let may_be_destroy = is_terminal_output && bad.name.as_str() == "apply" && !bad.has_succeeded();
     if good.name.as_str() == "destroy" && may_be_destroy {
@@ -65,14 +69,15 @@ fn are_different_commands(Pair { good, bad }: Pair<&Command>) -> bool {
 /// The side that is a refresh-only plan, if the other is known to be an ordinary one.
 pub(super) fn refresh_only_side(pair: Pair<&Command>) -> Option<Side> {
     let is_refresh_only = |command: &Command| {
-        // The reasons that belong to no vertex are the command's flags.
+        // The command's flags are stored as reasons (for changes) that belong to no vertex. A
+        // flag's text is in the field `subject`.
         let mut flags = command.facts.reasons(None);
         flags.any(|flag| flag.subject.as_str() == REFRESH_ONLY)
     };
     Side::BOTH.into_iter().find(|side| {
         let other = pair.get(side.other());
-        // A plan's JSON, an old snapshot or a failed command may be refresh-only without showing
-        // it.
+        // A plan's JSON, facts that were saved in an old format (before 3), or a failed command may
+        // be refresh-only without showing it.
         let would_show_flag =
             !other.is_plan_json() && !other.capture.is_before_format_3 && other.has_succeeded();
         is_refresh_only(pair.get(*side)) && !is_refresh_only(other) && would_show_flag

@@ -3,6 +3,10 @@
 //! One change usually shows in several facts: a new resource has a planned action, attributes and
 //! dependencies. This module reports it once, and merges a removed and an added instance into a
 //! rename.
+//!
+//! A fact is one thing that a log shows, such as a planned action or an attribute's value. A vertex
+//! is a node of Terraform's graph, such as a resource instance. A finding is one item of the
+//! report. It counts if it affects the verdict, and is otherwise a note.
 
 use std::cell::LazyCell;
 
@@ -22,8 +26,8 @@ const MAX_EDITS: usize = 12;
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let tables = with_earlier_values(pair, without_lone_indexes(pair));
     let mut differences = differences(pair, tables.as_ref().map(|table| table.as_ref()));
-    // After a failure, drop the kinds of fact that need a complete run: how far a failed apply got
-    // is a matter of timing.
+    // After a failure, drop the kinds of fact that need the command to have finished: how far a
+    // failed apply got is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
         differences.retain(|difference| !difference.key.fact_kind.spec().needs_whole_run);
     }
@@ -94,9 +98,11 @@ fn drop_less_specific(differences: &mut Vec<Difference<'_>>) {
     });
 }
 
-/// Which of the broader differences one vertex has. Each makes some narrower ones redundant.
+/// Which of the broader differences one vertex has. Each of these makes some narrower differences
+/// redundant, as a new instance does its attributes.
 struct VertexOverview {
-    /// The instance's existence or action differs. That is then the vertex's first difference.
+    /// The instance's existence or action differs. Facts are sorted so that this is then the
+    /// vertex's first difference.
     instance_differs: bool,
     planned_output_differs: bool,
     drifted_attribute_differs: bool,
@@ -126,8 +132,10 @@ impl VertexOverview {
             return true;
         }
         match fact_kind {
-            // No finding about the instance's action covers these.
+            // The finding about the instance's action says nothing of its deposed objects, or of
+            // plan lines that tflogdiff does not understand.
             FactKind::Deposed | FactKind::Unrecognised => false,
+            // The planned value of an output differs, which covers its action and its final value.
             FactKind::OutputAction | FactKind::Output if self.planned_output_differs => true,
             // That the instance drifted at all adds nothing to the attribute that drifted.
             FactKind::Drift if self.drifted_attribute_differs && !self.instance_differs => {
@@ -168,15 +176,18 @@ fn lines(difference: &Difference<'_>) -> Pair<Option<LineNumber>> {
     difference.facts.map(|fact| fact?.line)
 }
 
-/// A finding at the vertex and walk of the bad run's fact, or of the good run's if the bad run has
-/// none.
+/// A finding at the vertex and graph walk of the bad run's fact, or of the good run's if the bad
+/// run has none.
 fn finding(difference: &Difference<'_>, change: Change) -> Finding {
     let shown = difference.facts.latest().map(|(_, fact)| fact);
+    // A fact that is compared for the command as a whole, such as a warning, has no vertex in its
+    // key. `about` is the vertex that such a fact came from.
     let vertex = shown
         .and_then(|fact| fact.about().cloned())
         .or_else(|| difference.key.vertex.cloned());
     let walk = shown.map(|fact| fact.walk).unwrap_or_default();
-    // A difference that may lie only in how releases print a fact does not affect the verdict.
+    // `is_rendering` means that the difference may lie only in how Terraform releases print the
+    // fact. Such a difference does not affect the verdict.
     let role = if difference.is_rendering {
         Role::Note
     } else {
@@ -243,6 +254,8 @@ fn change(difference: &Difference<'_>) -> Change {
     let side = latest.map_or(Side::Bad, |(side, _)| side);
     let value = latest.and_then(|(_, fact)| fact.value().cloned());
     let is_in_both = is_in_both(difference);
+    // The subject is what the fact is about within its vertex, such as an attribute's path or a
+    // warning's title.
     match (difference.key.subject, difference.key.fact_kind) {
         (_, FactKind::Deposed) => Change::Deposed(
             difference
@@ -330,8 +343,8 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
     changes.map(finding).collect()
 }
 
-/// Merges a removed and an added instance into one rename, if they are the only ones of their
-/// resource type.
+/// Merges a removed and an added instance into one rename, if no other instance of their resource
+/// type was removed or added.
 fn merge_renames(findings: &mut Vec<Finding>) {
     let mut by_type: HashMap<&str, Pair<Vec<usize>>> = HashMap::default();
     for (index, finding) in findings.iter().enumerate() {

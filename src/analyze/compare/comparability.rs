@@ -2,6 +2,10 @@
 //!
 //! It takes a pair of commands, and looks only at their source formats, tools and releases. The
 //! modules that compare facts ask it before they call a difference real.
+//!
+//! A fact is one thing that a log shows, such as a planned action or an attribute's value. Its
+//! source format is how the log shows it, such as a plan's text or a plan's JSON. A command's
+//! `coverage` gives the source format of each kind of fact that its log shows in full.
 
 use crate::model::{Command, FactKind, Pair, Precision, SourceFormat};
 
@@ -20,7 +24,8 @@ pub(super) fn is_comparable(pair: Pair<&Command>, fact_kind: FactKind) -> bool {
 /// How strictly values of this kind can be compared, given the formats that they were read from.
 pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision {
     let is_shown = |command: &Command| command.facts.coverage.contains_key(&fact_kind);
-    // A snapshot of format 1 has no types, and masks more of each value.
+    // Facts that were saved in version 1 of the snapshot format have no types, and more of each
+    // value is masked as noise.
     if pair.good.capture.is_format_1 || pair.bad.capture.is_format_1 {
         Precision::Format1
     } else if is_shown(pair.good) && is_shown(pair.bad) && !is_comparable(pair, fact_kind) {
@@ -30,7 +35,7 @@ pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision 
     }
 }
 
-/// Whether one side is a plan's JSON and the other a plan's text.
+/// Whether the sides have a plan in its two different forms: one as JSON, the other as text.
 pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
     let formats = pair
         .map(|command| command.facts.coverage.get(&FactKind::Attribute))
@@ -39,8 +44,9 @@ pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
         && formats.contains(&Some(&SourceFormat::PlanText))
 }
 
-/// Whether the sides differ in format (text or JSON), tool or release. Each of those has its own
-/// way to pair a list's old and new elements, and to print `""`.
+/// Whether the sides differ in the plan's form (text or JSON), in tool (Terraform or OpenTofu) or
+/// in the tool's release. Each form, tool and release has its own way to pair a list's old and new
+/// elements, and to print `""`.
 pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
     let Pair { good, bad } = pair.map(|command| &command.versions);
     let is_opentofu = Pair { good, bad }.map(|it| it.tool.as_deref() == Some("opentofu"));

@@ -3,6 +3,11 @@
 //! Logs show different things depending on `TF_LOG`, `-json` and the release, so "no difference"
 //! needs qualifying. From the paired commands, this module lists the kinds of fact that were and
 //! were not compared, and anything else that the comparison could not see.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A fact
+//! is one thing that a log shows, such as a planned action or an attribute's value. A log covers a
+//! kind of fact if it would show every fact of that kind. A command's `capture` describes how it
+//! was logged.
 
 use indexmap::IndexSet;
 
@@ -37,8 +42,9 @@ fn share_anything(pair: Pair<&Command>) -> bool {
     let have_walked = both(|command| !command.walks.is_empty());
     let lost_no_lines = both(|command| !command.capture.is_lossy);
 
-    // The same command ran, and both logs show how it ended. A log that just stops counts only if
-    // both commands got as far as a graph walk.
+    // The same command ran, and both logs show how it ended. A success is weakly proven if the log
+    // would look the same had the command been killed just before its end. A log that just stops
+    // (`Incomplete`) counts only if both commands got as far as a graph walk.
     let have_proven_endings = pair.good.name == pair.bad.name
         && both(|command| !command.ending.is_weakly_proven() && !command.name.is_empty())
         && (pair.bad.outcome() != Outcome::Incomplete || have_walked);
@@ -64,7 +70,8 @@ fn share_anything(pair: Pair<&Command>) -> bool {
         || share_a_fact(pair)
 }
 
-/// Whether both commands have a fact about the same vertex, other than a `-var` argument.
+/// Whether both commands have a fact with the same key, about a vertex of the graph. A `-var`
+/// argument does not count.
 fn share_a_fact(pair: Pair<&Command>) -> bool {
     pair.good.facts.table.keys().any(|key| {
         key.vertex.is_some()
@@ -180,6 +187,7 @@ fn limits_of_logs(pair: Pair<&Command>, is_last: bool, criteria: &Criteria) -> V
         if !time::are_comparable(pair) {
             limits.push(NotCompared::Times);
         } else if pair.bad.timeline.is_pieced_together {
+            // The log has no timestamps, so only the durations that Terraform prints are known.
             limits.push(NotCompared::UnprintedTimes);
         }
     }
@@ -189,8 +197,8 @@ fn limits_of_logs(pair: Pair<&Command>, is_last: bool, criteria: &Criteria) -> V
     limits
 }
 
-/// Whether a successful command has a call whose parameters are not all logged. A call that only
-/// some of the good runs make does not count.
+/// Whether a successful command has a call whose parameters are not all logged. An optional call
+/// does not count. That is one which only some of several good runs make.
 fn lacks_bodies(command: &Command) -> bool {
     let mut calls = command.facts.calls.iter();
     command.has_succeeded() && calls.any(|call| call.is_partial && !call.is_optional)
@@ -207,12 +215,13 @@ fn is_expected(pair: Pair<&Command>, fact_kind: FactKind, phase: Walk) -> bool {
 
 /// Whether the command may have done something that gives a fact of this kind.
 fn may_have(command: &Command, fact_kind: FactKind) -> bool {
+    // A snapshot is a run's saved facts, and has no log lines.
     let is_snapshot = command.capture.lines.is_none();
     match fact_kind {
         FactKind::Output => !is_destroy(command),
         FactKind::Calls => !command.facts.calls.is_empty(),
-        // Only terminal output shows whether a provisioner ran. In a log without terminal output,
-        // any apply may have run a provisioner.
+        // Only terminal output (`has_ui`) shows whether a provisioner ran. In a log without
+        // terminal output, any apply may have run a provisioner.
         FactKind::Provisioner if !command.capture.has_ui && !is_snapshot => {
             has_facts(command, FactKind::Applied)
         }
@@ -223,9 +232,10 @@ fn may_have(command: &Command, fact_kind: FactKind) -> bool {
     }
 }
 
-/// Whether the command destroys everything, and so leaves no outputs. The `-destroy` flag is
+/// Whether the command destroys everything, and so leaves no output values. The `-destroy` flag is
 /// checked too, because only a log at DEBUG or TRACE is sure to name the destroy walk.
 fn is_destroy(command: &Command) -> bool {
+    // Flags are stored as reasons that belong to no vertex, with their text as `subject`.
     let mut flags = command.facts.reasons(None);
     command.walks.contains(&Walk::Destroy) || flags.any(|flag| flag.subject.as_str() == DESTROY)
 }

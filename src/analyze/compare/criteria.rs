@@ -2,6 +2,9 @@
 //! `--fail-on`.
 //!
 //! This module also matches the globs of `--ignore` and `--only` against addresses and units.
+//!
+//! A unit is a Terragrunt unit or a test, where one log holds several. A run is everything in one
+//! log file. A vertex is a node of Terraform's graph, such as a resource instance.
 
 use wildmatch::WildMatch;
 
@@ -17,8 +20,8 @@ pub(crate) struct Criteria {
 }
 
 impl Criteria {
-    /// Whether `--ignore` or `--only` leaves a vertex out. `unit` is the Terragrunt unit or the
-    /// test that the vertex is in.
+    /// Whether `--ignore` or `--only` leaves a vertex out. `unit` is the unit that the vertex is
+    /// in.
     pub(crate) fn hides(&self, vertex: Option<&Address>, unit: Option<&str>) -> bool {
         let matches = |glob: &String| {
             vertex.is_some_and(|vertex| matches_glob(glob, vertex))
@@ -36,9 +39,9 @@ impl Criteria {
 
     /// A copy of `run` with only the units that `--only` selects.
     ///
-    /// `None` means that the run is to be used whole. That is so if any glob of `--only` matches an
-    /// address, or matches no unit, in `runs` (both sides of the comparison). It is also so if
-    /// `run` has none of the selected units.
+    /// `None` means that the run is to be used whole. Narrowing needs `--only` to be given, and
+    /// each of its globs to match a unit and no address in `runs` (both sides of the comparison).
+    /// It also needs `run` to have one of the selected units.
     pub(crate) fn narrowed(&self, run: &Run, runs: &[&Run]) -> Option<Run> {
         let matches_only_units = |glob: &String| {
             runs.iter().any(|run| has_unit(run, glob))
@@ -86,6 +89,8 @@ fn has_unit(run: &Run, glob: &str) -> bool {
         .any(|unit| names_unit(glob, unit))
 }
 
+/// Whether a glob matches a vertex that the run has a fact, a failure or log lines (`evidence`)
+/// about.
 fn has_vertex(run: &Run, glob: &str) -> bool {
     run.commands.iter().any(|command| {
         let known = command.facts.table.vertices();

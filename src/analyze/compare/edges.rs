@@ -2,6 +2,9 @@
 //!
 //! References are followed through variables, locals and outputs, which only pass values on. So
 //! moving a reference into a local is not a difference.
+//!
+//! The graph is made of blocks, which are addresses without instance keys. An edge goes `from` a
+//! block `to` a block that it depends on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,7 +33,8 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
         return Vec::new();
     }
     let graphs = pair.map(|command| References::of(&command.facts));
-    // The edges about which several good runs disagree. They are noise.
+    // The user can give several good runs. An edge varies if only some of them have it, and is then
+    // noise.
     let varying: HashSet<_> = pair
         .both()
         .into_iter()
@@ -45,6 +49,7 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
         if from.kind().passes_on() && !from.is_root_output() {
             continue;
         }
+        // For each side, what `from` depends on once variables, locals and outputs are followed.
         let resolved = graphs
             .as_ref()
             .map(|graph| BTreeMap::from_iter(graph.resolved([from])));
@@ -69,8 +74,8 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
 }
 
 /// Each release represents modules differently in its graph. So an edge to or from a module is
-/// compared only if `Declared` facts are comparable, which takes two logs of the same minor
-/// release.
+/// compared only if the logs agree on which modules a graph holds (`Declared` facts). That takes
+/// two logs of the same minor release.
 fn is_edge_comparable(pair: Pair<&Command>, from: &Address, to: &Address) -> bool {
     if from.kind() == VertexKind::Module || to.kind() == VertexKind::Module {
         is_comparable(pair, FactKind::Declared)

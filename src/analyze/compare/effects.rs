@@ -1,8 +1,12 @@
 //! Lists the effects (errors, drift and actions) that the bad run has and the good one lacks.
 //!
-//! Actions are read from the bad run's own facts, never from the findings: a finding is written for
-//! a reader, and may fold a destroy and a create into "takes the place of". `gate.rs` decides from
-//! these effects whether a pipeline stops.
+//! Actions are read from the bad run's own facts, never from the findings: a finding is an item of
+//! the report, and may merge two instances into one rename. `gate.rs` decides from these effects
+//! whether a pipeline stops.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A
+//! vertex is a node of Terraform's graph, such as a resource instance. A baseline is a command of
+//! the good run against which a command of the bad run is checked.
 
 use std::collections::BTreeSet;
 
@@ -69,6 +73,7 @@ pub(super) fn of_run(run: &Run, criteria: &Criteria) -> Effects {
 
 impl Effects {
     /// Adds each action and drift of `command` that none of the good run's `baselines` has too.
+    /// `saved_plan` is the earlier command whose plan `command` may be applying.
     fn add_changes(
         &mut self,
         command: &Command,
@@ -95,13 +100,14 @@ impl Effects {
             {
                 self.add_action(effect(kind), &matchers, vertex);
             }
-            // Deposed objects are compared by their number: deleting more of them than any baseline
-            // does is a new delete.
+            // Deposed objects are compared by how many there are: deleting more of them than any
+            // baseline does is a new delete.
             let deposed = deposed_deletes(facts, vertex);
             let has_them_too = |good: &&Command| deposed_deletes(&good.facts, vertex) >= deposed;
             if deposed > 0 && !baselines.iter().any(has_them_too) {
                 self.new.insert(effect(EffectKind::Delete));
             }
+            // With no good run to compare against (`None`), any drift is new.
             let has_drift = has_new_drift(facts, None, vertex);
             let shares_drift = |good: &&Command| !has_new_drift(facts, Some(&good.facts), vertex);
             if has_drift && !baselines.iter().any(shares_drift) {
@@ -184,7 +190,8 @@ fn error(vertex: Option<&Address>) -> Effect {
 /// Whether `bad` shows a change outside Terraform at the vertex that `good` does not. Without
 /// `good`, any such change counts.
 fn has_new_drift(bad: &Facts, good: Option<&Facts>, vertex: &Address) -> bool {
-    // Drift is given as the reason for an action when the refresh found that the object was gone.
+    // If the refresh found that the object was gone, that is stored as a `Drift` reason for the
+    // action, and not as a changed attribute.
     let is_gone = |facts: &Facts| {
         let mut reasons = facts.reasons(Some(vertex));
         reasons.any(|reason| reason.kind == ReasonKind::Drift)

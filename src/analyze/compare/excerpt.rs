@@ -3,8 +3,9 @@
 //! `attach` adds a few rows of that diff to a finding, to show the point at which the runs diverge.
 //! The HTML report uses `diff` to show a vertex's lines side by side.
 //!
-//! A step is one log entry of a vertex. A row is one line of the diff: a step that one run has, or
-//! both.
+//! A vertex is a node of Terraform's graph, such as a resource instance. A finding is one
+//! difference in the report. A step is one log entry of a vertex. A row is one line of the diff: a
+//! step that one run has, or both.
 
 use std::ops::Range;
 
@@ -25,12 +26,13 @@ const COMMON_ROWS: usize = 2;
 /// An excerpt then shows this many of each run's own rows.
 const ROWS_PER_SIDE: usize = 4;
 
-/// Changed words are marked in at most this many rows of a hunk.
+/// Changed words are marked in at most this many rows of a hunk (a stretch of differing rows).
 const MAX_HIGHLIGHTED_ROWS: usize = 64;
 /// Changed words are marked in at most this many bytes of a row.
 const MAX_HIGHLIGHTED_LEN: usize = 2000;
 
-/// Two rows that share less than this of their words are not versions of one line.
+/// Two rows are taken for versions of one line only if they share at least this fraction of their
+/// words.
 const MIN_SIMILARITY: f32 = 0.6;
 
 /// Gives the finding its excerpt. If the finding has no line number for a run, it takes one from
@@ -39,7 +41,7 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     let Some(vertex) = finding.vertex() else {
         return;
     };
-    // A snapshot has no log lines.
+    // A snapshot (a run's saved facts) has no log lines.
     if pair.good.capture.lines.is_none() || pair.bad.capture.lines.is_none() {
         return;
     }
@@ -168,12 +170,13 @@ pub(super) fn could_be_in_both(
     let Some(level) = level else {
         return captures.iter().all(|capture| capture.has_ui);
     };
-    // Both logs hold only a provider's lines, as with `TF_LOG_PROVIDER`.
+    // A log has no level if it has none of Terraform's own log entries. Both logs then hold only a
+    // provider's lines, as with `TF_LOG_PROVIDER`.
     if is_from_provider && captures.iter().all(|capture| capture.level.is_none()) {
         return true;
     }
-    // Each release words its own log lines differently. Across releases, compare only errors and
-    // providers' lines.
+    // Each Terraform release phrases its own log lines differently. Across releases, compare only
+    // errors and providers' lines.
     let has_same_wording = pair.good.versions.has_same_core(&pair.bad.versions)
         || is_from_provider
         || level == Level::Error;
@@ -213,9 +216,9 @@ struct RowContent {
     answer: Option<ResponseStatus>,
 }
 
-/// One run's log of a vertex, without repeats.
+/// One run's log of a vertex, without repeats. Each distinct `RowContent` is replaced by an id.
 struct InternedLog {
-    /// Each step, as an index into the contents that both logs share.
+    /// The id of each step: an index into one table of `RowContent`, which serves both logs.
     ids: Vec<usize>,
     lines: Vec<LineNumber>,
     /// The line of each request and response, by id.
@@ -232,11 +235,13 @@ impl InternedLog {
         let mut seen = HashSet::default();
         let mut distinct = Vec::new();
         for step in steps {
+            // A `Visited` step only says that Terraform came to the vertex.
             if step.kind == StepKind::Visited
                 || !could_be_in_both(pair, step.level, step.is_from_provider)
             {
                 continue;
             }
+            // Replace noise, such as ids and times, so that equal steps get equal text.
             let masked = Text::anonymous(command.evidence.normalized(step));
             let Row {
                 kind, text, answer, ..

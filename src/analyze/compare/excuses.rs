@@ -1,11 +1,12 @@
 //! The rules under which a fact that only one log has is not a difference.
 //!
 //! Plan text, plan JSON and the releases of Terraform and OpenTofu each leave out different things,
-//! mostly empty values. Each rule here recognises one such omission.
+//! mostly empty values. Most rules here recognise one such omission. A fact is one thing that a log
+//! shows, such as a planned action or an attribute's value.
 //!
-//! A marker is a fact about a value, stored under a pseudo-attribute of it: `tags.a.(key)` says
-//! that `tags.a` becomes null but keeps its key. `Value::Uncertain` stands here for a write-only
-//! attribute.
+//! A marker is a fact about a value, stored under a pseudo-attribute of that value. For example,
+//! the marker `Nulled` is written `(key)`: `tags.a.(key)` says that `tags.a` becomes null but stays
+//! in the map. `Value::Uncertain` stands here for a write-only attribute.
 
 use super::comparability::{may_print_differently, precision};
 use super::values;
@@ -21,6 +22,16 @@ pub(super) struct LoneFact<'a> {
     pub owner: &'a Command,
     /// The command that lacks it.
     pub other: &'a Command,
+}
+
+impl<'a> LoneFact<'a> {
+    /// Both commands, for a test in which it does not matter which is good and which is bad.
+    fn commands(&self) -> Pair<&'a Command> {
+        Pair {
+            good: self.owner,
+            bad: self.other,
+        }
+    }
 }
 
 /// The cases in which a fact that only one side has is not a difference.
@@ -41,11 +52,13 @@ pub(super) fn is_excused(lone: &LoneFact<'_>) -> bool {
     EXCUSES.iter().any(|excuse| excuse(lone))
 }
 
+/// The user can give several good runs. A fact on which they disagree is noise.
 fn varies_among_good_runs(lone: &LoneFact<'_>) -> bool {
     lone.fact.varies()
 }
 
-/// Releases disagree about which empty values they print, and how.
+/// Versions of Terraform and of providers disagree about which empty values they print, and how.
+/// `is_nothing` holds for a fact that neither sets nor removes anything but an empty value.
 fn is_empty_across_releases(lone: &LoneFact<'_>) -> bool {
     lone.key.fact_kind.holds_values()
         && lone.owner.versions.differs_from(&lone.other.versions)
@@ -64,8 +77,9 @@ fn is_unset_in_json(lone: &LoneFact<'_>) -> bool {
         && lone.fact.value() != Some(&Value::EmptyMap)
 }
 
-/// Plan text prints an object member that becomes null just like one that is removed. The marker
-/// that tells them apart is therefore ignored if only the JSON has it, or if the releases differ.
+/// Plan text prints an object member that becomes null just like one that is removed. The `Nulled`
+/// marker tells the two apart. It is therefore ignored if only the JSON has it, or if the versions
+/// differ.
 fn is_null_in_json(lone: &LoneFact<'_>) -> bool {
     if !is_nulled(lone.key) || is_object_removed_by_other(lone) {
         return false;
@@ -122,27 +136,24 @@ fn is_null_in_text(lone: &LoneFact<'_>) -> bool {
     removes_null(lone.fact) && lone.other.is_plan_json() && !lone.owner.is_plan_json()
 }
 
-/// Some releases print an attribute that becomes `""` as removed. So plan text that may print
-/// differently from the other log need not have the `""`.
+/// Some releases print an attribute that becomes `""` as removed. So a `""` is excused if the log
+/// that lacks it is plan text, and the two logs differ in form (text or JSON), tool or release.
 fn is_empty_string_in_block(lone: &LoneFact<'_>) -> bool {
-    let pair = Pair {
-        good: lone.owner,
-        bad: lone.other,
-    };
     lone.key.fact_kind == FactKind::Attribute
         && matches!(lone.fact.value(), Some(Value::String(_)))
         && values::is_nothing(lone.fact)
         && lone.key.path().is_some_and(Path::may_be_in_block)
         && !lone.other.is_plan_json()
-        && may_print_differently(pair)
+        && may_print_differently(lone.commands())
 }
 
+/// Whether the fact is the removal of a value that was already null.
 pub(super) fn removes_null(fact: FactRef<'_>) -> bool {
     [fact.before(), fact.value()] == [Some(&Value::Null); 2]
 }
 
-/// `PAIRED_BY_RELEASE` records that a list's old and new elements were paired as one release prints
-/// them. It says nothing about the list's contents.
+/// A plan shows an edited list by pairing its old and new elements. `PAIRED_BY_RELEASE` records
+/// that another release could pair them differently. It says nothing about the list's contents.
 fn is_mark_of_pairing(lone: &LoneFact<'_>) -> bool {
     lone.fact.value() == Some(&Value::PAIRED_BY_RELEASE)
 }
@@ -161,9 +172,9 @@ fn is_write_only(lone: &LoneFact<'_>) -> bool {
         && [lone.fact.value(), lone.fact.before()].contains(&Some(&Value::Uncertain))
 }
 
-/// From 1.11 a removed block lists all of its write-only attributes, set or not, and earlier
-/// releases list none. So the removal of such an attribute is no difference if `others` has facts
-/// about the same block, or if the attribute is at the top level.
+/// From Terraform 1.11 a removed block lists all of its write-only attributes, set or not, and
+/// earlier releases list none. So the removal of such an attribute is no difference if `others`,
+/// the other side's table, has facts about the same block, or if the attribute is at the top level.
 pub(super) fn is_write_only_in_shared_block(
     key: KeyRef<'_>,
     fact: FactRef<'_>,
@@ -176,14 +187,11 @@ pub(super) fn is_write_only_in_shared_block(
         })
 }
 
-/// A source that prints no types does not show that a string holds JSON either.
+/// The `Encoding` marker says that a string holds JSON. A log that shows no types does not show
+/// that either.
 fn is_encoding_without_types(lone: &LoneFact<'_>) -> bool {
-    let pair = Pair {
-        good: lone.owner,
-        bad: lone.other,
-    };
     lone.key
         .path()
         .is_some_and(|path| path.marker() == Some(Marker::Encoding))
-        && precision(pair, lone.key.fact_kind) != Precision::Typed
+        && precision(lone.commands(), lone.key.fact_kind) != Precision::Typed
 }

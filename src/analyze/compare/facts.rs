@@ -1,7 +1,12 @@
 //! Which facts differ between two commands, given what each log can show.
 //!
-//! A fact that both have is compared by its value. A fact that only one has is a difference if the
-//! other log would have shown it, and no rule in `excuses.rs` covers it.
+//! A fact is one thing that a log shows, such as a planned action or an attribute's value. A fact
+//! that both commands have is compared by its value. A fact that only one has is a difference if
+//! the other log would have shown it, and no rule in `excuses.rs` covers it.
+//!
+//! A value is withheld if the plan prints `(known after apply)` or `(sensitive value)` in its
+//! place. A value is open if anything may be behind it, as with a withheld value. A marker is a
+//! pseudo-attribute that describes a value, such as a change in its sensitivity.
 
 use std::cell::OnceCell;
 
@@ -23,8 +28,8 @@ pub(super) struct Difference<'a> {
     pub is_rendering: bool,
 }
 
-/// The differences in key order, so those of one vertex are adjacent. Dependencies are compared
-/// separately, in `edges.rs`.
+/// The differences in key order, so those of one vertex (such as a resource instance) are adjacent.
+/// Dependencies are compared separately, in `edges.rs`.
 pub(super) fn differences<'a>(
     pair: Pair<&Command>,
     tables: Pair<&'a FactTable>,
@@ -47,8 +52,8 @@ pub(super) fn differences<'a>(
 struct Comparer<'a, 'p> {
     pair: Pair<&'p Command>,
     tables: Pair<&'a FactTable>,
-    /// Each side's unknown or hidden paths. Built on first use, since most comparisons find no fact
-    /// missing.
+    /// Each side's paths that have an open value. Built on first use, since most comparisons find
+    /// no fact missing.
     open: Pair<OnceCell<OpenPaths<'a>>>,
 }
 
@@ -63,7 +68,7 @@ impl<'a> Comparer<'a, '_> {
         if more_detailed.any(|fact_kind| is_comparable(self.pair, *fact_kind)) {
             return None;
         }
-        if self.is_null_behind_secret(key) == Some(true) {
+        if self.is_null_behind_sensitive(key) == Some(true) {
             return None;
         }
         let (key, facts) = self.known_part(key, facts).unwrap_or((key, facts));
@@ -108,21 +113,22 @@ impl<'a> Comparer<'a, '_> {
             .as_ref()
             .get(lacking)
             .get_or_init(|| open_paths(others));
-        // A change of sensitivity describes a value, so it cannot be a hidden part of that value.
+        // A change of sensitivity describes a value, so it is not one of the parts that an open
+        // value may contain.
         if is_sensitivity(key) {
             return true;
         }
-        // An unknown or hidden value on the other side may contain this fact. Or this fact may be
-        // such a value, and contain facts of the other side.
+        // An open value on the other side may contain this fact. Or this fact may itself be open,
+        // and contain facts of the other side. In neither case is the fact missing.
         !is_within_open_path(open, key) && parts(fact, key, others).is_empty()
     }
 
-    /// Whether a plan's text and its JSON differ at `key` only in how they show a secret that
-    /// becomes null, or a null that becomes a secret, under a map key that stays.
+    /// Whether a plan's text and its JSON differ at `key` only in how they show a sensitive value
+    /// that becomes null, or a null that becomes a sensitive value, under a map key that stays.
     ///
-    /// The text prints a hidden value whose sensitivity changes. The JSON shows a removal or an
-    /// addition. `None`, like `false`, means that this is not such a case.
-    fn is_null_behind_secret(&self, key: KeyRef<'_>) -> Option<bool> {
+    /// The text prints `(sensitive value)`, and says that the sensitivity changes. The JSON shows a
+    /// removal or an addition. `None`, like `false`, means that this is not such a case.
+    fn is_null_behind_sensitive(&self, key: KeyRef<'_>) -> Option<bool> {
         if !is_across_forms(self.pair) {
             return None;
         }
@@ -145,22 +151,25 @@ impl<'a> Comparer<'a, '_> {
         let change = at(json.other(), marked(Marker::Sensitivity))?.value()?;
         let in_text = at(json.other(), path.clone())?;
         let in_json = at(json, path.clone())?;
-        let is_secret = |value: Option<&Value>| value.is_some_and(Value::is_sensitive);
+        let holds_sensitive = |value: Option<&Value>| value.is_some_and(Value::is_sensitive);
         let is_null = match change.to_string().as_str() {
-            // Only the marker is excused here. The new secret is compared like any other value.
+            // Only the marker is excused here. The new sensitive value is compared like any other.
             "now sensitive" => {
-                is_sensitivity(key) && in_json.before().is_none() && is_secret(in_json.value())
+                is_sensitivity(key)
+                    && in_json.before().is_none()
+                    && holds_sensitive(in_json.value())
             }
             "no longer sensitive" => {
-                is_secret(in_json.before()) && at(json, marked(Marker::Nulled)).is_some()
+                holds_sensitive(in_json.before()) && at(json, marked(Marker::Nulled)).is_some()
             }
             _ => false,
         };
-        Some(is_null && is_secret(in_text.value()))
+        Some(is_null && holds_sensitive(in_text.value()))
     }
 
-    /// Whether the log of `lacking` would have shown a fact of this kind. Values need both logs to
-    /// be comparable. Actions read the same in every format, so for them one log is enough.
+    /// Whether the log of `lacking` would have shown a fact of this kind. In general that needs
+    /// both logs to show the kind in full, in comparable formats. Actions read the same in every
+    /// format, so it is enough that the log of `lacking` shows them all.
     fn proves_absence(&self, lacking: Side, fact_kind: FactKind) -> bool {
         let source_format = self.pair.get(lacking).facts.coverage.get(&fact_kind);
         let is_action = matches!(
@@ -219,17 +228,19 @@ impl<'a> Comparer<'a, '_> {
         let both_are =
             |test: fn(&Value) -> bool| values.both().iter().all(|value| value.is_some_and(test));
         match (key.fact_kind, facts.both()) {
+            // Text that tflogdiff does not understand may just be another release's wording.
             (FactKind::Unrecognised | FactKind::UnrecognisedOutput, _) => {
                 versions.good.core_differs_from(versions.bad)
             }
             (FactKind::WarningDetail, _) => versions_differ,
             _ if is_sensitivity(key) => versions_differ,
-            // Only one plan lists an unknown or hidden attribute. A sensitive one is a real
-            // difference unless the versions are known to differ.
+            // Only one plan has the fact. That may be a matter of printing if the fact is an
+            // attribute with an open value. But a sensitive value is a real difference, unless the
+            // versions are known to differ.
             (_, [Some(only), None] | [None, Some(only)]) => {
-                let is_new_secret =
+                let is_real_difference =
                     only.value().is_some_and(Value::is_sensitive) && !versions_differ;
-                is_attribute && is_open(key, only) && !is_new_secret
+                is_attribute && is_open(key, only) && !is_real_difference
             }
             // A value that is both unknown and sensitive prints as `(known after apply)` or as
             // `(sensitive value)`, depending on the release.

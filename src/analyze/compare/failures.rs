@@ -1,10 +1,14 @@
 //! Compares the failures of two commands.
 //!
-//! A new failure becomes a cause, one that both commands share becomes a note, and one that has
-//! gone becomes a change. The resources that a failure stopped or skipped become consequences.
+//! Each failure becomes a finding (an item of the report) with a role. A new failure is a cause,
+//! one that both commands share is normally a note, and one that has gone is a change. The
+//! resources that a failure stopped or skipped become consequences.
 //!
 //! If the bad command succeeded, the sides swap: the failures of the good command are the causes,
 //! since they are what was fixed.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A hint is a clue to why a
+//! failure happened, such as an HTTP error.
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -19,8 +23,8 @@ use crate::model::{
 /// Only this many failures are checked against the other run's API calls for hints.
 const MAX_EXPLAINED: usize = 8;
 
-/// A failure without a vertex could match any failure of the other run. Only this many of the other
-/// run's failures are searched for such a match.
+/// A failure without a vertex could match any failure of the other command. Only this many of that
+/// command's failures are searched for such a match.
 const MAX_SEARCHED_FAILURES: usize = 16;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
@@ -113,7 +117,8 @@ pub(super) fn explain(
         is_gone: false,
         hints,
     };
-    // `hints::find` puts the line of `failed` on the bad side.
+    // `hints::find` always returns the line number in `failed` as `bad`. Swap the two if `failed`
+    // is really the good command.
     let lines = if side == Side::Good {
         lines.swapped()
     } else {

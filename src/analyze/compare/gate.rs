@@ -2,6 +2,10 @@
 //!
 //! A gate on actions passes only if the bad log shows all of its actions and they add up to
 //! Terraform's own count. Anything less is `undecided`, which exits 2, and never a pass.
+//!
+//! The gate is that decision. An effect is an error, drift or an action (such as a delete) that the
+//! bad run has and the good run lacks. A run is everything in one log file, and a command is one
+//! invocation of Terraform in it. A unit is a Terragrunt unit or a test.
 
 use super::Criteria;
 use super::align::Alignment;
@@ -68,11 +72,11 @@ fn decide(
         .any(|kind| *kind != EffectKind::Error);
     let unproven = effects.unproven.iter().find(is_named).cloned();
 
-    // A unit that the bad run lacks fails the gate, whichever kinds are named.
+    // A unit that the bad run lacks fails the gate, whichever kinds of effect `--fail-on` names.
     let fails = named().next().is_some() || !missing_units.is_empty();
     // Doubt about the actions is irrelevant if only errors are gated, or if an error fails the gate
-    // anyway. A misread plan leaves even a failing gate undecided. Any other doubt only prevents a
-    // pass.
+    // anyway. A plan that tflogdiff did not fully understand (`misread_plan`) leaves even a failing
+    // gate undecided. Any other doubt only prevents a pass.
     let undecided = if !gates_on_actions || fails_on_error {
         None
     } else if let Some(misread) = misread_plan(bad, criteria) {
@@ -124,7 +128,8 @@ fn unseen_actions(run: &Run, criteria: &Criteria) -> Option<Undecided> {
         return Some(Undecided::ActionsNotShown);
     }
     checked_commands(run, criteria).find_map(|(index, command)| {
-        // A helper, such as `version` or `output`, has no actions.
+        // A helper is a command that wrappers run on the side, such as `version` or `output`. It
+        // has no actions.
         if command.is_helper || shows_actions(command) {
             return None;
         }
@@ -155,6 +160,7 @@ fn checked_commands<'a>(
 
 /// Whether the log shows every action of the command.
 fn shows_actions(command: &Command) -> bool {
+    // The kinds of fact that the log shows in full, each with the format in which it shows them.
     let coverage = &command.facts.coverage;
     let has_whole_plan = coverage
         .get(&FactKind::Planned)
@@ -169,8 +175,8 @@ fn shows_actions(command: &Command) -> bool {
         Outcome::Succeeded => {
             coverage.contains_key(&FactKind::Applied) && knows_each_applied_action
         }
-        // A failed apply has logged every action that it started. A log that just stops may be
-        // missing later ones.
+        // A failed apply has logged every action that it started. A log that just stops
+        // (`Incomplete`, below) may be missing later actions.
         Outcome::Failed | Outcome::Crashed => {
             command.has_phase(Walk::Apply) && knows_each_applied_action
         }

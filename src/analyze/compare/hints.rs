@@ -2,6 +2,11 @@
 //!
 //! A hint is, for example, an HTTP error that the other run did not get, a response that lacks
 //! fields, or a request that was never answered. Terraform's own error often shows none of these.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. An exchange is one logged
+//! request with its response, so a call that is retried has an exchange for each attempt. An
+//! operation is what a call asks for, such as `GET /items/1`. The other run is the one that the
+//! failed command is compared with.
 
 use crate::model::redact::Safe;
 use crate::model::text::token::{is_opaque, spans};
@@ -10,7 +15,7 @@ use crate::model::{
     Path, ResponseStatus, Scope,
 };
 
-/// A shorter wait is not worth a hint.
+/// A vertex that had been running for less than this gets no hint about how long it waited.
 const MIN_WAIT: Millis = 1000;
 /// How many of a vertex's last calls are searched for the HTTP error behind its failure.
 const MAX_SEARCHED_CALLS: usize = 64;
@@ -80,7 +85,8 @@ struct HintSearch<'a> {
 }
 
 impl HintSearch<'_> {
-    /// The same operation in the other run. A call by the same vertex is preferred.
+    /// A call of the same operation in the other run, with ids and other noise masked. A call by
+    /// the vertex that failed is preferred.
     fn counterpart(&self, call: &Exchange) -> Option<&CallFact> {
         let other = self.other?;
         let is_by_failed_vertex = |fact: &&CallFact| {
@@ -123,7 +129,9 @@ impl HintSearch<'_> {
             .find(|position| self.explains_failure(*position, &message))
     }
 
-    /// Whether a call got an HTTP error that the other run did not get, and never succeeded later.
+    /// Whether the call at `position` can explain the failure, whose text is `message`. The call
+    /// must have got an HTTP error that the other run did not get, and its operation must not have
+    /// succeeded later.
     fn explains_failure(&self, position: usize, message: &str) -> bool {
         let (_, call) = self.calls[position];
         let ResponseStatus::Status(status @ 400.., code) = &call.answer else {
@@ -140,7 +148,8 @@ impl HintSearch<'_> {
             return other_status != *status;
         }
         // Successful runs get HTTP errors too. With no status from the other run to compare, blame
-        // the call only if it was the last one or the error message quotes it.
+        // the call only if it was the last one or the failure's message quotes its operation or its
+        // error code.
         let mut identifying_words = code.iter().chain([&call.operation]);
         later_calls.is_empty() || identifying_words.any(|words| message.contains(words.as_str()))
     }
@@ -167,8 +176,8 @@ impl HintSearch<'_> {
         }
     }
 
-    /// A hint if the last successful write returned an id, and the rejected request then used a
-    /// different id.
+    /// A hint if the last successful write (a call that is not a read) returned an id, and the
+    /// rejected request then used a different id.
     fn stale_id(&self, position: usize) -> Option<Hint> {
         let (rejected_index, rejected) = self.calls[position];
         let &(write_index, write) = self.calls[..position]
@@ -209,7 +218,8 @@ impl HintSearch<'_> {
             .calls
             .iter()
             .rfind(|(_, call)| call.response_line.is_some())?;
-        // If parallel calls cannot be attributed to one vertex, the body may be another request's.
+        // The failure's scope may be several candidate vertices. Their calls ran in parallel, so
+        // the body may then belong to another request.
         let is_attributed = matches!(self.failure.scope, Scope::Vertex(_) | Scope::Command);
         if !is_attributed || !self.failed.evidence.has_whole_response(index) {
             return None;
@@ -291,7 +301,7 @@ fn returned_id(response: &Fields) -> Option<Safe> {
     ids_in(value).last()
 }
 
-/// The value at `path`, or the first value inside it.
+/// The value at `path`, or the first value inside it. `Fields` is a body's values, sorted by path.
 fn first_within<'a>(fields: &'a Fields, path: &Path) -> Option<&'a Safe> {
     let (found, value) = fields.range(path..).next()?;
     found.is_within(path).then_some(value)

@@ -1,7 +1,9 @@
 //! Compares the log lines from which no fact was read.
 //!
-//! Lines that only one run has, after masking, give one finding for each vertex and phase. They are
-//! notes, and affect the verdict only under `--strict`.
+//! A fact is one thing that a log shows, such as a planned action or an attribute's value. The
+//! remaining lines are compared after masking, which replaces noise such as ids and times. Lines
+//! that only one run has give one finding for each vertex (such as a resource instance) and phase
+//! (such as plan or apply). These findings affect the verdict only under `--strict`.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -33,9 +35,10 @@ impl<'a> CommandLines<'a> {
     }
 }
 
-/// `peers` are the same command in the other good runs.
+/// The user can give several good runs. `peers` holds the counterpart of `pair.good` in each
+/// further one.
 pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -> Vec<Finding> {
-    // A snapshot has no lines, and a lossy log has lost some at random.
+    // A snapshot (a run's saved facts) has no lines, and a lossy log has lost lines at random.
     let has_all_lines =
         |command: &Command| command.capture.lines.is_some() && !command.capture.is_lossy;
     if !has_all_lines(pair.good) || !has_all_lines(pair.bad) {
@@ -78,7 +81,7 @@ pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -
         }
     }
     let mut findings: Vec<_> = by_vertex.into_values().filter_map(finding).collect();
-    // Warnings and errors come first, so that they survive the cut.
+    // Warnings and errors come first, so that `truncate` keeps them.
     findings.sort_by_key(|finding| !is_alarming(finding));
     if !strict {
         findings.truncate(MAX_NOTES);
@@ -91,7 +94,7 @@ fn is_alarming(finding: &Finding) -> bool {
 }
 
 /// The finding for one vertex's lines. It quotes the bad run's first warning or error, or else the
-/// first line.
+/// bad run's first line, or else the good run's.
 fn finding(lines: Pair<Vec<LoneLine<'_>>>) -> Option<Finding> {
     let alarming = lines
         .bad
@@ -124,15 +127,16 @@ fn only_in<'a>(
     others: &[&CommandLines<'a>],
     strict: bool,
 ) -> Vec<LoneLine<'a>> {
-    // Each version of a provider words its routine lines differently. Across versions, only its
-    // warnings and errors are compared.
+    // Each version of a provider phrases its routine lines differently. Across versions, only the
+    // provider's warnings and errors are compared.
     let is_same_provider = pair.good.versions.providers == pair.bad.versions.providers;
     let is_comparable = |line: &LoggedLine<'_>| {
         let is_routine_provider_line = line.is_from_provider && line.level < Some(Level::Warn);
         could_be_in_both(pair, line.level, line.is_from_provider)
             && (is_same_provider || !is_routine_provider_line)
     };
-    // Only under `--strict` does it matter which vertex printed a line of terminal output.
+    // Two lines match only if they have the same owner. A line has an owner only if it is terminal
+    // output and `--strict` is given, so otherwise its vertex does not matter.
     let owner = |line: &LoggedLine<'a>| -> Option<&'a Address> {
         let is_terminal_output = line.level.is_none();
         if strict && is_terminal_output {

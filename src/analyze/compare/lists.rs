@@ -1,13 +1,18 @@
 //! Compares edits to a list of objects where the two logs number its elements differently.
 //!
-//! A plan's JSON gives every element its index. Its text does not say where an edited block is
-//! among the hidden ones, so the same edit is `rule[2].port` in one and `rule.port` in the other.
-//! What both still show is the net effect: the values that leave the list, and those that enter it.
+//! A plan's JSON gives every element its index. A plan's text hides unchanged blocks, and does not
+//! say where an edited block is among them. So the same edit is `rule[2].port` in the JSON and
+//! `rule.port` in the text. What both still show is the net effect: the values that leave the list,
+//! and those that enter it.
 //!
-//! A list is "unplaced" where the text does not give its indexes. A fact at `rule[?]` records that.
-//! If that fact has the value `PAIRED_BY_RELEASE`, the indexes are known, but another release may
-//! pair old and new elements differently. A side's "surplus" is the part of its net effect that the
-//! other side lacks.
+//! A list is "unplaced" where the text does not give its indexes. A fact at `rule[?]`, called the
+//! list's mark, records that. The exception is a mark with the value `PAIRED_BY_RELEASE`. It says
+//! that the indexes are known, but that another Terraform release may pair old and new elements
+//! differently. A side's "surplus" is the part of its net effect that the other side lacks.
+//!
+//! Context facts hold the unchanged elements of an edited list. A marker, unlike a mark, is a
+//! pseudo-attribute that describes a value, such as a change in its sensitivity. A value is open if
+//! anything may be behind it, as with `(known after apply)`.
 
 use std::collections::BTreeSet;
 
@@ -60,9 +65,9 @@ pub(super) fn without_renumbered<'a>(
             .both()
             .iter()
             .any(|edit| edit.old.count() + edit.new.count() > 0);
-        // The net effects can differ without any one of these differences showing it, when the
-        // other side also removes the value elsewhere. In that case keep them all, unless they are
-        // only about unchanged elements (context).
+        // Normally only the differences that show a surplus value are kept. But there can be a
+        // surplus that none of them shows, when the other side also removes the value elsewhere. In
+        // that case keep all the differences, unless they are context facts.
         let keeps_all =
             !key.fact_kind.is_context() && has_surplus && !indexes.iter().any(is_informative);
         if !keeps_all {
@@ -125,8 +130,8 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
     if marks.any(|(_, mark)| **mark != Value::PAIRED_BY_RELEASE) {
         return false;
     }
-    // Keep only plain values and non-empty lists. In particular, a null may be a removal, which has
-    // its index in the old list.
+    // Keep only plain values and non-empty lists. A null is dropped because it may be a removal,
+    // whose index refers to the old list and not to the new one.
     let shown = facts.map(|mut facts| {
         facts.retain(|path, value| {
             let is_filled_list = value.elements().is_some() && !value.is_empty();
@@ -155,7 +160,7 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
         || has_parts_of(&shown.bad, &shown.good)
 }
 
-/// Whether a value is a string, number or boolean that every source format prints.
+/// Whether a value is a non-empty string, a number or a boolean. Text and JSON both print those.
 fn is_plain(value: &Value) -> bool {
     (value.text().is_some() && !value.is_empty()) || matches!(value, Value::Bool(_))
 }
@@ -183,7 +188,7 @@ fn surplus<'a>(
     list: &Path,
 ) -> Pair<ElementEdit<'a>> {
     let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
-    let hidden_fields = facts.as_ref().map(|facts| paired_with_secrets(facts));
+    let hidden_fields = facts.as_ref().map(|facts| paired_with_sensitive(facts));
     let edits = facts.map(|mut facts| {
         facts.retain(|(path, _)| {
             let (parent, name) = path.split_last();
@@ -208,8 +213,9 @@ fn surplus<'a>(
     let agrees = |left: &Value, right: &Value| {
         left.agrees(right, precision) || is_reprinted(left, right, precision)
     };
-    // A masked old value fits several new values, and could be taken for a move of the wrong one.
-    // So the new values that both sides have are taken out before each net effect is worked out.
+    // An old value in which noise is masked (`web-‹id›`) fits several new values. It could cancel
+    // the wrong new value, as if that had only moved. So the new values that both sides have are
+    // taken out before each net effect is worked out.
     let is_shared = |left: &Value, right: &Value| {
         !left.is_open() && !right.is_open() && left.agrees(right, Precision::Typed)
     };
@@ -227,12 +233,13 @@ fn surplus<'a>(
             .net()
         });
 
-    // An uncertain value may be any value that only moves within the list. An old and a new secret
-    // may also be one value that moves, if both sides edit secrets.
-    let has_secrets = edits.as_ref().both().iter().all(|edit| edit.has_secret());
+    // `Uncertain` is a value that the log does not pin down, so it may be any value that only moves
+    // within the list. An old and a new sensitive value may also be one value that moves, if both
+    // sides edit sensitive values.
+    let both_edit_sensitive = edits.as_ref().both().iter().all(|edit| edit.has_secret());
     let may_move = |left: &Value, right: &Value| {
         [left, right].contains(&&Value::Uncertain)
-            || (has_secrets && left.is_sensitive() && right.is_sensitive())
+            || (both_edit_sensitive && left.is_sensitive() && right.is_sensitive())
     };
     unshared(&nets, agrees).map(|edit| edit.without_moves(may_move))
 }
@@ -252,7 +259,7 @@ fn unshared<'a>(
 
 /// The fields whose sensitivity changes. There the plan pairs a sensitive value with an ordinary
 /// one, and hides both.
-fn paired_with_secrets(facts: &[(&Path, FactRef<'_>)]) -> BTreeSet<String> {
+fn paired_with_sensitive(facts: &[(&Path, FactRef<'_>)]) -> BTreeSet<String> {
     let paths = facts.iter().map(|(path, _)| path.split_last());
     let changed = paths.filter(|(_, name)| *name == Marker::Sensitivity.name());
     changed
@@ -292,7 +299,7 @@ fn pair_by_name<'a>(
                     .map(|(first, second)| first.or(second));
                 last.is_in_old_value =
                     last.facts.good.map(|it| it.content) == last.facts.bad.map(|it| it.content);
-                // The later path is the one with an index.
+                // Of the two paths, the one with an index sorts later, so take that.
                 last.key = difference.key;
             }
             _ => paired.push(difference),
@@ -338,16 +345,16 @@ impl<'a> Numbering<'a, '_> {
 
     /// Whether the two sides may number the elements of `list` differently.
     fn differs_at(&self, key: KeyRef<'_>, list: &Path) -> bool {
-        // A secret as a whole has no elements to number.
+        // A list that is sensitive as a whole has no elements to number.
         let subject = &Subject::Path(list.clone());
         let whole = KeyRef { subject, ..key };
-        let is_secret = |tables: &FactTable| {
+        let is_sensitive = |tables: &FactTable| {
             tables
                 .get(whole)
                 .and_then(FactRef::value)
                 .is_some_and(Value::is_sensitive)
         };
-        if self.tables.both().into_iter().any(is_secret) {
+        if self.tables.both().into_iter().any(is_sensitive) {
             return false;
         }
         let mark = &Subject::Path(list.marked_as_unplaced());
@@ -365,6 +372,7 @@ impl<'a> Numbering<'a, '_> {
         if is_unplaced.good != is_unplaced.bad || (is_marked && may_print_differently(self.pair)) {
             return true;
         }
+        // The remaining case arises only between the two forms of a plan, text and JSON.
         if !is_across_forms(self.pair) {
             return false;
         }

@@ -1,8 +1,9 @@
 //! Finds values that differ in the logs but were not reported as different, because they are masked
-//! or hidden.
+//! or hidden. A value is masked if tflogdiff replaced noise in it, such as an id. It is hidden if
+//! Terraform did not print it.
 //!
-//! A mask can be wrong and hide a real change, so the doubtful cases become findings. The caller
-//! makes them notes, or changes under `--strict`.
+//! A mask can be wrong and cover a real change, so the doubtful cases become findings. The caller
+//! lets these affect the verdict only under `--strict`.
 
 use crate::model::{
     Change, Command, Equality, FactRef, Finding, MaskReason, Pair, Precision, Unsure, Value,
@@ -47,8 +48,8 @@ fn masked_difference(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<&Valu
         return Some((MaskReason::Hidden, values));
     }
 
-    // Two paths visibly differ in their folders. Those may just be each run's checkout, but the
-    // logs do not prove that.
+    // The values are file paths that end in the same name but differ in their folders. Each folder
+    // may just be where that run checked out the code, but the logs do not prove that.
     if values.good.compare(values.bad, Precision::Typed) == Equality::Unsure(Unsure::Folder) {
         return Some((MaskReason::Environment, values));
     }
@@ -56,14 +57,15 @@ fn masked_difference(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<&Valu
     // What remains are values that were masked in both runs. Compare what was behind the masks.
     let (_, good) = facts.good.details?.unmasked.as_ref()?;
     let (reason, bad) = facts.bad.details?.unmasked.as_ref()?;
-    // Unlike the folders above, an `Environment` mask covers a folder, time or port that is known
-    // to be the run's own. It needs no note.
+    // Here `Environment` is the reason stored with a mask, which covers a folder, time or port that
+    // is known to be the run's own. Unlike the doubtful folders above, that needs no finding.
     let is_guess = *reason != MaskReason::Environment;
-    // A finding would quote the values. A text has a digest only if a secret was redacted from it.
+    // A finding would quote the values, so secrets are left out. A text has a digest only if a
+    // secret was redacted from it.
     let is_secret = bad.is_sensitive() || bad.text().is_some_and(|text| text.digest.is_some());
-    let mask_hides_difference =
+    let mask_covers_difference =
         values.good.agrees(values.bad, Precision::Typed) && !good.agrees(bad, Precision::Untyped);
-    if is_guess && !is_secret && mask_hides_difference {
+    if is_guess && !is_secret && mask_covers_difference {
         return Some((*reason, Pair { good, bad }));
     }
     None

@@ -5,6 +5,11 @@
 //! `changes`, `calls`, `lines`), works out what caused what (`reasons`), and picks the cause
 //! (`roles`). This module sees only the model: it parses no log text, and leaves the wording of
 //! findings to `report`.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A fact
+//! is one thing that a log shows, such as a planned action or an attribute's value. A snapshot is a
+//! file in which tflogdiff has saved a run's facts. A finding is one difference. It counts if it
+//! affects the verdict, and is otherwise a note.
 
 mod adjustments;
 mod align;
@@ -61,7 +66,8 @@ use crate::model::{
     Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict, format_1,
 };
 
-/// More excerpts than this would push the later causes off the screen.
+/// How many causes get an excerpt, a few quoted log lines. More would push the later causes off the
+/// screen.
 const MAX_EXCERPTS: usize = 3;
 
 /// Why runs cannot be compared. Each variant holds the names of the files concerned.
@@ -141,7 +147,7 @@ fn compare_prepared(
 
     let mut findings = findings_of_pairs(pairs, also_good, criteria);
     // Commands such as `state rm` are compared only if no outcome differs. Their findings belong to
-    // no pair, which an index past the end stands for.
+    // no pair of commands. To say so, they get the index `pairs.len()`.
     if first_diverging.is_none() {
         findings.extend(state_edits::findings(runs, pairs.len()));
     }
@@ -150,10 +156,12 @@ fn compare_prepared(
     let hidden = hide_ignored(&mut findings, &alignment, criteria);
     let mut findings = roles::assign(findings, pairs, first_diverging);
 
+    // The pair whose outcomes decide the verdict: the first in which they differ, or else the last.
     let deciding = first_diverging.map_or(last, |index| pairs[index]);
     let verdict = verdict(deciding, &findings);
     // Finding no difference means nothing if nothing could be compared. A difference that
-    // `--ignore` or `--only` hid shows that something could.
+    // `--ignore` or `--only` left out (`hidden` counts those) proves that something could be
+    // compared.
     if verdict == Verdict::Same && hidden == 0 && !coverage::have_common_ground(&alignment) {
         return Err(Incomparable::NoCommonGround(
             runs.good.name.clone(),
@@ -240,7 +248,7 @@ fn hide_ignored(
 ) -> usize {
     let mut hidden = 0;
     findings.retain(|finding| {
-        // An ignored vertex can still fail the run, so a failure that is a cause is never hidden.
+        // An ignored resource can still fail the run, so a failure that is a cause is never hidden.
         if finding.role == Role::Cause && finding.is_failure() {
             return true;
         }
@@ -259,9 +267,11 @@ fn hide_ignored(
 }
 
 /// Makes the runs comparable where one holds less detail, as an old snapshot does. Whatever the
-/// less detailed run could not store, or has masked, is removed or masked in the other too.
+/// less detailed run could not store, or has masked as noise, is removed or masked in the other
+/// too.
 fn with_same_detail(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let runs = old_snapshots::reconciled(runs);
+    // Format 1 is the oldest version of the snapshot format.
     let has_format_1 = format_1::is_source_of(&runs.good) || format_1::is_source_of(&runs.bad);
     if !has_format_1
         && !operation_masks::may_need_aligning(&runs.good)
@@ -287,7 +297,8 @@ fn findings_from_facts(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding
         findings.retain(|finding| finding.counts() || finding.is_failure());
     }
     findings.extend(time::slowdown(pair, criteria.max_slowdown));
-    // Without `--strict`, differences behind masks are worth a note only if nothing else differs.
+    // Without `--strict`, differences in values that were masked as noise are worth a note only if
+    // nothing else differs.
     if criteria.strict || !findings.iter().any(Finding::counts) {
         findings.extend(as_notes_unless_strict(
             masked_values::findings(pair),
@@ -319,8 +330,8 @@ fn as_notes_unless_strict(
     findings.into_iter().map(move |it| it.with_role(role))
 }
 
-/// Drops findings that an earlier pair of commands in the same unit already has. A difference in a
-/// plan would otherwise be reported again for its apply.
+/// Drops findings that an earlier pair of commands in the same Terragrunt unit already has. A
+/// difference in a plan would otherwise be reported again for its apply.
 fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
     if pairs.len() == 1 {
         return;

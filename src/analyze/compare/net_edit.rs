@@ -1,7 +1,8 @@
 //! The net effect of an edit to a list: which values leave it, and which enter it.
 //!
-//! It takes the facts inside one list and drops their indexes. Formats and releases pair a list's
-//! old and new elements in different ways, but agree on the net effect.
+//! It takes the facts inside one list and drops their indexes. A plan's text, its JSON and the
+//! releases of Terraform pair a list's old and new elements in different ways, but agree on the net
+//! effect. A fact here is one attribute path with its old and new value.
 
 use foldhash::HashMap;
 
@@ -12,14 +13,15 @@ use crate::model::{FactRef, Path, Precision, Value};
 /// quadratic time.
 const MAX_SEARCHED_LOOSELY: usize = 256;
 
-/// A multiset of values for each path, with list indexes dropped: `rule[0].port` and `rule[1].port`
-/// share an entry.
+/// The innermost values of a nested list, which are the leaves of its tree. Each path has a
+/// multiset of values. List indexes are dropped: `rule[0].port` and `rule[1].port` share an entry.
 #[derive(Clone, Default)]
 pub(super) struct Leaves<'a>(HashMap<String, Vec<&'a Value>>);
 
 impl<'a> Leaves<'a> {
     /// Adds a value, or each element of a list of plain values. Empty values are left out, because
-    /// some formats do not print them.
+    /// some formats do not print them. So is `Unprinted`, which stands for
+    /// `# (3 unchanged elements hidden)`.
     pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
         let values = value.elements().unwrap_or(std::slice::from_ref(value));
         let printed = values
@@ -38,8 +40,8 @@ impl<'a> Leaves<'a> {
         other: &Leaves<'_>,
         matches: impl Fn(&Value, &Value) -> bool,
     ) -> Leaves<'a> {
-        let mut left = self.clone();
-        for (path, values) in &mut left.0 {
+        let mut remaining = self.clone();
+        for (path, values) in &mut remaining.0 {
             values.sort();
             let mut others = other.0.get(path).cloned().unwrap_or_default();
             others.sort();
@@ -53,13 +55,14 @@ impl<'a> Leaves<'a> {
                 }
                 found.is_err()
             });
-            // An open value (unknown or hidden) can match anything, so such values go last.
+            // An open value, such as `(known after apply)` or `(sensitive value)`, can match
+            // anything. So the first pass leaves open values out, and only the second tries them.
             cancel(values, &mut others, |value, other| {
                 !value.is_open() && !other.is_open() && matches(value, other)
             });
             cancel(values, &mut others, &matches);
         }
-        left
+        remaining
     }
 
     pub(super) fn count(&self) -> usize {
@@ -120,6 +123,7 @@ impl<'a> ElementEdit<'a> {
         self.without_moves(is_same)
     }
 
+    /// Whether any old or new value is one that Terraform marks as sensitive.
     pub(super) fn has_secret(&self) -> bool {
         let values = self.old.0.values().chain(self.new.0.values());
         values.flatten().any(|value| value.is_sensitive())
@@ -136,9 +140,10 @@ impl<'a> ElementEdit<'a> {
     }
 }
 
-/// Whether two values may be the same one. Masked and multi-line values are compared loosely,
-/// because an old value is masked more widely than a new one, and formats differ in the white space
-/// around multi-line strings. Any other value must agree in type too.
+/// Whether two values may be the same one. Two kinds of value are compared loosely. One is a masked
+/// value, in which tflogdiff has replaced noise, because more is masked in an old value than in a
+/// new one. The other is a multi-line string, because formats differ in the white space around it.
+/// Any other value must agree in type too.
 pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
     // `‹` starts a mask, as in `‹id›`.
     let is_inexact = |value: &Value| {

@@ -1,7 +1,12 @@
 //! Learns what is noise from several good runs.
 //!
-//! A fact or API call that differs between good runs cannot explain a bad one. This module marks
-//! those as varying or optional in a copy of one good run, so that comparisons skip them.
+//! A fact or API call that differs between good runs cannot explain a bad one. In a copy of one
+//! good run, this module marks such a fact or call parameter as varying, and a call that only some
+//! runs make as optional. Comparisons then skip them.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A fact
+//! is one thing that a log shows, such as a planned action or an attribute's value. A snapshot is a
+//! file in which tflogdiff has saved a run's facts.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -49,6 +54,7 @@ fn learn_from(runs: Pair<&Run>) -> Result<Run, Incomparable> {
 
 /// Marks in `facts` whatever differs within `pair`. `facts` is a copy of the good command's facts.
 fn mark_varying_facts(facts: &mut Facts, pair: Pair<&Command>) {
+    // As in a real comparison, restore the masked values that come from a shared state.
     let tables = with_earlier_values(
         pair,
         pair.map(|command| Cow::Borrowed(&command.facts.table)),
@@ -92,7 +98,8 @@ fn mark_varying_calls(calls: &mut Vec<CallFact>, pair: Pair<&Command>) {
             [Some(index), None] => calls[index].is_optional = true,
             [None, Some(other)] => calls.push(CallFact {
                 is_optional: true,
-                // The index would point into the other run's log.
+                // `exchange` is an index into the second run's logged requests, so it would be
+                // wrong in the first run.
                 exchange: None,
                 ..others[other].clone()
             }),
@@ -101,8 +108,9 @@ fn mark_varying_calls(calls: &mut Vec<CallFact>, pair: Pair<&Command>) {
     }
 }
 
-/// A copy of `new` that keeps what the snapshot `old` marks as varying or optional, so that
-/// updating a snapshot does not lose the noise it has learned.
+/// A copy of `new` that keeps the varying facts, varying call parameters and optional calls of the
+/// snapshot `old`. It is used when a snapshot is updated. That a call's status varies is not
+/// carried over.
 pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
     let mut kept = new.clone();
     let runs = Pair {
@@ -126,7 +134,8 @@ fn keep_varying_facts(old: &Command, facts: &mut Facts) {
         .filter(|(_, fact)| fact.varies())
         .map(|(key, fact)| (key.cloned(), fact.cloned()))
         .collect();
-    // A snapshot of format 1 writes some paths differently. Mark the fact under its current path.
+    // Version 1 of the snapshot format writes some attribute paths differently. Mark the fact under
+    // the path that it has in the new run.
     let mut renamed = Vec::new();
     if old.capture.is_format_1 {
         for (key, fact) in facts.table.iter() {

@@ -1,8 +1,13 @@
 //! Checks whether an edited list in a snapshot of format 1 or 2 matches the edit in a newer run.
 //!
-//! From plan text, those formats kept only the elements that change, numbered among themselves.
-//! From a plan's JSON, format 2 kept the whole new list and nothing of the old one. Such lists
-//! cannot be compared path by path, so `old_snapshots.rs` asks this module about each as a whole.
+//! A snapshot is a run's saved facts, and formats 1 and 2 are its old file formats. From plan text,
+//! those formats kept only the elements that change, numbered among themselves. From a plan's JSON,
+//! format 2 kept the whole new list and nothing of the old one. Such lists cannot be compared path
+//! by path, so `old_snapshots.rs` asks this module about each as a whole.
+//!
+//! A command named `old` is the snapshot's, and one named `new` is the newer run's. But the old and
+//! new values of an edit are those before and after the planned change, in either command. A mask
+//! is a placeholder, such as `‹id›`, with which tflogdiff replaces noise.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -56,7 +61,7 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<List<'_>> {
 fn edited_list<'a>(new: &Command, key: KeyRef<'a>, fact: FactRef<'_>) -> Option<List<'a>> {
     let vertex = key.vertex?;
     let path = key.path()?;
-    // A path with `[was]` holds an old value that one of another type replaces.
+    // A path with `[was]` holds an old value that is replaced by a value of another type.
     if path.is_former() {
         return None;
     }
@@ -70,8 +75,9 @@ fn edited_list<'a>(new: &Command, key: KeyRef<'a>, fact: FactRef<'_>) -> Option<
         fact_kind if fact_kind.holds_values() => fact_kind,
         _ => return None,
     };
-    // In a list that mixes plain and nested elements, the old formats gave the plain ones no index.
-    // The path of a plain element ends in an index (`a[0]`), and not in a map key (`a["k"]`).
+    // In a list that mixes plain elements (such as strings) and nested ones (objects or lists), the
+    // old formats gave the plain ones no index. The path of a plain element ends in an index
+    // (`a[0]`), and not in a map key (`a["k"]`).
     let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
     // Only the lists of an instance that is being created are wholly new, and so not edited.
     let is_edited = key.fact_kind.is_context()
@@ -126,7 +132,8 @@ pub(super) fn is_same_edit(
         whole.old.add(path, value);
         whole.new.add(path, value);
     }
-    // The old formats stored a write-only attribute as a secret that changes, with an old value.
+    // The old formats stored a write-only attribute (now `Uncertain`) as a sensitive value that
+    // changes, with an old value.
     for (path, value) in new_values(&edits).filter(|(_, value)| **value == Value::Uncertain) {
         whole.old.add(path, value);
     }
@@ -165,13 +172,13 @@ pub(super) fn is_same_edit(
         return false;
     }
 
-    // Third, it must have the values that the new run removes, if it stored removals at all. It did
-    // not from JSON, for a replacement, or for a value that changes type.
+    // Third, the snapshot must have the values that the new run removes, if it stored removals at
+    // all. It stored none from a plan's JSON, for a replacement, or for a value that changes type.
     let stored_removals = !old.is_plan_json()
         && new.facts.action(list.vertex) == Some(Action::Update)
         && !edits.iter().any(|(path, _)| path.is_former());
-    // Even then it lost the old value of each `~ "a" -> "b"`, so one may be missing for each new
-    // value.
+    // Even then the snapshot lost the old value of each `~ "a" -> "b"`. So one old value may be
+    // missing for each new value that it stored.
     if stored_removals && lacking(&net.old, &stored_edit.old) > stored_edit.new.count() {
         return false;
     }
@@ -228,16 +235,17 @@ fn is_same_field<'a>(mut stored: Vec<FieldValue<'a>>, mut new: Vec<FieldValue<'a
         stored.sort_by_key(|it| it.value);
         new.sort_by_key(|it| it.value);
     }
-    // A secret that stays in place gives no fact in `new`, and a secret that hides an old value
-    // gave none in the snapshot. So secrets are not matched. Each secret in `new` may stand for a
-    // visible stored value, and those beyond the number of stored secrets must.
-    let secrets =
+    // Sensitive values are not matched one by one. One that stays in place gives no fact in `new`,
+    // and one that hides an old value gave no fact in the snapshot. Instead they set how many
+    // visible values the snapshot can have beyond those of `new`: at most one for each sensitive
+    // value in `new`, and at least as many as `new` has more sensitive values than the snapshot.
+    let count_sensitive =
         |values: &[FieldValue<'_>]| values.iter().filter(|it| it.value.is_sensitive()).count();
-    let new_secrets = secrets(&new);
-    let surplus_secrets = new_secrets.saturating_sub(secrets(&stored));
+    let new_sensitive = count_sensitive(&new);
+    let surplus_sensitive = new_sensitive.saturating_sub(count_sensitive(&stored));
     stored.retain(|it| !it.value.is_sensitive());
     new.retain(|it| !it.value.is_sensitive());
-    let expected_len = new.len() + surplus_secrets..=new.len() + new_secrets;
+    let expected_len = new.len() + surplus_sensitive..=new.len() + new_sensitive;
     // `rest` only moves forward, so the new values must be among the stored ones in the same order.
     let mut rest = stored.iter();
     expected_len.contains(&stored.len())
@@ -269,9 +277,9 @@ fn fields<'a>(
     fields
 }
 
-/// The words that format 1 does not clearly show as added or removed. It joined elements with
-/// commas and wrote `- a` for a removed one, so a value that contains `, ` or starts with `- ` is
-/// ambiguous.
+/// The words that format 1 does not clearly show as added or removed. That format stored a list as
+/// one text, in which a word is the part between two commas. It wrote `- a` for a removed element,
+/// so a value that contains `, ` or starts with `- ` is ambiguous.
 fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -> BTreeSet<String> {
     // Empty values are always left out of the comparison.
     let mut words = BTreeSet::from(["null", "[]", "{}", "\"\"", ""].map(str::to_owned));

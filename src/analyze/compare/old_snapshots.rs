@@ -1,9 +1,13 @@
 //! Lets a run be compared with a snapshot of format 1 or 2.
 //!
-//! Those formats kept less: of an edited list only the elements that change, numbered among
-//! themselves, and nothing of a few other kinds of value. What they could not store is not a
-//! difference, so it is removed from a copy of the other run first. Everything that they did store
-//! still counts.
+//! A snapshot is a file in which tflogdiff has saved a run's facts, such as its actions and
+//! attribute values. Formats 1 and 2, the old formats, kept less than the current one. Of an edited
+//! list they kept only the elements that change, numbered among themselves. A few other kinds of
+//! value they did not keep at all. What they could not store is not a difference, so it is removed
+//! from a copy of the other run first. Everything that they did store still counts.
+//!
+//! A command named `old` is the snapshot's, and one named `new` is the other run's. A mask is a
+//! placeholder, such as `‹id›`, with which tflogdiff replaces noise.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -63,7 +67,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
             // The old format could not store this fact, as with a list's unchanged elements
             // (context), so drop it.
             None if key.fact_kind.is_context() || was_left_out(old, new, key, fact) => {}
-            // Keep the run's own value, with the old masks.
+            // Format 1 has the fact too. Keep the value of `new`, with the old masks.
             Some(_) if old.capture.is_format_1 => {
                 let mut masked = fact.cloned();
                 if let Some(value) = fact.value() {
@@ -71,7 +75,8 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
                 }
                 facts.insert(old_key, masked);
             }
-            // The value is the same one, so take the snapshot's form of it.
+            // The snapshot has the same value, only written in the old way. Take the snapshot's
+            // fact, so that the two compare as equal.
             Some(stored) if was_read_as(stored, fact) => {
                 let line = fact.line;
                 facts.insert(
@@ -82,7 +87,8 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
                     },
                 );
             }
-            // Keep the fact as it is, so that it shows as a difference.
+            // The snapshot lacks the fact or has another value. Keep the fact as it is, for the
+            // comparison to judge.
             _ => {
                 facts.entry(old_key).or_insert_with(|| fact.cloned());
             }
@@ -101,8 +107,8 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     facts
 }
 
-/// Makes the facts about one list equal to the snapshot's if the edit is the same, and makes sure
-/// that they differ if it is not.
+/// If both runs make the same edit to `list`, replaces its entries in `facts` with the snapshot's.
+/// Otherwise keeps the facts of `new`, so that the difference shows.
 fn store_list(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command, list: &List<'_>) {
     let key = |path: &Path| Key::new(list.vertex, list.fact_kind, Subject::Path(path.clone()));
     let stored = list.facts_in(old);
@@ -151,7 +157,9 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
     match key.fact_kind {
         // The old formats kept only an instance's first deposed object, whose path is `[0]`.
         FactKind::Deposed => last_name(key) != "0",
+        // They did not keep the `identity` by which an object is imported.
         FactKind::Import => last_name(key) == "identity",
+        // Nor did they keep a provisioner's fact if its value is sensitive.
         FactKind::Provisioner => value.is_sensitive(),
         FactKind::Attribute | FactKind::PlannedOutput | FactKind::Output | FactKind::Drift => {
             let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
@@ -175,8 +183,8 @@ fn was_value_left_out(
         return action.is_some_and(|action| action != Action::Update)
             || before == Some(&Value::Null);
     }
-    // The old formats dropped empty values, and a block with a sensitive value in it. An uncertain
-    // value may have been empty.
+    // The old formats dropped empty values, and a block with a sensitive value in it. `Uncertain`
+    // is a value that the log does not pin down, so it may have been empty.
     value.is_empty() || is_sensitive_block(key, value) || *value == Value::Uncertain
 }
 
@@ -204,7 +212,7 @@ fn is_action_block(vertex: &Address) -> bool {
 }
 
 /// Whether the snapshot lost this vertex's action. The old formats lost the destroy of `a_b.c` when
-/// `a_b.c["k"]` was created, and the other way round.
+/// `a_b.c["k"]` was created. They also lost the create of `a_b.c` when `a_b.c["k"]` was destroyed.
 fn lost_action_of(old: &Command, vertex: &Address) -> bool {
     let swaps_with_it = |other: &Address| {
         other.block() == vertex
@@ -246,6 +254,7 @@ fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
 /// old formats ended a message at a line of script output that looks like a CI runner's, such as
 /// `make: *** ...`.
 fn shorten_as_stored(old: &Command, failure: &mut Failure) {
+    // The signature is the failure's message without its noise.
     let detail = &mut failure.signature.detail;
     let is_cut_copy = |stored: &&Failure| {
         let rest = detail.strip_prefix(stored.signature.detail.as_str());
@@ -278,11 +287,12 @@ fn was_value_read_as(stored: &Value, value: &Value) -> bool {
             .shown
             .parse::<f64>()
             .is_ok_and(|stored| number.shown.parse() == Ok(stored)),
-        // An empty value in a string of JSON was stored as the text of its `jsonencode(...)` call.
+        // An empty value inside a JSON-encoded string was stored as the text of its
+        // `jsonencode(...)` call.
         (Value::Untyped(stored), empty) if stored.shown.starts_with("jsonencode(") => {
             empty.is_empty()
         }
-        // A list that was removed from JSON was stored as an empty one.
+        // The removal of a list from JSON now gives null, but was stored as an empty list.
         (Value::List(stored), Value::Null) => stored.is_empty(),
         // Lists of paths with masked folders were stored sorted, so ignore the order. The mask of a
         // folder ends in `dir›`.
@@ -307,7 +317,7 @@ fn was_value_read_as(stored: &Value, value: &Value) -> bool {
 }
 
 /// Masks text as formats 1 and 2 did. They dropped white space at the end of a line, and masked
-/// every `name_prefix` suffix and all the folders under a home directory.
+/// every `name_prefix` suffix and all the folders under a home folder.
 pub(super) fn with_old_masks(text: &Text) -> Text {
     let mut text = text.without_home_folders();
     let rules = [

@@ -1,7 +1,11 @@
 //! Handles values that one plan withholds as a whole, where the other plan lists their parts.
 //!
 //! `tags = (known after apply)` and `tags = { Name = "web" }` have no path in common, so they would
-//! never be compared by key alone. A value is called open if anything may be behind it.
+//! never be compared by key alone. A value is called open if anything may be behind it, as with
+//! `(known after apply)` or `(sensitive value)`.
+//!
+//! A fact here is the value at one attribute path. Its key is made of the resource's address (the
+//! vertex), the kind of fact and the path (the subject).
 
 use foldhash::{HashMap, HashSet};
 
@@ -10,7 +14,7 @@ use crate::model::{Address, FactKind, FactRef, FactTable, KeyRef, Path, Subject,
 /// How many facts after a path, in key order, are searched for its parts.
 const MAX_PARTS: usize = 256;
 
-/// If `fact` is unknown or hidden as a whole, the facts of `others` at or inside its path.
+/// If `fact` is open, the facts at or inside its path in `others`, the other plan's table.
 pub(super) fn parts<'a>(
     fact: FactRef<'_>,
     key: KeyRef<'_>,
@@ -37,7 +41,7 @@ pub(super) fn parts<'a>(
 
 pub(super) type OpenPaths<'a> = HashMap<(Option<&'a Address>, FactKind), HashSet<Path>>;
 
-/// The paths whose value is unknown or hidden, and so matches anything inside it.
+/// The paths whose value is open, and so matches anything inside it.
 pub(super) fn open_paths(table: &FactTable) -> OpenPaths<'_> {
     let mut open = OpenPaths::default();
     for (key, _) in table.iter().filter(|(key, fact)| is_open(*key, *fact)) {
@@ -58,8 +62,8 @@ pub(super) fn is_within_open_path<'a>(open: &OpenPaths<'a>, key: KeyRef<'a>) -> 
         .any(|ancestor| open_paths.contains(&ancestor))
 }
 
-/// Whether a fact's value is unknown or hidden, and so may have parts. That includes a list of
-/// unknown elements, which may turn out to be objects.
+/// Whether a fact's value is open, and so may have parts. That includes a list whose elements are
+/// all unknown, or not pinned down by the log (`Uncertain`), which may turn out to be objects.
 pub(super) fn is_open(key: KeyRef<'_>, fact: FactRef<'_>) -> bool {
     key.fact_kind.holds_values()
         && fact.value().is_some_and(|value| match value {

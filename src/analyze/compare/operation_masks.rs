@@ -2,6 +2,9 @@
 //!
 //! Calls are paired by the exact text of their operation. But one run may have masked a part of it
 //! that the other has not: `GET /items/‹generated name›` against `GET /items/web`.
+//!
+//! A mask is a placeholder in `‹›` with which tflogdiff replaces noise. A snapshot is a file in
+//! which tflogdiff has saved a run's facts. Format 1 is the oldest version of that file.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +23,8 @@ pub(super) fn may_need_aligning(run: &Run) -> bool {
 }
 
 pub(super) fn align(runs: &mut Pair<Run>) {
-    // A snapshot of format 1 has wider masks, so any of its masks can stand for plain text.
+    // A snapshot of format 1 masked more than is masked now. So any of its masks, and not only
+    // `‹generated name›`, can stand where the other run has plain text.
     let has_format_1 = format_1::is_source_of(&runs.good) || format_1::is_source_of(&runs.bad);
     let mask = if has_format_1 {
         ANY_MASK
@@ -37,7 +41,7 @@ fn operations(run: &Run) -> impl Iterator<Item = &Safe> {
 }
 
 /// For each call of `run` whose operation `other` lacks, looks in `other` for an operation that
-/// contains `mask` and fits the call. The call takes on the text of the longest such operation.
+/// contains `mask` and fits the call. The call adopts the text of the longest such operation.
 fn adopt_masks(run: &mut Run, other: &Run, mask: &str) {
     let in_other: BTreeSet<_> = operations(other).collect();
     let masked: Vec<_> = in_other
@@ -53,9 +57,9 @@ fn adopt_masks(run: &mut Run, other: &Run, mask: &str) {
         .flat_map(|command| command.exchanges.iter())
         .map(|exchange| &exchange.operation)
         .collect();
-    // An operation that a snapshot stores unmasked was significant when it was saved, and
-    // `ANY_MASK` could hide a real change in it. So it takes on a mask only if the other log has a
-    // request with exactly that text.
+    // If a snapshot stores an operation with no mask, none of its text was taken for noise when it
+    // was saved. Letting it adopt any kind of mask could cover up a real change. So such an
+    // operation adopts a mask only if the other log has a request with exactly the same text.
     let guards_unmasked = run.is_snapshot && !other.is_snapshot && mask == ANY_MASK;
     for call in run
         .commands

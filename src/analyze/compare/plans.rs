@@ -1,7 +1,9 @@
 //! Pairs the plans in two files that each hold the JSON of several.
 //!
 //! `terragrunt run --all -- show -json PLAN` prints one document for each unit, in the order in
-//! which the units finish, and no document names its unit. So each is paired by what it holds.
+//! which the units finish, and no document names its unit. So the plans are paired by how many
+//! facts they share. A fact is one thing that a plan says about a vertex (such as a resource
+//! instance), like its action or an attribute's value.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
@@ -11,8 +13,9 @@ use foldhash::{HashMap, HashSet};
 
 use crate::model::{Command, Pair};
 
-/// How many good plans are counted for one fact. A fact that more plans share says little about
-/// which plan is which.
+/// A good plan is one from the file of the good run, and a bad plan one from the other file. At
+/// most this many good plans are counted as sharing one fact with a bad plan. A fact that more
+/// plans share says little about which plan is which.
 const MAX_SHARERS: usize = 256;
 
 /// A possible pair of plans, by their indexes. The fields are compared in order, and the best
@@ -79,8 +82,8 @@ pub(super) fn pair_by_content(
     )
 }
 
-/// A hash of each vertex and of each of its facts. An empty plan gets a fixed hash, so that it
-/// pairs with another empty plan.
+/// A digest (a hash) of each vertex and of each of its facts. An empty plan gets a fixed digest, so
+/// that it pairs with another empty plan.
 fn digests(plan: &Command) -> HashSet<u64> {
     let hasher = FixedState::default();
     let mut digests = HashSet::default();

@@ -3,6 +3,10 @@
 //! One edit can change everything downstream of it. `reasons` works out which findings are such
 //! consequences. Among the other findings, the one that best explains the difference between the
 //! runs comes first, as the cause.
+//!
+//! A finding is one difference between the runs. Its role is cause, consequence, independent change
+//! or note. Every role but a note counts towards the verdict. A pair is a command of the good run
+//! with its partner in the bad run.
 
 use super::reasons;
 use crate::model::{
@@ -16,9 +20,11 @@ struct Rank {
     is_not_slowdown: bool,
     is_note: bool,
     is_consequence: bool,
-    /// The outcomes first differ in another pair of commands.
+    /// Some pair of commands has different outcomes, and the first such pair is not the finding's.
     is_in_other_pair: bool,
+    /// The finding only says that one run has log lines which the other lacks.
     is_log_line: bool,
+    /// The index of the finding's pair of commands.
     pair: usize,
     /// The finding is about a variable, a local or a module, and not about a resource that uses it.
     is_declaration: bool,
@@ -53,7 +59,8 @@ pub(super) fn assign(
         .zip(is_downstream)
         .map(|(finding, is_downstream)| Rank::of(finding, is_downstream, first_diverging))
         .collect();
-    // Break ties by address and not by line, since parallel vertices log in any order.
+    // Break ties by address and not by line, since Terraform works on resources in parallel, and
+    // they log in any order.
     let mut order = Vec::from_iter(0..findings.len());
     order.sort_by(|&left, &right| {
         ranks[left]
@@ -75,7 +82,8 @@ impl Rank {
     fn of(finding: &Finding, is_downstream: bool, first_diverging: Option<usize>) -> Rank {
         let kind = finding.change.kind();
         // A failure explains the outcome, even as a note that both runs share. The exception is a
-        // failure that has gone, which has the role `Change`.
+        // failure that has gone, meaning that only the other run has it. That has the role
+        // `Change`.
         let explains_outcome = finding.is_failure() && finding.role != Role::Change;
         let is_at_declaration = matches!(
             finding.vertex().map(Address::kind),
@@ -127,6 +135,8 @@ fn precedence(kind: ChangeKind) -> u8 {
 /// Puts the findings in the given order of their indexes. It works in place, since the findings can
 /// be most of the memory in use.
 fn rearrange(findings: &mut [Finding], order: Vec<usize>) {
+    // `places[i]` is where the finding that is now at `i` belongs. Each swap puts one finding in
+    // its place.
     let mut places = vec![0; order.len()];
     for (place, index) in order.into_iter().enumerate() {
         places[index] = place;

@@ -1,8 +1,13 @@
-//! Decides, for the gate, whether an action of the bad run is the same one that the good run has.
+//! Decides, for the gate (the check behind `--fail-on`), whether an action of the bad run is the
+//! same one that the good run has.
 //!
-//! A baseline that replaces a database to go from `a` to `b` must not excuse a later plan that
+//! A good run that replaces a database to go from `a` to `b` must not excuse a later plan that
 //! replaces it again to go from `b` to `c`. So the same action on the same address is not enough:
-//! the old and new values have to agree, or else the log has to show that it is the same object.
+//! the old and new values have to agree, or else the log has to show that both act on the same real
+//! object.
+//!
+//! A secret here is a value that Terraform marks as sensitive, or that tflogdiff has redacted. A
+//! fact is one thing that a log shows, such as the edit of one attribute.
 
 use std::cell::OnceCell;
 
@@ -43,8 +48,8 @@ impl<'a> ActionMatcher<'a> {
         let facts = self.pair.map(|command| &command.facts);
         let mut planned = facts.good.of(vertex, FactKind::Planned);
         if planned.any(|(_, fact)| fact.varies()) {
-            // Several good runs disagree about this action, so it is noise. A destroy is never
-            // excused as noise.
+            // The user gave several good runs, and they disagree about this action, so it is noise.
+            // A destroy is never excused as noise.
             let destroys = matches!(kind, EffectKind::Delete | EffectKind::Replace);
             return if destroys {
                 Match::Different
@@ -82,7 +87,8 @@ impl<'a> ActionMatcher<'a> {
         };
         if kind != EffectKind::Replace {
             let is_create = kind == EffectKind::Create;
-            // A create has no old secrets that it could be changing unseen.
+            // The action is not a delete or a replacement. A changed secret could differ unseen
+            // between the runs, except in a create, which has no old secret to change.
             let is_proven = shows_values && (is_create || !self.has_uncompared_edit(vertex));
             return if is_proven {
                 Match::Same
@@ -98,8 +104,9 @@ impl<'a> ActionMatcher<'a> {
             _ if shows_values && edits().any(is_known_edit) => Match::Same,
             Some(true) => Match::Same,
             Some(false) => Match::Different,
-            // The object is unknown, but no hidden edit could make the replacements differ.
-            None if shows_values && !edits().any(is_hidden_edit) => Match::Same,
+            // The object is unknown, but there is no edit to a secret that could make the
+            // replacements differ.
+            None if shows_values && !edits().any(is_secret_edit) => Match::Same,
             None => Match::Unproven,
         }
     }
@@ -111,7 +118,7 @@ impl<'a> ActionMatcher<'a> {
             let is_equal = |other: FactRef<'_>| {
                 fact.content.compare(other.content, Precision::Untyped) == Equality::Equal
             };
-            is_hidden_edit(fact) && !bad.table.get(key).is_some_and(is_equal)
+            is_secret_edit(fact) && !bad.table.get(key).is_some_and(is_equal)
         })
     }
 
@@ -127,7 +134,8 @@ impl<'a> ActionMatcher<'a> {
         if good_edits.eq(bad_edits) {
             return false;
         }
-        // The verdict ignores the old value in `"a" -> (known after apply)`, but the gate must not.
+        // The general comparison, `differences`, ignores the old value in
+        // `"a" -> (known after apply)`, but the gate must not.
         let had_other_value = bad.of(vertex, FactKind::Attribute).any(|(key, fact)| {
             let known = good.table.get(key).and_then(FactRef::before);
             fact.value() == Some(&Value::Unknown)
@@ -185,7 +193,8 @@ impl<'a> ActionMatcher<'a> {
     }
 }
 
-/// Whether a value is a string or a number that is not empty, and of which nothing is hidden.
+/// Whether a value is a string or a number that is not empty, and in which nothing is replaced by a
+/// placeholder.
 fn is_plain_literal(value: &Value) -> bool {
     matches!(value, Value::String(_) | Value::Number(_)) && value.is_literal() && !value.is_empty()
 }
@@ -197,8 +206,8 @@ fn is_known_edit(fact: FactRef<'_>) -> bool {
     })
 }
 
-/// Whether a fact is an edit to a secret: `~ password = (sensitive value)`, or a secret that a
-/// snapshot does not hold.
-fn is_hidden_edit(fact: FactRef<'_>) -> bool {
+/// Whether a fact is an edit to a secret: `~ password = (sensitive value)`, or an edit whose new
+/// value tflogdiff has redacted.
+fn is_secret_edit(fact: FactRef<'_>) -> bool {
     fact.before().is_some() && fact.value().is_some_and(Value::is_secret)
 }

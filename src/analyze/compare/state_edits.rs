@@ -1,7 +1,10 @@
-//! Compares what two jobs did to their state by hand, with `state rm`, `state mv` or `taint`.
+//! Compares the edits that two runs made directly to Terraform's state, with `state rm`, `state mv`
+//! or `taint`.
 //!
 //! Terminal output does not show where one such command ends and the next begins, so these are
 //! compared for the run as a whole and not command by command.
+//!
+//! A run is everything in one log file. A unit is a Terragrunt unit, where a log holds several.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +16,8 @@ use crate::model::{
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct StateEdit<'a> {
     unit: Option<&'a Safe>,
-    /// What was done. A fact stores that text in the place of an attribute path.
+    /// What was done, in words. It has the type `Path` only because the table of facts stores it
+    /// where other facts have an attribute path.
     description: &'a Path,
 }
 
@@ -72,7 +76,8 @@ fn edits(run: &Run) -> BTreeMap<StateEdit<'_>, Option<LineNumber>> {
     edits
 }
 
-/// A plan's JSON has no terminal output, and a snapshot of format 1 or 2 did not store state edits.
+/// Whether the run would show state edits if it had any. A plan's JSON would not, since it has no
+/// terminal output. Nor would a snapshot (a run's saved facts) in the old formats 1 and 2.
 fn would_show_edits(run: &Run) -> bool {
     let mut commands = run.commands.iter();
     commands.all(|command| !command.is_plan_json() && !command.capture.is_before_format_3)

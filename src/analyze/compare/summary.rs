@@ -2,6 +2,10 @@
 //!
 //! The `Summary` covers the last failed command, or else the last command: its failures, planned
 //! changes and timings. `pair_in_one_run` finds two commands to compare within one file.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A
+//! vertex is a node of Terraform's graph, such as a resource instance. A finding is one item of the
+//! report, here a failure or a resource that it affected.
 
 use super::{Criteria, Incomparable, excerpt, failures, planned_changes, walks};
 use crate::analyze::profile::profile;
@@ -11,7 +15,7 @@ use crate::model::{
 
 /// How many of the slowest vertices are listed.
 const SLOWEST_SHOWN: usize = 5;
-/// How many log lines are shown before a failure.
+/// How many log lines (steps) of the failed vertex are shown before a failure.
 const LAST_STEPS: usize = 5;
 
 /// The file's last failed command, and the nearest successful one with the same name and unit, each
@@ -34,7 +38,8 @@ pub(crate) fn pair_in_one_run(run: &Run) -> Option<Pair<Run>> {
     Some(Pair { good, bad }.map(alone))
 }
 
-/// Summarizes the run. A finding has a good and a bad side, and this run takes the bad side.
+/// Summarizes the run. The result reuses the types of a comparison, which have a good and a bad
+/// side. This run takes the bad side.
 pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
     // `focus` is the last failed command, or else the last command.
     let (Some(last), Some(focus)) = (run.last_command(), run.focus()) else {
@@ -83,7 +88,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
 }
 
 /// The command that made the plan for `command`. Applying a saved plan does not print the reasons
-/// for its changes, so this may be the unit's previous command.
+/// for its changes, so this may be the previous command of the same Terragrunt unit.
 fn planning_command<'a>(run: &'a Run, command: &'a Command) -> &'a Command {
     run.commands
         .iter()
@@ -122,6 +127,7 @@ fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {
         .into_iter()
         .filter(|((walk, _), _)| *walk == cause.walk)
         .flat_map(|(_, steps)| steps);
+    // A `Visited` step only says that Terraform came to the vertex.
     let before: Vec<_> = steps
         .filter(|step| step.kind != StepKind::Visited && Some(step.line) <= cause.lines.bad)
         .collect();

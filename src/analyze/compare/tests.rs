@@ -3,6 +3,10 @@
 //! `plan()` builds a successful plan. `having` adds an instance, `setting` an attribute, and
 //! `referring` a chain of references, each from one block to the next. Addresses are short: `a.b`
 //! is the resource `b` of type `a`.
+//!
+//! `planning` adds a planned action, `failing` an error with its summary, and `calling` an API call
+//! with its parameters and HTTP status. `run` wraps commands as the contents of one log file.
+//! `‹id›` is the mask that replaces a generated id.
 
 use super::*;
 use crate::model::built::{number, plan, run, safe, string};
@@ -23,7 +27,8 @@ fn comparison(good: Command, bad: Command) -> Comparison {
     .unwrap()
 }
 
-/// Each finding as `ROLE KIND VERTEX`.
+/// Each finding (a reported difference) as `ROLE KIND ADDRESS`. The role is `cause`, `consequence`,
+/// `change` (an independent one) or `note` (which does not affect the verdict).
 fn finding_lines(comparison: &Comparison) -> Vec<String> {
     let vertex = |finding: &Finding| finding.vertex().map(Address::to_string).unwrap_or_default();
     comparison
@@ -97,6 +102,7 @@ fn absence_counts_only_where_both_logs_could_show_it() {
         findings(with.clone(), without.clone()),
         ["cause attribute a.a"]
     );
+    // Now the second log is one that would not show attributes at all.
     std::sync::Arc::make_mut(&mut without.facts.coverage).remove(&FactKind::Attribute);
     let comparison = comparison(with, without);
     assert_eq!(
@@ -447,7 +453,8 @@ fn unrelated_configurations_are_pointed_out() {
     assert_eq!(comparison(declaring("a.a"), declaring("a.a")).caveats, []);
 }
 
-/// The finding about the attribute `path` of `a.b`: its role, then each vertex of its chain.
+/// The finding about the attribute `path` of `a.b`: its role, then each address in the chain of
+/// changes that explains it, from `a.b` upstream.
 fn role_and_chain(comparison: &Comparison, path: &str) -> Vec<String> {
     let finding = comparison.findings.iter().find(|finding| {
         let values = finding.change.values();

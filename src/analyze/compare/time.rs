@@ -1,8 +1,12 @@
 //! Compares how long two runs took.
 //!
 //! `slowdown` gives a finding for a successful command that took markedly longer in the bad run.
-//! That is a note, unless it exceeds `--max-slowdown`. `explain_slowdown` lists the delays of a
-//! whole run, for `tflogdiff profile`.
+//! The finding is a note, which does not affect the verdict, unless the slowdown exceeds
+//! `--max-slowdown`. `explain_slowdown` lists the delays of a whole run, for `tflogdiff profile`.
+//!
+//! A run is everything in one log file, and a command is one invocation of Terraform in it. A delay
+//! is one part of the lost time, with its cause. A timeline's precision is the smallest difference
+//! in time that is meaningful for its log.
 
 use std::cmp::Reverse;
 
@@ -15,8 +19,8 @@ use crate::model::{
     SlowdownAnalysis, Walk,
 };
 
-/// A slowdown within the user's limit, or without one, gets a note only if it reaches both this
-/// factor and `NOTABLE_DELAY`.
+/// A slowdown may be within `--max-slowdown`, or that option may not be given. It then gets a note
+/// only if it reaches both this factor and `NOTABLE_DELAY`.
 const NOTABLE_FACTOR: f64 = 2.0;
 const NOTABLE_DELAY: Millis = 5000;
 
@@ -85,9 +89,9 @@ pub(crate) fn explain_slowdown(runs: Pair<&Run>) -> SlowdownAnalysis {
         .chain(alignment.only_in_bad().map(extra_command))
         .collect();
     delays.sort_by_key(|delay| Reverse(delay.length));
-    // Drop the delays that could be jitter, but always keep the largest. Jitter is a small share of
-    // the lost time, or less than one and a half times the precision, so that a delay of one tick
-    // of the clock is dropped.
+    // Drop the delays that could be jitter, but always keep the largest. A delay could be jitter if
+    // it is a small share of the lost time, or less than 1.5 times the precision. The factor 1.5
+    // drops a delay of one unit of precision, and keeps one of two.
     let largest = delays.first().map_or(0, |delay| delay.length);
     let jitter = (lost / JITTER_ONE_IN).max(3 * precision / 2);
     delays.retain(|delay| delay.length >= jitter.min(largest));
@@ -103,7 +107,8 @@ fn measuring_error(precision: Millis) -> Millis {
 /// The delay from a command that only the bad run has.
 fn extra_command(command: &Command) -> Delay {
     Delay {
-        // The pair would count a block's instances in each run, but this delay is about no block.
+        // `MoreWork` normally holds how many instances a resource block has in each run. This delay
+        // is about a whole command, so both counts are zero.
         cause: DelayCause::MoreWork(Pair::default()),
         activity: Activity::Walking,
         walk: Walk::Setup,

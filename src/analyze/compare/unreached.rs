@@ -1,7 +1,11 @@
 //! Infers which instances a failure kept from running, or left destroyed.
 //!
 //! A log does not always name the resources that Terraform skips after an error. This module works
-//! them out from the failed command's plan, the dependency graph and the other run.
+//! them out from the failed command's plan, the dependency graph and the command that it is
+//! compared with (`other`).
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A block is an address
+//! without instance keys: `a_b.c` for the instance `a_b.c[0]`.
 
 use foldhash::HashSet;
 
@@ -9,8 +13,9 @@ use crate::model::{
     Action, Address, Command, DESTROY, Direction, FactKind, Failure, Graph, Outcome, Passage, Walk,
 };
 
-/// The instances that were due to run but never did, each with the walk that failed. `other` is a
-/// command that may know more instances and edges, or else `failed` itself.
+/// The instances that were due to run but never did, each with the graph walk (such as plan or
+/// apply) that failed. `other` is a command that may know more instances and edges, or else
+/// `failed` itself.
 pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk)> {
     let Some(walk) = failed.failures.iter().map(|failure| failure.walk).max() else {
         return Vec::new();
@@ -24,6 +29,7 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
     {
         return Vec::new();
     }
+    // The vertices that failed, or that are candidates for a failure whose vertex is not certain.
     let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
     // The log itself names these as affected, so they need not be inferred.
     let logged: HashSet<_> = failed
@@ -33,6 +39,8 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         .collect();
     let downstream = downstream(failed, other, &stopped);
     // With a flag such as `-target`, dependents may be left out whether or not anything fails.
+    // Flags are stored as the reasons that belong to no vertex, with their text as `subject`.
+    // `-destroy` leaves nothing out.
     let is_limited = failed
         .facts
         .reasons(None)
@@ -45,13 +53,15 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         if walk.phase() == Walk::Plan {
             return is_downstream(vertex) && facts.action(vertex).is_none();
         }
-        // In an apply, an instance was missed if it has a planned action but was not applied. That
-        // can be told only if the log shows some applied instance.
+        // In an apply, an instance was missed if it has a planned action but was not applied. If
+        // the log shows no applied instance at all, it may just not record them, so nothing counts
+        // as missed.
         if !shows_applied || facts.has(vertex, FactKind::Applied) {
             return false;
         }
         match facts.action(vertex) {
-            // A read, a forget or an invocation is not counted as a change that was missed.
+            // Reading a data source, forgetting an object or invoking an `action` block is not
+            // counted as a change that was missed.
             Some(action) => !matches!(action, Action::Read | Action::Forget | Action::Invoke),
             // If the log shows no plan, go by what the other run applied.
             None => {

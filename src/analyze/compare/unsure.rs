@@ -2,6 +2,10 @@
 //!
 //! They do not change the verdict. The report lists them by reason as not compared, so that `same`
 //! does not claim more than the logs show.
+//!
+//! Such a value is called unsure. Examples are a sensitive value, and one in which tflogdiff has
+//! masked noise or redacted a secret. A fact is one thing that a log shows, such as an attribute's
+//! old and new value.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +33,8 @@ pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = NotCompare
             }
         }
     };
-    // If the outcomes differ, so do the runs, whatever these values are.
+    // Skip a pair whose outcomes differ. The runs are then known to differ, whatever these values
+    // are.
     for pair in pairs
         .iter()
         .filter(|pair| pair.good.outcome() == pair.bad.outcome())
@@ -51,12 +56,12 @@ fn count_in_facts(
         pair.map(|command| std::borrow::Cow::Borrowed(&command.facts.table)),
     );
     let tables = tables.as_ref().map(|table| table.as_ref());
-    // A table stores each distinct fact once, in a pool, and a large plan has few. Check the pool
-    // first, since usually no value is in doubt. A plan's text against its JSON (across forms) can
-    // leave even plain values in doubt.
-    let has_doubtful = |table: &FactTable| table.pooled_facts().iter().any(may_be_unsure);
+    // A table stores each distinct fact once, in a pool, and even a large plan has few distinct
+    // facts. Check the pool first, since usually no value is unsure. That shortcut does not hold
+    // across forms, meaning a plan's text against its JSON, where even plain values can be unsure.
+    let has_unsure = |table: &FactTable| table.pooled_facts().iter().any(may_be_unsure);
     let is_across_forms = is_across_forms(pair);
-    if !is_across_forms && !tables.both().into_iter().any(has_doubtful) {
+    if !is_across_forms && !tables.both().into_iter().any(has_unsure) {
         return;
     }
     for (key, facts) in
@@ -65,8 +70,9 @@ fn count_in_facts(
         if key.fact_kind.is_context()
             && let Some(list) = key.path().and_then(Path::unplaced_list)
         {
-            // This fact marks an edited list. Either the plan's text does not give the positions of
-            // its elements, or it pairs old and new elements in a way that depends on the release.
+            // This fact marks an edited list. Usually the plan's text does not give the positions
+            // of the list's elements. With the value `PAIRED_BY_RELEASE` it does, but another
+            // release could pair old and new elements differently.
             let is_unplaced = |fact: FactRef<'_>| fact.value() != Some(&Value::PAIRED_BY_RELEASE);
             if facts.both().into_iter().flatten().any(is_unplaced) || may_print_differently(pair) {
                 add(Unsure::Position, key.vertex, Some(&list));
@@ -81,7 +87,8 @@ fn count_in_facts(
             && let [Equality::Unsure(reason), _] | [Equality::Equal, Equality::Unsure(reason)] =
                 values::compare(pair, key, Pair { good, bad })
         {
-            // The new values are in doubt, or they are equal and the old values are in doubt.
+            // The results are for the new and the old values. Either the new values are unsure, or
+            // they are equal and the old values are unsure.
             add(reason, key.vertex, key.path());
         }
     }
@@ -89,14 +96,18 @@ fn count_in_facts(
 
 fn may_be_unsure(fact: &Fact) -> bool {
     let fact = fact.view();
-    fact.value().into_iter().chain(fact.before()).any(is_masked)
+    fact.value()
+        .into_iter()
+        .chain(fact.before())
+        .any(has_placeholder)
 }
 
-/// Whether any part of the value is hidden. Comparing a value with itself detects that: the result
-/// is `Unsure` if something behind it could differ.
-fn is_masked(value: &Value) -> bool {
+/// Whether a placeholder stands for any part of the value, as `‹id›` or `(sensitive value)` does.
+/// Comparing a value with itself detects that: the result is `Unsure` if what is behind the
+/// placeholder could differ.
+fn has_placeholder(value: &Value) -> bool {
     match value {
-        Value::List(items) => items.iter().any(is_masked),
+        Value::List(items) => items.iter().any(has_placeholder),
         Value::Unprinted { .. } => true,
         _ if value.is_literal() => false,
         _ => value.is_generated() || value.compare(value, Precision::Typed) != Equality::Equal,

@@ -1,8 +1,11 @@
-//! Compares the values of a fact that both commands have.
+//! Compares the values of a fact, such as an attribute's planned edit, that both commands have.
 //!
 //! `Value::compare` knows only the two values. This adds what the logs around them show: whether
-//! one is text and the other JSON, whether the releases differ, and whether both runs had the same
-//! home directory.
+//! the plans are in different forms (one text, the other JSON), whether the versions differ, and
+//! whether both runs had the same home folder.
+//!
+//! A value is sensitive if Terraform marks it so. tflogdiff itself replaces two things in a value:
+//! it redacts secrets (`‹secret›`), and it masks noise (`‹id›`).
 
 use std::borrow::Cow;
 
@@ -20,20 +23,22 @@ pub(super) fn compare(
 ) -> [Equality; 2] {
     let precision = precision(pair, key.fact_kind);
     // A fact without a value, such as an action, has no old value either.
-    let Some((good, bad)) = facts.good.value().zip(facts.bad.value()) else {
+    let Some((good_value, bad_value)) = facts.good.value().zip(facts.bad.value()) else {
         return [
             facts.good.content.compare(facts.bad.content, precision),
             Equality::Equal,
         ];
     };
-    // A warning is compared for the command as a whole, and only its presence counts.
+    // The facts about the command as a whole only record that a warning with some title occurs, so
+    // their values do not matter. The warning's messages are a separate fact, `WarningDetail`,
+    // which is compared next.
     if key.fact_kind.is_about_command() {
         return [Equality::Equal; 2];
     }
     if key.fact_kind == FactKind::WarningDetail {
-        return [compare_messages(good, bad), Equality::Equal];
+        return [compare_messages(good_value, bad_value), Equality::Equal];
     }
-    if is_same_sensitivity_change(good, bad) {
+    if is_same_sensitivity_change(good_value, bad_value) {
         return [Equality::Equal; 2];
     }
     // Versions differ in which empty value they print: null, `""`, `[]` or `{}`.
@@ -43,45 +48,54 @@ pub(super) fn compare(
     }
 
     let printing = Printing::of(pair, key, facts);
-    let new = Pair { good, bad }.map(|value| printing.apply(value));
+    let values = Pair {
+        good: good_value,
+        bad: bad_value,
+    };
+    let new = values.map(|value| printing.apply(value));
     let old = facts.map(|fact| Some(printing.apply(fact.before()?)));
     let new = new.as_ref().map(|value| &**value);
     let old = old.as_ref().map(Option::as_deref);
 
     // If the text hides unchanged elements of a list, compare the two edits and not the two lists.
     let edits = old.zip(new).map(|(old, new)| ListEdit::new(old, new));
-    if let Some((good, bad)) = edits.good.zip(edits.bad)
-        && (good.hides_elements() || bad.hides_elements())
+    if let Some((good_edit, bad_edit)) = edits.good.zip(edits.bad)
+        && (good_edit.hides_elements() || bad_edit.hides_elements())
     {
         return [
-            settle_folder_doubt(pair, good.compare(bad, precision)),
+            settle_folder_doubt(pair, good_edit.compare(bad_edit, precision)),
             Equality::Equal,
         ];
     }
 
     let mut of_new = settle_folder_doubt(pair, compare_printed(pair, new, precision));
-    // The same text can be masked in only one run, as when it is that run's home directory.
+    // The same text can be masked in only one run, as when it is that run's home folder.
     if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
         of_new = Equality::Equal;
     }
-    // Both values are hidden, but only one is marked as sensitive. Before Terraform 0.15.2, a
-    // plan's JSON does not mark what is sensitive, so all its values are redacted as secrets.
+    // One value is sensitive and the other is wholly redacted (`is_secret` holds for both kinds).
+    // They may well be equal: before Terraform 0.15.2, a plan's JSON does not mark what is
+    // sensitive, so all its values are redacted.
     if printing.is_across_forms
-        && good.is_secret()
-        && bad.is_secret()
-        && good.is_sensitive() != bad.is_sensitive()
+        && good_value.is_secret()
+        && bad_value.is_secret()
+        && good_value.is_sensitive() != bad_value.is_sensitive()
     {
         return [Equality::Unsure(Unsure::Sensitive), Equality::Equal];
     }
 
-    // Ignore the old value of an output, or of an attribute that becomes unknown: it describes the
-    // earlier state, not what this run did.
+    // Ignore the old value of an `output` block, or of an attribute that becomes unknown: it
+    // describes the earlier state, not what this run did.
     let compares_old = key.fact_kind != FactKind::PlannedOutput
-        && *good != Value::Unknown
-        && *bad != Value::Unknown;
+        && *good_value != Value::Unknown
+        && *bad_value != Value::Unknown;
     let of_old = match old.both() {
-        [Some(good), Some(bad)] if compares_old => {
-            compare_printed(pair, Pair { good, bad }, precision)
+        [Some(good_old), Some(bad_old)] if compares_old => {
+            let old_values = Pair {
+                good: good_old,
+                bad: bad_old,
+            };
+            compare_printed(pair, old_values, precision)
         }
         _ => Equality::Equal,
     };
@@ -124,16 +138,16 @@ impl Printing {
         } else if self.is_across_forms {
             Cow::Owned(as_printed(value))
         } else if self.may_add_line_break {
-            Cow::Owned(value.map(&without_only_line_break))
+            Cow::Owned(value.map(&single_line_without_break))
         } else {
             Cow::Borrowed(value)
         }
     }
 }
 
-/// Compares two values. A plan's JSON holds the sensitive values that its text hides, so more
-/// secrets are known when the JSON is redacted. It may then have `‹secret›` where the text has
-/// `sha256:‹secret›`, which is unsure and not different.
+/// Compares two values. A plan's JSON holds the sensitive values that its text does not print, so
+/// tflogdiff knows of more to redact in the JSON. The JSON may then have `‹secret›` where the text
+/// has `sha256:‹secret›`. The result for such a pair is `Unsure`, and not `Different`.
 fn compare_printed(pair: Pair<&Command>, values: Pair<&Value>, precision: Precision) -> Equality {
     let answer = values.good.compare(values.bad, precision);
     if answer != Equality::Different || !is_across_forms(pair) {
@@ -159,9 +173,11 @@ pub(super) fn is_nothing(fact: FactRef<'_>) -> bool {
     fact.value().is_some_and(Value::is_empty) && fact.before().is_none_or(is_zero)
 }
 
-/// Turns "unsure, because the folders differ" into "different" if both working directories are
-/// known, or if neither is and both runs have the same home directory. Otherwise each folder may
-/// just be where that run checked out the code.
+/// `Unsure::Folder` is the answer for two file paths, such as `/a/key.pem` and `/b/key.pem`, whose
+/// folders may just be where each run checked out the code. This turns that answer into `Different`
+/// in two cases. If both logs name their working folder, the checkouts are masked already, so what
+/// still differs is real. If neither does but both name the same home folder, the runs are assumed
+/// to share a checkout.
 fn settle_folder_doubt(pair: Pair<&Command>, answer: Equality) -> Equality {
     let has_working_folder = pair
         .map(|command| command.capture.has_working_folder)
@@ -200,14 +216,15 @@ fn has_line_break(value: &Value) -> bool {
 }
 
 /// Drops the final line break of a text that has only one line.
-fn without_only_line_break(text: &Text) -> Text {
+fn single_line_without_break(text: &Text) -> Text {
     match text.shown.strip_suffix('\n') {
         Some(line) if !line.contains('\n') => text.shown.slice(0..line.len()).into(),
         _ => text.clone(),
     }
 }
 
-/// Whether two values that differ can be one value, as two forms or releases print it.
+/// Whether two values that differ can be the same value, printed differently by a plan's text and
+/// its JSON or by two releases.
 pub(super) fn is_reprinted(left: &Value, right: &Value, precision: Precision) -> bool {
     let is_padded_multi_line = |value: &Value| {
         let text = value.text().map_or("", |text| text.as_ref());

@@ -1,13 +1,18 @@
 //! Gives each graph walk of a command a status: the same, different, failed or not reached.
 //!
 //! A report prints these in one line, to show how far the two runs agree.
+//!
+//! A walk is one pass of Terraform over its graph, such as validate, plan or apply. An earlier walk
+//! compares as less than a later one. A phase groups the walks that do one job, as refresh and plan
+//! do.
 
 use foldhash::HashSet;
 
 use crate::model::{Command, Finding, Inference, Pair, Walk, WalkResult, WalkStatus};
 
 /// The walks of the command that failed, or of the bad one if both or neither did. `findings` are
-/// those of this pair.
+/// the differences between these two commands. Only those that count towards the verdict make a
+/// walk differ.
 pub(super) fn results<'a>(
     mut pair: Pair<&Command>,
     findings: impl Iterator<Item = &'a Finding>,

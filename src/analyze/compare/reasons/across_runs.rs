@@ -3,6 +3,10 @@
 //! `tracer.rs` reads one run, so the upstream change that it finds may be the same in both runs.
 //! This module accepts that change only if the runs differ in it. Otherwise the module looks for
 //! evidence that needs both runs, such as `count = 2 → 1` upstream of `name = "web-2" → "web-1"`.
+//!
+//! A finding is one difference between the runs. Its source is the vertex (such as a resource
+//! instance) whose difference it follows from. A block is an address without instance keys: `a_b.c`
+//! for the instance `a_b.c[0]`.
 
 use foldhash::{HashMap, HashSet};
 
@@ -17,7 +21,7 @@ const MAX_TRIED: usize = 64;
 
 /// The findings of one pair of commands, indexed by where they are in the dependency graph.
 pub(super) struct FindingIndex<'a> {
-    /// The findings that can spread, by block.
+    /// The findings that can cause a change elsewhere (see `can_spread`), by block.
     by_block: HashMap<&'a Address, Vec<&'a Finding>>,
     /// For each block, the nearest block upstream that is in `by_block`.
     nearest: HashMap<&'a Address, &'a Address>,
@@ -46,8 +50,8 @@ impl<'a> FindingIndex<'a> {
         }
     }
 
-    /// Whether the finding is a change with another change upstream, even one that does not explain
-    /// it.
+    /// Whether the finding is a change, and not a failure or a note, and has another change
+    /// upstream. The upstream change need not explain the finding.
     pub(super) fn is_downstream(&self, finding: &Finding) -> bool {
         finding.role == Role::Change
             && !finding.is_failure()
@@ -132,8 +136,9 @@ fn changes_whole_instance(kind: ChangeKind) -> bool {
     matches!(kind, Added | Removed | Renamed | Action | Result)
 }
 
-/// Whether both findings add or drop the same attribute. When that happens all along a dependency
-/// chain, as after an upgrade, they share a cause and neither causes the other.
+/// Whether both findings add or drop the same attribute. Here and below, `earlier` is the upstream
+/// finding and `later` the downstream one. When that happens all along a dependency chain, as after
+/// an upgrade, they share a cause and neither causes the other.
 fn add_or_drop_same_attribute(earlier: &Finding, later: &Finding) -> bool {
     let (Some(earlier), Some(later)) = (earlier.change.values(), later.change.values()) else {
         return false;
@@ -150,9 +155,11 @@ fn brings_about(earlier: &Finding, later: &Finding) -> bool {
     match (earlier_kind, later.change.kind()) {
         // Any change upstream can lead to another action.
         (_, Action) => true,
-        // An edited value alone is not taken to explain which instances exist.
+        // An added, removed or renamed instance is explained only by a change to a whole instance,
+        // and not by an edited value.
         (_, Added | Removed | Renamed) => changes_whole_instance(earlier_kind),
-        // A different action upstream has no values that could be found in the attribute.
+        // A different action upstream is not taken to explain an attribute's value. The finding
+        // about an action has no value that could be looked for in the attribute.
         (Action, Attribute) => false,
         _ => changes_whole_instance(earlier_kind) || value_flows(earlier, later),
     }

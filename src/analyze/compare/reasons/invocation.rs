@@ -3,7 +3,10 @@
 //! One run may have had `-target` or `-exclude`, another value for a variable, or another version
 //! of Terraform or of a provider.
 //!
-//! A command's flags are stored as the reasons that belong to no vertex: `facts.reasons(None)`.
+//! A finding is one difference between the runs. A vertex is a node of Terraform's graph, such as a
+//! resource instance. A `Reason` normally says why a vertex changes. A command's flags are stored
+//! as the reasons that belong to no vertex, `facts.reasons(None)`, and each flag's text is its
+//! `subject`.
 
 use foldhash::HashSet;
 use thin_vec::ThinVec;
@@ -31,8 +34,9 @@ pub(super) fn differing_flags(pair: Pair<&Command>) -> ThinVec<Reason> {
     differing
 }
 
-/// Whether a flag may explain the finding: one run has a flag, and has no action at the finding's
-/// vertex. A finding without a vertex needs only the flag, and a failure never qualifies.
+/// Whether a flag may explain the finding: one of the commands has a flag, and that same command
+/// has no action at the finding's vertex. A finding without a vertex needs only the flag, and a
+/// failure never qualifies.
 pub(super) fn is_left_out(pair: Pair<&Command>, finding: &Finding) -> bool {
     let leaves_out = |command: &Command| {
         let has_flags = command.facts.reasons(None).next().is_some();
@@ -70,7 +74,7 @@ pub(super) fn differing_versions(
 /// The variables that the two command lines set differently.
 pub(super) fn differing_variables(pair: Pair<&Command>) -> Vec<&Address> {
     let mut variables = Vec::new();
-    // Only a log that names its release also shows its arguments.
+    // Only a log that names its Terraform version (`core`) also shows the command line.
     if pair.good.versions.core.is_none() || pair.bad.versions.core.is_none() {
         return variables;
     }

@@ -3,8 +3,13 @@
 //!
 //! `explain` does that for the findings of a pair of commands, and `planned_changes` for every
 //! action of a single command. Both follow a change upstream with `tracer.rs`. A finding that
-//! follows from another difference (`across_runs.rs`) is a consequence. Its explanation is a chain
-//! of changes that leads to that difference, which is called its source.
+//! follows from another difference (`across_runs.rs`) is a consequence. The vertex that has that
+//! other difference is the finding's source. The finding's explanation is a chain of changes that
+//! leads to the source.
+//!
+//! A finding is one difference between two runs. A vertex is a node of Terraform's graph, such as a
+//! resource instance. A block is an address without instance keys: `a_b.c` for the instance
+//! `a_b.c[0]`.
 
 mod across_runs;
 mod invocation;
@@ -31,8 +36,8 @@ use crate::model::{
 /// Gives each finding of one pair of commands its explanation, and makes it a consequence if it
 /// follows from another.
 ///
-/// Returns, for each finding, whether it is a change with another change upstream, even one that
-/// does not explain it.
+/// Returns, for each finding, whether it is a change that has another change upstream. The upstream
+/// change need not explain the finding.
 pub(super) fn explain(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool> {
     let explainer = Explainer::new(pair, findings);
     let index = FindingIndex::new(pair, findings);
@@ -148,7 +153,8 @@ impl<'a> Explainer<'a> {
     ) {
         let flags = LazyCell::new(|| invocation::differing_flags(self.pair));
         for (finding, source) in findings.iter_mut().zip(sources) {
-            // A note needs no explanation, and a skipped resource is explained by the failure.
+            // A finding that does not count towards the verdict needs no explanation, and a skipped
+            // resource is explained by the failure.
             if !finding.counts() || finding.change.kind() == ChangeKind::Skipped {
                 continue;
             }
@@ -162,7 +168,8 @@ impl<'a> Explainer<'a> {
                 continue;
             }
             let first = match source {
-                // A call that follows from its own instance's change has that change's source.
+                // The source is the finding's own vertex if the finding is an API call that follows
+                // from a change to the calling instance. Go on to the source of that change.
                 Some(source) if Some(source) == finding.vertex() => by_vertex.get(source),
                 _ => source.as_ref(),
             };
@@ -202,7 +209,7 @@ impl<'a> Explainer<'a> {
         Some(traced)
     }
 
-    /// `None` if no change in either run can explain the finding.
+    /// Where to start tracing the finding. `None` if no change in either run can explain it.
     fn trace_start<'f>(&self, finding: &'f Finding) -> Option<TraceStart<'f>> {
         if finding.is_failure() || finding.change.kind() == ChangeKind::Skipped {
             return None;
@@ -243,8 +250,8 @@ impl<'a> Explainer<'a> {
         })
     }
 
-    /// If a provider failed because its configuration waits for an instance, explains the change to
-    /// that instance.
+    /// A provider can fail because its configuration needs a value from an instance that has yet to
+    /// be applied. For such a failure, this explains the change to that instance.
     fn of_late_provider(&self, finding: &Finding) -> Option<Explanation> {
         let awaited = finding.change.failure()?.awaited.as_ref()?;
         // Trace in the run that failed.

@@ -1,7 +1,11 @@
 //! The rules that say where one vertex's change comes from.
 //!
 //! The first of [`RULES`] that applies to a change gives its source: a changed vertex upstream, or
-//! none. If no rule applies, as with a plain create or delete, there is none.
+//! none. If no rule applies, as with a plain create or delete, the change has no source.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A rule has a test of the
+//! change (`applies`), and a way to find the source among the changed vertices upstream
+//! (`Sources`).
 
 use super::sources::{Sources, Upstream};
 use super::traced_change::TracedChange;
@@ -20,17 +24,19 @@ const STATED: Rule = Rule {
     source: |_, _| None,
 };
 
-/// The plan sets a known value, as in `~ size = 1 -> 2`. That comes from upstream only if the value
-/// appears there too. A `Requested` action, as by `replace_triggered_by`, is not caused by the
-/// edit, and is left to the next rule.
+/// The plan sets a known value, as in `~ size = 1 -> 2`. The edit comes from upstream only if its
+/// values appear there too, or if the log names a variable as the reason. An action that was
+/// requested, as by `replace_triggered_by`, is not caused by the edit, and is left to the next
+/// rule.
 const KNOWN_EDIT: Rule = Rule {
     applies: |change| change.has_known_edit() && !change.has_reason(ReasonKind::Requested),
     source: |change, sources| sources.of_known_edit(change),
 };
 
-/// The log shows that the change comes from something that the vertex refers to, as in `~ subnet_id
-/// = "subnet-1" -> (known after apply)`. A vertex that the log names is preferred. A changed
-/// resource comes before a variable, because such a resource makes values unknown.
+/// The log shows that the change comes from something that the vertex refers to, as in
+/// `~ subnet_id = "subnet-1" -> (known after apply)`. A vertex that the log names is preferred.
+/// Next comes a changed resource, because that makes values unknown. Last comes a variable that has
+/// another value in the run being compared with.
 const SHOWN_DEPENDENCY: Rule = Rule {
     applies: |change| change.may_come_from_upstream() && change.shows_origin(),
     source: |change, sources| {

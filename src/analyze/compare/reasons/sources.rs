@@ -1,7 +1,11 @@
 //! Finds the changed vertices upstream of a given vertex, in one command.
 //!
-//! Dependencies link blocks, but actions belong to instances. This module searches the graph for a
-//! changed block, and then picks its best matching instance for `tracer.rs` to follow.
+//! A vertex is a node of Terraform's graph, such as a resource instance. Dependencies link blocks
+//! (`a_b.c`), but actions belong to instances (`a_b.c[0]`). An instance is changed if the command
+//! has an action for it, and so is its block. This module searches the graph for a changed block,
+//! and then picks its best matching instance for `tracer.rs` to follow.
+//!
+//! "Differing" means something else: not the same in the run that this command is compared with.
 
 use std::sync::OnceLock;
 
@@ -26,7 +30,7 @@ type ChangedInstances<'a> = HashMap<(&'a Address, Vec<InstanceKey<'a>>), Upstrea
 
 pub(super) struct Sources<'a> {
     facts: &'a Facts,
-    /// Built on first use, like `instances`, since many changes are explained without it.
+    /// Built on first use, like `instances`, since many changes are explained without the graph.
     references: OnceLock<Graph<&'a Address>>,
     instances: OnceLock<ChangedInstances<'a>>,
     /// For each block, the nearest changed block that it depends on.
@@ -76,8 +80,9 @@ impl<'a> Sources<'a> {
         self.instance_for(block, vertex)
     }
 
-    /// The changed vertex that `reasons` name, as `replace_triggered_by` does. They are the reasons
-    /// for the change at `vertex`. If they name only a block, its best matching instance is taken.
+    /// The changed vertex that `reasons` name, as `replace_triggered_by` does. `reasons` explain
+    /// the change at `vertex`, and the `subject` of each is what it names. If only a block is
+    /// named, its best matching instance is taken.
     pub(super) fn named_in(&self, reasons: &[Reason], vertex: &Address) -> Option<Upstream> {
         let named: Vec<_> = reasons
             .iter()
@@ -102,8 +107,9 @@ impl<'a> Sources<'a> {
             .map(Upstream::exactly)
     }
 
-    /// The dependency that a known edit comes from: a changed instance whose old and new values
-    /// both appear in the edit, or a variable that the log names as a reason.
+    /// The dependency that a known edit (one whose new value the plan prints) comes from: a changed
+    /// instance whose old and new values both appear in the edit, or a variable that the log names
+    /// as a reason.
     pub(super) fn of_known_edit(&self, change: &TracedChange<'_>) -> Option<Upstream> {
         for block in self.dependencies(change.vertex) {
             if block.kind() == VertexKind::Variable {
@@ -138,8 +144,8 @@ impl<'a> Sources<'a> {
             .cloned()
     }
 
-    /// The blocks that a vertex gets values from, nearest first. The search goes through every kind
-    /// of block except managed resources.
+    /// The blocks that a vertex gets values from, nearest first. A managed resource is included,
+    /// but the search does not go on past it.
     fn dependencies(&self, vertex: &Address) -> impl Iterator<Item = &'a Address> {
         self.references
             .get_or_init(|| Graph::new(self.facts.edges().map(|(from, to, _)| (from, to))))
@@ -169,7 +175,8 @@ impl Upstream {
     }
 }
 
-/// Whether the old and the new value of one edit appear in those of another.
+/// Whether the old value of `part` appears in the old value of `whole`, and likewise for the new
+/// values.
 fn appears_in(part: FactRef<'_>, whole: FactRef<'_>) -> bool {
     let values = [
         (part.value(), whole.value()),

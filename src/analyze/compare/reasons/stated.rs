@@ -2,6 +2,10 @@
 //!
 //! The plan states some, as in `# aws_instance.web is tainted, so must be replaced`. Others follow
 //! from the vertex's drift or from its action.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A fact is one thing that
+//! the log shows, such as an attribute's planned value. A reason's `subject` is the text that it
+//! names: an attribute, an address or a flag.
 
 use super::traced_change::MAX_EDITS;
 use crate::model::redact::Safe;
@@ -9,7 +13,8 @@ use crate::model::{
     Action, Address, DESTROY, FactKind, FactRef, Facts, Path, Reason, ReasonKind, Value,
 };
 
-/// The reasons for the vertex's change, sorted with the most informative first.
+/// The reasons for the vertex's change, sorted with the most informative first. `MAX_EDITS` caps
+/// how many reasons or attributes of one vertex are read.
 pub(super) fn stated_reasons(
     facts: &Facts,
     vertex: &Address,
@@ -53,7 +58,7 @@ fn explaining_drift<'a>(
         return Some(vertex.identity());
     }
     // Drift explains a change only if the plan then reverts the drift. If there is no action, or
-    // the log does not show what the plan sets, accept any drift.
+    // the log does not show what the plan sets, any drifted attribute is accepted.
     let (path, _) = attributes.into_iter().find(|(path, drift)| {
         action.is_none()
             || !facts.has(vertex, FactKind::Attribute)
@@ -74,8 +79,8 @@ fn sets_attribute(facts: &Facts, vertex: &Address, path: &Path) -> bool {
         .any(|edited| edited.is_within(path) || path.is_within(edited))
 }
 
-/// Whether any edit restores the value from before the drift. A provider can report drift under
-/// another attribute than the one that configures it.
+/// Whether any edit restores the value from before the drift. The edit may be at any path, since a
+/// provider can report drift under one attribute although the value is configured through another.
 fn restores_value(facts: &Facts, vertex: &Address, drift: FactRef<'_>) -> bool {
     let Some(before) = drift.before() else {
         return false;
@@ -106,7 +111,8 @@ fn implied_by_action(
         Action::Read => Some(Reason::new(ReasonKind::Deferred, vertex.text())),
         Action::Delete if destroy_flag.is_some() => destroy_flag.cloned(),
         // With no flag or stated reason, a delete means that the instance was removed from the
-        // configuration. Only a log that shows the graph would also have shown a flag.
+        // configuration. But a missing flag proves something only in a log that is detailed enough
+        // to show the dependencies, since only such a log would have shown the flag.
         Action::Delete | Action::Forget
             if !is_explained && facts.coverage.contains_key(&FactKind::DependsOn) =>
         {

@@ -2,6 +2,11 @@
 //!
 //! A `TracedChange` holds the vertex's action, its stated reasons and its edited attributes. It
 //! answers the questions by which `rules.rs` decides whether the change began here or upstream.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A fact is one thing that
+//! the log shows, such as an attribute's planned value. An edit is known if the plan has its new
+//! value, and unknown if that is `(known after apply)`. A chain is the list of changes that
+//! explains a change, with one link for each vertex.
 
 use super::sources::{Sources, Upstream};
 use super::stated::stated_reasons;
@@ -54,7 +59,8 @@ impl<'a> TracedChange<'a> {
         let (mut unknown, known): (Vec<_>, Vec<_>) = edits
             .into_iter()
             .partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
-        // `false` sorts first, so the likeliest to come from the configuration lead.
+        // `false` sorts first, so nested attributes lead. They are the likeliest to be set by the
+        // configuration.
         unknown.sort_by_key(may_be_computed);
         TracedChange {
             vertex,
@@ -66,7 +72,8 @@ impl<'a> TracedChange<'a> {
         }
     }
 
-    /// Whether the plan says why: a flag, a taint, drift or a removed block.
+    /// Whether the change has a reason that needs no other vertex: a flag, a taint, drift or
+    /// removal from the configuration.
     pub(super) fn is_stated(&self) -> bool {
         let stated = [ReasonKind::Tainted, ReasonKind::Drift, ReasonKind::Removed];
         self.reasons
@@ -94,8 +101,9 @@ impl<'a> TracedChange<'a> {
         self.action.is_some_and(is_dependent) || !self.unknown.is_empty()
     }
 
-    /// Whether the change may be computed from another value. A known attribute can be, and so can
-    /// the `count` or `for_each` that drops an instance with a key, such as `a_b.c[2]`.
+    /// Whether the configuration may derive the change from another value. That is possible for a
+    /// known edit with no stated reason. It is also possible for a removed instance with a key,
+    /// such as `a_b.c[2]`, because its `count` or `for_each` may be derived.
     pub(super) fn may_be_derived(&self) -> bool {
         let is_dropped_instance =
             self.has_reason(ReasonKind::Removed) && self.vertex.block() != self.vertex;
@@ -134,8 +142,8 @@ impl<'a> TracedChange<'a> {
     }
 
     /// Whether an unknown value seems to be set by the configuration, and not computed by the
-    /// provider. It does if no known edit could explain the change, if it forces a replacement, or
-    /// if it is nested.
+    /// provider. That is assumed if there is no known edit to explain the change, if some attribute
+    /// forces a replacement, or if the unknown value is nested.
     fn has_configured_unknown(&self) -> bool {
         self.unknown.first().is_some_and(|first| {
             self.known.is_empty()
@@ -144,8 +152,9 @@ impl<'a> TracedChange<'a> {
         })
     }
 
-    /// Whether the log shows where the change comes from, and the graph does not just suggest it. A
-    /// data source that is read during apply always waits for something upstream.
+    /// Whether the log itself shows where the change comes from. Otherwise only the dependency
+    /// graph suggests an origin. A data source that is read during apply always waits for something
+    /// upstream.
     pub(super) fn shows_origin(&self) -> bool {
         self.named.is_some()
             || self.has_known_edit()
@@ -154,8 +163,8 @@ impl<'a> TracedChange<'a> {
     }
 }
 
-/// Whether the attribute is a top-level one. Providers mostly compute those, so a nested unknown is
-/// more likely to come from the configuration.
+/// Whether the attribute is a top-level one. The attributes that providers compute are mostly
+/// top-level, so a nested unknown value is more likely to come from the configuration.
 fn may_be_computed((path, _): &EditedAttribute<'_>) -> bool {
     let (parent, _) = path.split_last();
     parent.is_empty()

@@ -2,6 +2,9 @@
 //!
 //! Each step reads a vertex's change, and asks `rules.rs` whether it began there or came from a
 //! dependency. The chain of steps becomes the `Explanation` that a report prints.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. A change's source is the
+//! upstream vertex that it comes from. A block is an address without instance keys.
 
 use foldhash::{HashMap, HashSet};
 
@@ -56,7 +59,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Traces the change at `vertex` as far upstream as possible. `focus` limits the first step to
-    /// one attribute.
+    /// one attribute. `known` is given when two runs are being compared.
     pub(super) fn explain(
         &self,
         vertex: &Address,
@@ -104,6 +107,8 @@ impl<'a> Tracer<'a> {
         let change = TracedChange::read(self.facts, &self.sources, vertex, focus);
         let next = rules::source_of(&change, &self.sources);
         let is_root = next.is_none() && (change.is_stated() || change.has_known_edit());
+        // `Missing::Flow` names an upstream vertex that may be the source, although the log does
+        // not show a value flowing from it.
         let missing = if is_root {
             self.possible_source(&change)
                 .map(|source| Missing::Flow(source.vertex))
@@ -123,18 +128,18 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// A possible source for a change that seems to begin at its own vertex. The value may still be
-    /// computed from another, as a hash or a `count` is.
+    /// A possible source for a change that seems to begin at its own vertex. The changed value may
+    /// still be computed from an upstream value, as a hash or a `count` is.
     fn possible_source(&self, change: &TracedChange<'_>) -> Option<Upstream> {
         if !change.may_be_derived() {
             return None;
         }
-        let certain = change
+        let singled_out = change
             .named
             .clone()
             .or_else(|| self.sources.differing_variable(change.vertex));
-        if certain.is_some() {
-            return certain;
+        if singled_out.is_some() {
+            return singled_out;
         }
         // Otherwise suggest the nearest change upstream, but only for an edited value. A new
         // resource's dependencies are often new too, so a change there is no evidence.
