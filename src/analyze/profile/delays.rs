@@ -4,8 +4,12 @@
 //! further behind the good run each step falls. Each `Delay` has a cause: a slower vertex, more
 //! work, a new dependency or lower parallelism.
 //!
-//! A slot is one of the concurrent operations that `-parallelism` allows. An interval is one timed
-//! part of a vertex's work.
+//! A slot is one of the concurrent operations that `-parallelism` allows. A vertex is a node of
+//! Terraform's graph, and an interval is one timed part of its work. A phase is a timed part of the
+//! command, such as building a graph or walking it. The critical path is the chain of intervals
+//! that decided when a phase ended, and each of them is a step. Slack is time by which a step could
+//! have ended later without delaying the phase. Own work is time that Terraform spends while no
+//! vertex on the path is running.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -24,7 +28,7 @@ use crate::model::{
 /// that held the slots.
 const MAX_HOLDERS: usize = 100_000;
 
-/// The start of a phase that the good run does not have.
+/// The start time given to the empty stand-in for a phase that the good run does not have.
 const ABSENT: Millis = -1;
 
 /// The delays, largest first. They add up to the time lost in the phases that got slower.
@@ -56,8 +60,9 @@ pub(crate) fn delays_between(pair: Pair<&Command>) -> Vec<Delay> {
     delays
 }
 
-/// Removes and returns the first of `phases` that has the same walk as `phase`, or else a walk that
-/// does the same job.
+/// Removes and returns the first of `phases` that has the same walk as `phase`, or else the first
+/// with a walk that does the same job. `Walk::phase` groups such walks, as it does a destroy with
+/// an apply.
 fn take_matching<'a>(phases: &mut Vec<&'a Span>, phase: &Span) -> Option<&'a Span> {
     let same_walk = |it: &&Span| it.activity == phase.activity && it.walk == phase.walk;
     let same_job =
@@ -77,7 +82,7 @@ struct PhaseDelays<'a> {
     command: usize,
     /// The good run's intervals, by activity and by whether they destroy.
     good_intervals: HashMap<(&'a Activity, bool), &'a Span>,
-    /// How many intervals each block has.
+    /// How many intervals each block (an address without instance keys) has in each run.
     counts: HashMap<&'a Address, Pair<usize>>,
     delays: Vec<Delay>,
 }
@@ -184,8 +189,9 @@ impl<'a> PhaseDelays<'a> {
             // No edge explains the wait, and all slots were taken just before the step began.
             let was_full = step.is_inferred && self.graphs.bad.is_full(start - precision, start);
             // When both runs use all their slots, which vertex gets a slot first is chance, and not
-            // a new dependency. A limit of 1 does not count: it may be only the observed peak of a
-            // walk in which each vertex depends on the previous one.
+            // a new dependency. That does not hold for a limit of 1. If the log does not give
+            // `-parallelism`, the limit is the most vertices seen running at once, and 1 may only
+            // mean that each vertex depends on the previous one.
             let is_chance = was_full && limits.bad > 1 && self.graphs.good.load.peak >= limits.good;
             if was_full && has_fewer_slots {
                 let delay = self.delay(
@@ -267,8 +273,9 @@ impl<'a> PhaseDelays<'a> {
             DelayCause::MoreWork(self.counts.get(vertex.block()).copied().unwrap_or_default())
         } else {
             let grown = most_grown(in_good.map(costs).unwrap_or_default(), costs(interval));
-            // If one cost grew by more than 110% of what the whole interval lost, the logs only
-            // attribute the time differently, so do not name that cost.
+            // A cost is one thing that time was spent on, such as starting a provider. If a cost
+            // grew by more than 110% of what the whole interval lost, the two logs just attribute
+            // the time differently, so do not name that cost.
             let is_plausible = |growth: Millis| growth * 10 <= lost * 11;
             DelayCause::Slower {
                 instances: 1,
@@ -286,7 +293,7 @@ impl<'a> PhaseDelays<'a> {
         })
     }
 
-    /// Accounts for a part of the critical path in which no vertex is running.
+    /// Accounts for Terraform's own work. `times` is the period of that work in each run.
     fn add_own_work(&mut self, times: Pair<Range<Millis>>) {
         let spent = times
             .zip(self.graphs)

@@ -2,17 +2,21 @@
 //!
 //! From their start and end times it gives the peak, and the average over any period. These show
 //! whether `-parallelism` was holding the walk back.
+//!
+//! A vertex is a node of Terraform's graph, such as a resource instance. An interval is one timed
+//! part of a vertex's work.
 
 use crate::model::{Millis, Span};
 
 /// When one vertex hands its slot (one of the operations that `-parallelism` allows) to the next,
-/// the next one's start can be logged before the first one's end. An overlap this short therefore
-/// does not count towards the peak.
+/// the next one's start can be logged before the first one's end. So a number of running vertices
+/// counts towards the peak only if it lasts longer than this, unless no number does.
 const HANDOVER: Millis = 20;
 
 pub(super) struct Load {
     /// One for each start and each end of an interval, in order of time.
     samples: Vec<Sample>,
+    /// The most vertices that ran at once.
     pub peak: usize,
 }
 
@@ -72,6 +76,7 @@ impl Load {
         }
     }
 
+    /// How many vertices were running, on average, between `start` and `end`.
     pub(super) fn average(&self, start: Millis, end: Millis) -> f64 {
         (self.work_until(end) - self.work_until(start)) as f64 / (end - start).max(1) as f64
     }

@@ -1,9 +1,13 @@
 //! Works out where a command's time went (`profile`), and why it took longer than another
 //! (`delays_between`).
 //!
-//! Both rest on the critical path: the chain of vertices that decided when each graph walk ended.
-//! In these modules an interval is one timed part of a vertex's work (a replacement has two), and a
-//! slot is one of the concurrent operations that `-parallelism` allows.
+//! Both rest on the critical path: the chain of vertices that decided when each graph walk ended. A
+//! vertex is a node of Terraform's graph, and a step is one link of that chain.
+//!
+//! In these modules a `Span` is a period of time, and is a phase or an interval. A phase is a part
+//! of the whole command, such as building a graph or walking it. An interval is one timed part of a
+//! vertex's work (a replacement has two). A cost is one thing that time was spent on. A slot is one
+//! of the concurrent operations that `-parallelism` allows.
 
 mod delays;
 mod load;
@@ -25,8 +29,8 @@ use crate::model::{
 /// A shorter delay may be start-up jitter, or rounding in old logs that have only whole seconds.
 pub(crate) const MIN_DELAY: Millis = 1000;
 
-/// The commands that have a duration. Successful helpers such as `version` are left out, unless the
-/// run has nothing else.
+/// The commands that have a duration. Incidental commands are left out, unless the run has nothing
+/// else. Those are successful commands that wrappers run on the side, such as `version`.
 pub(crate) fn timed_commands(run: &Run) -> impl Iterator<Item = &Command> {
     let has_others = run.commands.iter().any(|command| !command.is_incidental());
     run.commands
@@ -92,7 +96,8 @@ fn own_work(phase: &Span, times: Range<Millis>, timeline: &Timeline) -> Option<P
     })
 }
 
-/// How long, within `times`, a provider process was running that also started within `times`.
+/// For how much of `times` a newly started provider process was running. A process is new if it
+/// started within `times`.
 fn time_with_new_provider(times: &Range<Millis>, timeline: &Timeline) -> Millis {
     let events = &timeline.provider_processes;
     let later = &events[events.partition_point(|(time, _)| *time < times.start)..];
@@ -155,7 +160,8 @@ fn largest_first(spent: impl IntoIterator<Item = (Cost, Millis)>) -> Box<[(Cost,
     spent.into()
 }
 
-/// `None` if the phase is too short, or has too little work, for an average to mean anything.
+/// How many slots the phase used. `None` if the phase is too short, or has too little work, for an
+/// average to mean anything.
 fn slot_usage(phase: &Span, load: &Load, timeline: &Timeline) -> Option<Usage> {
     // Rounded to one decimal place.
     let average = (load.average(phase.start, phase.end()) * 10.0).round() / 10.0;

@@ -1,4 +1,8 @@
 //! Tests of critical paths and delays on simulated graph walks, where the true answer is known.
+//!
+//! The critical path is the chain of steps that decided when a walk ended. A delay is one part of
+//! the time that the bad run lost against the good run. A slot is one of the concurrent operations
+//! that `-parallelism` allows. A block is an address without instance keys.
 
 use std::sync::Arc;
 
@@ -14,8 +18,8 @@ struct Job {
     after: &'static [&'static str],
 }
 
-/// Simulates an apply with a parallelism of `slots`. Each turn of the loop logs one line: it starts
-/// a job that is ready, or else finishes the running job that ends first.
+/// Simulates an apply with a parallelism of `slots`. Each turn of the loop stands for one log line.
+/// The turn starts a job that is ready, or else finishes the running job that ends first.
 fn walked(jobs: &[Job], slots: usize) -> Command {
     let block = |name: &str| name.split('[').next().unwrap_or(name).to_owned();
     let mut intervals = Vec::<Span>::new();
@@ -107,7 +111,8 @@ fn instances(count: usize, seconds: Millis) -> Vec<Job> {
     (0..count).map(job).collect()
 }
 
-/// Each delay as `KIND VERTEX MILLISECONDS`.
+/// Each delay as `KIND ADDRESS MILLISECONDS`. The address is `-` for a delay of the walk as a
+/// whole.
 fn delays(good: Command, bad: Command) -> Vec<String> {
     let delays = delays_between(Pair {
         good: &good,
@@ -144,6 +149,7 @@ fn the_path_is_the_longest_chain_and_not_the_slowest_vertex() {
 
 #[test]
 fn a_wait_for_a_slot_is_part_of_its_step() {
+    // Four instances of 2 seconds each share two slots, so the last one waits for 2 seconds.
     let found = profile(&walked(&instances(4, 2), 2));
     assert_eq!(
         *found.path[0].span.spent,
@@ -206,8 +212,8 @@ fn a_longer_wait_for_slots_is_blamed_on_parallelism_more_work_or_slower_instance
 
 #[test]
 fn steps_and_delays_always_add_up() {
-    /// Job `n` picks its dependencies from the first `n + 1` of these, so they are always earlier
-    /// jobs.
+    /// Job `n` takes one of the first `n + 1` of these lists as its dependencies. Those lists name
+    /// only earlier jobs, so there is no cycle.
     const EARLIER: [&[&str]; 4] = [&[], &["a.n0"], &["a.n1"], &["a.n0", "a.n2"]];
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..200 {

@@ -1,11 +1,13 @@
-//! Finds the critical path of one graph walk.
+//! Finds the critical path of one graph walk: the chain of work that decided when the walk ended.
 //!
 //! It takes the timed intervals of the walk's vertices, and the dependency edges. Starting at the
 //! interval that ended last, it repeatedly steps back to the interval that was waited for. Where
 //! the edges do not explain a wait, it infers the cause from the timing.
 //!
-//! A slot is one of the concurrent operations that `-parallelism` allows. An interval is open if
-//! the log does not show its end.
+//! A slot is one of the concurrent operations that `-parallelism` allows. An interval is one timed
+//! part of the work on a vertex, such as a resource instance. An interval is open if the log does
+//! not show its end. A block is an address without instance keys: `a_b.c` for the instance
+//! `a_b.c[0]`.
 
 use foldhash::{HashMap, HashSet};
 
@@ -22,10 +24,12 @@ const FULL_SHARE: f64 = 0.75;
 /// This many intervals of a block are searched for the other half of a replacement.
 const MAX_SIBLINGS: usize = 1000;
 
-/// A vertex that starts this soon after its dependencies have ended did not wait for anything else.
+/// A vertex that starts this soon after its dependencies have ended is taken not to have waited for
+/// anything else.
 const MAX_START_LAG: Millis = 100;
 
 pub(super) struct WalkGraph<'a> {
+    /// The period in which the graph was walked, or in which it was built.
     pub phase: &'a Span,
     timeline: &'a Timeline,
     edges: &'a References<'a>,
@@ -34,6 +38,7 @@ pub(super) struct WalkGraph<'a> {
     /// Indexes into `intervals`, by block and by each module that the block is in.
     by_block: HashMap<Address, Vec<usize>>,
     providers: Vec<Address>,
+    /// How many vertices were running at each time.
     pub load: Load,
 }
 
@@ -73,7 +78,8 @@ impl<'a> WalkGraph<'a> {
             load: Load::new(&[]),
         };
         graph.index();
-        // Only in an apply are the missing ends estimated. That changes the order, so index again.
+        // Only in an apply are the missing ends estimated. The estimates change the order of the
+        // intervals, so index again.
         if graph.intervals.iter().any(|interval| interval.is_open)
             && graph.phase.walk.phase() == Walk::Apply
         {
@@ -177,6 +183,7 @@ impl<'a> WalkGraph<'a> {
 
     fn wait_before(&self, index: usize) -> Wait {
         let interval = &self.intervals[index];
+        // The smallest difference in time that is meaningful for this log.
         let precision = self.timeline.precision();
         // Timestamps are coarse, so the order of the log lines has to agree too.
         let is_before =
@@ -231,8 +238,9 @@ impl<'a> WalkGraph<'a> {
     }
 
     /// Calls `take` with the intervals of each block that must finish before `interval` can start.
-    /// A block without intervals is followed on to the blocks that it waits for. `seen` holds the
-    /// blocks to leave out, each with whether it was reached from a destroy.
+    /// The search goes on past a block that has no intervals, and past a variable, local or output,
+    /// to the blocks that those wait for. `seen` holds the blocks to leave out, each with whether
+    /// it was reached from a destroy.
     fn each_awaited(
         &self,
         interval: &Span,
