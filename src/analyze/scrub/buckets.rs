@@ -1,8 +1,11 @@
-//! Finds the customer's part of a host name under a public service's domain.
+//! Finds the user's own part of a host name under a public service's domain.
 //!
 //! `ec2.eu-west-1.amazonaws.com` is everyone's, and a maintainer needs to see it. But in
 //! `acme-logs.s3.amazonaws.com` and `acme.blob.core.windows.net` the first part names the user's
 //! own bucket, database or account.
+//!
+//! Scrubbing makes a copy of a log that is safe to share. An `Identifier` is a text that is
+//! replaced in that copy, except for its public suffix, which is kept.
 
 use std::collections::BTreeSet;
 
@@ -10,13 +13,14 @@ use super::identifiers::{Identifier, IdentifierKind};
 use crate::model::text::pattern;
 use crate::model::text::token::is_id_like;
 
-/// A shorter name is too likely to occur in unrelated text to be replaced on its own.
+/// A name is bare where it occurs without the service's domain. A shorter name than this is not
+/// replaced there, since it is too likely to occur in unrelated text.
 const MIN_BARE_NAME_LEN: usize = 8;
 
 /// The length of what the plugin SDK appends to a `name_prefix`: a timestamp and a counter.
 const NAME_PREFIX_SUFFIX_LEN: usize = 26;
 
-/// Adds each such host name in `line` to `found`.
+/// Adds to `found` each host name in `line` that has a user's name before a service's domain.
 pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
     // A quick test that rules out most lines.
     if !pattern!(r"\.(?:amazonaws\.com|windows\.net|azure\.(?:com|net)|googleapis\.com)")
@@ -50,9 +54,9 @@ pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
     }
 }
 
-/// Marks a random id at the end of a bucket's name as public, so that it is not replaced. Otherwise
-/// a comparison of two scrubbed logs could not tell that the id was generated, and would report a
-/// new name.
+/// Marks a generated id at the end of a bucket's or host's name as public, so that it is not
+/// replaced. `generated_ids` are the ids that the log shows to be generated. Otherwise a comparison
+/// of two scrubbed logs could not tell that the id was generated, and would report a new name.
 pub(super) fn keep_generated_endings(
     identifiers: &mut BTreeSet<Identifier>,
     generated_ids: &BTreeSet<String>,
@@ -75,7 +79,8 @@ fn is_generated(ending: &str, generated_ids: &BTreeSet<String>) -> bool {
     if generated_ids.contains(ending) {
         return true;
     }
-    // If the log generates any id, a hexadecimal ending is taken to be another form of one.
+    // If the log generates any id, a hexadecimal ending is taken to be such an id, written in
+    // hexadecimal.
     if !generated_ids.is_empty() && pattern!("^[0-9a-f]{4,}$").is_match(ending) {
         return true;
     }

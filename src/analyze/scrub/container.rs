@@ -1,8 +1,9 @@
 //! Unpacks and decodes a log, and writes its copy with the same compression and encoding.
 //!
-//! No rule can find a secret in bytes that are still compressed or wrongly decoded, so their copy
-//! would look clean while it still held secrets. A format that cannot be opened here is therefore
-//! refused, with an error that says what it is.
+//! The copy is the scrubbed log, which is meant to be safe to share. No secret can be found in
+//! bytes that are still compressed or wrongly decoded, so the copy would look clean while it still
+//! held secrets. A format that cannot be opened here is therefore refused, with an error that says
+//! what it is.
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
@@ -26,16 +27,18 @@ const TAR_MAGIC_AT: usize = 257;
 /// since the copy can be longer than the original.
 const MAX_PLAIN_ZIP_LEN: u64 = 1 << 31;
 
-/// A file is not UTF-8 text if more than one in this many of its first bytes is zero.
-const MAX_ZEROS_ONE_IN: usize = 4;
+/// A file is taken not to be UTF-8 text if more than this percentage of its first bytes are zero.
+/// In UTF-16, half of the bytes of ASCII text are zero.
+const MAX_ZERO_PERCENT: usize = 25;
 
 /// The start of a gzip stream, at the start of a line.
 const GZIP_AFTER_LINE_BREAK: &[u8] = b"\n\x1f\x8b\x08";
 
 /// A callback that reads one unpacked file, and writes its copy as UTF-8.
-pub(super) type EditFile<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
+pub(super) type FileCallback<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
 
-/// Makes the copy of each file in a log.
+/// Makes the copy of each file in a log. Unlike a `FileCallback`, it also renames the files of a
+/// zip.
 pub(super) trait FileEditor {
     /// The new name of a file in a zip.
     fn rename(&mut self, name: &str) -> String;
@@ -45,7 +48,7 @@ pub(super) trait FileEditor {
 }
 
 /// Calls `take` with each unpacked file in `log`, and discards what it writes.
-pub(super) fn read(log: impl Read + Seek, take: &mut EditFile<'_>) -> Result<()> {
+pub(super) fn read(log: impl Read + Seek, take: &mut FileCallback<'_>) -> Result<()> {
     let mut log = BufReader::new(log);
     if !log.fill_buf()?.starts_with(ZIP) {
         return repack(&mut log, &mut io::sink(), take, 0);
@@ -103,7 +106,7 @@ fn each_member(
 fn repack(
     source: &mut dyn Read,
     copy: &mut dyn Write,
-    edit: &mut EditFile<'_>,
+    edit: &mut FileCallback<'_>,
     depth: usize,
 ) -> Result<()> {
     if depth > ARCHIVE_DEPTH {
@@ -126,7 +129,8 @@ fn repack(
 
     let (encoding, bom_len) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
     copy.write_all(&start[..bom_len])?;
-    // A byte order mark shows only UTF-8 or UTF-16.
+    // A byte order mark can only indicate UTF-8 or UTF-16, so any other encoding here is UTF-16.
+    // `edit` decodes the file and writes UTF-8, which is converted back.
     if encoding != UTF_8 {
         let to_bytes = if encoding == UTF_16LE {
             u16::to_le_bytes
@@ -141,7 +145,8 @@ fn repack(
             },
         );
     }
-    if start.iter().filter(|byte| **byte == 0).count() * MAX_ZEROS_ONE_IN > start.len() {
+    let zeros = start.iter().filter(|byte| **byte == 0).count();
+    if zeros * 100 > start.len() * MAX_ZERO_PERCENT {
         bail!("it is not text, or it is UTF-16 with no byte order mark; save it as UTF-8");
     }
     edit(&mut whole, copy)
@@ -159,20 +164,22 @@ fn refuse_other_archives(start: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Fails if a block has text in another encoding, or gzip data. A file is decoded according to its
-/// first bytes, but `>>` in PowerShell 5 can append UTF-16, and `cat` can append a compressed log.
-/// `text` is `block` decoded as UTF-8.
+/// Fails if a block of lines has text in another encoding, or gzip data. A file is decoded
+/// according to its first bytes, but `>>` in PowerShell 5 can append UTF-16, and `cat` can append a
+/// compressed log. `block` is a part of the file after that decoding, so it is meant to be UTF-8
+/// even if the file is UTF-16. `text` is `block` as a string.
 pub(super) fn refuse_mixed_encodings(block: &[u8], text: &str) -> Result<()> {
-    // ASCII in UTF-16 has a zero for every second byte. Twelve such characters in a row are taken
-    // to be text, and not chance.
+    // UTF-16 appended to a UTF-8 file: ASCII in UTF-16 has a zero for every second byte. Twelve
+    // such characters in a row are taken to be text, and not chance.
     let has_appended_utf16 =
         memchr::memchr(0, block).is_some() && pattern!(r"(?:[ -~]\x00){12}").is_match(text);
-    // ASCII that is decoded as UTF-16 gives one character, usually a Chinese one, for each two
-    // letters. The low byte of that character is always printable ASCII, which in real Chinese
-    // holds for only a third of the characters. Requiring more than 8 distinct characters among the
-    // 16 rules out a drawn line.
-    let is_misread = |run: regex::Match<'_>| {
-        let characters = || run.as_str().chars();
+    // UTF-8 appended to a UTF-16 file: ASCII that was wrongly decoded as UTF-16 gives one
+    // character, usually a Chinese one, for each two letters. The low byte of that character is
+    // always printable ASCII, which in real Chinese holds for only a third of the characters. The
+    // pattern below finds 16 such characters in a row. More than 8 of them must be distinct, so
+    // that a separator line made of one repeated symbol is not taken for misread text.
+    let is_misread = |found: regex::Match<'_>| {
+        let characters = || found.as_str().chars();
         characters().all(|c| matches!(c as u32 & 0xff, 0x20..=0x7e))
             && characters().collect::<BTreeSet<_>>().len() > 8
     };
