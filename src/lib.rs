@@ -17,16 +17,16 @@
 //! # Ok::<(), tflogdiff::Error>(())
 //! ```
 //!
-//! [`Log::snapshot`] shows how to use it in a snapshot test.
+//! [`Log::snapshot`] shows how to use the crate in a snapshot test.
 //!
-//! The default feature `cli` builds the command. A library user can turn it off.
+//! The default feature `cli` builds the `tflogdiff` program. A library user can turn it off.
 
 #![cfg_attr(
     not(feature = "cli"),
     allow(
         dead_code,
         unused_imports,
-        reason = "the stages also serve the commands"
+        reason = "some shared code is used only by the command-line program"
     )
 )]
 

@@ -14,6 +14,7 @@ use ureq::typestate::AgentScope;
 
 use crate::model::text::pattern;
 
+/// In bytes: 512 MiB.
 pub(crate) const MAX_DOWNLOAD_LEN: u64 = 512 << 20;
 /// The connect and read timeout, and the longest `Retry-After` that is honoured.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,7 +35,7 @@ pub(crate) fn agent_config() -> ConfigBuilder<AgentScope> {
         .tls_config(tls.build())
 }
 
-/// A request that failed, and how long the server asked us to wait before the next.
+/// A request that failed, and how long the server asked us to wait before trying again.
 #[derive(Debug)]
 pub(crate) struct RequestFailure {
     error: ureq::Error,
@@ -91,7 +92,8 @@ fn is_temporary(error: &ureq::Error) -> bool {
     match error {
         // Request Timeout, Too Many Requests, and the server's own errors.
         ureq::Error::StatusCode(status) => matches!(status, 408 | 429 | 500..),
-        // A rejected certificate is reported as `InvalidData`, and a retry would not help.
+        // Any I/O error may be temporary except `InvalidData`, which is how a rejected certificate
+        // is reported.
         ureq::Error::Io(error) => error.kind() != std::io::ErrorKind::InvalidData,
         ureq::Error::Timeout(_) | ureq::Error::ConnectionFailed => true,
         _ => false,

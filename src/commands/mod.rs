@@ -1,6 +1,7 @@
 //! Everything that touches a file, a process, the network, a signal or the terminal.
 //!
-//! The library needs only `config`, `load` and `present`. The rest are the command line's.
+//! The library needs only `config`, `load` and `present`. The other modules serve the command-line
+//! program.
 
 #[cfg(feature = "cli")]
 pub(crate) mod bisect;

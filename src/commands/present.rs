@@ -1,8 +1,9 @@
-//! Renders the results that are about runs: a comparison, a summary or a bisection.
+//! Renders the results that are about runs (parsed logs): a comparison of two, a summary of one, or
+//! a bisection.
 //!
 //! The HTML page lets its reader browse the runs, which needs more analysis than the other formats.
-//! `report` may not import `compare`, so this module passes it the analyses as function pointers.
-//! `report` calls them only for a format that needs them.
+//! `report` may not import `analyze`, so this module passes the analyses to `report` as function
+//! pointers. `report` calls them only for a format that needs them.
 
 use serde::Serialize;
 

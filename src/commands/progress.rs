@@ -8,8 +8,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const QUIET_FOR: Duration = Duration::from_secs(1);
 
-/// A bar that counts bytes. It is hidden until it is given a draw target, and even then it draws on
-/// standard error only if that is a terminal.
+/// A bar that counts bytes. It is hidden until it is given a draw target, as `showing` does. Even
+/// then it appears only if standard error is a terminal.
 pub(crate) fn bytes_bar(what: &str, total: Option<u64>) -> ProgressBar {
     let template = if total.is_some() {
         "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left"

@@ -1,5 +1,6 @@
-//! Opens the files that `scrub` reads, and takes them through its two passes. The first pass learns
-//! what to hide from all of the logs, and the second writes each copy.
+//! Opens the logs for `scrub`, which copies them with their secrets redacted and their identifiers
+//! replaced by pseudonyms (made-up stand-ins). There are two passes. The first reads all of the
+//! logs to learn what to replace, and the second writes each copy.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -18,10 +19,12 @@ use crate::parse::mask::UserRules;
 const ENVIRONMENT: &str = "env";
 
 pub(crate) struct ScrubRequest<'a> {
-    /// Each log's path, and the file for its copy. The file is `None` if the log is only checked.
+    /// Each log's path, and the file for its copy. The file is `None` if the log is only searched
+    /// for what would be replaced.
     pub logs: Vec<(&'a Path, Option<&'a File>)>,
-    /// Further names to hide, such as a company's.
+    /// Further names to replace, such as a company's.
     pub names: &'a [String],
+    /// Files whose values are to be treated as secrets, or `ENVIRONMENT`.
     pub secrets_from: &'a [PathBuf],
     pub user_rules: &'a UserRules,
 }
@@ -41,6 +44,7 @@ pub(crate) fn scrub(request: &ScrubRequest<'_>) -> Result<(Scrubbed, BTreeMap<St
     let mut logs = Vec::new();
     for (path, _) in &request.logs {
         let log = RereadableLog::open(path).with_context(|| cannot_scrub(path))?;
+        // `surveyed` is what the second pass needs to know about this one log.
         let surveyed = first_pass
             .read(log.reader()?)
             .with_context(|| cannot_scrub(path))?;
@@ -54,6 +58,7 @@ pub(crate) fn scrub(request: &ScrubRequest<'_>) -> Result<(Scrubbed, BTreeMap<St
         second_pass
             .copy(&name, surveyed, log.reader()?, copy)
             .with_context(|| cannot_scrub(path))?;
+        // Parse the copy, to check that scrubbing has not changed what the log says.
         if let Some(mut copy) = copy {
             copy.rewind()?;
             second_pass
@@ -64,6 +69,7 @@ pub(crate) fn scrub(request: &ScrubRequest<'_>) -> Result<(Scrubbed, BTreeMap<St
     Ok(second_pass.finish())
 }
 
+/// A log that can be read once for each pass, even if it came from a pipe.
 struct RereadableLog {
     file: File,
     /// The length when the file was opened. Both passes stop there, even if the log is still
@@ -117,7 +123,8 @@ fn secrets_in_environment() -> Vec<String> {
         let Some((name, value)) = name.to_str().zip(value.to_str()) else {
             continue;
         };
-        // A value that is an existing path is skipped, because `PWD` is named like a password.
+        // A secret-like name is not enough if the value is an existing path: `PWD` is named like a
+        // password, but holds a folder.
         let is_named_like_secret = || is_secret_field(name, value) && !Path::new(value).exists();
         let is_secret =
             name.starts_with("TF_VAR_") || name.starts_with("TF_TOKEN_") || is_named_like_secret();
@@ -128,7 +135,7 @@ fn secrets_in_environment() -> Vec<String> {
     found
 }
 
-/// The key from which this run's pseudonyms are derived.
+/// The key from which the pseudonyms are derived. Each call of `scrub` has a new key.
 fn random_key() -> Result<[u8; 32]> {
     let mut key = [0; 32];
     getrandom::fill(&mut key)

@@ -1,7 +1,8 @@
 //! Compares many stacks (root modules) at once, and collects the results in one `Stacks` report.
 //!
 //! `StackPairing` matches the logs of two folders by name, for `tflogdiff GOOD_DIR BAD_DIR`. `gate`
-//! calls `compare` with runs of its own. An error in one stack is recorded in that stack's result
+//! calls `compare` with runs of its own. A run is a parsed log: the good run is the reference, and
+//! the bad run is the one being judged. An error in one stack is recorded in that stack's result
 //! and does not stop the others.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -102,14 +103,16 @@ pub(crate) fn compare(
     user_rules: &UserRules,
     criteria: &Criteria,
 ) -> (Stacks, BTreeSet<String>) {
-    // An `--only` glob selects whole stacks if it matches a stack's name, and addresses otherwise.
+    // An `--only` glob that matches a stack's name selects whole stacks. Any other selects resource
+    // addresses. `names_unit` matches a glob with a path, here the stack's name.
     let names_stack = |glob: &String| names.iter().any(|name| names_unit(glob, name));
     let (stack_globs, address_globs): (Vec<_>, Vec<_>) =
         criteria.only.iter().cloned().partition(names_stack);
     let (ignored, mut wanted): (Vec<_>, Vec<_>) = names
         .iter()
         .partition(|name| any_matches(&criteria.ignore, name));
-    // An address glob can match in any stack, so stacks are dropped only if there is no such glob.
+    // An address glob can match in any stack, so the stacks that `--only` does not name are dropped
+    // only if there is no address glob.
     if !stack_globs.is_empty() && address_globs.is_empty() {
         wanted.retain(|name| any_matches(&stack_globs, name));
     }
@@ -148,7 +151,8 @@ pub(crate) fn compare(
     )
 }
 
-/// Whether any glob matches the stack's name or a folder above it, as `prod` does `prod/vpc`.
+/// Whether any glob matches the stack's name or a folder above it, as the glob `prod` matches the
+/// stack `prod/vpc`.
 fn any_matches(globs: &[String], stack: &str) -> bool {
     globs.iter().any(|glob| names_unit(glob, stack))
 }
@@ -187,12 +191,14 @@ fn read(files: &Pair<Vec<PathBuf>>, user_rules: &Arc<UserRules>) -> Result<Vec<R
     load::read_together(&sources, user_rules, &ProgressBar::hidden())
 }
 
+/// `runs` is as the `read` argument of `compare` returns it.
 fn compare_stack(name: &str, runs: &[Run], criteria: &Criteria) -> Result<StackResult> {
     let name = name.to_owned();
     Ok(match runs {
         [good, bad] => {
             let pair = Pair { good, bad };
-            let comparison = compare::compare(pair, &[], criteria)?;
+            let other_good_runs = [];
+            let comparison = compare::compare(pair, &other_good_runs, criteria)?;
             StackResult::Paired(Box::new(Stack {
                 name,
                 report: Some(json::ComparisonJson::new(&comparison, pair)),
@@ -243,8 +249,9 @@ fn sorted_report(all: Vec<StackResult>) -> Stacks {
             }
         }
     }
-    // Smaller keys come first: `None` before `Some`, `false` before `true`, and a worse kind of
-    // effect before a milder one.
+    // Smaller keys come first. A stack that was not compared has the key `None`, and leads. Then
+    // come the stacks that fail, those with an effect (such as a deletion, the worst kind first),
+    // and those that differ.
     let worst_first = |report: &json::ComparisonJson| {
         let passes = !report.fails();
         let worst_effect = report.effects.first().map(|effect| effect.kind);

@@ -1,4 +1,5 @@
-//! Reads the logs of a flaky job, hands their runs to the analysis, and builds the report.
+//! The `triage` subcommand, which groups the failures of a flaky CI job by cause. This module
+//! parses each log into a run, hands the runs to `analyze::triage`, and builds the report.
 
 use std::sync::Arc;
 
@@ -44,6 +45,7 @@ pub(crate) fn triage(files: &FolderListing, user_rules: &Arc<UserRules>) -> Resu
 fn failure_group(cause: &Cause<'_>, examination: &Examination) -> FailureGroup {
     let one_line = |name: &str| printable(name).replace('\n', " ");
     let example = cause.example();
+    // The Terragrunt unit that failed, if the job uses Terragrunt.
     let unit = cause.job.unit.as_ref().map(ToString::to_string);
     let explanations = examination
         .found

@@ -1,7 +1,7 @@
 //! Finds the paths that a glob matches, as a shell with `globstar` does.
 //!
-//! `*`, `?` and `[a-z]` match within a name, and `**` matches any number of folders. A hidden name
-//! matches only a part that itself starts with a dot.
+//! `*`, `?` and `[a-z]` match within a name, and `**` matches any number of folders. A name that
+//! starts with a dot is matched only by a part of the glob that also starts with a dot.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -18,6 +18,7 @@ pub(crate) fn matching(start: &Path, glob: &Path) -> Result<BTreeSet<PathBuf>> {
     Ok(found)
 }
 
+/// Matches the first part of `glob` in `folder`, and recurses with the remaining parts.
 fn collect(folder: &Path, glob: &Path, found: &mut BTreeSet<PathBuf>) -> Result<()> {
     let mut parts = glob.components();
     let Some(part) = parts.next() else {
@@ -62,6 +63,7 @@ fn collect(folder: &Path, glob: &Path, found: &mut BTreeSet<PathBuf>) -> Result<
     Ok(())
 }
 
+/// The paths directly in `folder`. There are none if `folder` is missing or is a file.
 fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     // `folder` may be the empty path, which `read_dir` does not take for the current folder.
     let entries = std::fs::read_dir(Path::new(".").join(folder));

@@ -1,6 +1,6 @@
-//! Lists the logs under a folder, for the commands that take a folder of them, and names each log
-//! by its relative path. Hidden files, Markdown, pending snapshots and `tflogdiff.toml` are left
-//! out.
+//! Lists the logs under a folder, for the subcommands that take a folder of logs, and names each
+//! log by its relative path. Names that start with a dot, Markdown files, snapshots that await
+//! review (`.pending`) and `tflogdiff.toml` are left out.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -48,8 +48,8 @@ pub(crate) fn logs_in(folder: &Path) -> Result<FolderListing> {
     Ok(listing)
 }
 
-/// The logs that the arguments name, with folders expanded. A log that is named twice is listed
-/// once.
+/// The logs that the arguments name, with each folder replaced by the logs under it. A log that is
+/// named twice is listed once.
 pub(crate) fn logs_named(arguments: &[PathBuf]) -> Result<FolderListing> {
     let mut all = FolderListing::default();
     for argument in arguments {

@@ -23,7 +23,8 @@ pub(crate) use self::overwriting::{
 };
 pub(crate) use self::signals::leave_signals_to;
 
-/// A temporary file beside `path`, readable by its owner only, that can be moved onto it.
+/// A temporary file beside `path`, readable by its owner only, that can be moved onto `path`. A
+/// missing folder is created.
 pub(crate) fn temporary_beside(path: &Path) -> Result<NamedTempFile> {
     // The parent of a bare file name is the empty path.
     let folder = path
@@ -43,15 +44,16 @@ pub(crate) fn temporary_log() -> Result<NamedTempFile> {
     let mut builder = Builder::new();
     builder.prefix("tflogdiff-").suffix(".log");
     let folder = std::env::temp_dir();
-    // Fail if the folder is missing, since `create_in` would create it.
+    // `metadata` fails if the folder is missing. Without this check, `create_in` would create the
+    // folder.
     let file = folder
         .metadata()
         .and_then(|_| signals::create_in(&folder, &builder));
     file.context("cannot create a temporary file; check TMPDIR")
 }
 
-/// Replaces `path` in one step, keeping its permissions. Fails if it holds anything but an
-/// earlier output of the same kind.
+/// Replaces `path` in one step, keeping its permissions. Fails if `path` holds anything but an
+/// earlier output of the same kind. A stream (see `is_stream`) is appended to instead.
 pub(crate) fn write(path: &Path, kind: OutputKind, content: &[u8]) -> Result<()> {
     write_with(path, kind, |file| file.write_all(content))
 }
@@ -91,8 +93,9 @@ pub(crate) fn is_stream(path: &Path) -> bool {
 }
 
 fn open_stream(path: &Path) -> std::io::Result<Box<dyn Write>> {
-    // Use the inherited handles. If they are redirected to a file, opening it again would not
-    // advance the shell's offset in it, and the shell's next command would overwrite the output.
+    // Use the inherited handles. If the shell has redirected one to a file, a newly opened handle
+    // would not advance the shell's offset in that file. The shell's next command would then
+    // overwrite the output.
     Ok(match path.to_str() {
         Some("/dev/stdout" | "/dev/fd/1") => Box::new(std::io::stdout()),
         Some("/dev/stderr" | "/dev/fd/2") => Box::new(std::io::stderr()),

@@ -2,7 +2,7 @@
 //!
 //! A mistake such as `triage -o *.log` makes a log the output file. So an output replaces a file
 //! only if that file is empty or is an earlier output of the same kind, and never if it is an input
-//! of the command. Earlier outputs are recognised by their content. Any other file is kept.
+//! of the subcommand. Earlier outputs are recognised by their content. Any other file is kept.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -24,11 +24,12 @@ const WINDOW_LEN: usize = 256 << 10;
 /// How much of a file's end is kept to find its last line.
 const TAIL_LEN: usize = 1024;
 
-/// What a command writes.
+/// What a subcommand writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OutputKind {
-    /// The result of any command, in any `--format`.
+    /// The result of any subcommand, in any `--format`.
     Report,
+    /// What `normalize` writes.
     Normalized,
     /// What `profile --trace` writes.
     Trace,
@@ -36,17 +37,19 @@ pub(crate) enum OutputKind {
     Recording,
     Snapshot,
     ManPage,
+    /// What `scrub` writes: a copy of a log that is fit to share.
     ScrubbedCopy,
-    /// What `scrub --map` writes.
+    /// What `scrub --map` writes: each made-up name in a scrubbed copy, with the original.
     PseudonymMap,
 }
 
 /// Fails if `path` is a file whose content an output of `kind` must not replace.
 pub(crate) fn check_existing_content(path: &Path, kind: OutputKind) -> Result<()> {
-    check_output(path, kind, [])
+    let no_inputs = [];
+    check_output(path, kind, no_inputs)
 }
 
-/// Fails unless `path` may be written as `kind` by a command that reads `inputs`.
+/// Fails unless `path` may be written as `kind` by a subcommand that reads `inputs`.
 pub(crate) fn check_output<'a>(
     path: &Path,
     kind: OutputKind,
@@ -61,9 +64,9 @@ pub(crate) fn check_output<'a>(
     if inputs.into_iter().any(|input| are_same(input, path)) {
         bail!("{name} is also an input; choose another name for the output");
     }
-    // A regular file can be a stream too, as when `/dev/stdout` is redirected. `files::write`
-    // appends to a stream, so nothing is lost. These three kinds bypass `files::write` and are
-    // renamed onto their path, which would replace the file behind the stream.
+    // A stream is a path that `files::write` appends to, so nothing in it is lost. A regular file
+    // can be a stream, as when `/dev/stdout` is redirected. These three kinds bypass `files::write`
+    // and are renamed onto their path, which would replace the file behind the stream.
     let is_renamed_onto_path = matches!(
         kind,
         OutputKind::Recording | OutputKind::ScrubbedCopy | OutputKind::PseudonymMap
@@ -117,10 +120,11 @@ impl OutputKind {
                 last_line(path)?.starts_with(&format!("{RECORDED}{EXIT_STATUS}"))
             }
             OutputKind::Snapshot => crate::snapshot::is_snapshot(start),
+            // The title line, `.TH`, may follow other roff requests, which also start with a dot.
             OutputKind::ManPage => pattern!(r"^(?:\..*\n)*\.TH tflogdiff").is_match(start),
             // `SCRUBBED` starts the text that `scrub` writes in place of a secret.
-            OutputKind::ScrubbedCopy => is_marked(path) || contains(path, SCRUBBED)?,
-            OutputKind::PseudonymMap => is_marked(path),
+            OutputKind::ScrubbedCopy => has_scrub_mark(path) || contains(path, SCRUBBED)?,
+            OutputKind::PseudonymMap => has_scrub_mark(path),
         })
     }
 }
@@ -177,8 +181,9 @@ fn contains(path: &Path, text: &str) -> io::Result<bool> {
 }
 
 /// The extended attribute that marks the files `scrub` writes. Their content does not identify
-/// them: the copy of a log without secrets looks like any log, and a map like any JSON. The value
-/// is the file's length and modification time, so the mark lapses if the file is overwritten.
+/// them: the copy of a log without secrets looks like any log, and a map of pseudonyms looks like
+/// any JSON. The attribute's value is the file's length and modification time, so the mark lapses
+/// if the file is overwritten.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 const MARK: &str = "user.tflogdiff.output";
 
@@ -202,13 +207,14 @@ pub(crate) fn mark_as_scrubbed(path: &Path) {
 }
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
-fn is_marked(path: &Path) -> bool {
+fn has_scrub_mark(path: &Path) -> bool {
+    // The buffer has room for any value that `mark_for` returns.
     let mut found = [0; 64];
     let length = rustix::fs::getxattr(path, MARK, &mut found[..]).unwrap_or(0);
     mark_for(path).is_ok_and(|mark| found.get(..length) == Some(mark.as_bytes()))
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-fn is_marked(_: &Path) -> bool {
+fn has_scrub_mark(_: &Path) -> bool {
     false
 }

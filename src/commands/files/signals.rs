@@ -13,6 +13,7 @@ use std::time::Duration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tempfile::{Builder, NamedTempFile};
 
+/// How often the watcher thread checks for a signal.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The number of the latest signal, or 0.
@@ -35,8 +36,8 @@ struct Unfinished {
 }
 
 /// Stores the number of each SIGINT, SIGTERM or SIGHUP in `flag`, and keeps those signals from
-/// ending the process. This is for a command that runs Terraform, which must be given time to save
-/// its state. Such a command returns normally, so its temporary files are dropped.
+/// ending the process. This is for a subcommand that runs Terraform, which must be given time to
+/// save its state. Such a subcommand returns normally, so its temporary files are dropped.
 pub(crate) fn leave_signals_to(flag: &Arc<AtomicUsize>) -> io::Result<()> {
     IS_LEFT_TO_CALLER.store(true, Ordering::SeqCst);
     register(flag)
@@ -64,8 +65,8 @@ pub(super) fn create_in(folder: &Path, builder: &Builder<'_, '_>) -> io::Result<
     Ok(file)
 }
 
-/// If a signal has arrived and the caller does not handle signals itself, removes the unfinished
-/// files and ends the process.
+/// If a signal has arrived and `leave_signals_to` has not been called, removes the unfinished files
+/// and ends the process.
 pub(super) fn die_if_signalled() {
     let signal = RECEIVED.load(Ordering::SeqCst) as i32;
     if signal == 0 || IS_LEFT_TO_CALLER.load(Ordering::SeqCst) {
@@ -89,6 +90,7 @@ fn lock() -> MutexGuard<'static, Unfinished> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Makes SIGINT, SIGTERM and SIGHUP store their number in `flag`. An ignored SIGHUP stays ignored.
 fn register(flag: &Arc<AtomicUsize>) -> io::Result<()> {
     let catch = |signal| signal_hook::flag::register_usize(signal, flag.clone(), signal as usize);
     catch(SIGINT)?;

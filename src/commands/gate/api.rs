@@ -1,7 +1,8 @@
 //! Calls the REST API of GitHub or GitLab with a token.
 //!
-//! Redirects are followed here and not by the HTTP client, which would send a header such as
-//! `JOB-TOKEN` on to the storage host that a download leads to. The token goes only to the API.
+//! Redirects are followed here and not by the HTTP client, so that the token goes only to the API.
+//! A download redirects to a storage host, and the client would send that host a header such as
+//! `JOB-TOKEN`.
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
@@ -64,7 +65,8 @@ impl Api {
         })
     }
 
-    /// Pages through a list, and returns the first item for which `is_wanted` holds.
+    /// Pages through a list, up to `MAX_PAGES`, and returns the first item for which `is_wanted`
+    /// holds.
     pub(super) fn find(
         &self,
         path: &str,
@@ -84,7 +86,7 @@ impl Api {
     }
 
     /// Sends a JSON body. There is no retry, since a request that seemed to fail may still have
-    /// added a comment.
+    /// taken effect, and a retry would post a pull request's comment twice.
     pub(super) fn send(&self, method: Method, path: &str, body: &Value) -> Result<()> {
         let url = format!("{}/{path}", self.base);
         match self.call(method, &url, Some(body)) {
@@ -94,6 +96,7 @@ impl Api {
         }
     }
 
+    /// Gets `path`, with retries, and follows redirects.
     fn fetch(&self, path: &str) -> Result<Vec<u8>> {
         let original_url = format!("{}/{path}", self.base);
         let mut url = original_url.clone();
@@ -110,6 +113,7 @@ impl Api {
         bail!("{} redirects too often", printable_url(&original_url))
     }
 
+    /// Makes one request. The token is sent only if `url` has the same origin as the API.
     fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply, ureq::Error> {
         let mut request = Request::builder().method(method).uri(url);
         let is_to_api = origin(url) == origin(&self.base);

@@ -1,8 +1,9 @@
-//! The baseline: a folder with a snapshot of each stack's last good plan.
+//! The baseline: a folder with a snapshot of the last good plan of each stack (root module). A
+//! snapshot is the text form of a `Run`, which is what was read from one log.
 //!
-//! The stack `stacks/db` is kept as `stacks/db.snap`. A dot that starts a part of the name is
-//! written `%2E`, so that `.infra` is not a hidden file, and `../prod` stays inside the folder.
-//! The hidden file `.run` holds the number of the CI run that saved the baseline.
+//! The stack `stacks/db` is kept as `stacks/db.snap`. A dot at the start of the name, or after a
+//! slash, is written `%2E`. So the snapshot of `.infra` is not a dot file, and that of `../prod`
+//! stays inside the folder. The file `.run` holds the number of the CI run that saved the baseline.
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -43,7 +44,7 @@ impl Baseline {
             let stem = file.strip_suffix(EXTENSION)?;
             Some(pattern!("(^|/)%2E").replace_all(stem, "$1.").into_owned())
         };
-        // `logs_in` lists every file that could be read as a run, which includes snapshots.
+        // Despite its name, `logs_in` lists snapshots too.
         let files = files::logs_in(self.folder)?.logs;
         Ok(files.iter().filter_map(name_of).collect())
     }
@@ -67,8 +68,8 @@ impl Baseline {
         std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))
     }
 
-    /// Replaces the baseline's snapshots with the fetched files. Their paths are relative to the
-    /// baseline's folder.
+    /// Replaces the baseline's snapshots with files that were fetched from a CI job's artifacts.
+    /// The files' paths are relative to the baseline's folder.
     pub(super) fn replace_with(&self, fetched: &[(PathBuf, Vec<u8>)]) -> Result<()> {
         for name in self.names()? {
             self.remove(&name)?;
@@ -83,11 +84,11 @@ impl Baseline {
         Ok(())
     }
 
-    /// Whether a later CI run than this one saved the baseline. That happens when an old run is
+    /// Whether a later CI run than this one saved the baseline. That happens when an old CI run is
     /// retried, and saving would then roll the baseline back.
     pub(super) fn is_from_later_run(&self) -> bool {
         let text = std::fs::read_to_string(self.folder.join(RUN_FILE)).unwrap_or_default();
-        match (text.trim().parse::<u64>(), this_run()) {
+        match (text.trim().parse::<u64>(), this_ci_run()) {
             (Ok(saved_by), Some(this)) => saved_by > this,
             _ => false,
         }
@@ -96,7 +97,7 @@ impl Baseline {
     /// Records this CI run as the one that saved the baseline. Does nothing outside CI, or if there
     /// is no baseline folder.
     pub(super) fn note_this_run(&self) -> Result<()> {
-        match this_run() {
+        match this_ci_run() {
             Some(number) if self.folder.exists() => {
                 self.write_run_file(format!("{number}\n").as_bytes())
             }
@@ -117,8 +118,8 @@ impl Baseline {
     }
 }
 
-/// A number that grows from one CI run to the next, and stays the same when a run is retried.
-fn this_run() -> Option<u64> {
+/// A number that grows from one CI run to the next, and stays the same when a CI run is retried.
+fn this_ci_run() -> Option<u64> {
     let number = variable("GITHUB_RUN_ID").or_else(|| variable("CI_PIPELINE_ID"));
     number?.parse().ok()
 }

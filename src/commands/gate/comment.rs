@@ -1,7 +1,8 @@
-//! Posts the summary on a GitHub pull request or a GitLab merge request.
+//! Posts the summary of `tflogdiff gate` on a GitHub pull request or a GitLab merge request.
 //!
-//! A pull request has one comment for each gate, which every push updates. The comment ends in a
-//! hidden marker that holds the gate's name, and is found again by that marker and by its author.
+//! A pipeline can run several gates, each with a name. A pull request has one comment for each
+//! gate, and every push updates that comment. It ends in a marker, an HTML comment that holds the
+//! gate's name. The comment is found again by that marker and by its author.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -11,8 +12,9 @@ use super::api::{Api, encoded, status_of};
 use super::{required_variable, variable};
 use crate::model::text::pattern;
 
-/// Adds or updates the comment. Does nothing unless the environment names a pull or merge request.
-/// `name` is the gate's name, which defaults to the name of the GitLab job.
+/// Adds or updates the comment. Does nothing unless the environment names a pull request, or a
+/// merge request and a `COMMENT_TOKEN`. `name` is the gate's name. It defaults to the name of the
+/// GitLab job, or else to `plan`.
 pub(crate) fn post(summary: &str, name: Option<&str>) -> Result<()> {
     let job_name = variable("CI_JOB_NAME");
     let name = name.or(job_name.as_deref()).unwrap_or("plan");
@@ -52,15 +54,15 @@ impl Comment {
             token,
         );
 
-        // GitHub refuses `/user` to a workflow's token, so a refusal means that the author is a
-        // bot. After any other failure the author is unknown, and a guess could miss the earlier
-        // comment.
+        // Find out whose name this token posts under. GitHub refuses `/user` to a workflow's token,
+        // so a refusal means that the token posts as a bot. After any other failure the author is
+        // unknown, and a guess could miss the earlier comment.
         let user = match api.get("user") {
             Ok(user) => Some(user),
             Err(error) if matches!(status_of(&error), Some(401 | 403 | 404)) => None,
             Err(error) => return Err(error),
         };
-        let is_by_token = |author: &Value| match &user {
+        let is_token_owner = |author: &Value| match &user {
             Some(user) => author["id"] == user["id"],
             None => author["type"] == "Bot",
         };
@@ -69,7 +71,7 @@ impl Comment {
         let number = &parts[2];
         let comments = format!("{issues}/{number}/comments");
         match api.find(&comments, |it| {
-            self.is_marked(it) && is_by_token(&it["user"])
+            self.is_marked(it) && is_token_owner(&it["user"])
         })? {
             Some(earlier) => {
                 let path = format!("{issues}/comments/{}", earlier["id"]);

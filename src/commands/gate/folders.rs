@@ -1,6 +1,6 @@
-//! Finds the stacks that the user's globs name.
+//! Finds the stacks (root modules) that the user's globs name.
 //!
-//! A stack is named by the path to its folder from the current one, such as `stacks/db`,
+//! A stack is named by the path to its folder from the current folder, such as `stacks/db`,
 //! `.infra/net` or `../prod`. The current folder itself is `root`.
 
 use std::collections::BTreeMap;
@@ -47,7 +47,8 @@ pub(super) fn find(globs: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>> {
 
 /// The stack's folder for a path that `glob` matched. A file stands for its folder if the glob asks
 /// for such files, as `stacks/**/backend.tf` does. A glob that ends in a wildcard, like `stacks/*`,
-/// also matches `stacks/README.md`, so for such a glob only a configuration file counts.
+/// also matches `stacks/README.md`, so for such a glob only a configuration file counts. No file
+/// counts for a glob that ends in `/`.
 fn folder_for<'a>(path: &'a Path, glob: &Path) -> Option<&'a Path> {
     if path.is_dir() {
         return Some(path);
@@ -76,6 +77,7 @@ fn name_of(folder: &Path, here: &Path) -> String {
     if relative.as_os_str().is_empty() {
         return "root".to_owned();
     }
-    // With an empty folder, this only makes the path printable, with `/` separators.
+    // The empty first argument strips no prefix, so this call only makes the path printable, with
+    // `/` separators.
     files::name_within(Path::new(""), &relative)
 }

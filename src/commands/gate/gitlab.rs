@@ -1,8 +1,10 @@
-//! Fetches the baseline from the artifacts of this job's earlier runs on GitLab's default branch.
+//! Fetches the baseline, the snapshots that `gate` compares new plans with, from GitLab. It is in
+//! the artifacts of the job of the same name in an earlier pipeline of the default branch.
 //!
-//! The job's own token can ask only for the latest successful pipeline, and only on the Premium
-//! and Ultimate tiers. With an access token, the pipelines are searched instead. That works on
-//! every tier, and also finds a job whose pipeline failed elsewhere or waits for a manual job.
+//! The job's own token, `CI_JOB_TOKEN`, can ask only for the latest successful pipeline, and only
+//! on the Premium and Ultimate tiers. With an access token in `BASELINE_TOKEN` or `COMMENT_TOKEN`,
+//! the pipelines are searched instead. That works on every tier, and also finds a job whose
+//! pipeline failed elsewhere or waits for a manual job.
 
 use std::io::Cursor;
 use std::path::PathBuf;
@@ -56,17 +58,18 @@ fn find() -> Result<Option<BaselineFiles>> {
     }
 }
 
+/// Looks through the branch's latest pipelines for a job called `job_name` that kept a baseline.
 fn search(api: &Api, branch: &str, job_name: &str) -> Result<Option<BaselineFiles>> {
     let list = api.get(&format!("pipelines?ref={branch}&per_page={PAGE_LEN}"))?;
     let mut pipelines = list.as_array().context("the API gave no list")?.clone();
-    // Pipelines are listed newest first. Try scheduled pipelines last, because a nightly run only
-    // re-uploads the baseline that it fetched. That copy is out of date if an older pipeline saved
-    // a baseline afterwards, as happens after a manual apply.
+    // Pipelines are listed newest first. Try scheduled pipelines last, because a scheduled pipeline
+    // only re-uploads the baseline that it fetched. That copy is out of date if an older pipeline
+    // saved a baseline afterwards, as happens after a manual apply.
     pipelines.sort_by_key(|pipeline| pipeline["source"] == "schedule");
     for pipeline in pipelines {
         let jobs = format!("pipelines/{}/jobs", pipeline["id"]);
-        // Skip jobs that ran for a tag. A tag can have the branch's name without being protected.
-        // Also skip jobs that have no artifacts.
+        // Skip jobs that ran for a tag. A tag can have the branch's name without being protected,
+        // so its artifacts cannot be trusted. Also skip jobs that have no artifacts.
         let job = api.find(&jobs, |job| {
             job["name"] == job_name && job["tag"] != true && job["artifacts_file"].is_object()
         })?;
@@ -89,6 +92,7 @@ fn download(api: &Api, path: &str) -> Result<Option<BaselineFiles>> {
     let mut files = BaselineFiles::new();
     let mut bytes_left = ZIP_BYTES;
     for member in zip.members()? {
+        // Skip a member whose name is not a safe relative path.
         let Some(name) = &member.enclosed_path else {
             continue;
         };

@@ -1,8 +1,9 @@
-//! `gate`: plans every stack of a repository, and compares each plan with a baseline.
+//! `gate`: plans every stack (root module) of a repository, and compares each plan with a baseline.
 //!
-//! `folders` finds the stacks, `plan` runs the user's command in each, and `baseline` keeps a
-//! snapshot of each stack's last good plan. Plans are compared as two folders of logs would be.
-//! `gitlab` fetches the baseline from a job's artifacts, and `comment` posts the summary.
+//! `folders` finds the stacks, `plan` runs the user's plan command in each, and `baseline` keeps a
+//! snapshot of each stack's last good plan. The baseline and the new plans are compared as
+//! `tflogdiff GOOD_DIR BAD_DIR` compares two folders of logs. `gitlab` fetches the baseline from a
+//! job's artifacts, and `comment` posts the summary.
 //!
 //! Nothing may pass by being absent. A glob that matches nothing, a stack that cannot be planned
 //! and a baseline that is lost each fail the gate.
@@ -68,6 +69,7 @@ impl GateRequest<'_> {
             bail!("interrupted");
         }
 
+        // A retry of an old CI run must not replace a baseline that a later CI run has saved.
         let is_outdated = self.saves && baseline.is_from_later_run();
         let updates_baseline = self.saves && !is_outdated;
         if is_outdated {
@@ -76,6 +78,7 @@ impl GateRequest<'_> {
             (self.notify)("there is no baseline yet, so this run starts one");
         }
         if updates_baseline {
+            // Remove the snapshots of the stacks that no glob matches any more.
             for name in baseline_stacks
                 .iter()
                 .filter(|name| !folders.contains_key(*name))
@@ -86,14 +89,15 @@ impl GateRequest<'_> {
 
         let mut names: BTreeSet<_> = folders.keys().cloned().collect();
         // Include the stacks that are only in the baseline, so that the gate fails on a stack that
-        // has disappeared. A run that saves the baseline accepts the disappearance.
+        // has disappeared. With `saves`, the disappearance is accepted.
         if !self.saves {
             names.extend(baseline_stacks);
         }
         let read = |name: &str| match plans.get(name) {
             Some(Ok(planned)) => self.runs_to_compare(name, planned, &baseline, updates_baseline),
             Some(Err(error)) => Err(anyhow!("{error:#}")),
-            // The stack is only in the baseline. With no runs, it is reported as missing.
+            // The stack is only in the baseline. `stacks::compare` reports a stack with no `Run` as
+            // missing.
             None => Ok(Vec::new()),
         };
         let (mut result, _) = stacks::compare(&names, read, self.user_rules, &self.gate_criteria());
@@ -127,8 +131,9 @@ impl GateRequest<'_> {
         Ok(plans.into_iter().collect())
     }
 
-    /// Returns a stack's baseline, if it has one, followed by its new plan. With
-    /// `updates_baseline`, a plan that succeeded is saved first, and so is compared with itself.
+    /// Returns the `Run` in a stack's snapshot, if it has one, followed by the `Run` of its new
+    /// plan. With `updates_baseline`, a plan that succeeded is saved first, and so is compared with
+    /// itself.
     fn runs_to_compare(
         &self,
         name: &str,
@@ -144,8 +149,9 @@ impl GateRequest<'_> {
         }
         let good = baseline.read(name, self.user_rules)?;
 
-        // A command can succeed without planning, as `terraform validate` does. That is an error if
-        // the gate is to fail on planned actions, or if the baseline has a plan to compare with.
+        // The user's command can succeed without planning, as `terraform validate` does. That is an
+        // error if the gate is to fail on planned actions (any kind in `fail_on` but `Error`), or
+        // if the baseline has a plan to compare with.
         let mut kinds = self.criteria.fail_on.iter();
         let asks_about_actions = !self.saves && kinds.any(|kind| *kind != EffectKind::Error);
         let needs_plan = asks_about_actions || good.as_ref().is_some_and(has_plan);
@@ -155,8 +161,8 @@ impl GateRequest<'_> {
         Ok(good.into_iter().chain([run]).collect())
     }
 
-    /// Adds `error` to a non-empty `fail_on`, since nobody knows what a stack that cannot be
-    /// planned would do. A run that saves the baseline fails on errors only.
+    /// The user's criteria, with `error` added to a non-empty `fail_on`, since nobody knows what a
+    /// stack that cannot be planned would do. With `saves`, the gate fails on errors only.
     fn gate_criteria(&self) -> Criteria {
         let mut criteria = self.criteria.clone();
         let fail_on = &mut criteria.fail_on;

@@ -1,8 +1,10 @@
-//! Runs the user's plan command in one stack, and reads its log.
+//! Runs the user's plan command in one stack (root module), and reads its log. The plan command is
+//! a line for the shell, and may invoke Terraform several times.
 //!
-//! The command runs a pull request's code, in which any data source can read the environment. So
-//! the command does not get the tokens that the gate uses to fetch the baseline and to comment. The
-//! log is not redacted. It is kept in the system's temporary folder, and only until the gate ends.
+//! The plan command runs a pull request's code, in which any data source can read the environment.
+//! So the plan command does not get the tokens that the gate uses to fetch the baseline and to
+//! comment. Secrets in the log are not redacted, so it is kept in the system's temporary folder,
+//! and only until the gate ends.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -18,6 +20,7 @@ use crate::commands::runner::{Invocation, Recording, Signals};
 use crate::model::{Run, Walk};
 use crate::parse::terraform::RECORDED;
 
+/// The variables that are removed from the plan command's environment.
 const TOKENS: [&str; 8] = [
     "GH_TOKEN",
     "GH_ENTERPRISE_TOKEN",
@@ -32,7 +35,7 @@ const TOKENS: [&str; 8] = [
 
 /// What `plan -detailed-exitcode` exits with for a plan that has changes.
 const HAS_CHANGES: i32 = 2;
-/// How much of the output is shown for a command that never got as far as Terraform.
+/// How much of the output is shown for a plan command that never got as far as Terraform.
 const MAX_SHOWN_LINES: usize = 10;
 
 /// The log and exit code of the plan command in one stack.
@@ -64,13 +67,16 @@ impl Planned {
         })
     }
 
+    /// Parses the log of the stack `name`. Fails if the plan command ran no Terraform, or if it
+    /// exited with a failure that its log does not show.
     pub(super) fn read(&self, name: &str, request: &GateRequest<'_>) -> Result<Run> {
         let code = self.exit_code;
         let mut log = File::open(&self.log)?;
         let run = match load::read("its log", &mut log, request.user_rules) {
             Err(error) if error.is::<NoUsableLog>() => {
-                // The output is not Terraform's, so secrets in it may go unrecognised. Print the
-                // output in the job's log only. The error is posted in a pull request's comment.
+                // The output is not Terraform's, so secrets in it may go unrecognised. The error is
+                // posted in a pull request's comment, so the output is left out of the error and
+                // printed only in the CI job's log.
                 let output = request.user_rules.quote(&self.last_lines()?);
                 (request.notify)(&format!("the command of {name} ended with:\n{output}"));
                 bail!("its command exited with {code} and ran no Terraform");
@@ -89,8 +95,8 @@ impl Planned {
         })
     }
 
-    /// The end of the command's output, indented, without blank lines or the lines that recording
-    /// adds.
+    /// The end of the plan command's output, indented. Blank lines are left out, and so are the
+    /// `RECORDED` lines that tflogdiff appends to a log.
     fn last_lines(&self) -> Result<String> {
         let mut last = std::collections::VecDeque::new();
         for line in BufReader::new(File::open(&self.log)?).split(b'\n') {
@@ -106,26 +112,26 @@ impl Planned {
     }
 }
 
-/// Whether any command of the run got as far as planning or applying.
+/// Whether any invocation of Terraform in the log got as far as planning or applying.
 pub(super) fn has_plan(run: &Run) -> bool {
     let mut walks = run.commands.iter().flat_map(|command| &command.walks);
     walks.any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
 }
 
-/// The changes to the command's environment. `None` unsets a variable.
+/// The changes to the plan command's environment. `None` unsets a variable.
 fn environment() -> Vec<(OsString, Option<OsString>)> {
     let mut changes: Vec<_> = TOKENS.iter().map(|name| (name.into(), None)).collect();
     // A plan that held the state lock could fail somebody's apply, or be failed by one. Terraform
-    // puts `TF_CLI_ARGS_plan` before the command's own arguments, so an explicit `-lock=true` still
-    // locks.
+    // puts `TF_CLI_ARGS_plan` before the arguments on its command line, so an explicit `-lock=true`
+    // still locks.
     let users_arguments = variable("TF_CLI_ARGS_plan").unwrap_or_default();
     let arguments = format!("-lock=false {users_arguments}");
     changes.push(("TF_CLI_ARGS_plan".into(), Some(arguments.trim_end().into())));
     changes
 }
 
-/// Keeps the command from reading the tokens in `/proc/PID/environ` of this process, as it could
-/// with Terraform's `file` function. A command that runs as root can still read them.
+/// Keeps the plan command from reading the tokens in `/proc/PID/environ` of this process, as it
+/// could with Terraform's `file` function. A plan command that runs as root can still read them.
 pub(super) fn hide_environment() {
     #[cfg(target_os = "linux")]
     {

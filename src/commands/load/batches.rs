@@ -1,4 +1,5 @@
-//! Reads any number of logs, from files and from zip or tar archives, each by itself.
+//! Reads any number of logs, from files and from zip or tar archives. Each log becomes one `Run`,
+//! independently of the others.
 //!
 //! Logs are parsed in parallel in small batches and handed to the caller, so only a few are in
 //! memory at once. A log that cannot be read is listed as skipped, and does not stop the rest.
@@ -21,7 +22,7 @@ use crate::parse::input::{self, ZipMember, ZipReader};
 use crate::parse::mask::UserRules;
 use crate::report::json::Skipped;
 
-/// The size of a batch, for each thread that parses it.
+/// A batch holds this many logs for each thread of the pool.
 const LOGS_PER_THREAD: usize = 2;
 const TAR_ENDINGS: [&str; 4] = [".tar", ".tar.gz", ".tgz", ".tar.zst"];
 
@@ -99,12 +100,13 @@ impl BatchReader<'_> {
         }
     }
 
-    /// Adds each log in a zip of several runs. Any other zip is added as one log. Examples are a
-    /// zip of one file, GitHub Actions' zip of a single run, and a zip whose index is lost.
+    /// Adds each file in a zip as a log of its own. Three kinds of zip are added whole, as one log:
+    /// a zip of one file, GitHub Actions' zip of the job logs of one workflow run, and a zip whose
+    /// index is lost.
     fn add_zip(&mut self, path: &Path) -> Result<()> {
         if let Ok(mut zip) = ZipReader::new(BufReader::new(File::open(path)?)) {
             let mut members = zip.members()?;
-            members.retain(|member| !is_hidden(&member.name));
+            members.retain(|member| !is_dot_file_or_metadata(&member.name));
             let holds_several_runs =
                 members.len() > 1 && !members.iter().all(ZipMember::is_github_job_log);
             if holds_several_runs {
@@ -121,13 +123,13 @@ impl BatchReader<'_> {
     }
 
     fn add_tar(&mut self, path: &Path) -> Result<()> {
-        // `each_file` removes any compression, and leaves the plain tar.
+        // `each_file` decompresses the file if need be, and passes the plain tar to the closure.
         input::each_file(&mut File::open(path)?, &mut |unpacked| {
             for entry in tar::Archive::new(unpacked).entries()? {
                 let mut entry = entry.context("the archive is cut off or damaged")?;
                 let name = entry.path()?.to_string_lossy().into_owned();
                 let name = name.trim_start_matches("./");
-                if entry.header().entry_type().is_file() && !is_hidden(name) {
+                if entry.header().entry_type().is_file() && !is_dot_file_or_metadata(name) {
                     self.add_member(path, name, &mut entry)?;
                 }
             }
@@ -196,8 +198,9 @@ impl PendingLog {
     }
 }
 
-/// Whether a file in an archive is hidden, or is metadata that macOS adds.
-fn is_hidden(name: &str) -> bool {
+/// Whether any part of a path in an archive starts with a dot, or is the folder of metadata that
+/// macOS adds.
+fn is_dot_file_or_metadata(name: &str) -> bool {
     let is_dot_file = |part: &str| part.starts_with('.') && !matches!(part, "." | "..");
     name.split('/')
         .any(|part| part.starts_with("__MACOSX") || is_dot_file(part))

@@ -1,11 +1,12 @@
-//! Reads a log, a snapshot or a plan's JSON into a `Run`. The kind of input is detected from its
-//! first bytes.
+//! Reads a log, a snapshot or a plan's JSON into a `Run`. A snapshot is a `Run` that tflogdiff
+//! saved as text. The kind of input is detected from its first bytes.
 //!
 //! `read` takes any stream, and `LogSource` a file that the user names. `together` reads the logs
 //! of one comparison, and `batches` reads any number of logs, a few at a time.
 //!
-//! Loading has two steps: `load` parses, and `Loaded::conclude` redacts. In between, the secrets of
-//! several logs can be pooled, so that a value which one log marks as secret is hidden in all.
+//! Loading has two steps: `load` parses, and `Loaded::conclude` builds the `Run` with its secrets
+//! redacted. In between, the secrets of several logs can be pooled, so that a value which one log
+//! marks as secret is redacted in all.
 
 #[cfg(feature = "cli")]
 pub(crate) mod batches;
@@ -45,11 +46,13 @@ pub(crate) struct NoUsableLog {
 /// that more values in this one are secret.
 struct Loaded {
     name: String,
+    /// Whether a later call of tflogdiff could open the input again by `name`.
     can_be_reread: bool,
     content: LoadedContent,
 }
 
 enum LoadedContent {
+    /// A log or a plan's JSON.
     Log(ParsedLog),
     Snapshot(Run),
 }
@@ -59,7 +62,8 @@ pub(crate) fn read(name: &str, source: &mut dyn Read, user_rules: &Arc<UserRules
     Ok(load(name, source, user_rules, None)?.conclude_alone(user_rules))
 }
 
-/// Parses one input. `dumped` is the stage whose output is kept for `--dump`.
+/// Parses one input. `dumped` is the stage of parsing whose intermediate result is kept, for
+/// `--dump` to print.
 fn load(
     name: &str,
     source: &mut dyn Read,
@@ -81,8 +85,9 @@ fn parse(
     user_rules: &UserRules,
     dumped: Option<Stage>,
 ) -> Result<LoadedContent> {
-    // The text arrives in blocks of whole lines. A log is parsed block by block. A snapshot or a
-    // plan's JSON (a "document") is collected in `whole` and parsed at the end.
+    // The text arrives in blocks of whole lines. A log is parsed block by block. A snapshot is
+    // collected in `whole` and parsed at the end. So is a plan's JSON, which `is_document`
+    // recognises.
     let mut log = RunReader::dumping(dumped);
     let mut whole = None::<String>;
     let damage = input::read_text(source, &mut |first_line, block| {
@@ -115,7 +120,7 @@ fn parse(
 }
 
 /// If the error is that the input holds no log, adds how to capture one. The message also names any
-/// damage that was found while reading.
+/// damage to the input that was found while reading.
 fn with_advice(error: anyhow::Error) -> anyhow::Error {
     let Some(no_log) = error.downcast_ref::<NoLog>() else {
         return error;
@@ -141,6 +146,7 @@ impl Loaded {
         }
     }
 
+    /// Like `conclude`, with only the secrets that this file reveals.
     fn conclude_alone(self, user_rules: &Arc<UserRules>) -> Run {
         let secrets = secrets_of([&self]);
         self.conclude(&secrets, user_rules)

@@ -1,5 +1,5 @@
-//! A log as the user names it: a file or pipe such as `run.log`, some of its commands as in
-//! `run.log@2-4`, or `-` for standard input.
+//! A log as the user names it: a file or pipe such as `run.log`, or `-` for standard input. A log
+//! can hold several commands (invocations of Terraform), and `run.log@2-4` selects some of them.
 
 use std::fs::File;
 use std::io::Read;
@@ -48,7 +48,7 @@ impl LogSource {
         source
     }
 
-    /// Reads this log by itself.
+    /// Reads this log, and redacts it without the secrets that other logs may reveal.
     pub(crate) fn open(&self, user_rules: &Arc<UserRules>) -> Result<Run> {
         self.select(
             self.load(user_rules, None, |reader| reader)?
@@ -56,11 +56,12 @@ impl LogSource {
         )
     }
 
-    /// Returns the output of one stage of reading the file, as text for `--dump`.
+    /// Returns the intermediate result of one stage of parsing the file, as text for `--dump`.
     pub(crate) fn dump(&self, stage: Stage, user_rules: &Arc<UserRules>) -> Result<String> {
         let loaded = self.load(user_rules, Some(stage), |reader| reader)?;
         if stage == Stage::Facts {
-            // A snapshot holds exactly a run's facts, so its text serves as their dump.
+            // Facts are what a comparison uses of a run. A snapshot holds exactly those, so its
+            // text serves as their dump.
             return Ok(snapshot::text(
                 &self.select(loaded.conclude_alone(user_rules))?,
             ));
@@ -97,8 +98,8 @@ impl LogSource {
                 reason: format!("cannot open {name}: {error}"),
             })?)
         };
-        // Reports suggest commands that read the file again. In a later command, a name such as
-        // `/dev/fd/63` would no longer refer to this file.
+        // Reports suggest further calls of tflogdiff that read the file again. In such a call, a
+        // name such as `/dev/fd/63` would no longer refer to this file.
         let can_be_reread = self.path.is_file() && !self.path.starts_with("/dev");
         Ok(Loaded {
             can_be_reread,

@@ -37,8 +37,9 @@ pub(crate) fn read_together(
     bar: &ProgressBar,
 ) -> Result<Vec<Run>> {
     let files = by_path(sources);
-    // Reverse the order, so that this thread, which takes the first item, reads the bad log. That
-    // log is named last and tends to be the larger.
+    // In `tflogdiff GOOD BAD`, the bad log is named last and tends to be the larger. Reverse the
+    // order so that this thread, which takes the first item, reads that log. Its freed memory is
+    // then the memory that the comparison reuses.
     let reversed: Vec<_> = files.values().rev().collect();
     let loaded: Vec<_> = reversed
         .par_iter()
@@ -51,9 +52,11 @@ pub(crate) fn read_together(
         .collect();
     let mut runs = runs.into_iter().rev().collect::<Result<Vec<_>>>()?;
 
-    // `runs` has one run for each file. Give each source the commands that its `@N` selects.
+    // `runs` has one run for each file. A source such as `run.log@2` selects only some of the
+    // Terraform commands in its file's run.
     let mut selected = Vec::new();
     for (position, source) in sources.iter().enumerate() {
+        // Every source's path is in `files`, so the fallback of 0 is never used.
         let run = &mut runs[files.get_index_of(source.path.as_path()).unwrap_or(0)];
         let is_needed_again = sources[position + 1..]
             .iter()
@@ -69,7 +72,7 @@ pub(crate) fn read_together(
 }
 
 /// One source for each file, so that no file is read twice. `LOG@1 LOG@2` names the same file
-/// twice, and that file may be a pipe.
+/// twice, and that file may be a pipe, which can be read only once.
 fn by_path(sources: &[LogSource]) -> IndexMap<&Path, &LogSource> {
     sources
         .iter()

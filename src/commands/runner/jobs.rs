@@ -1,4 +1,4 @@
-//! A small thread pool that runs several commands at once, for `snapshot test --jobs` and
+//! A small thread pool that runs several child processes at once, for `snapshot test --jobs` and
 //! `gate --jobs`.
 
 use std::io;
@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Signals;
 
-/// Calls `work` for each item, on at most `jobs` threads, and gives the results in the order of
-/// the items. Each thread has its own `Signals`, so that every running command gets a Ctrl-C.
+/// Calls `work` for each item, on at most `jobs` threads, and gives the results in the order of the
+/// items. Each thread has its own `Signals`, a counter of Ctrl-C and the like, so that every thread
+/// sees a Ctrl-C and can pass it on to its child.
 pub(crate) fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     jobs: usize,

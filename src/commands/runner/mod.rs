@@ -1,9 +1,10 @@
 //! Runs Terraform, OpenTofu or Terragrunt with logging turned on, for `record`, `snapshot test`,
 //! `gate` and `bisect`.
 //!
-//! An `Invocation` describes the command. Running it collects the trace log, the terminal output,
-//! the working directory and the exit status in one `Recording`, since the trace log alone does not
-//! show everything that a comparison needs.
+//! An `Invocation` describes the command to run, which may also be a script that calls one of those
+//! tools. Running it collects the trace log, the terminal output, the working directory and the
+//! exit status in one `Recording`, since the trace log alone does not show everything that a
+//! comparison needs.
 
 mod jobs;
 mod process;
@@ -68,7 +69,8 @@ impl Finished {
         const GO_CRASH: i32 = 2;
         // Terraform's exit code after it has caught a panic.
         const CAUGHT_PANIC: i32 = 11;
-        // 128 plus SIGINT. Terraform handles that signal, so this is the code of a wrapper script.
+        // 128 plus SIGINT. Terraform handles that signal, so this code comes from a wrapper script,
+        // and does not mean that Terraform was killed.
         const INTERRUPTED_WRAPPER: i32 = 130;
         let was_killed = self.code > 128 && self.code != INTERRUPTED_WRAPPER;
         was_killed || matches!(self.code, GO_CRASH | CAUGHT_PANIC)
@@ -114,6 +116,8 @@ impl Invocation {
         let relays = Relays::start(child.outputs(), log.clone(), self.shown(is_terragrunt));
         let code = child.wait(signals, self.timeout, || relays.are_closed())?;
 
+        // End the log with two lines of our own, which give the working directory and the exit
+        // status.
         let trailer = format!(
             "\n{RECORDED}{WORKING_DIRECTORY}{}\n{RECORDED}{EXIT_STATUS}{code}\n",
             folder.display()
@@ -129,6 +133,8 @@ impl Invocation {
         })
     }
 
+    /// Turns Terraform's logging on for `recording`, or off if there is none, and then applies
+    /// `self.environment`.
     fn set_environment(
         &self,
         command: &mut Command,
@@ -141,8 +147,8 @@ impl Invocation {
             command.env_remove(name);
         }
         match recording {
-            // Terragrunt labels a line with its unit only if the line passes through Terragrunt, so
-            // `TF_LOG_PATH` is not set. JSON keeps each record on one line.
+            // Terragrunt labels a line with its unit (root module) only if the line passes through
+            // Terragrunt, so `TF_LOG_PATH` is not set. JSON keeps each log record on one line.
             Some(_) if is_terragrunt => command.env("TF_LOG", "json"),
             Some(recording) => command
                 .env("TF_LOG", "trace")
@@ -158,6 +164,7 @@ impl Invocation {
         Ok(())
     }
 
+    /// How much of the command's output the user sees.
     fn shown(&self, is_terragrunt: bool) -> Shown {
         match self.mode {
             Mode::Attended if is_terragrunt => Shown::AllButRecords,

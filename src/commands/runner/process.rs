@@ -14,6 +14,7 @@ use signal_hook::consts::SIGINT;
 
 use super::Mode;
 
+/// How long a waiting loop sleeps between two checks.
 pub(super) const POLL: Duration = Duration::from_millis(10);
 
 /// After a timeout, the child is asked to stop and gets a grace period before it is killed. The
@@ -61,7 +62,9 @@ pub(super) struct Child {
     /// forwarded too: on a second interrupt Terraform exits without saving its state.
     shares_terminal: bool,
     mode: Mode,
+    /// Whether the child has been asked to stop, by the user or after a timeout.
     was_interrupted: bool,
+    /// When the child is to be killed if it has not stopped by then.
     kill_at: Option<Instant>,
 }
 
@@ -74,6 +77,7 @@ impl Child {
         } else {
             Stdio::null()
         });
+        // With 0, the child leads a new process group, which can be signalled as a whole.
         #[cfg(unix)]
         if !shares_terminal {
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -91,8 +95,8 @@ impl Child {
         (self.process.stdout.take(), self.process.stderr.take())
     }
 
-    /// Waits for the child and returns its exit code. `are_outputs_closed` says whether every
-    /// process has closed the child's standard output and error.
+    /// Waits for the child and returns its exit code. `are_outputs_closed` says whether the child's
+    /// standard output and error have been closed by every process that shares them.
     pub(super) fn wait(
         mut self,
         signals: &Signals,
@@ -128,8 +132,8 @@ impl Child {
             }
             std::thread::sleep(POLL);
         };
-        // Kill the rest of the child's process group, since plugins and provisioners outlive a
-        // Terraform that crashed.
+        // Unless the user attends the child, kill the rest of its process group, since plugins and
+        // provisioners outlive a Terraform that crashed.
         if self.mode != Mode::Attended {
             self.kill();
         }
@@ -137,7 +141,8 @@ impl Child {
     }
 
     /// Passes on the user's request to stop. If the child was already asked to stop, it is killed
-    /// after `MIN_GRACE`. An attended child is spared that, unless a kill is already scheduled.
+    /// after `MIN_GRACE`. An attended child, whose prompts the user answers, is killed in this way
+    /// only if a kill was already scheduled.
     fn on_signal(&mut self, signal: i32, is_first: bool) {
         let is_attended = self.mode == Mode::Attended;
         if is_first && !is_attended {
@@ -150,7 +155,7 @@ impl Child {
         if self.was_interrupted && may_be_killed {
             self.kill_at = Some(Instant::now() + MIN_GRACE);
         }
-        // Let a `destroy` finish.
+        // A clean-up, such as a `destroy`, is not told of the first signal, so that it can finish.
         if is_first && self.mode == Mode::CleanUp {
             return;
         }
@@ -169,7 +174,7 @@ impl Child {
     fn interrupt(&mut self) {
         use rustix::process::{Pid, Signal, kill_process, kill_process_group};
         let pid = Pid::from_child(&self.process);
-        // It may have exited since it was last polled.
+        // An error is ignored, because the child may have exited since it was last polled.
         let _ = if self.shares_terminal {
             kill_process(pid, Signal::TERM)
         } else {
@@ -177,7 +182,8 @@ impl Child {
         };
     }
 
-    /// On Windows the console sends Ctrl-C to every process, and there is no other way to ask.
+    /// On Windows the console sends Ctrl-C to every process, and there is no other way to ask a
+    /// child to stop.
     #[cfg(not(unix))]
     fn interrupt(&mut self) {}
 

@@ -1,6 +1,6 @@
-//! The temporary file that receives a command's log, and the ways to save it afterwards. If it
-//! cannot be saved under the requested name it is kept under another, since an apply cannot simply
-//! be run again.
+//! The temporary file that receives a command's log, and the ways to save it afterwards. A log that
+//! cannot be saved under the requested name is kept under another name, since an apply cannot
+//! simply be run again.
 
 use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
@@ -38,10 +38,11 @@ impl Recording {
         self.file.path()
     }
 
-    /// Moves a recording that was started beside `path` onto it, compressed if the name ends in
-    /// `.gz`.
+    /// Saves the recording as `path`, compressed if the name ends in `.gz`. The recording must have
+    /// been started with `beside(path)`.
     pub(crate) fn save(self, path: &Path) -> Result<()> {
-        // The command that was recorded may have written a file of that name.
+        // The command that was recorded may itself have written a file at `path`, which must not be
+        // lost.
         if let Err(error) = files::check_existing_content(path, OutputKind::Recording) {
             return self.keep_and_fail(error, path);
         }
@@ -59,8 +60,8 @@ impl Recording {
         }
     }
 
-    /// Keeps a log that could not be saved as `path`, and fails with an error that says where it
-    /// is.
+    /// Keeps a log that could not be saved as `path`, and fails with an error that says where the
+    /// log is.
     fn keep_and_fail(self, error: anyhow::Error, path: &Path) -> Result<()> {
         let kept = self.keep_beside(path)?;
         Err(error.context(format!(

@@ -1,7 +1,7 @@
 //! Copies a child's standard output and error to the log and to the user's terminal.
 //!
-//! The log gets whole lines only, because Terraform appends its records to the same file. The user
-//! gets the output as it arrives, so that prompts appear.
+//! The log gets whole lines only, because Terraform appends its own log records (those of `TF_LOG`)
+//! to the same file. The user gets the output as it arrives, so that prompts appear.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use super::process::{POLL, Signals};
 
-/// How long to wait for more output after the command exits. A process that it left behind can hold
-/// the pipes open for ever.
+/// How long to wait for more output after the command exits. A process that the command left behind
+/// can hold the pipes open for ever.
 const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(2);
 
 /// How much of the output the user sees.
@@ -26,17 +26,19 @@ pub(super) enum Shown {
     AllButRecords,
 }
 
+/// The threads that do the copying: a reader for each of the child's two pipes, and a `Screen` for
+/// each of our own two outputs.
 pub(super) struct Relays {
-    /// Gets a result from each reader when its pipe closes.
+    /// When a reader's pipe closes, the reader sends here whether its writes to the log succeeded.
     logged: Receiver<io::Result<()>>,
     readers: Vec<JoinHandle<()>>,
     screens: [Screen; 2],
 }
 
-/// Our own standard output or error. A thread writes to it, so that a slow reader such as a pager
+/// Our own standard output or error. A thread writes to it, so that a slow consumer such as a pager
 /// holds up neither the log nor the command.
 struct Screen {
-    /// `None` ends the thread.
+    /// The bytes to write. `None` ends the thread.
     queue: Sender<Option<Vec<u8>>>,
     writer: JoinHandle<()>,
 }
@@ -108,7 +110,8 @@ impl Screen {
         let (queue, texts) = mpsc::channel::<Option<Vec<u8>>>();
         let writer = std::thread::spawn(move || {
             for text in texts.into_iter().map_while(|text| text) {
-                // A reader that has gone away is no reason to stop the command.
+                // A consumer that has gone away, such as a closed pager, is no reason to stop the
+                // command.
                 let _ = screen.write_all(&text).and_then(|()| screen.flush());
             }
         });
@@ -137,8 +140,8 @@ fn copy(
         if is_at_end && !unfinished_line.is_empty() {
             unfinished_line.push(b'\n');
         }
-        // Hold back an unfinished line, such as the prompt `Enter a value: `. Terraform prints the
-        // line break after the user has answered.
+        // Hold an unfinished line back from the log, such as the prompt `Enter a value: `.
+        // Terraform prints the line break after the user has answered.
         let whole_len = memchr::memrchr(b'\n', &unfinished_line).map_or(0, |end| end + 1);
         let whole_lines: Vec<u8> = unfinished_line.drain(..whole_len).collect();
         if let Some(mut log) = log {

@@ -1,8 +1,12 @@
 //! Tells whether a command runs Terragrunt, also through a shell or a script.
 //!
-//! Terragrunt runs its units in parallel. If they all wrote to one `TF_LOG_PATH`, their lines would
-//! mix, and no line would name its unit. So the log has to be read from Terragrunt's own output.
-//! Reading the output also works for plain Terraform, so in doubt the answer is yes.
+//! Terragrunt runs its units (root modules) in parallel. If they all wrote to one `TF_LOG_PATH`,
+//! their lines would mix, and no line would name its unit. So the log has to be read from
+//! Terragrunt's own output. Reading the output also works for plain Terraform, so a wrong yes still
+//! gives a usable log.
+//!
+//! A command line that names Terragrunt, Terraform or OpenTofu decides the answer. For any other,
+//! the answer is yes only if the folder has a Terragrunt configuration file in or below it.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -10,7 +14,8 @@ use std::path::Path;
 use crate::model::text::pattern;
 
 const CONFIGURATION_FILES: [&str; 3] = ["terragrunt.hcl", "terragrunt.stack.hcl", "root.hcl"];
-/// The search for those files is kept short, since the folder could be anything.
+/// `MAX_DEPTH` and `MAX_ENTRIES` limit the search for `CONFIGURATION_FILES`, since the folder could
+/// be of any size.
 const MAX_DEPTH: usize = 4;
 const MAX_ENTRIES: usize = 10_000;
 
@@ -34,8 +39,8 @@ pub(super) fn is_run_by(words: &[OsString], folder: &Path) -> bool {
     if pattern!(r#"[\s;&|(/\\'"](?:terraform|tofu)[\w.-]*['"]?[ \t]+[-a-z]"#).is_match(&line) {
         return false;
     }
-    // A command such as `make plan` or `./plan.sh` names neither tool, so look for Terragrunt's
-    // files in the folder.
+    // A command such as `make plan` or `./plan.sh` names none of the tools, so look for
+    // Terragrunt's files in the folder.
     walkdir::WalkDir::new(folder)
         .min_depth(1)
         .max_depth(MAX_DEPTH)

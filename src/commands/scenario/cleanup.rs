@@ -1,7 +1,9 @@
-//! Tracks whether a scenario may have left real resources behind.
+//! Tracks whether a scenario may have left real resources behind. A scenario is a list of commands
+//! that `snapshot test` runs.
 //!
-//! `CommandEffect` classifies each command by its words, and `Leftovers` follows the results. They
-//! decide which commands still run after Ctrl-C, and whether to warn the user at the end.
+//! `CommandEffect` classifies each command by its words, and `Leftovers` keeps track of how the
+//! commands ended. Together they decide which commands still run after Ctrl-C, and whether to warn
+//! the user at the end.
 
 use std::path::Path;
 
@@ -26,8 +28,9 @@ const READ_ONLY: &[&str] = &[
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum CommandEffect {
-    /// One of the `READ_ONLY` commands.
+    /// One of the `READ_ONLY` commands, unless it selects a workspace.
     ReadOnly,
+    /// `workspace select` or `workspace new`.
     SelectsWorkspace,
     /// Anything that is not known to be harmless.
     MayCreate,
@@ -63,7 +66,8 @@ fn only_destroys(command: &[String]) -> bool {
     if count("apply") == 0 {
         return count("destroy") > 0;
     }
-    // Each `apply` needs a `-destroy`. With a `plan` among the words, the flag may be the plan's.
+    // An `apply` only destroys if it has `-destroy`, so there must be one such flag for each
+    // `apply`. There must also be no `plan`, since a flag could belong to the `plan` instead.
     let destroy_flags = flags::flags(&words).filter(|flag| flag.name == "destroy" && flag.is_on());
     count("apply") == destroy_flags.count() && count("plan") == 0
 }
@@ -72,7 +76,7 @@ fn only_destroys(command: &[String]) -> bool {
 #[derive(Default)]
 pub(super) struct Leftovers {
     may_have_created: bool,
-    /// Whether a command that creates was killed or crashed. What it was creating may be missing
+    /// Whether a command that may create was killed or crashed. What it was creating may be missing
     /// from the state, so a destroy cannot find it.
     has_lost_track: bool,
     /// `Some(false)` once any clean-up has failed. Otherwise `Some(true)` if one has succeeded
@@ -119,8 +123,9 @@ impl Leftovers {
         self.may_have_created
     }
 
-    /// Returns the failed `workspace select` or `workspace new`, if `next` would be the first
-    /// command to change anything. `next` would then run in the wrong workspace.
+    /// Returns the failed `workspace select` or `workspace new`, if the next command would create
+    /// or destroy in the wrong workspace because of it. `next` is that command's effect. Returns
+    /// `None` once anything may have been created, so that the clean-up still runs.
     pub(super) fn failed_selection(&self, next: CommandEffect) -> Option<&str> {
         let is_first_change = matches!(next, CommandEffect::MayCreate | CommandEffect::CleanUp)
             && !self.may_have_created;
@@ -133,8 +138,9 @@ impl Leftovers {
 
     /// If resources may remain, returns the commands that failed or did not run.
     ///
-    /// `had_error` means that the scenario was interrupted or hit an error. With no recognised
-    /// clean-up, any unfinished command then counts, since it could be a script that cleans up.
+    /// `had_error` means that the scenario was interrupted or hit an error. If no command was
+    /// recognised as a clean-up, any command that failed or did not run then means that resources
+    /// may remain, since it could be a script that cleans up.
     pub(super) fn unfinished(&self, had_error: bool) -> Option<String> {
         let may_have_missed_clean_up = had_error && !self.unfinished.is_empty();
         let is_cleaned_up = self.is_cleaned_up.unwrap_or(!may_have_missed_clean_up);

@@ -1,5 +1,6 @@
 //! Expands a scenario whose `folder` is a glob into one scenario for each matching folder, so that
-//! one entry in `tflogdiff.toml` can cover many stacks.
+//! one entry in `tflogdiff.toml` can cover many root modules. A scenario is a list of commands that
+//! `snapshot test` runs in a folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,8 +10,9 @@ use anyhow::{Result, bail};
 use crate::commands::config::Scenario;
 use crate::commands::files::{self, name_within};
 
-/// Returns the scenarios with their globs expanded. Each match is named by the scenario and the
-/// path below the glob's fixed prefix: `plan` with `stacks/*/*` gives `plan/eu/network`.
+/// Returns the scenarios with their globs expanded. The name of a match is the scenario's name,
+/// then the folder's path below the part of the glob that has no wildcard. For the scenario `plan`
+/// and the glob `stacks/*/*`, the folder `stacks/eu/network` gives `plan/eu/network`.
 pub(crate) fn expanded(
     scenarios: &BTreeMap<String, Scenario>,
 ) -> Result<BTreeMap<String, Scenario>> {
@@ -32,7 +34,8 @@ pub(crate) fn expanded(
             );
         }
         for folder in folders {
-            // The prefix itself can match, and then has an empty path below the prefix.
+            // `stacks/**` also matches `stacks` itself. The name would then end in a slash, which
+            // is trimmed.
             let name = format!("{name}/{}", name_within(&prefix, &folder))
                 .trim_end_matches('/')
                 .to_owned();
@@ -48,8 +51,8 @@ pub(crate) fn expanded(
     Ok(all)
 }
 
-/// The folders that a glob matches. If its last part has a dot, as in `**/backend.tf`, a matching
-/// file selects its folder.
+/// The folders that a glob matches. If the glob's last part has a dot, as in `**/backend.tf`, it is
+/// taken to name files, and a matching file selects the folder that it is in.
 fn matching(prefix: &Path, glob: &Path) -> Result<BTreeSet<PathBuf>> {
     let last_part = glob.file_name().unwrap_or_default().to_string_lossy();
     let mut folders = BTreeSet::new();

@@ -1,7 +1,8 @@
 //! Runs the scenarios of `tflogdiff.toml` for `snapshot test`.
 //!
-//! A scenario is a list of commands. Their log is compared with the accepted snapshot, which gives
-//! a `ScenarioResult`. A new or different result is saved as a pending snapshot for the user to
+//! A scenario is a list of commands. They write one log, which is parsed into a `Run`. That run is
+//! compared with the scenario's accepted snapshot, a saved run that the user has approved, to give
+//! a `ScenarioResult`. A run that is new or differs is saved as a pending snapshot for the user to
 //! review.
 
 mod cleanup;
@@ -35,7 +36,8 @@ pub(crate) struct Tester<'a> {
     pub is_ci: bool,
 }
 
-/// One of the jobs that run side by side. Each counts the user's interrupts for itself.
+/// One of the `--jobs` threads that test scenarios side by side. Each has its own count of the
+/// user's interrupts.
 struct Job<'a> {
     tester: &'a Tester<'a>,
     signals: &'a Signals,
@@ -52,7 +54,8 @@ impl Tester<'_> {
     ) -> Result<Vec<ScenarioResult>> {
         let mut queues: IndexMap<_, Vec<_>> = IndexMap::new();
         for (index, (_, scenario)) in scenarios.iter().enumerate() {
-            // With one job there is one queue, which keeps the scenarios in order.
+            // Each folder gets a queue of scenario indexes. With one job, all scenarios share the
+            // queue under `None`, which keeps them in order.
             let folder = if jobs > 1 {
                 scenario.folder.canonicalize().ok()
             } else {
@@ -139,22 +142,24 @@ impl Job<'_> {
         }
 
         let store = &self.tester.store;
-        // The rest leaves a pending snapshot for the user to review, if there is reason to.
+        // From here on, save a pending snapshot for the user to review, unless nobody could review
+        // it or the run matches the accepted snapshot.
         if is_ci && store.pending_folder.is_none() {
             return Ok(());
         }
         // With `--fail-on`, a run can pass and still differ from its snapshot.
         if result.status == ScenarioStatus::Passed && !result.differs() {
-            // Remove any pending snapshot that an earlier run left.
+            // Remove any pending snapshot that an earlier test left.
             return store.reject(name);
         }
         let pending = match stored {
-            // Carry over the marks of the values that are known to vary between runs.
+            // The accepted snapshot marks the values that are known to vary between runs. Carry
+            // those marks over.
             Some(stored) => compare::keep_varying(&stored, &run),
             None => run,
         };
         store::save(&store.pending(name), &pending)?;
-        // The report names the log, so that the user can look into it.
+        // The report names the temporary log, so keep that file for the user to look into.
         if !is_ci && (result.differs() || result.first_failure.is_some()) {
             recording.keep()?;
         }
@@ -167,8 +172,10 @@ impl Job<'_> {
             good: stored,
             bad: run,
         };
-        let report = compare::compare(pair, &[], self.tester.criteria)?;
-        // "Unwitnessed" is what the snapshot holds and this run's log could not show.
+        let other_good_runs = [];
+        let report = compare::compare(pair, &other_good_runs, self.tester.criteria)?;
+        // "Unwitnessed" is what the snapshot holds and this run's log does not show: kinds of fact,
+        // such as API calls, and whole commands.
         let (fact_kinds, commands) = compare::lost_coverage(pair);
         let commands = commands
             .into_iter()
@@ -186,9 +193,11 @@ impl Job<'_> {
         } else if !report.fails() && result.unwitnessed.is_empty() {
             ScenarioStatus::Passed
         } else {
-            // Something is unwitnessed, or the gate does not pass although no difference was found.
+            // Something is unwitnessed, or the `--fail-on` check does not pass although no
+            // difference was found.
             ScenarioStatus::WitnessedLess
         };
+        // Record which `--only` globs match something in either run.
         let only = self.tester.criteria.only.iter();
         let has_match =
             |glob: &&String| pair.both().iter().any(|run| compare::has_match(run, glob));
@@ -197,8 +206,8 @@ impl Job<'_> {
     }
 
     /// Runs the scenario's commands into one log. A command runs even if an earlier one failed, so
-    /// that a `destroy` still cleans up. After one Ctrl-C only clean-up commands run, and after two
-    /// none does.
+    /// that a `destroy` still cleans up. After one Ctrl-C only clean-up commands run, and only if
+    /// something may have been created. After a second Ctrl-C no command runs.
     ///
     /// If resources may remain, `left_behind` is set to a warning, even when the result is `Err`.
     fn record(&self, scenario: &Scenario, left_behind: &mut Option<String>) -> Result<Recording> {

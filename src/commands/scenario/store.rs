@@ -1,5 +1,6 @@
-//! Reads and writes the scenarios' snapshots. `NAME.snap` is the accepted one, and
-//! `NAME.snap.pending` is a new result that waits to be accepted or rejected.
+//! Reads and writes the scenarios' snapshots. A scenario is a list of commands that `snapshot test`
+//! runs, and a snapshot is a `Run` (a parsed log) saved as text. `NAME.snap` is the accepted
+//! snapshot, and `NAME.snap.pending` is a new one that waits to be accepted or rejected.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,8 +20,8 @@ pub(crate) struct Store<'a> {
     pub pending_folder: Option<&'a Path>,
 }
 
-/// Reads the snapshot at `path`, or returns `None` if the file is missing or empty. Any other
-/// content is an error, so that the file is never overwritten by accident.
+/// Reads the snapshot at `path`, or returns `None` if the file is missing or empty. Content that is
+/// not a snapshot is an error, so that the file is never overwritten by accident.
 pub(crate) fn existing(path: &Path) -> Result<Option<Run>> {
     if !path.is_file() || path.metadata()?.len() == 0 {
         return Ok(None);
@@ -55,7 +56,7 @@ impl Store<'_> {
     }
 
     /// The names of the accepted snapshots. The folder may also hold `.snap` files of the insta
-    /// crate, which lack our heading.
+    /// crate, which do not start with `snapshot::HEADING` and are left out.
     pub(crate) fn accepted_names(&self) -> Vec<String> {
         let is_ours = |name: &String| {
             std::fs::read(self.accepted(name))
@@ -71,6 +72,7 @@ impl Store<'_> {
         names(self.pending_folder.unwrap_or(self.folder), PENDING)
     }
 
+    /// Makes the scenario's pending snapshot its accepted one.
     pub(crate) fn accept(&self, name: &str) -> Result<()> {
         // Both files are read only to check that they are snapshots.
         existing(&self.pending(name))?.with_context(|| {
