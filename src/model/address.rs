@@ -1,8 +1,13 @@
 //! The address of a vertex in Terraform's graph, such as `module.m["k"].aws_subnet.a[0]`.
 //!
-//! An [`Address`] takes redacted text in the form that current Terraform releases use, and parses
-//! it once. It gives the vertex's kind, block, modules and instance keys. A [`Scope`] stands in for
-//! an address when the log does not identify a single vertex.
+//! An [`Address`] is parsed once, from text that has its secrets redacted ([`Safe`]) and is written
+//! as current Terraform releases write it. It gives the vertex's kind, modules and instance keys,
+//! and its block, which is the address without any keys. A [`Scope`] stands in for an address when
+//! the log does not identify a single vertex.
+//!
+//! A generated key is an instance key that differs in every run, such as the id in `a.b["i-0abc"]`.
+//! Addresses are compared by their identity, which is the text with each such key masked:
+//! `a.b["‹id of a.c›"]`.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -24,7 +29,7 @@ pub(crate) enum VertexKind {
     Local,
     Provider,
     Module,
-    /// Checks, actions and ephemeral resources.
+    /// Checks, actions, ephemeral resources, and `list` and `run` blocks.
     #[default]
     Other,
 }
@@ -56,14 +61,15 @@ struct AddressParts {
     text: Safe,
     /// The text with its generated keys masked.
     identity: Safe,
-    /// The hash of `identity`, cached because addresses are the keys of most tables.
+    /// The hash of `identity`, cached because most tables are indexed by address.
     hash: u32,
     layout: Layout,
     /// The address without instance keys. `None` if it has no keys, and so is its own block.
     block: Option<Address>,
 }
 
-/// Which vertex a failure, call or finding is about, as precisely as the log shows.
+/// Which vertex a failure, an API call or a reported difference is about, as precisely as the log
+/// shows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Scope {
     Vertex(Address),
@@ -71,11 +77,13 @@ pub(crate) enum Scope {
     OneOf(Vec<Address>),
     /// Some instance of a resource type.
     Type(Safe),
+    /// No vertex: the invocation of Terraform as a whole.
     #[default]
     Command,
 }
 
 impl VertexKind {
+    /// Whether such a vertex is a resource or a data source, which a provider manages.
     pub(crate) fn has_provider(self) -> bool {
         matches!(self, VertexKind::Resource | VertexKind::Data)
     }
@@ -194,10 +202,11 @@ impl Address {
     }
 
     /// Makes an address. `identity` is `text` with generated keys masked, if it has any. `block` is
-    /// the address without keys: pass it if it is at hand, so that instances share one copy.
+    /// the address without keys: pass the block if it is at hand, so that instances share one copy.
     pub(crate) fn instance(text: Safe, identity: Option<Safe>, block: Option<Address>) -> Address {
         let layout = Layout::of(&text);
         let nothing = Safe::default();
+        // Cut the keys out. `spliced` returns `None` if there is no key to cut.
         let block = block.or_else(|| {
             text.spliced(layout.key_spans(&text).map(|key| (key, &nothing)))
                 .map(Address::new)
@@ -265,7 +274,8 @@ impl Address {
         Some(Address::new(self.text().slice(0..end)))
     }
 
-    /// The module calls that a block is in, from the outermost.
+    /// The module calls that the address is in, from the outermost. The address must be a block,
+    /// since a key could hold a dot.
     pub(crate) fn modules(&self) -> impl Iterator<Item = Address> {
         let dots = self.text()[..self.0.layout.local_start as usize].match_indices('.');
         // Every second dot of `module.a.module.b.` ends a module call.
@@ -332,8 +342,8 @@ impl Address {
     }
 }
 
-/// Whether `glob` matches the vertex. A glob that names a block also matches its instances, and one
-/// that names a module also matches everything in it.
+/// Whether `glob` matches the vertex. A glob that names a block also matches the block's instances.
+/// A glob that names a module also matches everything in the module.
 pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
     // The text before the first wildcard or key rules out most vertices cheaply.
     let start = glob.split(['*', '?', '[']).next().unwrap_or(glob);
@@ -341,6 +351,7 @@ pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
     if !names.iter().any(|name| name.starts_with(start)) {
         return false;
     }
+    // The vertex itself, anything inside it, or any of its instances. `[` is no wildcard here.
     let globs = [glob.to_owned(), format!("{glob}.*"), format!("{glob}[*")];
     globs.iter().any(|glob| {
         let glob = wildmatch::WildMatch::new(glob);
@@ -406,7 +417,7 @@ impl Scope {
         self.vertices().first()
     }
 
-    /// Every vertex that it names.
+    /// Every vertex that the scope names.
     pub(crate) fn vertices(&self) -> &[Address] {
         match self {
             Scope::Vertex(vertex) => std::slice::from_ref(vertex),

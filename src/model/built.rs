@@ -1,7 +1,8 @@
-//! Builds commands and runs by hand, for tests that need no log.
+//! Builds commands and runs by hand, for tests that need no log. A command is one invocation of
+//! Terraform, and a run is all the commands of one log.
 //!
-//! Start from [`plan`] and add facts with methods such as `planning` and `failing`. No text is
-//! redacted.
+//! Start from [`plan`] and add facts, the statements about a command that get compared, with
+//! methods such as `planning` and `failing`. No text is redacted.
 
 use std::sync::Arc;
 
@@ -32,7 +33,7 @@ pub(crate) fn number(value: u32) -> Value {
     Value::Number(text(&value.to_string()))
 }
 
-/// A plan that succeeded, from a log that shows everything.
+/// A plan that succeeded, from a log that shows each kind of fact in `fact_kinds` in full.
 pub(crate) fn plan() -> Command {
     let number = 1;
     let mut command = Command::new(number, safe("plan"), Ending::Succeeded(Proof::ClosingWords));
@@ -54,7 +55,8 @@ pub(crate) fn plan() -> Command {
 }
 
 impl Command {
-    /// Adds a fact of the plan walk, at line 1.
+    /// Adds a fact, as if it was logged at line 1 while Terraform walked the plan's graph.
+    /// `subject` tells apart the facts of one kind at one vertex, as an attribute's path does.
     pub(crate) fn with(
         mut self,
         vertex: &str,
@@ -83,6 +85,7 @@ impl Command {
         )
     }
 
+    /// Adds the fact that the attribute `name` of `vertex` has `value`.
     pub(crate) fn setting(self, vertex: &str, name: &str, value: Value) -> Command {
         self.having(vertex).with(
             vertex,
@@ -104,6 +107,7 @@ impl Command {
         })
     }
 
+    /// Adds an API call that was made for `vertex`, and was answered with the HTTP `status`.
     pub(crate) fn calling(
         mut self,
         vertex: &str,
@@ -143,6 +147,7 @@ impl Command {
     }
 }
 
+/// A run of these commands, numbered from 1.
 pub(crate) fn run(commands: impl IntoIterator<Item = Command>) -> Run {
     let commands = commands
         .into_iter()

@@ -1,7 +1,9 @@
-//! The ways in which two runs can differ.
+//! The ways in which two runs can differ. A run is everything in one log. The two sides of a
+//! comparison are the good run, which is the reference, and the bad run.
 //!
 //! `compare` makes one [`Change`] for each difference. A change holds only data: `report` chooses
-//! the words, so that every output format describes it in the same way.
+//! the words, so that every output format describes a change in the same way. The vertex of
+//! Terraform's graph that a change is about is in the `Finding` that holds the change.
 
 use serde::Serialize;
 
@@ -28,17 +30,20 @@ pub(crate) enum Change {
         side: Side,
         action: Option<Action>,
     },
+    /// The vertex has the address `old` in the good run.
     Renamed {
         old: Address,
     },
+    /// The runs plan or apply different actions for the instance.
     Action(Box<ActionChange>),
     /// What each run plans for one deposed object of the instance.
     Deposed(Pair<Action>),
     /// The `Plan:` lines differ, and the actions read from the logs do not explain the difference.
     Totals(Pair<Totals>),
     Value(Box<ValueChange>),
-    /// Only the run on `side` logs a warning that a refresh found this attribute changed. Drift
-    /// that a plan lists is `External` instead.
+    /// Only the run on `side` logs Terraform's warning that a refresh found this attribute changed.
+    /// This is drift as a log record shows it. Drift that a plan's text lists is `External`
+    /// instead.
     Drift {
         path: Path,
         side: Side,
@@ -61,6 +66,7 @@ pub(crate) enum Change {
         side: Side,
         detail: Option<Value>,
     },
+    /// A difference in a provider's API call.
     Call {
         operation: Safe,
         change: CallChange,
@@ -68,11 +74,12 @@ pub(crate) enum Change {
     Slowdown(Box<Slowdown>),
     /// Two values that differ in the logs, but were treated as equal for the given reason.
     Masked(MaskReason, Box<ValueChange>),
-    /// Log lines that only one run has, and from which no fact was read. `text` is the most notable
-    /// of those lines, and `others` counts the rest.
+    /// Log lines that only one run has, and from which the parser took nothing else to compare.
+    /// `text` is the most notable of those lines, and `others` counts the rest.
     Lines {
         text: Safe,
         side: Side,
+        /// Whether `text` is a warning or an error.
         is_alarming: bool,
         others: usize,
     },
@@ -82,13 +89,13 @@ pub(crate) enum Change {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ExplainedFailure {
     pub failure: Failure,
-    /// The failure is the good run's. The bad run failed too, but not with this error.
+    /// True if the failure is the good run's, and the bad run failed too but not with this error.
     pub is_gone: bool,
     pub hints: Vec<Hint>,
 }
 
-/// A clue to a failure, taken from API calls or timestamps. `call` is the `title` of an
-/// [`Exchange`](super::Exchange), such as `EC2 CreateSubnet`.
+/// A clue to a failure, taken from API calls or timestamps. `call` names an API call by the `title`
+/// of its request and response (an [`Exchange`](super::Exchange)), such as `EC2 CreateSubnet`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Hint {
     /// The API answered with an error. `other_status` is the status of the same call in the other
@@ -108,7 +115,8 @@ pub(crate) enum Hint {
         returned: Safe,
         line: LineNumber,
     },
-    /// The last response lacks fields that the other run's has, or has them empty.
+    /// The last response lacks the fields at `paths`, which the other run's response has. With
+    /// `are_empty`, the fields are there but empty.
     OddResponse {
         call: Safe,
         line: LineNumber,
@@ -117,6 +125,7 @@ pub(crate) enum Hint {
     },
     /// How long the vertex had been running when it was stopped or the log ended.
     Waited(Millis),
+    /// The log has a request, but no response to it.
     Unanswered {
         call: Safe,
     },
@@ -133,7 +142,7 @@ pub(crate) enum Hint {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ActionChange {
-    /// Whether the actions are planned ones. Otherwise they are those that were applied.
+    /// True if `actions` were planned, and false if they were applied.
     pub is_planned: bool,
     /// The action in each run. `None` if the log shows that the instance changes, but not how.
     pub actions: Pair<Option<Action>>,
@@ -141,6 +150,7 @@ pub(crate) struct ActionChange {
     pub edits: (Side, Vec<Edit>),
 }
 
+/// One value going from `before` to `after` within a single run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Edit {
     pub path: Path,
@@ -148,6 +158,7 @@ pub(crate) struct Edit {
     pub after: Value,
 }
 
+/// One value that differs between the two runs. It is `None` in a run that lacks it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ValueChange {
     pub fact_kind: FactKind,

@@ -1,7 +1,12 @@
 //! The results of analysing runs: a [`Comparison`] of two, or a [`Summary`] of one.
 //!
-//! `compare` builds these and `report` words them. Besides its findings, a comparison lists what it
-//! could not compare, so that a reader knows how far to trust the verdict.
+//! `compare` builds these and `report` puts them into words. Besides its findings (the differences
+//! and failures to report), a comparison lists what it could not compare, so that a reader knows
+//! how far to trust the verdict.
+//!
+//! A run is everything in one log, and a command is one invocation of Terraform in it. A walk is
+//! one pass of Terraform over its graph, such as plan or apply. A fact is one statement read from a
+//! log, such as an instance's planned action. A side is the good run or the bad run.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -26,24 +31,26 @@ pub(crate) struct Comparison {
     pub pairs: Vec<Pair<usize>>,
     /// The commands whose outcomes give the verdict.
     pub deciding: Pair<usize>,
-    /// The commands that the divergence is in.
+    /// The commands in which the runs diverge.
     pub shown: Pair<usize>,
     pub walks: Vec<WalkResult>,
     /// The kinds of fact that both logs show in full.
     pub compared: Vec<FactKind>,
     pub not_compared: Vec<NotCompared>,
     pub caveats: Vec<Caveat>,
-    /// How many differences `ignore` and `only` hid.
+    /// How many differences `--ignore` and `--only` left out.
     pub hidden: usize,
     /// What the bad run does and the good one does not, worst first.
     pub effects: Vec<Effect>,
+    /// Whether a CI pipeline should stop. `None` without `--fail-on`.
     pub gate: Option<Gate>,
 }
 
 /// What was found in a single run.
 #[derive(Clone, Debug)]
 pub(crate) struct Summary {
-    /// The number of the run's last command, not counting helper commands that succeeded.
+    /// The number of the run's last command, not counting helper commands, such as `output`, that
+    /// succeeded.
     pub last: usize,
     /// The number of the command that the findings are about.
     pub focus: usize,
@@ -52,7 +59,7 @@ pub(crate) struct Summary {
     /// The number of instances by planned action, or by applied action if the log holds no plan.
     pub actions: BTreeMap<Action, usize>,
     pub changes: Vec<PlannedChange>,
-    /// The timed spans that belong to no vertex.
+    /// The stretches of time that belong to no vertex, such as building or walking a graph.
     pub phases: Vec<Span>,
     /// The longest spans that belong to a vertex, longest first.
     pub slowest: Vec<Span>,
@@ -69,7 +76,8 @@ pub(crate) struct Finding {
     pub lines: Pair<Option<LineNumber>>,
     /// An index into [`Comparison::pairs`].
     pub pair: usize,
-    /// The last steps that the runs have in common at the vertex, and the first that differ.
+    /// The last steps (log entries) that the runs have in common at the vertex, and the first that
+    /// differ.
     pub excerpt: ThinVec<Row>,
 }
 
@@ -86,7 +94,7 @@ pub(crate) enum Role {
     Note,
 }
 
-/// One row of a side-by-side excerpt: a log step that one run or both have.
+/// One row of a side-by-side excerpt: a step (log entry) that one run or both have.
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
     pub lines: Pair<Option<LineNumber>>,
@@ -115,7 +123,7 @@ pub(crate) enum WalkStatus {
     NotReached,
 }
 
-/// Something that the comparison could not see.
+/// Something that could not be compared.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum NotCompared {
     Facts(FactKind, NotComparedReason),
@@ -125,7 +133,8 @@ pub(crate) enum NotCompared {
     Values(Unsure, UnsureValues),
     /// A log has lost lines somewhere between these two line numbers.
     Gap(Side, LineNumber, LineNumber),
-    /// At its log level, a log that was cut short looks like one that succeeded.
+    /// Whether a command ended abruptly. At the log's level, a command that was cut short looks
+    /// like one that succeeded.
     AbruptEnd,
     /// Requests were logged without their bodies, or with only the start of them.
     Bodies,
@@ -147,13 +156,13 @@ pub(crate) struct UnsureValues {
 /// Why a kind of fact was not compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum NotComparedReason {
-    /// The logs show this kind of fact in different source formats.
+    /// The logs show this kind of fact in different formats, such as a plan's text and its JSON.
     SourceFormats,
-    /// This side is a plan's JSON, which does not hold the kind.
+    /// This side is a plan's JSON, which does not hold this kind of fact.
     Document(Side),
     /// A log has lost lines, or parts of lines.
     LostLines,
-    /// This side was logged in a way that does not show the kind, as at too low a level.
+    /// This side was logged in a way that does not show this kind of fact, as at too low a level.
     Capture(Side),
     /// Like `Capture`, for both sides.
     BothCaptures,
@@ -215,7 +224,7 @@ impl Finding {
         self.change.failure().is_some()
     }
 
-    /// Whether it affects the verdict.
+    /// Whether the finding affects the verdict.
     pub(crate) fn counts(&self) -> bool {
         self.role != Role::Note
     }

@@ -1,7 +1,7 @@
-//! How a command ended.
+//! How a command (one invocation of Terraform) ended.
 //!
-//! A log that was cut off has no error in it either, so the lack of an error does not show success.
-//! [`Ending`] therefore has no default, and `Succeeded` has to carry a [`Proof`].
+//! The lack of an error does not show success, since a log that was cut off may have no error in
+//! it. [`Ending`] therefore has no default, and `Succeeded` has to carry a [`Proof`].
 
 use super::Outcome;
 
@@ -18,6 +18,7 @@ pub(crate) enum Ending {
 pub(crate) enum Proof {
     /// Terraform printed a closing line, such as `Apply complete!`.
     ClosingWords,
+    /// The log records that the command exited with status 0.
     ExitStatus,
     /// The command's last graph walk finished.
     LastWalkDone,
@@ -29,23 +30,23 @@ pub(crate) enum Proof {
     ChangesStarted,
     /// The log holds provider lines only, and no request in it is still open.
     CallsAnswered,
-    /// Every run of a test suite got as far as its assertions, and none of those failed.
+    /// Every `run` block of `terraform test` got as far as its assertions, and no assertion failed.
     TestsEvaluated,
     /// The command walks no graph, and so logs nothing as it ends.
     NoWalkNeeded,
-    /// A snapshot records the success, and whether the proof in the original log was weak.
-    Stored {
-        is_weak: bool,
-    },
+    /// The command was read from a snapshot (a saved result), which records the success. `is_weak`
+    /// is what [`Ending::is_weakly_proven`] returned for the original log.
+    Stored { is_weak: bool },
 }
 
 /// Why a command counts as unfinished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Gap {
     Interrupted,
-    /// A log of this kind shows when a command ends, and this log stops before that.
+    /// A log that is captured in this way, such as at this level, would show the command's end.
+    /// This log stops before that.
     CutOff,
-    /// A log of this kind looks the same whether or not the command finished.
+    /// A log that is captured in this way looks the same whether or not the command finished.
     EndNotLogged,
 }
 
@@ -59,8 +60,8 @@ impl Ending {
         }
     }
 
-    /// Whether the log would look the same had the command been killed just before its end. Reports
-    /// point this out.
+    /// Whether the command counts as a success, although the log would look the same had the
+    /// command been killed just before its end. Reports point this out.
     pub(crate) fn is_weakly_proven(self) -> bool {
         let Ending::Succeeded(proof) = self else {
             return false;

@@ -1,8 +1,9 @@
 //! The three answers to "are these two values the same?".
 //!
-//! A mask can hide a real difference as well as noise. When the answer depends on something hidden,
-//! it is `Unsure`. That is not a finding, but the report always says how many such values there
-//! were, and why.
+//! Part of a value may be out of sight: Terraform does not print a sensitive value, and this tool
+//! redacts secrets and masks noise such as generated ids. When the answer depends on such a part,
+//! it is `Unsure`. That does not count as a difference, but the report always says how many such
+//! values there were, and why.
 
 /// The variants are ordered from the most to the least equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,22 +16,23 @@ pub(crate) enum Equality {
 /// Why two values could not be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Unsure {
-    /// Terraform prints `(sensitive value)` in its place.
+    /// Terraform prints `(sensitive value)` in place of the value.
     Sensitive,
-    /// The value is a secret. Either the run generated it, or one side lacks its content, as a
-    /// snapshot always does.
+    /// This tool redacted the value as a secret. Either the run generated the secret, or one of the
+    /// two runs lacks its content, as a run that was saved as a snapshot always does.
     Secret,
     /// The log itself has `***` or `REDACTED` there.
     StarredOut,
     /// Part of the value may be generated anew in each run, and the log does not show which part.
     Generated,
-    /// Several good runs were given, and they disagree about the value.
+    /// Several good runs were given as the reference, and they disagree about the value.
     Varies,
     /// The text of a plan does not say which element of a list the value is in.
     Position,
     /// The JSON of a plan sets the value to null, and the plan's text may print that as a removal.
     Nulled,
-    /// Two paths end in the same name, and their folders may just be each run's checkout.
+    /// Two file paths end in the same name. Their folders may differ only because each run had its
+    /// own checkout.
     Folder,
 }
 

@@ -1,15 +1,17 @@
-//! Access to the log lines and HTTP bodies behind the facts.
+//! Access to the log lines and HTTP bodies behind the facts. A fact is a statement that was read
+//! from the log in order to be compared, such as an instance's planned action.
 //!
-//! Reports quote only a few lines, and redacting all of them in advance would cost more than the
-//! comparison. So later stages ask for text through [`Evidence`], which redacts as it answers.
+//! Reports quote only a few lines, and redacting the secrets in every line in advance would cost
+//! more than the comparison. So the stages after parsing ask for text through [`Evidence`], which
+//! redacts as it answers.
 
 use std::collections::BTreeMap;
 
 use super::{Address, Level, LineNumber, Path, Walk};
 use crate::model::redact::Safe;
 
-/// The only way for a later stage to read a log's text. A snapshot has no text, and uses the
-/// default methods, which return nothing.
+/// The only way for a later stage to read a log's text. A snapshot keeps only facts and no text, so
+/// it uses the default methods, which return nothing.
 pub(crate) trait Evidence: Send + Sync {
     fn vertices(&self) -> &[Address] {
         &[]
@@ -25,7 +27,8 @@ pub(crate) trait Evidence: Send + Sync {
         VertexLogs::new()
     }
 
-    /// A step's text with noise masked. The mask of a generated value still names its origin.
+    /// A step's text with noise masked. The mask of a generated value names the value's origin, as
+    /// `‹id of aws_vpc.main›` does.
     fn normalized(&self, step: &Step) -> Safe {
         step.text.clone()
     }
@@ -39,12 +42,14 @@ pub(crate) trait Evidence: Send + Sync {
         Safe::default()
     }
 
-    /// Whether the vertex's work in a phase came to a normal end.
+    /// Whether the vertex's work in a phase came to a normal end. A phase is a graph walk as
+    /// [`Walk::phase`] groups them, so that a refresh counts as a plan.
     fn has_finished(&self, _vertex: &Address, _phase: Walk) -> bool {
         false
     }
 
-    /// The fields of an HTTP request. `exchange` is an index into the command's `exchanges`.
+    /// The fields of an HTTP request. An exchange is a request with its response, and `exchange` is
+    /// an index into the command's `exchanges`.
     fn request(&self, _exchange: usize) -> Fields {
         Fields::new()
     }
@@ -74,8 +79,8 @@ impl Extent {
         steps: usize::MAX,
         value_bytes: usize::MAX,
     };
-    /// The end of the log, where a failure would be. Values are capped too, because one file's
-    /// content can make up most of a log.
+    /// The end of a vertex's log, where a failure would be. Values are capped too, because a single
+    /// value, such as a file's content, can make up most of a log.
     pub(crate) const EXCERPT: Extent = Extent {
         steps: 4000,
         value_bytes: 64 << 10,
@@ -102,7 +107,7 @@ pub(crate) struct Step {
     /// The text as it was logged, joined into one line.
     pub text: Safe,
     pub is_from_provider: bool,
-    /// The provider that wrote the line, if only its timing links it to this vertex.
+    /// The provider that wrote the line, if the line is linked to this vertex only by its timing.
     pub uncertain_provider: Option<Address>,
 }
 
@@ -129,12 +134,14 @@ pub(crate) struct LoggedLine<'a> {
     pub line: LineNumber,
     pub level: Option<Level>,
     pub is_from_provider: bool,
-    /// Identifies the text within its command. A text may be stored with a vertex's address taken
-    /// out, so this is the index of the stored text, and the index of that vertex, if any.
+    /// Identifies the line's text within its command, by two indexes. The first is that of the
+    /// stored text. If a vertex's address was taken out of the text before it was stored, the
+    /// second is the index of that vertex.
     pub text: (u32, Option<u32>),
     /// A hash of the text that can be compared between logs.
     pub digest: u64,
-    /// A hash of how the text starts. Masking cannot make lines equal if their hashes differ.
+    /// A hash of how the text starts. If two lines differ in this hash, masking their noise cannot
+    /// make them equal.
     pub opening_digest: u64,
 }
 

@@ -1,8 +1,11 @@
-//! The kinds of fact, and how each is compared and reported.
+//! The kinds of fact, and how each is compared and reported. A fact is one statement read from a
+//! log, such as an instance's planned action. It is about a vertex of Terraform's graph, or about a
+//! whole command (one invocation of Terraform). Its key is that vertex, its kind and a subject,
+//! such as an attribute's path.
 //!
-//! [`FactKind::spec`] has no catch-all arm. Nor do the matches that give a kind its stored name,
-//! its coverage rule and its sentence. So after you add a variant, the compiler lists what is left
-//! to do.
+//! [`FactKind::spec`] has no catch-all arm. Nor do the matches that give a kind its name in a
+//! snapshot file, its rule for when a log shows it in full, and its sentence in a report. So after
+//! you add a variant, the compiler lists what is left to do.
 
 use strum::VariantArray;
 
@@ -12,7 +15,7 @@ use super::{ChangeKind, FactShape, Walk};
 /// at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray)]
 pub(crate) enum FactKind {
-    /// A resource instance, data source or root output is in the graph.
+    /// A resource instance, data source or root output value is in the graph.
     Exists,
     /// The action that a plan has for an instance.
     Planned,
@@ -28,22 +31,27 @@ pub(crate) enum FactKind {
     Context,
     /// Like `Context`, for a list that changed outside Terraform.
     DriftContext,
-    /// Whether a plan creates, updates or deletes an output. `-json` gives this without the value.
+    /// Whether a plan creates, updates or deletes an output value. `-json` gives this without the
+    /// value.
     OutputAction,
+    /// An output value, as a plan shows it under `Changes to Outputs:`.
     PlannedOutput,
+    /// An output value, as Terraform prints it after an apply.
     Output,
     /// An ephemeral resource was opened.
     Opened,
     /// The id of the object that a data source found.
     DataSourceId,
     /// A dependency. The subject is a block that the vertex refers to directly. `compare` follows
-    /// dependencies through variables, locals and outputs, which only pass values on.
+    /// dependencies through variables, locals and output values, which only pass values on.
     DependsOn,
     /// A variable, local or module is in the graph. This is separate from `Exists` because releases
     /// differ in which of these they put in the graph.
     Declared,
+    /// A warning that Terraform prints on the terminal.
     Warning,
-    /// What the warnings with one summary say, and the code that they point at.
+    /// The detail text of warnings, and the code that they point at. Warnings that have the same
+    /// summary line share one fact.
     WarningDetail,
     /// A warning as a log record gives it. `Warning` is the form that the terminal shows.
     LoggedWarning,
@@ -58,11 +66,11 @@ pub(crate) enum FactKind {
     Import,
     /// A provisioner's command.
     Provisioner,
-    /// A provisioner that failed under `on_failure = continue`, with the last of its output.
+    /// A provisioner that failed under `on_failure = continue`, with the last text that it printed.
     IgnoredFailure,
     /// The messages of a check's failed assertions.
     Check,
-    /// The result of a run of `terraform test`.
+    /// The result of a `run` block of `terraform test`.
     Test,
     /// The workspace, the backend's type, or a backend argument that selects the state.
     Setting,
@@ -72,7 +80,9 @@ pub(crate) enum FactKind {
     StateEdit,
     /// A line of a plan, a `-json` message or a key of a plan's JSON that is not understood.
     Unrecognised,
-    /// Any other line that is not understood, between the lines that Terraform prints for its user.
+    /// Any other line of terminal text that is not understood. It must stand between two understood
+    /// lines of one plan or apply, or be a `-json` message of the type `log`. This is not about
+    /// output values.
     UnrecognisedOutput,
     /// Whether a plan has any change, for a log that does not list them.
     HasChanges,
@@ -82,7 +92,8 @@ pub(crate) enum FactKind {
     /// The value that the command line gives a variable. Like `Reason`, it can explain a difference
     /// but is never reported as one.
     Argument,
-    /// API calls. They are kept beside the other facts, in [`Facts::calls`](super::Facts).
+    /// API calls. They are not in the table of the other facts, but in
+    /// [`Facts::calls`](super::Facts).
     Calls,
 }
 
@@ -91,16 +102,18 @@ pub(crate) enum FactKind {
 pub(crate) struct FactSpec {
     /// What reports call it. Related kinds share a label.
     pub label: &'static str,
-    /// The kind of change that is reported when a fact of this kind differs.
+    /// The kind of change that is reported when the value of such a fact differs. A difference in
+    /// presence, action or dependency has its own variant of `Change`, which ignores this field. So
+    /// for those kinds of fact, `ChangeKind::Attribute` is only a filler.
     pub change: ChangeKind,
     pub needs: Needs,
-    /// How a report's `Compared` and `Not compared` lines list the kind. `None` if they cover it
-    /// under a related kind.
+    /// How a report's `Compared` and `Not compared` lines list the kind. `None` if those lines do
+    /// not name the kind itself.
     pub listing: Option<Mention>,
     pub compared: Compared,
     /// A fact of this kind shows that its instance exists.
     pub shows_instance: bool,
-    /// Facts of this kind hold the values of attributes or outputs.
+    /// Facts of this kind hold the values of attributes or of `output` blocks.
     pub holds_values: bool,
     /// A run that stopped early has only some of these facts, depending on how far it got.
     pub needs_whole_run: bool,
@@ -112,7 +125,9 @@ pub(crate) struct FactSpec {
 /// What a log must hold to show a kind of fact in full.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Needs {
+    /// The text that Terraform prints for its user.
     TerminalOutput,
+    /// The printed plan.
     PlanOutput,
     PlanOutputOrTrace,
     AnyLogLevel,
@@ -128,7 +143,7 @@ pub(crate) enum Needs {
 pub(crate) struct Mention {
     /// The kind's place in those lines, from 0.
     pub position: u8,
-    /// Only a command that has this walk is expected to show the kind.
+    /// Only a command that makes this walk over Terraform's graph is expected to show the kind.
     pub walk: Walk,
     /// Most runs have no fact of this kind, so it is listed only if one of the two runs has one.
     pub is_rare: bool,
@@ -136,10 +151,11 @@ pub(crate) struct Mention {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Compared {
-    /// Fact by fact, at each vertex.
+    /// Each fact is compared with the fact that has the same key in the other run.
     ByKey,
-    /// For the command as a whole. Terraform prints only one of several similar warnings, and which
-    /// vertex it names can differ between runs.
+    /// Like `ByKey`, but the key has no vertex, so the fact belongs to the command as a whole. This
+    /// is for warnings: Terraform prints only one of several similar warnings, and which vertex it
+    /// names can differ between runs.
     ForCommand,
     /// By a module of its own in `compare`.
     Separately,
@@ -163,6 +179,7 @@ impl FactSpec {
     }
 }
 
+/// A `listing` for a kind that is listed whether or not a run has such a fact.
 const fn always(position: u8, walk: Walk) -> Option<Mention> {
     Some(Mention {
         position,
@@ -171,6 +188,7 @@ const fn always(position: u8, walk: Walk) -> Option<Mention> {
     })
 }
 
+/// A `listing` for a kind that is listed only if a run has such a fact.
 const fn if_present(position: u8, walk: Walk) -> Option<Mention> {
     Some(Mention {
         position,
@@ -195,7 +213,7 @@ const DEPENDENCIES: FactSpec =
 const WARNINGS: FactSpec = printed("warnings", ChangeKind::Warning);
 const UNRECOGNISED: FactSpec = printed("unrecognised output", ChangeKind::Line);
 
-/// A kind that only the terminal output shows.
+/// A kind that only the text on the terminal shows.
 const fn printed(label: &'static str, change: ChangeKind) -> FactSpec {
     FactSpec::new(label, change, Needs::TerminalOutput)
 }
@@ -345,10 +363,14 @@ impl FactKind {
         listed
     }
 
+    /// Whether the kind is compared for the command as a whole. Only `Warning` and `LoggedWarning`
+    /// are.
     pub(crate) fn is_about_command(self) -> bool {
         self.spec().compared == Compared::ForCommand
     }
 
+    /// Whether facts of this kind are paired by key. That includes `ForCommand`, whose keys merely
+    /// lack a vertex.
     pub(crate) fn is_compared_by_key(self) -> bool {
         matches!(self.spec().compared, Compared::ByKey | Compared::ForCommand)
     }

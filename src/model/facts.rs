@@ -1,8 +1,10 @@
-//! What a command did, in a form that does not depend on how it was logged.
+//! What a command (one invocation of Terraform) did, in a form that does not depend on how it was
+//! logged.
 //!
 //! A fact is a [`Key`] (vertex, kind and subject) with a [`Content`], such as "the planned action
-//! of `aws_vpc.main` is create". `run` gathers facts from a log, a snapshot stores them, and
-//! `compare` bases its verdict on them together with endings and failures.
+//! of `aws_vpc.main` is create". `parse::run` gathers facts from a log, and a snapshot saves them
+//! in a file. `compare` bases its verdict on the facts, on how each command ended and on its
+//! failures.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,20 +19,21 @@ use crate::model::redact::Safe;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Facts {
-    /// The kinds of fact that the log shows in full, each with its source format. A missing fact
-    /// counts as a difference only if both logs show its kind in the same format.
+    /// The kinds of fact that the log shows in full, each with the format that it was read from,
+    /// such as a plan's text or its JSON. A missing fact counts as a difference only if both logs
+    /// show its kind in the same format.
     pub coverage: Arc<BTreeMap<FactKind, SourceFormat>>,
     pub table: FactTable,
     pub calls: Vec<CallFact>,
-    /// A digest of the generated ids in the state that the command started from. A snapshot does
-    /// not keep it.
+    /// A hash of the generated ids, such as `vpc-0abc`, in the state that the command started from.
+    /// A snapshot does not keep the hash.
     pub state: Option<u64>,
-    /// A digest of the home folders that the log names. A snapshot does not keep it.
+    /// A hash of the users' home folders that the log names. A snapshot does not keep the hash.
     pub home: Option<u64>,
     /// What the `Plan:` line says.
     pub totals: Option<Totals>,
-    /// For each instance that is to be replaced or deleted, a digest of its object's id.
-    /// A snapshot does not keep these.
+    /// For each instance that is to be replaced or deleted, a hash of its object's id. A snapshot
+    /// does not keep these.
     pub doomed_objects: Arc<foldhash::HashMap<Address, u64>>,
 }
 
@@ -53,8 +56,10 @@ pub(crate) struct KeyRef<'a> {
 /// What distinguishes the facts of one kind at one vertex, such as an attribute's path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Subject {
+    /// The fact is about the vertex itself, as its planned action is.
     Itself,
     Path(Path),
+    /// The block that a dependency leads to.
     Vertex(Address),
     /// A warning's summary.
     Title(Safe),
@@ -81,6 +86,7 @@ pub(crate) struct FactRef<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Content {
+    /// The key says it all, as for the fact that a vertex exists.
     Present,
     Action(Action),
     Value(Value),
@@ -88,23 +94,24 @@ pub(crate) enum Content {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct FactDetails {
-    /// The vertex that the fact came from, if its key has none because the fact is compared for the
-    /// command as a whole.
+    /// The vertex that the fact came from. This is for a fact such as a warning, which is compared
+    /// for the command as a whole and so has no vertex in its key.
     pub about: Option<Address>,
     /// The old value, if the fact is the new value of a change.
     pub before: Option<Value>,
-    /// The value before masking, and why it was masked, when the mask may be hiding a real
-    /// difference. A snapshot does not keep it.
+    /// Masking replaces noise in a value with a placeholder. If the mask may cover a real
+    /// difference, this holds why the value was masked, and the value before masking. A snapshot
+    /// does not keep this field.
     pub unmasked: Option<(MaskReason, Value)>,
 }
 
 /// Why two values that differ in the logs were treated as equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum MaskReason {
-    /// One of the values is hidden, so they cannot be compared.
+    /// Terraform hides the value as sensitive in one run, so the two values cannot be compared.
     Hidden,
-    /// The value is an output that was `(known after apply)`, or may be built from something that
-    /// the run generated.
+    /// The value is an output value that was `(known after apply)`, or may be built from something
+    /// that the run generated.
     Generated,
     /// The value holds a folder, a time or a port that belongs to the run itself.
     Environment,
@@ -124,10 +131,10 @@ pub(crate) struct CallFact {
     pub parameters: Parameters,
     /// The log may lack some of the parameters.
     pub is_partial: bool,
-    /// Some of the good runs do not make this call.
+    /// Several good runs were given as the reference, and some of them do not make this call.
     pub is_optional: bool,
     pub status: Option<u16>,
-    /// The index of its first occurrence in the command's `exchanges`.
+    /// The index of the call's first request in the command's `exchanges`.
     pub exchange: Option<usize>,
 }
 
@@ -250,8 +257,9 @@ impl<'a> FactRef<'a> {
         self.details?.before.as_ref()
     }
 
-    /// The value before any uncertain mask was applied. Masks depend on the machine: a path that is
-    /// one run's home folder, and is masked there, can be a plain setting in the other run.
+    /// The value before masking if [`FactDetails::unmasked`] has it, and otherwise the fact's own
+    /// value. Masks depend on the machine: a path that is one run's home folder, and is masked
+    /// there, can be a plain setting in the other run.
     pub(crate) fn unmasked(self) -> Option<&'a Value> {
         self.details
             .and_then(|details| details.unmasked.as_ref())
@@ -259,6 +267,7 @@ impl<'a> FactRef<'a> {
             .or(self.value())
     }
 
+    /// Whether the good runs disagree about this fact.
     pub(crate) fn varies(self) -> bool {
         matches!(self.value(), Some(Value::Varies))
     }
@@ -320,7 +329,8 @@ impl Facts {
             .filter_map(|(_, fact)| fact.action())
     }
 
-    /// The `Plan:` line's totals and those of the actions that were read, if they disagree.
+    /// The totals that the `Plan:` line states, then the totals of the actions that were read.
+    /// `None` if the two agree, or if there is no such line.
     pub(crate) fn disagreeing_totals(&self) -> Option<(Totals, Totals)> {
         let stated = self.totals?;
         let actions: Vec<_> = [FactKind::Planned, FactKind::Deposed]

@@ -1,8 +1,9 @@
-//! Why a command did not succeed, and which other vertices that affected.
+//! Why a command (one invocation of Terraform) did not succeed, and which other vertices that
+//! affected.
 //!
-//! `run` makes a [`Failure`] for each error, crash, interrupt or hang. Its [`Signature`] is the
-//! message with noise masked, by which `compare` decides whether two runs failed with the same
-//! error.
+//! `parse::run` makes a [`Failure`] for each error, crash, interrupt or hang. A failure's
+//! [`Signature`] is its message with noise, such as ids and times, masked. `compare` uses
+//! signatures to decide whether two runs failed with the same error.
 
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +41,8 @@ pub(crate) enum Inference {
     Interrupted,
     StillRunning,
     CutOff,
-    /// A log of this kind does not show how a command ended.
+    /// A log that is captured in this way, such as at this level, does not show how a command
+    /// ended.
     EndNotLogged,
 }
 
@@ -78,8 +80,8 @@ pub(crate) struct Signature {
     pub detail: Safe,
     /// The configuration code that the error quotes, without line numbers.
     pub expression: Safe,
-    /// The summary and the detail are not separated, as in an old release's log or a snapshot of
-    /// format 1.
+    /// Whether the summary and the detail run together as one text. They do in an old Terraform
+    /// release's log, and in a snapshot file of the older format (format 1).
     pub is_joined: bool,
     /// A digest of the detail, if the detail quotes a value that was redacted as a precaution. The
     /// digest distinguishes two messages that look the same once redacted. It is never written out.
@@ -97,22 +99,22 @@ pub(crate) struct AffectedResource {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Impact {
-    /// Its own error is only a symptom of the failure.
+    /// The vertex failed too, but its error is only a symptom of the other failure.
     FailedWithIt,
-    /// It was being replaced, and was destroyed but not created again.
+    /// The vertex was being replaced, and was destroyed but not created again.
     LeftDestroyed,
     Skipped,
     /// Like `FailedWithIt`, in a command that did not finish, as after an interrupt.
     StoppedWithIt,
-    /// The log does not mention it, but it had yet to run.
+    /// The log does not mention the vertex, which had yet to run.
     NotReached,
 }
 
 display_as_serialized!(FailureKind, Inference);
 
 impl Failure {
-    /// Whether two failures are the same error, at whichever vertices. A failure whose error was
-    /// not logged matches any other of its kind.
+    /// Whether two failures are the same error, even if they are at different vertices. A failure
+    /// whose error was not logged matches any other failure of the same `kind`.
     pub(crate) fn reads_like(&self, other: &Failure) -> bool {
         let is_unknown = [self, other]
             .iter()
@@ -152,9 +154,11 @@ impl Signature {
     }
 
     /// Compares two messages when at least one has its summary and detail joined. True if `other`
-    /// has the same words as `self`, or those words followed by a detail that `self` lacks.
+    /// has the same words as `self`, or has the words of `self` followed by a detail that `self`
+    /// lacks.
     fn matches_start_of(&self, other: &Signature) -> bool {
-        // A joined message may have `: ` between its summary and its detail, so that is ignored.
+        // A joined message may have `: ` between its summary and its detail, so each `: ` is read
+        // as a space.
         let words = |signature: &Signature| {
             let words = Safe::joined([&signature.summary, &signature.detail], " ");
             Text::from(words.map(|words| words.replace(": ", " ").trim().to_owned()))
@@ -164,16 +168,19 @@ impl Signature {
         if these_words.agrees_loosely(&other_words) {
             return true;
         }
+        // The cases below are for a `self` that may lack its detail.
         if !self.detail.is_empty() {
             return false;
         }
         let summary_end = other.summary.replace(": ", " ").len();
         let other_summary = Text::from(other_words.shown.slice(0..summary_end));
-        // `self` is joined, and is all of the other's summary.
+        // `other` is not joined, so `self` is. They match if the text of `self` is just the summary
+        // of `other`.
         if !other.is_joined && these_words.agrees_loosely(&other_summary) {
             return true;
         }
-        // `self` is a bare summary, and the other's joined message starts with it.
+        // If `self` is not joined, it is a bare summary. They match if the joined message of
+        // `other` starts with that summary.
         !self.is_joined && other_words.shown.starts_with(&format!("{these_words} "))
     }
 }

@@ -1,8 +1,13 @@
 //! The adapter that lets a log be compared with a snapshot of format 1.
 //!
-//! Format 1 is the older snapshot format. It stored values without types, joined lists with commas
-//! and wrote every path with dots. What it dropped cannot be restored, so this module converts the
-//! other run's facts to the same form. Reading the file itself is the job of `snapshot/v1.rs`.
+//! A snapshot is a file that saves the facts read from a log, such as each attribute's planned
+//! value. Format 1 is the older snapshot format. It stored values without types, joined lists with
+//! commas and wrote every path with dots. What it dropped cannot be restored, so this module
+//! converts the log's facts to the same form. Reading the file itself is the job of
+//! `snapshot/v1.rs`.
+//!
+//! A mask is a placeholder such as `‹id›`, which this tool puts in place of noise. A name that
+//! starts with `stored_` here means "as format 1 stored it".
 
 use super::{
     Address, Command, Content, Equality, Fact, FactRef, Key, KeyRef, Path, Piece, Run, Scope,
@@ -51,8 +56,8 @@ fn stored_fact(key: KeyRef<'_>, fact: FactRef<'_>) -> Option<(Key, Fact)> {
     let Some(value) = fact.value() else {
         return Some((key, fact.cloned()));
     };
-    // Format 1 left out an empty value that replaces nothing. It did keep an output that is empty
-    // as a whole, unless that output is null.
+    // Format 1 left out an empty value that replaces nothing. It did keep an output value that is
+    // empty as a whole (its path is the root), unless that value is null.
     let is_whole_output = key.view().path().is_some_and(Path::is_root) && *value != Value::Null;
     let is_new_and_empty = value.is_empty() && fact.before().is_none();
     if key.fact_kind.holds_values() && is_new_and_empty && !is_whole_output {
@@ -67,7 +72,7 @@ fn stored_fact(key: KeyRef<'_>, fact: FactRef<'_>) -> Option<(Key, Fact)> {
 pub(crate) fn stored_key(key: KeyRef<'_>, fact: FactRef<'_>) -> Key {
     let is_list = matches!(fact.value(), Some(Value::List(items)) if !items.is_empty());
     let subject = match key.subject {
-        // A shared path, such as `rule[].port`, has a `[]` already.
+        // A path that `is_shared` by a list's elements, such as `rule[].port`, has a `[]` already.
         Subject::Path(path) if is_list && !path.is_shared() => {
             Subject::Path(Path::from_text(stored_path(path).text().wrap("", "[]")))
         }
@@ -106,7 +111,8 @@ pub(crate) fn stored_words(value: &Value) -> Vec<Value> {
 }
 
 /// Compares two texts when one is from format 1. That format stored a heredoc without its
-/// indentation, and an updated heredoc as the diff that the plan prints.
+/// indentation, and an updated heredoc as the diff that the plan prints. Texts that match only once
+/// such differences are allowed for are `Unsure`, and not `Equal`.
 pub(super) fn compare(left: &Text, right: &Text) -> Equality {
     match left.compare(right) {
         Equality::Different if agree(left, right) => Equality::Unsure(Unsure::Generated),
@@ -114,6 +120,7 @@ pub(super) fn compare(left: &Text, right: &Text) -> Equality {
     }
 }
 
+/// Whether the texts may be the same value, given the ways in which format 1 altered text.
 fn agree(left: &Text, right: &Text) -> bool {
     // Format 1 wrote a forward slash after the masked folders of a Windows path.
     let slashed = |text: &Text| Text::from(text.shown.map(|text| text.replace('\\', "/")));
@@ -126,12 +133,13 @@ fn agree(left: &Text, right: &Text) -> bool {
     if left.agrees_loosely(right) {
         return true;
     }
-    // Two digests have already settled the comparison of texts that hold secrets.
+    // A text with a secret in it can carry a digest of its real content. If both texts do, the
+    // digests have already shown above that they differ.
     let both_have_digests = left.digest.is_some() && right.digest.is_some();
     !both_have_digests && (is_stored_heredoc(left, right) || is_stored_heredoc(right, left))
 }
 
-/// Whether `stored` is what format 1 made of the heredoc `read`.
+/// Whether `stored` is what format 1 would have made of `read`, a heredoc read from a log.
 fn is_stored_heredoc(stored: &Text, read: &Text) -> bool {
     if !stored.shown.contains('\n') {
         return false;
@@ -163,7 +171,8 @@ fn new_side(diff: &str) -> String {
     }
 }
 
-/// The address with its generated keys as the log has them, since format 1 did not mask those.
+/// The address without masks in its keys. An address is normally compared by its `identity`, in
+/// which a key that is a generated id is masked. Format 1 did not mask keys.
 fn unmasked(address: &Address) -> Address {
     if address.identity() == address.text() {
         address.clone()
@@ -196,7 +205,7 @@ fn with_dots(mut rest: &str) -> String {
     dotted + rest
 }
 
-/// The value as format 1 stored it. `None` for a list of which it kept nothing.
+/// The value as format 1 stored it. `None` for a list of which format 1 kept nothing.
 fn untyped(value: &Value) -> Option<Value> {
     let text = match value {
         Value::Unknown | Value::Uncertain | Value::Varies | Value::Sensitive(_) => {
@@ -214,7 +223,8 @@ fn untyped(value: &Value) -> Option<Value> {
                 .map(|item| text_of(item).shown)
                 .collect();
             if texts.is_empty() {
-                // A list with only unknown or hidden elements was stored as unknown.
+                // A list whose elements are all unknown, or have a part like `***`, was stored as
+                // unknown. A list with only empty elements was left out.
                 return (!kept.is_empty()).then_some(Value::Unknown);
             }
             // A list with a mask such as `‹id›` in it was stored sorted, with its secrets last.

@@ -1,7 +1,9 @@
 //! The result of the CI gate: whether a pipeline should stop.
 //!
-//! An [`Effect`] is something that the bad run does and the good run does not, such as deleting a
-//! resource. The user lists the kinds of effect to fail on, and [`Gate`] holds the answer.
+//! A run is everything in one log. The good run is the reference, and the bad run is the one being
+//! judged. An [`Effect`] is something that the bad run does and the good run does not, such as
+//! deleting a resource. The user lists the kinds of effect to fail on with `--fail-on`, and
+//! [`Gate`] holds the answer. A unit is a root module that Terragrunt runs.
 
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +71,7 @@ pub(crate) enum GateResult {
 display_as_serialized!(EffectKind);
 
 impl EffectKind {
+    /// `None` for an action that no kind of effect covers.
     pub(crate) fn of(action: Action) -> Option<EffectKind> {
         match action {
             Action::Create => Some(EffectKind::Create),

@@ -18,9 +18,9 @@ use petgraph::visit::{DfsPostOrder, EdgeRef};
 /// A graph in which an edge `(from, to)` means that `from` depends on `to`.
 ///
 /// `V` is a vertex's name, such as a `&Address` or an index, and `L` is a label on each edge. Only
-/// vertices with an edge are in the graph. Asking about any other gives an empty result.
+/// vertices with an edge are in the graph. Asking about any other vertex gives an empty result.
 pub(crate) struct Graph<V, L = ()> {
-    /// A vertex's position here is its index in `edges`.
+    /// A vertex's position here is its `NodeIndex` in the petgraph graph `edges`.
     vertices: IndexSet<V, RandomState>,
     edges: DiGraph<(), L>,
 }
@@ -47,11 +47,11 @@ pub(crate) enum Passage {
     ContinueFirst,
 }
 
-/// A vertex that a search found, and the ends of the shortest path to it.
+/// A vertex that a search found, and how the shortest path to that vertex starts and ends.
 #[derive(Debug)]
 pub(crate) struct Reached<'g, V, L> {
     pub vertex: V,
-    /// The vertex before it on the path.
+    /// The vertex before `vertex` on the path.
     pub previous: V,
     /// Where the path starts. Of two starts that are equally near, this is the one given first.
     pub start: V,
@@ -129,8 +129,8 @@ impl<V: Copy + Eq + Hash, L> Graph<V, L> {
     }
 
     /// Searches breadth first from all of `starts` at once, and gives each vertex that it reaches,
-    /// once, nearest first. `passage` says how far to go. The search advances only as the results
-    /// are read.
+    /// once, nearest first. `passage` is asked at each vertex whether to report it and whether to
+    /// go on from it. The search advances only as the results are read.
     ///
     /// A start is among the results only if it is reached from another start.
     pub(crate) fn search<'q, Q>(
@@ -209,7 +209,8 @@ impl<V: Copy + Eq + Hash, L> Graph<V, L> {
         members.into_iter().map(|it| self.vertex(it)).collect()
     }
 
-    /// Every vertex, each after all that it depends on. In a cycle, one edge has to be ignored.
+    /// Every vertex, each after all that it depends on. A cycle has no such order, so one of its
+    /// edges is ignored.
     pub(crate) fn dependencies_first(&self) -> Vec<V> {
         let mut order = Vec::with_capacity(self.vertices.len());
         let mut search = DfsPostOrder::empty(&self.edges);

@@ -4,15 +4,18 @@
 const MIB: usize = 1 << 20;
 
 pub(crate) const LINE_BYTES: usize = 32 * MIB;
+/// A record is one log entry, which can span many lines.
 pub(crate) const RECORD_BYTES: usize = 64 * MIB;
 /// A zip's index is at its end, so the archive is held in memory.
 pub(crate) const ZIP_BYTES: usize = 512 * MIB;
+/// For a snapshot (a saved result of reading a log) or a plan's JSON. Each is read whole.
 pub(crate) const SNAPSHOT_BYTES: usize = 256 * MIB;
 /// How deeply lists and objects may be nested in one value.
 pub(crate) const VALUE_DEPTH: usize = 100;
 /// How deeply archives may be nested in each other.
 pub(crate) const ARCHIVE_DEPTH: usize = 3;
 
+/// The number in a variant is a line number.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum LimitExceeded {
     #[error("line {0} is longer than the limit of {mib} MiB; check that this is a log, or remove that line", mib = LINE_BYTES / MIB)]

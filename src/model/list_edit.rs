@@ -8,9 +8,9 @@
 //!     ]
 //! ```
 //!
-//! This is kept as an old and a new list. Each starts with one `Value::Unprinted` that stands for
-//! the two hidden elements. The other log may hide other elements, or none, so the lists are
-//! compared wherever both logs show something.
+//! Such an edit is kept as an old and a new list. Each starts with one `Value::Unprinted` that
+//! stands for the two hidden elements. The log that this one is compared with may hide other
+//! elements, or none. So the lists are compared only where both logs print an element.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ use super::{Equality, Precision, Value};
 
 /// How many unmatched elements, in sorted order, are tried as the partner of one element. This
 /// keeps long lists from taking quadratic time.
-const MAX_MATCHED_FREELY: usize = 256;
+const MAX_PARTNERS_TRIED: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(crate) struct ListEdit<'a> {
@@ -61,10 +61,12 @@ impl<'a> ListEdit<'a> {
                 precision,
             ),
         ];
-        // Only a set hides elements without showing their positions, and a set has no order.
+        // Compare the order too, unless an edit lacks positions. Only a set hides elements without
+        // showing their positions, and a set has no order.
         if self.has_positions() && other.has_positions() {
-            // An uncertain element is one that may be generated anew in each run. It may be
-            // unchanged, so it cannot be counted as added or removed. Compare by position alone.
+            // An uncertain element is one that may be generated anew in each run. Such an element
+            // may be unchanged, so it cannot be counted as added or removed. Drop the two answers
+            // above, and compare by position alone.
             let lists = [self.old, self.new, other.old, other.new];
             if lists.iter().any(|list| list.contains(&Value::Uncertain)) {
                 answers.clear();
@@ -78,6 +80,7 @@ impl<'a> ListEdit<'a> {
         Equality::all(answers)
     }
 
+    /// Whether the position of every hidden element is known.
     fn has_positions(self) -> bool {
         !self.new.iter().any(|value| {
             matches!(
@@ -93,15 +96,16 @@ impl<'a> ListEdit<'a> {
     /// Whether this edit changes none of the elements that `other` hides as unchanged.
     fn keeps_what_is_hidden_in(self, other: ListEdit<'_>) -> bool {
         let [old, new] = [self.old, self.new].map(printed_by_position);
-        // Each hidden run of `other` is in both of its lists, perhaps at different positions.
-        // What this edit prints at the run's old positions must recur at its new positions.
-        let [old_runs, new_runs] = [other.old, other.new].map(|list| {
+        // A gap is a stretch of hidden elements. Each gap of `other` is in its old and its new
+        // list, perhaps at different positions. What this edit prints at the gap's old positions
+        // must recur at the gap's new positions.
+        let [old_gaps, new_gaps] = [other.old, other.new].map(|list| {
             with_positions(list).filter(|(_, value)| matches!(value, Value::Unprinted { .. }))
         });
-        old_runs
-            .zip(new_runs)
-            .all(|((old_start, run), (new_start, _))| {
-                old.range(old_start..old_start + width(run))
+        old_gaps
+            .zip(new_gaps)
+            .all(|((old_start, gap), (new_start, _))| {
+                old.range(old_start..old_start + width(gap))
                     .all(|(position, was)| {
                         new.get(&(position - old_start + new_start))
                             .is_none_or(|is| was.agrees(is, Precision::Typed))
@@ -140,8 +144,8 @@ fn compare_by_position(left: &[Value], right: &[Value], precision: Precision) ->
     Equality::all(both.map(|(left, right)| left.compare(right, precision)))
 }
 
-/// What is left of `list` once `other`'s elements are removed. All secrets count as equal here,
-/// because only a plan's JSON can distinguish them.
+/// What is left of `list` once `other`'s elements are removed. Secrets are compared without the
+/// digests of their contents, and so count as equal here. Only a plan's JSON can distinguish them.
 fn surplus<'a>(list: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
     let mut counts: foldhash::HashMap<Value, usize> = foldhash::HashMap::default();
     for value in other {
@@ -157,6 +161,8 @@ fn surplus<'a>(list: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
     surplus
 }
 
+/// Compares two lists regardless of order, by finding a partner in `right` for each value of
+/// `left`.
 fn compare_unordered(
     mut left: Vec<&Value>,
     mut right: Vec<&Value>,
@@ -168,8 +174,8 @@ fn compare_unordered(
     left.sort();
     right.sort();
     let mut answers = Vec::new();
-    // Exact matches go first, so that a hidden value, which agrees with anything, cannot take the
-    // partner of another value.
+    // Exact matches go first, so that a placeholder such as `***`, which agrees with anything,
+    // cannot take the partner of another value.
     left.retain(|value| match right.binary_search(value) {
         Ok(at) => {
             answers.push(value.compare(right.remove(at), precision));
@@ -178,7 +184,7 @@ fn compare_unordered(
         Err(_) => true,
     });
     while let Some(value) = left.pop() {
-        let mut nearest = right.iter().enumerate().rev().take(MAX_MATCHED_FREELY);
+        let mut nearest = right.iter().enumerate().rev().take(MAX_PARTNERS_TRIED);
         let Some((at, _)) = nearest.find(|(_, other)| value.agrees(other, precision)) else {
             return Equality::Different;
         };

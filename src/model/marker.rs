@@ -1,4 +1,5 @@
-//! Parts of a path that say something about a value, and are not names in the configuration.
+//! Markers: segments that this tool adds to a value's path to say something about the value. They
+//! are not names in the configuration.
 //!
 //! `policy.(encoding)` says that `policy` is a string of JSON. The parentheses keep a marker apart
 //! from every attribute name. A path with a marker is stored and compared like any other.
@@ -15,13 +16,14 @@ pub(crate) enum Marker {
     /// The parent value becomes sensitive, or stops being so.
     #[strum(serialize = "(sensitivity)")]
     Sensitivity,
-    /// The parent value is set to null, but its key is not removed.
+    /// The parent value is set to null, but its key stays in the map or object.
     #[strum(serialize = "(key)")]
     Nulled,
     /// The host of an API call. Some providers do not log it.
     #[strum(serialize = "(host)")]
     Host,
-    /// The URL path of a call whose operation has a name of its own.
+    /// The URL path of an API call, if the call's operation has a name and so is not identified by
+    /// that path.
     #[strum(serialize = "(path)")]
     UrlPath,
     /// The resources whose ids are in a call's URL path. The marker is there only if the log shows
@@ -31,14 +33,15 @@ pub(crate) enum Marker {
     /// The elements of the parent list, in the order in which the request sent them.
     #[strum(serialize = "(order)")]
     Order,
-    /// The paths under this are parameters that the logged request stars out, but that the
-    /// provider's other log lines show.
+    /// This marker starts a path. The paths under it are parameters that the logged request shows
+    /// as `***`, but that the provider's other log lines show.
     #[strum(serialize = "(sensitive)")]
     Withheld,
 }
 
 impl Marker {
-    /// The text of a [`Marker::Nulled`] fact when every member of the object was set to null.
+    /// The value that is stored at a [`Marker::Nulled`] path when every member of the object was
+    /// set to null.
     pub(crate) const ALL_NULLED: &str = "kept, with null, as are all its neighbours";
 
     pub(crate) fn name(self) -> &'static str {

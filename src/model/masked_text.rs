@@ -1,8 +1,12 @@
 //! Text with its noise masked, and how two such texts compare.
 //!
-//! A text is a sequence of literals and masks. Each mask says what it replaced, such as
+//! A text is a sequence of literals and masks. A mask is a placeholder that this tool puts in place
+//! of noise, which is text that differs from run to run. Each mask says what it replaced, such as
 //! `‹id of aws_vpc.main›` or `‹time›`. The text is stored as it is printed, which is also how a
-//! snapshot holds it, and is split into [`Piece`]s when needed.
+//! snapshot file holds it, and is split into [`Piece`]s when needed.
+//!
+//! Two other things can stand in a text. A secret that this tool has redacted is `‹secret›`. A
+//! hidden part ([`Piece::Hidden`]) is one whose content the log never shows, such as `***`.
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -25,8 +29,8 @@ pub(crate) struct Text {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Piece<'a> {
     Literal(&'a str),
-    /// A generated value, with its origin if the log shows it: `‹id of aws_vpc.main›`, or just
-    /// `‹id›`.
+    /// A generated value, with its origin (what generated it) if the log shows that:
+    /// `‹id of aws_vpc.main›`, or just `‹id›`.
     Generated(Option<&'a str>),
     /// What a named rule masked, such as a time.
     Masked(&'a str),
@@ -38,9 +42,11 @@ pub(crate) enum Piece<'a> {
     Hidden,
 }
 
+/// The mask for a generated value whose origin is not known.
 const ANONYMOUS: &str = "‹id›";
 /// What precedes the origin in a generated value's mask: `‹id of aws_vpc.main›`. A snapshot stores
-/// only the masked text, so this is the one sign that distinguishes such a mask from a rule's.
+/// only the masked text, so this is the one sign that distinguishes such a mask from the mask of a
+/// named rule, such as `‹time›`.
 const BEFORE_ORIGIN: &str = " of ";
 /// The mask for a name with a generated part, where the log never shows that part on its own.
 pub(crate) const UNSEEN: &str = "‹generated name›";
@@ -70,7 +76,7 @@ impl Text {
         mask_at(&self.shown).is_some()
     }
 
-    /// Whether nothing in it is masked or hidden.
+    /// Whether nothing in the text is masked, redacted or hidden.
     pub(crate) fn is_literal(&self) -> bool {
         // Text with no mask can still have `***` or `REDACTED` in it.
         let may_have_special =
@@ -112,7 +118,7 @@ impl Text {
         }
     }
 
-    /// The digest of a text with its secrets in clear.
+    /// The digest of `masked`, a text whose noise is masked but whose secrets are not redacted.
     pub(crate) fn digest_of(masked: Safe) -> NonZeroU64 {
         let mut hasher = DefaultHasher::new();
         Text::anonymous(masked).hash(&mut hasher);
@@ -133,14 +139,14 @@ impl Text {
         let either_has = |wanted: Piece<'_>| {
             self.has(|piece| piece == wanted) || other.has(|piece| piece == wanted)
         };
-        // Digests settle it, unless a log itself starred out part of the text.
+        // If either text has a digest, the digests decide, unless either text has a hidden part.
         if has_digest
             && !either_has(Piece::Hidden)
             && let Some((left, right)) = self.content_digest().zip(other.content_digest())
         {
             return Equality::of(left == right);
         }
-        if self.agrees_but_for_hidden_parts(other) {
+        if self.agrees_with_wildcards(other) {
             return if either_has(Piece::Hidden) {
                 Equality::Unsure(Unsure::StarredOut)
             } else if either_has(Piece::Secret) {
@@ -161,7 +167,7 @@ impl Text {
             known.shown.contains(WORKING_FOLDER)
                 && guess.matches_as_pattern(known, |piece| piece == Piece::Folder(SOME_FOLDER))
         };
-        if left.agrees_but_for_hidden_parts(&right)
+        if left.agrees_with_wildcards(&right)
             || may_be_same_path(&left, &right)
             || may_be_same_path(&right, &left)
         {
@@ -183,7 +189,7 @@ impl Text {
     }
 
     /// A looser match for text that may have been masked by different rules, as in an old snapshot.
-    /// Any mask matches whatever the other text has in its place.
+    /// Any piece but a literal matches whatever the other text has in its place.
     pub(crate) fn agrees_loosely(&self, other: &Text) -> bool {
         if self.agrees(other) {
             return true;
@@ -213,12 +219,12 @@ impl Text {
             })
     }
 
-    /// Whether the texts match if secrets and starred-out parts are wildcards. The text around them
-    /// must still match: `***@db` matches `app@db`, but not `app@replica`.
-    fn agrees_but_for_hidden_parts(&self, other: &Text) -> bool {
+    /// Whether the texts match if secrets and hidden parts are wildcards. The text around them must
+    /// still match: `***@db` matches `app@db`, but not `app@replica`.
+    fn agrees_with_wildcards(&self, other: &Text) -> bool {
         let is_wildcard = |piece: Piece<'_>| matches!(piece, Piece::Secret | Piece::Hidden);
         let is_hidden = |piece: Piece<'_>| piece == Piece::Hidden;
-        // Digests decide, unless only one text has a starred-out part, which changes its digest.
+        // Digests decide, unless only one text has a hidden part, which changes its digest.
         if let Some((left, right)) = self.digest.zip(other.digest)
             && self.has(is_hidden) == other.has(is_hidden)
         {
@@ -227,18 +233,18 @@ impl Text {
         if self.shown == other.shown {
             return true;
         }
-        // A hidden part stands for some text, so it cannot match an empty value.
+        // A wildcard stands for some text, so it cannot match an empty value.
         if self.shown.is_empty() || other.shown.is_empty() {
             return false;
         }
-        // A plan's text and its JSON reveal different secrets, so each may have a different line
-        // redacted. Compare line by line.
+        // A plan's text and its JSON show different values to be secret, so the two texts may have
+        // different lines redacted. Compare line by line.
         if self.shown.contains('\n') && self.has(is_wildcard) && other.has(is_wildcard) {
             let lines = self.lines();
             let other_lines = other.lines();
             let mut pairs = lines.iter().zip(&other_lines);
             if lines.len() == other_lines.len()
-                && pairs.all(|(line, other)| line.agrees_but_for_hidden_parts(other))
+                && pairs.all(|(line, other)| line.agrees_with_wildcards(other))
             {
                 return true;
             }
@@ -247,7 +253,8 @@ impl Text {
         let right: Vec<_> = other.pieces().collect();
         let wildcards =
             |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_wildcard(**piece)).count();
-        // One log may know that all of a value is a secret, and the other only a part of it.
+        // One log may know that all of a value is a secret, and the other that only a part is. The
+        // pieces then do not line up, so match each text as a pattern.
         if wildcards(&left) != wildcards(&right) || self.is_all_secret() || other.is_all_secret() {
             return self.matches_as_pattern(other, is_wildcard)
                 || other.matches_as_pattern(self, is_wildcard);
@@ -309,7 +316,8 @@ fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
     std::iter::from_fn(move || {
         let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
         let (length, piece) = mask_at(rest).unwrap_or_else(|| {
-            // A literal runs up to the next mask. A mask starts with `‹`, `***` or `REDACTED`.
+            // A literal extends to the next piece of any other kind, which starts with `‹`, `***`
+            // or `REDACTED`.
             let candidates = memchr::memchr3_iter("‹".as_bytes()[0], b'*', b'R', rest.as_bytes());
             let end = candidates
                 .into_iter()
@@ -322,7 +330,8 @@ fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
     })
 }
 
-/// The length and meaning of the mask at the start of `text`, if there is one.
+/// The length and meaning of the mask, secret or hidden part at the start of `text`, if there is
+/// one.
 fn mask_at(text: &str) -> Option<(usize, Piece<'_>)> {
     if text.starts_with("***") {
         return Some((

@@ -1,8 +1,10 @@
-//! The types that describe a run and the result of comparing two runs.
+//! The types that describe a run (everything in one log file) and the result of comparing two runs.
 //!
-//! `run` and `snapshot` build a [`Run`], `compare` turns two of them into a [`Comparison`], and
-//! `report` puts that into words. The later stages see only these types. Log text in them is
-//! [`Safe`](crate::model::redact::Safe), so no output can forget to redact it.
+//! `parse::run` builds a [`Run`] from a log, and `snapshot` reads one that was saved. `compare`
+//! turns two runs into a [`Comparison`], and `report` puts that into words. `compare` and `report`
+//! see only these types, and not the log. Log text in these types is
+//! [`Safe`](crate::model::redact::Safe), meaning that its secrets are already redacted, so no
+//! output can forget to do that.
 
 pub(crate) mod format_1;
 pub(crate) mod limits;

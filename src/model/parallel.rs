@@ -1,7 +1,9 @@
-//! Runs two pieces of work in parallel, to use a thread that is idle once its log has been read.
-//! Outside a rayon pool, as when the crate is used as a library, both run on the calling thread.
+//! Runs two pieces of work in parallel. Each log is read on a thread of its own, so a thread is
+//! idle once reading is over. Outside a rayon pool, as when the crate is used as a library, both
+//! run on the calling thread.
 
-/// Below this many findings, failures or lines, using a second thread costs more than it saves.
+/// Below this many items, such as failures or log lines, using a second thread costs more than it
+/// saves.
 const MIN_PARALLEL_ITEMS: usize = 512;
 
 /// Runs `other` and `here`, waits for both, and returns the result of `here`. `size` is the number

@@ -1,4 +1,5 @@
-//! The parameters of an API call, as a sorted map from path to value.
+//! The parameters of an API call, as a sorted map from a field's path in the request, such as
+//! `tags[0].key`, to its value.
 //!
 //! One request can have thousands of fields, and most of them repeat a few values. So values are
 //! shared through `Arc`, and calls with the same paths can share one list of paths.
@@ -13,7 +14,8 @@ use crate::model::text::sort_as_map;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Parameters {
-    /// The hash of all values, cached because each call is hashed several times to find its match.
+    /// The hash of all values, cached because each call is hashed several times to find the
+    /// matching call in the other log.
     digest: u64,
     /// Sorted. `values` is in the same order.
     paths: Arc<[Path]>,
@@ -33,7 +35,8 @@ impl Parameters {
         }
     }
 
-    /// Shares `other`'s list of paths if it is equal, as it usually is for calls of one operation.
+    /// Shares `other`'s list of paths if the two lists are equal, as they usually are for calls of
+    /// one operation.
     pub(crate) fn share_paths(&mut self, other: &Parameters) {
         if self.paths == other.paths {
             self.paths = other.paths.clone();

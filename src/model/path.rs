@@ -1,8 +1,10 @@
 //! The path of a value inside an object, such as `rule[0].port`.
 //!
-//! Nested values are stored as one fact for each path, so every reader has to write a path in the
-//! same way. A name that would be ambiguous is quoted: `labels["app.io/name"]`. A few segments are
-//! this tool's own, for list edits: `[]`, `[?]`, `[?2]`, `[was]` and `[was 2]`.
+//! A nested value is flattened into one fact (a statement to compare) for each path, so the parsers
+//! of all log formats have to write a path in the same way. A name that would be ambiguous is
+//! quoted: `labels["app.io/name"]`. A few segments are this tool's own, for list edits: `[]`,
+//! `[?]`, `[?2]`, `[was]` and `[was 2]`. The methods that make them explain each. A list element is
+//! "unplaced" if the plan's text does not give its index.
 
 use std::fmt;
 
@@ -14,7 +16,8 @@ use crate::model::redact::Safe;
 const UNPLACED_MARK: &str = "[?]";
 const FORMER: &str = "[was]";
 
-/// A path, stored as text in its one unambiguous form. `T` is [`Raw`] until it is redacted.
+/// A path, stored as text in its one unambiguous form. `T` is [`Raw`] until any secrets in the text
+/// are redacted, and [`Safe`] after that.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Path<T = Safe>(T);
 
@@ -23,7 +26,8 @@ impl Path<Raw> {
         Self::default().child(name)
     }
 
-    /// Takes a path as Terraform logs it. That form differs from this one only in map keys.
+    /// Takes a path as Terraform logs it. Terraform's notation differs from this module's only in
+    /// map keys.
     pub(crate) fn as_logged(text: &str) -> Self {
         Path(text.into())
     }
@@ -42,8 +46,8 @@ impl Path<Raw> {
         self.followed_by(["[", &ecow::eco_format!("{index}"), "]"])
     }
 
-    /// The path of a removed element: `rule[was 2]`. It is used when another element has that index
-    /// after the change.
+    /// The path of a removed element: `rule[was 2]`. This form is used when another element has the
+    /// removed element's index after the change.
     pub(crate) fn old_index(&self, index: usize) -> Self {
         self.followed_by(["[was ", &ecow::eco_format!("{index}"), "]"])
     }
@@ -64,8 +68,8 @@ impl Path<Raw> {
         self.followed_by(["[?", &ecow::eco_format!("{ordinal}"), "]"])
     }
 
-    /// The path of the fact that records that the plan's text gives no indexes for this list:
-    /// `rule[?]`.
+    /// The path `rule[?]`, for the list `rule`. A fact at this path records that the plan's text
+    /// gives no indexes for the list.
     pub(crate) fn unplaced_mark(&self) -> Self {
         self.followed_by([UNPLACED_MARK])
     }
@@ -168,7 +172,8 @@ impl Path {
         self.ancestors().filter(|it| it != self).last()
     }
 
-    /// The path with a marker as a further segment: `policy.(encoding)` for `policy`.
+    /// The path with a [`Marker`], a note on the value, as a further segment: `policy.(encoding)`
+    /// for `policy`.
     pub(crate) fn with_marker(&self, marker: Marker) -> Path {
         let dot = if self.is_root() { "" } else { "." };
         Path(self.0.wrap("", dot).wrap("", marker.name()))
@@ -209,9 +214,10 @@ impl<T: AsRef<str>> Path<T> {
         self.as_str().is_empty()
     }
 
-    /// Whether the path has a `[]` segment, from [`Path::each`].
+    /// Whether the path has a `[]` segment, from [`Path::each`], and so is shared by all elements
+    /// of a list.
     pub(crate) fn is_shared(&self) -> bool {
-        // The first test is only a shortcut, since most paths have no bracket.
+        // The search for `]` is only a shortcut, since most paths have no bracket.
         self.as_str().bytes().any(|byte| byte == b']')
             && self
                 .boundaries()
@@ -254,7 +260,8 @@ impl<T: AsRef<str>> Path<T> {
             .strip_prefix(parent.as_str().trim_end_matches("[]"));
         rest.is_some_and(|rest| {
             let is_parent_root = rest.len() == self.as_str().len();
-            // The prefix must end with a segment, since `ports` is not within `port`.
+            // `parent` must end where a segment of this path ends, since `ports` is not within
+            // `port`.
             let ends_with_segment = rest.is_empty() || rest.starts_with(['.', '[']);
             is_parent_root || ends_with_segment
         })

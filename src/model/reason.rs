@@ -1,8 +1,9 @@
 //! Why Terraform planned a change, as far as the logs show.
 //!
 //! A [`Reason`] is one cause, such as a tainted resource or an attribute that forces replacement.
-//! An [`Explanation`] adds the chain of upstream changes that led to it. `compare` builds these, so
-//! that a report can point to where a change began.
+//! Its subject is the attribute, address or flag that it is about. An [`Explanation`] adds the
+//! chain of upstream changes (changes to dependencies) that led to the planned change. `compare`
+//! builds these, so that a report can point to where a change began.
 
 use serde::{Deserialize, Serialize};
 use thin_vec::ThinVec;
@@ -51,7 +52,8 @@ pub(crate) struct Reason {
 pub(crate) struct Explanation {
     /// The most informative reason comes first.
     pub reasons: ThinVec<Reason>,
-    /// The changes that led to this one. The chain starts at the change itself and runs upstream.
+    /// The changes that led to this one. The first link is the explained change itself, and each
+    /// later link is a cause of the link before it.
     pub chain: ThinVec<Link>,
     /// What the log lacks that would let the chain be followed further.
     pub missing: Option<Missing>,
@@ -70,7 +72,8 @@ pub(crate) struct Link {
     pub are_unknown: bool,
     /// Other instances of this vertex's block could equally be the cause of the previous link.
     pub is_one_of: bool,
-    /// Only a dependency connects this link to the next. The log does not show the values.
+    /// This link is connected to the next only by an edge of the dependency graph. The log does not
+    /// show a value passing between them.
     pub rests_on_edge: bool,
 }
 

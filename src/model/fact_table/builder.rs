@@ -1,7 +1,12 @@
 //! Collects facts in any order and builds the sorted [`FactTable`].
 //!
-//! Facts mostly arrive vertex by vertex, and are then appended where they will stay. Those that
+//! Facts mostly arrive vertex by vertex, and are then appended straight to `entries`. Facts that
 //! arrive out of order are kept separately, and merged in at the end.
+//!
+//! A fact is one statement about a vertex of Terraform's graph, or about the whole command. A
+//! `FactKey` (the fact's kind and its subject, such as an attribute's path) identifies it within
+//! its vertex. Keys and contents are pooled, meaning that each distinct one is stored once. An
+//! entry is one fact at one vertex: an index into each pool, and a line number.
 
 use std::ops::Range;
 
@@ -15,6 +20,7 @@ use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
 #[derive(Default)]
 pub(crate) struct FactTableBuilder {
     entries: Vec<FactEntry>,
+    /// Each vertex, with its range of `entries`.
     vertices: IndexMap<Address, Range<u32>, RandomState>,
     /// Entries to merge in at the end: those about the whole command (`None`), and those that
     /// arrived after another vertex's entries had begun. `Some` holds the index in `vertices`.
@@ -56,7 +62,7 @@ impl FactTableBuilder {
         }
     }
 
-    /// Adds a stored fact to a vertex, or with `None` to the command as a whole.
+    /// Adds a pooled fact to a vertex, or with `None` to the command as a whole.
     pub(crate) fn place(
         &mut self,
         vertex: Option<&Address>,
@@ -72,6 +78,7 @@ impl FactTableBuilder {
         let Some(vertex) = vertex else {
             return self.late.push((None, entry));
         };
+        // The latest vertex is tried first, which saves a lookup.
         let index = match self.vertices.last() {
             Some((last, _)) if last == vertex => self.vertices.len() - 1,
             _ => {
@@ -91,7 +98,8 @@ impl FactTableBuilder {
         }
     }
 
-    /// Sorts the facts. If two have the same key, the one that was added first is kept.
+    /// Sorts the facts. If two facts of one vertex have the same key, the fact that was added first
+    /// is kept.
     pub(crate) fn finish(self) -> FactTable {
         let FactTableBuilder {
             mut entries,
@@ -116,7 +124,8 @@ impl FactTableBuilder {
         }
         entries.shrink_to_fit();
 
-        // Comparing text is slow, so sort the keys once. Entries are then sorted by key index.
+        // Comparing text is slow, so sort the keys once. Each entry then gets its key's rank in
+        // that order, and the entries are sorted by rank.
         let (fact_keys, ranks) = ranked(fact_keys.into_values());
         for range in vertices.values_mut().chain([&mut of_command]) {
             let group = &mut entries[indexes(range)];
@@ -142,8 +151,8 @@ impl FactTableBuilder {
     }
 }
 
-/// Sorts the entries by key, moves the first entry of each key to the front, and returns how
-/// many keys there are.
+/// Sorts the entries by key and removes duplicates in place, keeping the first entry of each key.
+/// Returns how many entries are kept. They are at the start of the slice.
 fn sort_distinct(entries: &mut [FactEntry]) -> usize {
     entries.sort_by_key(|entry| entry.fact_key);
     let mut kept = 0;
@@ -176,6 +185,7 @@ fn ranked(fact_keys: Vec<FactKey>) -> (Vec<FactKey>, Vec<u32>) {
 impl FromIterator<(Key, Fact)> for FactTable {
     fn from_iter<I: IntoIterator<Item = (Key, Fact)>>(items: I) -> FactTable {
         let mut builder = FactTableBuilder::default();
+        // The builder keeps the fact that is added first, so add the facts in reverse.
         for (key, fact) in Vec::from_iter(items).into_iter().rev() {
             builder.add(key.vertex.as_ref(), key.fact_kind, key.subject, fact);
         }

@@ -1,8 +1,11 @@
-//! The table of a command's facts, sorted by key.
+//! The table of the facts of one command (an invocation of Terraform), sorted by key. A fact is one
+//! statement, such as an attribute's planned value. Its key is a vertex of Terraform's graph, a
+//! kind, and a subject such as the attribute's path.
 //!
 //! A plan can have a million facts, most of which repeat the same paths and values. To save memory,
-//! keys and contents are pooled, and each fact is three numbers: an index into each pool, and a
-//! line number. Lookups return the borrowed views [`KeyRef`] and [`FactRef`].
+//! each distinct `FactKey` and each distinct content is stored once, in a pool. Each fact is three
+//! numbers: an index into each pool, and a line number. Lookups return the borrowed views
+//! [`KeyRef`] and [`FactRef`].
 
 mod builder;
 
@@ -51,13 +54,15 @@ impl Default for FirstKeys {
 
 #[derive(Clone, Copy, Debug)]
 struct FactEntry {
+    /// An index into `fact_keys`.
     fact_key: u32,
+    /// An index into `facts`.
     fact: u32,
     /// The line number, or `NO_LINE`.
     line: LineNumber,
 }
 
-/// The entries of one vertex, or with `None` of the command.
+/// A group: the entries of one vertex, or with `None` those of the command as a whole.
 type VertexEntries<'a> = (Option<&'a Address>, &'a [FactEntry]);
 
 impl FactTable {
@@ -93,7 +98,8 @@ impl FactTable {
         &self,
         is_wanted: fn(FactKind) -> bool,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        // Facts are stored in the order of their kinds, so only the range that covers them is read.
+        // Facts are stored in the order of their kinds, so only the range from the first wanted
+        // kind to the last is read.
         let mut wanted = FactKind::ALL
             .iter()
             .filter(|fact_kind| is_wanted(**fact_kind));
@@ -105,11 +111,12 @@ impl FactTable {
             .filter(move |(key, _)| is_wanted(key.fact_kind))
     }
 
+    /// The facts, at any vertex, whose `FactKey` has its index in this range.
     fn with_keys(
         &self,
         fact_keys: Range<u32>,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        // With no key to look for, skip the walk through every vertex.
+        // With no key to look for, there is no need to visit any vertex.
         let max_groups = if fact_keys.is_empty() { 0 } else { usize::MAX };
         let groups = self.groups().take(max_groups);
         groups.flat_map(move |group| self.views(with_keys_in(group, &fact_keys)))
@@ -173,7 +180,8 @@ impl FactTable {
         (found.subject == key.subject).then_some(fact)
     }
 
-    /// Every key that either table has, in order, with its fact on each side.
+    /// Every key that either table has, in order, with its fact in the good run's table and in the
+    /// bad run's.
     pub(crate) fn joined(
         both: Pair<&FactTable>,
     ) -> impl Iterator<Item = (KeyRef<'_>, Pair<Option<FactRef<'_>>>)> {
@@ -198,7 +206,8 @@ impl FactTable {
         })
     }
 
-    /// The pooled facts, without keys or line numbers. Many keys can share one of them.
+    /// The pooled contents: facts without keys or line numbers. Many keys can share the same
+    /// content.
     pub(crate) fn pooled_facts(&self) -> &[Fact] {
         &self.facts
     }
@@ -207,7 +216,8 @@ impl FactTable {
         &mut self.facts
     }
 
-    /// Adds facts. This rebuilds the whole table, so add many in one call.
+    /// Adds facts, which replace any that have the same keys. This rebuilds the whole table, so add
+    /// many in one call.
     pub(crate) fn extend(&mut self, more: impl IntoIterator<Item = (Key, Fact)>) {
         *self = self.cloned().chain(more).collect();
     }

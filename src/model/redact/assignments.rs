@@ -1,8 +1,8 @@
 //! Finds secrets in unparsed text by the name in front of them, as in `password=hunter2`.
 //!
-//! It takes any text and gives the spans of the values. `names` decides which names are secret.
-//! This module decides where a value ends, and leaves alone prose that only looks like an
-//! assignment, such as `reading secret: access denied`.
+//! `find` takes any text and gives the byte ranges of the secret values. The module `names` decides
+//! which names are secret. This module decides where a value ends, and leaves alone prose that only
+//! looks like an assignment, such as `reading secret: access denied`.
 
 use std::ops::Range;
 
@@ -11,8 +11,9 @@ use regex::Regex;
 use super::names::{is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets};
 use crate::model::text::pattern;
 
-/// The spans of values that are assigned to a secret name in JSON, escaped JSON, XML, a form, a
-/// header, HCL or a Go dump.
+/// The spans of values that are assigned to a secret name in JSON, escaped JSON, XML, YAML, a
+/// URL-encoded form, an HTTP header, HCL or a dump of a Go value. Also the spans that
+/// `without_separator` finds.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     if !might_hold_secrets(text) {
         return Vec::new();
@@ -66,12 +67,12 @@ struct Assignment<'a> {
 }
 
 impl<'a> Assignment<'a> {
-    /// Whether the text around it shows that nothing is assigned.
+    /// Whether the surrounding text shows that this only looks like an assignment.
     fn is_lookalike(&self) -> bool {
         let is_closing_tag = self.before.ends_with("</");
         // `go test` reports a test as `--- PASS: TestAccOven_basic`.
         let is_test_result = self.name == "PASS" && self.before.ends_with("--- ");
-        is_closing_tag || is_test_result || self.is_empty_field() || self.ends_message()
+        is_closing_tag || is_test_result || self.is_empty_field() || self.is_last_word_of_message()
     }
 
     /// Whether the field is empty and another field follows, as in `token= region=eu`. With a space
@@ -83,20 +84,21 @@ impl<'a> Assignment<'a> {
             && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(self.after)
     }
 
-    /// Whether the name is only the last word of a log message, which the record's fields follow:
-    /// `Retrieving credentials: tf_rpc=Configure`.
-    fn ends_message(&self) -> bool {
+    /// Whether the name is only the last word of a log message, and is followed by the `key=value`
+    /// fields of the log record: `Retrieving credentials: tf_rpc=Configure`.
+    fn is_last_word_of_message(&self) -> bool {
         self.opening.ends_with(": ")
             && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=")
                 .is_match(self.after)
     }
 
+    /// Whether the name is that of an HTTP header whose value can hold spaces.
     fn is_header(&self) -> bool {
         let name = self.name.to_ascii_lowercase();
         name.ends_with("authorization") || name.ends_with("cookie")
     }
 
-    /// Whether it starts a line of YAML, where a value needs no quotes to hold spaces.
+    /// Whether the name starts a line of YAML, where a value needs no quotes to hold spaces.
     fn is_yaml(&self) -> bool {
         let before = self.before.trim_end_matches([' ', '-', '+']);
         let starts_later_line = before.ends_with('\n');
@@ -110,13 +112,15 @@ impl<'a> Assignment<'a> {
         let is_header = self.is_header();
         let is_rest_of_line = is_header || self.is_yaml();
         let (offset, mut value) = value_after(self.opening, self.after, is_rest_of_line);
-        // A value in quotes, in brackets or in a YAML block is certainly data.
+        // A value in quotes, in brackets or in a YAML block is certainly data. Only such a value
+        // has an offset, which skips the opening delimiter.
         let is_delimited = offset > 0;
         if is_delimited {
             return Some((offset, value));
         }
-        // In `curl -H 'Authorization: Bearer abc' URL` the header ends at the closing quote.
-        // A quote that recurs in `opening` encloses only the name, as in JSON.
+        // In `curl -H 'Authorization: Bearer abc' URL` the header ends at the closing quote. That
+        // does not apply if the quote recurs in `opening`: it then encloses only the name, as in
+        // JSON.
         if is_header
             && let Some(quote @ ('\'' | '"')) = self.before.chars().next_back()
             && !self.opening.contains(quote)
@@ -136,8 +140,9 @@ impl<'a> Assignment<'a> {
     }
 }
 
-/// A header's value up to the quote that ends the shell word. Quotes inside a Digest header, as in
-/// `username="a", response="b"`, are skipped: they follow `=` or precede a comma.
+/// A header's value up to the quote that ends the shell word. That quote is followed by a space and
+/// does not follow `=`, which rules out the quotes inside a Digest header such as
+/// `username="a", response="b"`.
 fn before_closing(value: &str, quote: char) -> &str {
     let ends_word =
         |(at, _): &(usize, &str)| value[at + 1..].starts_with(' ') && !value[..*at].ends_with('=');
@@ -147,9 +152,9 @@ fn before_closing(value: &str, quote: char) -> &str {
     }
 }
 
-/// The spans of the leading strings and numbers of the JSON list at `start`. Each has its own span,
-/// so that the list keeps its brackets and commas when they are replaced. The list may itself be
-/// inside a string: `[\"a\", \"b\"]`.
+/// The spans of the leading strings and numbers of the JSON list at `start`. Each element has its
+/// own span, so that the list keeps its brackets and commas when the elements are redacted. The
+/// list may itself be inside a string: `[\"a\", \"b\"]`.
 fn json_strings(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> {
     let element = pattern!(r#"^[\[,]\s*(?:"((?:[^"\\]|\\.)*)"|\\"(.*?)\\"|([0-9]+))\s*"#);
     let mut at = start;
@@ -226,9 +231,10 @@ fn reads_as_prose(word: &str, after: &str) -> bool {
 }
 
 /// Finds the value at the start of `text`. Returns its offset, which skips an opening quote or
-/// bracket, and the value itself.
-fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (usize, &'a str) {
-    if separator.ends_with('>') {
+/// bracket, and the value itself. `opening` is as in `Assignment`. With `is_rest_of_line`, an
+/// unquoted value ends only at the end of the line.
+fn value_after<'a>(opening: &str, text: &'a str, is_rest_of_line: bool) -> (usize, &'a str) {
+    if opening.ends_with('>') {
         // The content of an XML element.
         return (0, text.split('<').next().unwrap_or(""));
     }
@@ -242,6 +248,7 @@ fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (us
     match text.as_bytes() {
         // A string in escaped JSON: `\"value\"`.
         [b'\\', b'"', ..] => (2, text[2..].split("\\\"").next().unwrap_or("")),
+        // A YAML block, which opens with `|` or `>` and perhaps `-` or `+`.
         [b'|' | b'>', b'\n', ..] | [b'|' | b'>', b'-' | b'+', b'\n', ..] => block_scalar(text),
         // An empty string, an object, a list of objects or an empty list has no value of its own.
         [b'"', b'"', ..] | [b'{', ..] | [b'[', b'{' | b']', ..] => (0, ""),

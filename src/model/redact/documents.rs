@@ -2,7 +2,7 @@
 //!
 //! Some secrets have a harmless field name, such as `data` in a Kubernetes object with
 //! `"kind": "Secret"`, or `Value` beside `"Type": "SecureString"`. This module takes the tree of a
-//! request, a response or a state and gives those strings.
+//! request, a response or a state and gives the secret strings in it.
 
 use std::borrow::Cow;
 
@@ -17,10 +17,12 @@ pub(crate) fn secret_values<'a>(tree: &'a Tree<'_>, api_fields: &[&str]) -> Vec<
     found
 }
 
-/// Adds the secrets under `tree` to `found`. `is_secret` says that an ancestor was marked. The
-/// structures identify themselves, so they are recognised whichever provider logs them.
+/// Adds the secrets under `tree` to `found`. `is_secret` says that `tree` is, or lies inside, a
+/// member that holds a secret. Objects are recognised by their members alone, whichever provider
+/// logs them.
 fn collect<'a>(tree: &'a Tree<'_>, api_fields: &[&str], is_secret: bool, found: &mut Vec<&'a str>) {
     match tree {
+        // `is_informative` rules out values that reveal nothing, such as `true` or `***`.
         Tree::String(text) if is_secret && is_informative(text) => found.push(text),
         Tree::List(items) => {
             for item in items {
@@ -33,7 +35,8 @@ fn collect<'a>(tree: &'a Tree<'_>, api_fields: &[&str], is_secret: bool, found: 
                 if object.is_state_metadata(key, value) {
                     continue;
                 }
-                // A key in parentheses, such as `(path)`, is this tool's own and not the API's.
+                // A key in parentheses, such as `(path)`, was added by this tool and is no field of
+                // the API, so `*` does not cover it.
                 let matches_wildcard = api_fields == ["*"] && !key.starts_with('(');
                 let is_listed = matches_wildcard || api_fields.contains(&&**key);
                 let is_secret = is_secret || is_listed || object.marks_as_secret(key, value);
@@ -48,15 +51,17 @@ fn collect<'a>(tree: &'a Tree<'_>, api_fields: &[&str], is_secret: bool, found: 
 struct ObjectTraits<'a> {
     tree: &'a Tree<'a>,
     /// The object is an entry whose `value` is secret. It is an SSM `SecureString`, an Azure
-    /// storage key (`keyName`), a Key Vault secret (`/secrets/` in its id), or has a secret's name.
+    /// storage key (`keyName`), a Key Vault secret (`/secrets/` in its id), or an entry with a name
+    /// such as `DB_PASSWORD`.
     has_secret_value: bool,
-    /// It is a Kubernetes Secret.
+    /// The object is a Kubernetes Secret, by its `kind` or by one of the values that a Secret's
+    /// `type` has.
     has_secret_data: bool,
-    /// It is an element of a state's `resources`.
+    /// The object is an element of a Terraform state's `resources`.
     is_state_resource: bool,
-    /// It is an element of such a resource's `instances`.
+    /// The object is an element of such a resource's `instances`.
     is_state_instance: bool,
-    /// It has a `scope`, as a Databricks secret does.
+    /// The object has a `scope`, as a Databricks secret does.
     has_scope: bool,
 }
 
@@ -87,8 +92,8 @@ impl<'a> ObjectTraits<'a> {
     }
 
     /// Whether a member of a state only identifies a resource, or gives a value's type, as in
-    /// `["object", {"password": "string"}]`. Such words occur all over the log, and must not be
-    /// learned as secrets.
+    /// `["object", {"password": "string"}]`. A string that is found here is then redacted wherever
+    /// it occurs, and such words occur all over the log.
     fn is_state_metadata(&self, key: &str, value: &Tree<'_>) -> bool {
         let identifies_resource = self.is_state_resource && key != "instances";
         let lists_dependencies = self.is_state_instance && key == "dependencies";
@@ -97,6 +102,7 @@ impl<'a> ObjectTraits<'a> {
         identifies_resource || lists_dependencies || gives_type()
     }
 
+    /// Whether this object's member `key` holds a secret.
     fn marks_as_secret(&self, key: &str, value: &Tree<'_>) -> bool {
         if self.has_secret_value && (key.ends_with("Value") || key == "value") {
             return true;
@@ -113,8 +119,8 @@ impl<'a> ObjectTraits<'a> {
     }
 }
 
-/// Whether a field names the `value` beside it, as in an environment variable, a parameter or a
-/// JSON patch: `{"name": "DB_PASSWORD", "value": "..."}`.
+/// Whether the field `key` holds the name of the `value` beside it, as in an environment variable,
+/// a parameter or a JSON patch: `{"name": "DB_PASSWORD", "value": "..."}`.
 fn names_entry(key: &str) -> bool {
     matches!(key, "name" | "key" | "path") || key.ends_with("Name") || key.ends_with("Key")
 }

@@ -1,7 +1,8 @@
 //! Finds secrets inside base64, as in `user_data` or a kubeconfig.
 //!
-//! The other rules cannot see into encoded text. So each long run of base64 is decoded and checked,
-//! and if it holds a secret the span of the whole run is returned.
+//! The other searches for secrets cannot see into encoded text. So each long run (unbroken stretch)
+//! of base64 characters is decoded and checked. If the decoded text holds a secret, the byte range
+//! of the whole run is returned.
 
 use std::ops::Range;
 
@@ -10,7 +11,8 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use crate::model::text::long_runs;
 
-/// Any word is made of base64 characters, so shorter runs are not worth decoding.
+/// A shorter run is not decoded. It is likely to be an ordinary word, since letters are base64
+/// characters too.
 const MIN_RUN_LEN: usize = 20;
 
 /// The runs of base64 that decode to text with a secret in it.

@@ -1,8 +1,9 @@
-//! Finds values that are already known to be secret, wherever else they occur.
+//! Finds values that are already known to be secret, wherever else they occur. Such a value is
+//! "learned": one place showed it to be a secret, for example by the name of its field.
 //!
 //! A log can repeat a secret escaped for JSON, XML or a URL, inside base64, or one line at a time.
-//! [`Learned`] takes the known values, builds one search for all those forms, and gives the
-//! spans that match.
+//! [`Learned`] takes the known values, builds one search for every form (way of writing) of each
+//! value, and gives the spans that match.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -14,11 +15,11 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use super::encoded::{end_of_padding, is_base64_byte};
 use super::names::is_informative;
 
-/// The minimum length of a secret that is hidden everywhere. Shorter ones would match ordinary
+/// The minimum length of a secret that is redacted everywhere. Shorter ones would match ordinary
 /// words.
 pub(crate) const MIN_LEARNED_LEN: usize = 6;
 
-/// The minimum length for one line of a multi-line secret to be hidden on its own. Shorter lines
+/// The minimum length for one line of a multi-line secret to be redacted on its own. Shorter lines
 /// are likely to be syntax.
 const MIN_LINE_LEN: usize = 12;
 
@@ -29,6 +30,8 @@ pub(super) struct Learned {
 }
 
 impl Learned {
+    /// `None` if there is nothing to search for. Short secrets are left out, and so are values that
+    /// reveal nothing, such as `(sensitive value)`.
     pub(super) fn new(secrets: &BTreeSet<String>) -> Option<Learned> {
         // Each form to search for, and whether it is base64.
         let mut patterns = BTreeMap::new();
@@ -66,7 +69,8 @@ impl Learned {
     pub(super) fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let bytes = text.as_bytes();
         let is_encoded = |byte: &&u8| is_base64_byte(**byte);
-        // The end of the last run of base64, so that no run is scanned twice.
+        // The end of the last run (unbroken stretch) of base64 characters, so that no run is
+        // scanned twice.
         let mut run_end = 0;
         self.finder.find_iter(text).map(move |found| {
             if !self.is_base64[found.pattern().as_usize()] {
@@ -95,15 +99,18 @@ pub(super) fn escaped_forms(secret: &str) -> BTreeSet<String> {
         // No notation escapes these characters.
         return all;
     }
-    // A secret inside a JSON policy is escaped twice: for JSON, then for the form or XML around it.
+    // A secret inside a JSON policy is escaped twice: for JSON, then for the URL-encoded body or
+    // the XML around it.
     let inner = quoted(secret);
     for text in inner.iter().map(String::as_str).chain([secret]) {
-        let form: String = form_urlencoded::byte_serialize(text.as_bytes()).collect();
-        let go_form = form.replace("%7E", "~").replace('*', "%2A");
+        let url: String = form_urlencoded::byte_serialize(text.as_bytes()).collect();
+        // Go's encoders differ from these crates in `~` and `*`, and below in the XML quotes.
+        let go_url = url.replace("%7E", "~").replace('*', "%2A");
         let xml = quick_xml::escape::escape(text).into_owned();
         let go_xml = xml.replace("&quot;", "&#34;").replace("&apos;", "&#39;");
-        all.extend([form.replace('+', "%20"), go_form.replace('+', "%20")]);
-        all.extend([form, go_form, xml, go_xml]);
+        // A space in a URL is written as either `+` or `%20`.
+        all.extend([url.replace('+', "%20"), go_url.replace('+', "%20")]);
+        all.extend([url, go_url, xml, go_xml]);
     }
     all.extend(inner);
     // A body is quoted again as a field of a log record, and once more under `TF_LOG=json`.
@@ -114,8 +121,9 @@ pub(super) fn escaped_forms(secret: &str) -> BTreeSet<String> {
     all
 }
 
-/// The inside of a quoted string: as most JSON encoders write it, as Go's does, and as hclog
-/// does, which escapes nothing but the quotes.
+/// The inside of a quoted string, in three forms: that of most JSON encoders, that of Go's JSON
+/// encoder, and that of hclog. hclog is Terraform's logging library, and escapes nothing but the
+/// quotes.
 fn quoted(text: &str) -> [String; 3] {
     let json = serde_json::Value::from(text).to_string();
     // Drop the enclosing quotes.

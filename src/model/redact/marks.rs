@@ -1,6 +1,6 @@
 //! Finds the values that a JSON document of Terraform's marks as sensitive.
 //!
-//! A plan, a state and the output of `terraform output -json` hold sensitive values in clear,
+//! A plan, a state and the output of `terraform output -json` hold sensitive values as plain text,
 //! each with a mark beside it. The marks take four forms:
 //!
 //! ```text
@@ -12,8 +12,8 @@
 
 use crate::model::text::Tree;
 
-/// Pairs of keys: one holds values, and the other a tree of the same shape with `true` at each
-/// sensitive value.
+/// Pairs of keys. The first key holds values, and the second holds a tree of the same shape with
+/// `true` at each sensitive value.
 const MIRRORED: [(&str, &str); 3] = [
     ("values", "sensitive_values"),
     ("before", "before_sensitive"),
@@ -33,12 +33,13 @@ pub(crate) fn marked_values(document: &Tree<'_>) -> Vec<String> {
     found
 }
 
+/// Handles the last of the four forms above: a root variable that is declared sensitive.
 fn add_sensitive_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
     let Some(Tree::Object(declared)) = at(plan, &["configuration", "root_module", "variables"])
     else {
         // A plan that was cut off has its `variables`, but not the `configuration` that says which
-        // are sensitive. Treat all of them as sensitive.
-        // `format_version` shows that the document is a plan.
+        // are sensitive. Treat all of the variables as sensitive. The check for `format_version`
+        // tells such a plan from other documents, which have no `configuration` either.
         if plan.get("format_version").is_some() {
             add_scalars(plan.get("variables"), found);
         }
@@ -51,6 +52,7 @@ fn add_sensitive_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
     }
 }
 
+/// Handles the first three forms above, in `part` and everything inside it.
 fn add_marked(part: &Tree<'_>, found: &mut Vec<String>) {
     match part {
         Tree::List(items) => items.iter().for_each(|item| add_marked(item, found)),
@@ -105,7 +107,8 @@ fn add_mirrored(values: &Tree<'_>, marks: &Tree<'_>, found: &mut Vec<String>) {
     }
 }
 
-/// The attribute of an instance that one of its `sensitive_attributes` leads to.
+/// The value in a state's resource instance that `path` leads to. `path` is one element of the
+/// instance's `sensitive_attributes`.
 fn follow<'a>(instance: &'a Tree<'a>, path: &Tree<'_>) -> Option<&'a Tree<'a>> {
     let Tree::List(steps) = path else {
         return None;
@@ -116,6 +119,8 @@ fn follow<'a>(instance: &'a Tree<'a>, path: &Tree<'_>) -> Option<&'a Tree<'a>> {
         // An attribute's name is a plain string. An index or a map key is wrapped with its type, as
         // in `{"value": 1, "type": "number"}`.
         value = match (key.get("value").unwrap_or(key), without_type(value)) {
+            // Try the name on `value` itself first, since an ordinary object can have members
+            // called `value` and `type` too.
             (Tree::String(name), object) => value.get(name).or(object.get(name))?,
             (Tree::Number(index), Tree::List(items)) => items.get(index.as_u64()? as usize)?,
             _ => return None,
