@@ -3,13 +3,16 @@
 //! A `TF_LOG` log starts each command with a version header. Terminal output has none, so there a
 //! command begins with output that the current one could no longer print, such as a plan after
 //! `Apply complete!`.
+//!
+//! A record is a line of `TF_LOG` output. A `Milestone` is a line that marks the progress of the
+//! command as a whole, and `log.has` says whether such a line has been seen.
 
 use super::names::Names;
 use crate::model::Walk;
 use crate::parse::run::command_log::CommandLog;
 use crate::parse::terraform::{DiagnosticOrigin, Event, Milestone, Progress};
 
-/// Whether `event` is the first of a new command. `log` is the current one.
+/// Whether `event` is the first of a new command. `log` holds the current command.
 pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names) -> bool {
     if matches!(event, Event::Started { .. }) {
         return true;
@@ -23,7 +26,7 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
     if matches!(event, Event::Announced { .. }) {
         return true;
     }
-    // The JSON of a saved plan is one command, and so is a whole test suite.
+    // The JSON of a saved plan (`Document`) is one command, and so is a whole test suite.
     if log.has(Milestone::Document) || is_running_tests(log) {
         return false;
     }
@@ -32,6 +35,7 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
         // that the earlier success does not hide it.
         Event::Diagnostic(diagnostic) => !diagnostic.is_warning && has_completed(log),
         Event::Panic(_) | Event::Milestone(Milestone::CrashBanner) => has_completed(log),
+        // `PlanClosed` is a line that only ends a `plan`, such as `Saved the plan to: ...`.
         Event::Prompted(_) => has_completed(log) || log.has(Milestone::PlanClosed),
         Event::Milestone(Milestone::TestShown) => is_past_test_start(log),
         Event::Milestone(Milestone::InitBegan | Milestone::NoChanges | Milestone::DriftBegan) => {
@@ -47,12 +51,13 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
     }
 }
 
-/// Whether the command has printed that it succeeded, and no error. A CI step that then fails must
-/// have failed in a later command.
+/// Whether the command has printed that it succeeded, and shows no error, panic or other sign of
+/// failure. A CI step that then fails must have failed in a later command.
 pub(super) fn has_reported_success(log: &CommandLog) -> bool {
     // After a plan, a prompt such as `Do you want to perform these actions?` means more is to come.
     let ends_with_plan =
         log.has(Milestone::PlanShown) && log.last_walk() == Walk::Plan && log.prompt.is_none();
+    // `OtherDone` is the last line of another command, such as `Import successful!`.
     let has_said_done = has_completed(log) || log.has(Milestone::OtherDone) || ends_with_plan;
     let has_printed_error = log.errors_from(DiagnosticOrigin::Shown).next().is_some();
     has_said_done && !has_printed_error && log.panic.is_none() && !log.has(Milestone::Failed)
@@ -66,7 +71,8 @@ fn is_running_tests(log: &CommandLog) -> bool {
         && !log.has(Milestone::TestsFailed)
 }
 
-/// Whether the log is only text for the user, with no `-json` messages and no plugin records.
+/// Whether the log is only text for the user, with no `-json` messages (`MachineUi`) and no plugin
+/// records.
 fn is_plain_output(log: &CommandLog) -> bool {
     log.tally.plugin == 0 && !log.has(Milestone::MachineUi)
 }
@@ -81,12 +87,14 @@ fn has_ended(log: &CommandLog) -> bool {
     has_completed(log) || log.diagnostics.iter().any(|it| !it.diagnostic.is_warning)
 }
 
+/// Whether the command has ended or has printed its whole plan.
 fn is_past_planning(log: &CommandLog) -> bool {
     has_ended(log) || log.has(Milestone::PlanShown)
 }
 
 /// Whether it is too late for a test's first result. That is the first thing `terraform test`
-/// prints, so any earlier output is another command's, except the version message of `-json`.
+/// prints, so any earlier terminal output is another command's. But `-json` output opens with a
+/// version message, so there only an earlier test result counts.
 fn is_past_test_start(log: &CommandLog) -> bool {
     log.has_ui() && (!log.has(Milestone::MachineUi) || log.has(Milestone::TestShown))
 }
@@ -104,8 +112,8 @@ fn is_past_plan_summary(log: &CommandLog) -> bool {
         || log.has(Milestone::PlanClosed)
 }
 
-/// Whether it is too late to read or refresh the vertex `name`. Between a plan and its first
-/// change, Terraform reads only the data sources that the plan deferred.
+/// Whether it is too late to read or refresh the vertex `name`. Between printing a plan and
+/// starting the first change, Terraform reads only the data sources that the plan deferred.
 fn is_past_reading(name: &str, log: &CommandLog, names: &Names) -> bool {
     let is_deferred = name.contains("data.")
         && names

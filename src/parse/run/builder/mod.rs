@@ -2,6 +2,10 @@
 //!
 //! `Builder` is the `Sink` to which the readers in `terraform` send events. It follows the current
 //! command and walk, and stores each event in that command's `CommandLog`.
+//!
+//! A stream is the lines of one source, such as one Terragrunt unit. A record is a line of `TF_LOG`
+//! output. A vertex is an object in Terraform's graph, such as a resource instance, and a walk is
+//! one pass over that graph. A visit is the time that a walk spends on one vertex.
 
 mod boundaries;
 mod names;
@@ -28,14 +32,15 @@ use crate::parse::terraform::{
 /// A version or a command's name is cut to this many bytes.
 const MAX_NAME_LEN: usize = 40;
 
-/// A command as it was logged, before its HTTP messages are paired and attributed.
+/// A command as it was logged, before its HTTP requests are paired with their responses and
+/// attributed to resources.
 #[derive(Default)]
 pub(super) struct UnpairedLog {
     pub log: Box<CommandLog>,
     pub timings: Timings,
     pub messages: Vec<(LineNumber, Message)>,
-    /// This log follows output that is known to be Terraform's. It is then kept as a command, even
-    /// if another program printed it.
+    /// These lines follow output that is known to be Terraform's. They are then kept as a command,
+    /// even if another program printed them.
     pub follows_command: bool,
 }
 
@@ -52,7 +57,7 @@ pub(super) struct Builder {
     finished: Vec<UnpairedLog>,
     unpaired: UnpairedLog,
     /// The previous command, held back after a new version header. A plugin that Terraform starts
-    /// can log the same header. If the arguments logged next are such a plugin's, the paused
+    /// can log the same header. If the command line that is logged next is a plugin's, the paused
     /// command is resumed.
     paused: Option<PausedCommand>,
     names: Names,
@@ -62,17 +67,19 @@ pub(super) struct Builder {
     stopwatch: Stopwatch,
     /// The timestamp of the last record.
     now: Option<Millis>,
-    /// The time of the last event that counts as activity, for `CommandLog::silence`.
+    /// The time of the last event that counts as activity. `CommandLog::silence` is the longest
+    /// pause between two such events.
     last_activity: Option<Millis>,
     /// The log is inside a shadow walk, in which old releases repeat a walk as a self-check. Its
     /// visits and errors are ignored.
     in_shadow: bool,
     /// How many vertices of the current walk have been entered and not yet left.
     open_visits: usize,
-    /// Indexes of logged errors that name no vertex. They go to the next vertex whose evaluation
-    /// ends.
+    /// The logged errors that name no vertex, as indexes into `CommandLog::diagnostics`. They go to
+    /// the vertex of the next `Exiting eval tree` record.
     unowned_errors: Vec<usize>,
-    /// A reused buffer for a step's text with `ADDRESS_PLACEHOLDER` in place of the address.
+    /// A reused buffer for the text of a log line, with `ADDRESS_PLACEHOLDER` in place of its
+    /// vertex's address.
     template: String,
     /// The summaries of all diagnostics so far, so that repeats can share one allocation.
     summaries: foldhash::HashSet<Raw>,
@@ -115,6 +122,7 @@ impl Sink for Builder {
             Event::Provider { name, version } if !log.providers.contains_key(name) => {
                 log.providers.insert(name.to_owned(), version.to_owned());
             }
+            // A provider keeps its first version. The other events were handled above.
             Event::Provider { .. }
             | Event::Part(..)
             | Event::Timing(_)
@@ -165,6 +173,7 @@ impl Sink for Builder {
                 subject,
             } => {
                 let id = vertex.and_then(|name| self.names.resolve(name, log).vertex());
+                // Terraform adds nodes for its own use, whose names resolve to no vertex.
                 let is_about_internal_node = vertex.is_some() && id.is_none();
                 if !is_about_internal_node {
                     log.reasons.insert(LoggedReason {
@@ -195,6 +204,7 @@ impl Sink for Builder {
 }
 
 impl Builder {
+    /// Whether the current command has a record from Terraform itself, as opposed to a plugin.
     pub(super) fn has_records(&self) -> bool {
         self.unpaired.log.tally.core > 0
     }
@@ -208,6 +218,7 @@ impl Builder {
     fn begin_command(&mut self, first_event: &Event<'_>) {
         let follows_command =
             self.unpaired.log.has_ui() || self.unpaired.log.has(Milestone::InitDone);
+        // A version header may turn out to be a plugin's, so the command is only paused.
         if matches!(first_event, Event::Started { .. }) {
             self.pause_command();
         } else {
@@ -216,9 +227,9 @@ impl Builder {
         self.unpaired.follows_command = follows_command;
     }
 
-    /// Handles a CI system's notice that a step failed. After a command that succeeded, the notice
-    /// becomes a failed command of its own. Otherwise the notice is dropped, since the command's
-    /// own ending is more precise.
+    /// Handles a CI system's notice that a step of its job failed. After a command that succeeded,
+    /// the notice becomes a failed command of its own. Otherwise the notice is dropped, since the
+    /// command's own ending is more precise.
     fn step_failed(&mut self, line: LineNumber, words: &str) {
         if !boundaries::has_reported_success(&self.unpaired.log) {
             return;
@@ -324,6 +335,7 @@ impl Builder {
             }
         }
         let tally = &mut log.tally;
+        // A torn record starts in the middle of another line.
         tally.torn += usize::from(record.is_torn);
         if record.plugin.is_some() {
             tally.plugin += 1;
@@ -335,7 +347,7 @@ impl Builder {
         }
     }
 
-    /// Keeps the longest time between two active lines in `CommandLog::silence`.
+    /// Keeps the longest time between two events that count as activity in `CommandLog::silence`.
     fn note_activity(&mut self, line: LineNumber) {
         let log = &mut self.unpaired.log;
         // Until this command has a timestamp of its own, `self.now` is the previous command's.
@@ -358,6 +370,7 @@ impl Builder {
             Milestone::ShadowBegan => self.in_shadow = true,
             Milestone::ShadowEnded => self.in_shadow = false,
             Milestone::PluginStarted | Milestone::PluginExited => {
+                // The flag is true for a start and false for an exit.
                 let change = (self.stopwatch.now(), milestone == Milestone::PluginStarted);
                 self.stopwatch.timings.provider_processes.push(change);
             }
@@ -376,8 +389,9 @@ impl Builder {
         self.unpaired.log.last_walk()
     }
 
-    /// Notes a sign of `walk`. Opens a span for it unless it is the current walk, and records when
-    /// its graph was built and when it started.
+    /// Handles a line that belongs to `walk`. Adds a `WalkSpan` unless that walk is the current
+    /// one, and notes when the building of its graph began and when it started. A walk is announced
+    /// if a record says that it starts, and implied if other lines only show that it has.
     fn walk(&mut self, line: LineNumber, walk: Walk, sign: WalkSign) {
         let log = &mut self.unpaired.log;
         let walk = if walk == Walk::Apply && log.name == "destroy" {
@@ -428,7 +442,8 @@ impl Builder {
         }
     }
 
-    /// Starts a phase that a line implies, unless the command is already in it or past it.
+    /// Starts a phase that a line implies, unless the command is already in it or past it. A phase
+    /// is a walk, except that a refresh counts as a plan and a destroy as an apply.
     fn reach(&mut self, line: LineNumber, phase: Walk) {
         if self.current_walk().phase() < phase {
             self.walk(line, phase, WalkSign::Implied);
@@ -441,7 +456,8 @@ impl Builder {
             return;
         }
         // At INFO the first walk, which validates, is not announced. An error at a vertex shows
-        // that it has begun. Without the version header, the log may start in any later walk.
+        // that this walk has begun. That holds only with the version header, because a log without
+        // it may start in any later walk.
         let has_version_header = self.unpaired.log.tool.is_some();
         if is_logged
             && diagnostic.vertex.is_some()

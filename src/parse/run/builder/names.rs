@@ -1,8 +1,8 @@
 //! Resolves a name in the log to a vertex, and adds the vertex if it is new.
 //!
-//! One vertex has many names: `aws_instance.web`, `aws_instance.web (expand)` and
-//! `aws_instance.web (destroy)` all resolve to the same one. Old releases also leave out the
-//! module.
+//! A vertex is one address in Terraform's graph. The graph can have several nodes for it, each with
+//! its own name: `aws_instance.web`, `aws_instance.web (expand)` and `aws_instance.web (destroy)`
+//! all resolve to the same vertex. Old releases also leave out the module.
 
 use foldhash::HashMap;
 
@@ -18,7 +18,9 @@ const MAX_MATCHES: usize = 256;
 pub(super) enum Resolved {
     Vertex {
         id: VertexId,
+        /// The vertex with the same address but no instance keys.
         block: VertexId,
+        /// Which of the vertex's nodes the name is for.
         role: NodeRole,
     },
     /// The node that ends a walk.
@@ -31,10 +33,12 @@ pub(super) enum Resolved {
 pub(super) struct Names {
     /// A cache of the names that are not plain addresses, so that each is parsed only once.
     parsed: HashMap<Box<str>, Resolved>,
-    /// Vertices in modules, by their address inside the module.
+    /// Vertices in modules, by their address inside the module. Filled only for an old release,
+    /// whose records have Go's standard header (`has_old_header`).
     by_local_part: HashMap<Box<str>, Vec<VertexId>>,
-    /// Attributes from a diff dump, which names instances without their module. They are held until
-    /// the command ends and all instances are known.
+    /// Attributes from the diff that 0.11 and earlier dump to the log, which names instances
+    /// without their module. The attributes are held until the command ends and all instances are
+    /// known.
     unplaced: Vec<(String, Vec<Attribute>)>,
 }
 
@@ -65,7 +69,8 @@ impl Names {
                     block: log.block_of(id),
                     role,
                 };
-                // `look_up` finds such a name among the vertices, so it needs no cache entry.
+                // `look_up` finds a plain address, with or without ` (expand)`, among the vertices,
+                // so it needs no cache entry.
                 if address == without_expand(&unescaped).0 {
                     return resolved;
                 }
@@ -107,7 +112,7 @@ impl Names {
     }
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.
-    /// Of several vertices that fit, one that is running is preferred.
+    /// Of several vertices that fit, the last that is running is chosen, or else the first.
     pub(super) fn locate(&mut self, name: &str, log: &mut CommandLog) -> Option<VertexId> {
         let candidates = if log.tally.has_old_header {
             self.candidates_for(name, log)
@@ -136,6 +141,7 @@ impl Names {
         for (name, attributes) in std::mem::take(&mut self.unplaced) {
             if let [only] = self.candidates_for(&name, log)[..] {
                 let attribute_list = &mut log.vertices[only].attribute_list;
+                // A later dump replaces an earlier one.
                 attribute_list.forget(ValueSource::DiffDump);
                 attribute_list.add(ValueSource::DiffDump, attributes, &mut log.attributes);
             }
@@ -167,6 +173,7 @@ impl Names {
             return id;
         }
         let layout = Layout::of(address);
+        // Rekeying with an empty key drops the instance keys.
         let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), log));
         let id = log.vertices.len();
         if log.tally.has_old_header && address.starts_with("module.") {

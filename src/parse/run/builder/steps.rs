@@ -1,7 +1,7 @@
-//! Stores the log lines that state no known fact.
+//! Stores steps: the log lines that are kept as text, for reports to quote and diff.
 //!
-//! Each becomes a `LoggedStep` of the vertex or provider that it is about, or a loose step if it
-//! names neither. Reports quote and diff them as evidence.
+//! Each becomes a `LoggedStep` of the vertex or provider that it is about, where a vertex is an
+//! object in Terraform's graph. A step that names neither goes in `loose_steps`.
 
 use super::Builder;
 use crate::model::text::{head, split_outside_keys};
@@ -26,6 +26,7 @@ impl Builder {
         text: &str,
     ) {
         // Old releases repeat a walk as a self-check, the shadow walk. Drop its messages.
+        // `Owner::Named` marks a line that belongs to whichever vertex its text names, if any.
         if self.in_shadow && matches!(owner, Owner::Named) {
             return;
         }
@@ -57,7 +58,7 @@ impl Builder {
         let step = self.make_step(line, level, text, vertex);
         match vertex {
             Some(vertex) => {
-                // A visit in a plan usually has two steps, and `Vec` would allocate room for four.
+                // A vertex usually has two steps in a plan, and `Vec` would allocate room for four.
                 let steps = &mut self.visit(line, vertex).steps;
                 if steps.is_empty() {
                     steps.reserve_exact(2);
@@ -72,14 +73,15 @@ impl Builder {
     fn vertex_named_in(&self, text: &str) -> Option<VertexId> {
         split_outside_keys(text, b' ')
             .take(MAX_WORDS_SEARCHED)
+            // Only a word with a dot is tried as an address.
             .filter(|word| word.bytes().any(|byte| byte == b'.'))
             .map(|word| word.trim_end_matches([':', ',']))
             .find_map(|word| self.names.known(word, &self.unpaired.log))
     }
 
-    /// Interns the text of a step. In a one-line record below WARN, the vertex's address is
-    /// replaced by `ADDRESS_PLACEHOLDER`, so that all instances share one text. A text that
-    /// already holds the placeholder, a NUL byte, is left as it is.
+    /// Interns the text of a step. In a one-line record at TRACE, DEBUG or INFO, the vertex's
+    /// address is replaced by `ADDRESS_PLACEHOLDER`, so that all instances share one text. A text
+    /// that already holds the placeholder, a NUL byte, is left as it is.
     fn make_step(
         &mut self,
         line: LineNumber,
@@ -116,8 +118,8 @@ impl Builder {
     }
 }
 
-/// The text before and after an address. Terraform puts it at the start of a message, after the
-/// first word, or at the end.
+/// The text before and after an address. `None` unless the address is in one of three places: at
+/// the start of the text, at its end, or after its first word.
 fn split_around<'a>(text: &'a str, address: &str) -> Option<(&'a str, &'a str)> {
     if let Some(after) = text.strip_prefix(address) {
         return Some(("", after));

@@ -3,6 +3,11 @@
 //! Log records have timestamps, but terminal output has only durations, as in
 //! `Creation complete after 2s`. The current time follows both, so that every line can be given
 //! a time. The `visits` module decides which event starts or ends work.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. At TRACE, the work on a vertex is enclosed by its visit, from a
+//! `starting visit` record to a `visit complete`. `Interval::depth` counts the visits that are
+//! open. Intervals are referred to by their index in `Timings::intervals`.
 
 use std::num::NonZeroU32;
 
@@ -34,8 +39,8 @@ pub(super) struct Stopwatch {
     /// The index plus one of each vertex's latest interval. Indexed by vertex, then by whether the
     /// interval destroys it.
     latest_intervals: Vec<[Option<NonZeroU32>; 2]>,
-    /// Intervals that ended on a line without a timestamp. The next timestamp may be closer to
-    /// their real end.
+    /// Intervals that ended on a line without a timestamp, in a log that has some. The next
+    /// timestamp may be closer to their real end.
     roughly_ended: Vec<usize>,
 }
 
@@ -49,13 +54,14 @@ impl Stopwatch {
         self.timings
     }
 
-    /// Sets the clock to the timestamp of `line`. A timestamp before the previous one counts as
-    /// equal to it.
+    /// Sets the current time to the timestamp of `line`. A timestamp before the previous one counts
+    /// as equal to it.
     pub(super) fn timestamp(&mut self, line: LineNumber, time: Millis) {
         if !self.timings.has_timestamps {
             self.timings.has_timestamps = true;
             self.timings.period = Some((time, time));
-            // Intervals before the first timestamp were timed from zero and do not fit this clock.
+            // Intervals before the first timestamp were timed from zero and cannot be related to
+            // the timestamps.
             self.timings.intervals.clear();
             self.latest_intervals.clear();
         }
@@ -63,8 +69,9 @@ impl Stopwatch {
         let time = time.max(previous);
         for index in self.roughly_ended.drain(..) {
             let interval = &mut self.timings.intervals[index];
-            // The end was estimated from a rounded duration. Move it to this timestamp if that is
-            // within the rounding, and no further from the estimate than the previous timestamp.
+            // The end was estimated from a rounded duration. Move the end to this timestamp, unless
+            // that is more than `ROUNDING` later or the previous timestamp is nearer to the
+            // estimate.
             let to_this = time - interval.end;
             let to_previous = interval.end - previous;
             if to_this <= ROUNDING.min(to_previous) {
@@ -98,8 +105,9 @@ impl Stopwatch {
         };
         let has_timestamp = self.has_timestamp(line);
         let interval = &mut self.timings.intervals[index];
-        // Advance the clock by the printed duration only if nothing better exists. A timestamp is
-        // better, and so is an open TRACE visit, which will log its end to the millisecond.
+        // Advance the current time by the printed duration only if nothing better exists. A
+        // timestamp is better, and so is an open TRACE visit, which will log its end to the
+        // millisecond.
         let has_open_visit = interval.depth > 0;
         if !has_timestamp && !has_open_visit {
             self.now = self.now.max(interval.start + duration);
@@ -145,9 +153,10 @@ impl Stopwatch {
             .filter(|index| !self.timings.intervals[*index].has_ended)
     }
 
-    /// Like `open`, but a destroy also takes over an interval in which no work has started. The
-    /// node that destroys an orphan has no `(destroy)` in its name, so its interval was begun as
-    /// one that destroys nothing.
+    /// Like `open`, but a destroy also takes over an interval that is still waiting for a
+    /// `-parallelism` slot. An orphan is an instance that is no longer in the configuration. The
+    /// node that destroys it has no `(destroy)` in its name, so its interval was begun with
+    /// `is_destroy` false.
     pub(super) fn open_or_orphaned(&self, work: Work) -> Option<usize> {
         let open = self.open(work);
         if open.is_some() || !work.is_destroy {

@@ -1,7 +1,7 @@
 //! Tracks the `run` blocks of `terraform test` and the steps of a provider's acceptance test.
 //!
 //! Both are called parts. Each becomes a `LoggedPart` with its lines, result and actions. Parts are
-//! collected separately from the commands because one step can span several commands.
+//! collected separately from the commands because one step can span several Terraform commands.
 
 use std::collections::BTreeSet;
 
@@ -14,22 +14,22 @@ use crate::parse::terraform::{DiagnosticOrigin, Event, PartSign, PlanSource, Pro
 
 #[derive(Default)]
 pub(super) struct PartTracker {
-    /// The parts of earlier commands. A second result for one name means that the tests are being
-    /// run again, and all of `current` is then moved here.
+    /// The parts from earlier executions of the tests. A second result for one name means that the
+    /// tests are being run again, and all of `current` is then moved here.
     earlier: Vec<(String, LoggedPart)>,
     current: IndexMap<String, LoggedPart>,
     /// The indexes in `current` of the parts that are running.
-    active: BTreeSet<usize>,
+    running: BTreeSet<usize>,
     /// The last part whose result was printed. With `-verbose`, its plan follows that line.
     reported: Option<usize>,
 }
 
 impl PartTracker {
     pub(super) fn note(&mut self, line: LineNumber, event: &Event<'_>) {
-        // A change can be attributed only while exactly one run is active, since the line does not
-        // name its run.
-        let only_active = if self.active.len() == 1 {
-            self.active.first().copied()
+        // A change can be attributed only while exactly one part is running, since the line does
+        // not name its part.
+        let only_running = if self.running.len() == 1 {
+            self.running.first().copied()
         } else {
             None
         };
@@ -39,20 +39,21 @@ impl PartTracker {
                 vertex,
                 action,
                 source: PlanSource::Shown,
-            } => self.add_action(only_active.or(self.reported), vertex, action),
+            } => self.add_action(only_running.or(self.reported), vertex, action),
             Event::Planned { vertex, action, .. }
             | Event::Vertex(vertex, Progress::Applying(Some(action))) => {
-                self.add_action(only_active, vertex, action);
+                self.add_action(only_running, vertex, action);
             }
             Event::Diagnostic(ref diagnostic)
                 if !diagnostic.is_warning && diagnostic.origin == DiagnosticOrigin::Logged =>
             {
                 // Unless exactly one part is running, the error goes to the newest part.
                 let newest = self.current.len().checked_sub(1);
-                if let Some(index) = only_active.or(newest)
+                if let Some(index) = only_running.or(newest)
                     && !self.current[index].is_over
                 {
                     self.current[index].has_error = true;
+                    // `lines` is the part's first and last line.
                     self.current[index].lines.1 = line;
                 }
             }
@@ -65,9 +66,10 @@ impl PartTracker {
             .current
             .get(name)
             .is_some_and(|part| part.result.is_some());
+        // `Over` means that the part has ended, and holds its result if the line gives one.
         if has_result && matches!(sign, PartSign::Over(Some(_))) {
             self.earlier.extend(self.current.drain(..));
-            self.active.clear();
+            self.running.clear();
             self.reported = None;
         }
         let entry = self.current.entry(name.to_owned());
@@ -76,7 +78,7 @@ impl PartTracker {
             lines: (line, line),
             ..LoggedPart::default()
         });
-        self.active.remove(&index);
+        self.running.remove(&index);
         match sign {
             PartSign::Over(None) => part.is_over = true,
             PartSign::Over(Some(result)) => {
@@ -85,18 +87,19 @@ impl PartTracker {
                 part.lines.1 = line;
                 self.reported = Some(index);
             }
-            // Cleaning up logs the run's name again.
+            // Terraform logs a `run` block's name again as it cleans up, which does not reopen the
+            // part.
             PartSign::AtWork | PartSign::Idle if part.is_over => {}
             PartSign::AtWork => {
                 part.lines.1 = line;
-                self.active.insert(index);
+                self.running.insert(index);
             }
             PartSign::Idle => part.lines.1 = line,
         }
     }
 
-    /// Records a part's first change to a vertex. A delete and a create of the same vertex, in
-    /// either order, become one replacement.
+    /// Records a part's first change to the instance at the address `vertex`. A delete and a create
+    /// of the same instance, in either order, become one replacement.
     fn add_action(&mut self, part: Option<usize>, vertex: &str, action: Action) {
         let Some(part) = part else {
             return;

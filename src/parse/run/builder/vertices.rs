@@ -3,6 +3,10 @@
 //!
 //! Log records and terminal output can report the same thing, in either order, so these methods
 //! also merge the repeats.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
+//! `a_b.c[0]`. `tally.visits` counts the `starting visit` records, which only TRACE has.
 
 use super::Builder;
 use super::names::Resolved;
@@ -26,8 +30,9 @@ impl Builder {
         }
     }
 
-    /// Records an applied action once, although up to three lines announce it, in any order. A line
-    /// that names the action replaces a line that does not, for which `action` is `None`.
+    /// Stores an applied action once, although up to three lines announce it, in any order.
+    /// `action` is `None` for a line that does not name the action. A line that does name it
+    /// replaces such an entry.
     pub(super) fn applied(&mut self, line: LineNumber, vertex: VertexId, action: Option<Action>) {
         let applied = &mut self.unpaired.log.vertices[vertex].applied;
         let is_repeat = applied
@@ -41,6 +46,8 @@ impl Builder {
         applied.push((action, line));
     }
 
+    /// Stores the first id that the log gives an instance. The id from before the command and the
+    /// id from after it (`is_new`) are kept apart.
     pub(super) fn id(&mut self, line: LineNumber, name: &str, id: &str, is_new: bool) {
         let log = &mut self.unpaired.log;
         let Resolved::Vertex {
@@ -73,7 +80,8 @@ impl Builder {
                 .walks
                 .iter()
                 .any(|span| span.walk > Walk::Setup && span.walk < Walk::Apply);
-        let is_init_graph = log
+        // `Setup` stands for everything before the first real walk.
+        let is_setup_graph = log
             .walks
             .last()
             .is_some_and(|span| span.walk == Walk::Setup);
@@ -91,8 +99,8 @@ impl Builder {
             log.vertices[id].is_to_be_applied = log.kind(id) == VertexKind::Resource;
         }
 
-        // A vertex of a setup graph that refers to nothing is neither added nor given a visit.
-        if is_apply_after_full_graph || (is_init_graph && list.is_empty()) {
+        // During setup, a vertex that refers to nothing is skipped, so it is not even added.
+        if is_apply_after_full_graph || (is_setup_graph && list.is_empty()) {
             return;
         }
         let Resolved::Vertex {
@@ -111,7 +119,7 @@ impl Builder {
             }
         }
         // Without TRACE visits, this record is the sign that the vertex is part of the walk. With
-        // them, it stands in only for a vertex that has no visit yet.
+        // TRACE visits, the record adds a `Visit` only to a vertex that has none yet.
         if log.tally.visits == 0 || log.vertices[id].visits.is_empty() {
             self.visit(line, id);
         }
@@ -124,7 +132,8 @@ impl Builder {
         action: Action,
         source: PlanSource,
     ) {
-        // An apply decides each change again and logs it again. Only the plan's decision counts.
+        // An apply decides each change again and logs it again (`Recorded`). Only the plan's
+        // decision counts.
         if source == PlanSource::Recorded && self.current_walk().phase() != Walk::Plan {
             return;
         }
@@ -132,7 +141,7 @@ impl Builder {
             return;
         };
         let planned = &mut self.unpaired.log.vertices[vertex].planned;
-        // The plan that is printed for the user outranks the log's records.
+        // The plan that is printed for the user (`Shown`) outranks the log's records.
         let was_shown = planned.is_some_and(|earlier| earlier.source == PlanSource::Shown);
         if source == PlanSource::Shown || !was_shown {
             *planned = Some(PlannedAction {
@@ -141,12 +150,13 @@ impl Builder {
                 line,
             });
         }
-        // Below TRACE nothing else logs that an `action` block is invoked.
+        // At levels less verbose than TRACE, nothing else logs that an `action` block is invoked.
         if action == Action::Invoke && self.current_walk().phase() == Walk::Apply {
             self.applied(line, vertex, Some(action));
         }
     }
 
+    /// Stores the action that is planned for a deposed object of the instance `name`.
     pub(super) fn deposed(
         &mut self,
         line: LineNumber,
@@ -167,8 +177,9 @@ impl Builder {
         let Some(vertex) = self.names.resolve(name, log).vertex() else {
             return;
         };
-        // A `-json` message gives no key, so a line number, which is shorter, stands in for it.
-        // Skip such a message if the log has TRACE records, or the object would count twice.
+        // A `-json` message (`MachineUi`) gives no key, so its `key` is a line number, which is
+        // shorter than a real key. Skip such a message if the log has TRACE records, or the object
+        // would count twice.
         if log.has(Milestone::MachineUi) && log.tally.visits > 0 && key.len() < DEPOSED_KEY_LEN {
             return;
         }
@@ -181,6 +192,8 @@ impl Builder {
         attributes: Vec<Attribute>,
         source: ValueSource,
     ) {
+        // The diff that 0.11 and earlier dump to the log names instances without their module, so
+        // it can be placed only once all instances are known.
         if source == ValueSource::DiffDump {
             return self.names.place_later(name, attributes);
         }

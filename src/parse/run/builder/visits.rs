@@ -9,6 +9,11 @@
 //!
 //! A log can have any subset of these lines. Each transition updates the vertex's `Visit`, which
 //! says at which lines it was running, and its current `Interval`, which says for how long.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. The graph can have several nodes for one vertex, such as `a_b.c (expand)` and
+//! `a_b.c (destroy)`. Releases up to 0.13 also log a vertex's evaluation, from `Entering eval tree`
+//! (`EvalEntered`) to `Exiting eval tree` (`EvalLeft`).
 
 use super::Builder;
 use super::names::Resolved;
@@ -37,8 +42,9 @@ impl Builder {
     }
 
     pub(super) fn progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
-        // Old releases repeat a walk as a self-check, the shadow walk, which is ignored. It prints
-        // no terminal output. So if such output appears, the record that ended it was lost.
+        // Old releases repeat a walk as a self-check, the shadow walk, which is ignored. A shadow
+        // walk prints no terminal output. These three kinds of progress are printed, so any shadow
+        // walk is over, even if the record of its end was lost.
         if matches!(
             progress,
             Progress::Done(_) | Progress::Reading | Progress::Applying(Some(_))
@@ -98,8 +104,9 @@ impl Builder {
         {
             span.reached_root = true;
         }
-        // A skipped internal node still shows a failure. If nothing in the configuration depends on
-        // the failed resource, only internal nodes are skipped.
+        // Terraform skips a node when something that it depends on has failed, so a skipped
+        // internal node is a sign of failure too. If nothing in the configuration depends on the
+        // failed resource, only internal nodes are skipped.
         if progress == Progress::Skipped {
             self.milestone(line, Milestone::Failed);
         }
@@ -114,7 +121,8 @@ impl Builder {
                 log.diagnostics[index].is_guess = true;
             }
         }
-        // From 0.12 a visit encloses its evaluation, and only the visit counts.
+        // From 0.12 a visit encloses its evaluation, so the evaluation is ignored in a log that has
+        // visits.
         if log.tally.visits > 0 && matches!(progress, Progress::EvalEntered | Progress::EvalLeft) {
             return;
         }
@@ -194,7 +202,8 @@ impl Builder {
         let work = self.with_action(work, action);
         self.visit(line, work.vertex).start_work(line);
         // Terminal output can reach the file before the log records, so a record may announce a
-        // change that has already ended.
+        // change that has already ended. That is the case if the work has an interval but no open
+        // one.
         let is_log_record = self.stopwatch.has_timestamp(line);
         let has_ended = is_log_record
             && self.stopwatch.latest_of(work).is_some()
@@ -212,14 +221,14 @@ impl Builder {
     }
 
     /// Notes from a log record that a vertex has got its `-parallelism` slot. Terminal output shows
-    /// that too, but it can reach the file after the provider's first lines.
+    /// that too, but can reach the file after the provider's first lines.
     pub(super) fn got_slot(&mut self, line: LineNumber, name: &str) {
         let log = &mut self.unpaired.log;
         let Some(vertex) = self.names.known(name, log) else {
             return;
         };
-        // The record may only mean that the resource's state was read. An apply also does that for
-        // a resource that it leaves alone, which must not count as busy.
+        // The record may only mean that the resource's state was read. An apply also reads the
+        // state of a resource that it does not change, and such a resource must not count as busy.
         let may_be_idle =
             log.last_walk().phase() == Walk::Apply && log.kind(vertex) == VertexKind::Resource;
         if !may_be_idle
@@ -272,6 +281,7 @@ impl Builder {
                 .walks_with_unopened_visits
                 .insert(work.walk);
         } else if depth_before == 1 {
+            // The outermost of the vertex's nested visits ends here.
             self.open_visits = self.open_visits.saturating_sub(1);
         }
         if is_timed && let Some(index) = self.stopwatch.open_or_orphaned(work) {

@@ -1,8 +1,13 @@
 //! `CommandLog`: everything that is kept of one Terraform command while its log is read.
 //!
-//! `builder` fills it from events, and the rest of `run` draws conclusions from it. Its text is
-//! raw, so it may hold secrets. Logs can be very large, so repeated text is interned and vertices
-//! are referred to by index.
+//! `builder` fills it from events, and the rest of the `run` module draws conclusions from it. Its
+//! text is raw, so it may hold secrets. Logs can be very large, so repeated text is interned and
+//! vertices are referred to by index.
+//!
+//! A record is a line of `TF_LOG` output, as opposed to terminal output. A vertex is an object in
+//! Terraform's graph, such as a resource instance, and a walk is one pass over that graph. A block
+//! is a vertex whose address has no instance keys, such as `a_b.c` for `a_b.c[0]`. A step is a line
+//! that is kept as text for reports to quote.
 
 mod vertex;
 
@@ -40,9 +45,10 @@ pub(super) const ADDRESS_PLACEHOLDER: &str = "\0";
 
 #[derive(Default)]
 pub(crate) struct CommandLog {
-    /// The label of the stream that the command ran in, such as a Terragrunt unit. May be empty.
+    /// The label that sets the command's lines apart in a file with several sources, such as the
+    /// name of a Terragrunt unit. May be empty.
     pub unit: String,
-    /// The subcommand, such as `plan`.
+    /// The command's name, such as `plan`.
     pub name: String,
     pub arguments: Vec<String>,
     /// `terraform` or `opentofu`. `None` if the log lacks the command's version header.
@@ -51,7 +57,8 @@ pub(crate) struct CommandLog {
     /// The version of each provider, by name.
     pub providers: BTreeMap<String, String>,
     pub working_directory: Option<String>,
-    /// The home folder and the folders that the run works in, which are masked in paths.
+    /// The home folder and the folders that the command works in. They differ between machines, so
+    /// they are masked in paths as noise.
     pub local_folders: BTreeSet<String>,
     pub first_line: LineNumber,
     pub last_line: LineNumber,
@@ -64,11 +71,12 @@ pub(crate) struct CommandLog {
     /// The longest time between two lines that show activity, and the line that ended it.
     pub silence: (Millis, LineNumber),
     pub tally: RecordTally,
+    /// The lines that mark the progress of the command as a whole, such as `Apply complete!`.
     pub milestones: BTreeMap<Milestone, Occurrences>,
     pub walks: Vec<WalkSpan>,
     pub vertices: Vertices,
-    /// The attributes of all vertices. Each vertex's `attribute_list` refers to these, and keeps
-    /// their line numbers.
+    /// The attributes of all vertices. Each vertex's `attribute_list` refers to these, and itself
+    /// holds the lines on which they were printed.
     pub attributes: Pool<Attribute>,
     pub texts: DefaultStringInterner,
     /// Terraform's own lines that name no vertex.
@@ -81,19 +89,19 @@ pub(crate) struct CommandLog {
     /// The lines, such as `...`, at which someone has cut the log.
     pub elisions: Vec<LineNumber>,
     pub simple_facts: Vec<SimpleFact>,
-    /// The `run` blocks of a test, or the steps of an acceptance test, by name.
+    /// The `run` blocks of a test, or the `TestStep`s of a provider's acceptance test, by name.
     pub parts: Vec<(String, LoggedPart)>,
     /// The values that Terraform marks as sensitive.
     pub secrets: BTreeSet<String>,
     pub reasons: BTreeSet<LoggedReason>,
-    /// The vertices named in `is waiting for` lines since the last progress.
+    /// The vertices named in `is waiting for` lines since any vertex last made progress.
     pub waits: BTreeMap<VertexId, Wait>,
     /// Some HTTP records have lost their later lines, as when they are picked out with grep.
     pub has_broken_calls: bool,
     /// The last question that Terraform asked, and its line.
     pub prompt: Option<(String, LineNumber)>,
     pub panic: Option<Panic>,
-    /// The id of the RPC that a provider's panic unwound.
+    /// The id of the RPC that a provider was serving when it panicked.
     pub unwound_rpc: Option<Raw>,
 }
 
@@ -132,18 +140,21 @@ pub(crate) struct Occurrences {
     pub count: usize,
 }
 
-/// Why a vertex changes. With no vertex, a flag such as `-target` that shapes the whole command.
+/// Why a vertex changes. If `vertex` is `None`, the reason is a flag such as `-target`, which
+/// applies to the whole command.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct LoggedReason {
     pub vertex: Option<VertexId>,
     pub kind: ReasonKind,
+    /// What the reason names: an address, an attribute's path or a flag.
     pub subject: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wait {
+    /// The vertex waits for another.
     Waiting,
-    /// Others wait for it, and it waits for nothing.
+    /// Others wait for the vertex, and it waits for nothing.
     OnlyAwaited,
 }
 
@@ -172,8 +183,8 @@ pub(crate) struct LoggedStep {
     pub text: TextId,
     /// `None` for terminal output.
     pub level: Option<Level>,
-    /// Its text has [`ADDRESS_PLACEHOLDER`] in place of the vertex's address. Only one-line records
-    /// below WARN do.
+    /// Its text has [`ADDRESS_PLACEHOLDER`] in place of the vertex's address. That is done only in
+    /// one-line records at TRACE, DEBUG or INFO.
     pub names_vertex: bool,
 }
 
@@ -194,7 +205,7 @@ pub(crate) struct LocatedDiagnostic {
     pub line: LineNumber,
     pub walk: Walk,
     pub vertex: Option<VertexId>,
-    /// The report names no vertex. `vertex` is a guess: the one whose evaluation ended next.
+    /// The error names no vertex. `vertex` is a guess: the one whose evaluation ended next.
     pub is_guess: bool,
     pub diagnostic: Diagnostic,
 }
@@ -211,8 +222,8 @@ pub(crate) struct SimpleFact {
     pub line: LineNumber,
 }
 
-/// A `run` block of `terraform test`, or a step of an acceptance test.
-/// See [`Event::Part`](crate::parse::terraform::Event::Part).
+/// A `run` block of `terraform test`, or a `TestStep` of a provider's acceptance test. See
+/// [`Event::Part`](crate::parse::terraform::Event::Part).
 #[derive(Default)]
 pub(crate) struct LoggedPart {
     pub lines: (LineNumber, LineNumber),
@@ -236,7 +247,7 @@ impl CommandLog {
             .filter(move |simple_fact| simple_fact.fact_kind == fact_kind)
     }
 
-    /// The errors, without the warnings, that one source reports.
+    /// The errors, without the warnings, that come from `origin`.
     pub(crate) fn errors_from(
         &self,
         origin: DiagnosticOrigin,
@@ -287,7 +298,8 @@ impl CommandLog {
         shown.into_iter().any(|milestone| self.has(milestone))
     }
 
-    /// Whether pieces of records may be on lines of their own, as under Terragrunt or before 0.15.
+    /// Whether pieces of records may be on lines of their own, as under Terragrunt, before 0.15, or
+    /// where one record has interrupted another (`tally.torn`).
     pub(super) fn has_torn_lines(&self) -> bool {
         // Terragrunt's stamps have no date, so its records are given the first day of 1970.
         const DAY: Millis = 24 * 60 * 60 * 1000;
@@ -332,7 +344,8 @@ impl CommandLog {
             .map_or("", |(address, _)| address)
     }
 
-    /// The last walk of a phase.
+    /// The last walk of a phase. A phase is a walk, except that a refresh counts as a plan and a
+    /// destroy as an apply.
     pub(crate) fn span(&self, phase: Walk) -> Option<&WalkSpan> {
         self.walks.iter().rfind(|span| span.walk.phase() == phase)
     }
@@ -435,8 +448,9 @@ impl CommandLog {
             vertex.references.dedup_by_key(|(target, _)| *target);
             vertex.references.shrink_to_fit();
             let block = vertex.block;
-            // A block with keyed instances is only their parent, unless its own address is an
-            // instance too. Adding `for_each` to a resource destroys the unkeyed instance.
+            // A block with keyed instances only groups them (`is_parent`), unless its own address
+            // is an instance too, which happens in two cases. Adding `for_each` to a resource
+            // destroys the unkeyed instance.
             let gains_keys = || self.is_removed(block);
             // Removing `for_each` destroys the keyed instances, and leaves an unkeyed one.
             let loses_keys = || self.is_removed(id) && self.vertices[block].has_object();
@@ -458,7 +472,8 @@ pub(super) fn walk_at(walks: &[WalkSpan], line: LineNumber) -> Walk {
 }
 
 impl LoggedStep {
-    /// The vertex whose address has to be put back into the text. `vertex` is the step's own.
+    /// The vertex whose address has to be put back into the text. That is `vertex`, which the step
+    /// belongs to, or `None` if the text has no placeholder.
     pub(super) fn named_vertex(&self, vertex: Option<VertexId>) -> Option<VertexId> {
         if self.names_vertex { vertex } else { None }
     }

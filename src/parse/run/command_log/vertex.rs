@@ -1,4 +1,8 @@
 //! What a `CommandLog` keeps about one vertex: its visits, actions, ids, attributes and references.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
+//! `a_b.c[0]`.
 
 use string_interner::DefaultStringInterner;
 use thin_vec::ThinVec;
@@ -13,21 +17,25 @@ use crate::parse::terraform::{Attribute, PlanSource};
 pub(crate) struct Vertex {
     /// The kind of vertex, and where the parts of its address are.
     pub layout: Layout,
-    /// The block that this vertex is an instance of. A vertex with no keys has its own id here.
+    /// The block that this vertex is an instance of. A vertex with no keys has its own `VertexId`
+    /// here.
     pub block: VertexId,
     pub visits: ThinVec<Visit>,
     /// The vertex only groups instances, which are vertices of their own. Either it or a module
     /// around it has `count` or `for_each`.
     pub is_parent: bool,
-    /// The apply graph has a node for this resource instance. Set only in a log without TRACE
-    /// visits.
+    /// The apply graph has a node for this resource instance. Set only in a log without TRACE's
+    /// `starting visit` records.
     pub is_to_be_applied: bool,
     pub planned: Option<PlannedAction>,
     /// The changes that the apply began, with their lines. The action is `None` where the log says
     /// that the instance was changed but not how.
     pub applied: ThinVec<(Option<Action>, LineNumber)>,
     pub attribute_list: AttributeList,
+    /// The id of the real object, such as `vpc-0a1b`, before the command, and the line that gives
+    /// it.
     pub old_id: Option<(TextId, LineNumber)>,
+    /// Like `old_id`, for the id that the command created or read.
     pub new_id: Option<(TextId, LineNumber)>,
     /// On a block: the blocks that it refers to, and where that is first logged.
     pub references: ThinVec<(VertexId, LineNumber)>,
@@ -41,13 +49,15 @@ pub(crate) struct Visit {
     /// The line at which its work began, after any wait for a `-parallelism` slot.
     pub busy_since: Option<LineNumber>,
     pub end_line: Option<LineNumber>,
-    /// How many visits are open. They nest because a block and its only instance share an address.
+    /// How many of its `starting visit` records, or evaluations in old releases, have no end yet.
+    /// They nest because a block and its only instance share an address.
     pub depth: u32,
     /// A read or a change has begun, and no line has said that it ended.
     pub is_busy: bool,
     /// A TRACE record says that the visit, or an evaluation in it, began.
     pub was_entered: bool,
     pub result: VisitResult,
+    /// The vertex's log lines in this walk that are kept for reports to quote.
     pub steps: Vec<LoggedStep>,
 }
 
@@ -68,7 +78,8 @@ pub(crate) struct PlannedAction {
 }
 
 /// A vertex with the pools that hold its ids and attributes, for code that reads one vertex of
-/// either a `CommandLog` or a `LogEvidence`.
+/// either a `CommandLog` or a `LogEvidence`, which is the part of a `CommandLog` that is kept for
+/// reports.
 #[derive(Clone, Copy)]
 pub(in crate::parse::run) struct VertexView<'a> {
     pub address: &'a str,
