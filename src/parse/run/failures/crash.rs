@@ -2,6 +2,12 @@
 //!
 //! When a provider dies, every resource that it was working on fails with the same error, so the
 //! errors do not show the culprit. The stack trace and the last API calls narrow the suspects.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A visit is the time that a walk spends on one vertex. The suspects are the
+//! vertices that may have caused the crash. `narrow` keeps the suspects that score best, so a
+//! condition that none of them meets removes nobody. `CommandLog::leaves` gives every vertex except
+//! the blocks that only group instances.
 
 use super::{FailureBuilder, narrow};
 use crate::model::{
@@ -18,7 +24,8 @@ const MAX_UNWINDING_LINES: LineNumber = 2;
 /// How many of the last vertices to finish are suspected of a panic in Terraform itself.
 const MAX_RECENTLY_ENDED: usize = 4;
 
-/// `symptoms` are the errors that only follow from the crash, such as `Plugin did not respond`.
+/// The failure for a command that crashed. `symptoms` are the errors that only follow from the
+/// crash, such as `Plugin did not respond`.
 pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnostic]) -> Failure {
     let log = builder.log;
     let death = log
@@ -48,11 +55,12 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
     // Errors such as `Plugin did not respond`, or a plugin's death, also mean a provider crashed.
     let in_provider = panic.provider.is_some() || !symptoms.is_empty() || death.is_some();
     let suspects = if in_provider {
-        in_provider_suspects(builder, panic, symptoms, walk, line)
+        suspects_in_provider(builder, panic, symptoms, walk, line)
     } else {
-        in_core_suspects(log, panic, walk, line)
+        suspects_in_terraform(log, panic, walk, line)
     };
     let mut failure = builder.failure(FailureKind::Crash, walk, line, &suspects);
+    // `quote` redacts secrets. Without a panic message, `inference` says what was concluded.
     if !panic.message.is_empty() {
         failure.summary = builder.quote(&panic.message);
     } else if let Some(death) = death {
@@ -77,6 +85,7 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
             file: builder.quote(frame.short_file()),
         })
         .collect();
+    // The signature is what is compared between logs: the message and the top stack frame.
     failure.signature.summary = builder.for_signature(&failure.summary);
     failure.signature.detail = failure
         .stack
@@ -109,7 +118,7 @@ fn last_output<'a>(
         .and_then(|vertex| vertex.strip_prefix("provider."));
     let is_close =
         |line: LineNumber| (death.line.saturating_sub(LAST_LINES)..death.line).contains(&line);
-    // A line with an RPC id is ordinary logging, so only lines without one are taken.
+    // A line with an RPC id is ordinary logging, so only lines without an id are taken.
     let steps = log.provider_steps.iter().filter(move |it| {
         Some(log.text(it.provider)) == name && it.rpc.is_none() && is_close(it.step.line)
     });
@@ -117,7 +126,7 @@ fn last_output<'a>(
 }
 
 /// The instances that may have made a provider crash at `line`.
-fn in_provider_suspects(
+fn suspects_in_provider(
     builder: &FailureBuilder<'_>,
     panic: &Panic,
     symptoms: &[&LocatedDiagnostic],
@@ -125,7 +134,8 @@ fn in_provider_suspects(
     line: LineNumber,
 ) -> Vec<VertexId> {
     let log = builder.log;
-    // A visit that was neither entered nor busy is only a mention of the vertex.
+    // A `Visit` is also added when a line merely mentions the vertex. Such a visit has neither a
+    // TRACE record of its start nor a line at which work began, and does not count.
     let running = log.leaves().filter(|(.., vertex)| {
         vertex.visit(walk).is_some_and(|visit| {
             (visit.was_entered || visit.busy_since.is_some()) && visit.covers(line)
@@ -135,13 +145,15 @@ fn in_provider_suspects(
         .iter()
         .filter_map(|symptom| symptom.vertex)
         .collect();
+    // Also suspect every running vertex if no error has a vertex, or if some error's vertex is only
+    // a guess.
     if suspects.is_empty() || symptoms.iter().any(|symptom| symptom.is_guess) {
         suspects.extend(running.map(|(id, ..)| id));
     }
     suspects.sort_unstable();
     suspects.dedup();
 
-    // Each `narrow` keeps the suspects that score best, so a test that all fail removes nobody.
+    // Prefer instances of resources and data sources, then those of the provider that panicked.
     let resource_type = |id| log.resource_type(id).unwrap_or("");
     let last_call = |id| builder.last_call(id, walk);
     narrow(&mut suspects, |id| {
@@ -150,7 +162,8 @@ fn in_provider_suspects(
     narrow(&mut suspects, |id| {
         panic.provider.as_deref() == Some(providers::name_in_type(resource_type(id)))
     });
-    // At TRACE the log gives the id of the RPC that the panic unwound, which is decisive.
+    // At TRACE the log gives the id of the RPC that the provider was serving when it panicked,
+    // which is decisive.
     narrow(&mut suspects, |id| {
         log.unwound_rpc.is_some()
             && last_call(id).is_some_and(|call| call.source.rpc == log.unwound_rpc)
@@ -183,8 +196,8 @@ fn in_provider_suspects(
     suspects
 }
 
-/// The suspect with the last response or log line before `line`. `None` if a response or line with
-/// no known owner came after that.
+/// The suspect with the last HTTP response or provider line before `line`. `None` if a later
+/// response or line, still before `line`, could not be attributed to any instance.
 fn last_active(log: &CommandLog, suspects: &[VertexId], line: LineNumber) -> Option<VertexId> {
     let responses = log
         .calls
@@ -199,7 +212,7 @@ fn last_active(log: &CommandLog, suspects: &[VertexId], line: LineNumber) -> Opt
 }
 
 /// The vertices that may have caused a panic in Terraform itself.
-fn in_core_suspects(
+fn suspects_in_terraform(
     log: &CommandLog,
     panic: &Panic,
     walk: Walk,
@@ -227,12 +240,13 @@ fn in_core_suspects(
             .map(|(_, id)| id)
             .collect()
     } else if log.tally.evaluations_entered > 0 {
-        // Old releases log evaluations and not visits. The one that panicked is never left.
+        // Old releases log `Entering eval tree` and `Exiting eval tree` instead of visits. The
+        // vertex that panicked never logs the second.
         visited
             .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
             .collect()
     } else {
-        // Below TRACE, only the panic's message can name the vertex.
+        // Without TRACE records, only the panic's message can name the vertex.
         visited
             .filter(|id| panic.message.contains(log.address(*id)))
             .collect()

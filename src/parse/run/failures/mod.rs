@@ -3,6 +3,11 @@
 //! It takes the command's log, ending and errors. It gives the failures, and the vertices that
 //! were only skipped or stopped because of them. The first error is not always the cause: a crash
 //! or an interrupt makes other vertices fail too, and some failures log no error at all.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
+//! `a_b.c[0]`. A call is an HTTP request by a provider or the state backend, and its owner is the
+//! instance that made it, if that is known.
 
 mod crash;
 mod unconfigured_provider;
@@ -53,7 +58,8 @@ pub(super) fn find(
     }
     let builder = FailureBuilder::new(redacted);
     let interrupt = redacted.log.line_of(Milestone::Interrupted);
-    // A symptom is an error that only follows from a crash or an interrupt.
+    // A symptom is an error that only follows from another failure, here a crash or an interrupt.
+    // The other errors are `real`.
     let is_symptom = |error: &&LocatedDiagnostic| {
         let is_cancelled = messages::means_cancelled(&error.diagnostic.summary);
         match ending {
@@ -89,8 +95,8 @@ pub(super) fn find(
     (failures, affected_resources)
 }
 
-/// Keeps the suspects with the highest score. A test that all of them pass, or none, removes
-/// nobody.
+/// Keeps the suspects with the highest score. Suspects are the vertices that may have caused a
+/// failure. If `score` is a condition that all of them meet, or none, it removes nobody.
 fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
     let best = suspects.iter().map(|id| score(*id)).max();
     suspects.retain(|id| Some(score(*id)) == best);
@@ -117,8 +123,8 @@ impl<'a> FailureBuilder<'a> {
         builder
     }
 
-    /// A failure with no message yet, at one of `suspects`. Its exchanges are the calls that the
-    /// first suspect made in `walk`.
+    /// A failure with no message yet, at one of `suspects`. Its `exchanges` are the indexes of the
+    /// calls that the first suspect made in `walk`.
     fn failure(
         &self,
         kind: FailureKind,
@@ -163,11 +169,13 @@ impl<'a> FailureBuilder<'a> {
         }
     }
 
+    /// The text with its secrets redacted.
     fn quote(&self, raw: &str) -> Safe {
         self.redacted.normalizer.quote(raw)
     }
 
-    /// Puts a message on one line and masks its noise, for use in a `Signature`.
+    /// Puts a message on one line and masks its noise, for use in a `Signature`, the form in which
+    /// errors are compared between logs.
     fn for_signature(&self, quoted: &Safe) -> Safe {
         Text::anonymous(
             self.redacted
@@ -221,7 +229,8 @@ impl<'a> FailureBuilder<'a> {
         failure.signature = Signature {
             summary: self.for_signature(&failure.summary),
             detail: self.for_signature(&detail),
-            // The digest tells apart two details that differ only in a presumed secret.
+            // The digest tells apart two details that differ only in a presumed secret, which is a
+            // value that was redacted as a precaution.
             digest: (self.redacted.normalizer.redactor)
                 .showing_presumed(&diagnostic.detail)
                 .map(|detail| Text::digest_of(self.for_signature(&detail))),
@@ -233,9 +242,9 @@ impl<'a> FailureBuilder<'a> {
         failure
     }
 
-    /// Whether an error's summary runs on into its detail, as in the log records of old releases.
-    /// A summary of several lines counts too, because Terraform prints its later lines as if
-    /// they were the detail.
+    /// Whether a logged error's summary runs on into its detail, as in old releases. A summary of
+    /// several lines counts too, because Terraform prints its later lines as if they were the
+    /// detail.
     fn has_detail_in_summary(&self, diagnostic: &Diagnostic) -> bool {
         let version = self.log.version.as_deref();
         diagnostic.origin != DiagnosticOrigin::Shown
@@ -254,7 +263,8 @@ impl<'a> FailureBuilder<'a> {
             let target = call.operation.rsplit(' ').next().unwrap_or("");
             let is_distinctive = target.len() > 1;
             let is_same_rpc = diagnostic.rpc.is_some() && call.source.rpc == diagnostic.rpc;
-            // The call is in the error's walk, and its possible owners do not rule out the vertex.
+            // The call is in the error's walk, and the error's vertex is among the instances that
+            // may have made the call, where both are known.
             let is_possible = call.walk == error.walk
                 && error.vertex.is_none_or(|vertex| {
                     call.candidates.is_empty() || call.candidates.contains(&vertex)
@@ -281,6 +291,7 @@ impl<'a> FailureBuilder<'a> {
         impact: Impact,
     ) -> Vec<AffectedResource> {
         let log = self.log;
+        // A vertex that a failure names, or its block, is a cause and is not listed as affected.
         let involved = failures.iter().flat_map(Failure::involved);
         let causes: HashSet<_> = involved
             .map(Address::block)
@@ -337,8 +348,9 @@ impl<'a> FailureBuilder<'a> {
 fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
     let mut groups: IndexMap<_, Vec<Failure>, RandomState> = IndexMap::default();
     for failure in failures {
-        // Each vertex's error quotes its own source code, so the expression is left out of the key.
-        // For errors with no vertex it is kept, because nothing else distinguishes them.
+        // `expression` is the source code that an error quotes. It differs for each vertex, so it
+        // is left out of the key. For errors with no vertex it stays in the key, because nothing
+        // else distinguishes them.
         let Signature {
             summary,
             detail,
@@ -369,7 +381,7 @@ fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
         }
         merged.append(&mut group);
     }
-    // Failures at a vertex come first, each kind in the order of the log.
+    // Failures at a vertex come before those at none. Both are in the order of the log.
     merged.sort_by_cached_key(|failure| (failure.scope.vertex().is_none(), failure.line));
     merged
 }

@@ -12,7 +12,8 @@ use crate::parse::providers;
 use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::parse::terraform::messages;
 
-/// The provider's failure, and the errors that only follow from it.
+/// The provider's failure, and the errors that only follow from that failure. `None` unless an
+/// error suggests such a provider and its configuration refers to an unknown value.
 pub(super) fn failure<'a>(
     builder: &FailureBuilder<'_>,
     errors: &[&'a LocatedDiagnostic],
@@ -29,8 +30,9 @@ pub(super) fn failure<'a>(
         .copied()
         .filter(|error| provider_of(error) == Some(name))
         .collect();
-    // Choose by address, since the order of the errors varies between runs.
-    let first = builder.error(
+    // The failure takes its line and detail from one of the errors. Choose that error by address,
+    // since the order of the errors varies between runs.
+    let sample = builder.error(
         symptoms
             .iter()
             .min_by_key(|error| error.vertex.map(|id| log.address(id)))?,
@@ -38,11 +40,12 @@ pub(super) fn failure<'a>(
     let failure = Failure {
         scope: Scope::Vertex(builder.redacted.address(provider)),
         inference: Some(Inference::ConfiguredTooLate),
+        // The summary is only the awaited address, and `inference` says what it means.
         summary: awaited.text().clone(),
         awaited: Some(awaited),
-        detail: vec![first.summary.clone()],
+        detail: vec![sample.summary.clone()],
         exchanges: Vec::new(),
-        ..first
+        ..sample
     };
     Some((failure, symptoms))
 }
@@ -74,6 +77,7 @@ fn unknown_input(log: &CommandLog, provider: VertexId) -> Option<VertexId> {
         VertexKind::Data => action == Action::Read,
         _ => action == Action::Create || action.replaces(),
     };
+    // `leaves` gives the instances, without the blocks that only group them.
     let inputs = log
         .leaves()
         .filter(|(.., vertex)| blocks.contains(&vertex.block));

@@ -2,6 +2,11 @@
 //!
 //! No error names a cause, so the failure says what the command was doing: waiting at a prompt, or
 //! working on certain instances, perhaps with a request that got no response.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A visit is the time that a walk spends on one vertex. The suspects are the
+//! vertices that the command may have been stuck on. `narrow` keeps the suspects that score best,
+//! so a condition that none of them meets removes nobody.
 
 use std::cmp::Reverse;
 
@@ -15,8 +20,9 @@ use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId, Wa
 use crate::parse::run::ending::open_prompt;
 use crate::parse::terraform::{Milestone, messages};
 
-/// `gap` says why the command counts as incomplete. `symptoms` are the errors that an interrupt
-/// caused.
+/// `gap` says why the command counts as incomplete: it was `Interrupted`, its log is `CutOff`, or a
+/// log of this kind never shows the end (`EndNotLogged`). `symptoms` are the errors that an
+/// interrupt caused.
 pub(super) fn failure(
     builder: &FailureBuilder<'_>,
     gap: Gap,
@@ -58,8 +64,9 @@ pub(super) fn failure(
         build(FailureKind::Hang, log.last_line, Inference::CutOff)
     };
 
-    // Add the last unanswered call with no owner that the command may have been waiting for: a call
-    // to the state backend, or one that the first suspect may have made.
+    // Of the unanswered HTTP calls that are attributed to no instance, add the last that the
+    // command may have been waiting for. That is a call to the state backend, a call that the first
+    // suspect may have made, or any call if there is no suspect.
     let is_awaited = |call: &usize| {
         let call = &log.calls[*call];
         let is_possible = call.source.provider == BACKEND
@@ -142,16 +149,17 @@ fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
         .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
         .collect();
     // Without TRACE visits or terminal output, nothing logs that a vertex finished. But a vertex
-    // must have finished if another that depends on it has started.
+    // must have finished if another that refers to it has started. `targets` are the blocks that a
+    // block refers to.
     if !has_visits(log) && !log.has_ui() {
-        let awaited: HashSet<_> = running
+        let referred_to: HashSet<_> = running
             .iter()
             .flat_map(|id| log.vertices[log.block_of(*id)].targets())
             .collect();
-        running.retain(|id| !awaited.contains(&log.block_of(*id)));
+        running.retain(|id| !referred_to.contains(&log.block_of(*id)));
     }
-    // Prefer instances to blocks, then those at work to those waiting for a slot, then those whose
-    // last call went wrong. A test that every vertex fails removes none.
+    // Prefer instances to blocks, then those at work to those waiting for a `-parallelism` slot,
+    // then those whose last call failed or got no response.
     narrow(&mut running, |id| !log.vertices[id].is_parent);
     narrow(&mut running, |id| {
         visit(id).is_some_and(|visit| visit.is_busy)

@@ -1,9 +1,13 @@
 //! Builds the `Failure` for a command that failed without an error message in the log.
 //!
-//! The apply may have been declined, or the state not saved. Otherwise the failed vertex has to be
-//! inferred: Terraform 0.14 to 1.0 logs the end of a failed visit like any other, but skips the
-//! vertices that depend on it. So the best suspect is a vertex that a skipped block refers to, and
-//! that no block that ran refers to.
+//! The apply may have been declined, or the state not saved. Otherwise the vertex that failed has
+//! to be inferred. Terraform 0.14 to 1.0 logs a failed vertex like any other, but skips the
+//! vertices that depend on it. So the best suspect is a vertex that skipped blocks refer to. A
+//! reference from a block that ran counts against it.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
+//! `a_b.c[0]`. `CommandLog::leaves` gives every vertex except the blocks that only group instances.
 
 use foldhash::HashSet;
 
@@ -80,7 +84,8 @@ fn suspects(log: &CommandLog, walk: Walk) -> Vec<VertexId> {
     let is_logged_as_failed =
         |id: VertexId| visit(id).is_some_and(|visit| visit.result == VisitResult::Failed);
 
-    // The strongest evidence comes first. A test that every suspect fails removes none.
+    // The strongest evidence comes first. `narrow` keeps the suspects that meet a condition, or all
+    // of them if none does.
     narrow(&mut suspects, is_logged_as_failed);
     narrow(&mut suspects, |id| {
         failed_blocks.contains(&log.block_of(id))
