@@ -2,6 +2,10 @@
 //! its deposed objects.
 //!
 //! It also gives the plan's totals, and a digest of the id of each object that is to be destroyed.
+//!
+//! A fact is something that the command did, in a form that can be compared between logs. A vertex
+//! is an object in Terraform's graph, such as a resource instance. A fact's `Subject` tells it from
+//! others of its kind at the same vertex, and is `Itself` where there can be only one.
 
 use std::hash::BuildHasher;
 
@@ -34,17 +38,19 @@ impl Gatherer<'_> {
         {
             // `-json` messages and the plans of 0.11 and earlier do not say whether a replacement
             // creates or destroys first.
-            let hides_order = source == PlanSource::Shown
+            let omits_order = source == PlanSource::Shown
                 && (self.log.has(Milestone::MachineUi)
                     || vertex.attribute_list.has(ValueSource::FlatPlan));
-            let action = if action.replaces() && hides_order {
+            let action = if action.replaces() && omits_order {
                 Action::ReplaceInEitherOrder
             } else {
                 action
             };
             // A data source counts only if its read is deferred to the apply. Releases differ in
-            // what they record for one that is read or dropped during the plan.
-            if can_change(vertex) || (action == Action::Read && self.is_read_late(vertex, source)) {
+            // what they record for a data source that is read or dropped during the plan.
+            if can_change(vertex)
+                || (action == Action::Read && self.is_read_deferred(vertex, source))
+            {
                 self.add(
                     id,
                     FactKind::Planned,
@@ -68,6 +74,8 @@ impl Gatherer<'_> {
             [(Some(Action::Delete), _), (Some(Action::Update), _)] => Some(Action::Update),
             _ => *first,
         };
+        // The log may say that the instance was changed, but not how. `Uncertain` never counts as a
+        // difference.
         let content = action.map_or(Content::Value(Value::Uncertain), Content::Action);
         self.add(
             id,
@@ -78,8 +86,9 @@ impl Gatherer<'_> {
     }
 
     /// Whether a data source's read is deferred to the apply. Terraform 0.13 also lists reads that
-    /// it has already done, so in an old log the apply has to show the read.
-    fn is_read_late(&self, vertex: &Vertex, source: PlanSource) -> bool {
+    /// it has already done, so in the log of an old release a `Listed` read counts only if the
+    /// apply began work on it.
+    fn is_read_deferred(&self, vertex: &Vertex, source: PlanSource) -> bool {
         match source {
             // The plan walk logs every read, deferred or not.
             PlanSource::Recorded => false,
@@ -113,8 +122,9 @@ impl Gatherer<'_> {
             actions.push((Action::Delete, *line));
         }
         actions.sort();
-        // The instance itself does not change, so the deposed object is left from an earlier
-        // replacement that failed. `Tainted` is the reason for that case too.
+        // If the instance itself does not change, the deposed object is left from an earlier
+        // replacement that failed. The reason `Tainted` covers such a leftover as well as a tainted
+        // instance.
         if !actions.is_empty()
             && vertex
                 .planned_action()
@@ -133,8 +143,8 @@ impl Gatherer<'_> {
     /// changes as the facts.
     pub(super) fn totals(&self) -> Option<Totals> {
         let log = self.log;
-        // A test prints a plan for each run. Releases up to 0.11, whose plans are flat lists of
-        // attributes, count data sources too.
+        // A test prints a plan for each `run` block. Releases up to 0.11, whose plans are flat
+        // lists of attributes, count data sources too.
         let is_flat = |vertex: &Vertex| vertex.attribute_list.has(ValueSource::FlatPlan);
         if log.is_test() || log.vertices.values().any(is_flat) {
             return None;
@@ -150,6 +160,7 @@ impl Gatherer<'_> {
     pub(super) fn doomed_objects(&self) -> foldhash::HashMap<Address, u64> {
         let is_destroy = |action: Action| action == Action::Delete || action.replaces();
         let mut objects = foldhash::HashMap::default();
+        // `leaves` skips the blocks that only group instances.
         for (id, _, vertex) in self.log.leaves() {
             if vertex.actions().any(is_destroy)
                 && let Some((old_id, _)) = self.log.old_id(vertex)

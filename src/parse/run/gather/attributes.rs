@@ -1,7 +1,14 @@
 //! Turns the attributes listed for a vertex into facts.
 //!
-//! Each value is masked according to the generated values that can reach the vertex. The elements
-//! of a list share one path, and become a single fact.
+//! A vertex is an object in Terraform's graph, and a fact is something about it that can be
+//! compared between logs. Each value is masked, which replaces noise such as generated ids. The
+//! vertex's `Provenance` says which generated values can reach it, and so how much is masked. A
+//! secret is redacted, and compared by a digest. The elements of a list share one path, and become
+//! a single fact.
+//!
+//! `After` says what a change does to an attribute. `Unchanged` is printed only for the reader, and
+//! gives no fact. `Kept` is an unchanged part of an edited list. It gives a context fact, which is
+//! compared only if both logs have it.
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -25,12 +32,13 @@ pub(super) struct AttributeReading {
     provenance: Provenance,
     /// An apply by Terraform 0.11 or earlier. Its log has final values for the resources that it
     /// reached and planned values for the rest. Another run may show the final value where this one
-    /// has an unknown, so an unknown becomes `Uncertain`.
+    /// has an unknown, so an unknown becomes `Uncertain`, which never counts as a difference.
     has_planned_and_final_values: bool,
 }
 
 impl AttributeReading {
-    /// Why masking may hide a real difference in these values, if it may.
+    /// The reason to report if masking makes two different values equal. `None` where that is not
+    /// tracked.
     fn mask_reason(self) -> Option<MaskReason> {
         // Only values that depend on a managed resource get the stronger masks.
         if !self.provenance.is_derived {
@@ -52,7 +60,7 @@ pub(super) struct PathFact {
 }
 
 impl Gatherer<'_> {
-    /// Adds a fact for each attribute that is not merely context, and one for each list.
+    /// Adds a fact for each attribute that is not `Unchanged`, and one for each list.
     pub(super) fn attributes<'a>(
         &mut self,
         id: VertexId,
@@ -65,8 +73,8 @@ impl Gatherer<'_> {
         let mut elements = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
             // Bypass the cache if the fact depends on the vertex, as when a value with no path is
-            // named by its address. Also bypass it for the `rules` command, which counts each use
-            // of a rule.
+            // named by its address. Also bypass it for `tflogdiff rules`, which counts each use of
+            // a masking rule.
             let is_reusable = !self.normalizer.user_rules.tally.is_counting()
                 && !attribute.path.is_root()
                 && !self.is_forced_unknown(id, attribute);
@@ -178,7 +186,7 @@ impl Gatherer<'_> {
         let name = attribute.name(self.log.address(id));
         let path = self.masked_path(attribute.path.as_str());
         let (value, configured) = self.new_value(name, reading, attribute);
-        // If masking may have hidden a real difference, keep a less masked value and the reason.
+        // If masking may have removed a real difference, keep a less masked value and the reason.
         let unmasked = match (reading.mask_reason(), configured) {
             (Some(mask_reason), Some(configured)) if configured != value => {
                 Some((mask_reason, configured))
@@ -188,7 +196,7 @@ impl Gatherer<'_> {
         let (fact_kind, before) = match reading.fact_kind {
             fact_kind if *attribute.after == After::Kept => (fact_kind.context(), None),
             // The old value of an attribute that becomes `(known after apply)` is noise. It is kept
-            // only if it forces a replacement, because the `gate` command needs it then.
+            // only if it forces a replacement, because `tflogdiff gate` needs it then.
             fact_kind if value == Value::Unknown && !self.is_forced_unknown(id, attribute) => {
                 (fact_kind, None)
             }
@@ -301,8 +309,8 @@ impl Gatherer<'_> {
         if value.is_sensitive() {
             return Value::Sensitive(None);
         }
-        // An old value is masked more widely than a new one. If that changes its digest, one secret
-        // would differ from itself when it moves in a list.
+        // An old value is masked more strongly than a new one. If that changes the value, drop its
+        // digest. Otherwise a secret that only moved within a list would seem to have changed.
         let has_digest = value.text().is_some_and(|text| text.digest.is_some());
         if has_digest && value != self.masked(old, name, MaskLevel::Configured) {
             return value.without_digest();
@@ -310,8 +318,8 @@ impl Gatherer<'_> {
         value
     }
 
-    /// The masked value after the change. If the masks may have hidden a real difference, also
-    /// returns the value masked only at `MaskLevel::Configured`.
+    /// The masked value after the change. If the masks may have removed a real difference, also
+    /// returns the value masked only at `MaskLevel::Configured`, the lightest level.
     fn new_value(
         &self,
         name: &str,
@@ -339,8 +347,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The redacted but unmasked value, if masking replaced a folder or other noise in it and it
-    /// holds no secret.
+    /// The value as it was before masking, if masking replaced a folder or other noise in it.
+    /// `None` for a value that holds a secret.
     fn without_environment_masks(
         &self,
         attribute: Listed<'_>,
@@ -372,13 +380,16 @@ fn printed_after(attribute: Listed<'_>) -> Option<&Printed> {
     }
 }
 
+/// Whether the element was in the list before the change.
 fn is_old_element(element: &Listed<'_>) -> bool {
     matches!(element.after, After::Removed | After::Kept)
 }
 
 /// Builds a list value. Terraform prints a set sorted by value, so neighbours that first differ in
-/// a generated part can come in any order. Each such run is sorted again after masking.
+/// a generated part can come in any order. Each group of such neighbours is sorted again after
+/// masking.
 fn list(mut items: Vec<Value>) -> Value {
+    /// The literal text at the start of a value, if a mask follows that text.
     fn before_generated_part(item: &Value) -> Option<&str> {
         let mut pieces = item.text()?.pieces().peekable();
         let start = match pieces.next_if(|piece| matches!(piece, Piece::Literal(_))) {

@@ -3,6 +3,11 @@
 //!
 //! The order of calls, retries and the number of polls vary between runs that did the same thing,
 //! so the facts leave them out. Calls to the state backend are left out too.
+//!
+//! A fact is what is compared between two logs. Its text is masked, which replaces noise such as
+//! generated ids. A `Provenance` says which kinds of generated value can reach a resource through
+//! its references. A call's owner is the instance that made it, and its candidates are the
+//! instances that may have, if the owner is not known.
 
 use std::collections::BTreeSet;
 
@@ -23,6 +28,7 @@ use crate::parse::run::command_log::CommandLog;
 /// shared to save memory. This is about as many calls as run at once.
 const MAX_RECENT: usize = 16;
 
+/// `exchanges` holds the redacted form of each of the log's calls, in the same order.
 pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<CallFact> {
     let log = gatherer.log;
     if log.calls.is_empty() {
@@ -46,7 +52,8 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             call,
             provenances.get(group).copied().unwrap_or_default(),
         );
-        // The path may hold a generated value that the log never shows, so mask it more strongly.
+        // `is_hidden` means that the URL's path may hold a generated value that the log never
+        // shows, so mask the path more strongly.
         let operation = if sender.provenance.is_hidden {
             Text::anonymous(
                 gatherer
@@ -113,9 +120,9 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     facts
 }
 
-/// The generated values that reach any resource of each type, and of each provider. Both are called
-/// groups here. The values are not kept by instance, so that the facts depend little on whether
-/// a call could be attributed.
+/// The combined provenance of each group. A group is all resources of one type, or all resources of
+/// one provider. Groups are used instead of instances so that the facts depend little on whether a
+/// call's owner was found.
 fn provenances_by_group<'a>(gatherer: &Gatherer<'a>) -> HashMap<&'a str, Provenance> {
     let mut provenances: HashMap<&str, Provenance> = HashMap::default();
     for id in gatherer.log.blocks() {
@@ -149,7 +156,7 @@ fn sender(gatherer: &Gatherer<'_>, call: &Call, of_group: Provenance) -> Sender 
     let owner_has_secret = |owner| gatherer.provenances[gatherer.log.block_of(owner)].has_secret;
     Sender {
         provenance: Provenance {
-            // Request fields are always masked at one level, so this flag is not needed.
+            // This flag only selects how strongly to mask, which is fixed for request fields.
             is_derived: false,
             has_secret: of_group.has_secret || may_sign_in,
             ..of_group
@@ -158,6 +165,8 @@ fn sender(gatherer: &Gatherer<'_>, call: &Call, of_group: Provenance) -> Sender 
     }
 }
 
+/// What a call's fact is attached to: its owner if that is certain, or else its resource type or
+/// its provider.
 fn scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
     if call.is_owner_certain
         && let Some(owner) = call.owner
@@ -184,9 +193,10 @@ fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
         fact.exchange
             .is_some_and(|call| calls[call].is_pairing_guessed)
     };
-    // A call named only by method and path, such as `GET /disks`, has a space in its operation. It
-    // can have been swapped with any other such call, so all of those form one group.
-    let swap_group = |fact: &CallFact| {
+    // A call named only by method and path, such as `GET /disks`, has a space in its operation. Its
+    // status can have been swapped with that of any other such call, so they all share one key. Any
+    // other call's key is its operation.
+    let swap_key = |fact: &CallFact| {
         if fact.operation.contains(' ') {
             Safe::default()
         } else {
@@ -195,14 +205,14 @@ fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
     };
     for fact in facts.iter().filter(|fact| is_guessed(fact)) {
         statuses
-            .entry(swap_group(fact))
+            .entry(swap_key(fact))
             .or_default()
             .insert(fact.status);
     }
-    // A swap makes no difference if all calls of the group have the same status.
+    // A swap makes no difference if all calls with the same key have the same status.
     for fact in facts.iter_mut().filter(|fact| is_guessed(fact)) {
         if statuses
-            .get(&swap_group(fact))
+            .get(&swap_key(fact))
             .is_some_and(|statuses| statuses.len() > 1)
         {
             fact.status = None;

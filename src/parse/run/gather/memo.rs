@@ -1,4 +1,4 @@
-//! Caches for the results of masking.
+//! Caches for the results of masking, which replaces the noise in a text, such as generated ids.
 //!
 //! A large log repeats the same few attribute paths and request fields many times, so each is
 //! masked once. Each cache has a size limit.
@@ -15,13 +15,13 @@ use crate::model::{Path, Raw, StoredFact, Value};
 
 /// How many entries `Unchanged`, `Shared` and `Paths` each hold at most.
 const MAX_KEPT: usize = 8192;
-/// A request field of more bytes than this is not cached.
+/// A field of an HTTP request is not cached if its value has more bytes than this.
 const MAX_KEPT_LEN: usize = 128;
-/// The size of `AttributeFacts`.
+/// How many entries `AttributeFacts` holds at most.
 const ATTRIBUTE_SLOTS: usize = 1024;
 
 /// A cache of the request fields that masking left unchanged. A field that was changed is never
-/// cached, so that each use of a masking rule is still counted.
+/// cached, so that `tflogdiff rules` can still count each use of a masking rule.
 #[derive(Default)]
 pub(super) struct Unchanged(HashMap<u64, (Raw, Arc<Value>)>);
 
@@ -36,6 +36,7 @@ impl Unchanged {
         if text.len() > MAX_KEPT_LEN {
             return Arc::new(mask());
         }
+        // A digest means that a secret was taken out of the text.
         let is_as_logged = |value: &Value| {
             value
                 .text()
@@ -110,8 +111,10 @@ impl Paths {
     }
 }
 
-/// The facts of recent attributes. An attribute's index in `CommandLog::attributes` chooses its
-/// slot, so nothing is hashed. A later attribute with the same slot overwrites the entry.
+/// The facts that were made from recent attributes. The same attribute can give different facts, so
+/// an entry is valid only for its `AttributeReading`, which holds the other inputs. An attribute's
+/// index in `CommandLog::attributes` chooses its slot, so nothing is hashed. A later attribute with
+/// the same slot overwrites the entry.
 #[derive(Default)]
 pub(super) struct AttributeFacts(Vec<Option<(u32, AttributeReading, StoredFact)>>);
 

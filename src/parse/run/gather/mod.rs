@@ -1,8 +1,12 @@
 //! Turns a `CommandLog` into the `Facts` on which a comparison rests.
 //!
-//! A fact is something that the command did, masked so that two runs that did the same give equal
-//! facts. This file drives the gathering and adds the facts about the graph: which vertices exist
-//! and what they refer to. Each submodule adds other kinds.
+//! A fact is something that the command did, with noise such as generated ids masked, so that two
+//! runs that did the same give equal facts. This file drives the gathering and adds the facts about
+//! Terraform's graph: which vertices exist and what they refer to. Each submodule adds other kinds.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
+//! `a_b.c[0]`. A fact's key is its vertex, its kind and its `Subject`, such as an attribute's path.
 
 mod actions;
 mod attributes;
@@ -39,7 +43,7 @@ struct Gatherer<'a> {
     provenances: Vec<Provenance>,
     /// The log shows references between blocks.
     has_edges: bool,
-    /// The log does not say which values are sensitive, so any may be.
+    /// The log does not say which values are sensitive, so every value is redacted as a secret.
     hides_all_values: bool,
     /// The variables that the command line sets.
     arguments: Vec<VertexId>,
@@ -47,7 +51,7 @@ struct Gatherer<'a> {
     plan: Option<&'a Facts>,
     /// The facts gathered so far. If two have the same key, the first is kept.
     table: FactTableBuilder,
-    /// Instances of a type share their paths, so each is masked and stored once.
+    /// Instances of a type share their attribute paths, so each path is masked and stored once.
     paths: RefCell<memo::Paths>,
     /// A cache of the facts of recent attributes, by their index in `CommandLog::attributes`.
     stored: memo::AttributeFacts,
@@ -81,12 +85,13 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         paths: RefCell::default(),
         stored: Default::default(),
     };
-    // Skip the next facts for `terraform test`. It walks the configuration once for each run, and
-    // the facts of the runs would collide.
+    // Skip the next facts for `terraform test`. It walks the configuration once for each `run`
+    // block, so several facts would have the same key.
     if !log.is_test() {
         for (id, vertex) in log.vertices.values().enumerate() {
             gatherer.existence(id, vertex);
             gatherer.dependencies(id, vertex);
+            // A parent only groups instances, which have the actions and values.
             if !vertex.is_parent {
                 gatherer.actions(id, vertex);
                 gatherer.sdk_warnings(id, vertex);
@@ -103,12 +108,14 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
     Facts {
+        // The caller fills this in.
         coverage: Default::default(),
         totals: gatherer.totals(),
         doomed_objects: gatherer.doomed_objects().into(),
         table: gatherer.table.finish(),
         calls,
         state: state_digest(log),
+        // A digest of the home folder and the working folders that the log names.
         home: (!log.local_folders.is_empty())
             .then(|| FixedState::default().hash_one(&log.local_folders)),
     }
@@ -152,7 +159,8 @@ impl Gatherer<'_> {
     }
 
     /// Adds the fact that a resource instance, a data source or a root output exists. Any other
-    /// block, except a provider, gets the fact that it is declared.
+    /// block, except a provider, gets the fact that it is declared. A resource block that only
+    /// groups instances gets neither.
     fn existence(&mut self, id: VertexId, vertex: &Vertex) {
         let planning = vertex
             .visits
@@ -179,17 +187,18 @@ impl Gatherer<'_> {
 
     /// Adds a fact for each block that a vertex refers to.
     fn dependencies(&mut self, id: VertexId, vertex: &Vertex) {
+        // References from and to these two kinds are not compared.
         let has_dependencies =
             |kind: VertexKind| !matches!(kind, VertexKind::Provider | VertexKind::Other);
         if !has_dependencies(vertex.layout.kind) {
             return;
         }
-        // The facts go in the first walk after those for setup and input.
+        // Each fact names a walk. Use the first that is not `Setup` or `Input`.
         let mut walks = self.log.walks.iter().map(|span| span.walk);
         let walk = walks.find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
         for &(target, line) in &vertex.references {
-            // Leave out a reference to a variable, local or output that refers to nothing itself,
-            // unless the command line sets that variable.
+            // Leave out a reference whose target is a variable, local or output (`passes_on`) with
+            // no references of its own, unless the command line sets that target.
             let is_dead_end = self.log.kind(target).passes_on()
                 && self.log.vertices[target].references.is_empty()
                 && !self.arguments.contains(&target);

@@ -1,8 +1,9 @@
-//! The parameters of one API call, as facts.
+//! Turns the parameters of one API call into values that can be compared between two runs.
 //!
-//! Each is masked like any other value. What cannot be compared between two runs is then
-//! forgotten: a credential that was made for this run, or a part that a resource generated and
-//! that the log never shows.
+//! Each is masked like any other value: noise such as a generated id is replaced, and a secret is
+//! redacted and kept only as a digest. What still cannot be compared is then dropped: a credential
+//! that was made for this run, or a part that a resource generated and that the log never shows.
+//! `Provenance::is_hidden` says that a value may have such a part.
 
 use std::sync::Arc;
 
@@ -28,7 +29,8 @@ const MIN_RANDOM_WORD_LEN: usize = 4;
 /// Which generated values can reach the resource that makes a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Sender {
-    /// The generated values that reach any resource of its type.
+    /// The generated values that reach any resource of the same type, or of the same provider if
+    /// the type is not known.
     pub provenance: Provenance,
     /// The resource itself depends on a generated secret, such as a `random_password`.
     pub has_generated_secret: bool,
@@ -39,7 +41,7 @@ pub(super) struct Sender {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct MaskedField {
     value: Arc<Value>,
-    /// It holds a secret that may have been made for this run.
+    /// The value holds a secret that may have been made for this run.
     may_be_credential: bool,
 }
 
@@ -47,8 +49,10 @@ struct MaskedField {
 pub(super) struct Requests<'a> {
     gatherer: &'a Gatherer<'a>,
     unchanged: Unchanged,
+    /// The values that `structure_value` has made, so that equal ones are stored once.
     structures: Shared,
-    /// By RPC id: the parameters that a provider logs apart from its request, as names and values.
+    /// By RPC id: the sensitive parameters that a provider leaves out of the logged request but
+    /// gives on another line, as names and values.
     withheld: HashMap<&'a str, Vec<(&'a str, &'a str)>>,
 }
 
@@ -82,6 +86,7 @@ impl<'a> Requests<'a> {
 
     pub(super) fn parameters(&mut self, call: &Call, sender: Sender) -> Parameters {
         let gatherer = self.gatherer;
+        // The values that count as secrets because of where they are in this request.
         let marked: HashSet<_> = call.request.secrets.iter().map(|it| it.as_str()).collect();
         let is_per_request = providers::per_request(&call.source.provider);
         let mut parameters = Vec::new();
@@ -129,8 +134,9 @@ impl<'a> Requests<'a> {
             let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
             parameters.push((path, self.secret_field(text, sender).comparable(sender)));
         }
-        // In the fact's operation, a mask such as `‹id of a_b.c›` is reduced to `‹id›`. If the path
-        // has such a mask, keep the path as a parameter, so that a call to another object differs.
+        // A call is named by its operation, in which `Text::anonymous` shortens a mask such as
+        // `‹id of a_b.c›` to `‹id›`. If that loses anything, keep the full operation as a
+        // parameter, so that a call to another object differs.
         let target = gatherer
             .normalizer
             .normalize(&call.operation, MaskLevel::Configured);
@@ -172,8 +178,8 @@ impl MaskedField {
         // A masked text has a digest only if a secret was taken out of it.
         let holds_secret = value.text().is_some_and(|text| text.digest.is_some());
         let can_get_generated_value = sender.provenance.has_secret || sender.provenance.is_hidden;
-        // A value that is only presumed secret is compared like any other, unless it may be the
-        // generated password itself.
+        // A value that is not a known secret was redacted only as a precaution. It is compared like
+        // any other, unless it may be the generated password itself.
         let may_be_generated_password = || sender.has_generated_secret && looks_generated(text);
         let may_be_credential = holds_secret
             && can_get_generated_value
@@ -189,7 +195,7 @@ impl MaskedField {
         self.reduced(sender).map_or(self.value, Arc::new)
     }
 
-    /// What is left of the value, or `None` if nothing of it has to be forgotten.
+    /// The value without the parts that may differ in every run, or `None` if it has no such part.
     fn reduced(&self, sender: Sender) -> Option<Value> {
         let text = self.value.text()?;
         let Provenance {
@@ -198,14 +204,17 @@ impl MaskedField {
             ..
         } = sender.provenance;
         // `is_hidden` means that the value may hold something generated that the log never shows.
+        // `has_secret` means that the sender may depend on a generated secret.
         if is_hidden && text.shown.contains('\n') {
-            // A document: forget only the words that may be generated.
+            // A document: drop only the words that may be generated.
             Some(Value::Untyped(without_possible_names(&text.shown).into()))
         } else if self.may_be_credential && has_secret {
-            // Keep the redacted text, and forget the digest of its secret.
+            // Keep the redacted text, and drop the digest of its secret.
             Some(Value::Untyped(text.shown.clone().into()))
         } else if is_hidden && !self.may_be_credential && !super::values::is_plain(&text.shown) {
-            // Any part of a single line may be generated, so forget all of it.
+            // Any part of a single line may be generated, so the whole value becomes `Uncertain`,
+            // which never counts as a difference. `is_plain` exempts an empty text, a boolean and a
+            // short number.
             Some(Value::Uncertain)
         } else {
             None
@@ -224,9 +233,9 @@ fn structure_value(
     if call.is_read() {
         return None;
     }
-    // Lists of names, ids and tags come from a map or a set, so their order means nothing. Any list
-    // with a generated value may be a set too, and a set is sent in the order of its values'
-    // hashes.
+    // Lists of names, ids and tags come from a map or a set, so their order means nothing. Any
+    // other list may be a set too, and a set is sent in the order of its values' hashes. So a
+    // list's order is kept only if every value is stable, which means the same in every run.
     let is_from_set =
         || pattern!(r"(?i-u)(?:key|tag|name|id|arn|filter)s?(?:\.member)?$").is_match(name);
     let is_stable = |field: &MaskedField| {
@@ -275,8 +284,8 @@ fn may_be_map_entries(objects: &[&[(Raw, MaskedField)]]) -> bool {
         || (has(pattern!(r"(?i-u)^\w*(?:key|name)$")) && has(pattern!(r"(?i-u)^\w*values?\b")))
 }
 
-/// Whether a part of the text could be what `random_password` makes: a random token, or a long word
-/// with lower-case letters and a capital after its first character.
+/// Whether a part of the text could be what `random_password` makes: a random-looking token
+/// (`is_opaque`), or a long word with lower-case letters and a capital after its first character.
 fn looks_generated(text: &str) -> bool {
     text.split_whitespace().any(|word| {
         let has_inner_capital = word.chars().skip(1).any(|c| c.is_ascii_uppercase());
@@ -294,7 +303,7 @@ fn without_possible_names(document: &Safe) -> Safe {
     // Matches an existing mask, which is left alone, or a word with any hyphens in it and any
     // colon after it.
     let word = pattern!(r"‹[^›]*›|[0-9A-Za-z]+(?:-[0-9A-Za-z]+)*(: |:\n)?");
-    let is_possible = |word: &str| {
+    let may_be_generated = |word: &str| {
         let has_digit = word.contains(|c: char| c.is_ascii_digit());
         word.contains('-') || (has_digit && word.len() >= MIN_RANDOM_WORD_LEN) || is_opaque(word)
     };
@@ -304,7 +313,7 @@ fn without_possible_names(document: &Safe) -> Safe {
         // A word followed by a colon is a key, which comes from the configuration.
         .filter(|found| found.get(1).is_none())
         .filter_map(|found| found.get(0))
-        .filter(|word| !word.as_str().starts_with('‹') && is_possible(word.as_str()));
+        .filter(|word| !word.as_str().starts_with('‹') && may_be_generated(word.as_str()));
     document
         .spliced(names.map(|name| (name.range(), &mask)))
         .unwrap_or_else(|| document.clone())

@@ -3,6 +3,11 @@
 //! Terraform states some reasons, such as `# forces replacement`. Others are inferred from this log
 //! alone: a resource that the refresh found gone, or a value that comes from a replaced resource or
 //! from a `-var` argument.
+//!
+//! A vertex is an object in Terraform's graph. A reason has a kind, and a subject, which is the
+//! address, flag or attribute that it names. The kind `Upstream` says that the change comes from
+//! another vertex, which is the subject. `CommandLog::leaves` gives every vertex except the blocks
+//! that only group instances.
 
 use foldhash::HashMap;
 
@@ -59,11 +64,14 @@ impl Gatherer<'_> {
         }
     }
 
+    /// Whether a reason that the log gives should become a fact.
     fn is_worth_stating(&self, reason: &LoggedReason) -> bool {
-        // One line may say only that some `replace_triggered_by` fired, while another names it.
+        // The subject `TRIGGER` says only that some `replace_triggered_by` fired. Drop that reason
+        // if another names the trigger.
         if reason.subject == reasons::TRIGGER {
             // Reasons are sorted by vertex, kind and subject. So those of this vertex and kind
-            // start at `first`, and if any has another subject, one of the first two does.
+            // start at `first`. Only one of them can be `reason` itself, so it is enough to look at
+            // two.
             let first = LoggedReason {
                 subject: String::new(),
                 ..*reason
@@ -78,7 +86,8 @@ impl Gatherer<'_> {
             }
         }
         // A logged `Upstream` reason explains why a read is deferred, so it counts only if the
-        // vertex's read is deferred. A block with instances has no action of its own, and passes.
+        // vertex's read is deferred. A block with instances has no action of its own, so its reason
+        // is always kept.
         let is_deferred = |id: VertexId| {
             let vertex = &self.log.vertices[id];
             vertex.is_parent || vertex.planned_action() == Some(Action::Read)
@@ -102,7 +111,8 @@ impl Gatherer<'_> {
                 self.reason(Some(id), ReasonKind::Drift, log.address(id))
             }
             Some(action) if action.replaces() => {
-                // Some types have an attribute that forces a replacement but is not marked so.
+                // Some types have an attribute that forces a replacement but that the plan does not
+                // mark with `# forces replacement`.
                 let forcing_attribute = log
                     .resource_type(id)
                     .and_then(providers::replaced_by)
@@ -149,7 +159,7 @@ impl Gatherer<'_> {
     }
 
     /// Adds an `Upstream` reason if the value of a `-var` argument newly appears in an attribute.
-    /// Later stages see that value only as a secret, so they cannot do this.
+    /// This has to be done here, because later stages get that value only in redacted form.
     fn upstream_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&SimpleFact]) {
         let is_new_in = |value: &str, attribute: Listed<'_>| {
             let holds = |text: &str| stands_whole_in(value, text);

@@ -1,7 +1,9 @@
-//! Turns each `SimpleFact`, a fact that a single line states, into a masked fact.
+//! Turns each `SimpleFact`, a fact that a single line states, into a `Fact` that can be compared
+//! between logs. `quote` redacts the secrets in a text. `normalize` and `masked` also mask its
+//! noise, such as generated ids.
 //!
 //! These include command-line arguments, settings, imports, state edits, provisioner commands and
-//! output that no reader recognised.
+//! terminal output that the parser did not recognise.
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -25,7 +27,7 @@ impl Gatherer<'_> {
             if log.is_test() && simple_fact.fact_kind != FactKind::Test {
                 continue;
             }
-            let plain = || Value::String(self.normalizer.quote(&simple_fact.value).into());
+            let redacted = || Value::String(self.normalizer.quote(&simple_fact.value).into());
             let printed = Printed::String(simple_fact.value.as_str().into());
             let mut vertex = simple_fact.vertex;
             let mut name = self.normalizer.quote(&simple_fact.name);
@@ -38,15 +40,17 @@ impl Gatherer<'_> {
                 FactKind::Test if simple_fact.value == RAN && log.has(Milestone::TestShown) => {
                     continue;
                 }
-                // `ASKED` is an edit read from the command line. A printed edit is more exact.
+                // `ASKED` marks an edit of the state, such as `state rm`, that was read from the
+                // command line. What Terraform prints about the edit is more exact.
                 FactKind::StateEdit
                     if has_printed_edits && simple_fact.name == state_edits::ASKED =>
                 {
                     continue;
                 }
-                // A destroy removes every output.
+                // A destroy removes every output value, so those actions say nothing.
                 FactKind::OutputAction if self.is_destroy() => continue,
                 FactKind::StateEdit => {
+                    // The edit's text is the fact's name, so the value only says that it happened.
                     name = self
                         .normalizer
                         .normalize(&simple_fact.value, MaskLevel::Configured);
@@ -68,7 +72,7 @@ impl Gatherer<'_> {
                 }
                 FactKind::ProviderConfig => {
                     vertex = vertex.map(|id| log.block_of(id));
-                    (Walk::Plan, plain())
+                    (Walk::Plan, redacted())
                 }
                 FactKind::IgnoredFailure => (simple_fact.walk, self.last_output(simple_fact)),
                 FactKind::OutputAction
@@ -76,9 +80,9 @@ impl Gatherer<'_> {
                 | FactKind::Drift
                 | FactKind::Import
                 | FactKind::Test
-                | FactKind::HasChanges => (Walk::Plan, plain()),
-                // No reader sends these as a `SimpleFact`. The other files of this folder make
-                // them.
+                | FactKind::HasChanges => (Walk::Plan, redacted()),
+                // The parser never sends these as a `SimpleFact`. The other files of this folder
+                // make them.
                 FactKind::Exists
                 | FactKind::Planned
                 | FactKind::Applied
@@ -123,8 +127,10 @@ impl Gatherer<'_> {
             of_vertex.push(simple_fact);
         }
         for (id, simple_facts) in by_vertex {
-            // A generated key is recognised and masked by its shape. Only a hidden value that can
-            // look like any word makes the command uncertain.
+            // `is_hidden` means that the command may hold a generated value that the log never
+            // shows, and stops the command from being compared. A generated key can still be masked
+            // by its shape, so keep the flag only for a value that can look like any word
+            // (`has_plain_hidden`).
             let provenance = self.provenances[log.block_of(id)];
             let provenance = Provenance {
                 is_hidden: provenance.is_hidden && provenance.has_plain_hidden,
@@ -159,14 +165,15 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Adds a fact for each piece of output that no reader recognised. A line of text is named by
-    /// its masked words. JSON is named by its key, and its content is treated as a secret.
+    /// Adds a fact for each piece of terminal output that the parser did not recognise. A line of
+    /// text is named by its masked words. JSON is named by its key, and its content is treated as a
+    /// secret.
     pub(super) fn unrecognised(&mut self) {
         let log = self.log;
         for fact_kind in [FactKind::Unrecognised, FactKind::UnrecognisedOutput] {
             for simple_fact in log.simple_facts(fact_kind) {
-                // If records are split across lines, an unknown line may be a piece of one. Then
-                // trust only a plan's comments, which start with `# `.
+                // If `TF_LOG` records are split across lines, an unknown line may be a piece of a
+                // record. Then trust only a plan's comments, which start with `# `.
                 if log.has_torn_lines() && !simple_fact.value.starts_with("# ") {
                     continue;
                 }
@@ -205,7 +212,8 @@ impl Gatherer<'_> {
         let visit = failure
             .vertex
             .and_then(|id| self.log.vertices[id].visit(failure.walk));
-        // A step with no level is terminal output.
+        // `steps` are the instance's lines in that walk. Those with no log level are terminal
+        // output.
         let mut printed = visit
             .into_iter()
             .flat_map(|visit| &visit.steps)

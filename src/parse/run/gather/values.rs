@@ -1,7 +1,14 @@
 //! Gathers the facts about values: resource attributes, outputs and the ids of data sources.
 //!
-//! Generated values such as ids differ between runs that did the same thing. A vertex's
-//! `Provenance` says which of them can reach it, and so how strongly its values are masked.
+//! Generated values such as ids differ between runs that did the same thing. So they are masked:
+//! replaced by a fixed text. A vertex is an object in Terraform's graph. Its `Provenance` says
+//! which generated values can reach it, and so how strongly its values are masked. A value that
+//! masking cannot make comparable becomes `Uncertain`, which never counts as a difference.
+//!
+//! The flags of `Provenance` say what a vertex depends on: any managed resource (`is_derived`), one
+//! whose API may assign values (`is_assigned`), a value that an earlier run generated (`is_stale`),
+//! or a generated value that the log never shows (`is_hidden`, or `was_hidden` if it is from an
+//! earlier run).
 
 use super::attributes::PathFact;
 use super::{Gatherer, Provenance};
@@ -27,7 +34,8 @@ impl Gatherer<'_> {
         let log = self.log;
         let listed = |source| log.listed_by(vertex, source);
         if vertex.attribute_list.has(ValueSource::Drift) {
-            // Drifted values come from the API, so they are masked as values that it assigned.
+            // Drifted values come from the API, so they are masked like any value that an API
+            // assigned.
             self.attributes(
                 id,
                 FactKind::Drift,
@@ -40,12 +48,14 @@ impl Gatherer<'_> {
                 },
             );
         }
-        // Only the source with the highest precedence, which is the last, counts.
+        // A log can list a vertex's attributes in several places, or sources. Only the last source
+        // counts, since they are sorted by precedence.
         match vertex.attribute_list.sources().next_back() {
             None | Some(ValueSource::Drift) => {}
+            // Releases up to 0.11 print the attributes as a change starts.
             Some(source @ ValueSource::Applying) => {
-                // If the start of the log is missing, so are the references. Assume then that any
-                // value may come from another resource.
+                // If the start of the log is missing (`is_tail`), so are the references. Assume
+                // then that any value may come from another resource.
                 let provenance = Provenance {
                     is_derived: provenance.is_derived || log.is_tail(),
                     is_assigned: provenance.is_assigned || log.is_tail(),
@@ -119,8 +129,8 @@ impl Gatherer<'_> {
     fn output(&mut self, id: VertexId, vertex: &Vertex, provenance: Provenance) {
         let log = self.log;
         let listed = |source| log.listed_by(vertex, source);
-        // Skip the planned outputs of a destroy. It only repeats the old values, and its log does
-        // not show which of them were generated.
+        // Skip the planned outputs of a destroy. They only repeat the old values, and a destroy's
+        // log does not show which of those were generated.
         let planned = if self.is_destroy() {
             Vec::new()
         } else {
@@ -165,7 +175,7 @@ impl Gatherer<'_> {
             self.apply_walk(),
             provenance,
         );
-        forget_unplanned(&mut finals, &unknown);
+        mark_unplanned_as_uncertain(&mut finals, &unknown);
         self.add_all(id, finals);
     }
 
@@ -184,21 +194,21 @@ impl Gatherer<'_> {
             MaskLevel::Derived
         };
         let masked = self.masked(value, name, mask_level);
-        // A secret is compared by its digest, in which nothing can be masked. Drop the digest if
-        // the secret may contain a generated value.
+        // A sensitive value is compared by its digest, in which nothing can be masked. Drop the
+        // digest if the value may contain a generated value.
         if masked.is_sensitive() && provenance.is_derived {
             return Value::Sensitive(None);
         }
-        // Masking cannot recognise a generated value that the log never shows, or that it showed
-        // only in a missing start.
-        let may_hide_generated =
+        // Masking cannot recognise a generated value that the log never shows, or that may have
+        // appeared only in the missing start of the log.
+        let may_hold_unseen_value =
             provenance.is_hidden || (provenance.is_derived && self.log.is_tail());
         match masked.text() {
             // The text holds a secret, which may be a generated one, so forget its digest.
             Some(text) if provenance.has_secret && text.digest.is_some() => {
                 masked.map(&|_| Safe::secret().into())
             }
-            Some(text) if may_hide_generated && !is_plain(&text.shown) => Value::Uncertain,
+            Some(text) if may_hold_unseen_value && !is_plain(&text.shown) => Value::Uncertain,
             _ => masked,
         }
     }
@@ -224,7 +234,7 @@ impl Gatherer<'_> {
         mask_level: MaskLevel,
         mask: impl Fn(&Raw) -> Text,
     ) -> Value {
-        // The plan does not say which values are sensitive, so hide them all. An `Untyped` value,
+        // The plan does not say which values are sensitive, so redact them all. An `Untyped` value,
         // such as the note `(moved from)`, does not come from the plan's attributes.
         if self.hides_all_values && !matches!(value, Value::Untyped(_)) {
             return value.map(&|raw| self.normalizer.secret(raw, mask_level));
@@ -247,11 +257,12 @@ impl Gatherer<'_> {
 /// Marks as `Uncertain` the final outputs that were `(known after apply)` in the plan, since they
 /// may differ in every run.
 ///
-/// `unknown` has the paths of those parts of an output. A field that holds a recognised generated
-/// value, or a secret, is left alone. Any other field in such a part becomes `Uncertain`. It keeps
-/// its path if the part also has a recognised generated value. Otherwise it takes the part's path,
-/// so that the fields collapse into one fact.
-fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) {
+/// `finals` are the facts of the `Outputs:` list after an apply. `unknown` has the path of each
+/// part of an output that was `(known after apply)`. A field that holds a recognised generated
+/// value, or a secret, is left alone. Any other field in such a part becomes `Uncertain`. That
+/// field keeps its path if the part also has a recognised generated value. Otherwise it takes the
+/// part's path, so that the fields collapse into one fact.
+fn mark_unplanned_as_uncertain(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) {
     let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
     let is_unexplained =
         |fact: &Fact| !is_generated(fact) && !fact.view().value().is_some_and(Value::is_sensitive);
@@ -269,7 +280,8 @@ fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) 
             } else {
                 part
             };
-            // Remember the forgotten value, unless it is a list or its path collapses.
+            // Keep the original in `unmasked`, so that a report can say that a difference was
+            // ignored. That is not done for a list, or for a field that loses its own path.
             let value = fact
                 .view()
                 .value()

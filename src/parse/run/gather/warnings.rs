@@ -3,6 +3,10 @@
 //! These are the `Warning:` diagnostics printed to the user, failed `check` blocks, the warnings
 //! that providers log, and the WARN records in which Terraform tolerates an unexpected value from a
 //! provider.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. `normalize` redacts the secrets in a text and masks its noise, such as
+//! generated ids. An `Uncertain` value never counts as a difference between logs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,12 +28,12 @@ const MAX_MESSAGES: usize = 100;
 
 impl Gatherer<'_> {
     /// Adds facts from the WARN records in which Terraform says that a provider returned an
-    /// unexpected value for this vertex, and carries on.
+    /// unexpected value for this vertex, and carries on. Such an attribute is called overridden.
     pub(super) fn sdk_warnings(&mut self, id: VertexId, vertex: &Vertex) {
         let log = self.log;
         // An update also changes values that the server computes, such as a revision, although the
-        // plan kept them. So in an apply, count an attribute only if the resource was created or
-        // the plan asked for the value.
+        // plan showed no change to them. So in an apply, count an attribute only if the resource
+        // was created or the plan asked for the value.
         let is_created = vertex
             .applied
             .iter()
@@ -74,8 +78,8 @@ impl Gatherer<'_> {
     /// Adds the attributes that a WARN record says have changed during the refresh.
     fn drifted_attributes(&mut self, id: VertexId, text: &str, line: LineNumber) {
         let normalizer = self.normalizer;
-        // In a refresh-only run without terminal output, these warnings are the only record of
-        // changes made outside Terraform.
+        // In a `-refresh-only` command without terminal output, these warnings are the only record
+        // of changes made outside Terraform.
         let fact_kind = if self.log.has(Milestone::RefreshOnly) && !self.log.has_ui() {
             FactKind::Drift
         } else {
@@ -94,8 +98,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Adds one fact for each failed `check` block, with its messages. They need facts of their own
-    /// because all have the same summary, `Check block assertion failed`.
+    /// Adds one fact for each failed `check` block, with its messages. Checks need facts of their
+    /// own because all have the same summary, `Check block assertion failed`.
     pub(super) fn failed_checks(&mut self) {
         let mut checks: BTreeMap<_, (_, BTreeSet<_>)> = BTreeMap::new();
         for warning in self
@@ -117,6 +121,7 @@ impl Gatherer<'_> {
             let message = self
                 .normalizer
                 .normalize(&on_one_line(&warning.diagnostic.detail), MaskLevel::Line);
+            // Prefer the block that the warning's source lines name to the vertex found for it.
             if let Some(check) = named().or(placed) {
                 let (_, messages) = checks
                     .entry(check)
@@ -141,15 +146,15 @@ impl Gatherer<'_> {
 
     /// Adds one fact for each warning summary, with the details of those warnings. The fact is
     /// `Uncertain` if Terraform prints one of several warnings and only counts the rest, if a
-    /// warning has no detail, or if there are more than `MAX_MESSAGES`.
+    /// warning has no detail, or if there are more than `MAX_MESSAGES` different details.
     pub(super) fn warning_details(&mut self) {
         // For each summary: the line of its first warning, and its details. The details become
         // `None` once they are known to be incomplete.
         let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
         for warning in &self.log.diagnostics {
             let diagnostic = &warning.diagnostic;
-            // `failed_checks` covers the checks. A fixed detail adds nothing to its summary, and
-            // warnings about installation are not compared at all.
+            // `failed_checks` covers the checks. A detail that is always the same adds nothing to
+            // its summary, and warnings about installation are not compared at all.
             let is_left_out = messages::is_failed_check(&diagnostic.summary)
                 || messages::is_about_installation(&diagnostic.summary)
                 || messages::has_fixed_detail(&diagnostic.summary);
@@ -160,7 +165,8 @@ impl Gatherer<'_> {
             let (_, messages) = by_summary
                 .entry(&diagnostic.summary)
                 .or_insert((warning.line, Some(BTreeSet::new())));
-            // Drop any end of the detail that may really be the next program's output.
+            // Without a `│` frame, only the first `sure_detail` bytes certainly belong to the
+            // warning. The rest may be the next program's output, and is dropped.
             let detail = head(
                 &diagnostic.detail,
                 diagnostic.sure_detail.unwrap_or(usize::MAX),
@@ -199,13 +205,14 @@ impl Gatherer<'_> {
             return Some(vertex);
         }
         let resource_type = warning.diagnostic.resource_type.as_deref()?;
+        // `leaves` skips the blocks that only group instances.
         let ids = log.leaves().map(|(id, ..)| id);
         ids.filter(|id| log.resource_type(*id) == Some(resource_type))
             .min_by_key(|id| log.address(*id))
     }
 
     /// Adds one fact for each distinct warning summary. A summary that a provider logged and
-    /// Terraform printed gets two, one of each kind.
+    /// Terraform printed gets two facts, a `LoggedWarning` and a `Warning`.
     pub(super) fn warnings(&mut self) {
         let log = self.log;
         let warnings = log.diagnostics.iter().filter(|it| {
@@ -232,8 +239,8 @@ impl Gatherer<'_> {
                 .vertex_of(warning)
                 .map(|vertex| self.addresses[vertex].block().clone());
             // Warnings are printed at the end, whichever walk raised them. Prefer the walk in which
-            // the provider first logged this one. Otherwise assume that it was no later than the
-            // plan.
+            // the provider first logged this warning. Otherwise assume that it was raised no later
+            // than the plan.
             let walk = first_logged
                 .get(diagnostic.summary.as_str())
                 .copied()
