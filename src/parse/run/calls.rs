@@ -1,7 +1,8 @@
 //! `Call`: one HTTP request and its response, as the log has them.
 //!
-//! `pairing` makes them, `attribution` finds their owners and `retries` links their attempts. They
-//! hold raw text. The redacted form that later stages see is the model's `Exchange`.
+//! `pairing` makes them, `attribution` finds the resource instance that made each, its owner, and
+//! `retries` links a repeated call to the attempt before. A `Call` holds raw text, which may
+//! include secrets. The redacted form that later stages see is the model's `Exchange`.
 
 use std::sync::Arc;
 
@@ -11,7 +12,9 @@ use crate::model::{LineNumber, Raw, Walk};
 use crate::parse::providers::http::{CallSource, body, operations};
 
 pub(crate) struct Call {
+    /// Who logged the call, such as the provider and its RPC.
     pub source: CallSource,
+    /// The pass over Terraform's graph, such as plan or apply, in which the call was made.
     pub walk: Walk,
     pub line: LineNumber,
     pub service: Raw,
@@ -24,13 +27,14 @@ pub(crate) struct Call {
     pub response: String,
     /// The values of response headers such as `Location`, separated by spaces.
     pub returned_ids: String,
-    /// This logging format records a response for every request, so a missing response means that
-    /// the server never answered.
+    /// The format in which this call was logged records a response for every request, so a missing
+    /// response means that the server never answered.
     pub expects_response: bool,
-    /// The response was matched only by order and content, with no id.
+    /// The response was matched to the request only by order and content, because no id links them.
     pub is_pairing_guessed: bool,
     pub owner: Option<VertexId>,
-    /// The log gives more evidence for `owner` than that it was running at the time of the call.
+    /// `owner` rests on more than timing. Otherwise the log shows only that the instance was
+    /// running when the call was made.
     pub is_owner_certain: bool,
     /// If there is no owner, the instances that may have made the call.
     pub candidates: Vec<VertexId>,
@@ -58,9 +62,11 @@ impl Call {
         self.status.is_some_and(|status| status >= 400)
     }
 
-    /// Whether the response body was logged in full. Only then can it show that a field is missing.
+    /// Whether the response body was logged in full. Only a full body can show that a field is
+    /// missing.
     pub(crate) fn has_whole_response(&self) -> bool {
-        // Some formats log the body separately, and a wrong guess can give it to another call.
+        // Some formats log the body separately, so an empty body may have been given to another
+        // call by mistake.
         let may_have_lost_body = self.response.is_empty() && self.is_pairing_guessed;
         !may_have_lost_body && body::parse(&self.response).is_ok_and(|body| !body.is_partial)
     }

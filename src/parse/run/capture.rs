@@ -2,6 +2,10 @@
 //! lost.
 //!
 //! Other modules ask before they draw a conclusion from a line that is missing.
+//!
+//! A record is a line of `TF_LOG` output. A vertex is an object in Terraform's graph, such as a
+//! resource instance, and a walk is one pass over that graph. At TRACE, Terraform logs the start
+//! and end of the work on each vertex: as a visit from 0.12, and as an evaluation up to 0.13.
 
 use super::command_log::{CommandLog, Vertex};
 use crate::model::{Level, Totals, VertexKind, Walk};
@@ -12,10 +16,11 @@ use crate::parse::terraform::releases;
 const MAX_VERTICES_PER_EVALUATION: usize = 4;
 
 /// Whether lines may be missing anywhere, so that the absence of one proves nothing. Releases
-/// before 0.12.18 apply `TF_LOG` to chunks of output and not to lines. Below TRACE, that drops some
-/// wanted lines and leaks some TRACE lines.
+/// before 0.12.18 apply `TF_LOG` to chunks of output and not to lines. At levels less verbose than
+/// TRACE, that drops some wanted lines and leaks some TRACE lines.
 pub(super) fn is_lossy(log: &CommandLog) -> bool {
-    // An old log that does not name its version may be from such a release.
+    // Old releases give their records the header of Go's standard logger. Such a log may be from
+    // before 0.12.18 if it does not name its version.
     let filters_by_chunk = log.tally.has_old_header
         && log
             .version
@@ -72,6 +77,7 @@ pub(super) fn has_lost_calls(log: &CommandLog) -> bool {
 }
 
 /// How many objects the log shows being added, changed or destroyed. A replacement counts as two.
+/// For `Walk::Plan` these are the planned changes, and for any other `phase` the applied ones.
 pub(super) fn changes_seen(log: &CommandLog, phase: Walk) -> usize {
     let planned = |vertex: &Vertex| Totals::of(vertex.planned_action()).sum();
     // A change whose action is not logged may be a replacement, so it counts as two.
@@ -107,8 +113,9 @@ pub(super) fn has_visits(log: &CommandLog) -> bool {
     let tally = &log.tally;
     let has_trace_records = tally.visits > 0 || tally.evaluations_entered > 0;
     let has_traced_walk = has_trace_records && has_announced_walk(log);
-    // A log that starts in the middle of a walk lacks its announcement. Its `starting visit`
-    // records are trusted unless some record is torn.
+    // A log that starts in the middle of a walk lacks the `Starting graph walk` record. The log's
+    // `starting visit` records are still trusted, unless `has_torn_records` suggests that text was
+    // lost.
     let has_intact_visits = tally.visits > 0 && !has_torn_records(log);
     (has_traced_walk || has_intact_visits) && !is_lossy(log)
 }

@@ -2,6 +2,10 @@
 //!
 //! It sets up masking and redaction for the command, then puts together its ending, failures, facts
 //! and timeline. All text that leaves this module is redacted.
+//!
+//! To mask is to replace noise, such as a generated id, and to redact is to replace a secret. A
+//! unit is one of several sources in a log, such as a Terragrunt unit. A fact is something that a
+//! command did, in a form that can be compared between logs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -33,7 +37,7 @@ pub(super) fn commands(
     carry_workspaces(&mut logs);
     let redactor = Arc::new(user_rules.redactor(secrets));
     // An id that one command generated appears as an ordinary value in later commands and in other
-    // units, so every command masks the ids of all.
+    // units, so each command also masks the ids that the other commands generated.
     let generated: Vec<_> = logs
         .iter()
         .map(|log| generated_values::generated(log, &redactor))
@@ -48,6 +52,7 @@ pub(super) fn commands(
     let first_time = logs.iter().find_map(|log| Some(log.times?.0));
 
     let mut commands: Vec<Command> = Vec::with_capacity(logs.len());
+    // By unit: the index in `commands` of its latest `plan`.
     let mut last_plans: HashMap<String, usize> = HashMap::default();
     for (log, timings, generated) in itertools::izip!(logs, timings, generated) {
         let used_names = log.provider_names();
@@ -64,7 +69,8 @@ pub(super) fn commands(
                 .collect(),
             environment: environment(&log, first_time),
         };
-        // A command with no plan walk of its own applies the last plan of its unit.
+        // A command that does not plan, such as `apply FILE`, is taken to apply the last plan of
+        // its unit.
         let saved_plan = match last_plans.get(&log.unit) {
             Some(&index) if log.span(Walk::Plan).is_none() => Some(&commands[index].facts),
             _ => None,
@@ -74,8 +80,8 @@ pub(super) fn commands(
         }
         let redacted = RedactedLog::new(log, normalizer);
         let mut command = command(commands.len() + 1, redacted, timings, saved_plan);
-        // A log can hold thousands of commands that were logged the same way, so share one
-        // `coverage` map.
+        // A log can hold thousands of commands that were logged the same way, so they share one
+        // `coverage` map. That map says which kinds of fact the log shows in full.
         if let Some(last) = commands.last()
             && last.facts.coverage == command.facts.coverage
         {
@@ -87,7 +93,8 @@ pub(super) fn commands(
 }
 
 /// Copies the selected workspace to the later commands of the same unit. A workspace stays
-/// selected, but below TRACE its name appears only in the command that selects it.
+/// selected, but at levels less verbose than TRACE its name appears only in the command that
+/// selects it.
 fn carry_workspaces(logs: &mut [Box<CommandLog>]) {
     let mut selected = HashMap::default();
     for log in logs {
@@ -102,7 +109,8 @@ fn carry_workspaces(logs: &mut [Box<CommandLog>]) {
     }
 }
 
-/// Makes the `Command`, and keeps of the log only what its evidence needs.
+/// Makes the `Command`, and frees all of the log except what a report may quote. `number` is the
+/// command's place in the file, from 1.
 fn command(
     number: usize,
     redacted: RedactedLog,
@@ -195,12 +203,14 @@ fn how_captured(log: &CommandLog, gaps: &Gaps<'_>) -> Capture {
         has_provider_lines: !log.provider_steps.is_empty(),
         is_lossy: capture::is_lossy(log) || gaps.extent().is_some() || log.has_broken_calls,
         gap: gaps.extent(),
+        // These two describe old snapshot files, and never apply to a log.
         is_format_1: false,
         is_before_format_3: false,
         has_working_folder: log.working_directory.is_some(),
     }
 }
 
+/// A `run` block of `terraform test` or a step of an acceptance test, with a count of each action.
 fn part(redacted: &RedactedLog, name: &str, logged: &LoggedPart) -> Part {
     let mut actions = BTreeMap::new();
     for action in logged.actions.values() {
@@ -218,6 +228,7 @@ fn part(redacted: &RedactedLog, name: &str, logged: &LoggedPart) -> Part {
     }
 }
 
+/// The redacted summary of an HTTP call.
 fn exchange(redacted: &RedactedLog, call: &Call) -> Exchange {
     let normalizer = &redacted.normalizer;
     let code = || body::error_code(&call.response).map(|code| normalizer.quote(code));
@@ -248,7 +259,8 @@ fn exchange(redacted: &RedactedLog, call: &Call) -> Exchange {
 }
 
 /// What masking needs to know about where and when the command ran. The period starts at
-/// `first_time`, the first in the whole file, because times from a plan reappear in its apply.
+/// `first_time`, the first timestamp in the whole file, because times from a plan reappear in its
+/// apply.
 fn environment(log: &CommandLog, first_time: Option<Millis>) -> RunEnvironment {
     let to_utc = |local: Millis| local - log.zone;
     let period = log

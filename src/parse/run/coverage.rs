@@ -1,10 +1,17 @@
 //! Decides which kinds of fact a command's log shows in full, and in which source format.
 //!
 //! A fact that is missing from a log means something only if the log would have shown it. For
-//! example, `-json` output has no attribute values, and a log at INFO has no references. `compare`
-//! uses this map to tell a real absence from one that is due to how the command was logged.
+//! example, `-json` output has no attribute values, and a log at INFO has no references. The
+//! `compare` module uses the result to tell a real absence from one that is due to how the command
+//! was logged.
 //!
 //! The two matches on `FactKind` have no catch-all arm, so a new kind must be given a rule in each.
+//!
+//! A fact is something that the command did, such as planning a change. A source format is the way
+//! in which a log shows a kind of fact, such as a printed plan or `-json` messages.
+//! `SourceFormat::Any` is for facts that look the same in every log. A record is a line of `TF_LOG`
+//! output, as opposed to terminal output. A walk is one pass over Terraform's graph, and is
+//! announced if it has a `Starting graph walk` record.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,6 +23,8 @@ use crate::model::{FactKind, Level, Outcome, SourceFormat, Walk};
 use crate::parse::providers::BACKEND;
 use crate::parse::terraform::{Milestone, ValueSource, messages, releases, subcommands};
 
+/// The source format of each kind of fact that the log shows in full. `gaps` are the places where
+/// the log has lost lines, and `quote` redacts the secrets in a text.
 pub(super) fn of_command(
     log: &CommandLog,
     outcome: Outcome,
@@ -90,10 +99,10 @@ struct LogContents<'a> {
     quote: &'a dyn Fn(&str) -> Safe,
     succeeded: bool,
     failed: bool,
-    /// The records have the header that old releases write.
+    /// The log is from an old release, whose records have the prefix of Go's standard logger.
     is_old: bool,
     /// The start of the log is there, so no fact was lost before its first line.
-    has_head: bool,
+    has_log_start: bool,
     /// The most detailed level at which every record is in the log.
     complete_level: Option<Level>,
     has_applied: bool,
@@ -109,13 +118,14 @@ impl<'a> LogContents<'a> {
         // Log records start with a version header, which names the tool. Terminal output has no
         // header, so without records the start is assumed to be there.
         let has_records = log.tally.core + log.tally.plugin > 0;
-        let has_head = log.tool.is_some() || !has_records;
-        let has_every_record = has_head && !is_lossy(log) && !log.has(Milestone::Remote);
+        let has_log_start = log.tool.is_some() || !has_records;
+        // `Remote` means that the work ran on a remote service, whose walks are not in this log.
+        let has_every_record = has_log_start && !is_lossy(log) && !log.has(Milestone::Remote);
         let has_applied = log.span(Walk::Apply).is_some();
         let has_planned = log.span(Walk::Plan).is_some() && (succeeded || has_applied);
         // Even without the start of the log, a printed plan is taken as whole if it has its
-        // heading, is in `-json` messages, or lists no action.
-        let has_start_of_plan = has_head
+        // heading, is in `-json` messages (`MachineUi`), or lists no action.
+        let has_start_of_plan = has_log_start
             || log.has(Milestone::PlanBegan)
             || log.has(Milestone::MachineUi)
             || log.vertices.values().all(|vertex| vertex.planned.is_none());
@@ -125,7 +135,7 @@ impl<'a> LogContents<'a> {
             succeeded,
             failed: outcome == Outcome::Failed,
             is_old: log.tally.has_old_header,
-            has_head,
+            has_log_start,
             complete_level: if has_every_record { level(log) } else { None },
             has_applied,
             has_planned,
@@ -153,7 +163,7 @@ impl<'a> LogContents<'a> {
             FactKind::Opened => self.ephemeral_resources(),
             FactKind::DependsOn => self.dependencies(),
             FactKind::ProviderConfig => any_if(self.graph_is_logged() && !self.is_old),
-            FactKind::Warning => any_if(self.shows_all_output()),
+            FactKind::Warning => any_if(self.shows_all_terminal_output()),
             FactKind::LoggedWarning => {
                 any_if(self.succeeded && self.has_level(Level::Warn) && !self.is_old)
             }
@@ -162,19 +172,24 @@ impl<'a> LogContents<'a> {
             }
             FactKind::Drift => self.drift(),
             FactKind::Overridden => self.overridden_values(),
-            FactKind::Provisioner => {
-                any_if(self.shows_all_output() && self.has_applied && self.shows_progress())
-            }
+            FactKind::Provisioner => any_if(
+                self.shows_all_terminal_output() && self.has_applied && self.shows_progress(),
+            ),
             FactKind::IgnoredFailure => {
                 any_if(self.succeeded && self.has_applied && self.has_level(Level::Warn))
             }
-            FactKind::Check => any_if(self.shows_all_output() && !self.has_compact_checks()),
+            FactKind::Check => {
+                any_if(self.shows_all_terminal_output() && !self.has_compact_checks())
+            }
             FactKind::Test => self.test_results(),
             FactKind::Unrecognised => {
-                (self.plan_is_shown || log.has(Milestone::MachineUi)).then(|| self.output_format())
+                let has_plan_or_json = self.plan_is_shown || log.has(Milestone::MachineUi);
+                has_plan_or_json.then(|| self.terminal_format())
             }
+            // If records are split across lines, an unknown line may be a piece of a record.
             FactKind::UnrecognisedOutput => {
-                (self.shows_all_output() && !log.has_torn_lines()).then(|| self.output_format())
+                let is_reliable = self.shows_all_terminal_output() && !log.has_torn_lines();
+                is_reliable.then(|| self.terminal_format())
             }
             FactKind::Calls => self.calls(),
             // No log is known to show every fact of these kinds.
@@ -197,7 +212,7 @@ impl<'a> LogContents<'a> {
         let logs_walks = self.log.walks.iter().any(|span| span.is_announced);
         if self.graph_is_logged() {
             Some(SourceFormat::Graph)
-        } else if self.plan_is_shown && self.has_head && !logs_walks {
+        } else if self.plan_is_shown && self.has_log_start && !logs_walks {
             Some(SourceFormat::Text)
         } else {
             None
@@ -208,7 +223,7 @@ impl<'a> LogContents<'a> {
         let plan_failed = self.failed && self.log.last_walk() == Walk::Plan;
         if self.plan_is_shown || self.plan_is_logged() {
             Some(SourceFormat::Any)
-        } else if plan_failed && self.has_head && self.log.has(Milestone::PartialPlan) {
+        } else if plan_failed && self.has_log_start && self.log.has(Milestone::PartialPlan) {
             Some(SourceFormat::FailedPlan)
         } else {
             None
@@ -224,7 +239,7 @@ impl<'a> LogContents<'a> {
         });
         self.succeeded
             && self.has_applied
-            && (is_logged || (self.shows_progress() && self.has_start_of_output()))
+            && (is_logged || (self.shows_progress() && self.has_start_of_terminal_output()))
     }
 
     /// The source format of attribute values. The `Flat*` formats are those of 0.11 and earlier.
@@ -241,7 +256,7 @@ impl<'a> LogContents<'a> {
             Some(SourceFormat::PlanText)
         } else if !self.succeeded {
             None
-        } else if !is_lossy(log) && self.has_head && has_source(ValueSource::Applying) {
+        } else if !is_lossy(log) && self.has_log_start && has_source(ValueSource::Applying) {
             Some(SourceFormat::FlatApply)
         } else if has_visits(log) && has_source(ValueSource::DiffDump) {
             Some(SourceFormat::FlatDump)
@@ -250,6 +265,7 @@ impl<'a> LogContents<'a> {
         }
     }
 
+    /// The source format of the output values that are listed after `Apply complete!`.
     fn outputs(&self) -> Option<SourceFormat> {
         if !self.log.has(Milestone::ApplyDone) {
             None
@@ -262,7 +278,7 @@ impl<'a> LogContents<'a> {
 
     /// Ephemeral resources are opened in each phase, so the phases are part of the source format.
     fn ephemeral_resources(&self) -> Option<SourceFormat> {
-        if !self.shows_all_output() || !self.shows_progress() {
+        if !self.shows_all_terminal_output() || !self.shows_progress() {
             return None;
         }
         Some(self.scoped(match (self.has_planned, self.has_applied) {
@@ -321,8 +337,9 @@ impl<'a> LogContents<'a> {
         }
     }
 
-    /// Each release of a provider normalises values in its own way, so the providers' versions are
-    /// part of the source format.
+    /// An overridden value is one that a provider returned in place of the expected one, which
+    /// Terraform logs at WARN. Each release of a provider normalises values in its own way, so the
+    /// providers' versions are part of the source format.
     fn overridden_values(&self) -> Option<SourceFormat> {
         if !self.succeeded || !self.has_level(Level::Warn) || self.log.providers.is_empty() {
             return None;
@@ -365,7 +382,8 @@ impl<'a> LogContents<'a> {
             .map(|call| call.source.provider.as_str())
             .filter(|provider| *provider != BACKEND)
             .collect();
-        // A log of provider records alone never has a version header.
+        // A log of provider records alone never has a version header, so its start is assumed to be
+        // there.
         let has_start = log.tool.is_some() || log.tally.core == 0;
         let is_whole = has_start && !is_lossy(log) && !has_lost_calls(log);
         if !self.succeeded || !is_whole || providers.is_empty() {
@@ -394,7 +412,7 @@ impl<'a> LogContents<'a> {
     }
 
     /// Whether the terminal output is `-json` messages or text.
-    fn output_format(&self) -> SourceFormat {
+    fn terminal_format(&self) -> SourceFormat {
         if self.log.has(Milestone::MachineUi) {
             SourceFormat::Json
         } else {
@@ -407,7 +425,7 @@ impl<'a> LogContents<'a> {
         SourceFormat::from_name((self.quote)(scope))
     }
 
-    /// Whether the log has every record of this level and above.
+    /// Whether the log has every record of this level and of the more severe ones.
     fn has_level(&self, wanted: Level) -> bool {
         self.complete_level.is_some_and(|level| level <= wanted)
     }
@@ -421,12 +439,13 @@ impl<'a> LogContents<'a> {
         self.has_planned && self.is_announced(Walk::Plan) && self.has_level(Level::Debug)
     }
 
-    /// Whether the records name each planned action, as they do at TRACE. They do so during
-    /// the plan, and again as the apply graph is built. The check on `tally.visits` rules out
-    /// releases that log only evaluations.
+    /// Whether the records name each planned action, as they do at TRACE. They do so during the
+    /// plan, and again as the apply graph is built. `has_visits` also accepts the
+    /// `Entering eval tree` records of old releases, so `tally.visits` is checked for
+    /// `starting visit` records in particular.
     fn plan_is_logged(&self) -> bool {
         has_visits(self.log)
-            && self.has_head
+            && self.has_log_start
             && self.log.tally.visits > 0
             && (self.has_planned || self.is_announced(Walk::Apply))
     }
@@ -436,12 +455,12 @@ impl<'a> LogContents<'a> {
         self.plan_is_shown && !self.log.has(Milestone::MachineUi)
     }
 
-    fn has_start_of_output(&self) -> bool {
-        self.has_head || self.log.has(Milestone::PlanBegan)
+    fn has_start_of_terminal_output(&self) -> bool {
+        self.has_log_start || self.log.has(Milestone::PlanBegan)
     }
 
-    fn shows_all_output(&self) -> bool {
-        self.succeeded && self.log.has_ui() && self.has_start_of_output()
+    fn shows_all_terminal_output(&self) -> bool {
+        self.succeeded && self.log.has_ui() && self.has_start_of_terminal_output()
     }
 
     /// Whether lines such as `a_b.c: Creating...` are printed. OpenTofu's `-concise` omits them.

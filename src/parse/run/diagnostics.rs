@@ -1,8 +1,14 @@
 //! Merges the diagnostics in a `CommandLog` into one entry for each error.
 //!
-//! One error can be reported up to four ways: in the provider's log, in the log of the vertex,
-//! again for each of the vertex's parents, and on the terminal. Each knows something different,
-//! such as the address or the detail.
+//! One error can be reported in up to four ways: in a record of the provider (`Provider`), in
+//! Terraform's record for the vertex that failed (`Logged`), again for each block or module around
+//! that vertex, and on the terminal (`Shown`). Each report has something that the others lack, such
+//! as the address or the detail.
+//!
+//! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
+//! `a_b.c[0]`. To place an error is to find its vertex. `is_guess` marks a vertex that was inferred
+//! only from the order of the lines.
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -20,8 +26,8 @@ const MAX_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
 pub(super) fn errors(log: &CommandLog) -> Vec<LocatedDiagnostic> {
-    // A test can expect a vertex to fail, so among its logged errors only those of a `run` block
-    // count.
+    // A test can expect a vertex to fail, so among a test's logged errors only those of a `run`
+    // block count.
     let is_real_failure = |error: &&LocatedDiagnostic| {
         !log.is_test()
             || error
@@ -81,8 +87,8 @@ fn merge_printed(log: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<Loca
     only_printed
 }
 
-/// Fills in an error's missing detail from the provider's errors with the same summary, if their
-/// details agree. Only the first `MAX_MATCHED_BY_TEXT` details are compared.
+/// Fills in an error's missing detail from the provider's errors with the same summary, if those
+/// all have the same detail. Only the first `MAX_MATCHED_BY_TEXT` details are compared.
 fn add_provider_details(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     let mut details_by_summary: HashMap<&str, Vec<&String>> = HashMap::default();
     for error in log.errors_from(DiagnosticOrigin::Provider) {
@@ -104,7 +110,8 @@ fn add_provider_details(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     }
 }
 
-/// Finds the vertex of errors that name none, from the ids in their messages.
+/// Finds the vertex of errors that name neither a vertex nor a block, from the ids in their
+/// messages.
 fn place_by_quoted_ids(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     let unplaced = errors.iter_mut().filter(|error| {
         error.diagnostic.block.is_none() && (error.vertex.is_none() || error.is_guess)
@@ -137,15 +144,15 @@ fn by_quoted_id(log: &CommandLog, diagnostic: &Diagnostic) -> Option<VertexId> {
     quoted.map(|(id, ..)| id).exactly_one().ok()
 }
 
-/// An error for a backend request whose last attempt failed, and after which no walk began.
-/// Terraform logs no error of its own for that.
+/// An error for a request to the state backend that failed on its last attempt. Only requests after
+/// the start of the last walk count. Terraform logs no error of its own for such a failure.
 fn backend_error(log: &CommandLog) -> Option<LocatedDiagnostic> {
-    let last_walk = log.walks.last().map_or(0, |span| span.line);
+    let last_walk_line = log.walks.last().map_or(0, |span| span.line);
     let calls = log
         .calls
         .iter()
         .rev()
-        .filter(|call| call.source.provider == BACKEND && call.line > last_walk);
+        .filter(|call| call.source.provider == BACKEND && call.line > last_walk_line);
     let mut seen = HashSet::default();
     // It is normal for a state or lock to be missing (404) or empty (416, to a request for a range
     // of bytes), and for listing the workspaces to be denied.
@@ -205,7 +212,8 @@ fn distinct<'a>(
             && error.vertex.is_some_and(|vertex| {
                 instance_summaries_by_block.contains(&(vertex, summary(error)))
             });
-        // Errors that are not log records also count as different if their detail or source is.
+        // Two errors that Terraform did not log, such as printed ones, are also distinct if they
+        // differ in their detail or in the source lines that they quote.
         let detail = (!is_logged).then_some((&error.diagnostic.detail, &error.diagnostic.source));
         !is_vaguer && !is_parents_copy && seen.insert((error.vertex, summary(error), detail))
     };
@@ -242,8 +250,8 @@ fn could_be_same_vertex(
     }
 }
 
-/// Whether `vertex` is the block that an error's source lines are in, or is inside that block if it
-/// is a module call.
+/// Whether `vertex` is `block`, the block that an error's source lines are in. If `block` is a
+/// module call, any vertex inside that module counts too.
 fn is_in_block(log: &CommandLog, vertex: VertexId, block: &str) -> bool {
     log.local_part(vertex) == block
         || (block.starts_with("module.") && log.address(vertex).contains(block))
@@ -266,7 +274,7 @@ pub(super) fn placed(log: &CommandLog, mut shown: LocatedDiagnostic) -> LocatedD
     shown
 }
 
-/// Gives a provider's error the vertex that made the calls of the same RPC.
+/// Places a provider's error at the instance that made the last HTTP call of the same RPC.
 fn with_owner(log: &CommandLog, mut error: LocatedDiagnostic) -> LocatedDiagnostic {
     error.vertex = log
         .calls

@@ -1,7 +1,9 @@
-//! Keeps what one stage of the reading makes of each line, for `--dump`.
+//! Implements `--dump`, which shows how each line of a log was understood. Lines are first
+//! assembled into records, and records are then read as events. A dump lists the results of one
+//! such stage.
 //!
-//! It is the quickest way to see why a line was or was not understood. The lines hold the log's
-//! raw text until [`Dump::redacted`] has been called.
+//! A `Dump` holds the log's raw text. [`Dump::redacted`] replaces the secrets as it formats the
+//! lines.
 
 use crate::model::redact::{Redactor, Safe};
 use crate::model::{LineNumber, Text};
@@ -19,8 +21,9 @@ pub(crate) enum Stage {
 pub(crate) struct Dump {
     stage: Stage,
     lines: Vec<(LineNumber, String)>,
-    /// Set when the plan does not mark its sensitive values, so that every value has to be hidden.
-    hides_values: bool,
+    /// Set when the plan does not mark its sensitive values, so that every value has to be
+    /// redacted.
+    redacts_all_values: bool,
 }
 
 impl Dump {
@@ -28,7 +31,7 @@ impl Dump {
         Dump {
             stage,
             lines: Vec::new(),
-            hides_values: false,
+            redacts_all_values: false,
         }
     }
 
@@ -49,7 +52,8 @@ impl Dump {
                 )
             }
             Entry::Text(text) => format!("text {text}"),
-            // The other fields of a `-json` message can hold the value of a sensitive output.
+            // Show only these two fields of a `-json` message. The others can hold the value of a
+            // sensitive output.
             Entry::Machine(message) => {
                 format!("message {}: {}", message["type"], message["@message"])
             }
@@ -58,7 +62,8 @@ impl Dump {
     }
 
     pub(super) fn event(&mut self, line: LineNumber, event: &Event<'_>) {
-        self.hides_values |= matches!(event, Event::Milestone(Milestone::SensitivityUnmarked));
+        self.redacts_all_values |=
+            matches!(event, Event::Milestone(Milestone::SensitivityUnmarked));
         if self.stage != Stage::Events {
             return;
         }
@@ -83,7 +88,7 @@ impl Dump {
     /// An attribute's path with its new and old values.
     fn describe_change(&self, attribute: &Attribute) -> String {
         let shown = |value: &Printed| match value.text() {
-            Some(_) if self.hides_values => Safe::secret().to_string(),
+            Some(_) if self.redacts_all_values => Safe::secret().to_string(),
             Some(text) => text.to_string(),
             // A value that is not a single text keeps its shape, with `…` for each text in it.
             None => value.map(&|_| Text::from(Safe::fixed("…"))).to_string(),
@@ -97,7 +102,7 @@ impl Dump {
         }
     }
 
-    /// One line of output for each thing that was kept, in the order of the log.
+    /// The lines of all `dumps` as one text, in the order of the log, with secrets redacted.
     pub(crate) fn redacted(dumps: Vec<Dump>, redactor: &Redactor) -> String {
         let mut lines: Vec<_> = dumps.into_iter().flat_map(|dump| dump.lines).collect();
         lines.sort_by_key(|(line, _)| *line);
@@ -138,8 +143,9 @@ fn described(event: &Event<'_>) -> Option<String> {
             action,
             ..
         } => format!("deposed {vertex} {key} {action}"),
-        // A fact is shown by its name, or by its value if it has no name. The value of a
-        // command-line argument or of unrecognised JSON, which has a name, may be a secret.
+        // A fact's value is shown only if the fact has no name and is not a command-line argument.
+        // An argument's value may be a secret. So may the value of unrecognised JSON, which has a
+        // name.
         Event::SimpleFact {
             vertex,
             fact_kind,

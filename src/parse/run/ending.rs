@@ -3,13 +3,18 @@
 //! A log rarely holds the exit status, so the `Ending` is inferred from its other lines.
 //! The absence of errors is not enough for success. That needs a `Proof`, such as `Apply complete!`
 //! or a final walk that reached its root.
+//!
+//! A walk is one pass over Terraform's graph, and ends at the root, which depends on every other
+//! vertex. A visit is the time that a walk spends on one vertex, and only TRACE logs its start and
+//! end. A `Milestone` is a line that marks the progress of the whole command. Levels are ordered
+//! from TRACE, the least, to ERROR, and a log with no level sorts before them all.
 
 use super::capture::{has_visits, is_lossy, level};
 use super::command_log::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
 use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
 use crate::parse::terraform::{DiagnosticOrigin, Milestone, messages, subcommands};
 
-/// Guesses the subcommand, for a log without the line that names it.
+/// Guesses the command's name, such as `plan`, for a log without the line that gives it.
 pub(super) fn inferred_name(log: &CommandLog) -> &'static str {
     if log.is_test() {
         return "test";
@@ -43,8 +48,8 @@ pub(super) fn ending(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
     } else if !errors.is_empty() || has_failed_without_message(log) {
         Ending::Failed
     } else {
-        // A plugin also exits abnormally when it is killed at shutdown. So its death means a crash
-        // only if the command did not otherwise succeed.
+        // A plugin also exits abnormally when it is killed at shutdown. So an error status means a
+        // crash only if the command did not otherwise succeed.
         match without_errors(log) {
             Ending::Failed | Ending::Incomplete(_) if has_plugin_exited_badly(log) => {
                 Ending::Crashed
@@ -71,7 +76,7 @@ fn last_sign_of_failure(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Optio
     let shown = errors
         .iter()
         .filter(|error| error.diagnostic.origin == DiagnosticOrigin::Shown);
-    // Likewise, count only a panic of Terraform itself.
+    // For the same reason, count only a panic of Terraform itself.
     let panic = log.panic.as_ref().filter(|panic| panic.provider.is_none());
     milestones
         .into_iter()
@@ -118,6 +123,8 @@ fn has_plugin_exited_badly(log: &CommandLog) -> bool {
     plugin_deaths(log).any(|death| messages::is_exit_status(&death.diagnostic.summary))
 }
 
+/// Whether there is a sign of failure other than an error: the user declined the plan, the state
+/// could not be saved, or a vertex failed or was skipped.
 fn has_failed_without_message(log: &CommandLog) -> bool {
     log.has(Milestone::Failed)
         || log.has(Milestone::Declined)
@@ -155,6 +162,7 @@ fn of_test(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
 
 /// The ending of a command whose log shows no failure.
 fn without_errors(log: &CommandLog) -> Ending {
+    // The walk that this command ends with if it succeeds. `None` for one such as `init`.
     let final_walk = subcommands::final_walk(&log.name);
     // Exit status 0 counts only when there are no errors, since a script can exit 0 after Terraform
     // failed.
@@ -186,7 +194,8 @@ fn stops_during_work(log: &CommandLog) -> bool {
     !has_printed_result(log) && !has_shut_down(log) && is_at_work(log)
 }
 
-/// Whether a command other than `init`, `apply` and `destroy` has printed what it ends with.
+/// Whether the command has printed its result: the plan of a `plan`, or a line such as
+/// `Import successful!`. For `init`, `apply` and `destroy`, see `completes_after_every_failure`.
 fn has_printed_result(log: &CommandLog) -> bool {
     // `Document` means that the input is the JSON of a saved plan.
     let ends_with_plan = log.name == "plan" || log.has(Milestone::Document);
@@ -200,6 +209,7 @@ fn by_final_walk(log: &CommandLog, walk: Walk) -> Ending {
     if would_print_result {
         return stopped_early(log);
     }
+    // The work ran on a remote service, whose walks are not in this log.
     if log.has(Milestone::Remote) {
         return Ending::Incomplete(Gap::EndNotLogged);
     }
@@ -246,8 +256,8 @@ fn without_walk(log: &CommandLog) -> Ending {
     }
 }
 
-/// The ending of a log from which any line may be missing. One sign of a shutdown is accepted as
-/// success.
+/// The ending of a log from which any line may be missing. It counts as a success if Terraform shut
+/// down, or if a provider exited after the last change began.
 fn of_lossy_log(log: &CommandLog) -> Ending {
     if has_shut_down(log) || log.line_of(Milestone::PluginExited) > Some(last_change_line(log)) {
         Ending::Succeeded(Proof::ProvidersExited)
@@ -274,10 +284,10 @@ fn by_visits(log: &CommandLog, span: &WalkSpan) -> Ending {
     }
 }
 
-/// The ending of a log below TRACE, where nothing marks the end of a walk and the exits of the
-/// providers have to show it. `began` is the line at which the final walk began.
+/// The ending of a log that is less verbose than TRACE, where nothing marks the end of a walk and
+/// the exits of the providers have to show it. `began` is the line at which the final walk began.
 fn by_providers(log: &CommandLog, began: LineNumber) -> Ending {
-    // Levels are ordered from TRACE, the least, to ERROR.
+    // DEBUG or TRACE, or a log with no level.
     let is_detailed = level(log) <= Some(Level::Debug);
     let started = log.count_of(Milestone::PluginStarted);
     let exited = log.count_of(Milestone::PluginExited);
@@ -289,7 +299,8 @@ fn by_providers(log: &CommandLog, began: LineNumber) -> Ending {
         .map(|vertex| vertex.applied.len())
         .sum();
     // An unchanged instance with conditions is in the apply graph too, and logs nothing. So an
-    // instance with no change counts as unstarted only if some change has no state update yet.
+    // instance of that graph with no logged change counts as unstarted only if the apply is still
+    // under way: more changes began than state updates were logged.
     let has_unstarted = changes > log.count_of(Milestone::StateUpdated)
         && log
             .leaves()
@@ -354,8 +365,7 @@ fn last_change_line(log: &CommandLog) -> LineNumber {
         .unwrap_or(0)
 }
 
-/// Whether the log ends with a request that was neither answered nor followed by another
-/// request of the same provider RPC.
+/// Whether the last HTTP request of some provider RPC got no response.
 fn awaits_response(log: &CommandLog) -> bool {
     let mut seen_rpcs = foldhash::HashSet::default();
     log.calls.iter().rev().any(|call| {

@@ -1,8 +1,15 @@
-//! `LogEvidence`: what is kept of a command's log once its facts have been gathered.
+//! `LogEvidence`: what is kept of a command's log for reports to quote, once the facts to compare
+//! have been taken from it.
 //!
 //! It implements `Evidence`, through which later stages read log lines and HTTP bodies. It holds
 //! raw text, and a report quotes little of it. So text is redacted on request, as each answer is
 //! built.
+//!
+//! To mask is to replace noise, such as a generated id, and to redact is to replace a secret. A
+//! vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
+//! over that graph. A step is one item that a report can show, such as a log line, an attribute or
+//! an HTTP request. A vertex's log is its steps in one walk, and an `Extent` limits how many are
+//! given.
 
 use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash};
@@ -47,12 +54,12 @@ pub(super) struct LogEvidence {
     calls: Vec<Call>,
     diagnostics: Vec<LocatedDiagnostic>,
     has_printed_plan: bool,
-    /// The log does not say which values are sensitive, so any may be.
-    hides_all_values: bool,
+    /// The log does not say which values are sensitive, so every attribute value is redacted.
+    redacts_all_values: bool,
 }
 
 /// The steps that `vertex_logs` has collected so far, and the filter that says which vertices and
-/// providers its caller wants.
+/// providers its caller wants. The filter is given `None` for the lines that name neither.
 struct WantedLogs<'a> {
     logs: VertexLogs,
     wanted: &'a dyn Fn(Option<&Address>) -> bool,
@@ -119,13 +126,14 @@ impl Evidence for LogEvidence {
         let digests: Vec<_> = self
             .texts
             .iter()
-            .map(|(_, text)| (hasher.hash_one(text), hasher.hash_one(opening(text))))
+            .map(|(_, text)| (hasher.hash_one(text), hasher.hash_one(first_word(text))))
             .collect();
         let line = |walk, vertex: Option<VertexId>, step: &LoggedStep| {
             let text = step.text.to_usize();
             let named = step.named_vertex(vertex);
             let (mut digest, opening_digest) = digests[text];
-            // The interned text has a placeholder for this vertex's address, so add the address.
+            // The interned text has a placeholder for this vertex's address, so add the address to
+            // the hash.
             if let Some(named) = named {
                 digest = hasher.hash_one((digest, self.raw_address(named)));
             }
@@ -195,8 +203,9 @@ impl Evidence for LogEvidence {
         let Ok(response) = body::parse(&call.response) else {
             return Fields::new();
         };
-        // A plan prints nothing of a resource that it leaves alone, so it does not say which values
-        // in the response to that resource's refresh are sensitive.
+        // A plan prints nothing of an unchanged resource, so it does not say which of that
+        // resource's values are sensitive. The response to its refresh therefore gets extra
+        // redaction.
         if self.has_printed_plan {
             let owner = call.owner.and_then(|owner| self.view(owner));
             if let Some(may_be_secret) =
@@ -220,7 +229,7 @@ impl LogEvidence {
     pub(super) fn new(log: CommandLog, normalizer: Normalizer, addresses: Vec<Address>) -> Self {
         LogEvidence {
             has_printed_plan: log.has(Milestone::PlanShown),
-            hides_all_values: log.has(Milestone::SensitivityUnmarked),
+            redacts_all_values: log.has(Milestone::SensitivityUnmarked),
             normalizer,
             addresses,
             walks: log.walks,
@@ -261,8 +270,9 @@ impl LogEvidence {
         Address::of_provider(&self.normalizer.quote(name))
     }
 
-    /// The log that a step goes in: its owner's, or else its provider's. If `provider` is empty
-    /// too, it is the log of lines that name no vertex. `None` if that log is not wanted.
+    /// The key under which a step goes: that of `owner`, the vertex that it belongs to, or else
+    /// that of `provider`. If `provider` is empty too, the key is that of the lines that name no
+    /// vertex. `None` if the caller does not want that key.
     fn wanted_key(
         &self,
         walk: Walk,
@@ -312,6 +322,7 @@ impl LogEvidence {
                     }
                     _ => Walk::Plan,
                 };
+                // An attribute that is printed after the plan counts as an ordinary message.
                 let kind = if walk == Walk::Plan {
                     StepKind::Planned
                 } else {
@@ -395,7 +406,7 @@ impl LogEvidence {
 
     fn value_text(&self, name: &str, value: &Printed, max_len: usize) -> Safe {
         let redactor = &self.normalizer.redactor;
-        if self.hides_all_values {
+        if self.redacts_all_values {
             return Safe::secret();
         }
         let Some(text) = value.text() else {
@@ -439,10 +450,11 @@ impl LogEvidence {
         self.fields(call, &call.request.tree(), &no_extra_secrets)
     }
 
-    /// The redacted fields of a body. `may_be_secret` picks values to hide besides those that the
+    /// The redacted fields of a body. `may_be_secret` picks values to redact besides those that the
     /// redactor finds.
     fn fields(&self, call: &Call, tree: &Tree<'_>, may_be_secret: &dyn Fn(&str) -> bool) -> Fields {
         let redactor = &self.normalizer.redactor;
+        // The values that count as secrets because of where they are in this body.
         let marked =
             foldhash::HashSet::from_iter(secrets::in_body(&call.source, &call.operation, tree));
         // A state holds every sensitive value, even very short ones, so all its values are
@@ -473,7 +485,7 @@ impl LogEvidence {
     }
 }
 
-/// The `may_be_secret` argument of `LogEvidence::fields` that hides nothing more.
+/// The `may_be_secret` argument of `LogEvidence::fields` that picks no value.
 fn no_extra_secrets(_value: &str) -> bool {
     false
 }
@@ -513,7 +525,7 @@ fn step(line: LineNumber, level: Option<Level>, kind: StepKind, text: Safe) -> S
 }
 
 /// The letters that a line starts with, if a space or a colon follows them. Otherwise empty.
-fn opening(text: &str) -> &str {
+fn first_word(text: &str) -> &str {
     let word = &text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()];
     if text[word.len()..].starts_with([' ', ':']) {
         word

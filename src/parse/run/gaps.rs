@@ -1,8 +1,9 @@
 //! Where a command's log has lost lines, and which kinds of fact may have been in them.
 //!
-//! A gap is marked by a `...` line, or shows because visits do not pair up or Terraform counts more
-//! changes than the log lists. It affects only the kinds of fact that Terraform prints in that part
-//! of the log, so the others can still be compared.
+//! A gap has one of three signs: a `...` line, TRACE records `starting visit` and `visit complete`
+//! that do not pair up, or a summary that counts more changes than the log lists. A fact is
+//! something that the command did, such as planning a change. A gap affects only the kinds of fact
+//! that Terraform prints in that part of the log, so the other kinds can still be compared.
 
 use std::ops::RangeInclusive;
 
@@ -52,6 +53,8 @@ impl<'a> Gaps<'a> {
     /// Whether a fact of this kind may have been lost.
     pub(super) fn may_hide(&self, fact_kind: FactKind) -> bool {
         let log = self.log;
+        // Whether the phase has a summary, such as `Plan: 1 to add, ...`, and the log lists at
+        // least that many changes.
         let adds_up = |phase| {
             log.tally.totals.contains_key(&phase)
                 && changes_seen(log, phase) >= stated_changes(log, phase)
@@ -67,8 +70,8 @@ impl<'a> Gaps<'a> {
         // The lines in which Terraform prints this kind of fact. Drift comes before the plan,
         // planned outputs after its `Plan:` line, and final outputs after `Apply complete!`.
         let lines = match fact_kind {
-            // Every change of the plan is listed. A gap inside one resource's values affects only
-            // that resource, and `ui/plan.rs` handles that.
+            // No change of the plan was lost. A gap inside one resource's values affects only that
+            // resource, and `ui/plan.rs` handles that.
             FactKind::Planned
             | FactKind::Deposed
             | FactKind::Attribute
@@ -92,6 +95,7 @@ impl<'a> Gaps<'a> {
             FactKind::Output => {
                 log.line_of(Milestone::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX
             }
+            // A gap anywhere counts for the remaining kinds.
             FactKind::Exists
             | FactKind::Planned
             | FactKind::Deposed
@@ -130,8 +134,8 @@ fn totals_line(log: &CommandLog, phase: Walk) -> Option<LineNumber> {
     log.tally.totals.get(&phase).map(|(_, line)| *line)
 }
 
-/// The line range of each walk in which a visit ends without having begun, or, in a command that
-/// succeeded, begins and never ends.
+/// The line range of each walk, or pass over the graph, that has a `visit complete` without its
+/// `starting visit`. In a command that succeeded, a visit that never ends (`depth > 0`) counts too.
 fn unpaired_visits(log: &CommandLog, outcome: Outcome) -> Vec<Lines> {
     // Only TRACE logs visits. A log without its version header may simply start inside a visit.
     if log.tool.is_none() || log.tally.visits == 0 {

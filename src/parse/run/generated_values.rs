@@ -1,9 +1,14 @@
-//! Finds the values that a command generated, such as ids, so that they can be masked.
+//! Finds the values that a command generated, such as ids, so that they can be masked: replaced by
+//! a fixed text such as `‹id›` before logs are compared.
 //!
 //! Shape alone cannot decide: `ami-0a1b2c3d` in the configuration is a real input, while
 //! `vpc-0a1b2c3d` from an API differs in every run. So this module looks at where a value first
-//! appears. One that first appears as a resource's id or in a response is generated. One that the
-//! user or a data source gave earlier is not.
+//! appears. A value that first appears as a resource's id or in an HTTP response is generated. A
+//! value that came earlier from the user or a data source is called given, and is not masked.
+//!
+//! A token is a word of a text. It is opaque if it looks machine-made, like a UUID or a hash, and
+//! id-like if it passes a looser test. `CommandLog::leaves` gives every object in Terraform's
+//! graph, or vertex, except the blocks that only group instances.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -33,22 +38,22 @@ pub(super) const MIN_ID_LEN: usize = 4;
 
 /// A shorter word in a response is never taken for an id.
 const MIN_RETURNED_LEN: usize = 6;
-/// The words that the user or a data source gave are kept in two indexes. Words of this length or
-/// more go in the second.
+/// Given words are kept in two indexes, one for short words and one for words of at least this
+/// length.
 const LONG_WORD: usize = 8;
-/// How many lines earlier a value printed during an apply is taken to have appeared. Terminal
-/// output has its own pipe, so a provider's record of the value can reach the file first.
+/// A value that is printed during an apply counts as given this many lines earlier. Terminal output
+/// has its own pipe, so a provider's record of the value can reach the file first.
 const PRINTING_LAG: LineNumber = 10;
 /// How many bytes at the start of a response are searched by the rules of its provider.
 const MAX_SEARCHED_LEN: usize = 2 << 10;
-/// A shorter name is not masked whole, because it could match ordinary words.
+/// `unseen_names` does not mask a shorter name, because it could match ordinary words.
 const MIN_UNSEEN_NAME_LEN: usize = 2 * MIN_ID_LEN;
 /// The line number for a value that counts as known before the log's first line.
 const BEFORE_LOG: LineNumber = 0;
 
 pub(super) fn generated(log: &CommandLog, redactor: &Redactor) -> Generated {
     // Index short and long words separately, and lazily. Most words are short and most ids are
-    // long, so the larger index is often never built.
+    // long, so the index of short words, which is the larger, is often never built.
     let given = [MIN_ID_LEN..LONG_WORD, LONG_WORD..usize::MAX]
         .map(|lengths| LazyCell::new(move || given_values(log, &lengths)));
     let is_given_before = |token: &str, line: LineNumber| {
@@ -103,7 +108,7 @@ fn returned_ids(
             add_ids_in(log.text(logged.step.text), logged.step.line);
         }
     }
-    // Also learn from the old values of computed attributes. Those are taken to be the top-level
+    // Also take ids from the old values of computed attributes. Those are taken to be the top-level
     // attributes for which the plan gives no new known value.
     let is_computed =
         |listed: &Listed<'_>| listed.new_text().is_none() && listed.path.split_last().0.is_empty();
@@ -117,7 +122,8 @@ fn returned_ids(
     }
 }
 
-/// Whether a token looks random, or looks like an id and follows a label such as `"id":"`.
+/// Whether a token is opaque, or is id-like and follows a label such as `"id":"`. `before` is the
+/// text before the token. Account numbers and `name_prefix` suffixes do not count.
 fn looks_generated(before: &str, token: &str) -> bool {
     const ID_LABELS: [&str; 5] = ["Id>", "Id\":\"", "Id\": \"", "\"id\":\"", "\"id\": \""];
     let is_labelled = || ID_LABELS.iter().any(|label| before.ends_with(label));
@@ -205,8 +211,9 @@ fn given_values<'a>(log: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'a 
     given
 }
 
-/// Adds the account ids and generated values that the rules in `providers` recognise. An account
-/// that only the configuration names, such as that of a role to assume, is not masked.
+/// Adds the account ids and generated values that the rules in `providers` recognise. The account
+/// that the provider is signed in to is always masked. Another account is not masked if it was
+/// given, like that of a role to assume.
 fn by_provider(
     log: &CommandLog,
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
@@ -248,7 +255,8 @@ fn by_provider(
     }
 }
 
-/// Adds masks for this run's working directory and for the ports of the endpoints that it called.
+/// Adds masks for the command's working directory and for the ports of the endpoints that it
+/// called.
 fn environment(log: &CommandLog, redactor: &Redactor, generated: &mut Generated) {
     // A very short directory, such as `/app`, would match unrelated text.
     if let Some(directory) = log
@@ -258,8 +266,8 @@ fn environment(log: &CommandLog, redactor: &Redactor, generated: &mut Generated)
     {
         generated.add_as(directory, Safe::fixed(WORKING_FOLDER));
     }
-    // A URL from the configuration should be compared, unless it is of a local server on a port
-    // that the system picked, such as `127.0.0.1:43817`.
+    // Some providers call URLs that the configuration gives, and those should be compared. The
+    // exception is a local server on a port that the system picked, such as `127.0.0.1:43817`.
     let called = log.calls.iter().filter_map(|call| {
         let host = call.request.host();
         if providers::calls_configured_urls(&call.source.provider) {
@@ -296,7 +304,8 @@ fn temporary_host(url: &str) -> Option<&str> {
 struct Claim {
     /// The length of the shortest id that contains the value.
     id_len: usize,
-    /// `None` if several instances have such an id, or the instance has no stable address.
+    /// The mask that names the instance, such as `‹id of a_b.c›`. `None` if several ids of that
+    /// length contain the value, or if the instance's key looks generated.
     mask: Option<Safe>,
 }
 
@@ -310,13 +319,13 @@ fn announced_ids(
 ) {
     // An id can contain other ids, as a route's `ROUTE-TABLE_CIDR` does. Each part is attributed to
     // the instance with the shortest id that contains it.
-    let owners = log
+    let vertices_with_id = log
         .vertices
         .values()
         .filter(|vertex| vertex.has_id())
         .count();
     let mut claims: IndexMap<&str, Claim, RandomState> =
-        IndexMap::with_capacity_and_hasher(owners, RandomState::default());
+        IndexMap::with_capacity_and_hasher(vertices_with_id, RandomState::default());
     for (index, address, vertex) in log
         .leaves()
         .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource && vertex.has_id())
@@ -329,6 +338,7 @@ fn announced_ids(
         let has_stable_address = vertex.layout.keys(address).all(is_stable);
         for (id, line, mask_start) in ids_of(log, vertex) {
             let mask = has_stable_address.then(|| redactor.address(address).wrap(mask_start, "›"));
+            // The parts of the id to mask. `generates` is `None` for an ordinary resource type.
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
                 Some(_) if id.len() < MIN_ID_LEN => Vec::new(),
@@ -373,8 +383,8 @@ fn is_serial(id: &str) -> bool {
 }
 
 /// Masks the whole name of an object whose resource depends on a generated value that the log never
-/// shows. Without terminal output a random suffix is not printed, but it is probably somewhere in
-/// that name.
+/// shows. Without terminal output a random suffix is not printed, but the suffix is probably
+/// somewhere in that name.
 fn unseen_names(log: &CommandLog, generated: &mut Generated) {
     let provenances = LazyCell::new(|| provenance::provenances(log));
     // A REST call is named by its method and path, as in `PUT /groups/shop`.
@@ -407,7 +417,7 @@ fn object_name<'a>(operation: &'a str, body: &'a Tree<'_>) -> Option<&'a str> {
 }
 
 /// Whether the token is a 12-digit account number or a `name_prefix` suffix. Fixed rules mask those
-/// in every log, including logs that print no ids, so they are not learned.
+/// in every log, including logs that print no ids, so this module does not add them.
 fn is_account_or_suffix(token: &str) -> bool {
     let is_account = token.len() == 12 && crate::model::text::is_number(token);
     // A suffix is 26 characters that start with the year, such as `20210304050607123400000001`.

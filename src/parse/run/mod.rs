@@ -1,9 +1,11 @@
-//! Turns the events of a log into a `Run`: its commands, how each ended, why it failed, and the
-//! facts about what it did.
+//! Turns the events of a log into a `Run`, which is everything in one log file. A run has a command
+//! for each invocation of Terraform, with how that command ended, why it failed, and its facts:
+//! what it did, in a form that can be compared between runs.
 //!
-//! `read` drives the earlier stages, and `builder` collects their events into one `CommandLog` for
-//! each command. `pairing` joins HTTP requests to their responses, `attribution` ties them to
-//! resource instances, and `retries` links their attempts. `conclude` then calls `ending` for how
+//! `read` drives the earlier stages, which turn lines into events such as the start of a change.
+//! `builder` collects those events into one `CommandLog` for each command. `pairing` joins HTTP
+//! requests to their responses, `attribution` ties the resulting calls to resource instances, and
+//! `retries` links a repeated call to the attempt before. `conclude` then calls `ending` for how
 //! the command ended, `failures` for why, `gather` for its facts and `timeline` for its times. What
 //! a report may quote is kept in `evidence`.
 //!

@@ -1,8 +1,9 @@
 //! Pairs the HTTP requests in a command's log with their responses, and gives a `Call` for each.
 //!
 //! Providers log requests, responses and sometimes bodies as separate records, and parallel calls
-//! interleave. Records are matched by provider, RPC id and any key that their format has. If
-//! several requests fit, the one that shares most words with the body is chosen.
+//! interleave. Records are matched by provider, by the id of Terraform's RPC to that provider, and
+//! by any key that the provider's logging format has. If several requests fit, `take_best` chooses
+//! by the content of the body.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -19,9 +20,9 @@ use crate::parse::providers::BACKEND;
 use crate::parse::providers::http::{Message, MessagePart};
 
 /// How many requests can wait for a response under one key. This is well above Terraform's default
-/// parallelism of 10. Older requests are taken to be unanswered.
+/// parallelism of 10. Beyond that, the oldest request is taken to be unanswered.
 const MAX_OPEN: usize = 32;
-/// How much of a body is searched for the words of a request.
+/// How many bytes of a body is searched for the words of a request.
 const MAX_SEARCHED_LEN: usize = 8 << 10;
 /// How many words of a request's body are looked for.
 const MAX_REQUEST_WORDS: usize = 200;
@@ -41,13 +42,14 @@ type Waiting = VecDeque<usize>;
 #[derive(Default)]
 struct Pairing {
     calls: Vec<Call>,
-    /// Some record has lost its later lines.
+    /// Some multi-line record has only its first line, as in a log that was filtered with grep.
     is_broken: bool,
     /// Some response has no request.
     has_orphans: bool,
     awaiting_response: HashMap<PairingKey, Waiting>,
-    /// This and the next are by provider, for formats that log a body as a separate record.
+    /// By provider: the requests whose body may follow as a separate record.
     awaiting_request_body: HashMap<Raw, Waiting>,
+    /// By provider: the responses whose body may follow as a separate record.
     awaiting_response_body: HashMap<Raw, Waiting>,
 }
 
@@ -56,8 +58,10 @@ pub(super) fn pair(
     mut messages: Vec<(LineNumber, Message)>,
     log: &mut CommandLog,
 ) -> Result<(), LimitExceeded> {
-    // A multi-line HTTP dump is emitted when it ends, which can be after later records.
+    // A multi-line record is added to `messages` only when it ends, which can be after records that
+    // began later.
     messages.sort_by_key(|(line, _)| *line);
+    // A `LoneRequest` is in a format that does not log a response for every request.
     let requests = messages.iter().filter(|(_, message)| {
         matches!(
             message.part,
@@ -70,7 +74,7 @@ pub(super) fn pair(
     };
     for (line, message) in messages {
         match message.part {
-            // A dump without its method or status has lost the lines after its first.
+            // A record without its method or status has lost the lines after its first.
             MessagePart::Request if message.method.is_empty() => pairing.is_broken = true,
             MessagePart::Response if message.status.is_none() => pairing.is_broken = true,
             MessagePart::Request | MessagePart::LoneRequest => {
@@ -81,7 +85,8 @@ pub(super) fn pair(
             MessagePart::ResponseBody => pairing.add_response_body(line, message),
         }
     }
-    // A missing response may now be a lost record, so it does not show that none came.
+    // If records are damaged, a missing response may have been lost from the log. It then does not
+    // show that the server never answered.
     if pairing.is_broken {
         for call in &mut pairing.calls {
             call.expects_response = false;
@@ -94,8 +99,8 @@ pub(super) fn pair(
     Ok(())
 }
 
-/// Parses each request once its body is known. A call that repeats the one before shares its
-/// request.
+/// Parses each request once its body is known. A call that repeats the previous call shares that
+/// call's `Request`.
 fn inspect_requests(calls: &mut [Call]) -> Result<(), LimitExceeded> {
     let mut previous: Option<&Call> = None;
     for call in calls {
@@ -198,7 +203,7 @@ impl Pairing {
             self.awaiting_response.remove(&key);
         }
         let call = &mut self.calls[index];
-        // A key that is only the operation's name is shared by all parallel calls of it.
+        // A key that is empty, or is only the operation's name, cannot tell parallel calls apart.
         let is_key_ambiguous = key.key.is_empty() || key.key == message.operation;
         call.is_pairing_guessed = !is_sequential && is_key_ambiguous;
         call.response_line = Some(line);
@@ -215,7 +220,8 @@ impl Pairing {
         }
     }
 
-    /// If no response is waiting for its body, the body is taken as the whole response.
+    /// Gives a separately logged body to a response that lacks one. If there is no such response,
+    /// the body is taken as a whole response.
     fn add_response_body(&mut self, line: LineNumber, message: Message) {
         if let Some(waiting) = self
             .awaiting_response_body
@@ -290,7 +296,8 @@ fn word_score(request: &Request, body_words: &HashSet<&str>) -> usize {
     shared_len.saturating_sub(missing)
 }
 
-/// Whether a body names the request's operation, or links to the very object that it fetches.
+/// Whether a body names the request's operation, or, for a `GET`, links to the very object that the
+/// request fetches.
 fn is_named_in(request: &Request, body: &str) -> bool {
     if !request.name.is_empty() && body.contains(request.name.as_str()) {
         return true;
@@ -300,7 +307,7 @@ fn is_named_in(request: &Request, body: &str) -> bool {
     let Some((start, _)) = path.rmatch_indices('/').nth(1) else {
         return false;
     };
-    // The quote makes sure that a link in the body ends with those segments.
+    // The closing `"` makes sure that a link in the body ends with those segments.
     request.is_get && body.contains(&format!("{}\"", &path[start..]))
 }
 

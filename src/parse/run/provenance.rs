@@ -1,18 +1,20 @@
-//! Works out which kinds of generated value can reach each block through its references.
+//! Works out which kinds of generated value can reach each block of the configuration through its
+//! references. A generated value is one that a resource or its API makes, such as an id.
 //!
 //! References are followed through variables, locals, outputs, modules and data sources. The result
-//! decides how strongly a block's values are masked: a value that comes only from the configuration
-//! can be compared exactly, but one built from another resource may differ in every run.
+//! decides how strongly a block's values are masked, that is, how much of them is replaced as
+//! noise. A value that comes only from the configuration can be compared exactly, but one built
+//! from another resource may differ in every run.
 
 use crate::model::VertexKind;
 use crate::parse::providers::{self, Generates};
 use crate::parse::run::command_log::{CommandLog, VertexId};
 use crate::parse::run::generated_values::MIN_ID_LEN;
 
-/// Which kinds of generated value can reach a vertex. "It" in each field is that vertex.
+/// Which kinds of generated value can reach a block. "It" in each field is that block.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Provenance {
-    /// It depends on a managed resource, so its values can hold what that generated.
+    /// It depends on a managed resource, so its values can hold what that resource generated.
     pub is_derived: bool,
     /// It depends on a resource behind an API, which may have assigned values such as an IP
     /// address.
@@ -26,7 +28,8 @@ pub(super) struct Provenance {
     pub was_hidden: bool,
     /// It depends on a resource that may generate a secret, such as `random_password`.
     pub has_secret: bool,
-    /// It depends on a hidden value that can look like any word, as a shuffled list's element can.
+    /// It depends on a generated value that the log never shows and that has no recognisable shape,
+    /// such as an element of a shuffled list.
     pub has_plain_hidden: bool,
 }
 
@@ -47,18 +50,20 @@ impl Provenance {
 /// The generated values that reach each block, indexed by `VertexId`.
 pub(super) fn provenances(log: &CommandLog) -> Vec<Provenance> {
     let made = made_by_each_block(log);
-    // A data source can pass its arguments on to its result, as a template does.
+    // Variables, locals and outputs pass values on, and so do modules. A data source can pass its
+    // arguments on to its result, as a template does.
     let passes_on = |id: VertexId| {
         log.kind(id).passes_on() || matches!(log.kind(id), VertexKind::Data | VertexKind::Module)
     };
     let mut received = vec![Provenance::default(); log.vertices.len()];
     for id in log.reference_graph().dependencies_first() {
-        let given = log.vertices[id].targets().map(|target| {
+        // `targets` are the blocks that this block refers to.
+        let from_references = log.vertices[id].targets().map(|target| {
             if passes_on(target) {
                 received[target]
             } else {
                 // A resource such as `terraform_data` passes on any API-assigned value that it was
-                // given. Of the other kinds, a resource hands on only what it makes itself.
+                // given. For the other flags, only what the resource makes itself counts.
                 let is_assigned = made[target].is_assigned || received[target].is_assigned;
                 Provenance {
                     is_assigned,
@@ -66,7 +71,7 @@ pub(super) fn provenances(log: &CommandLog) -> Vec<Provenance> {
                 }
             }
         });
-        received[id] = given.fold(Provenance::default(), Provenance::with);
+        received[id] = from_references.fold(Provenance::default(), Provenance::with);
     }
     received
 }
@@ -74,7 +79,8 @@ pub(super) fn provenances(log: &CommandLog) -> Vec<Provenance> {
 /// The generated values that each resource block makes itself, indexed by `VertexId`.
 fn made_by_each_block(log: &CommandLog) -> Vec<Provenance> {
     let mut made = vec![Provenance::default(); log.vertices.len()];
-    // Instances of a type are mostly adjacent, so look each type up once.
+    // `leaves` gives the instances. Those of one type are mostly adjacent, so `generates` is looked
+    // up only when the type changes. It is `None` except for types such as `random_pet`.
     let mut last_type = None;
     let mut generates = None;
     for (id, _, vertex) in log
@@ -86,7 +92,8 @@ fn made_by_each_block(log: &CommandLog) -> Vec<Provenance> {
             last_type = resource_type;
             generates = resource_type.and_then(providers::generates);
         }
-        // Whether the log fails to show the generated value, given the id that it shows, if any.
+        // Whether the log fails to show the generated value, given the instance's id if the log has
+        // it. An id shorter than `MIN_ID_LEN` is never masked, so it counts as not shown.
         let is_unseen = |id: Option<(&str, _)>| match generates {
             Some(Generates::Hidden | Generates::Key) => true,
             Some(Generates::Id | Generates::EncodedId) => {

@@ -1,8 +1,10 @@
 //! The entry point for reading a log: `RunReader` takes blocks of text and gives `ParsedLog`.
 //!
-//! One file can interleave several streams, such as Terragrunt units, so each label gets its own
-//! pipeline from lines to records, events and commands. `ParsedLog::conclude` then makes the `Run`.
-//! It is a separate step so that the caller can supply the secrets to redact.
+//! One file can interleave several streams of lines, such as Terragrunt units or CI jobs. A
+//! stream's label is the name that tells it apart, usually taken from the prefix of its lines. Each
+//! stream gets its own pipeline from lines to records, events and commands, where a command is one
+//! invocation of Terraform. `ParsedLog::conclude` then makes the `Run`, which is everything in the
+//! file. That is a separate step so that the caller can supply the secrets to redact.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -26,10 +28,12 @@ use crate::parse::mask::UserRules;
 use crate::parse::record::{Assembler, Entry};
 use crate::parse::terraform::{self, DiagnosticOrigin, EmbeddedPlans, EventReader};
 
+/// The error for a text in which no Terraform command was found.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", if *.is_empty { "it is empty, not a log" } else { "there is no Terraform log in it" })]
 pub(crate) struct NoLog {
     is_empty: bool,
+    /// The ways in which the file lost or altered some of the log.
     pub damage: BTreeSet<Damage>,
 }
 
@@ -64,7 +68,8 @@ struct Streams {
     /// A reused buffer for the label of the current line.
     label: String,
     is_acceptance_test: bool,
-    /// Some label is known to name a unit, and not just a CI job or step.
+    /// Some label is known to name a unit, such as a Terragrunt unit or an Atlantis project, and
+    /// not just a CI job or step.
     has_units: bool,
     last_line: LineNumber,
     damage: BTreeSet<Damage>,
@@ -84,13 +89,14 @@ struct Stream {
 }
 
 impl RunReader {
-    /// A reader that also collects the values that only `scrub` hides.
+    /// A reader that also collects the values that only `tflogdiff scrub` redacts.
     pub(crate) fn for_scrub() -> Self {
         let mut reader = Self::dumping(None);
         reader.streams.sightings.wants_traced_values = true;
         reader
     }
 
+    /// A new reader. `dumped` is the stage to record for `--dump`, or `None` for ordinary reading.
     pub(crate) fn dumping(dumped: Option<Stage>) -> Self {
         let mut streams = Streams {
             dumped,
@@ -111,6 +117,9 @@ impl RunReader {
             .block(first, block, &mut |line| self.streams.line(&line))
     }
 
+    /// Ends the reading, and fails with `NoLog` if no command was found. `damage` is what the
+    /// caller already knows to be lost or altered. `tally` counts skipped records for
+    /// `tflogdiff rules`.
     pub(crate) fn finish(mut self, damage: BTreeSet<Damage>, tally: &Tally) -> Result<ParsedLog> {
         self.unwrapper
             .finish(&mut |line| self.streams.line(&line))?;
@@ -148,7 +157,7 @@ impl RunReader {
         commands.sort_by_key(|command| command.log.first_line);
         drop_second_copies(&mut commands);
         // Drop a label that all commands share, since it distinguishes nothing. Keep it if it names
-        // a unit, because the other run may have more units.
+        // a unit, because the run that this one is compared with may have more units.
         if !self.streams.has_units && commands.iter().map(|it| &it.log.unit).all_equal() {
             for command in &mut commands {
                 command.log.unit.clear();
@@ -202,6 +211,7 @@ impl ParsedLog {
         for log in &logs {
             secrets::learn(log, &mut secrets.known)?;
         }
+        // Besides the known secrets, redact as a precaution the values that a plan may be hiding.
         sensitive::presume(&logs, &sightings, Presumption::WherePlansHide, &mut secrets);
         Ok(ParsedLog {
             logs,
@@ -236,7 +246,8 @@ impl ParsedLog {
             damage,
             ..
         } = self;
-        // If lines were wrapped or mixed up, trust only the facts that an instance exists or acts.
+        // If lines were wrapped or mixed up, keep only the facts that an instance exists or has an
+        // action. Clearing `coverage` means that a missing fact proves nothing.
         let is_garbled =
             damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
         let mut commands = conclude::commands(logs, timings, secrets, user_rules);
@@ -275,7 +286,9 @@ impl Streams {
         // The JSON of a saved plan is set aside, to be read as a command of its own at the end.
         let is_plan_json = !reader.is_in_value() && plans.take(line.number, line.text)?;
         // A line that looks like another program's is replaced by a marker, unless it is part of a
-        // value or a message that Terraform is printing. `BREAK` ends any open diagnostic.
+        // value or a message that Terraform is printing. The marker `BREAK` ends any error or
+        // warning that is being read. An `Elision` is a line such as `...`, and a `Notice` is a
+        // message from a CI runner or a shell.
         let failed_step;
         let text = if is_plan_json {
             input::BREAK
@@ -304,7 +317,8 @@ impl Streams {
         reader
             .line_ends
             .add(line.number, line.padding, line.carriage_returns);
-        // A line of a heredoc may look like a log record, so it bypasses the assembler.
+        // A line of a heredoc may look like a log record, so it bypasses the assembler, which
+        // groups lines into records.
         if reader.is_in_value() && assembler.is_verbatim(text) {
             return read_entry(line.number, Entry::Text(text), reader, builder);
         }
@@ -378,8 +392,9 @@ fn read_entry(
 /// logging libraries and also print `Error:`, so some sign of Terraform is needed.
 fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
     let log = &unpaired.log;
-    // A printed diagnostic counts only if it names a vertex, or is an error in Terraform's layout.
-    let is_diagnostic = |it: &LocatedDiagnostic| {
+    // Any logged diagnostic counts. A printed one counts only if it names an address, or is an
+    // error in Terraform's layout.
+    let is_terraform_diagnostic = |it: &LocatedDiagnostic| {
         it.diagnostic.origin != DiagnosticOrigin::Shown
             || it.vertex.is_some()
             || (it.diagnostic.is_laid_out && !it.diagnostic.is_warning)
@@ -398,7 +413,7 @@ fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
         || !unpaired.messages.is_empty()
         || log.tally.visits > 0
         || has_provider_line()
-        || log.diagnostics.iter().any(is_diagnostic)
+        || log.diagnostics.iter().any(is_terraform_diagnostic)
         || log.panic.as_ref().is_some_and(|panic| {
             panic.provider.is_some() || log.has(terraform::Milestone::CrashBanner)
         })
@@ -423,7 +438,7 @@ fn paired_commands(builder: Builder) -> Result<Vec<PairedLog>, LimitExceeded> {
 }
 
 /// Drops a command that repeats the one before it, as when someone pastes `crash.log` and then the
-/// terminal output of the same run. The copy with terminal output is kept.
+/// terminal output of the same invocation. The copy with terminal output is kept.
 fn drop_second_copies(commands: &mut Vec<PairedLog>) {
     commands.dedup_by(|later, earlier| {
         let is_copy = is_same_command(&earlier.log, &later.log);
@@ -434,8 +449,8 @@ fn drop_second_copies(commands: &mut Vec<PairedLog>) {
     });
 }
 
-/// Whether two commands are copies of one run. They must start at the same time with the same
-/// arguments, and either both crash or have the same content.
+/// Whether two commands are copies of one invocation. They must start at the same time with the
+/// same arguments, and either both crash or have the same content.
 fn is_same_command(earlier: &CommandLog, later: &CommandLog) -> bool {
     let Some(((start, end), (later_start, later_end))) = earlier.times.zip(later.times) else {
         return false;

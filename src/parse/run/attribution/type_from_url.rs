@@ -4,8 +4,9 @@
 
 use crate::model::text::{is_number, words};
 
-/// The entries of `types` that best match the path in `operation`. A REST path ends with the
-/// object's collection, then its name, then perhaps an action: `/registries/a/listCredentials`.
+/// The entries of `types` that best match the path in `operation`, which is a method and a path. A
+/// REST path ends with the object's collection, then its name, then perhaps an action:
+/// `/registries/a/listCredentials`.
 pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a str> {
     let Some((method, path)) = operation.split_once(" /") else {
         return Vec::new();
@@ -27,7 +28,8 @@ pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a st
     let ends_in_action = segments.first().is_some_and(is_action);
     // Where the collection may be, counting segments from the end, the likeliest first. A POST goes
     // to the collection itself (0), and other methods to an object in it (1). An action after the
-    // object puts the collection at 2, but what looks like an action may also be a plain name.
+    // object puts the collection at 2, but what looks like an action may be the name of a
+    // collection or an object, so the usual places are tried first.
     let places = match (method, ends_in_action) {
         ("POST", true) => &[0, 2][..],
         ("POST", false) => &[0],
@@ -82,15 +84,16 @@ fn singular(collection: &str) -> String {
 /// `kubernetes_config_map_v1`.
 fn type_words(resource_type: &str) -> Vec<&str> {
     let is_version = |word: &&str| word.strip_prefix('v').is_some_and(is_number);
+    // The first word is the provider's name.
     words(resource_type.trim_start_matches("data."))
         .skip(1)
         .filter(|word| !is_version(word))
         .collect()
 }
 
-/// Scores a type against the singular name of a collection, or gives 0 for no match. The more of
-/// the type's last words spell the name, the higher the score. Two or more words may also spell
-/// only its start, as `public_ip` does for `publicipaddress`.
+/// Scores a type against `stem`, the singular name of a collection, or gives 0 for no match. The
+/// more of the type's last words spell the name, the higher the score. Two or more words may also
+/// spell only the start of the name, as `public_ip` does for `publicipaddress`.
 fn fit(stem: &str, resource_type: &str) -> usize {
     let words = type_words(resource_type);
     let matches_stem = |count: &usize| {
