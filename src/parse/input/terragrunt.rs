@@ -128,12 +128,17 @@ impl Terragrunt {
 }
 
 fn shows_terragrunt(line: &RawLine<'_>) -> bool {
-    // Terragrunt puts a time or `INFO[0000]` before each line. So the regex is spared for a line
-    // that starts with Terraform's own header, and for a line with neither `INFO[` nor the colon of
-    // a time.
-    !line.starts_with_header
-        && (line.text.starts_with("INFO[") || memchr::memchr(b':', line.text.as_bytes()).is_some())
-        && pattern!(SIGNS_OF_USE).is_match(&line.text)
+    // Terragrunt puts a time or `INFO[0000]` before each line. Looking for those first spares the
+    // regex for nearly every line of any other log.
+    let text = line.text.as_bytes();
+    let may_have_prefix = if line.starts_with_header {
+        // The header may be a wrapper's: `2025/05/01 10:00:00 [INFO] 10:00:00.123 STDERR ...`.
+        let after_level = memchr::memchr(b']', text).map(|at| text[at + 1..].trim_ascii_start());
+        matches!(after_level, Some([b'0'..=b'9', ..]))
+    } else {
+        text.starts_with(b"INFO[") || memchr::memchr(b':', text).is_some()
+    };
+    may_have_prefix && pattern!(SIGNS_OF_USE).is_match(&line.text)
 }
 
 /// If `text` starts a command, the first of the unit's `earlier` lines that the command printed.
