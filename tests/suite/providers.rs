@@ -186,3 +186,19 @@ fn a_kubernetes_token_of_plain_words_is_redacted_in_the_clients_settings() {
     )]);
     folder.run("normalize log").is(0, &["}   ‹secret›  {"]);
 }
+
+#[test]
+fn vault_mount_accessor_of_digits_alone_is_masked_like_any_other() {
+    let run = |accessor: &str, name: &str| {
+        let mount = format!(r#"{{"data":{{"accessor":"auth_userpass_{accessor}"}}}}"#);
+        let alias = format!(r#"{{"mount_accessor":"auth_userpass_{accessor}","name":"{name}"}}"#);
+        let calls = dumped("Vault", "GET /v1/sys/auth/userpass", "", &mount)
+            + &dumped("Vault", "PUT /v1/identity/entity-alias", &alias, "{}");
+        applying("vault_thing.a", &calls, "a")
+    };
+    assert_eq!(
+        answer(run("06571178", "ann"), run("9c0ffe12", "ann")),
+        "same"
+    );
+    assert!(answer(run("06571178", "ann"), run("9c0ffe12", "bob")).contains("`name`"));
+}

@@ -1,5 +1,5 @@
 //! The vault provider, which logs HTTP bodies under `TERRAFORM_VAULT_LOG_BODY=true`. This file says
-//! which of their fields are secret, and how to recognise a token's accessor.
+//! which of their fields are secret, and how to recognise the accessor of a token or a mount.
 
 use super::{Provider, captured};
 use crate::model::text::pattern;
@@ -11,14 +11,18 @@ pub(super) static PROVIDER: Provider = Provider {
     secret_fields,
     // Finds accessors, so that they are masked as generated values. An accessor identifies a token,
     // and is 24 random letters and digits. It may have no digit at all, so the general test for
-    // random words can miss it.
+    // random words can miss it. So can the accessor of a mount, such as `auth_userpass_06571178`,
+    // whose eight hexadecimal digits may have no letter.
     generated_in: |text| {
         // A quick test: the text must be an accessor by itself, or JSON that may hold one.
         if text.len() != ACCESSOR_LEN && memchr::memchr(b'"', text.as_bytes()).is_none() {
             return Vec::new();
         }
         captured(
-            pattern!(r#"accessor": ?"([0-9A-Za-z]{24})"|^([0-9A-Za-z]{24})$"#),
+            pattern!(concat!(
+                r#"accessor": ?"(?:([0-9A-Za-z]{24})|[-0-9a-z_]+_([0-9a-f]{8}))""#,
+                "|^([0-9A-Za-z]{24})$"
+            )),
             text,
         )
     },
