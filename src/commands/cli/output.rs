@@ -107,7 +107,7 @@ impl Destination {
 
     /// The width of the terminal, if the output goes to one, and otherwise the default width.
     pub(super) fn width(&self) -> usize {
-        if self.output.is_none()
+        if self.file().is_none()
             && std::io::stdout().is_terminal()
             && let Some((width, _)) = terminal_size::terminal_size()
         {
