@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::Reach;
 use super::learned::escaped_forms;
@@ -16,8 +18,7 @@ use crate::model::text::pattern;
 
 pub(crate) struct Presumed {
     finder: AhoCorasick,
-    /// The presumed secrets, sorted for binary search.
-    values: Vec<(String, Reach)>,
+    values: IndexMap<String, Reach, RandomState>,
     /// `finder` has a pattern for each way in which a log may write a value, such as URL-encoded.
     /// This maps the index of a pattern to the index of its value in `values`.
     value_indexes: Vec<usize>,
@@ -54,9 +55,7 @@ impl Presumed {
 
     /// Whether the whole text is a presumed secret.
     pub(super) fn contains(&self, text: &str) -> bool {
-        self.values
-            .binary_search_by(|(value, _)| value.as_str().cmp(text))
-            .is_ok()
+        self.values.contains_key(text)
     }
 
     /// Each span that holds a presumed secret, with that value unescaped. Spans may overlap.
@@ -69,7 +68,8 @@ impl Presumed {
             .into_iter()
             .flatten()
             .filter_map(move |found| {
-                let (value, reach) = &self.values[self.value_indexes[found.pattern().as_usize()]];
+                let index = self.value_indexes[found.pattern().as_usize()];
+                let (value, reach) = self.values.get_index(index)?;
                 let before = text.get(..found.start())?;
                 let after = text.get(found.end()..)?;
                 let fits = match reach {
