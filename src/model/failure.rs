@@ -41,8 +41,8 @@ pub(crate) enum Inference {
     Interrupted,
     StillRunning,
     CutOff,
-    /// A log that is captured in this way, such as at this level, does not show how a command
-    /// ended.
+    /// The way in which the log was captured, such as `TF_LOG=info` with no terminal output, never
+    /// shows how a command ends.
     EndNotLogged,
 }
 
@@ -135,7 +135,9 @@ impl Failure {
 }
 
 impl Signature {
-    /// Whether two signatures are the same error. Each part that both have must match in full.
+    /// Whether two signatures are the same error. The summaries must agree. Any other part is
+    /// compared only if both signatures have it. A message from a snapshot of format 1, in which
+    /// summary and detail are joined, need only match the start of the other.
     pub(crate) fn matches(&self, other: &Signature) -> bool {
         let agree =
             |left: &Safe, right: &Safe| Text::from(left.clone()).agrees(&right.clone().into());

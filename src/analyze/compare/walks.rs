@@ -2,9 +2,9 @@
 //!
 //! A report prints these in one line, to show how far the two runs agree.
 //!
-//! A walk is one pass of Terraform over its graph, such as validate, plan or apply. An earlier walk
-//! compares as less than a later one. A phase groups the walks that do one job, as refresh and plan
-//! do.
+//! A walk is one pass of Terraform over its graph, such as validate, plan or apply. `Walk` implements
+//! `Ord` in the order in which they run. A phase groups the walks that do one job, as refresh and
+//! plan do.
 
 use foldhash::HashSet;
 

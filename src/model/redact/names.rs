@@ -158,19 +158,19 @@ fn naming(path: &str) -> Naming {
         return Naming::Harmless;
     }
 
-    // A field nested in a parent such as `secret` or `password` is secret too. Under a parent with
-    // another secret word, the value decides, since a block such as `cookies` often holds just
-    // settings.
+    // Under a parent named `secret`, `password`, `credentials` or `kubeconfig`, every field is
+    // secret. Under any other parent with a secret word in its name, the value decides, since a
+    // block such as `cookies` often holds just settings.
     let secret_parents: Vec<_> = names
         .filter(|name| naming_of_segment(name) == Naming::Holds)
         .map(letters)
         .collect();
-    let is_secret_throughout = |name: &String| {
+    let holds_only_secrets = |name: &String| {
         ["secret", "password", "credentials", "kubeconfig"]
             .iter()
             .any(|word| name.starts_with(word))
     };
-    if secret_parents.iter().any(is_secret_throughout) {
+    if secret_parents.iter().any(holds_only_secrets) {
         return Naming::Holds;
     }
     match naming_of_segment(name) {
@@ -207,7 +207,8 @@ fn naming_of_segment(name: &str) -> Naming {
     match after_word {
         Some(rest) if rest.is_empty() || HOLDING_ENDINGS.contains(&rest) => Naming::Holds,
         Some(_) => Naming::Mentions,
-        // A variable such as `STRIPE_KEY` counts even if its value does not look random.
+        // The value of a variable such as `STRIPE_KEY` is a secret unless it reads as a setting. It
+        // need not look random.
         None if may_be_secret_key && is_env_variable => Naming::Mentions,
         None if may_be_secret_key => Naming::Key,
         None => Naming::Harmless,

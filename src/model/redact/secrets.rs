@@ -11,8 +11,8 @@ pub(crate) struct Secrets {
     /// Values that Terraform marks as sensitive, or that stand in a field named like a secret. They
     /// are redacted wherever they occur, even inside a longer word.
     pub known: BTreeSet<String>,
-    /// Values that are presumed secret: each may be the one that a plan prints as
-    /// `(sensitive value)`, and nothing in the log shows to be public.
+    /// Values that are presumed secret: any of them may be what a plan prints as
+    /// `(sensitive value)`, and nothing in the log shows that they are public.
     pub presumed: BTreeMap<String, Reach>,
     /// Ids and instance keys that occur inside presumed values, as in `logs-<id of a random_id>`.
     /// When `tflogdiff scrub` replaces a presumed value with a made-up one, it keeps these words in

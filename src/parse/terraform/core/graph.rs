@@ -54,7 +54,7 @@ fn read_references(text: &str, out: &mut Out<'_>) {
         return;
     };
     // The apply graph has a node `action.a_b.c (apply - ...)` for each `action` block that is
-    // invoked. The cheap tests of the name's end come first, to spare most names the search.
+    // invoked. `contains` is slower than `ends_with`, so it is tested last.
     let is_invocation =
         vertex.ends_with(')') && !vertex.ends_with("(expand)") && vertex.contains(" (apply - ");
     if is_invocation && let Some(block) = addresses::action_block(vertex) {
