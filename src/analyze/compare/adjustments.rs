@@ -55,7 +55,8 @@ fn drop_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> 
     let is_lone = |unkeyed: &Address, keyed: &[(&Address, InstanceKey<'_>)]| {
         // `[0]` is the only key. `keyed` is never empty, so `keyed[0].0` is that instance.
         keyed.iter().all(|(_, key)| *key == InstanceKey::Index(0))
-            // If its action differs too, the configuration has changed and not just the release.
+            // If the instance's action differs too, the configuration has changed and not just the
+            // release.
             && facts.action(keyed[0].0).zip(other.action(unkeyed)).is_none_or(|(a, b)| a.agrees(b))
             && has_instance(other, unkeyed)
             && !has_instance(facts, unkeyed)

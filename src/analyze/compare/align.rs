@@ -100,9 +100,10 @@ fn are_several_plans(commands: &[&Command]) -> bool {
 
 /// Finds a partner among `others` for a command that pairing by unit and name left over.
 ///
-/// A plan gets the `apply` in which the other run made its plan. Apart from that, only a failed
-/// command gets a partner, so that its failure is reported: the last command of the same name, or
-/// else the last of any name. With `by_unit`, the partner must be in the same unit.
+/// If the other run planned and applied in one command, a plan is paired with that command. Apart
+/// from that, only a failed command gets a partner, so that its failure is reported. That partner
+/// is the last command of the same name, or else the last of any name. With `by_unit`, the partner
+/// must be in the same unit.
 fn fallback_partner<'a>(
     command: &Command,
     others: &[&'a Command],
@@ -114,7 +115,7 @@ fn fallback_partner<'a>(
         .filter(|other| !by_unit || other.unit == command.unit);
     let same_name = others.clone().rfind(|other| other.name == command.name);
     let has_plan_walk = |command: &Command| command.walks.contains(&Walk::Plan);
-    // A walk is one pass over Terraform's graph. Those after the plan, such as the apply, compare
+    // A walk is one pass over Terraform's graph. Walks after the plan, such as the apply, compare
     // as greater than `Walk::Plan`.
     let stops_after_plan =
         has_plan_walk(command) && command.walks.iter().all(|walk| *walk <= Walk::Plan);
@@ -133,8 +134,8 @@ fn fallback_partner<'a>(
     same_name.or(others.clone().next_back())
 }
 
-/// The command in `run`, an additional good run, that has the same name and unit as `command`. Of
-/// several, it is the one whose position in its file is nearest to that of `command`.
+/// The command in `run`, an additional good run, that has the same name and unit as `command`. If
+/// several match, this takes the one whose position in its file is nearest to `command`'s.
 pub(super) fn counterpart<'a>(command: &Command, run: &'a Run) -> Option<&'a Command> {
     let candidates = run
         .commands
@@ -249,8 +250,9 @@ impl<'a> Alignment<'a> {
     /// The good run's commands to check an action of `bad` against. An action, such as a create or
     /// a delete, is not new if one of these commands has it too.
     ///
-    /// These are the partners of `bad` that plan or apply. If there are none, a plan or apply in a
-    /// unit that both runs have falls back on all the good commands of that unit.
+    /// These are the partners of `bad` that plan or apply. If there are none, all the good commands
+    /// of `bad`'s unit are used instead. That needs `bad` to be a plan or apply, in a unit that
+    /// both runs have.
     pub(super) fn baselines(&self, bad: &Command, good: &'a Run) -> Vec<&'a Command> {
         let start = self
             .pairs

@@ -245,8 +245,9 @@ fn shape(call: &CallFact) -> u64 {
 }
 
 /// Whether a parameter may be absent without that being a difference, because not every log or
-/// snapshot records it. These are the pseudo-parameters (markers) for the call's host, the
-/// resources in its URL and a list's order, and the parameters that the logged request stars out.
+/// snapshot records it. One such kind is a parameter that the logged request stars out. The other
+/// is a marker (a pseudo-parameter) for the call's host, for the resources in its URL, or for a
+/// list's order.
 fn may_be_unrecorded(parameter: &Path) -> bool {
     matches!(
         parameter.marker(),
@@ -374,7 +375,7 @@ fn changes(
         }))
     };
     // A list's order is stored as one more parameter, such as `ports.(order)`. If an element of the
-    // list changed, a change in that parameter only repeats it.
+    // list changed, a change of order only repeats that difference.
     let is_repeat = |path: &Path| {
         let (list, last) = path.split_last();
         let is_element = |other: &Path| other != path && other.as_str().starts_with(list);
@@ -384,9 +385,9 @@ fn changes(
     relevant.cloned().map(change).collect()
 }
 
-/// What to attribute a call to: the instance that its content identifies, or else the instance that
-/// probably made the request (its owner), or else the instances that could have made it, or else
-/// the provider.
+/// What to attribute a call to. In order of preference, that is: the instance that its content
+/// identifies; its owner (the instance that probably made the request); the instances that could
+/// have made it; the provider.
 fn scope(
     pair: Pair<&Command>,
     calls: Pair<Option<&CallFact>>,

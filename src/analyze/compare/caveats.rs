@@ -11,8 +11,8 @@ use itertools::Itertools;
 
 use crate::model::{Address, Caveat, Command, FactKind, Pair, REFRESH_ONLY, Run, Side};
 
-/// Commands are unrelated if they share fewer than one in this many of the resource and data blocks
-/// of the command that has fewer.
+/// Take the command with fewer resource and data blocks. If fewer than one in this many of its
+/// blocks are also in the other command, the two commands are unrelated.
 const MIN_SHARED_ONE_IN: usize = 4;
 
 /// The caveats for a comparison of `runs`. `pair` holds the two commands that the report shows.

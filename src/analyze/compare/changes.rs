@@ -1,8 +1,8 @@
 //! Turns the facts that differ between two commands into findings.
 //!
 //! One change usually shows in several facts: a new resource has a planned action, attributes and
-//! dependencies. This module reports it once, and merges a removed and an added instance into a
-//! rename.
+//! dependencies. This module reports such a change once, and merges a removed and an added instance
+//! into a rename.
 //!
 //! A fact is one thing that a log shows, such as a planned action or an attribute's value. A vertex
 //! is a node of Terraform's graph, such as a resource instance. A finding is one item of the
@@ -98,8 +98,8 @@ fn drop_less_specific(differences: &mut Vec<Difference<'_>>) {
     });
 }
 
-/// Which of the broader differences one vertex has. Each of these makes some narrower differences
-/// redundant, as a new instance does its attributes.
+/// Which of the broader differences one vertex has. Each makes some narrower differences redundant.
+/// For example, the attributes of a new instance need no findings of their own.
 struct VertexOverview {
     /// The instance's existence or action differs. Facts are sorted so that this is then the
     /// vertex's first difference.

@@ -42,9 +42,9 @@ fn share_anything(pair: Pair<&Command>) -> bool {
     let have_walked = both(|command| !command.walks.is_empty());
     let lost_no_lines = both(|command| !command.capture.is_lossy);
 
-    // The same command ran, and both logs show how it ended. A success is weakly proven if the log
-    // would look the same had the command been killed just before its end. A log that just stops
-    // (`Incomplete`) counts only if both commands got as far as a graph walk.
+    // The same command ran, and both logs show how it ended. A weakly proven success is not enough:
+    // its log would look the same had the command been killed just before its end. A log that just
+    // stops (`Incomplete`) counts only if both commands got as far as a graph walk.
     let have_proven_endings = pair.good.name == pair.bad.name
         && both(|command| !command.ending.is_weakly_proven() && !command.name.is_empty())
         && (pair.bad.outcome() != Outcome::Incomplete || have_walked);
@@ -198,7 +198,7 @@ fn limits_of_logs(pair: Pair<&Command>, is_last: bool, criteria: &Criteria) -> V
 }
 
 /// Whether a successful command has a call whose parameters are not all logged. An optional call
-/// does not count. That is one which only some of several good runs make.
+/// (one that only some of several good runs make) does not count.
 fn lacks_bodies(command: &Command) -> bool {
     let mut calls = command.facts.calls.iter();
     command.has_succeeded() && calls.any(|call| call.is_partial && !call.is_optional)

@@ -39,9 +39,9 @@ impl Criteria {
 
     /// A copy of `run` with only the units that `--only` selects.
     ///
-    /// `None` means that the run is to be used whole. Narrowing needs `--only` to be given, and
-    /// each of its globs to match a unit and no address in `runs` (both sides of the comparison).
-    /// It also needs `run` to have one of the selected units.
+    /// `None` means that the run is to be used whole. The run is narrowed only if `--only` is
+    /// given, and `run` has one of the selected units. Each glob must also match a unit, and no
+    /// address, in `runs` (both sides of the comparison).
     pub(crate) fn narrowed(&self, run: &Run, runs: &[&Run]) -> Option<Run> {
         let matches_only_units = |glob: &String| {
             runs.iter().any(|run| has_unit(run, glob))

@@ -135,7 +135,7 @@ impl Effects {
 }
 
 /// Whether the action was already checked as part of `saved_plan`. Applying a saved plan prints no
-/// attribute values, so the action is checked in the plan command, which does.
+/// attribute values, so the action is checked in the plan command, which prints them.
 fn was_checked_in_plan(facts: &Facts, vertex: &Address, saved_plan: Option<&Command>) -> bool {
     let kind = |facts: &Facts| facts.action(vertex).and_then(EffectKind::of);
     saved_plan.is_some_and(|plan| {

@@ -35,8 +35,8 @@ const MAX_HIGHLIGHTED_LEN: usize = 2000;
 /// words.
 const MIN_SIMILARITY: f32 = 0.6;
 
-/// Gives the finding its excerpt. If the finding has no line number for a run, it takes one from
-/// the excerpt.
+/// Gives the finding its excerpt. If the finding has no line number for a run, the number is taken
+/// from the excerpt.
 pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     let Some(vertex) = finding.vertex() else {
         return;
@@ -159,8 +159,8 @@ fn line_of_divergence(excerpt: &[Row], side: Side) -> Option<LineNumber> {
         .find_map(|row| row.lines.get(side))
 }
 
-/// Whether both logs could hold a line of this level, so that its absence from one means something.
-/// A `level` of `None` stands for terminal output.
+/// Whether both logs could hold a line of this level, so that it means something if one log lacks
+/// the line. A `level` of `None` stands for terminal output.
 pub(super) fn could_be_in_both(
     pair: Pair<&Command>,
     level: Option<Level>,

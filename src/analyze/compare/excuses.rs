@@ -78,8 +78,8 @@ fn is_unset_in_json(lone: &LoneFact<'_>) -> bool {
 }
 
 /// Plan text prints an object member that becomes null just like one that is removed. The `Nulled`
-/// marker tells the two apart. It is therefore ignored if only the JSON has it, or if the versions
-/// differ.
+/// marker tells the two apart. The marker is therefore ignored if only the JSON has it, or if the
+/// versions differ.
 fn is_null_in_json(lone: &LoneFact<'_>) -> bool {
     if !is_nulled(lone.key) || is_object_removed_by_other(lone) {
         return false;
@@ -123,8 +123,7 @@ fn is_object_of_nulls(lone: &LoneFact<'_>) -> bool {
     may_differ && inside.into_iter().any(|(_, fact)| is_all_nulled(fact))
 }
 
-/// Whether the fact is the marker of a member that becomes null, as all the members of its object
-/// do.
+/// Whether the fact is a `Nulled` marker in an object whose members all become null.
 fn is_all_nulled(fact: FactRef<'_>) -> bool {
     let text = fact.value().and_then(Value::text);
     text.is_some_and(|text| text.as_ref() == Marker::ALL_NULLED)
@@ -173,8 +172,9 @@ fn is_write_only(lone: &LoneFact<'_>) -> bool {
 }
 
 /// From Terraform 1.11 a removed block lists all of its write-only attributes, set or not, and
-/// earlier releases list none. So the removal of such an attribute is no difference if `others`,
-/// the other side's table, has facts about the same block, or if the attribute is at the top level.
+/// earlier releases list none. So the removal of such an attribute is no difference at the top
+/// level. In a nested block, it is no difference if `others` (the other side's table) has facts
+/// about that block.
 pub(super) fn is_write_only_in_shared_block(
     key: KeyRef<'_>,
     fact: FactRef<'_>,
@@ -187,8 +187,8 @@ pub(super) fn is_write_only_in_shared_block(
         })
 }
 
-/// The `Encoding` marker says that a string holds JSON. A log that shows no types does not show
-/// that either.
+/// The `Encoding` marker says that a string holds JSON. A log that shows no types cannot show this
+/// marker.
 fn is_encoding_without_types(lone: &LoneFact<'_>) -> bool {
     lone.key
         .path()

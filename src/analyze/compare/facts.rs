@@ -123,8 +123,9 @@ impl<'a> Comparer<'a, '_> {
         !is_within_open_path(open, key) && parts(fact, key, others).is_empty()
     }
 
-    /// Whether a plan's text and its JSON differ at `key` only in how they show a sensitive value
-    /// that becomes null, or a null that becomes a sensitive value, under a map key that stays.
+    /// Whether a plan's text and its JSON differ at `key` only in how they show one kind of edit.
+    /// In that edit a map keeps its key, and the value goes from sensitive to null, or from null to
+    /// sensitive.
     ///
     /// The text prints `(sensitive value)`, and says that the sensitivity changes. The JSON shows a
     /// removal or an addition. `None`, like `false`, means that this is not such a case.

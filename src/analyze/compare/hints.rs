@@ -148,7 +148,7 @@ impl HintSearch<'_> {
             return other_status != *status;
         }
         // Successful runs get HTTP errors too. With no status from the other run to compare, blame
-        // the call only if it was the last one or the failure's message quotes its operation or its
+        // the call only if it was the last one, or if `message` quotes the call's operation or
         // error code.
         let mut identifying_words = code.iter().chain([&call.operation]);
         later_calls.is_empty() || identifying_words.any(|words| message.contains(words.as_str()))
@@ -185,8 +185,8 @@ impl HintSearch<'_> {
             .rfind(|(_, call)| !call.is_read && !call.answer.is_http_error())?;
         let returned = returned_id(&self.failed.evidence.response(write_index))?;
         let mut used = self.ids_in_request(rejected_index, rejected);
-        // The id is not stale if the rejected request used it. Nor is it if the write itself sent
-        // that id: the server has then changed nothing, and the two requests are simply about
+        // The id is not stale if the rejected request used it. Nor is it stale if the write itself
+        // sent that id: the server has then changed nothing, and the two requests are simply about
         // different objects, such as a group and one of its members.
         if used.contains(&returned) || self.ids_in_request(write_index, write).contains(&returned) {
             return None;

@@ -135,8 +135,8 @@ fn only_in<'a>(
         could_be_in_both(pair, line.level, line.is_from_provider)
             && (is_same_provider || !is_routine_provider_line)
     };
-    // Two lines match only if they have the same owner. A line has an owner only if it is terminal
-    // output and `--strict` is given, so otherwise its vertex does not matter.
+    // Two lines match only if they have the same owner. Under `--strict`, the owner of a line of
+    // terminal output is its vertex. No other line has an owner.
     let owner = |line: &LoggedLine<'a>| -> Option<&'a Address> {
         let is_terminal_output = line.level.is_none();
         if strict && is_terminal_output {

@@ -65,9 +65,10 @@ pub(super) fn without_renumbered<'a>(
             .both()
             .iter()
             .any(|edit| edit.old.count() + edit.new.count() > 0);
-        // Normally only the differences that show a surplus value are kept. But there can be a
-        // surplus that none of them shows, when the other side also removes the value elsewhere. In
-        // that case keep all the differences, unless they are context facts.
+        // Normally only the differences that show a surplus value are kept. But a value can be in
+        // the surplus without any difference showing it. That happens when the other side also
+        // removes the value elsewhere. In that case keep all the differences, unless they are
+        // context facts.
         let keeps_all =
             !key.fact_kind.is_context() && has_surplus && !indexes.iter().any(is_informative);
         if !keeps_all {
@@ -96,8 +97,8 @@ fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<ElementEdit<'_>>) -
     })
 }
 
-/// Whether one side sets a value in a list that the other leaves alone. That is a difference even
-/// if the value only moves, and so has no net effect.
+/// Whether one side sets a value in the list, while the other side leaves the list alone. That is a
+/// difference even if the value only moves, and so has no net effect.
 fn is_edited_by_one(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
     let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let mut all = facts.good.iter().chain(&facts.bad);
@@ -214,8 +215,8 @@ fn surplus<'a>(
         left.agrees(right, precision) || is_reprinted(left, right, precision)
     };
     // An old value in which noise is masked (`web-‹id›`) fits several new values. It could cancel
-    // the wrong new value, as if that had only moved. So the new values that both sides have are
-    // taken out before each net effect is worked out.
+    // the wrong one, which would then seem only to have moved. So the new values that both sides
+    // have are taken out before each net effect is worked out.
     let is_shared = |left: &Value, right: &Value| {
         !left.is_open() && !right.is_open() && left.agrees(right, Precision::Typed)
     };
@@ -244,7 +245,7 @@ fn surplus<'a>(
     unshared(&nets, agrees).map(|edit| edit.without_moves(may_move))
 }
 
-/// Each side without the old and the new values that the other has too. Identical values always
+/// Each side's edit, without the old and new values that both sides have. Identical values always
 /// cancel, and `matches` says which others do.
 fn unshared<'a>(
     edits: &Pair<ElementEdit<'a>>,

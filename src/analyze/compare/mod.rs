@@ -266,9 +266,9 @@ fn hide_ignored(
     hidden
 }
 
-/// Makes the runs comparable where one holds less detail, as an old snapshot does. Whatever the
-/// less detailed run could not store, or has masked as noise, is removed or masked in the other
-/// too.
+/// Makes the runs comparable where one holds less detail, as an old snapshot does. What the less
+/// detailed run could not store is removed from the other run. What it has masked as noise is
+/// masked in the other run too.
 fn with_same_detail(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let runs = old_snapshots::reconciled(runs);
     // Format 1 is the oldest version of the snapshot format.
@@ -339,8 +339,8 @@ fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
     let mut first_pair = foldhash::HashMap::default();
     findings.retain(|finding| {
         let command = pairs[finding.pair].bad;
-        // Equal failures of two commands are both reported. A failure is a repeat only if one
-        // command is in two pairs.
+        // If two commands fail in the same way, both failures are reported. A failure is a repeat
+        // only if one command is in two pairs.
         let failed_command = finding.is_failure().then_some(command.number);
         let vertex = finding.vertex().cloned();
         let key = (

@@ -20,8 +20,8 @@ pub(super) struct Leaves<'a>(HashMap<String, Vec<&'a Value>>);
 
 impl<'a> Leaves<'a> {
     /// Adds a value, or each element of a list of plain values. Empty values are left out, because
-    /// some formats do not print them. So is `Unprinted`, which stands for
-    /// `# (3 unchanged elements hidden)`.
+    /// some formats do not print them. `Unprinted`, which stands for
+    /// `# (3 unchanged elements hidden)`, is left out too.
     pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
         let values = value.elements().unwrap_or(std::slice::from_ref(value));
         let printed = values

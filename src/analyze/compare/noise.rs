@@ -18,7 +18,7 @@ use super::facts::differences;
 use super::{Incomparable, edges, with_same_detail};
 use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value, format_1};
 
-/// `base`, with every fact on which `others` disagree with it marked as varying.
+/// A copy of `base` in which a fact is marked as varying if any of `others` disagrees about it.
 pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparable> {
     let mut learned = base.clone();
     for other in others {

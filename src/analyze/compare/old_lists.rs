@@ -79,7 +79,7 @@ fn edited_list<'a>(new: &Command, key: KeyRef<'a>, fact: FactRef<'_>) -> Option<
     // old formats gave the plain ones no index. The path of a plain element ends in an index
     // (`a[0]`), and not in a map key (`a["k"]`).
     let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
-    // Only the lists of an instance that is being created are wholly new, and so not edited.
+    // A list counts as edited unless it is wholly new, which needs its instance to be created.
     let is_edited = key.fact_kind.is_context()
         || fact.before().is_some()
         || new.facts.action(vertex) != Some(Action::Create);
@@ -178,7 +178,7 @@ pub(super) fn is_same_edit(
         && new.facts.action(list.vertex) == Some(Action::Update)
         && !edits.iter().any(|(path, _)| path.is_former());
     // Even then the snapshot lost the old value of each `~ "a" -> "b"`. So one old value may be
-    // missing for each new value that it stored.
+    // missing for each new value that the snapshot stored.
     if stored_removals && lacking(&net.old, &stored_edit.old) > stored_edit.new.count() {
         return false;
     }
@@ -235,10 +235,11 @@ fn is_same_field<'a>(mut stored: Vec<FieldValue<'a>>, mut new: Vec<FieldValue<'a
         stored.sort_by_key(|it| it.value);
         new.sort_by_key(|it| it.value);
     }
-    // Sensitive values are not matched one by one. One that stays in place gives no fact in `new`,
-    // and one that hides an old value gave no fact in the snapshot. Instead they set how many
-    // visible values the snapshot can have beyond those of `new`: at most one for each sensitive
-    // value in `new`, and at least as many as `new` has more sensitive values than the snapshot.
+    // Sensitive values are not matched one by one. A sensitive value that stays in place gives no
+    // fact in `new`, and one that hides an old value gave no fact in the snapshot. So they are only
+    // counted, to bound how many more visible values the snapshot may have than `new`. The upper
+    // bound is the number of sensitive values in `new`. The lower bound is that number minus the
+    // snapshot's.
     let count_sensitive =
         |values: &[FieldValue<'_>]| values.iter().filter(|it| it.value.is_sensitive()).count();
     let new_sensitive = count_sensitive(&new);

@@ -121,8 +121,9 @@ fn store_list(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command, lis
         }
         return;
     }
-    // The snapshot holds the whole new list from JSON, and would hold an emptied list from text
-    // too. In those cases, restore the facts that `as_stored` left out.
+    // A snapshot made from JSON holds the whole new list. A snapshot made from text would have
+    // recorded that a list was emptied. So if both plans are JSON, or if only `new` empties the
+    // list, restore the facts that `as_stored` left out.
     let are_both_json = old.is_plan_json() && new.is_plan_json();
     if are_both_json || (stored.is_empty() && is_emptied(new, list)) {
         for (path, fact) in list.facts_in(new) {
@@ -188,8 +189,7 @@ fn was_value_left_out(
     value.is_empty() || is_sensitive_block(key, value) || *value == Value::Uncertain
 }
 
-/// Whether the path is one of those, such as `(imported)`, that name no real attribute and that the
-/// old formats lacked.
+/// Whether the path is a pseudo-attribute that the old formats lacked, such as `(imported)`.
 fn was_path_left_out(old: &Command, key: KeyRef<'_>, action: Option<Action>) -> bool {
     let name = last_name(key);
     let markers = [Marker::Sensitivity, Marker::Encoding, Marker::Nulled];
@@ -250,8 +250,8 @@ fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
     }
 }
 
-/// Shortens a failure's detail to the snapshot's, if the snapshot's is the same text cut short. The
-/// old formats ended a message at a line of script output that looks like a CI runner's, such as
+/// If the snapshot has a failure's detail cut short, cuts the detail in `failure` to match. The old
+/// formats ended a message at a line of script output that looks like a CI runner's, such as
 /// `make: *** ...`.
 fn shorten_as_stored(old: &Command, failure: &mut Failure) {
     // The signature is the failure's message without its noise.

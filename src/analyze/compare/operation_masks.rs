@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use crate::model::redact::Safe;
 use crate::model::{Pair, Run, Text, UNSEEN as GENERATED_NAME, format_1};
 
-/// The most masked operations that one unpaired call is tried against.
+/// One unpaired call is tried against at most this many masked operations.
 const MAX_MASKED: usize = 256;
 
 /// The start of every mask.
@@ -58,8 +58,9 @@ fn adopt_masks(run: &mut Run, other: &Run, mask: &str) {
         .map(|exchange| &exchange.operation)
         .collect();
     // If a snapshot stores an operation with no mask, none of its text was taken for noise when it
-    // was saved. Letting it adopt any kind of mask could cover up a real change. So such an
-    // operation adopts a mask only if the other log has a request with exactly the same text.
+    // was saved. Letting that operation adopt any kind of mask could cover up a real change. So
+    // such an operation adopts a mask only if the other log has a request with exactly the same
+    // text.
     let guards_unmasked = run.is_snapshot && !other.is_snapshot && mask == ANY_MASK;
     for call in run
         .commands

@@ -14,8 +14,8 @@ use foldhash::{HashMap, HashSet};
 use crate::model::{Command, Pair};
 
 /// A good plan is one from the file of the good run, and a bad plan one from the other file. At
-/// most this many good plans are counted as sharing one fact with a bad plan. A fact that more
-/// plans share says little about which plan is which.
+/// most this many good plans are counted as sharing one fact with a bad plan. A fact that is more
+/// common than that says little about which plan is which.
 const MAX_SHARERS: usize = 256;
 
 /// A possible pair of plans, by their indexes. The fields are compared in order, and the best

@@ -20,7 +20,8 @@ struct Rank {
     is_not_slowdown: bool,
     is_note: bool,
     is_consequence: bool,
-    /// Some pair of commands has different outcomes, and the first such pair is not the finding's.
+    /// Whether the finding is outside the first pair of commands whose outcomes differ. `false` if
+    /// no outcomes differ.
     is_in_other_pair: bool,
     /// The finding only says that one run has log lines which the other lacks.
     is_log_line: bool,
@@ -82,8 +83,7 @@ impl Rank {
     fn of(finding: &Finding, is_downstream: bool, first_diverging: Option<usize>) -> Rank {
         let kind = finding.change.kind();
         // A failure explains the outcome, even as a note that both runs share. The exception is a
-        // failure that has gone, meaning that only the other run has it. That has the role
-        // `Change`.
+        // failure that has gone (only the other run has it), whose role is `Change`.
         let explains_outcome = finding.is_failure() && finding.role != Role::Change;
         let is_at_declaration = matches!(
             finding.vertex().map(Address::kind),

@@ -19,8 +19,8 @@ use crate::model::{
     SlowdownAnalysis, Walk,
 };
 
-/// A slowdown may be within `--max-slowdown`, or that option may not be given. It then gets a note
-/// only if it reaches both this factor and `NOTABLE_DELAY`.
+/// A slowdown gets a note only if it reaches both this factor and `NOTABLE_DELAY`. Neither
+/// threshold applies to a slowdown that exceeds `--max-slowdown`.
 const NOTABLE_FACTOR: f64 = 2.0;
 const NOTABLE_DELAY: Millis = 5000;
 
@@ -37,7 +37,8 @@ pub(super) fn are_comparable(pair: Pair<&Command>) -> bool {
         && pair.bad.timeline.duration.is_some()
 }
 
-/// The finding names the largest delay. `limit` is the factor given with `--max-slowdown`.
+/// A finding if the bad command was markedly slower. It names the largest delay. `limit` is the
+/// factor given with `--max-slowdown`.
 pub(super) fn slowdown(pair: Pair<&Command>, limit: Option<f64>) -> Option<Finding> {
     if !are_comparable(pair)
         || pair.good.name != pair.bad.name

@@ -71,8 +71,8 @@ fn count_in_facts(
             && let Some(list) = key.path().and_then(Path::unplaced_list)
         {
             // This fact marks an edited list. Usually the plan's text does not give the positions
-            // of the list's elements. With the value `PAIRED_BY_RELEASE` it does, but another
-            // release could pair old and new elements differently.
+            // of the list's elements. If the fact's value is `PAIRED_BY_RELEASE`, the text does
+            // give them, but another release could pair old and new elements differently.
             let is_unplaced = |fact: FactRef<'_>| fact.value() != Some(&Value::PAIRED_BY_RELEASE);
             if facts.both().into_iter().flatten().any(is_unplaced) || may_print_differently(pair) {
                 add(Unsure::Position, key.vertex, Some(&list));

@@ -75,7 +75,7 @@ pub(super) fn compare(
     }
     // One value is sensitive and the other is wholly redacted (`is_secret` holds for both kinds).
     // They may well be equal: before Terraform 0.15.2, a plan's JSON does not mark what is
-    // sensitive, so all its values are redacted.
+    // sensitive, so tflogdiff redacts all the values in that JSON.
     if printing.is_across_forms
         && good_value.is_secret()
         && bad_value.is_secret()
@@ -131,7 +131,7 @@ impl Printing {
         }
     }
 
-    /// The value without what only one of the logs could show.
+    /// The value, stripped of any detail that only one of the logs could show.
     fn apply<'a>(&self, value: &'a Value) -> Cow<'a, Value> {
         if self.hides_empty_string && matches!(value, Value::String(_)) && value.is_empty() {
             Cow::Owned(Value::Null)
@@ -176,8 +176,8 @@ pub(super) fn is_nothing(fact: FactRef<'_>) -> bool {
 /// `Unsure::Folder` is the answer for two file paths, such as `/a/key.pem` and `/b/key.pem`, whose
 /// folders may just be where each run checked out the code. This turns that answer into `Different`
 /// in two cases. If both logs name their working folder, the checkouts are masked already, so what
-/// still differs is real. If neither does but both name the same home folder, the runs are assumed
-/// to share a checkout.
+/// still differs is real. If neither log names it, but both name the same home folder, the runs are
+/// assumed to share a checkout.
 fn settle_folder_doubt(pair: Pair<&Command>, answer: Equality) -> Equality {
     let has_working_folder = pair
         .map(|command| command.capture.has_working_folder)

@@ -68,8 +68,8 @@ impl<'a> FindingIndex<'a> {
             {
                 return Some(next.vertex);
             }
-            // An action that the log shows to start at this vertex follows from nothing, unless an
-            // upstream data source returned something different.
+            // If the log shows that the action has its cause at this vertex, the action has no
+            // source. The exception is when an upstream data source returned something different.
             let is_data_source_result = |other: &Finding| other.change.kind() == ChangeKind::Result;
             if step.is_root
                 && finding.change.kind() == ChangeKind::Action
@@ -136,9 +136,9 @@ fn changes_whole_instance(kind: ChangeKind) -> bool {
     matches!(kind, Added | Removed | Renamed | Action | Result)
 }
 
-/// Whether both findings add or drop the same attribute. Here and below, `earlier` is the upstream
-/// finding and `later` the downstream one. When that happens all along a dependency chain, as after
-/// an upgrade, they share a cause and neither causes the other.
+/// Whether both findings add or drop the same attribute. When that happens all along a dependency
+/// chain, as after an upgrade, the findings share a cause and neither causes the other. Here and
+/// below, `earlier` is the upstream finding and `later` the downstream one.
 fn add_or_drop_same_attribute(earlier: &Finding, later: &Finding) -> bool {
     let (Some(earlier), Some(later)) = (earlier.change.values(), later.change.values()) else {
         return false;
@@ -153,7 +153,7 @@ fn brings_about(earlier: &Finding, later: &Finding) -> bool {
     use ChangeKind::*;
     let earlier_kind = earlier.change.kind();
     match (earlier_kind, later.change.kind()) {
-        // Any change upstream can lead to another action.
+        // Any change upstream can lead to a different action.
         (_, Action) => true,
         // An added, removed or renamed instance is explained only by a change to a whole instance,
         // and not by an edited value.

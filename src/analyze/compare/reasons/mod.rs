@@ -43,7 +43,7 @@ pub(super) fn explain(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<boo
     let index = FindingIndex::new(pair, findings);
     let mut is_downstream = Vec::with_capacity(findings.len());
     let mut sources = Vec::with_capacity(findings.len());
-    // The source of each vertex whose difference follows from a difference at another vertex.
+    // Maps a vertex to its source, if that source is another vertex.
     let mut by_vertex = HashMap::default();
     for finding in findings.iter() {
         let mut source = None;
@@ -168,8 +168,8 @@ impl<'a> Explainer<'a> {
                 continue;
             }
             let first = match source {
-                // The source is the finding's own vertex if the finding is an API call that follows
-                // from a change to the calling instance. Go on to the source of that change.
+                // An API call can follow from a change to the instance that makes it. The source is
+                // then the finding's own vertex, so go on to the source of that change.
                 Some(source) if Some(source) == finding.vertex() => by_vertex.get(source),
                 _ => source.as_ref(),
             };

@@ -24,10 +24,10 @@ const STATED: Rule = Rule {
     source: |_, _| None,
 };
 
-/// The plan sets a known value, as in `~ size = 1 -> 2`. The edit comes from upstream only if its
-/// values appear there too, or if the log names a variable as the reason. An action that was
-/// requested, as by `replace_triggered_by`, is not caused by the edit, and is left to the next
-/// rule.
+/// The plan sets a known value, as in `~ size = 1 -> 2`. The source is an upstream instance whose
+/// own old and new values appear in this edit's, or a variable that the log names as the reason.
+/// This rule skips a change that was requested, as by `replace_triggered_by`, because the edit did
+/// not cause it.
 const KNOWN_EDIT: Rule = Rule {
     applies: |change| change.has_known_edit() && !change.has_reason(ReasonKind::Requested),
     source: |change, sources| sources.of_known_edit(change),
@@ -35,8 +35,8 @@ const KNOWN_EDIT: Rule = Rule {
 
 /// The log shows that the change comes from something that the vertex refers to, as in
 /// `~ subnet_id = "subnet-1" -> (known after apply)`. A vertex that the log names is preferred.
-/// Next comes a changed resource, because that makes values unknown. Last comes a variable that has
-/// another value in the run being compared with.
+/// Next comes a changed resource, because that makes values unknown. Last comes a variable whose
+/// value differs between the two runs.
 const SHOWN_DEPENDENCY: Rule = Rule {
     applies: |change| change.may_come_from_upstream() && change.shows_origin(),
     source: |change, sources| {

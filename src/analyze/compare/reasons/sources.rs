@@ -5,7 +5,8 @@
 //! has an action for it, and so is its block. This module searches the graph for a changed block,
 //! and then picks its best matching instance for `tracer.rs` to follow.
 //!
-//! "Differing" means something else: not the same in the run that this command is compared with.
+//! "Differing" is not the same as "changed": a block differs if the two compared runs disagree
+//! about it.
 
 use std::sync::OnceLock;
 

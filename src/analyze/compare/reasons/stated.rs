@@ -111,8 +111,8 @@ fn implied_by_action(
         Action::Read => Some(Reason::new(ReasonKind::Deferred, vertex.text())),
         Action::Delete if destroy_flag.is_some() => destroy_flag.cloned(),
         // With no flag or stated reason, a delete means that the instance was removed from the
-        // configuration. But a missing flag proves something only in a log that is detailed enough
-        // to show the dependencies, since only such a log would have shown the flag.
+        // configuration. But not every log shows flags. So this needs a log that is detailed enough
+        // to show the dependencies, since such a log would have shown the flag too.
         Action::Delete | Action::Forget
             if !is_explained && facts.coverage.contains_key(&FactKind::DependsOn) =>
         {

@@ -48,7 +48,7 @@ impl<'a> TracedChange<'a> {
         let edits = match (focus, action) {
             (Some(focus), _) => edits_within(facts, vertex, focus),
             (None, Some(Action::Update) | None) => edits_within(facts, vertex, &Path::default()),
-            // Any other action is brought about only by the attributes that force it.
+            // For any other action, only the attributes that force a replacement count.
             (None, _) => reasons
                 .iter()
                 .filter(|reason| reason.kind == ReasonKind::ForcesReplacement)
