@@ -7,9 +7,9 @@
 //! A slot is one of the concurrent operations that `-parallelism` allows. A vertex is a node of
 //! Terraform's graph, and an interval is one timed part of its work. A phase is a timed part of the
 //! command, such as building a graph or walking it. The critical path is the chain of intervals
-//! that decided when a phase ended, and each of them is a step. Slack is time by which a step could
-//! have ended later without delaying the phase. Own work is time that Terraform spends while no
-//! vertex on the path is running.
+//! that decided when a phase ended, and each interval in that chain is a step. Slack is time by
+//! which a step could have ended later without delaying the phase. Own work is time that Terraform
+//! spends while no vertex on the path is running.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -24,8 +24,8 @@ use crate::model::{
     Span, Timeline,
 };
 
-/// At most this many intervals are examined when a wait for a slot is shared among the intervals
-/// that held the slots.
+/// A wait for a slot is shared among the intervals that held the slots. At most this many intervals
+/// are examined for that.
 const MAX_HOLDERS: usize = 100_000;
 
 /// The start time given to the empty stand-in for a phase that the good run does not have.
@@ -61,7 +61,7 @@ pub(crate) fn delays_between(pair: Pair<&Command>) -> Vec<Delay> {
 }
 
 /// Removes and returns the first of `phases` that has the same walk as `phase`, or else the first
-/// with a walk that does the same job. `Walk::phase` groups such walks, as it does a destroy with
+/// with a walk that does the same job. `Walk::phase` groups such walks: for example, a destroy with
 /// an apply.
 fn take_matching<'a>(phases: &mut Vec<&'a Span>, phase: &Span) -> Option<&'a Span> {
     let same_walk = |it: &&Span| it.activity == phase.activity && it.walk == phase.walk;
@@ -189,9 +189,9 @@ impl<'a> PhaseDelays<'a> {
             // No edge explains the wait, and all slots were taken just before the step began.
             let was_full = step.is_inferred && self.graphs.bad.is_full(start - precision, start);
             // When both runs use all their slots, which vertex gets a slot first is chance, and not
-            // a new dependency. That does not hold for a limit of 1. If the log does not give
-            // `-parallelism`, the limit is the most vertices seen running at once, and 1 may only
-            // mean that each vertex depends on the previous one.
+            // a new dependency. A limit of 1 is the exception, because it may not be a real limit.
+            // If the log does not give `-parallelism`, the limit is the most vertices seen running
+            // at once. That is also 1 when each vertex depends on the previous one.
             let is_chance = was_full && limits.bad > 1 && self.graphs.good.load.peak >= limits.good;
             if was_full && has_fewer_slots {
                 let delay = self.delay(

@@ -1,7 +1,7 @@
 //! Measures how many vertices were running at once during a graph walk.
 //!
-//! From their start and end times it gives the peak, and the average over any period. These show
-//! whether `-parallelism` was holding the walk back.
+//! From the start and end times of the vertices, this module computes the peak, and the average
+//! over any period. These show whether `-parallelism` was holding the walk back.
 //!
 //! A vertex is a node of Terraform's graph, such as a resource instance. An interval is one timed
 //! part of a vertex's work.
@@ -9,8 +9,9 @@
 use crate::model::{Millis, Span};
 
 /// When one vertex hands its slot (one of the operations that `-parallelism` allows) to the next,
-/// the next one's start can be logged before the first one's end. So a number of running vertices
-/// counts towards the peak only if it lasts longer than this, unless no number does.
+/// the next one's start can be logged before the first one's end. For a moment, one vertex too many
+/// then seems to be running. So the peak ignores any count that holds for this long or less. If
+/// every count is that brief, the peak is simply the highest count.
 const HANDOVER: Millis = 20;
 
 pub(super) struct Load {

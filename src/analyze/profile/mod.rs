@@ -29,8 +29,8 @@ use crate::model::{
 /// A shorter delay may be start-up jitter, or rounding in old logs that have only whole seconds.
 pub(crate) const MIN_DELAY: Millis = 1000;
 
-/// The commands that have a duration. Incidental commands are left out, unless the run has nothing
-/// else. Those are successful commands that wrappers run on the side, such as `version`.
+/// The commands that have a duration. Incidental commands (successful ones that wrappers run on the
+/// side, such as `version`) are left out, unless the run has nothing else.
 pub(crate) fn timed_commands(run: &Run) -> impl Iterator<Item = &Command> {
     let has_others = run.commands.iter().any(|command| !command.is_incidental());
     run.commands

@@ -239,8 +239,8 @@ impl<'a> WalkGraph<'a> {
 
     /// Calls `take` with the intervals of each block that must finish before `interval` can start.
     /// The search goes on past a block that has no intervals, and past a variable, local or output,
-    /// to the blocks that those wait for. `seen` holds the blocks to leave out, each with whether
-    /// it was reached from a destroy.
+    /// to whatever that block waits for in turn. `seen` holds the blocks to leave out, each with
+    /// whether it was reached from a destroy.
     fn each_awaited(
         &self,
         interval: &Span,
