@@ -13,8 +13,8 @@ use super::identifiers::{Identifier, IdentifierKind};
 use crate::model::text::pattern;
 use crate::model::text::token::is_id_like;
 
-/// A name is bare where it occurs without the service's domain. A shorter name than this is not
-/// replaced there, since it is too likely to occur in unrelated text.
+/// A name is bare where it occurs without the service's domain. A bare name is replaced only if it
+/// is at least this long. A shorter one is too likely to occur in unrelated text.
 const MIN_BARE_NAME_LEN: usize = 8;
 
 /// The length of what the plugin SDK appends to a `name_prefix`: a timestamp and a counter.
@@ -55,8 +55,9 @@ pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
 }
 
 /// Marks a generated id at the end of a bucket's or host's name as public, so that it is not
-/// replaced. `generated_ids` are the ids that the log shows to be generated. Otherwise a comparison
-/// of two scrubbed logs could not tell that the id was generated, and would report a new name.
+/// replaced. If the id were replaced, a comparison of two scrubbed logs could not tell that it was
+/// generated, and would report a new name. `generated_ids` are the ids that the log shows to be
+/// generated.
 pub(super) fn keep_generated_endings(
     identifiers: &mut BTreeSet<Identifier>,
     generated_ids: &BTreeSet<String>,

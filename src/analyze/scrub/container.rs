@@ -1,9 +1,9 @@
 //! Unpacks and decodes a log, and writes its copy with the same compression and encoding.
 //!
-//! The copy is the scrubbed log, which is meant to be safe to share. No secret can be found in
-//! bytes that are still compressed or wrongly decoded, so the copy would look clean while it still
-//! held secrets. A format that cannot be opened here is therefore refused, with an error that says
-//! what it is.
+//! The copy is the scrubbed log, which is meant to be safe to share. Scrubbing cannot find secrets
+//! in bytes that are still compressed or wrongly decoded. A copy of such bytes would look clean
+//! while it still held secrets. A format that cannot be opened here is therefore refused, with an
+//! error that says what it is.
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
@@ -47,7 +47,7 @@ pub(super) trait FileEditor {
     fn edit(&mut self, file: &mut dyn Read, copy: &mut dyn Write) -> Result<()>;
 }
 
-/// Calls `take` with each unpacked file in `log`, and discards what it writes.
+/// Calls `take` with each unpacked file in `log`, and discards what `take` writes.
 pub(super) fn read(log: impl Read + Seek, take: &mut FileCallback<'_>) -> Result<()> {
     let mut log = BufReader::new(log);
     if !log.fill_buf()?.starts_with(ZIP) {
