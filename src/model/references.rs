@@ -18,8 +18,8 @@ impl<'a> References<'a> {
     }
 
     /// The resources, data sources and modules that any of `blocks` depends on, directly or through
-    /// variables, locals and outputs. Each comes with the first reference on the way to it, which
-    /// is one that a block in `blocks` makes directly.
+    /// variables, locals and outputs. Each result comes with the first reference in the chain that
+    /// leads to it from `blocks`.
     pub(crate) fn resolved<'b>(
         &self,
         blocks: impl IntoIterator<Item = &'b Address>,

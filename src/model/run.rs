@@ -38,7 +38,7 @@ pub(crate) enum Damage {
     HardWrapped,
     /// A zip holds several files, so line numbers count through all of them.
     SeveralFiles,
-    /// The log contains the output of `terraform show -json PLAN`, but that does not parse.
+    /// The log contains the output of `terraform show -json PLAN`, but the JSON does not parse.
     PlanJson,
     /// Terragrunt's bare log format does not say which unit wrote a line.
     UnitsMixed,
@@ -278,7 +278,7 @@ impl Versions {
         (&self.tool, &self.core) == (&other.tool, &other.core)
     }
 
-    /// Whether both logs name their release of Terraform or OpenTofu, and those differ.
+    /// Whether both logs name their release of Terraform or OpenTofu, and the releases differ.
     pub(crate) fn core_differs_from(&self, other: &Versions) -> bool {
         self.core.is_some() && other.core.is_some() && !self.has_same_core(other)
     }

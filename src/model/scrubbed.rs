@@ -20,7 +20,7 @@ pub(crate) struct Replaced {
     pub first: String,
 }
 
-/// A scrubbed copy from which tflogdiff reads something other than it reads from the original log.
+/// A scrubbed copy that tflogdiff interprets differently from the original log.
 pub(crate) struct Altered {
     pub log: String,
     /// The first thing that differs, such as `the outcome of command 2`.

@@ -61,9 +61,9 @@ pub(crate) enum SourceFormat {
     /// The graph of a plan, which holds the whole configuration.
     #[strum(serialize = "configuration")]
     PlanGraph,
-    /// For a kind of fact of which a log shows more or less depending on the release, the phases or
-    /// the providers. The string lists whichever of these matter, as in `plan apply aws`, and is
-    /// only ever compared for equality.
+    /// For some kinds of fact, how much a log shows depends on the release, the phases or the
+    /// providers. The string lists whichever of these matter, as in `plan apply aws`. It is only
+    /// ever compared for equality.
     #[strum(disabled)]
     Scoped(Safe),
 }

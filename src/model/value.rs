@@ -35,8 +35,8 @@ pub(crate) enum Value<T = Text> {
     },
     /// `(known after apply)` in a plan.
     Unknown,
-    /// A value that may be generated anew in each run, where the log does not show whether it was
-    /// generated. It never counts as different from another value.
+    /// A value that may have been generated anew in this run; the log does not show whether it was.
+    /// Such a value never counts as different from another value.
     Uncertain,
     /// Terraform marks the value as sensitive. A plan's JSON still contains the value, and in that
     /// case the variant holds a digest (a hash) for comparing. The digest is never written out.
@@ -59,9 +59,9 @@ pub(crate) enum Precision {
 }
 
 impl<T: AsRef<str>> Value<T> {
-    /// A marker for an edited list in which the position of each element is known, but where
-    /// another Terraform release could pair the old and new elements differently, as when elements
-    /// move. The marker stands for no elements, and is stored at a path such as `rule[?]`: see
+    /// Marks an edited list whose old and new elements another Terraform release could pair
+    /// differently, as when elements move. The position of each element is still known. The marker
+    /// stands for no elements, and is stored at a path such as `rule[?]`: see
     /// [`Path::unplaced_mark`](super::Path::unplaced_mark).
     pub(crate) const PAIRED_BY_RELEASE: Self = Value::Unprinted {
         count: 0,
@@ -145,7 +145,8 @@ impl Value {
 
     /// Compares two values of which at least one is `(known after apply)` or `(sensitive value)`.
     fn compare_withheld(&self, other: &Value, precision: Precision) -> Equality {
-        // An id that one plan already knows is no difference from `(known after apply)`.
+        // One plan may already know an id that the other prints as `(known after apply)`. That is
+        // not a difference.
         if let (Value::Unknown, known) | (known, Value::Unknown) = (self, other)
             && known.may_be_unknown_elsewhere()
         {

@@ -6,9 +6,9 @@
 //! Nothing else makes `Safe` text from a log, so every report follows the same rules.
 //!
 //! A secret is "learned" if the log shows it in a secret field, or Terraform marks it as sensitive.
-//! A value is only "presumed" secret if it may be the one that a plan prints as
-//! `(sensitive value)`, and nothing shows it to be public. A "known" secret is one that any rule
-//! finds, except the rule for presumed secrets.
+//! A value is "presumed" secret if it may be what a plan prints as `(sensitive value)`, and nothing
+//! shows it to be public. A secret is "known" if any other rule finds it, so learned secrets are
+//! known too.
 
 mod assignments;
 mod documents;
@@ -98,8 +98,8 @@ impl Hit<'_> {
         matches!(self.rule, "command-line" | "logged-state" | "go-bytes")
     }
 
-    /// The secret in `value`, the text of this hit, if it is distinctive enough to redact
-    /// everywhere else too. A rule can mistake a plain word for a secret, and that word must not
+    /// Returns the secret if it is distinctive enough to redact everywhere else too. `value` is the
+    /// text of this hit. A rule can mistake a plain word for a secret, and that word must not
     /// vanish from the rest of the log.
     pub(crate) fn distinctive<'a>(&self, value: &'a str) -> Option<&'a str> {
         // A longer run of letters is more likely a token than a word.

@@ -198,8 +198,8 @@ fn naming_of_segment(name: &str) -> Naming {
         .min_by_key(|rest| rest.len());
     let may_be_secret_key = name.strip_suffix("key").is_some_and(|kind| {
         !HARMLESS_KEY_KINDS.iter().any(|harmless| {
-            // Too many words end in `s`, so the entry `s` must be all that precedes `key`. Every
-            // other entry is longer than two letters, and may also end a longer name.
+            // An entry may match just the end of `kind`, the text before `key`. The entry `s` is
+            // the exception: too many words end in `s`, so it must match all of `kind`.
             let may_be_suffix = harmless.len() > 2;
             kind == *harmless || (may_be_suffix && kind.ends_with(harmless))
         })

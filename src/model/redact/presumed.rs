@@ -1,9 +1,9 @@
 //! Finds presumed secrets in text.
 //!
-//! A presumed secret is a value in the log that may be the one that a plan prints as
-//! `(sensitive value)`, and that nothing shows to be public. It can be an ordinary word, such as a
-//! description that a plan did not print. So, unlike a value that is known to be secret, it never
-//! matches a part of a longer word.
+//! A presumed secret is a value in the log that may be what a plan prints as `(sensitive value)`.
+//! Nothing in the log shows it to be public. Such a value can be an ordinary word, such as a
+//! description that a plan did not print. So it is never matched inside a longer word, whereas a
+//! known secret is.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -123,8 +123,8 @@ fn is_whole_value(before: &str, after: &str) -> bool {
 }
 
 /// Whether `value` is not part of something longer. A plain word is often a name as well, so it
-/// must pass the stricter [`is_separate_word`]. For any other value, it is enough that a letter or
-/// digit at its start or end does not touch another letter or digit.
+/// must pass the stricter [`is_separate_word`]. Any other value fails only if it starts or ends
+/// with a letter or digit that touches another letter or digit.
 fn is_delimited(before: &str, value: &str, after: &str) -> bool {
     if is_plain_word(value) {
         return is_separate_word(before, after);

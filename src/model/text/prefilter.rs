@@ -1,8 +1,8 @@
 //! A prefilter for tables of regex rules.
 //!
-//! Each rule lists literals, one of which a text must contain for the rule to apply. [`Prefilter`]
-//! searches for all of them in one pass and returns the rules worth trying, so most texts are never
-//! searched with a regex.
+//! Each rule lists literals, and can apply only to a text that contains one of them. [`Prefilter`]
+//! searches for the literals of all rules in one pass and returns the rules worth trying, so most
+//! texts are never searched with a regex.
 
 use aho_corasick::Anchored;
 use aho_corasick::automaton::{Automaton, StateID};

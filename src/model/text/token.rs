@@ -51,8 +51,8 @@ pub(crate) fn is_opaque(word: &str) -> bool {
         bytes.len() >= 20 && switches(bytes, u8::is_ascii_uppercase) * 5 >= bytes.len() * 2
     } else {
         // Letters and digits. A name such as `route53resolver` has one number in it, and so
-        // switches between letters and digits at most twice. A very long word counts wherever its
-        // digits are.
+        // switches between letters and digits at most twice. A very long word counts as opaque
+        // however its digits are placed.
         bytes.len() >= 32 || (bytes.len() >= 12 && switches(bytes, u8::is_ascii_digit) >= 3)
     }
 }
