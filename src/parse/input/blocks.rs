@@ -35,9 +35,10 @@ impl Blocks {
             .build(file);
         let mut filled = 0;
         loop {
-            // `held` bytes, the start of an unfinished line, are left from the last round. Always
-            // read `BLOCK_BYTES` more. A later stage works out a CI system's line prefix block by
-            // block, so its result would otherwise depend on how a pipe happens to chunk the data.
+            // The last round left `held` bytes, the start of an unfinished line. Always read
+            // `BLOCK_BYTES` more, so that the blocks do not depend on how a pipe chunks the data.
+            // This matters because a later stage works out a CI system's line prefix block by
+            // block.
             let held = filled;
             let wanted = held + BLOCK_BYTES;
             if self.buffer.len() < wanted {

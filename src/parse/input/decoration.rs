@@ -125,8 +125,8 @@ pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     }
     let is_coloured =
         text.starts_with('[') || pattern!(r"\[0m(?:[^\]]|$)|[␛←\u{fffd}]\[|\^\[\[").is_match(text);
-    // In a coloured plan line, a code comes before the first quote. If codes come only after it,
-    // they are part of a string value.
+    // In a coloured plan line, a code comes before the first quote. If codes come only after that
+    // quote, they are part of a string value.
     let is_in_value = pattern!(r#"^[^\["]*".*"(?:,| # forces replacement)?$"#).is_match(text);
     if !is_coloured || is_in_value {
         return text.into();
@@ -158,9 +158,9 @@ pub(crate) enum ForeignLine {
     Elision,
 }
 
-/// Splits a line into its text and its trailing white space. If `prefix`, the text that was found
-/// before the log's own, opens a row of a Markdown table, the `|` or `| |` that closes the row is
-/// dropped first.
+/// Splits a line into its text and its trailing white space. `prefix` is what a wrapper put before
+/// the line. If `prefix` opens a row of a Markdown table, the row's closing `|` or `| |` is dropped
+/// first.
 pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'a str) {
     if prefix.starts_with('|') {
         text = text

@@ -1,8 +1,8 @@
 //! Extracts a log line that another program has quoted inside a record of its own (an envelope).
 //!
 //! It handles logrus, Terragrunt's key-value and JSON formats, and Docker's JSON log. The
-//! envelope's label, such as a Terragrunt unit, becomes the line's prefix: text before the line
-//! that later stages keep apart from it.
+//! envelope's label, such as a Terragrunt unit, becomes the line's prefix. Later stages keep a
+//! prefix apart from the line's own text.
 //!
 //! ```text
 //! level=info prefix=vpc msg="Initializing the backend..."

@@ -72,12 +72,12 @@ impl Prefixes {
                     .count += 1;
             }
         }
-        // Shortest first, so that a plain prefix is already known when the same prefix with stray
-        // text after it is judged.
+        // Judge the shortest shapes first. A plain prefix is then already known when it turns up
+        // again with stray text after it.
         new_shapes.sort_by_cached_key(|shape, _| shape.len());
         for (shape, Sightings { example, count }) in new_shapes {
-            // A rare shape whose line already has a known prefix is no new wrapper. It is a record
-            // that was written into the middle of another line.
+            // If a shape is rare and its line starts with a known prefix, there is no new wrapper.
+            // Instead, a record was written into the middle of another line.
             let is_interrupted_line =
                 count < CONVINCING_STREAK && self.end_of_prefix(example).is_some();
             let is_known = self.shapes.iter().any(|known| known.as_str() == shape);
@@ -120,7 +120,7 @@ impl Prefixes {
                 _ => {}
             }
         }
-        // The last streak must be long enough too, unless the block has no unprefixed line at all.
+        // If the block has any unprefixed line, the last streak must be long enough too.
         if has_unprefixed && prefixed.len() - streak_start < CONVINCING_STREAK {
             prefixed.truncate(streak_start);
         }

@@ -65,8 +65,8 @@ impl Rejoiner {
         self.has_split_lines = true;
         damage.insert(Damage::HardWrapped);
         for line in lines {
-            // A line that starts as Terraform's own lines do is a new one, even after a line of the
-            // full width.
+            // If the text starts like one of Terraform's own lines, it is a new line, even after a
+            // line of the full width.
             line.continues = self.last_was_full && find_start(&line.text) != Some(0);
             self.last_was_full = line.text.chars().count() == width;
         }
@@ -109,9 +109,9 @@ impl Rejoiner {
     }
 }
 
-/// The width at which the log was hard-wrapped, if it was. The sign is that many lines are exactly
-/// as long as the longest line, and that `find_start` recognises Terraform's text in each of them
-/// but not in the line after.
+/// The width at which the log was hard-wrapped, if it was. Many lines must look wrapped. A line
+/// looks wrapped if it is as long as the longest line, and `find_start` recognises Terraform's text
+/// in it but not in the next line.
 fn wrap_width(lines: &[RawLine<'_>], find_start: FindStart) -> Option<usize> {
     let width = lines
         .iter()

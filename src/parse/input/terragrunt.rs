@@ -141,12 +141,13 @@ fn shows_terragrunt(line: &RawLine<'_>) -> bool {
     may_have_prefix && pattern!(SIGNS_OF_USE).is_match(&line.text)
 }
 
-/// If `text` starts a command, the first of the unit's `earlier` lines that the command printed.
+/// If `text` is the record that starts a command, finds that command's first line of output among
+/// the unit's `earlier` lines.
 ///
 /// Terragrunt reads standard output and standard error separately, so `Initializing the backend...`
-/// can come out before `Terraform version: ...`. A unit runs one command at a time, so a line that
-/// was relayed after the time in the `Terraform version` record belongs to the command that this
-/// record starts.
+/// can come out before `Terraform version: ...`. The `Terraform version` record gives the command's
+/// start time. A unit runs one command at a time, so a line that was relayed after the start
+/// belongs to this command.
 fn first_line_of_command(text: &str, earlier: &[RelayedLine]) -> Option<usize> {
     if !starts_command(text) {
         return None;
