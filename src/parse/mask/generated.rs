@@ -16,9 +16,9 @@ use crate::model::text::is_number;
 
 const ANONYMOUS: &str = "‹id›";
 
-/// A value at least this long is unlikely to occur in another word by chance, so it is masked even
-/// there, unless it is a number inside a longer number. A shorter value is masked only as a whole
-/// word.
+/// A value at least this long is masked even inside another word, where it is unlikely to occur by
+/// chance. A shorter value is masked only as a whole word. A number is never masked inside a longer
+/// number.
 const MIN_DISTINCTIVE_LEN: usize = 8;
 
 /// A value's opening is its first few bytes, by which it is looked up. An opening must fit in a
