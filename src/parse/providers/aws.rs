@@ -77,9 +77,9 @@ fn account_in(text: &str) -> Option<(&str, bool)> {
     ))
 }
 
-/// The six random characters that end a Secrets Manager ARN, as in `:secret:app/db-eGxrCJ`. They
-/// are taken only from a resource's id or a response's `ARN` field, which hold the full ARN.
-/// Anywhere else the user may have written the ARN without its suffix.
+/// The six random characters that end a Secrets Manager ARN, as in `:secret:app/db-eGxrCJ`. The
+/// characters are taken only from a resource's id or a response's `ARN` field, which hold the full
+/// ARN. Anywhere else the user may have written the ARN without its suffix.
 fn secret_suffixes(text: &str) -> Vec<&str> {
     if !text.contains(":secret:") {
         return Vec::new();

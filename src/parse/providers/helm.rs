@@ -1,5 +1,5 @@
 //! The helm provider. It logs no HTTP, but it does log a release's values under
-//! `---[ values.yaml ]---`. Those are read as an `InstallRelease` request, so that they are
+//! `---[ values.yaml ]---`. The values are read as an `InstallRelease` request, so that they are
 //! compared like any other API call.
 
 use super::http::{HttpLogFormat, Logged, Message, MessagePart};

@@ -22,7 +22,7 @@ pub(super) static PROVIDER: Provider = Provider {
     ..Provider::PLAIN
 };
 
-/// The random suffixes of names made from `generateName`, in `text`, which is a response or a
+/// Finds the random suffixes of names that were made from `generateName`. `text` is a response or a
 /// resource's id. The server appends five characters from an alphabet that has no vowels.
 fn name_suffixes(text: &str) -> Vec<&str> {
     let in_response = pattern!(r#""name": ?"[-.0-9a-z]*?([0-9a-z]{5})",\s*"generateName""#);

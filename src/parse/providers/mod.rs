@@ -191,7 +191,7 @@ fn captured<'a>(pattern: &regex::Regex, text: &'a str) -> Vec<&'a str> {
         .collect()
 }
 
-/// Returns a test for whether a parameter is one that differs in each of the provider's requests.
+/// Returns a predicate that is true for parameters that differ in each of the provider's requests.
 pub(crate) fn per_request(provider: &str) -> impl Fn(&str) -> bool + use<> {
     let lists: Vec<_> = named(provider)
         .map(|provider| provider.per_request)

@@ -78,7 +78,7 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
 /// databricks logs both in one message, and cloudflare 5 logs one message for each.
 pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
     // The lines of a retrying client, such as go-retryablehttp, also start with a method and a URL.
-    // So try to read the message as one of those first.
+    // So first try to read the message as a retrying client's line.
     if let Some(message) = retried_response(logged.message).or_else(|| retrying_client_line(logged))
     {
         return vec![message];

@@ -9,10 +9,10 @@ const ACCESSOR_LEN: usize = 24;
 pub(super) static PROVIDER: Provider = Provider {
     names: &["vault"],
     secret_fields,
-    // Finds accessors, so that they are masked as generated values. An accessor identifies a token,
-    // and is 24 random letters and digits. It may have no digit at all, so the general test for
-    // random words can miss it. So can the accessor of a mount, such as `auth_userpass_06571178`,
-    // whose eight hexadecimal digits may have no letter.
+    // Finds accessors, so that they are masked as generated values. An accessor identifies a token
+    // or a mount, and the general test for random words can miss both kinds. A token's accessor is
+    // 24 random letters and digits, and may have no digit. A mount's accessor ends in eight
+    // hexadecimal digits, which may include no letter: `auth_userpass_06571178`.
     generated_in: |text| {
         // A quick test: the text must be an accessor by itself, or JSON that may hold one.
         if text.len() != ACCESSOR_LEN && memchr::memchr(b'"', text.as_bytes()).is_none() {

@@ -1,9 +1,9 @@
 //! Gives each value of an HTTP body its path.
 //!
 //! Clients build some lists from Go maps and sets, whose order differs from run to run. So elements
-//! are numbered in the sorted order of their values. The caller makes those values, of type `V`,
-//! and can mask noise such as ids in them first. The order that was sent can matter too, as in a
-//! container's `args`, so the caller can have that order as one more field of the list.
+//! are numbered in the sorted order of their values. The caller makes those values, of type `V`, so
+//! it can mask noise such as ids before the sort. The original order can matter too, as in a
+//! container's `args`. The caller can ask for that order as one more field of the list.
 
 use super::values::value_tree;
 use crate::model::text::{Tree, sort_as_map};
@@ -76,9 +76,9 @@ enum FieldKind {
 
 type TakeField<'a, V> = dyn FnMut(&str, V, FieldKind) + 'a;
 
-/// The fields of one list element. The derived order compares the scalar fields first, so that
-/// elements keep the indexes that they have in files saved with versions 1 and 2 of the snapshot
-/// format. Those versions sorted by the scalar fields alone.
+/// The fields of one list element. Versions 1 and 2 of the snapshot format sorted elements by their
+/// scalar fields alone. The derived order compares those fields first, so that an element gets the
+/// same index as in such a snapshot.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Element<V> {
     scalars: Vec<(Raw, V)>,

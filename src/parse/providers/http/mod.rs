@@ -77,8 +77,9 @@ pub(crate) struct HttpLogFormat {
 }
 
 /// The `GET https://...` line that a retrying client logs before each request. Use this format for
-/// a provider that also logs each request in full: the format drops the line as a duplicate. A
-/// login, whose URL ends in `/token`, is never logged in full, so its line is read as a request.
+/// a provider that also logs each request in full: the format drops the line as a duplicate. The
+/// exception is a login (a URL that ends in `/token`). A login is never logged in full, so its line
+/// is read as a request.
 pub(super) const ECHO: HttpLogFormat = HttpLogFormat {
     opens: is_echo,
     read: |logged| {

@@ -52,8 +52,9 @@ fn object<'a>(
 }
 
 /// Adds one member of an object to `nodes`. A list of name-value pairs, such as tags, becomes an
-/// object. If the list has other elements too, as a container's `env` can, two members with the
-/// same name are added: that object, and a list of the other elements.
+/// object. If the list has other elements too, as a container's `env` can, the member is added
+/// twice under the same name: once as the object of pairs, and once as a list of the other
+/// elements.
 fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, depth: usize) {
     if let Some(document) = document_in(value, depth) {
         return push_member(nodes, name, &document, depth + 1);
