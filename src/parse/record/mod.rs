@@ -1,8 +1,8 @@
 //! The second stage of reading: groups lines into log records.
 //!
 //! A record is one log entry, which may span several lines. Go's standard log format, the text of
-//! the hclog library and JSON all give the same `Record`, including records that Terraform relays
-//! (logs again under its own header) for a plugin, and records that start in the middle of another
+//! the hclog library and JSON all give the same `Record`. So does a plugin's record that Terraform
+//! relays (logs again under its own header), and a record that starts in the middle of another
 //! line. Other lines are passed on as text.
 
 mod fields;
@@ -75,8 +75,8 @@ impl<'a> Record<'a> {
 /// Turns one stream's lines into entries.
 #[derive(Default)]
 pub(crate) struct Assembler {
-    /// The open record, which is one that may go on in the next lines, followed by the lines read
-    /// since it began. Empty if no record is open.
+    /// A record is open while it may go on in the next lines. This holds the open record's first
+    /// line and every line read since. Empty if no record is open.
     open: String,
     open_line: LineNumber,
     /// How many bytes of `open` certainly belong to the record. The lines after them are doubtful:
@@ -116,9 +116,10 @@ impl Assembler {
             return self.loose_line(number, text, take);
         }
 
-        // The line may belong to the open record. It certainly does if it goes on with the fields
-        // and no doubtful line came before it. A field that only a record has, `timestamp` or
-        // `tf_req_id`, also proves that all the doubtful lines so far belong to the record.
+        // The line may belong to the open record. That is certain if the line continues the
+        // record's fields and no doubtful line came before. It is also certain if the line has
+        // `timestamp` or `tf_req_id`, fields that only a record has. Then all the doubtful lines so
+        // far belong to the record too.
         let continues_fields = self.certain_len == self.open.len() && fields::is_continuation(text);
         self.open.extend(["\n", text]);
         if self.open.len() > RECORD_BYTES {
@@ -131,10 +132,10 @@ impl Assembler {
         if is_last { self.close(take) } else { Ok(()) }
     }
 
-    /// Whether a line in a plan's heredoc is all part of the value, although it may look like a
-    /// record or hold colour codes, as a script or a logger's configuration does. The line must be
-    /// indented, no record may be open, and the log must have no colour codes that lost their
-    /// escape byte.
+    /// Whether a line in a plan's heredoc is all part of the value. A heredoc can hold a script or
+    /// a logger's configuration, so such a line may look like a record or hold colour codes. The
+    /// line must be indented, no record may be open, and the log must have no colour codes that
+    /// lost their escape byte.
     pub(crate) fn is_verbatim(&self, text: &str) -> bool {
         text.starts_with("    ") && self.open.is_empty() && !self.has_bare_colour
     }
