@@ -20,7 +20,8 @@ use crate::parse::run::command_log::{CommandLog, VertexId, VisitResult};
 
 const MAX_CANDIDATES: usize = 12;
 
-/// A set of instances in one walk, named by their resource type, their provider or [`ALL`].
+/// Identifies a set of instances: the walk, and a name that is a resource type, a provider or
+/// [`ALL`].
 type InstanceSet<'a> = (Walk, &'a str);
 
 /// The name of the set that holds every instance.
@@ -82,8 +83,8 @@ pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
 
     let mut events = events.into_iter().peekable();
     let mut running: HashMap<InstanceSet<'_>, BTreeSet<VertexId>> = HashMap::default();
-    // The groups are sorted by line too, so each group goes on from the event at which the previous
-    // group stopped.
+    // The groups are sorted by line too, so for each group the sweep resumes where it stopped for
+    // the previous group.
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
         while let Some(event) = events.next_if(|event| event.line <= group.line) {
             let set = running.entry((event.walk, event.set_name)).or_default();

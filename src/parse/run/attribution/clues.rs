@@ -105,8 +105,9 @@ impl<'a> Clues<'a> {
         }
     }
 
-    /// Adds clues from each group (the calls and log lines of one provider RPC) whose instance is
-    /// already known: the random tokens in its responses and lines become clues to that instance.
+    /// Adds clues from each group whose instance is already known. A group is the calls and log
+    /// lines of one provider RPC. The random tokens in the group's responses and lines become clues
+    /// to its instance.
     ///
     /// The new clues are meant for groups that have neither a known instance nor an RPC id. If
     /// there is no such group, this adds nothing and returns `false`. Otherwise it returns `true`.

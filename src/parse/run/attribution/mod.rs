@@ -244,8 +244,8 @@ fn object_of<'a>(log: &'a CommandLog, group: &CallGroup<'_>) -> Option<&'a str> 
         .find_map(|provider| (provider.object_in)(log.text(step.step.text)))
 }
 
-/// Gives each group without an owner to the instance whose clues score highest. A tie leaves it
-/// without an owner.
+/// Gives each group without an owner to the instance whose clues score highest. After a tie, the
+/// group still has no owner.
 fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
         let requested = group
@@ -253,8 +253,8 @@ fn by_content(log: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
             .iter()
             .take(MAX_CALLS)
             .flat_map(|call| log.calls[*call].request_values());
-        // Use only responses about the instance's own object: those of writes, and of reads by id.
-        // A response that lists objects also holds the ids of other instances.
+        // Use only the responses to writes and to reads by id, which are about the instance's own
+        // object. A response that lists objects also holds the ids of other instances.
         let returned = texts_of(log, group, |call| {
             !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque)
         });
