@@ -88,7 +88,8 @@ impl<'a> Finder<'a> {
         let mut literals = AhoCorasick::builder();
         literals.match_kind(MatchKind::LeftmostLongest);
         // A short secret would match too much, so it is searched for only as a whole JSON value.
-        // The pattern includes the `":"` before it, which `part_to_replace` removes again.
+        // The pattern includes the `":"` before the secret, and `part_to_replace` leaves that
+        // prefix out of the span.
         let known = &knowledge.secrets.known;
         let is_short =
             |secret: &&String| (MIN_SHORT_SECRET_LEN..MIN_LEARNED_LEN).contains(&secret.len());
@@ -279,8 +280,8 @@ fn part_to_replace(text: &str, span: Range<usize>) -> Option<Range<usize>> {
     Some(span)
 }
 
-/// The secrets that a line break could split: every known one, and presumed ones that hold a space,
-/// since Terraform wraps an error at any space.
+/// The secrets that a line break could split: every known secret, and each presumed secret that
+/// holds a space. Terraform may wrap an error at any space.
 fn may_be_split(secrets: &Secrets) -> BTreeSet<String> {
     let phrases = secrets.presumed.keys().filter(|value| value.contains(' '));
     secrets.known.iter().chain(phrases).cloned().collect()

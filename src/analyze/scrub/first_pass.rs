@@ -1,8 +1,8 @@
 //! The first pass of `scrub`. It reads every log before any is copied, since a value that is
 //! recognised in one place has to be replaced everywhere.
 //!
-//! The pass learns, that is collects, the secrets in the logs, and the identifiers such as account
-//! ids and host names. The second pass writes the copies, with those values replaced.
+//! The pass collects the secrets in the logs, and the identifiers such as account ids and host
+//! names. This is called learning. The second pass writes the copies, with those values replaced.
 
 use std::io::{Read, Seek};
 

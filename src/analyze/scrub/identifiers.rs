@@ -131,7 +131,8 @@ static RULES: LazyLock<Vec<IdentifierRule>> = LazyLock::new(|| {
             prefilter: &["@", "%40"],
             pattern: format!(r"(?:^|\\[nrt]|\\u00[0-9a-f]{{2}}|%[0-9A-F]{{2}}|[^-+._0-9A-Za-z\\%])([-+._0-9A-Za-z]+(?:@|%40){HOST})"),
         },
-        // A host that the text before it announces: `https://HOST`, `lookup HOST`, `server=HOST`.
+        // A host that is recognised by the text before it: `https://HOST`, `lookup HOST`,
+        // `server=HOST`.
         IdentifierRule {
             kind: IdentifierKind::Host,
             prefilter: &["://", "Host: ", "lookup ", "host", "erver", "ndpoint"],
@@ -334,7 +335,7 @@ fn add_number(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
     match text.parse::<IpAddr>() {
         Ok(IpAddr::V4(address)) if is_informative(address) && !is_version() => {
             found.insert(Identifier::new(text, IdentifierKind::Address));
-            // Host names hold an address with dashes: `ip-10-1-2-3`.
+            // A host name may spell the same address with dashes: `ip-10-1-2-3`.
             found.insert(Identifier::new(
                 text.replace('.', "-"),
                 IdentifierKind::Address,
@@ -350,8 +351,7 @@ fn add_number(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
     }
 }
 
-/// The last 64 bytes or so of `text`, which is as far back as the checks on the text before a match
-/// look.
+/// The last 64 bytes or so of `text`. This limits how far back from a match a check looks.
 fn tail(text: &str) -> &str {
     (text.len().saturating_sub(64)..)
         .find_map(|start| text.get(start..))
@@ -381,12 +381,13 @@ pub(super) fn is_replaced_network(value: &str) -> bool {
     address.parse::<Ipv4Addr>().is_ok()
 }
 
-/// Whether a number looks like an AWS account id: twelve digits that are not a round size, the end
-/// of a UUID, or the stand-in that an earlier `scrub` wrote for a secret number.
+/// Whether a number looks like an AWS account id: twelve digits. Three things are ruled out: a
+/// round size, the end of a UUID, and the stand-in that an earlier `scrub` wrote for a secret
+/// number.
 fn is_account(text: &str, before: &str) -> bool {
     let is_in_arn = before.ends_with(':') && tail(before).contains("arn:");
-    // A size is zero, or whole mebibytes or millions. An ARN holds no size, so a round number in
-    // one is an account after all.
+    // A size is zero, or whole mebibytes or millions. An ARN holds no size, so there a round number
+    // is an account after all.
     let is_size = text.parse::<u64>().is_ok_and(|number| {
         let is_round = number % (1 << 20) == 0 || number % 1_000_000 == 0;
         number == 0 || (is_round && !is_in_arn)

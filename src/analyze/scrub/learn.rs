@@ -47,7 +47,7 @@ pub(super) struct Knowledge {
     /// The ids that resources such as `random_pet` generated.
     pub generated_ids: BTreeSet<String>,
     pub identifiers: BTreeSet<Identifier>,
-    /// `MAX_SECRETS` has been reached.
+    /// Whether `MAX_SECRETS` has been reached.
     pub has_too_many_secrets: bool,
     /// A cache of the lines whose repeats need not be searched.
     harmless_lines: HarmlessLines,
@@ -238,7 +238,8 @@ fn last_field_name(text: &str) -> &str {
 }
 
 /// The values of custom headers, such as `X-Partner: VALUE`. They come from a provider's
-/// configuration, and a plan does not show which parts of that configuration are sensitive.
+/// configuration. A plan does not show which parts of that configuration are sensitive, so any of
+/// these values may be secret.
 fn custom_headers(line: &str) -> impl Iterator<Item = &str> {
     // Group 1 is the name. The value, of six characters or more, is group 2 if it is quoted and
     // otherwise group 3.

@@ -94,13 +94,13 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
                 }
                 span.end = string.end;
             } else if string.end < span.end && !hit.is_precaution() {
-                // A secret ends at the closing quote. The exception is a precaution: a hit that
+                // Cut the hit off at the closing quote, unless it is a precaution. Such a hit
                 // covers a whole place where a secret might be, such as a `-var` value.
                 span.end = string.end;
             }
         }
         // A value on one line ends at a colour code or a carriage return. A value of several lines
-        // may have those inside it, and is left whole.
+        // may contain either, and is left whole.
         if !text[span.clone()].contains('\n') {
             span.end = text[span.clone()]
                 .find(['\x1b', '\r'])
@@ -128,8 +128,8 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
     found
 }
 
-/// Unescapes a string. Also returns the offset in `quoted` of each byte of the result, and of its
-/// end. This is written by hand because no crate gives those offsets.
+/// Unescapes a string. Also returns offsets into `quoted`: one for each byte of the result, and one
+/// for the result's end. This is written by hand because no crate gives those offsets.
 fn unescaped(quoted: &str) -> (String, Vec<u32>) {
     let mut text = String::with_capacity(quoted.len());
     let mut offsets = Vec::with_capacity(quoted.len() + 1);

@@ -41,8 +41,8 @@ impl FileParser {
             self.document = Some(String::new());
         }
         if let Some(document) = &mut self.document {
-            // A plan's JSON is held in memory, so its size is limited. It shares the limit, and the
-            // error, of tflogdiff's snapshot files.
+            // A plan's JSON is held in memory, so its size is limited. The limit and the error are
+            // the same as for tflogdiff's snapshot files.
             if document.len() > SNAPSHOT_BYTES {
                 return Err(LimitExceeded::Snapshot.into());
             }

@@ -21,8 +21,8 @@ use crate::model::text::{is_number, pattern};
 /// sensitive, and that nothing in the log shows to be public.
 const ANONYMOUS: &str = "anon";
 
-/// A pseudonym that is tried for a word may be taken already. After every this many tries, the next
-/// ones are a character longer.
+/// A pseudonym that is tried for a word may be taken already. Each time this many tries have
+/// failed, the pseudonym grows by a character.
 const MAX_TRIES: usize = 64;
 
 pub(super) struct Pseudonyms {
@@ -88,9 +88,9 @@ impl Pseudonyms {
     }
 
     /// The pseudonym of a presumed secret. A comparison of scrubbed logs treats this pseudonym like
-    /// any other value. So the generated parts of `value`, those that can change from run to run,
-    /// must still look generated. Times are kept, and so are `public_words`, which are ids and
-    /// instance keys. A random-looking word becomes another such word, the same one everywhere.
+    /// any other value. Parts of `value` may be generated, and so change from run to run. Those
+    /// parts must still look generated. Times are kept, and so are `public_words`, which are ids
+    /// and instance keys. A random-looking word becomes another such word, the same one everywhere.
     pub(super) fn of_presumed(&self, value: &str, public_words: &BTreeSet<String>) -> String {
         if is_number(value) {
             return self.of_number(value);
@@ -184,8 +184,8 @@ impl Pseudonyms {
         pseudonym
     }
 
-    /// The pseudonym of a private IPv4 address, or `None` for a public one. It stays in the same
-    /// private range, and addresses that share a /16 or a /24 network still do.
+    /// The pseudonym of a private IPv4 address, or `None` for a public one. The pseudonym is in the
+    /// same private range. If two addresses share a /16 or a /24 network, so do their pseudonyms.
     fn of_private_address(&self, address: Ipv4Addr) -> Option<Ipv4Addr> {
         let [first, second, third, last] = address.octets();
         // The values that the second octet can have in this private range.
@@ -196,8 +196,8 @@ impl Pseudonyms {
             (100, 64..=127) => 64..=127,
             _ => return None,
         };
-        // The ranges below leave out a 0 in the last two octets, and a final 255, so those are
-        // kept.
+        // `shuffled` keeps a number that is outside its range. So a 0 in either of the last two
+        // octets stays as it is, and so does a final 255.
         let network = format!("{first}.{second}");
         Some(Ipv4Addr::new(
             first,
@@ -207,9 +207,9 @@ impl Pseudonyms {
         ))
     }
 
-    /// Maps a number to the next one in a shuffle of `range` that depends on the key, so no two
-    /// numbers map to the same one. A number outside the range, such as the 0 that ends a network's
-    /// address, is kept. Each `network` has a shuffle of its own.
+    /// Shuffles `range` in an order that depends on the key, and maps `number` to its successor in
+    /// that order. So no two numbers get the same result. A number outside the range, such as the 0
+    /// that ends a network's address, is kept. Each `network` has a shuffle of its own.
     fn shuffled(&self, number: u8, range: RangeInclusive<u8>, network: &str) -> u8 {
         let mut order = Vec::from_iter(range);
         order.sort_by_cached_key(|other| self.digest(network, usize::from(*other)));

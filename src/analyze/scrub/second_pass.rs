@@ -23,7 +23,7 @@ use crate::parse::mask::UserRules;
 pub(crate) struct SecondPass<'a> {
     finder: Finder<'a>,
     /// Ids and instance keys that are not secret. If a presumed secret (a value that nothing shows
-    /// to be public) contains one, its pseudonym contains that word too.
+    /// to be public) contains one of these words, the word is kept in the secret's pseudonym.
     public_words: &'a BTreeSet<String>,
     pseudonyms: Pseudonyms,
     /// How often each kind of private text was replaced, and where first.

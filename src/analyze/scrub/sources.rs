@@ -77,7 +77,7 @@ fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
             return Ok(found.0);
         }
     }
-    // Try the text as a `.env` file. If it is both that and HCL, the values of both readings count.
+    // Try the text as a `.env` file. If it also parsed as HCL, the values of both readings count.
     match (in_dotenv(text), body) {
         (Some(values), _) => Ok([found.0, values].concat()),
         // Give only the line number. The parser's message would quote the line, and so a secret.

@@ -16,7 +16,8 @@ const MIN_SECRET_LEN: usize = 8;
 /// A secret of this length or more is not looked for.
 const MAX_SECRET_LEN: usize = 4 << 10;
 
-/// How many of a line's last bytes are used to look up the secrets that it may have cut off.
+/// A line's last bytes are used to look up the secrets that may continue on the next line. This is
+/// the number of bytes.
 const TAIL_LEN: usize = 3;
 
 pub(super) struct Splits {
