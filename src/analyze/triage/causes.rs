@@ -2,8 +2,8 @@
 //!
 //! Two failures have the same cause if their messages match once ids and numbers are removed, and
 //! they agree in all of these: the Terraform command, the phase (such as plan or apply), the block
-//! in the configuration, the kind of failure, and what was inferred if the log has no error
-//! message.
+//! in the configuration, the kind of failure, and (if the log has no error message) what was
+//! inferred about the failure.
 //!
 //! Each run comes as a `Digest`, a summary of its log. A vertex is a node of Terraform's graph. The
 //! vertex that fails is usually an instance of a resource block, and is called the instance here.

@@ -2,10 +2,10 @@
 //!
 //! A condition is something that is true or false of a run, such as "resource A started before B
 //! had ended". Each condition gets Fisher's exact test. Many conditions are tried, so a p-value `p`
-//! is then corrected: it becomes the sum, over all conditions, of the chance that the condition
-//! would reach `p` if runs failed at random. Like Bonferroni's correction, this bounds the chance
-//! that any condition is wrongly reported as explaining the failures. Unlike in Bonferroni's, a
-//! condition that could never reach `p` adds nothing.
+//! is then corrected. Each condition has some chance of reaching `p` when runs fail at random, and
+//! the corrected value is the sum of those chances. Like Bonferroni's correction, this bounds the
+//! chance that any condition is wrongly reported as explaining the failures. Unlike in
+//! Bonferroni's, a condition that could never reach `p` adds nothing.
 
 use std::collections::BTreeMap;
 
@@ -63,8 +63,8 @@ impl Split {
         self.runs_hash ^= hash(run, holds);
     }
 
-    /// Records that the condition holds in `run`, which was counted earlier as a run in which it
-    /// does not.
+    /// Records that the condition holds in `run`. That run must already have been counted, with the
+    /// condition false.
     pub(super) fn change_to_true(&mut self, run: usize, is_failing: bool) {
         self.count_of(is_failing).holding += 1;
         self.runs_hash ^= hash(run, false) ^ hash(run, true);

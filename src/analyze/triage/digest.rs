@@ -44,10 +44,10 @@ pub(crate) struct Digests {
 
 pub(crate) struct Digest {
     pub name: String,
-    /// The log can be opened a second time, unlike standard input.
+    /// Whether the log can be opened a second time. Standard input cannot.
     pub can_be_reread: bool,
-    /// The commands up to and including the first that did not succeed, apart from successful
-    /// ones that do no real work, such as `version`.
+    /// The commands up to and including the first that did not succeed. A successful command that
+    /// does no real work, such as `version`, is left out.
     pub commands: Vec<CommandDigest>,
     /// The failures of the command that did not succeed, or `None` if the run passed.
     pub failed: Option<Vec<Finding>>,
@@ -75,7 +75,7 @@ pub(crate) struct TimedVisit {
     /// In milliseconds from the start of the command, as is `end`.
     pub start: u32,
     pub end: u32,
-    /// The log ends before the vertex does.
+    /// Whether the log ends before the vertex does.
     pub is_open: bool,
 }
 
@@ -224,8 +224,8 @@ fn value_sets(command: &Command) -> Vec<ValueSet> {
         .chain(&versions.providers)
         .map(|(name, version)| release(name, version))
         .collect();
-    // A fact is one thing that the log says of the command. Those that give a value of a vertex are
-    // wanted here.
+    // A fact is one thing that the log says of the command. Keep only the facts that give a value
+    // of a vertex.
     for (key, fact) in command.facts.table.iter() {
         let (Some(vertex), Content::Value(value)) = (key.vertex, fact.content) else {
             continue;

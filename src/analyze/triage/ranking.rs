@@ -2,9 +2,9 @@
 //!
 //! A candidate (`Hypothesis`) is a condition that goes with a failure, such as "the failing
 //! resource started before A had ended". Statistics cannot separate candidates that hold in the
-//! same runs. This module scores each by other evidence: whether the error message names the block
-//! or value that it blames, and how close that block is to the failing block in the dependency
-//! graph.
+//! same runs. This module scores each candidate by other evidence: whether the block or value that
+//! it blames is named in the error message, and how close that block is to the failing block in the
+//! dependency graph.
 //!
 //! A block is a block of the configuration. A vertex is a node of the graph, such as one instance
 //! of a resource block.
@@ -115,8 +115,9 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    /// Whether `block` refers to a direct dependency of the failing block. Two resources that lack
-    /// a dependency between them often share one, as a policy and a function both depend on a role.
+    /// Whether `block` refers to a direct dependency of the failing block. When a dependency
+    /// between two resources is missing, both often depend on the same third resource. For example,
+    /// a policy and a function both depend on a role.
     fn shares_dependency(&self, block: &Address) -> bool {
         self.graph
             .neighbours(block, Direction::Upstream)

@@ -127,8 +127,8 @@ impl HypothesisSearch<'_> {
         split
     }
 
-    /// Like `split`, for a condition that is false in every run for which `is_known` returns true.
-    /// The other runs are not counted.
+    /// Like `split`, for a condition that never holds. A run is counted only if `is_known` returns
+    /// true for it.
     pub(super) fn split_as_false(&self, is_known: impl Fn(usize) -> bool) -> Split {
         self.split(|run| is_known(run).then_some(false))
     }
@@ -223,9 +223,9 @@ impl HypothesisSearch<'_> {
                 <= self.level
         };
         let mut more = (0..TOO_MANY_RUNS).step_by(RUNS_STEP).find(is_enough)?;
-        // A candidate that holds in every failing run was significant until it was corrected, and
-        // may become significant with more runs. In that case ask to at least double the number of
-        // runs.
+        // Every candidate was significant before its p-value was corrected. If a candidate holds in
+        // every failing run, more runs may make it significant after correction too. In that case
+        // ask to at least double the number of runs.
         if self
             .candidates
             .iter()

@@ -62,9 +62,9 @@ pub(super) fn test_all(search: &mut HypothesisSearch<'_>, cause: &Cause<'_>) {
             other,
             other_visits: other_visits.collect(),
         };
-        // The fix for starting before the other vertex ends, or too soon after, is to wait for the
-        // other vertex. An instance cannot be made to wait for another of its own block, so for
-        // such a sibling only overlap is tested.
+        // If an instance starts before the other vertex ends, or too soon after, the fix is to wait
+        // for that vertex. But an instance cannot be made to wait for a sibling, an instance of the
+        // same block. So for a sibling only overlap is tested.
         let block = vertices[other as usize].block();
         let is_sibling = instance_visits
             .iter()
@@ -160,8 +160,8 @@ fn test_gaps(search: &mut HypothesisSearch<'_>, pairs: &VisitPairs<'_>) {
 }
 
 impl VisitPairs<'_> {
-    /// Whether `holds` is true of any failing instance's visit and the other vertex's. `None` if
-    /// the run lacks either.
+    /// Pairs each failing instance's visit with the other vertex's visit, and returns whether
+    /// `holds` is true of any pair. `None` if the run has no such pair.
     fn any(&self, run: usize, holds: impl Fn(&TimedVisit, &TimedVisit) -> bool) -> Option<bool> {
         let other = self.other_visits[run]?;
         let mut visits = self.visits(run).peekable();

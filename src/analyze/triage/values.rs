@@ -56,8 +56,8 @@ fn varying<'a>(
                 let runs = found
                     .entry(&set.owner)
                     .or_insert_with(|| vec![None; search.commands.len()]);
-                // The apply of a saved plan lists its own sets and then those of that plan. If both
-                // have this owner, the apply's set is kept.
+                // The apply of a saved plan lists its own sets and then those of that plan. If the
+                // apply and the plan both have a set for this owner, the apply's set is kept.
                 runs[run].get_or_insert(set);
             }
         }
