@@ -34,7 +34,7 @@ pub(crate) struct Judge<'a> {
     also_good: &'a [&'a Run],
     criteria: &'a Criteria,
     divergence: Finding,
-    /// The good end is the one that fails, so the search is for a fix.
+    /// Whether the search is for a fix, which means that the good end is the one that fails.
     is_fix: bool,
 }
 
@@ -91,8 +91,8 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// Whether the good end, even if it failed, got past the point where the bad end diverges. In a
-    /// search for a fix it never did, since its own failure is the divergence.
+    /// Whether the good end, even if it failed, got past the point where the bad end diverges. This
+    /// is always false in a search for a fix, where the good end's own failure is the divergence.
     pub(crate) fn has_usable_good_end(&self) -> bool {
         !self.is_fix && self.got_through(self.ends.good)
     }

@@ -46,7 +46,8 @@ pub(crate) struct Search<'a> {
     pub subject: String,
     /// From the good end to the bad one, whichever is newer.
     pub versions: Vec<Version>,
-    /// The versions come from the publisher's list, so no release between the ends is missing.
+    /// Whether the versions come from the publisher's list, so that no release between the ends is
+    /// missing.
     pub has_every_release: bool,
     /// How many times a version may be run, from `--repeat`.
     pub repeat: usize,

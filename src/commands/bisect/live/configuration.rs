@@ -33,7 +33,8 @@ pub(super) const DEFAULT_WORKSPACE: &str = "default";
 pub(super) struct Configuration {
     pub folder: PathBuf,
     pub root: ModuleSource,
-    /// The files to copy: those under `folder`, and those that it reaches through `../`.
+    /// The files to copy: those under `folder`, and those that the configuration reaches through
+    /// `../`.
     pub files: BTreeSet<PathBuf>,
     /// Each symbolic link to a folder, and its target. Terraform resolves a linked module's
     /// relative sources from the target.
@@ -46,7 +47,7 @@ pub(super) struct Configuration {
 impl Configuration {
     /// Reads the configuration in the current folder. Fails if a bisect could not keep its own
     /// state apart from the user's, or could not destroy what it applies. `cache` is tflogdiff's
-    /// cache folder, in which the files of bisects are not to be copied.
+    /// cache folder. Its `bisect` subfolder is left out of the files to copy.
     pub(super) fn read(tool: Tool, arguments: &Arguments, cache: &Path) -> Result<Configuration> {
         let folder = Path::new(".").canonicalize()?;
         let Some(root) = ModuleSource::read(&folder, tool)? else {
@@ -194,9 +195,10 @@ fn selected_workspace(data_folder: &Path) -> Result<String> {
     }
 }
 
-/// Collects the files and folder links under `folder` and `pending`, and under each relative path
-/// that their configuration and `.tfvars` files mention. Returns them as `Configuration::files` and
-/// `Configuration::links`. Any string such as `"../x"` counts, since copying too much does no harm.
+/// Collects the files and folder links under `folder` and `pending`, for `Configuration::files` and
+/// `Configuration::links`. If a configuration or `.tfvars` file mentions a relative path, that path
+/// is searched too. Any string such as `"../x"` counts as a path, since copying too much does no
+/// harm.
 fn reachable(
     folder: &Path,
     mut pending: Vec<PathBuf>,

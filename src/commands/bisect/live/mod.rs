@@ -85,8 +85,8 @@ pub(crate) struct Live {
 
 impl Live {
     /// `cache_key` names the tool or provider that is bisected, and the binaries that the user
-    /// chose. Cached logs are reused only if it is unchanged, as well as the configuration and the
-    /// arguments. `notify` prints a message for the user.
+    /// chose. Cached logs are reused only if this key, the configuration and the arguments are all
+    /// unchanged. `notify` prints a message for the user.
     pub(crate) fn new(
         mut request: BisectRequest,
         cache_key: &str,

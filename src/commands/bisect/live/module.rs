@@ -31,8 +31,8 @@ impl ModuleSource {
             let text = hcl::text_of(&path)?;
             match hcl::parse(&path, &text) {
                 Ok(file) => files.push(file),
-                // Skip a file that does not parse, such as one in Terraform 0.11's syntax, if it
-                // has no `terraform` block and so cannot set a backend.
+                // The file does not parse, perhaps because it is in Terraform 0.11's syntax. Skip
+                // it if it has no `terraform` block, since then it cannot set a backend.
                 Err(_) if !pattern!(r#"\bterraform"?\s*[={:/#]"#).is_match(&text) => {}
                 Err(error) => {
                     return Err(error)

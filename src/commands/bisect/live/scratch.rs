@@ -1,5 +1,5 @@
-//! Makes the temporary copy of the configuration in which one step of a bisect runs one version, so
-//! that the user's files are never changed.
+//! Makes a temporary copy of the configuration. Each step of a bisect runs one version in such a
+//! copy, so that the user's files are never changed.
 //!
 //! A copy is normally deleted after its step. Once an apply starts in a copy, the copy is kept
 //! until the destroy succeeds, because its state is the only record of the resources that were

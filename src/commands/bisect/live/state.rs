@@ -89,8 +89,8 @@ impl StateCopy<'_> {
         if users["backend"]["type"] != copied["backend"]["type"] {
             return Ok(());
         }
-        // Only the user's settings that are strings are compared. That leaves out those that were
-        // not given, which are null.
+        // A setting is compared only if the user's value is a string. A setting that the user did
+        // not give is null, and so is left out.
         for (name, value) in users["backend"]["config"].as_object().into_iter().flatten() {
             if value.is_string() && copied["backend"]["config"][name] != *value {
                 bail!(
@@ -135,8 +135,8 @@ impl StateCopy<'_> {
     }
 
     /// Fails unless `init` chose the default local backend and its state is empty. `has_backends`
-    /// is false for an old Terraform version for which a bisect runs no `init`, so that no backend
-    /// is recorded.
+    /// is false for old Terraform versions. A bisect runs no `init` for them, so no backend is
+    /// recorded.
     pub(super) fn check_empty_and_separate(&self, has_backends: bool) -> Result<()> {
         let problem = match self.backend()? {
             Backend::Local(paths) if paths != LocalPaths::default() => {

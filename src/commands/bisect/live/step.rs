@@ -145,8 +145,8 @@ impl<'a> VersionRun<'a> {
                 .push(("TF_WORKSPACE".into(), Some(DEFAULT_WORKSPACE.into())));
         }
         let (recording, finished) = match self.record(&invocation) {
-            // A binary that does not start is skipped. When a provider is bisected, every step has
-            // the same binary, so the error ends the bisect instead.
+            // If the binary does not start, skip this version. But when a provider is bisected,
+            // every step has the same binary, so the error ends the bisect instead.
             Err(error) if error.is::<NotStarted>() && !self.bisects_provider() => {
                 return Ok(Err(format!("{error:#}")));
             }
@@ -317,7 +317,7 @@ impl<'a> VersionRun<'a> {
     }
 
     /// Returns a saved plan as JSON. Some versions need the variables for `show` and others reject
-    /// them, so it is tried with them and then without.
+    /// them, so `show` is tried first with the variables and then without.
     fn show(&self, plan_file: &str) -> Result<Option<Value>> {
         let mut attempts = vec![self.live.request.arguments.variables(), Vec::new()];
         // Without variables, the two attempts are the same.
