@@ -160,7 +160,7 @@ impl ScenarioTable {
         }
         Ok(Scenario {
             // `base` and `self.folder` can both be empty, and the `.` then keeps the path from
-            // being empty. Otherwise `components` drops it, unless it is at the start.
+            // being empty. `components` drops a `.` anywhere but at the start.
             folder: base.join(".").join(self.folder).components().collect(),
             commands,
             environment: self.environment,

@@ -1,9 +1,9 @@
 //! The `diff` and `normalize` subcommands.
 //!
-//! `diff` is the default subcommand. It compares two logs or two folders of logs, which have a log
-//! for each stack (root module). Given one log, it compares two Terraform commands within that log,
-//! or else summarises the log. `normalize` prints one log without its noise, such as times and
-//! request ids, for use with other diff tools.
+//! `diff` is the default subcommand. It compares two logs, or two folders that each hold a log for
+//! every stack (root module). Given one log, it compares two Terraform commands within that log, or
+//! else summarises the log. `normalize` prints one log without its noise, such as times and request
+//! ids, for use with other diff tools.
 
 use std::path::{Path, PathBuf};
 

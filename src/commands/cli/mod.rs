@@ -271,8 +271,8 @@ impl Exit {
             };
             worst = worst.max(Exit::of(report.verdict, report.gate.as_ref()));
         }
-        // A new stack has no good log. It counts as a change, unless it has a gate (see `of`),
-        // which then decides.
+        // A new stack has no good log. If the stack has a gate (see `of`), the gate decides.
+        // Otherwise the stack counts as a change.
         for stack in &result.new {
             worst = worst.max(Exit::of(Verdict::Changed, stack.gate.as_ref()));
         }
@@ -280,8 +280,8 @@ impl Exit {
     }
 
     /// The exit code of one comparison. The verdict says whether the runs differ. With `--fail-on`
-    /// there is also a gate, which checks for the listed kinds of change only, and its result
-    /// decides in place of the verdict.
+    /// there is also a gate, which checks only for the listed kinds of change. The gate's result
+    /// then decides in place of the verdict.
     fn of(verdict: Verdict, gate: Option<&Gate>) -> Exit {
         match gate.map(|gate| gate.result) {
             Some(GateResult::Passes) => Exit::Same,

@@ -31,7 +31,7 @@ pub(super) struct RecordArgs {
 
 impl RecordArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        // Any word of the command may name a file that it reads, which the log must not replace.
+        // Any word of the command may name an input file, which the log must not replace.
         let arguments = self.command.iter().map(Path::new);
         files::check_output(&self.output, OutputKind::Recording, arguments)?;
         // The log goes to a temporary file first, and `save` then writes it to `--output`.

@@ -61,9 +61,9 @@ impl Rules {
         }
 
         page.section("Text that is masked");
-        // The tally does not count generated ids, those that a resource or its API made up. Each is
-        // masked as `id of` and a name for what made it, so count those words in the normalized
-        // log.
+        // A generated id is one that a resource or its API made up. The tally does not count these
+        // ids. Each is masked as `id of` followed by the name of its source, so count `id of` in
+        // the normalized log.
         let generated_ids = normalized.map_or(0, |text| text.matches("id of ").count());
         page.row(
             "generated-id",

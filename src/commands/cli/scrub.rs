@@ -24,7 +24,7 @@ Examples:
 
 Exit codes: 0 done, 1 --check found a secret, 2 error.")]
 pub(super) struct Scrub {
-    /// The logs, or `-` for standard input. Those of one call share their pseudonyms
+    /// The logs, or `-` for standard input. Logs scrubbed together share their pseudonyms
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
     /// The folder to write each log into, under its own file name
@@ -34,8 +34,8 @@ pub(super) struct Scrub {
     /// (repeatable)
     #[arg(long, value_name = "WORD", value_parser = word)]
     name: Vec<String>,
-    /// Also hide the secrets of a state file, every string in a .tfvars or .env file, or with `env`
-    /// those of the environment (repeatable)
+    /// Also hide the secrets of a state file, or every string in a .tfvars or .env file. Give `env`
+    /// for the secrets in environment variables (repeatable)
     #[arg(long, value_name = "FILE")]
     secrets_from: Vec<PathBuf>,
     /// Write what each pseudonym stands for to a file that only you can read
@@ -126,7 +126,8 @@ impl Scrub {
             self.logs.len(),
             folder.as_deref(),
         ))?;
-        // Each copy was parsed again. `altered` lists those that no longer describe the same run.
+        // Each copy was parsed again. `altered` lists the copies that no longer describe the same
+        // run.
         if !result.altered.is_empty() {
             bail!(
                 "a copy does not read as the same run as its log; look at it before you share it"
