@@ -92,9 +92,9 @@ fn is_past_planning(log: &CommandLog) -> bool {
     has_ended(log) || log.has(Milestone::PlanShown)
 }
 
-/// Whether it is too late for a test's first result. That is the first thing `terraform test`
-/// prints, so any earlier terminal output is another command's. But `-json` output opens with a
-/// version message, so there only an earlier test result counts.
+/// Whether it is too late for a test's first result. `terraform test` prints nothing before that
+/// result, so any earlier terminal output is another command's. But `-json` output opens with a
+/// version message, so in that format only an earlier test result counts.
 fn is_past_test_start(log: &CommandLog) -> bool {
     log.has_ui() && (!log.has(Milestone::MachineUi) || log.has(Milestone::TestShown))
 }

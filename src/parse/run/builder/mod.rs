@@ -39,8 +39,8 @@ pub(super) struct UnpairedLog {
     pub log: Box<CommandLog>,
     pub timings: Timings,
     pub messages: Vec<(LineNumber, Message)>,
-    /// These lines follow output that is known to be Terraform's. They are then kept as a command,
-    /// even if another program printed them.
+    /// Whether this command's lines follow output that is known to be Terraform's. If so, they are
+    /// kept as a command even if another program printed them.
     pub follows_command: bool,
 }
 
@@ -75,8 +75,8 @@ pub(super) struct Builder {
     in_shadow: bool,
     /// How many vertices of the current walk have been entered and not yet left.
     open_visits: usize,
-    /// The logged errors that name no vertex, as indexes into `CommandLog::diagnostics`. They go to
-    /// the vertex of the next `Exiting eval tree` record.
+    /// The logged errors that name no vertex, as indexes into `CommandLog::diagnostics`. They are
+    /// attributed to the vertex of the next `Exiting eval tree` record.
     unowned_errors: Vec<usize>,
     /// A reused buffer for the text of a log line, with `ADDRESS_PLACEHOLDER` in place of its
     /// vertex's address.
@@ -390,8 +390,9 @@ impl Builder {
     }
 
     /// Handles a line that belongs to `walk`. Adds a `WalkSpan` unless that walk is the current
-    /// one, and notes when the building of its graph began and when it started. A walk is announced
-    /// if a record says that it starts, and implied if other lines only show that it has.
+    /// one. Also notes when Terraform began to build the walk's graph, and when the walk started. A
+    /// walk is announced if a record says that it starts, and implied if other lines only show that
+    /// it has started.
     fn walk(&mut self, line: LineNumber, walk: Walk, sign: WalkSign) {
         let log = &mut self.unpaired.log;
         let walk = if walk == Walk::Apply && log.name == "destroy" {
@@ -456,8 +457,8 @@ impl Builder {
             return;
         }
         // At INFO the first walk, which validates, is not announced. An error at a vertex shows
-        // that this walk has begun. That holds only with the version header, because a log without
-        // it may start in any later walk.
+        // that this walk has begun, but only if the log has its version header. A log without the
+        // header may start in any later walk.
         let has_version_header = self.unpaired.log.tool.is_some();
         if is_logged
             && diagnostic.vertex.is_some()

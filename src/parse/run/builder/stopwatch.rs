@@ -36,8 +36,8 @@ pub(super) struct Stopwatch {
     last_timestamp: Option<(LineNumber, Millis)>,
     /// The timestamp before the last.
     pub previous_timestamp: Option<Millis>,
-    /// The index plus one of each vertex's latest interval. Indexed by vertex, then by whether the
-    /// interval destroys it.
+    /// Each vertex's latest interval, stored as its index plus one. Indexed by vertex, then by
+    /// whether the interval destroys the vertex.
     latest_intervals: Vec<[Option<NonZeroU32>; 2]>,
     /// Intervals that ended on a line without a timestamp, in a log that has some. The next
     /// timestamp may be closer to their real end.
@@ -69,9 +69,9 @@ impl Stopwatch {
         let time = time.max(previous);
         for index in self.roughly_ended.drain(..) {
             let interval = &mut self.timings.intervals[index];
-            // The end was estimated from a rounded duration. Move the end to this timestamp, unless
-            // that is more than `ROUNDING` later or the previous timestamp is nearer to the
-            // estimate.
+            // The end was estimated from a rounded duration. Move the end to this timestamp if two
+            // things hold: the move is at most `ROUNDING`, and the previous timestamp is no nearer
+            // to the estimate.
             let to_this = time - interval.end;
             let to_previous = interval.end - previous;
             if to_this <= ROUNDING.min(to_previous) {
@@ -197,7 +197,7 @@ impl Stopwatch {
             interval.last_line = line;
         }
         // Both terminal output and a log record can report the slot. A second report moves the
-        // start only if it is the first with a timestamp.
+        // start only if it has a timestamp and the first report had none.
         let is_more_exact = has_timestamp && !interval.is_start_exact;
         if !interval.has_slot || is_more_exact {
             interval.start = self.now;

@@ -31,8 +31,8 @@ impl Builder {
     }
 
     /// Stores an applied action once, although up to three lines announce it, in any order.
-    /// `action` is `None` for a line that does not name the action. A line that does name it
-    /// replaces such an entry.
+    /// `action` is `None` for a line that does not name the action. A stored `None` is replaced
+    /// when a later line names the action.
     pub(super) fn applied(&mut self, line: LineNumber, vertex: VertexId, action: Option<Action>) {
         let applied = &mut self.unpaired.log.vertices[vertex].applied;
         let is_repeat = applied

@@ -43,8 +43,8 @@ impl Builder {
 
     pub(super) fn progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
         // Old releases repeat a walk as a self-check, the shadow walk, which is ignored. A shadow
-        // walk prints no terminal output. These three kinds of progress are printed, so any shadow
-        // walk is over, even if the record of its end was lost.
+        // walk prints no terminal output, and these three kinds of progress are terminal output. So
+        // any shadow walk is over, even if the record of its end was lost.
         if matches!(
             progress,
             Progress::Done(_) | Progress::Reading | Progress::Applying(Some(_))
