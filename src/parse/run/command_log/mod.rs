@@ -75,8 +75,8 @@ pub(crate) struct CommandLog {
     pub milestones: BTreeMap<Milestone, Occurrences>,
     pub walks: Vec<WalkSpan>,
     pub vertices: Vertices,
-    /// The attributes of all vertices. Each vertex's `attribute_list` refers to these, and itself
-    /// holds the lines on which they were printed.
+    /// The attributes of all vertices. Each vertex's `attribute_list` refers into this pool, and
+    /// adds the line on which each attribute was printed.
     pub attributes: Pool<Attribute>,
     pub texts: DefaultStringInterner,
     /// Terraform's own lines that name no vertex.
@@ -358,7 +358,7 @@ impl CommandLog {
         walk_at(&self.walks, line)
     }
 
-    /// Every vertex except the blocks that only group instances, with its id and address.
+    /// The id, address and data of every vertex, except the blocks that only group instances.
     pub(crate) fn leaves(&self) -> impl Iterator<Item = (VertexId, &str, &Vertex)> {
         self.vertices
             .iter()
@@ -401,7 +401,7 @@ impl CommandLog {
             .dedup()
     }
 
-    /// The providers that the command starts, has resources of or logs calls from.
+    /// The providers that the command starts, those of its resources, and those with logged calls.
     pub(crate) fn provider_names(&self) -> BTreeSet<&str> {
         let of_types = self
             .resource_types()
@@ -472,8 +472,8 @@ pub(super) fn walk_at(walks: &[WalkSpan], line: LineNumber) -> Walk {
 }
 
 impl LoggedStep {
-    /// The vertex whose address has to be put back into the text. That is `vertex`, which the step
-    /// belongs to, or `None` if the text has no placeholder.
+    /// The vertex whose address has to be put back into the text. `vertex` is the vertex that the
+    /// step belongs to. Returns `vertex`, or `None` if the text has no placeholder.
     pub(super) fn named_vertex(&self, vertex: Option<VertexId>) -> Option<VertexId> {
         if self.names_vertex { vertex } else { None }
     }

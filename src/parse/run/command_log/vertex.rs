@@ -77,9 +77,9 @@ pub(crate) struct PlannedAction {
     pub line: LineNumber,
 }
 
-/// A vertex with the pools that hold its ids and attributes, for code that reads one vertex of
-/// either a `CommandLog` or a `LogEvidence`, which is the part of a `CommandLog` that is kept for
-/// reports.
+/// A vertex, together with the pools that hold its ids and attributes. This lets the same code read
+/// a vertex from a `CommandLog` or from a `LogEvidence`. A `LogEvidence` is the part of a
+/// `CommandLog` that is kept for reports.
 #[derive(Clone, Copy)]
 pub(in crate::parse::run) struct VertexView<'a> {
     pub address: &'a str,
