@@ -171,8 +171,9 @@ fn suspects_in_provider(
     narrow(&mut suspects, |id| {
         stack_frames::stack_affinity(&panic.frames, resource_type(id))
     });
-    // Without its version header, the log may lack its start and the culprit with it. So when the
-    // stack names a resource, drop the suspects that do not match the stack, even if none remain.
+    // A log without its version header may have lost its start, and the culprit may be in the lost
+    // part. So when the stack names a resource, drop the suspects that do not match the stack, even
+    // if none remain.
     let lacks_header = log.tool.is_none();
     if lacks_header && stack_frames::names_a_resource(&panic.frames) {
         suspects.retain(|id| stack_frames::stack_affinity(&panic.frames, resource_type(*id)) > 0);

@@ -253,8 +253,8 @@ impl<'a> FailureBuilder<'a> {
                 || version.is_some_and(releases::logs_subgraph_errors_only))
     }
 
-    /// The last failed call with no owner that is from the same RPC as an error, or whose operation
-    /// or error code the message quotes.
+    /// The last failed call with no owner that may have caused `error`. Either the call is from the
+    /// same RPC as the error, or the error's message quotes the call's operation or error code.
     fn unowned_call_behind(&self, error: &LocatedDiagnostic) -> Option<usize> {
         let diagnostic = &error.diagnostic;
         let message = LazyCell::new(|| format!("{} {}", diagnostic.summary, diagnostic.detail));
@@ -263,8 +263,8 @@ impl<'a> FailureBuilder<'a> {
             let target = call.operation.rsplit(' ').next().unwrap_or("");
             let is_distinctive = target.len() > 1;
             let is_same_rpc = diagnostic.rpc.is_some() && call.source.rpc == diagnostic.rpc;
-            // The call is in the error's walk, and the error's vertex is among the instances that
-            // may have made the call, where both are known.
+            // The call must be in the error's walk. If the error has a vertex and the call has
+            // candidate owners, that vertex must be among the candidates.
             let is_possible = call.walk == error.walk
                 && error.vertex.is_none_or(|vertex| {
                     call.candidates.is_empty() || call.candidates.contains(&vertex)
@@ -291,7 +291,8 @@ impl<'a> FailureBuilder<'a> {
         impact: Impact,
     ) -> Vec<AffectedResource> {
         let log = self.log;
-        // A vertex that a failure names, or its block, is a cause and is not listed as affected.
+        // A failure's vertex is a cause, and so is the block of each vertex that the failure
+        // involves. Causes are not listed as affected.
         let involved = failures.iter().flat_map(Failure::involved);
         let causes: HashSet<_> = involved
             .map(Address::block)
@@ -471,8 +472,8 @@ mod tests {
         );
     }
 
-    /// A plan in which the provider `demo` is configured from `a_cluster.main`, which `heading`
-    /// says what to do with, and the refresh of a `demo_role` fails with `message`.
+    /// A plan in which the provider `demo` is configured from `a_cluster.main`. `heading` says what
+    /// is planned for that cluster. The refresh of a `demo_role` fails with `message`.
     fn plan_with_dependent_provider(heading: &str, message: &str) -> String {
         let lines = format!(
             r#"[DEBUG] ReferenceTransformer: "provider[\"registry.terraform.io/acme/demo\"]" references: [local.host (expand)]

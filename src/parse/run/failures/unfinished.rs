@@ -64,9 +64,9 @@ pub(super) fn failure(
         build(FailureKind::Hang, log.last_line, Inference::CutOff)
     };
 
-    // Of the unanswered HTTP calls that are attributed to no instance, add the last that the
-    // command may have been waiting for. That is a call to the state backend, a call that the first
-    // suspect may have made, or any call if there is no suspect.
+    // The command may have been waiting for an unanswered HTTP call that is attributed to no
+    // instance. Add the last such call that fits: a call to the state backend, a call that the
+    // first suspect may have made, or any call if there is no suspect.
     let is_awaited = |call: &usize| {
         let call = &log.calls[*call];
         let is_possible = call.source.provider == BACKEND
@@ -148,9 +148,9 @@ fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
     let mut running: Vec<_> = (0..log.vertices.len())
         .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
         .collect();
-    // Without TRACE visits or terminal output, nothing logs that a vertex finished. But a vertex
-    // must have finished if another that refers to it has started. `targets` are the blocks that a
-    // block refers to.
+    // Without TRACE visits or terminal output, nothing logs that a vertex finished. But once a
+    // vertex has started, the vertices that it refers to must have finished. `targets` are the
+    // blocks that a block refers to.
     if !has_visits(log) && !log.has_ui() {
         let referred_to: HashSet<_> = running
             .iter()

@@ -2,8 +2,8 @@
 //!
 //! The apply may have been declined, or the state not saved. Otherwise the vertex that failed has
 //! to be inferred. Terraform 0.14 to 1.0 logs a failed vertex like any other, but skips the
-//! vertices that depend on it. So the best suspect is a vertex that skipped blocks refer to. A
-//! reference from a block that ran counts against it.
+//! vertices that depend on it. So a vertex is a likelier suspect if a skipped block refers to it,
+//! and less likely if a block that ran refers to it.
 //!
 //! A vertex is an object in Terraform's graph, such as a resource instance, and a walk is one pass
 //! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
