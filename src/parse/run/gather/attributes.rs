@@ -195,8 +195,9 @@ impl Gatherer<'_> {
         };
         let (fact_kind, before) = match reading.fact_kind {
             fact_kind if *attribute.after == After::Kept => (fact_kind.context(), None),
-            // The old value of an attribute that becomes `(known after apply)` is noise. It is kept
-            // only if it forces a replacement, because `tflogdiff gate` needs it then.
+            // The old value of an attribute that becomes `(known after apply)` is noise. Keep it
+            // only if the attribute forces a replacement, because `tflogdiff gate` needs the old
+            // value then.
             fact_kind if value == Value::Unknown && !self.is_forced_unknown(id, attribute) => {
                 (fact_kind, None)
             }
@@ -309,8 +310,9 @@ impl Gatherer<'_> {
         if value.is_sensitive() {
             return Value::Sensitive(None);
         }
-        // An old value is masked more strongly than a new one. If that changes the value, drop its
-        // digest. Otherwise a secret that only moved within a list would seem to have changed.
+        // An old value is masked more strongly than a new one. If the stronger masking changes the
+        // value, drop the value's digest. Otherwise a secret that only moved within a list would
+        // seem to have changed.
         let has_digest = value.text().is_some_and(|text| text.digest.is_some());
         if has_digest && value != self.masked(old, name, MaskLevel::Configured) {
             return value.without_digest();

@@ -24,8 +24,8 @@ use crate::parse::providers::{self, BACKEND};
 use crate::parse::run::Call;
 use crate::parse::run::command_log::CommandLog;
 
-/// How many recent facts are searched for one of the same operation, whose parameter paths can be
-/// shared to save memory. This is about as many calls as run at once.
+/// How many recent facts are searched for a fact with the same operation. Two such facts can share
+/// their parameter paths, which saves memory. The limit is about as many calls as run at once.
 const MAX_RECENT: usize = 16;
 
 /// `exchanges` holds the redacted form of each of the log's calls, in the same order.
@@ -193,9 +193,9 @@ fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
         fact.exchange
             .is_some_and(|call| calls[call].is_pairing_guessed)
     };
-    // A call named only by method and path, such as `GET /disks`, has a space in its operation. Its
-    // status can have been swapped with that of any other such call, so they all share one key. Any
-    // other call's key is its operation.
+    // Calls that may have swapped statuses share a key. A call named only by method and path, such
+    // as `GET /disks`, can swap with any other such call, so all of them share one key. They are
+    // recognised by the space in their operation. Any other call's key is its operation.
     let swap_key = |fact: &CallFact| {
         if fact.operation.contains(' ') {
             Safe::default()

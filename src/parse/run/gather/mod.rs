@@ -197,8 +197,8 @@ impl Gatherer<'_> {
         let mut walks = self.log.walks.iter().map(|span| span.walk);
         let walk = walks.find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
         for &(target, line) in &vertex.references {
-            // Leave out a reference whose target is a variable, local or output (`passes_on`) with
-            // no references of its own, unless the command line sets that target.
+            // A dead end is a variable, local or output (`passes_on`) that refers to nothing and
+            // that the command line does not set. References to a dead end are left out.
             let is_dead_end = self.log.kind(target).passes_on()
                 && self.log.vertices[target].references.is_empty()
                 && !self.arguments.contains(&target);

@@ -1,9 +1,10 @@
 //! Turns the parameters of one API call into values that can be compared between two runs.
 //!
-//! Each is masked like any other value: noise such as a generated id is replaced, and a secret is
-//! redacted and kept only as a digest. What still cannot be compared is then dropped: a credential
-//! that was made for this run, or a part that a resource generated and that the log never shows.
-//! `Provenance::is_hidden` says that a value may have such a part.
+//! Each parameter is masked like any other value: noise such as a generated id is replaced, and a
+//! secret is redacted and kept only as a digest. Two things still cannot be compared, and are
+//! dropped. One is a credential that was made for this run. The other is a generated part of a
+//! value, if the log never shows what was generated. `Provenance::is_hidden` says that a value may
+//! have such a part.
 
 use std::sync::Arc;
 
@@ -51,8 +52,8 @@ pub(super) struct Requests<'a> {
     unchanged: Unchanged,
     /// The values that `structure_value` has made, so that equal ones are stored once.
     structures: Shared,
-    /// By RPC id: the sensitive parameters that a provider leaves out of the logged request but
-    /// gives on another line, as names and values.
+    /// A provider can leave sensitive parameters out of the logged request, and give them on
+    /// another line. This holds their names and values, by RPC id.
     withheld: HashMap<&'a str, Vec<(&'a str, &'a str)>>,
 }
 
@@ -134,9 +135,9 @@ impl<'a> Requests<'a> {
             let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
             parameters.push((path, self.secret_field(text, sender).comparable(sender)));
         }
-        // A call is named by its operation, in which `Text::anonymous` shortens a mask such as
-        // `‹id of a_b.c›` to `‹id›`. If that loses anything, keep the full operation as a
-        // parameter, so that a call to another object differs.
+        // A call is named by its operation. In that name, `Text::anonymous` shortens a mask such as
+        // `‹id of a_b.c›` to `‹id›`. If a mask is shortened, keep the full operation as a
+        // parameter, so that calls to different objects still differ.
         let target = gatherer
             .normalizer
             .normalize(&call.operation, MaskLevel::Configured);

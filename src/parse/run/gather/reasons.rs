@@ -130,8 +130,9 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Adds an `Upstream` reason if a value that held the id of a replaced or recreated instance
-    /// becomes unknown or is removed. This finds the cause even in a log with no references.
+    /// Adds an `Upstream` reason if an attribute held the id of a replaced or recreated instance,
+    /// and now becomes unknown or is removed. This finds the cause even in a log with no
+    /// references.
     fn upstream_ids(&mut self, id: VertexId, vertex: &Vertex, old_ids: &HashMap<&str, VertexId>) {
         if old_ids.is_empty() {
             return;

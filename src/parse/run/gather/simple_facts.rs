@@ -2,8 +2,8 @@
 //! between logs. `quote` redacts the secrets in a text. `normalize` and `masked` also mask its
 //! noise, such as generated ids.
 //!
-//! These include command-line arguments, settings, imports, state edits, provisioner commands and
-//! terminal output that the parser did not recognise.
+//! Simple facts include command-line arguments, settings, imports, state edits, provisioner
+//! commands and terminal output that the parser did not recognise.
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -127,9 +127,9 @@ impl Gatherer<'_> {
             of_vertex.push(simple_fact);
         }
         for (id, simple_facts) in by_vertex {
-            // `is_hidden` means that the command may hold a generated value that the log never
-            // shows, and stops the command from being compared. A generated key can still be masked
-            // by its shape, so keep the flag only for a value that can look like any word
+            // `is_hidden` means that the provisioner's command may hold a generated value that the
+            // log never shows. Such a command is not compared. But a generated key can still be
+            // masked by its shape. So keep the flag only if the hidden value can look like any word
             // (`has_plain_hidden`).
             let provenance = self.provenances[log.block_of(id)];
             let provenance = Provenance {

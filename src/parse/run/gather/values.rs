@@ -257,11 +257,11 @@ impl Gatherer<'_> {
 /// Marks as `Uncertain` the final outputs that were `(known after apply)` in the plan, since they
 /// may differ in every run.
 ///
-/// `finals` are the facts of the `Outputs:` list after an apply. `unknown` has the path of each
-/// part of an output that was `(known after apply)`. A field that holds a recognised generated
-/// value, or a secret, is left alone. Any other field in such a part becomes `Uncertain`. That
-/// field keeps its path if the part also has a recognised generated value. Otherwise it takes the
-/// part's path, so that the fields collapse into one fact.
+/// `finals` are the facts of the `Outputs:` list after an apply, one for each field. `unknown` has
+/// the path of each part of an output that was `(known after apply)`. Within such a part, a field
+/// is left alone if it holds a secret or a recognised generated value. Every other field becomes
+/// `Uncertain`. If the part has no recognised generated value, the uncertain fields also take the
+/// part's path, so that they collapse into one fact.
 fn mark_unplanned_as_uncertain(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) {
     let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
     let is_unexplained =

@@ -121,7 +121,8 @@ impl Gatherer<'_> {
             let message = self
                 .normalizer
                 .normalize(&on_one_line(&warning.diagnostic.detail), MaskLevel::Line);
-            // Prefer the block that the warning's source lines name to the vertex found for it.
+            // Use the block that the warning's source lines name. Failing that, use the vertex that
+            // was found for the warning.
             if let Some(check) = named().or(placed) {
                 let (_, messages) = checks
                     .entry(check)
@@ -197,8 +198,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The vertex that a warning is about. A provider names only a resource type, so for its
-    /// warning this is the instance of that type whose address sorts first.
+    /// The vertex that a warning is about. A provider's warning names only a resource type. Of the
+    /// instances of that type, the one whose address sorts first is chosen.
     fn vertex_of(&self, warning: &LocatedDiagnostic) -> Option<VertexId> {
         let log = self.log;
         if let Some(vertex) = diagnostics::placed(log, warning.clone()).vertex {
