@@ -1,8 +1,9 @@
 //! `Call`: one HTTP request and its response, as the log has them.
 //!
-//! `pairing` makes them, `attribution` finds the resource instance that made each, its owner, and
-//! `retries` links a repeated call to the attempt before. A `Call` holds raw text, which may
-//! include secrets. The redacted form that later stages see is the model's `Exchange`.
+//! `pairing` makes the calls. `attribution` finds each call's owner, which is the resource instance
+//! that made the call. `retries` links a repeated call to the attempt before. A `Call` holds raw
+//! text, which may include secrets. The redacted form that later stages see is the model's
+//! `Exchange`.
 
 use std::sync::Arc;
 
@@ -27,20 +28,21 @@ pub(crate) struct Call {
     pub response: String,
     /// The values of response headers such as `Location`, separated by spaces.
     pub returned_ids: String,
-    /// The format in which this call was logged records a response for every request, so a missing
+    /// Whether this call's logging format records a response for every request. If so, a missing
     /// response means that the server never answered.
     pub expects_response: bool,
-    /// The response was matched to the request only by order and content, because no id links them.
+    /// Whether the response was matched to the request only by order and content, because no id
+    /// links them.
     pub is_pairing_guessed: bool,
     pub owner: Option<VertexId>,
-    /// `owner` rests on more than timing. Otherwise the log shows only that the instance was
+    /// Whether `owner` rests on more than timing. If not, the log shows only that the instance was
     /// running when the call was made.
     pub is_owner_certain: bool,
     /// If there is no owner, the instances that may have made the call.
     pub candidates: Vec<VertexId>,
     /// The index of the failed call that this one repeats. See [`super::retries`].
     pub previous_attempt: Option<u32>,
-    /// This call is the `previous_attempt` of a later call.
+    /// Whether this call is the `previous_attempt` of a later call.
     pub is_tried_again: bool,
 }
 

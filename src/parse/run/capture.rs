@@ -11,8 +11,8 @@ use super::command_log::{CommandLog, Vertex};
 use crate::model::{Level, Totals, VertexKind, Walk};
 use crate::parse::terraform::releases;
 
-/// A log that is really at TRACE is taken to have an evaluation for at least one in this many of
-/// its vertices, in each walk. A log with fewer holds only leaked TRACE lines.
+/// A log that is really at TRACE is taken to average, per walk, at least one evaluation for every
+/// this many vertices. A log with fewer evaluations is taken to hold only leaked TRACE lines.
 const MAX_VERTICES_PER_EVALUATION: usize = 4;
 
 /// Whether lines may be missing anywhere, so that the absence of one proves nothing. Releases

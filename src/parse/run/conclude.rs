@@ -139,7 +139,8 @@ fn command(
         facts = gather::facts(&redacted, &exchanges, saved_plan);
     };
     let find_failures = || failures::find(&redacted, ending, &errors);
-    // `join` may run the two in parallel. The number of errors tells it whether that is worthwhile.
+    // `join` may run the two closures in parallel. It decides from the number of errors whether
+    // that is worthwhile.
     let (failures, affected_resources) = join(errors.len(), gather_facts, find_failures);
     let gaps = Gaps::new(log, ending.outcome());
     facts.coverage = Arc::new(coverage::of_command(log, ending.outcome(), &gaps, &quote));

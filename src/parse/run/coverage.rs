@@ -372,8 +372,8 @@ impl<'a> LogContents<'a> {
         }
     }
 
-    /// A log shows the calls only of its own phases, and only of the providers that log HTTP. So
-    /// the phases and those providers make up the source format.
+    /// A log has calls only from the phases that it covers, and only from the providers that log
+    /// HTTP. So those phases and providers make up the source format.
     fn calls(&self) -> Option<SourceFormat> {
         let log = self.log;
         let providers: BTreeSet<_> = log
@@ -440,9 +440,9 @@ impl<'a> LogContents<'a> {
     }
 
     /// Whether the records name each planned action, as they do at TRACE. They do so during the
-    /// plan, and again as the apply graph is built. `has_visits` also accepts the
-    /// `Entering eval tree` records of old releases, so `tally.visits` is checked for
-    /// `starting visit` records in particular.
+    /// plan, and again as the apply graph is built. This needs `starting visit` records, which
+    /// `tally.visits` counts. `has_visits` alone is not enough, because it also accepts the
+    /// `Entering eval tree` records of old releases.
     fn plan_is_logged(&self) -> bool {
         has_visits(self.log)
             && self.has_log_start

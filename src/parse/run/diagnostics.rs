@@ -49,7 +49,7 @@ pub(super) fn errors(log: &CommandLog) -> Vec<LocatedDiagnostic> {
         errors.extend(backend_error(log));
     }
     // Fall back on the errors that providers logged. Terraform 0.14 to 1.0 logs no errors itself,
-    // and a log of provider lines has no others.
+    // and some logs hold only the lines of providers.
     if errors.is_empty() && !log.is_test() {
         let of_providers = log.errors_from(DiagnosticOrigin::Provider);
         errors.extend(of_providers.map(|error| with_owner(log, error.clone())));
@@ -87,8 +87,8 @@ fn merge_printed(log: &CommandLog, logged: &mut [LocatedDiagnostic]) -> Vec<Loca
     only_printed
 }
 
-/// Fills in an error's missing detail from the provider's errors with the same summary, if those
-/// all have the same detail. Only the first `MAX_MATCHED_BY_TEXT` details are compared.
+/// Fills in an error's missing detail from the provider's errors that have the same summary. Those
+/// errors must all agree on the detail. Only the first `MAX_MATCHED_BY_TEXT` details are compared.
 fn add_provider_details(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     let mut details_by_summary: HashMap<&str, Vec<&String>> = HashMap::default();
     for error in log.errors_from(DiagnosticOrigin::Provider) {
@@ -221,8 +221,8 @@ fn distinct<'a>(
 }
 
 fn is_same_error(log: &CommandLog, logged: &LocatedDiagnostic, shown: &LocatedDiagnostic) -> bool {
-    // Terraform logs a few errors, such as `Graph validation failed`, in other words than it prints
-    // them. Their texts cannot be compared, so such an error matches any printed one.
+    // For a few errors, such as `Graph validation failed`, Terraform logs one text and prints
+    // another. The texts cannot be compared, so such a logged error matches any printed one.
     if messages::is_placeholder(&logged.diagnostic.summary) {
         return true;
     }
@@ -250,8 +250,8 @@ fn could_be_same_vertex(
     }
 }
 
-/// Whether `vertex` is `block`, the block that an error's source lines are in. If `block` is a
-/// module call, any vertex inside that module counts too.
+/// Whether `vertex` is the block named `block`, which holds an error's source lines. If `block` is
+/// a module call, any vertex inside that module counts too.
 fn is_in_block(log: &CommandLog, vertex: VertexId, block: &str) -> bool {
     log.local_part(vertex) == block
         || (block.starts_with("module.") && log.address(vertex).contains(block))

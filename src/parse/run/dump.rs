@@ -143,9 +143,9 @@ fn described(event: &Event<'_>) -> Option<String> {
             action,
             ..
         } => format!("deposed {vertex} {key} {action}"),
-        // A fact's value is shown only if the fact has no name and is not a command-line argument.
-        // An argument's value may be a secret. So may the value of unrecognised JSON, which has a
-        // name.
+        // A fact's value is hidden if the fact is a command-line argument or has a name. An
+        // argument's value may be a secret. So may the value of unrecognised JSON, and such JSON
+        // gives a fact with a name.
         Event::SimpleFact {
             vertex,
             fact_kind,

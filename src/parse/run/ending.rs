@@ -6,8 +6,8 @@
 //!
 //! A walk is one pass over Terraform's graph, and ends at the root, which depends on every other
 //! vertex. A visit is the time that a walk spends on one vertex, and only TRACE logs its start and
-//! end. A `Milestone` is a line that marks the progress of the whole command. Levels are ordered
-//! from TRACE, the least, to ERROR, and a log with no level sorts before them all.
+//! end. A `Milestone` is a line that marks the progress of the whole command. In comparisons of
+//! levels, TRACE is the lowest and ERROR the highest. A log with no level sorts below TRACE.
 
 use super::capture::{has_visits, is_lossy, level};
 use super::command_log::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
@@ -298,9 +298,10 @@ fn by_providers(log: &CommandLog, began: LineNumber) -> Ending {
         .values()
         .map(|vertex| vertex.applied.len())
         .sum();
-    // An unchanged instance with conditions is in the apply graph too, and logs nothing. So an
-    // instance of that graph with no logged change counts as unstarted only if the apply is still
-    // under way: more changes began than state updates were logged.
+    // An instance in the apply graph with no logged change may not have started. But it may also be
+    // an unchanged instance with conditions, which is in that graph too and logs nothing. So count
+    // it as unstarted only if the apply is still under way: the log has more changes begun than
+    // state updates.
     let has_unstarted = changes > log.count_of(Milestone::StateUpdated)
         && log
             .leaves()
@@ -325,8 +326,8 @@ fn by_providers(log: &CommandLog, began: LineNumber) -> Ending {
     }
 }
 
-/// Whether the walk started. False if its graph was built but its start is not announced, in a log
-/// that would announce it.
+/// Whether the walk started. False if only its graph was built: the log would show a
+/// `Starting graph walk` record, but has none for this walk.
 fn has_started(log: &CommandLog, span: &WalkSpan) -> bool {
     // Terraform logs `Starting graph walk` at DEBUG. A log that starts late may have lost it.
     let announces = !log.is_tail() && log.tally.core > 0 && level(log) <= Some(Level::Debug);

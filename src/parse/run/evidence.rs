@@ -270,9 +270,9 @@ impl LogEvidence {
         Address::of_provider(&self.normalizer.quote(name))
     }
 
-    /// The key under which a step goes: that of `owner`, the vertex that it belongs to, or else
-    /// that of `provider`. If `provider` is empty too, the key is that of the lines that name no
-    /// vertex. `None` if the caller does not want that key.
+    /// The key under which a step goes. That is the key of `owner`, the step's vertex, or else the
+    /// key of `provider`. With no owner and an empty `provider`, it is the key for lines that name
+    /// no vertex. `None` if the caller does not want that key.
     fn wanted_key(
         &self,
         walk: Walk,
@@ -416,7 +416,8 @@ impl LogEvidence {
         if text.len() <= max_len {
             return redactor.field(name, text);
         }
-        // Redact twice as much as is kept before truncating, in case a secret spans the cut.
+        // Redact before truncating, and take twice the length that is kept, in case a secret spans
+        // the cut.
         let start = redactor.field(name, head(text, max_len.saturating_mul(2)));
         start.part(|start| head(start, max_len)).wrap("", "…")
     }

@@ -41,8 +41,9 @@ const MIN_RETURNED_LEN: usize = 6;
 /// Given words are kept in two indexes, one for short words and one for words of at least this
 /// length.
 const LONG_WORD: usize = 8;
-/// A value that is printed during an apply counts as given this many lines earlier. Terminal output
-/// has its own pipe, so a provider's record of the value can reach the file first.
+/// A value that is printed during an apply is treated as if it had been given this many lines
+/// earlier. Terminal output has its own pipe, so a provider's record of the value can reach the
+/// file first.
 const PRINTING_LAG: LineNumber = 10;
 /// How many bytes at the start of a response are searched by the rules of its provider.
 const MAX_SEARCHED_LEN: usize = 2 << 10;
@@ -382,9 +383,9 @@ fn is_serial(id: &str) -> bool {
     id.len() >= MIN_ID_LEN && crate::model::text::is_number(id)
 }
 
-/// Masks the whole name of an object whose resource depends on a generated value that the log never
-/// shows. Without terminal output a random suffix is not printed, but the suffix is probably
-/// somewhere in that name.
+/// Masks an object's whole name if its resource depends on a generated value that the log never
+/// shows. For example, a log without terminal output does not show a random suffix, but the suffix
+/// is probably somewhere in that name.
 fn unseen_names(log: &CommandLog, generated: &mut Generated) {
     let provenances = LazyCell::new(|| provenance::provenances(log));
     // A REST call is named by its method and path, as in `PUT /groups/shop`.
@@ -469,7 +470,7 @@ mod tests {
     use crate::parse::mask::Normalizer;
     use crate::parse::run::test_logs::{command_log, request, response, with_header};
 
-    /// `text` with the values masked that an apply with these lines generated.
+    /// Reads an apply with these lines, then masks in `text` the values that the apply generated.
     fn masked(lines: &str, text: &str) -> String {
         let log = command_log(&with_header("apply", lines));
         let normalizer = Normalizer {

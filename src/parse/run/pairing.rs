@@ -22,7 +22,7 @@ use crate::parse::providers::http::{Message, MessagePart};
 /// How many requests can wait for a response under one key. This is well above Terraform's default
 /// parallelism of 10. Beyond that, the oldest request is taken to be unanswered.
 const MAX_OPEN: usize = 32;
-/// How many bytes of a body is searched for the words of a request.
+/// How many bytes of a body are searched for the words of a request.
 const MAX_SEARCHED_LEN: usize = 8 << 10;
 /// How many words of a request's body are looked for.
 const MAX_REQUEST_WORDS: usize = 200;
@@ -182,8 +182,9 @@ impl Pairing {
     fn add_response(&mut self, line: LineNumber, mut message: Message) {
         let key = PairingKey::taken_from(&mut message);
         let Some(waiting) = self.awaiting_response.get_mut(&key) else {
-            // Some formats log a response only if it failed, and no request for it. So only a
-            // successful response shows a lost request. The state backend's calls do not count.
+            // Some formats log only failed responses, and no requests for them. So a response
+            // without a request shows a loss only if the response is successful. The state
+            // backend's calls do not count.
             self.has_orphans |=
                 message.status.is_some_and(|status| status < 400) && key.provider != BACKEND;
             return;
@@ -277,8 +278,8 @@ fn singular(word: &str) -> &str {
     word.strip_suffix('s').unwrap_or(word)
 }
 
-/// The total length of the request's words that are among `body_words`, less one for each word that
-/// is not among them, so that a long request does not win by its size.
+/// Scores a request against a body. Each word of the request adds its length if it is among
+/// `body_words`. Each other word subtracts one, so that a long request does not win by its size.
 fn word_score(request: &Request, body_words: &HashSet<&str>) -> usize {
     let request_words: HashSet<&str> = words(&request.url)
         .chain(words(&request.body).take(MAX_REQUEST_WORDS))
