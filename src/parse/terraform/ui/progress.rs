@@ -25,7 +25,7 @@ enum ProgressMeaning {
     Ephemeral,
 }
 
-/// What the text after an address starts with when work on the instance starts or ends.
+/// Prefixes of the text after an address. Each shows that work on the instance starts or ends.
 #[rustfmt::skip]
 const PROGRESS: &[(&str, Progress)] = &[
     ("Creating...", Progress::Applying(Some(Action::Create))),
@@ -41,7 +41,7 @@ const PROGRESS: &[(&str, Progress)] = &[
     ("Destruction complete", Progress::Done(Some(Action::Delete))),
 ];
 
-/// The starts of the other texts that can follow an address.
+/// The prefixes of the other texts that can follow an address.
 const OTHER_MEANINGS: &[(&str, ProgressMeaning)] = &[
     ("Still ", ProgressMeaning::Timer),
     ("Provisioning with", ProgressMeaning::Message),
@@ -155,7 +155,7 @@ impl ProgressLine<'_> {
                 return out.fact(Some(vertex), FactKind::Opened, "", "");
             }
         }
-        // Note that this log holds terminal output.
+        // Record that this log holds terminal output.
         out.emit(Event::Milestone(Milestone::UiText));
 
         if let Some((provisioner, command)) = self.command() {
@@ -215,7 +215,8 @@ impl ProgressLine<'_> {
             return Some(id);
         }
         let (_, rest) = split_once(self.text, " (ID: ")?;
-        // Old releases shorten a long id with `...`. Skip it, since it would match nothing else.
+        // Old releases shorten a long id with `...`. Skip such an id, since it would not match the
+        // full id anywhere else.
         rest.strip_suffix(')').filter(|id| !id.contains("..."))
     }
 }

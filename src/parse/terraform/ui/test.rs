@@ -77,8 +77,8 @@ pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) ->
     // The address that stands for a `run` block: `main.tftest.hcl/setup` and `run.setup` both
     // become `run.setup`.
     let vertex = |name: &str| format!("run.{}", name.rsplit(['/', '.']).next().unwrap_or(name));
-    // Track when each `run` block is at work; the events call such a block a `Part` of the command.
-    // A `starting plan` record is also matched by the second `if` below.
+    // Track when each `run` block is at work. In an `Event`, such a block is a `Part` of the
+    // command. A `starting plan` record is also matched by the second `if` below.
     if let Some((stage, run)) = text
         .strip_prefix("TestFileRunner: ")
         .and_then(|rest| rest.split_once(" for "))
@@ -99,7 +99,7 @@ pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) ->
             out.emit(Event::TestRuns(count));
         }
     } else if let Some(name) = text.strip_prefix("TestFileRunner: starting plan for ") {
-        // The empty string is the test file's name, which this fact goes without.
+        // The empty string takes the place of the test file's name.
         out.fact(Some(&vertex(name)), FactKind::Test, "", RAN);
     } else if text.starts_with("EvalContext.Evaluate for ") {
         out.emit(Event::Milestone(Milestone::TestEvaluated));

@@ -1,9 +1,9 @@
 //! Collects the lines of terminal output that no reader understood.
 //!
 //! A job's log also holds the output of other programs, so a line counts as Terraform's only if it
-//! stands between two lines of one plan or apply. Such a line is reported, as an
-//! `UnrecognisedOutput` fact, unless it is known to be harmless. Two logs differ if only one of
-//! them has that fact.
+//! stands between two lines of one plan or apply. Such a line is reported as an
+//! `UnrecognisedOutput` fact, unless the line is known to be harmless. If only one of two logs has
+//! that fact, the logs differ.
 
 use crate::model::text::{begins, head, pattern};
 use crate::model::{FactKind, LineNumber};
@@ -13,7 +13,8 @@ use crate::parse::terraform::{Event, Milestone, Out};
 const MAX_PENDING: usize = 200;
 const MAX_LINE_LEN: usize = 2000;
 
-/// The starts of paragraphs that only explain or prompt. `Terraform` also matches `OpenTofu`.
+/// The opening words of paragraphs that only explain or prompt. `Terraform` also matches
+/// `OpenTofu`.
 #[rustfmt::skip]
 const EXPLANATIONS: &[&str] = &[
     "Terraform used the selected providers", "An execution plan has been generated", "Resource actions are indicated",
@@ -27,8 +28,9 @@ const EXPLANATIONS: &[&str] = &[
     "Terraform has generated configuration", "Config generation is experimental", "Generating configuration during import",
 ];
 
-/// The starts of single lines that say nothing about what a run does. `Γö` is how `─` starts when
-/// its UTF-8 is read in a Windows code page, and `yes` is the answer to the approval prompt.
+/// Prefixes of single lines that say nothing about what a run does. A `─` turns into text that
+/// begins with `Γö` when its UTF-8 is read in a Windows code page. `yes` is the answer to the
+/// approval prompt.
 #[rustfmt::skip]
 const HARMLESS_LINES: &[&str] = &[
     "Acquiring state lock", "Releasing state lock", "State path:", "Prepared ", "──", "--", "Γö", "yes",
@@ -39,15 +41,15 @@ const HARMLESS_LINES: &[&str] = &[
 
 #[derive(Default)]
 pub(super) struct UnknownLines {
-    /// The last line that was understood is in the middle of a plan or an apply.
+    /// Whether the last line that was understood is in the middle of a plan or an apply.
     is_inside_plan_or_apply: bool,
-    /// The last milestone was `Apply complete!`, after which Terraform prints only the output
-    /// values.
+    /// Whether the last milestone was `Apply complete!`, after which Terraform prints only the
+    /// output values.
     has_applied: bool,
     /// The explanatory paragraph that is being skipped, if any.
     explanation: Option<Paragraph>,
-    /// The input has log records as well as terminal output. An unknown line may then be a stray
-    /// piece of a record, so the line is collected only if it starts like terminal output.
+    /// Whether the input has log records as well as terminal output. An unknown line may then be a
+    /// stray piece of a record, so the line is collected only if it starts like terminal output.
     has_records: bool,
     /// The unknown lines since the last line that was understood. A later line decides whether they
     /// are reported or dropped.
@@ -55,7 +57,7 @@ pub(super) struct UnknownLines {
 }
 
 struct Paragraph {
-    /// The latest line of the paragraph ended a sentence.
+    /// Whether the latest line of the paragraph ended a sentence.
     ends_sentence: bool,
 }
 
@@ -161,8 +163,8 @@ fn is_explanation(text: &str) -> bool {
     EXPLANATIONS.iter().any(|start| begins(&text, start))
 }
 
-/// Whether a line says nothing about what a run does. It is also asked of the messages of type
-/// `log` that Terraform prints with `-json`.
+/// Whether a line says nothing about what a run does. This check also applies to messages of type
+/// `log` in Terraform's `-json` output.
 pub(super) fn is_harmless(text: &str) -> bool {
     HARMLESS_LINES.iter().any(|start| begins(text, start))
 }

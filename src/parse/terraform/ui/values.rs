@@ -1,7 +1,7 @@
 //! Reads a nested value, as a plan or the list of outputs prints it, into two trees: the old value
 //! and the new one, which together are its `Sides`.
 //!
-//! Brackets give the structure, so a log that has lost its indentation still reads.
+//! Brackets give the structure, so a log can be read even if it has lost its indentation.
 //!
 //! A line's sign is the `+`, `-` or `~` that starts it, and `Sign::Context` means that it has none.
 //! A frame is a list, object or function call whose closing bracket has not come yet. A value's
@@ -15,7 +15,7 @@ use crate::model::text::split_once;
 use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{LineNumber, Value};
 
-/// Comments inside a value that are skipped: each continues a comment on sensitivity.
+/// Comment lines to skip inside a value. Each continues a comment on sensitivity.
 const HARMLESS_COMMENTS: &[&str] = &[
     "after applying this change",
     "display in UI output after applying this change",
@@ -31,7 +31,7 @@ pub(super) struct ValueReader {
     /// `Some(true)` after `# Warning: this attribute value will be marked as sensitive`, and
     /// `Some(false)` after `... will no longer be marked ...`. It applies to the next value.
     becomes_sensitive: Option<bool>,
-    /// The sensitivity warning ended in `The value is unchanged.`
+    /// Whether the sensitivity warning ended in `The value is unchanged.`
     keeps_value: bool,
     /// The outermost value, once it is complete.
     whole: Sides,
@@ -126,8 +126,8 @@ impl ValueReader {
         Ok(true)
     }
 
-    /// Reads a line inside a heredoc, or its closing `EOT`. `column` is where the line that opened
-    /// the heredoc starts, after its sign.
+    /// Reads a line inside a heredoc, or its closing `EOT`. `column` is where the text of the
+    /// heredoc's opening line starts, after that line's sign.
     pub(super) fn heredoc_line(
         &mut self,
         text: &str,
