@@ -33,8 +33,8 @@ pub(super) struct ListItem<'a> {
     pub finding: Option<&'a FindingJson>,
 }
 
-/// A list for each role (cause, consequence, change or note), without the first `cards` causes. A
-/// chain explains why a resource changes. The chains get a list of their own just before the notes.
+/// A list for each role (cause, consequence, change or note), without the first `cards` causes. One
+/// more list, just before the notes, holds the chains that explain why resources change.
 pub(super) fn lists<'a>(findings: &'a Findings<'a>, cards: usize) -> Vec<ListHtml<'a>> {
     let by_role = findings.lists_after_causes(cards);
     let mut lists: Vec<_> = by_role.iter().map(of_role).collect();

@@ -88,7 +88,7 @@ impl HtmlPage<'_> {
     fn caption(&self) -> &str {
         match &self.outline.headline.caption {
             Caption::Words(caption) | Caption::Quote(caption) | Caption::Totals(caption) => caption,
-            // Say which commands failed if the outline has such a line, and otherwise name the
+            // Use the outline's line about failed commands, if there is one. Otherwise name the
             // file.
             Caption::Log(log) => {
                 let runs = self.outline.runs.as_ref();

@@ -148,9 +148,9 @@ fn finest_grouping_that_fits(blocks: &[GraphBlock<'_>]) -> Grouping {
 fn cluster<'a>(block: &GraphBlock<'a>, grouping: Grouping) -> Cluster<'a> {
     let address = block.address;
     let status = block.status;
-    // The cluster of a block that is not grouped. A module call is a vertex too, and is drawn if it
-    // has a finding. It gets the key of the box for that module's blocks without findings, so that
-    // the two are one box.
+    // The cluster to use if this block is not grouped. A module call is a vertex too, and is drawn
+    // if it has a finding. The call gets the same cluster as the module's blocks without findings,
+    // so that they share one box.
     let ungrouped = match address.kind() {
         VertexKind::Module => Cluster::Module(address.clone(), NodeStatus::Same),
         _ => Cluster::Block(address),
@@ -246,7 +246,7 @@ fn node_box(
     node
 }
 
-/// How many of a box's instances have its `status`.
+/// How many of a box's instances have the same `status` as the box.
 fn tally(source: &CommandSource<'_>, instances: &[&Address], status: NodeStatus) -> String {
     let total = instances.len();
     let statuses = instances.iter().map(|it| source.findings.status(it));

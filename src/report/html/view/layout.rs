@@ -41,13 +41,13 @@ pub(crate) struct PlacedBox {
 pub(crate) struct Arrow {
     /// An SVG path from a box to one that depends on it.
     pub path: String,
-    /// Whether the arrow leads from a box with a finding to a box that differs, or was not reached,
-    /// because of something upstream.
+    /// Whether the arrow leads from a box with a finding to an affected box. A box is affected if
+    /// something upstream made it differ or kept it from being reached.
     pub is_marked: bool,
 }
 
 pub(crate) struct BoxLabel {
-    /// The address up to its last dot, which is shown small.
+    /// The part of the address before its last dot. It is shown in small type.
     pub context: String,
     pub name: String,
 }
@@ -90,7 +90,7 @@ impl PlacedBox {
 
 /// Places the boxes and routes their edges. The vertices of `graph` are indexes into `nodes`.
 pub(super) fn draw(nodes: Vec<NodeBox>, graph: &Graph<usize>) -> Drawing {
-    // Leave out each edge that closes a cycle, or that a longer path implies.
+    // Leave out each edge that closes a cycle, and each edge that is implied by a longer path.
     let edges = graph.essential_edges();
     let cells = grid(nodes.len(), &Graph::new(edges.iter().copied()));
     let boxes: Vec<_> = nodes

@@ -28,8 +28,8 @@ const MAX_PANELS: usize = 2500;
 /// The limit on panels for each of the other commands.
 const MAX_OTHER_PANELS: usize = 200;
 /// The `CommandPair::index` of the focus, which is the command that the summary of a single log is
-/// about. Every finding of a summary has 0 in its `pair` field. The log's other commands use their
-/// own number as their index, and those numbers start at 1.
+/// about. Every finding of a summary has 0 in its `pair` field. Each other command's index is its
+/// position in the log, counted from 1.
 const FOCUS_INDEX: usize = 0;
 
 #[derive(Default)]
@@ -100,7 +100,7 @@ impl View {
         View { commands, left_out }
     }
 
-    /// The id of the panel of a finding's vertex, if it has one.
+    /// The id of the panel for a finding's vertex. `None` if there is no such panel.
     pub(super) fn panel(&self, finding: &FindingJson) -> Option<&String> {
         let command = self
             .commands
@@ -248,8 +248,8 @@ impl CommandSource<'_> {
 
 /// The vertices with findings in the order of the report, and then the others by address.
 fn vertices<'a>(commands: Pair<&'a Command>, findings: &FindingsByVertex<'a>) -> Vec<&'a Address> {
-    // The kinds of fact whose vertex is worth a panel: those that show an instance, hold values, or
-    // record an action on a deposed object.
+    // A vertex is worth a panel if one of its facts shows an instance, holds values, or records an
+    // action on a deposed object.
     let names_vertex =
         |kind: FactKind| kind.shows_instance() || kind.holds_values() || kind == FactKind::Deposed;
     let others: HashSet<_> = commands

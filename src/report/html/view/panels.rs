@@ -53,7 +53,7 @@ pub(crate) struct Panel {
 pub(crate) struct WalkView {
     pub walk: Walk,
     pub differs: bool,
-    /// The steps before `rows`, for which the page has room only as plain text.
+    /// The steps that come before `rows`. They did not fit in the table, so they are plain text.
     pub earlier_text: String,
     pub earlier_count: usize,
     pub rows: Vec<RowJson>,
@@ -193,7 +193,8 @@ impl PanelBuilder<'_> {
         walks
     }
 
-    /// The latest steps go in a table, those before them in plain text, and the rest are left out.
+    /// The latest steps go in a table. Earlier steps become plain text, and any that still do not
+    /// fit are left out.
     fn walk(&mut self, walk: Walk, steps: Pair<&[Step]>) -> Option<WalkView> {
         let mut rows = (self.source.analyses.diff_steps)(self.source.pair.sides, steps);
         for row in &mut rows {

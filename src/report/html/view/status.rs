@@ -44,8 +44,8 @@ impl NodeStatus {
     fn of(finding: &Finding) -> NodeStatus {
         match (&finding.change, finding.role) {
             (Change::Affected(Impact::Skipped | Impact::NotReached), _) => NodeStatus::NotReached,
-            // A failure shows as failed even if it is only a note, which does not affect the
-            // verdict.
+            // A failure marks its vertex as failed even if the finding is only a note, and so does
+            // not affect the verdict.
             (Change::Failure(_), Role::Cause | Role::Note) => NodeStatus::Failed,
             (_, Role::Cause) => NodeStatus::Cause,
             (_, Role::Change) => NodeStatus::Changed,
@@ -66,7 +66,7 @@ impl NodeStatus {
         self == NodeStatus::Same
     }
 
-    /// Whether the vertex is to blame, which includes one that failed.
+    /// Whether the vertex is to blame. A vertex that failed counts as to blame.
     pub(super) fn is_cause(self) -> bool {
         matches!(self, NodeStatus::Failed | NodeStatus::Cause)
     }

@@ -89,8 +89,8 @@ fn lanes(source: &CommandSource<'_>, command: &Command, other: &Command) -> Vec<
     lanes
 }
 
-/// Drops the bars that are too short to matter, unless they failed. Of the bars that remain, it
-/// keeps the `MAX_BARS` most important.
+/// Keeps the `MAX_BARS` most important bars. A bar that is too short to matter is dropped first,
+/// unless it shows a failure.
 fn keep_most_important(bars: &mut Vec<Bar<'_>>, command: &Command) {
     // A vertex that failed in `apply` also has a bar in `plan`. Only the bar in a walk with a
     // failure counts as failed.
