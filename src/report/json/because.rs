@@ -1,8 +1,8 @@
 //! Puts into words the explanation of why a resource changes.
 //!
-//! An explanation is a chain that leads from the change upstream to where it began, printed with
-//! `←` between its links. Chains that say the same thing about several resources are merged into
-//! one line.
+//! An explanation is a chain that traces the change back to its origin. It is printed with `←`
+//! between its links. Chains that say the same thing about several resources are merged into one
+//! line.
 //!
 //! Each link says what happens to one vertex, which is a node of Terraform's graph. A block is a
 //! vertex's address without its instance keys. A remark is a closing sentence that belongs to no
@@ -108,7 +108,7 @@ impl Why {
         chain.line()
     }
 
-    /// The vertex of the second link, which the changed vertex follows from directly.
+    /// The vertex of the second link, which is directly upstream of the changed vertex.
     fn source(&self) -> Option<&Address> {
         Some(&self.chain.get(1)?.vertex)
     }
@@ -172,8 +172,8 @@ impl Chain<'_> {
         }
     }
 
-    /// Words a link after the first. The text starts with "perhaps" if the log shows only that
-    /// `previous` depends on `link`, and no value that passes between them.
+    /// Words a link after the first. The text starts with "perhaps" if `previous` depends on `link`
+    /// but the log shows no value passing between them.
     fn later_link(&self, previous: &LinkJson, link: &LinkJson) -> String {
         let perhaps = if previous.rests_on_edge {
             "perhaps as "

@@ -40,7 +40,7 @@ pub(crate) struct CallJson {
 }
 
 impl Calls {
-    /// Lists the calls of `commands` that `is_wanted` accepts.
+    /// Lists each call in `commands` for which `is_wanted` returns `true`.
     pub(crate) fn new(
         commands: &[Command],
         is_wanted: impl Fn(&Command, &CallJson) -> bool,
@@ -61,8 +61,8 @@ impl Calls {
 }
 
 impl CallJson {
-    /// `attempts` are the first request of a call and its retries, in order. `None` if there are
-    /// none.
+    /// `attempts` are the first request of a call and its retries, in order. Returns `None` if
+    /// `attempts` is empty.
     fn new(command: &Command, attempts: &[&Exchange]) -> Option<CallJson> {
         let first = attempts.first()?;
         let last = attempts.last()?;

@@ -20,7 +20,8 @@ use crate::model::{
 use crate::report::amounts::some_of;
 use crate::report::sentences;
 
-/// How many of the vertices that a finding could be about are named in a sentence.
+/// The most candidates that a sentence names. A candidate is a vertex that the finding could be
+/// about.
 const MAX_CANDIDATES: usize = 4;
 
 #[derive(Clone, Debug, Serialize)]
@@ -224,8 +225,8 @@ impl FindingJson {
         }
     }
 
-    /// The excerpt to show. It is empty if it would only repeat the summary: for a changed value,
-    /// or if the failure is its only row.
+    /// The excerpt to show. It is empty if it would only repeat the summary. That is the case for a
+    /// changed value, and for an excerpt whose only row is a failure.
     pub(crate) fn relevant_excerpt(&self) -> &[RowJson] {
         let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
         let is_only_the_failure = matches!(&self.excerpt[..], [only] if only.is_failure);
@@ -258,7 +259,7 @@ impl FindingJson {
     }
 }
 
-/// How many findings are held in words at a time while JSON is written.
+/// How many findings are worded in one batch while JSON is written.
 const BATCH_LEN: usize = 512;
 
 /// A comparison's findings, which are put into words only when they are needed.
@@ -302,8 +303,8 @@ impl<'a> LazyFindings<'a> {
         }
     }
 
-    /// The block at the far end of the chain of changes that led to a consequence, unless the main
-    /// cause is on that chain.
+    /// Follows a consequence's chain of changes upstream, and returns the block where the chain
+    /// began. `None` if the chain includes the main cause's block.
     fn origin(&self, finding: &model::Finding) -> Option<Address> {
         if finding.role != Role::Consequence {
             return None;

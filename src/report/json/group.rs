@@ -1,8 +1,8 @@
 //! Groups similar findings, so that the same change on nine resources is reported once.
 //!
-//! A vertex is a node of Terraform's graph, such as a resource instance. A block is its address
-//! without instance keys. A finding's subject is its summary without the values, such as "`ttl`
-//! changed".
+//! A vertex is a node of Terraform's graph, such as a resource instance. A block is a vertex's
+//! address without instance keys. A finding's subject is its summary without the values, such as
+//! "`ttl` changed".
 
 use indexmap::IndexMap;
 
@@ -77,9 +77,9 @@ struct GroupKey<'a> {
 /// Which other findings a finding can be grouped with.
 #[derive(PartialEq, Eq, Hash)]
 enum GroupReach<'a> {
-    /// Those at any vertex.
+    /// Findings at any vertex.
     Any,
-    /// Only those at instances of this block.
+    /// Only findings at instances of this block.
     InBlock(&'a Address),
     /// No others. The finding's index makes its key unique.
     Alone(usize),
@@ -112,9 +112,9 @@ impl<'a> GroupKey<'a> {
     }
 }
 
-/// Groups similar findings, in the order of each group's first member. Failures that are not
-/// consequences are grouped only if they are instances of one block and their messages end in the
-/// same clause.
+/// Groups similar findings, in the order of each group's first member. A stricter rule applies to
+/// failures, other than consequences: their vertices must be instances of one block, and their
+/// messages must end in the same clause.
 pub(crate) fn grouped(findings: &[FindingJson]) -> Vec<FindingGroup<'_>> {
     let mut groups: IndexMap<_, Vec<&FindingJson>> = IndexMap::new();
     for (index, finding) in findings.iter().enumerate() {

@@ -303,8 +303,8 @@ fn version_changes(sides: Pair<&RunJson>) -> Vec<VersionChange> {
 }
 
 impl<'a> ComparisonJson<LazyFindings<'a>> {
-    /// A report whose findings are put into words only while it is serialized. If the text of all
-    /// of them were held at once, it could take more memory than the logs.
+    /// A report whose findings are put into words only while it is serialized. Holding the text of
+    /// every finding at once could take more memory than the logs do.
     pub(crate) fn lazy(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
         ComparisonJson::build(found, runs, |findings| findings)
     }

@@ -160,7 +160,8 @@ impl ProfileJson {
         self
     }
 
-    /// Adds the warnings about `run`, and notes on which of its times were inferred and not logged.
+    /// Adds the warnings about `run`. Also adds notes that say which of the run's times were
+    /// inferred.
     fn add_caveats(&mut self, run: &Run, profiles: &[model::Profile]) {
         let commands: Vec<_> = profiles
             .iter()
@@ -296,8 +297,8 @@ impl ReasonJson {
             .map(|it| format!("{} (@{})", it.title(), it.number));
         let activity = time::activity(&delay.activity, delay.walk);
         let name = match (&delay.cause, title) {
-            // `counts` holds how many instances of a block ran in each run. It is zero for the bad
-            // run if the extra work is not a block, but a whole command or walk.
+            // `counts` holds how many instances of a block ran in each run. `counts.bad` is zero if
+            // the extra work is a whole command or walk, and not a block.
             (model::DelayCause::MoreWork(counts), Some(title)) if counts.bad == 0 => title,
             (_, Some(title)) if side.commands.len() > 1 => format!("in {title}, {activity}"),
             _ => activity,

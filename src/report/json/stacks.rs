@@ -3,7 +3,7 @@
 //!
 //! A stack is one Terraform configuration, with a good log (the baseline) and a bad log (the one
 //! under test). Effects are the errors, drift and actions that only the bad log has. A `Gate` is
-//! the result of checking them against `--fail-on`, both in the `gate` subcommand and elsewhere.
+//! the result of checking the effects against `--fail-on`, whichever subcommand ran.
 
 use serde::Serialize;
 

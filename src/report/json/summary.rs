@@ -118,8 +118,8 @@ impl SummaryJson {
 fn warnings(found: &model::Summary, run: &Run) -> Vec<String> {
     let damage = run.damage.iter().copied().map(sentences::damage);
     let mut warnings: Vec<_> = damage.map(str::to_owned).collect();
-    // Warn if the last command walked a graph and seems to have succeeded, but its log would look
-    // the same had it been killed just before the end, which is what `is_weakly_proven` tests.
+    // Warn if the last command walked a graph and its success is only weakly proven. That means
+    // that the log would look the same had the command been killed just before its end.
     if let Some(last) = run.numbered(found.last)
         && last.ending.is_weakly_proven()
         && !last.walks.is_empty()
