@@ -1,8 +1,8 @@
 //! The outline of `show --calls`: a table of a log's API calls, each with its vertex, its status
 //! and the number of retries.
 //!
-//! An outline is what a report says, in no particular format. A call's vertex is the node of
-//! Terraform's graph, such as a resource instance, that made it.
+//! An outline is what a report says, in no particular format. A vertex is a node of Terraform's
+//! graph, such as a resource instance. A call's vertex is the node that made the call.
 
 use super::{Block, Headline, Outline, ToOutline, Tone};
 use crate::report::amounts::count;

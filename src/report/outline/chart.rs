@@ -1,5 +1,5 @@
-//! A timeline chart with one bar in each lane, or row. It holds times and not positions: the writer
-//! of each report format works the positions out.
+//! A timeline chart with one bar in each lane (row). The chart holds times and not positions: the
+//! writer of each report format works the positions out.
 
 use crate::model::Millis;
 

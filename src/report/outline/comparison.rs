@@ -91,8 +91,8 @@ fn version_changes(changes: &[VersionChange]) -> Option<String> {
     })))
 }
 
-/// The explanations of the findings that are not causes. The main cause is shown with its own
-/// explanation, so any explanation that repeats that one is left out.
+/// The explanations of the findings that are not causes. An explanation is left out if it repeats
+/// the main cause's, which the report already shows.
 fn other_chains(report: &ComparisonJson) -> Vec<Chain<'_>> {
     let repeats_cause = |why: &Why| {
         let cause = report.divergence.as_ref();
@@ -117,8 +117,8 @@ fn says_more_than_version(why: &Why) -> bool {
         .any(|reason| reason.kind != ReasonKind::Version)
 }
 
-/// The `tflogdiff show` command line that prints the log lines of the main cause's vertex, such as
-/// a resource instance.
+/// The `tflogdiff show` command line that prints the log lines of the main cause's vertex. A vertex
+/// is a node of Terraform's graph, such as a resource instance.
 fn next_command(report: &ComparisonJson) -> Option<String> {
     let divergence = report.divergence.as_ref()?;
     // A failure that was fixed, or a vertex that was removed, is only in the good log.

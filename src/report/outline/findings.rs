@@ -15,7 +15,7 @@ pub(crate) struct Findings<'a> {
     pub are_failures_fixed: bool,
     /// The heading above `chains`.
     pub chains_title: &'static str,
-    /// Why each resource changes. A chain leads from a change upstream to where it began.
+    /// Why each resource changes. A chain traces a change back to its origin.
     pub chains: Vec<Chain<'a>>,
 }
 
@@ -84,8 +84,8 @@ impl<'a> Findings<'a> {
     }
 }
 
-/// Pairs an excerpt's rows for two columns. Rows that only the good run has go beside the rows that
-/// only the bad run has at the same place.
+/// Pairs an excerpt's rows for two columns. Where the runs differ, the good run's rows go beside
+/// the bad run's.
 pub(crate) fn side_by_side(rows: &[RowJson]) -> Vec<Pair<Option<&RowJson>>> {
     let mut paired = Vec::new();
     // Each chunk holds either rows that both runs have, or rows that only one run has. A row that

@@ -41,8 +41,8 @@ pub(crate) struct Outline<'a> {
     pub tests: Option<Tests<'a>>,
 }
 
-/// An answer that goes above the headline, and that the rest of the report is the evidence for.
-/// `bisect` puts the first bad version here.
+/// An answer that goes above the headline. The rest of the report is the evidence for it. `bisect`
+/// puts the first bad version here.
 pub(crate) struct Preface {
     pub answer: String,
     /// How the answer was reached, in one line.

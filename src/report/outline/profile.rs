@@ -17,7 +17,7 @@ use crate::report::sentences::time;
 const MAX_STEPS: usize = 16;
 const MAX_REASONS: usize = 12;
 const MAX_CHARTS: usize = 6;
-/// The time that the listed reasons do not explain gets a row only if it is at least this long.
+/// The listed reasons may leave some time unexplained. Less time than this gets no row.
 const MIN_UNEXPLAINED: Millis = 50;
 
 impl ToOutline for ProfileJson {

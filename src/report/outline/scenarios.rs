@@ -103,8 +103,8 @@ fn passed(report: &ComparisonJson) -> String {
     status
 }
 
-/// The comparison of the run with its snapshot if the two differ, or else why a new scenario's run
-/// failed.
+/// The report that explains a scenario's status. If the run differs from its snapshot, this is
+/// their comparison. If a new scenario's run failed, this is the summary of that run.
 fn explanation(result: &ScenarioResult) -> Option<&dyn ToOutline> {
     if result.differs() {
         let comparison = result.report.as_ref()?;

@@ -167,8 +167,8 @@ fn notes(result: &Stacks) -> Vec<String> {
         ));
     }
     notes.extend(result.skipped.iter().map(|why| format!("Skipped: {why}")));
-    // The stacks are sorted worst first. Skip those whose bad log or snapshot cannot be opened
-    // again, such as the logs of `tflogdiff gate`, which are deleted when it ends.
+    // The stacks are sorted worst first. Skip a stack if its bad log cannot be opened again. For
+    // example, `tflogdiff gate` deletes its logs when it ends.
     let worst = reports(result)
         .filter(|report| report.bad.can_be_reread || report.bad.is_snapshot)
         .find(|report| report.divergence.is_some());
@@ -181,7 +181,8 @@ fn notes(result: &Stacks) -> Vec<String> {
 }
 
 /// One line for each caveat, with the stacks that it applies to. A caveat is a warning, or a thing
-/// that was not compared. A stack that is the same has no row, so its warnings appear only here.
+/// that was not compared. A stack whose two logs are the same has no row, so its warnings appear
+/// only here.
 fn caveats(result: &Stacks) -> Vec<String> {
     let mut stacks_by_caveat: IndexMap<String, Vec<&String>> = IndexMap::new();
     for stack in &result.stacks {
@@ -215,8 +216,8 @@ fn describe(stack: &Stack) -> String {
     // The effects are the errors, drift and actions that only the bad run has, worst first.
     let worst = report.effects.first().map(|effect| effect.kind);
     let has_new_error = worst == Some(EffectKind::Error);
-    // If the gate can neither pass nor fail, say why, unless there is a new error, which tells the
-    // reader more.
+    // If the gate can neither pass nor fail, say why. A new error takes priority, since it tells
+    // the reader more.
     if !has_new_error && let Some(reason) = report.gate.as_ref().and_then(wording::undecided) {
         return reason;
     }

@@ -104,9 +104,9 @@ fn time(summary: &SummaryJson) -> Option<TimeSummary> {
         return None;
     }
     let total: Millis = summary.phases.iter().map(|phase| phase.duration_ms).sum();
-    // The critical path is the chain of work that decided how long the command took. A wait is a
-    // vertex on it, such as a resource instance, that took over 1% (`1 / SMALLEST_SHARE`) of the
-    // time.
+    // The critical path is the chain of work that decided how long the command took. A vertex on
+    // that path, such as a resource instance, counts as a wait if it took over 1%
+    // (`1 / SMALLEST_SHARE`) of the time.
     let mut steps: Vec<_> = summary
         .critical_path
         .iter()
