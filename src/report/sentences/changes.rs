@@ -100,7 +100,7 @@ fn external_change(fact_kind: FactKind, side: Side, edit: &Edit) -> Sentence {
     Sentence::new(format!("`{}` {how} in the {side} run: {values}", edit.path))
 }
 
-/// Why a value that differs was masked, which means that it does not count as a change.
+/// Why a difference in a value was masked. A masked difference does not count as a change.
 fn why_masked(reason: &MaskReason) -> &'static str {
     match reason {
         MaskReason::Hidden => "a hidden value cannot be compared",
@@ -127,7 +127,8 @@ fn lines(quoted_line: &str, side: Side, is_alarming: bool, others: usize) -> Sen
 }
 
 fn action(change: &ActionChange) -> Sentence {
-    // The attributes that one run's plan changes, which are usually why its action differs.
+    // `edits` are the attribute changes in one run's plan. They usually explain why the action
+    // differs.
     let (side, edits) = &change.edits;
     let detail = edits.iter().map(|edit| {
         let values = old_and_new(edit);

@@ -15,7 +15,7 @@ use crate::model::{
 };
 use crate::report::amounts::{count, some_of};
 
-/// How many things that share a reason are named in one line.
+/// The most items that one "Not compared" line names.
 const MAX_NAMES: usize = 12;
 const MAX_COMMANDS: usize = 4;
 const MAX_PATH_LEN: usize = 40;

@@ -2,8 +2,8 @@
 //! backend, a check's result or a provisioner's failure.
 //!
 //! A fact is something that a run (one log file) did. Two runs, called good and bad, are compared
-//! fact by fact. A fact's `path` tells it from the others of its kind: it may be an attribute's
-//! path, or the name of a setting or a provisioner.
+//! fact by fact. A fact's `path` distinguishes it from other facts of the same kind. The `path` may
+//! be an attribute's path, or the name of a setting or a provisioner.
 
 use super::Sentence;
 use super::values::{shown, value_change};

@@ -1,6 +1,6 @@
-//! Describes a failure: Terraform's error, or what was inferred where the log has none, together
-//! with hints from the API calls of the resource that failed, such as a `403` or a request that got
-//! no response.
+//! Describes a failure by Terraform's error, or by what was inferred if the log has no error. The
+//! description adds hints from the failed resource's API calls, such as a `403` or a request that
+//! got no response.
 
 use super::Sentence;
 use crate::model::{ExplainedFailure, Failure, Hint, Inference, ResponseStatus};
@@ -85,8 +85,7 @@ fn add_hint(hint: &Hint, summary: &mut String, detail: &mut Vec<String>) {
             detail.insert(0, std::mem::take(summary));
             let status = response_status(answer);
             *summary = match other_status {
-                // `other_status` is what the same call got in the run that this one is compared
-                // with.
+                // `other_status` is what the same call got in the other of the two compared runs.
                 Some(other_status) => format!("{call} {other_status} → {status}"),
                 None => format!("{call} {status}"),
             };

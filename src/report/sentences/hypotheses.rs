@@ -1,8 +1,9 @@
 //! Describes the hypotheses of `triage`: the condition under which a flaky vertex fails, and the
 //! remedy to suggest.
 //!
-//! A vertex is a node of Terraform's graph, such as a resource instance. A block is its address
-//! without instance keys. In each hypothesis, `other` is the vertex that the condition is about.
+//! A vertex is a node of Terraform's graph, such as a resource instance. A block is a vertex's
+//! address without instance keys. In each hypothesis, `other` is the vertex that the condition is
+//! about.
 
 use super::values::shown;
 use crate::model::{Address, Hypothesis};
@@ -57,8 +58,8 @@ pub(in crate::report) fn remedy(hypothesis: &Hypothesis, vertex: Option<&Address
 }
 
 /// Suggests the `depends_on` that makes `from` wait for `to`. A `depends_on` can name only objects
-/// in its own module. So it goes on the outermost module call or block that the two addresses do
-/// not share.
+/// in its own module. So if `from` is in a module that `to` is outside of, the `depends_on` goes on
+/// the outermost such module call. The same rule picks the target.
 fn depends_on(from: &Address, to: &Address) -> String {
     let modules = from.modules().zip(to.modules());
     let shared_depth = modules.take_while(|(from, to)| from == to).count();

@@ -117,8 +117,8 @@ fn with_visible_end(line: &str) -> String {
 
 /// A value in one short line.
 pub(super) fn shown(value: &Value) -> String {
-    // Cut the value once before replacing its line ends, since it can be megabytes long. The first
-    // cut keeps one character too many, so that the second cut removes the first one's `…`.
+    // Cut the value once before replacing its line ends, since it can be megabytes long. This cut
+    // keeps one character too many, so that the second cut removes the `…` added here.
     let start = shorten(&value.to_string(), MAX_VALUE_LEN + 1).replace('\n', " ⏎ ");
     shorten(&start, MAX_VALUE_LEN).into_owned()
 }
