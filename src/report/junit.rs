@@ -1,6 +1,6 @@
 //! Writes the tests of an outline as JUnit XML, which most CI systems can show. An outline is what
-//! a report says, in no particular format. Each test case has a text report as its body. It stands
-//! for one result, such as a comparison of two logs or one scenario of `snapshot test`.
+//! a report says, in no particular format. A test case stands for one result, such as a comparison
+//! of two logs or one scenario of `snapshot test`. The body of a test case is a text report.
 
 use super::outline::{Outline, Tests};
 use super::{EscapeSyntax, FormatSpec, FormatWriter, Unwritable, text};

@@ -165,7 +165,7 @@ fn write_cause(document: &mut Document, cause: &CauseOutline<'_>, is_pair: bool)
     ));
 
     let mut lines = Vec::new();
-    // The code span above has cut a summary this long, so repeat it in the fence below.
+    // A summary this long was cut in the code span above, so repeat it in the fence below.
     if finding.summary.chars().count() > MAX_SPAN_LEN {
         lines.push(finding.summary.clone());
     }

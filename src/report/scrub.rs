@@ -1,5 +1,6 @@
-//! Renders the result of `scrub`: what it replaced, and the suspects, which are random-looking
-//! strings that it left in place. It gives counts and locations only, and never quotes the values.
+//! Renders the result of `scrub`: what was replaced, and the suspects. A suspect is a
+//! random-looking string that was left in place. The report gives counts and locations only, and
+//! never quotes the values.
 
 use super::amounts::count;
 use super::outline::{Block, Headline, Outline, Tone};
@@ -16,7 +17,8 @@ const RULES_CAN_MISS: &str =
 /// with `--check`.
 pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> String {
     let mut blocks = Vec::new();
-    // Scrubbing should not change what a log says about its run. Report each copy where it did.
+    // Scrubbing should not change what a log says about its run. Report each copy that now says
+    // something different.
     for Altered { log, subject } in &result.altered {
         blocks.push(Block::Line(format!(
             "The copy of {log} does not read as the same run: {subject} differs. \

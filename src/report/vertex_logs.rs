@@ -1,4 +1,4 @@
-//! Prints a log's lines grouped by walk and vertex, since Terraform interleaves those of all the
+//! Prints a log's lines grouped by walk and vertex, since Terraform interleaves the lines of
 //! vertices that run in parallel.
 //!
 //! `vertex` prints the chosen vertices with line numbers, for `show --vertex`. `normalized` prints
@@ -22,8 +22,8 @@ use crate::model::{
     Address, Command, Extent, FactKind, Failure, PlannedChange, Run, Step, StepKind, Subject, Walk,
 };
 
-/// The first line of a normalized log. By this line tflogdiff recognises its own output, should a
-/// user give it as input.
+/// The first line of a normalized log. It lets tflogdiff recognise a normalized log that a user
+/// gives as input.
 pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
 
 const MAX_FIELDS: usize = 200;
@@ -123,7 +123,8 @@ pub(crate) fn normalized(run: &Run) -> String {
     page
 }
 
-/// A step's `text`, after an arrow or a word for its kind, and before a response's status.
+/// Puts an arrow or a word for the step's kind before `text`. For a response, also appends the
+/// status.
 fn step_text(command: &Command, step: &Step, text: &Safe) -> String {
     let opening = sentences::step_opening(step.kind);
     if let StepKind::Response(index) = step.kind
@@ -135,21 +136,21 @@ fn step_text(command: &Command, step: &Step, text: &Safe) -> String {
     format!("{opening}{text}")
 }
 
-/// The distinct lines of each vertex. A vertex's terminal output keeps its order. Everything else
-/// follows it, sorted, because the order varies from run to run: log records, dependencies, planned
-/// actions and failures.
+/// The distinct lines of each vertex. A vertex's terminal output keeps its order. Log records,
+/// dependencies, planned actions and failures come next. They are sorted, because their order
+/// varies from run to run.
 fn distinct_lines(command: &Command) -> ByVertex<IndexSet<String>> {
     let mut in_order = ByVertex::<IndexSet<String>>::new();
     let mut sorted = ByVertex::<BTreeSet<String>>::new();
     for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true, Extent::WHOLE) {
         for step in steps {
             let text = step_text(command, &step, &command.evidence.normalized(&step));
-            // Only a log record has a level. Terminal output that belongs to no vertex is sorted as
-            // well.
+            // Log records are sorted, and so is terminal output that belongs to no vertex. Only a
+            // log record has a level.
             let is_record = step.level.is_some();
             if is_record || vertex.is_none() {
-                // A record whose vertex was only guessed from what was running is listed under its
-                // provider, since the guess would differ from run to run.
+                // A record's vertex may be only a guess, based on what was running. The guess would
+                // differ from run to run, so such a record is listed under its provider.
                 sorted
                     .entry((walk, step.uncertain_provider.or_else(|| vertex.clone())))
                     .or_default()

@@ -210,9 +210,9 @@ pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
     )
 }
 
-/// A log's table of contents: a row for each Terraform command, and for each part of one: a `run`
-/// block of `terraform test`, or a step of an acceptance test. Empty if there would be only one
-/// row.
+/// A log's table of contents: a row for each Terraform command, and for each part of a command. A
+/// part is a `run` block of `terraform test`, or a step of an acceptance test. Empty if there would
+/// be only one row.
 pub(super) fn contents(log: &RunJson) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     for command in &log.commands {
