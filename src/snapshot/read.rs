@@ -48,19 +48,19 @@ struct CommandTable {
     #[serde(default)]
     providers: BTreeMap<String, String>,
     outcome: Outcome,
-    /// The log would look the same had the command been killed just before its end.
+    /// Whether the log would look the same had the command been killed just before its end.
     #[serde(default)]
     outcome_assumed: bool,
-    /// A command that wrappers run on the side, such as `version`.
+    /// Whether this is a command that wrappers run on the side, such as `version`.
     #[serde(default)]
     helper: bool,
-    /// The facts were carried over from a snapshot of format 1, so they have no types.
+    /// Whether the facts were carried over from a snapshot of format 1. Such facts have no types.
     #[serde(default)]
     flat: bool,
-    /// The facts were carried over from a snapshot of format 1 or 2.
+    /// Whether the facts were carried over from a snapshot of format 1 or 2.
     #[serde(default)]
     before_format_3: bool,
-    /// The log named the folder that the command ran in.
+    /// Whether the log named the folder that the command ran in.
     #[serde(default)]
     working_folder_known: bool,
     walks: Vec<Walk>,
@@ -97,8 +97,8 @@ struct CauseTable {
     detail: String,
     #[serde(default)]
     expression: String,
-    /// `summary` holds the whole message, because the log did not separate the summary from the
-    /// detail.
+    /// Whether `summary` holds the whole message, because the log did not separate the summary from
+    /// the detail.
     #[serde(default)]
     joined: bool,
 }
@@ -119,10 +119,10 @@ struct CallTable {
     #[serde(default)]
     with: BTreeMap<String, toml::Value>,
     status: Option<u16>,
-    /// The log may lack some of the parameters.
+    /// Whether the log may lack some of the parameters.
     #[serde(default)]
     partial: bool,
-    /// The snapshot was made from several runs, and only some of them make this call.
+    /// Whether only some of the runs make this call, in a snapshot made from several runs.
     #[serde(default)]
     optional: bool,
 }
@@ -346,8 +346,8 @@ impl SnapshotReader<'_> {
                 .fact(fact_kind, name, &value, walk)
                 .with_context(|| format!("`{}` has no valid value", self.redactor.text(&key)))?;
             let mut vertex = scope.vertex().cloned();
-            // Warnings are the kinds of fact that are about the command as a whole. So a warning's
-            // vertex moves out of the key and into the fact.
+            // A warning belongs to the command as a whole, so its key has no vertex. The file lists
+            // it under the vertex that it is about, and that vertex goes into the fact.
             if fact_kind.is_about_command() {
                 fact = fact.with_about(vertex.take());
             }

@@ -18,7 +18,7 @@ use crate::model::{
 /// What format 1 adds to an attribute's path in the entry that holds its old value.
 const BEFORE: &str = " (before)";
 
-/// The starts of the messages that format 1 stored for a failure which was inferred and not logged.
+/// Format 1 stored an inferred failure as a message that begins with one of these prefixes.
 const INFERENCES: [(&str, Inference); 7] = [
     ("the provider died (", Inference::ProviderDied),
     ("the provider stopped responding", Inference::ProviderSilent),
@@ -35,8 +35,8 @@ const INFERENCES: [(&str, Inference); 7] = [
     ("the log ends before the command does", Inference::CutOff),
 ];
 
-/// Splits a stored message into what was inferred, if anything, and the words from the log, which
-/// make the `Signature` by which failures are compared.
+/// Splits a stored message into what was inferred, if anything, and the words from the log. Those
+/// words become the `Signature`, which is used to compare failures.
 pub(super) fn failure(message: &Safe) -> (Option<Inference>, Signature) {
     // Format 1 stores the summary and the detail of a message as one text, which `is_joined`
     // records.
@@ -88,8 +88,8 @@ pub(super) fn content(
     })
 }
 
-/// Merges entries that format 1 stored separately into the facts they belong to: an old value, as
-/// in `size (before)`, and the order of a replacement.
+/// Format 1 has separate entries for an old value, as in `size (before)`, and for the order of a
+/// replacement. This merges each such entry into the fact that it belongs to.
 pub(super) fn merge_parts(facts: &mut Facts) {
     // The only `Planned` entry that has a path is `planned order`.
     let is_part = |key: &Key| {
@@ -126,9 +126,9 @@ pub(super) fn merge_parts(facts: &mut Facts) {
     facts.table = wholes.into_iter().collect();
 }
 
-/// Marks as partial each call, other than a `GET`, that has no body parameters. The writer of
-/// format 1 did not read every request body, so the call may have had a body. A partial call may
-/// lack some of its parameters.
+/// Marks as partial each call, other than a `GET`, that has no body parameters. Partial means that
+/// some parameters may be missing. The releases that wrote format 1 did not read every request
+/// body, so such a call may have had a body after all.
 pub(super) fn mark_missing_bodies(facts: &mut Facts) {
     for call in &mut facts.calls {
         // Two kinds of parameter are not from the body. A query parameter has a path such as

@@ -23,8 +23,9 @@ pub(super) fn inference(summary: &str) -> Option<Inference> {
 
 /// Turns each `(deposed object)` attribute into a fact of the kind `Deposed`.
 pub(super) fn move_deposed_objects(facts: &mut Facts) {
-    // These formats stored deposed objects as attributes. `coverage` lists the kinds of fact that a
-    // snapshot shows in full. If it has attributes, it must have deposed objects too.
+    // `coverage` lists the kinds of fact that a snapshot shows in full. These formats stored
+    // deposed objects as attributes, so a snapshot that covers attributes covers deposed objects
+    // too.
     if facts.coverage.contains_key(&FactKind::Attribute) {
         Arc::make_mut(&mut facts.coverage).insert(FactKind::Deposed, SourceFormat::Any);
     }

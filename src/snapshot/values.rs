@@ -32,8 +32,8 @@ pub(super) fn write(value: &Value) -> String {
             "[{}]",
             items.iter().map(write).collect::<Vec<_>>().join(", ")
         ),
-        // Unchanged elements of a list that a plan only counts. `is_placed` says whether the plan
-        // shows where in the list those elements are.
+        // A list's unchanged elements, which a plan counts but does not print. `is_placed` says
+        // whether the plan shows where in the list those elements are.
         Value::Unprinted {
             count,
             is_placed: true,

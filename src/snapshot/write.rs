@@ -22,8 +22,9 @@ pub(crate) fn text(run: &Run) -> String {
     let mut file = format!(
         "{HEADING}: what a run did, without its noise. `tflogdiff SNAPSHOT LOG` compares a log with it.\nformat = {FORMAT}\n"
     );
-    // An incidental command is one that wrappers run on the side, such as `version`, and that
-    // succeeded. Leave it out, unless it edited the state or the run has nothing else.
+    // Wrappers run some commands on the side, such as `version`. Such a command is incidental if it
+    // succeeded. Keep an incidental command only if it edited the state or the run has nothing
+    // else.
     let mut commands: Vec<_> = run
         .commands
         .iter()
