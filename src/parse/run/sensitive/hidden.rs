@@ -1,10 +1,11 @@
 //! Which resources have a hidden value, which is a value that Terraform's plan does not print. A
-//! value is hidden because it is sensitive, or because it is unchanged, in which case it may be
-//! sensitive too. The provider's log lines about such a resource may give the value away.
+//! plan hides sensitive values and unchanged values, and an unchanged value may be sensitive too.
+//! The provider's log lines about such a resource may give the value away.
 //!
-//! The answer is by resource type, because a provider's lines name the type at best, and tying
-//! them to one instance is a guess. A provider that does not even name the type is treated as a
-//! whole. All commands of a log count together: `apply PLAN` prints no plan of its own.
+//! The answer is by resource type, because a provider's lines name the type at best, and tying a
+//! line to one instance is a guess. If the lines do not even name the type, the answer is for the
+//! provider as a whole. All commands of a log count together: `apply PLAN` prints no plan of its
+//! own.
 //!
 //! The loops over `CommandLog::leaves` visit every vertex except the blocks that only group
 //! instances.
@@ -37,11 +38,11 @@ pub(super) struct Hidden<'a> {
     planned: HashSet<&'a str>,
     /// The names of the sensitive attributes of all resource types together.
     all_names: HiddenNames,
-    /// A plan prints an attribute or a block as sensitive, as opposed to only omitting unchanged
-    /// attributes.
+    /// Whether any plan prints an attribute or a block as sensitive. Omitting unchanged attributes
+    /// does not count.
     has_sensitive_value: bool,
-    /// By address: the attributes into which the provider copies a sensitive attribute, as it
-    /// copies `tags` into `tags_all`.
+    /// For each address, the attributes that hold a copy of a sensitive attribute. For example, a
+    /// provider copies `tags` into `tags_all`.
     copies: HashMap<&'a str, BTreeSet<&'static str>>,
 }
 
@@ -191,8 +192,8 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    /// Notes that a resource type, and so its provider, has a hidden value. `name` is that of the
-    /// sensitive attribute, if it is known.
+    /// Notes that a resource type, and so its provider, has a hidden value. `name` is the sensitive
+    /// attribute's name, if known.
     fn add_hiding(&mut self, resource_type: &'a str, name: Option<&String>) {
         for key in [resource_type, providers::name_in_type(resource_type)] {
             let names = self.hiding.entry(key).or_default();
@@ -205,8 +206,8 @@ impl<'a> Hidden<'a> {
         self.hiding.is_empty() && self.presumption == Presumption::WherePlansHide
     }
 
-    /// Whether the values in state dumps are presumed secret. It is all or none, because a dump
-    /// does not name its resource.
+    /// Whether the values in state dumps are presumed secret. The answer is the same for all dumps,
+    /// because a dump does not name its resource.
     pub(super) fn covers_state_dumps(&self) -> bool {
         self.has_sensitive_value || self.presumption == Presumption::UnlessPlansShow
     }

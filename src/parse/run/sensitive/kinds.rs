@@ -1,5 +1,5 @@
-//! Classifies a leaf, which is one plain value in a body together with its field's name, as a
-//! reference, an id, structure, a server's message or free text. Free text is what may be a secret.
+//! Classifies a leaf as a reference, an id, structure, a server's message or free text. A leaf is
+//! one plain value in a body, together with its field's name. Free text is what may be a secret.
 //!
 //! A field's name never decides alone: the value must have a matching shape too.
 //! `"state": "ACTIVE"` is structure, and `"state": "x9Kq-2mZp-77aa"` is free text.
@@ -17,8 +17,8 @@ pub(super) enum LeafKind {
     Id,
     /// A status, a type, a version, a time or a quantity.
     Structure,
-    /// The code or the words with which a server explains a status. A long operation that fails
-    /// reports them in a response with HTTP status 200.
+    /// The code or the words with which a server explains a status. When a long operation fails,
+    /// the server sends this explanation in a response with HTTP status 200.
     Message,
     FreeText,
 }
@@ -160,8 +160,8 @@ fn reads_as_choice(text: &str) -> bool {
         && tokens(text).all(is_word)
 }
 
-/// Whether the text is one word of letters, or up to three joined by dashes, underscores or dots. A
-/// server fills in many such defaults.
+/// Whether the text is one word of letters, or up to three joined by dashes, underscores or dots.
+/// Many of the defaults that a server fills in have this shape.
 pub(super) fn is_plain(text: &str) -> bool {
     text.len() <= MAX_PLAIN_LEN
         && text.ends_with(|c: char| c.is_ascii_alphabetic())

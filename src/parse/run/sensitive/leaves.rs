@@ -26,7 +26,7 @@ pub(super) struct Leaf<'a> {
     /// The field that encloses `name`. In a key and value pair it is the key: `team` above.
     pub parent: &'a str,
     pub role: LeafRole,
-    /// How many embedded documents were decoded to reach it.
+    /// How many embedded documents were decoded to reach this leaf.
     pub embedding: usize,
 }
 

@@ -1,5 +1,4 @@
-//! Finds the values that Terraform hides in a plan, where a provider logs them under ordinary
-//! names.
+//! Finds the values that Terraform hides in a plan but that a provider logs under ordinary names.
 //!
 //! A plan prints `+ bindpass = (sensitive value)`, and the provider then logs a request that
 //! holds the value in clear, perhaps renamed, nested or encoded. No name or shape gives it away.
@@ -100,8 +99,8 @@ pub(super) fn presume(
 /// the call.
 ///
 /// A plan prints nothing about an unchanged resource, so any value that the refresh returns may be
-/// sensitive. There are as many such responses as resources, and they are not compared between
-/// runs, so a response is looked at only when a report is about to show it.
+/// sensitive. Every resource has such a response, and these responses are not compared between
+/// runs. So a response is examined only when a report is about to show it.
 pub(super) fn in_unplanned_response(
     call: &Call,
     owner: Option<VertexView<'_>>,
@@ -170,8 +169,8 @@ fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Su
     }
 }
 
-/// Adds the strings in the Go values that a provider prints about a resource, and in the values
-/// that Terraform quotes when a provider's answer is not what it expected.
+/// Adds the strings in two kinds of Go value. A provider prints the first kind about a resource.
+/// Terraform quotes the second kind when a provider gives an unexpected answer.
 fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     if hidden.is_empty() {
         return;
@@ -205,8 +204,8 @@ fn in_dumps(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     }
 }
 
-/// Adds the string values in a dump in Go's notation. `names` are those of the sensitive
-/// attributes. Each string is named after the last field or key before it:
+/// Adds the string values in a dump in Go's notation. `names` lists the sensitive attributes. Each
+/// string is named after the last field or key before it:
 ///
 /// ```text
 /// ObjectMeta{Name:"pull"}
@@ -242,8 +241,8 @@ fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
     }
 }
 
-/// Adds the values of attributes into which a provider copies a sensitive one. The copy is not
-/// marked as sensitive, so a plan prints it in clear:
+/// Adds the values that a provider copies from a sensitive attribute into another attribute. The
+/// copy is not marked as sensitive, so a plan prints it in clear:
 ///
 /// ```text
 /// + tags     = { + "note" = (sensitive value) }
@@ -321,8 +320,8 @@ fn clear_vertex(
     for listed in vertex.listed().filter(is_included) {
         suspects.clear_attribute(listed.path.as_str());
         for text in listed.old_text().into_iter().chain(listed.new_text()) {
-            // A password that the provider did not mark as sensitive is printed, but is still a
-            // secret.
+            // Terraform prints a password if the provider did not mark it as sensitive. The
+            // password is still a secret.
             if is_secret_field(listed.path.as_str(), text) {
                 continue;
             }

@@ -1,5 +1,5 @@
-//! Collects sightings: lines that say nothing about what a run did, but that hold values which may
-//! be sensitive, or show which values are.
+//! Collects sightings. A sighting is a line that holds values that may be sensitive, or that shows
+//! which values are sensitive. It says nothing about what a run did.
 //!
 //! The readers in `parse::terraform` do not collect them. There are four kinds:
 //!
@@ -37,7 +37,7 @@ pub(in crate::parse::run) struct Sightings {
     pub state_dumps: BTreeSet<String>,
     /// Whether to fill `traced_values`. Only `scrub` needs them, and the search is costly.
     pub wants_traced_values: bool,
-    /// Values that the plugin framework prints at TRACE, in the same notation.
+    /// Values that the plugin framework prints at TRACE, also in Go's notation.
     pub traced_values: BTreeSet<String>,
     /// The lines on which a plan says that a resource's nested block is sensitive.
     pub sensitive_blocks: BTreeSet<LineNumber>,
@@ -113,8 +113,8 @@ impl Sightings {
         if text.ends_with(['{', '[']) {
             self.depth += 1;
         }
-        // The document ends when its last bracket closes, or when it outgrows the size limit that
-        // it shares with snapshots.
+        // The document ends when its last bracket closes, or when it outgrows the size limit. The
+        // limit is the same as for a snapshot.
         if self.depth == 0 || self.document.len() > SNAPSHOT_BYTES {
             self.end_document();
         }

@@ -18,16 +18,16 @@ use crate::model::redact::{MIN_LEARNED_LEN, Reach, SCRUBBED, Secrets};
 use crate::model::text::token::{is_id_like, is_opaque, tokens};
 
 /// Shorter values, such as `1` or `on`, are never suspects, because too many other fields have
-/// them. A value in a field that is not named like a sensitive attribute must also reach
-/// `MIN_LEARNED_LEN`, the greater length from which a value can be redacted everywhere without
-/// matching ordinary words.
+/// them. This minimum is for a field that is named like a sensitive attribute. In any other field
+/// the minimum is the greater `MIN_LEARNED_LEN`. A value of that length can be redacted everywhere
+/// without matching ordinary words.
 const MIN_SUSPECT_LEN: usize = 3;
 
 const NAME_SEPARATORS: [char; 4] = ['.', '[', ']', ':'];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ValueOrigin {
-    /// In a request that creates or changes something, so it comes from the configuration.
+    /// In a request that creates or changes something, so the value comes from the configuration.
     Sent,
     /// In a request that reads or deletes something, so its ids come from the state.
     FromState,
@@ -36,9 +36,10 @@ pub(super) enum ValueOrigin {
 }
 
 struct Suspect {
-    /// Where it would be redacted: anywhere, or only where it is the whole value of a field.
+    /// Where the suspect would be redacted: anywhere, or only where it is the whole value of a
+    /// field.
     reach: Reach,
-    /// Its field has the name of an attribute that the plan prints as sensitive.
+    /// Whether the suspect's field is named like an attribute that the plan prints as sensitive.
     has_sensitive_name: bool,
 }
 
@@ -57,8 +58,8 @@ pub(super) struct Suspects {
     cleared_blocks: HashSet<String>,
 }
 
-/// How the log has shown a word of a suspect in public. The order matters: a word keeps the latest
-/// variant that applies to it, which is the strongest sign that it is no secret.
+/// How the log has shown a word of a suspect in public. The order matters: a later variant is a
+/// stronger sign that the word is no secret. A word keeps the strongest variant that applies.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Exposure {
     /// It has not occurred in any text that was cleared.
@@ -235,7 +236,7 @@ impl Suspects {
     /// Adds the suspects that nothing has cleared to `secrets`, as presumed secrets.
     pub(super) fn add_to(mut self, secrets: &mut Secrets) {
         // A value in a field named like a sensitive attribute can be cleared only by Terraform's
-        // output, so set those aside before the bodies' own ids and keys clear the rest.
+        // output. Set such values aside before the bodies' own ids and keys clear the rest.
         let named: Vec<_> = self
             .values
             .extract_if(|_, suspect| suspect.has_sensitive_name)
@@ -251,8 +252,9 @@ impl Suspects {
         // secret.
         let may_be_secret = |word: &str| match seen(word) {
             Exposure::Unseen => true,
-            // A long word that is not plain letters could be a credential. Occurring in a cleared
-            // value is not enough for such a word: it must be part of an id or an address.
+            // A long word that is not plain letters could be a credential. Such a word may be
+            // secret even if it occurs in a cleared value. It is safe only as part of an id or an
+            // address.
             Exposure::Public => word.len() >= MIN_LEARNED_LEN && !kinds::is_plain(word),
             Exposure::Identifying => false,
         };
@@ -262,9 +264,9 @@ impl Suspects {
         for (text, suspect) in others.chain(named.iter().map(|(text, suspect)| (text, suspect))) {
             secrets.presume(text, suspect.reach);
             // `tflogdiff scrub` replaces a presumed secret with made-up text, but keeps any
-            // `public_words` in it, so that the value can still be tied to its resource. The whole
-            // value is never such a word. In a field named like a sensitive attribute, only a word
-            // that looks like an id is.
+            // `public_words` in it, so that the value can still be tied to its resource. A word
+            // that is the whole value is not added to `public_words`. From a field named like a
+            // sensitive attribute, only words that look like ids are added.
             let identifying = tokens(text).filter(|word| {
                 seen(word) == Exposure::Identifying
                     && word.len() < text.len()

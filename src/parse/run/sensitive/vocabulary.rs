@@ -1,7 +1,8 @@
 //! The words of Terraform's own messages.
 //!
-//! A request can hold one of them by chance, as in `{"strategy": "replace"}`. Every log prints
-//! them, so they are public, and a scrubbed log with one of them replaced would no longer parse.
+//! A request can hold such a word by chance, as in `{"strategy": "replace"}`. Every log prints
+//! these words, so they are public. A log would also no longer parse if scrubbing replaced one of
+//! them.
 
 use std::sync::LazyLock;
 
