@@ -1,7 +1,7 @@
 //! `RedactedLog`: a command's log, together with the means to redact and mask its text.
 //!
-//! The code that builds failures and facts takes one, so that whatever it passes on to the model
-//! goes through the same `Normalizer`.
+//! The code that builds failures and facts takes a `RedactedLog`, so that all the text it passes on
+//! to the model goes through the same `Normalizer`.
 //!
 //! To redact is to replace a secret. To mask is to replace noise, such as a generated id, that
 //! differs from run to run.
@@ -57,8 +57,8 @@ impl RedactedLog {
 }
 
 /// The identity of an address: the masked text by which it is matched between runs. Returns `None`
-/// if that text is the address itself. The identity is made to differ from all those in `taken`,
-/// and is added to that set.
+/// if that text is the address itself. `taken` holds the identities already in use. The new
+/// identity is made to differ from them, and is added to the set.
 fn identity(address: &Safe, normalizer: &Normalizer, taken: &mut HashSet<Safe>) -> Option<Safe> {
     let masked = normalizer.without_generated(address.clone());
     // Do not match by the masked address if it holds a bare `‹id›`, which could stand for several

@@ -22,9 +22,9 @@ pub(crate) struct Request {
     pub url: Box<str>,
     pub body: Box<str>,
     // `inspect` sets the fields from here on.
-    /// The body was cut off, so fields may be missing from its end.
+    /// Whether the body was cut off. If so, fields may be missing from its end.
     pub is_partial: bool,
-    /// The body is a Terraform state.
+    /// Whether the body is a Terraform state.
     pub is_state: bool,
     /// The values that are secret because of where they are in the body.
     pub secrets: Box<[Raw]>,
@@ -57,7 +57,7 @@ impl Request {
         let secrets = secrets.into_iter().map(Raw::from).collect();
         let strings = strings(&tree);
         let is_state = is_state(&tree);
-        // The tree borrows `self`, so it must go before the fields are set.
+        // The tree borrows `self`, so the tree must be dropped before the fields are set.
         drop(tree);
         self.is_partial = is_partial;
         self.is_state = is_state;

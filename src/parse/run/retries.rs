@@ -26,9 +26,9 @@ struct Caller<'a> {
 /// Sets `Call::previous_attempt`. The calls must already have their owners.
 ///
 /// A request repeats an earlier request if the earlier one got an error status or no response, both
-/// have the same caller and operation, and the caller has called nothing else since. A request that
-/// was sent before the error arrived cannot be a reaction to the error, so it is taken to come from
-/// another resource instance.
+/// have the same caller and operation, and the caller has called nothing else since. The error must
+/// also have arrived first. A request sent any sooner cannot be a reaction to the error, so it is
+/// taken to come from another resource instance.
 pub(super) fn link(calls: &mut [Call]) {
     let mut failed_by_caller: HashMap<Caller<'_>, Vec<usize>> = HashMap::default();
     let mut links = Vec::new();

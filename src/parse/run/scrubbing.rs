@@ -1,6 +1,6 @@
-//! What `tflogdiff scrub`, which writes a copy of a log that is safe to share, needs to know about
-//! the log: its secrets, the names that have to stay, and a fingerprint of each command by which to
-//! check that the copy still reads the same.
+//! What `tflogdiff scrub` needs to know about a log: its secrets, the names that have to stay, and
+//! a fingerprint of each command. `scrub` writes a copy of the log that is safe to share, and uses
+//! the fingerprints to check that the copy still reads the same.
 
 use std::collections::BTreeMap;
 
@@ -77,8 +77,9 @@ fn block_names(log: &CommandLog) -> impl Iterator<Item = &str> {
 }
 
 impl ParsedLog {
-    /// The secrets that a report would redact, plus the values that may be secret because no plan
-    /// prints all attributes of their resource.
+    /// The secrets that a report would redact, plus more values that are presumed secret. Only a
+    /// plan shows which of a resource's values are sensitive. So if no plan prints all of a
+    /// resource's attributes, any of its values may be secret.
     pub(crate) fn secrets_for_sharing(&self) -> Secrets {
         let mut secrets = self.secrets.clone();
         let presumption = Presumption::UnlessPlansShow;

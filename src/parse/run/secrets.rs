@@ -27,9 +27,9 @@ pub(super) fn learn(log: &CommandLog, found: &mut BTreeSet<String>) -> Result<()
         .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(log.secrets.iter().cloned());
-    // `log.attributes` holds the attributes of all vertices, so check it first. Most logs have no
-    // attribute name that could hold a secret, and then only output values need to be searched,
-    // since their own name can be a secret's.
+    // `log.attributes` holds the attributes of all vertices, so check it first. In most logs, no
+    // attribute's name suggests a secret. Then only the outputs need to be searched, because an
+    // output's own name may suggest a secret.
     let has_secret_names = log
         .attributes
         .iter()
@@ -62,8 +62,8 @@ fn in_provider_lines(log: &CommandLog, found: &mut BTreeSet<String>) {
     }
 }
 
-/// Finds the secrets in an HTTP request and its response. If either body is a Terraform state, they
-/// include the values that the state marks as sensitive.
+/// Finds the secrets in an HTTP request and its response. If either body is a Terraform state, the
+/// secrets include the values that the state marks as sensitive.
 fn in_call(call: &Call, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     found.extend(
         call.request
@@ -117,7 +117,7 @@ fn is_credential(word: &str) -> bool {
     tokens(word).any(is_opaque) || mixes_digits_and_letters()
 }
 
-/// A quick test that is true for every body that is a state.
+/// A quick test for a Terraform state. It misses no state, but other bodies can pass too.
 pub(super) fn may_be_state(body: &str) -> bool {
     body.contains("\"lineage\"")
 }
@@ -143,8 +143,8 @@ fn provider_secret_fields(source: &CallSource, operation: &str) -> Vec<&'static 
         .collect()
 }
 
-/// The values of one vertex's attributes that are secret by their name. That is the name of the
-/// attribute, of the output value, or of the entry in a list of name and value pairs.
+/// The values of one vertex that a name shows to be secret. The name can be an attribute's, an
+/// output's, or the first half of a name and value pair.
 fn in_attributes<'a>(
     address: &'a str,
     listed: impl Iterator<Item = Listed<'a>> + Clone,

@@ -52,7 +52,7 @@ pub(super) fn moments(
     for (visit, calls) in calls_by_visit {
         for (index, call) in calls.iter().enumerate() {
             let cost = cost_after(call, calls.get(index + 1).copied());
-            // A call that is part of retrying or polling counts as that from its request on. Any
+            // If a call is part of retrying or polling, that cost applies from its request on. Any
             // other call counts as an API call until its response.
             add(visit, call.line, cost.or(Some(Cost::ApiCalls)));
             if let Some(line) = call.response_line {

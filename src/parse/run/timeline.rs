@@ -13,8 +13,8 @@ use super::timings::{Interval, Timings};
 use crate::model::{Activity, Address, Millis, Outcome, Span, Timeline, VertexKind, Walk};
 use crate::parse::terraform::subcommands;
 
-/// If a vertex has no logged start of work, and ends this soon after another vertex, it is taken to
-/// have been waiting for the other's `-parallelism` slot.
+/// A vertex that ends this soon after another is taken to have waited for the other's
+/// `-parallelism` slot. This applies only if the log does not show when the vertex started work.
 const MAX_GAP_AFTER_SLOT: Millis = 50;
 
 /// Every variable, local and output is evaluated. Evaluations shorter than this are left out.
@@ -150,7 +150,7 @@ impl VertexSpans<'_> {
         }
 
         // Add spans for vertices that have calls but no interval. Below TRACE and without terminal
-        // output, only its calls show that an instance is being refreshed.
+        // output, calls are the only sign that an instance is being refreshed.
         for interval in &timings.intervals {
             moments.remove(&(interval.vertex, interval.walk));
         }
@@ -209,9 +209,9 @@ impl VertexSpans<'_> {
         }
     }
 
-    /// Extends an interval whose end is not logged to the last point at which the log shows it
-    /// working. Sets `has_ended` if that point can be taken as the interval's end, which the end of
-    /// the log also can.
+    /// Estimates the end of an interval when the log does not give it. The interval is extended to
+    /// the last sign of the vertex's work, or to the end of the log if the vertex was still
+    /// running. Sets `has_ended` if the new end can be taken as the end of the work.
     fn estimate_end(&self, interval: &mut Interval, moments: &[Moment]) {
         let log = self.log;
         // After a `starting visit` record, the log would say `visit complete` when the work ends.

@@ -11,7 +11,7 @@ pub(super) struct Timings {
     /// The command's first time and its last, whether logged or worked out.
     pub period: Option<(Millis, Millis)>,
     pub has_timestamps: bool,
-    /// Terraform printed how long something took, as in `Creation complete after 2s`.
+    /// Whether Terraform printed how long something took, as in `Creation complete after 2s`.
     pub has_durations: bool,
     pub parallelism: Option<usize>,
     pub intervals: Vec<Interval>,
@@ -22,7 +22,7 @@ pub(super) struct Timings {
     pub plugin_times: Vec<(LineNumber, Millis)>,
 }
 
-/// One timed part of a visit, which is the work on one vertex in one walk of the graph. A
+/// One timed part of a visit. A visit is the work on one vertex in one walk of the graph. A
 /// replacement has two intervals, the destroy and the create, and can wait for other vertices
 /// between them.
 #[derive(Clone, Default)]
@@ -38,9 +38,10 @@ pub(super) struct Interval {
     /// How many of its `starting visit` records have no `visit complete` yet.
     pub depth: u32,
     pub is_destroy: bool,
-    /// The log shows when the vertex got a `-parallelism` slot, and `start` is that time.
+    /// Whether the log shows when the vertex got a `-parallelism` slot. If so, `start` is that
+    /// time.
     pub has_slot: bool,
-    /// `start` comes from a line with a timestamp of its own.
+    /// Whether `start` comes from a line with a timestamp of its own.
     pub is_start_exact: bool,
     pub has_ended: bool,
 }
