@@ -36,14 +36,15 @@ const MAX_MESSAGE_LEN: usize = 64 << 10;
 #[derive(Default)]
 pub(super) struct CoreReader {
     open: OpenRecord,
-    /// This release gives an error's text only in `dynamic subgraph encountered errors: ...`.
+    /// Whether this release gives an error's text only in
+    /// `dynamic subgraph encountered errors: ...`.
     has_subgraph_errors_only: bool,
     /// The instance whose provisioner failed. Up to 0.13, the error that follows does not name it.
     aborted_instance: Option<String>,
 }
 
-/// The multi-line record that is being read, if any. The lines that follow it with no header
-/// (timestamp and level) are added to it.
+/// The multi-line record that is being read, if any. Any following lines that have no header
+/// (timestamp and level) are added to the record.
 #[derive(Default)]
 enum OpenRecord {
     #[default]
@@ -159,8 +160,8 @@ impl CoreReader {
         }
     }
 
-    /// Gives the open record a line that no other reader recognised. Returns false if there is no
-    /// open record.
+    /// Passes a line to the open record, after no other reader has recognised that line. Returns
+    /// false if there is no open record.
     pub(super) fn text(&mut self, more: &str) -> bool {
         match &mut self.open {
             OpenRecord::Nothing => return false,
@@ -182,7 +183,7 @@ impl CoreReader {
     }
 
     /// Ends an open vertex error or invalid-graph dump, because a line of terminal output has come.
-    /// Other records stay open: old releases can print such output in the middle of one.
+    /// Other records stay open: old releases can print such output in the middle of a record.
     pub(super) fn end_record_at_output(&mut self, out: &mut Out<'_>) {
         if matches!(
             self.open,

@@ -11,8 +11,8 @@ use crate::model::text::begins;
 use crate::model::{FactKind, Walk};
 use crate::parse::terraform::{Event, Milestone, Out, WalkSign, command};
 
-/// The starts of the records that announce a walk of the graph, each with whether the walk is being
-/// built or has started. The walk's name comes next in the record.
+/// Prefixes of the records that announce a walk of the graph. Each `WalkSign` says whether the
+/// graph is being built or the walk has started. The walk's name follows the prefix.
 const WALK_SIGNS: &[(&str, WalkSign)] = &[
     ("Starting graph walk: walk", WalkSign::Started),
     ("terraform: building graph: GraphType", WalkSign::Building),
@@ -22,7 +22,7 @@ const WALK_SIGNS: &[(&str, WalkSign)] = &[
     ("backend/local: refresh calling ", WalkSign::Building),
 ];
 
-/// The starts of the records that mark a milestone, each with its milestone.
+/// Prefixes of the records that mark a milestone, each with its milestone.
 const MILESTONES: &[(&str, Milestone)] = &[
     ("Starting shadow graph walk", Milestone::ShadowBegan),
     ("Shadow graph ", Milestone::ShadowEnded),
