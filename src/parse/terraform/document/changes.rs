@@ -4,8 +4,8 @@
 //! "Action" has two senses in Terraform. An `Action` is what a change does, such as create or
 //! update. An invoked action is an `action` block of the configuration.
 //!
-//! A fact is emitted as `out.fact(vertex, kind, name, value)`. The name is empty unless it has to
-//! tell apart a vertex's facts of one kind.
+//! A fact is emitted as `out.fact(vertex, kind, name, value)`. The name distinguishes a vertex's
+//! facts of one kind, and is empty where that is not needed.
 
 use anyhow::Result;
 use serde_json::Value as Json;
@@ -20,7 +20,8 @@ use crate::parse::terraform::{
     Attribute, Event, Out, PlanSource, Progress, ValueSource, addresses, reasons, ui,
 };
 
-/// The known keys of a resource entry. Those that are not read only repeat its address.
+/// The known keys of a resource entry. Some are not read, because they only repeat the resource's
+/// address.
 #[rustfmt::skip]
 const ENTRY_KEYS: &[&str] = &[
     "address", "previous_address", "deposed", "change", "action_reason",
@@ -39,7 +40,8 @@ pub(super) struct ChangeReader<'a> {
     /// Which attributes the configuration sets, as opposed to nested blocks and computed
     /// attributes.
     pub arguments: &'a ConfiguredArguments,
-    /// Before 0.15.2 the JSON does not say which values are sensitive, so any may be.
+    /// Whether the JSON is from before 0.15.2. Such JSON does not say which values are sensitive,
+    /// so any value may be.
     pub is_unmarked: bool,
 }
 
@@ -208,8 +210,8 @@ impl ChangeReader<'_> {
     }
 
     /// Builds the tree of a value that comes with its unknown and sensitive marks, and reports its
-    /// sensitive strings as secrets. The JSON holds them in clear, and the same string may appear
-    /// elsewhere without being marked sensitive.
+    /// sensitive strings as secrets. The JSON holds those strings in clear, and the same string may
+    /// appear elsewhere without being marked sensitive.
     pub(super) fn tree(
         &self,
         marked: Marked<'_>,

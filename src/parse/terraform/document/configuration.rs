@@ -1,14 +1,14 @@
 //! Reads which attributes each resource block sets, from the `configuration` in a plan's JSON.
 //!
 //! The JSON's values do not distinguish an argument from a nested block, but the plan's text does.
-//! The text prints the null members of an argument, and omits those of a nested block. The JSON
-//! must be read so that it agrees with the text.
+//! The text prints the null members of an argument, and omits the null members of a nested block.
+//! The JSON must be read so that it agrees with the text.
 
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
-/// For each resource block, by address, its arguments: the attributes that an expression sets. Its
-/// other attributes are nested blocks, computed or unset.
+/// The arguments of each resource block, by address. An argument is an attribute that an expression
+/// sets. A block's other attributes are nested blocks, computed or unset.
 #[derive(Default)]
 pub(super) struct ConfiguredArguments(HashMap<String, HashSet<String>>);
 

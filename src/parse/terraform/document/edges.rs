@@ -51,7 +51,7 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
     }
 }
 
-/// Emits the blocks that `source`, the configuration of `vertex`, refers to.
+/// Emits the blocks that `vertex` refers to. `source` is the vertex's configuration.
 fn emit_references(vertex: &str, source: &Json, path: &str, out: &mut Out<'_>) {
     let mut expressions = Vec::new();
     collect_references(source, &mut expressions);

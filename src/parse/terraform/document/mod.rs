@@ -73,7 +73,7 @@ struct Identified {
 /// Reads each plan in `text`, which starts at `first_line` of its file, as a command of its own.
 pub(crate) fn read_document(text: &str, first_line: LineNumber, sink: &mut dyn Sink) -> Result<()> {
     let line_ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-    // `part` must be a slice of `text`, so that its address gives its offset.
+    // `part` must be a slice of `text`, so that its pointer gives its offset in `text`.
     let line_of = |part: &str| {
         let start = part.as_ptr().addr() - text.as_ptr().addr();
         first_line.saturating_add(line_ends.partition_point(|end| *end < start) as LineNumber)
@@ -172,8 +172,8 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     Ok(())
 }
 
-/// Fails on the JSON of a state, and on an unknown major version, which Terraform's documentation
-/// of the format says to reject.
+/// Fails on the JSON of a state, and on an unknown major version of the format. Terraform's
+/// documentation says to reject such a version.
 fn check_format(plan: &Members<'_>) -> Result<()> {
     let format = plan.get::<String>("format_version")?;
     if !matches!(format.split('.').next(), Some("0" | "1")) {

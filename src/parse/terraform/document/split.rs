@@ -24,8 +24,8 @@ pub(super) fn find_start(text: &str) -> Option<usize> {
     Some(opening.find(text)?.start())
 }
 
-/// Whether a file starts with a plan's JSON. A `[command]...` line may come first, which the
-/// Terraform wrapper of GitHub Actions prints.
+/// Whether a file starts with a plan's JSON. The Terraform wrapper of GitHub Actions may print a
+/// `[command]...` line before the JSON.
 pub(crate) fn is_document(text: &str) -> bool {
     let start = head(text, MAX_START_LEN);
     start.contains('{')
@@ -52,7 +52,7 @@ pub(super) fn documents(text: &str) -> Result<Vec<&str>> {
             continue;
         }
         let mut values = serde_json::Deserializer::from_str(json).into_iter::<&RawValue>();
-        // Parse one JSON value, only to find where it ends. It can be missing or invalid.
+        // Parse one JSON value, only to find where it ends. The value can be missing or invalid.
         values.next().context(DAMAGED)?.context(DAMAGED)?;
         let (document, after) = json.split_at(values.byte_offset());
         documents.push(document);
