@@ -44,7 +44,7 @@ const OLD_HEADINGS: &[&str] = &[
     "Warnings:",
 ];
 
-/// The starts of lines that come after diagnostics, and so end an unframed one.
+/// Prefixes of the lines that follow diagnostics. Such a line ends an unframed diagnostic.
 const FOLLOWING_LINES: &[&str] = &[
     "──────",
     "------",
@@ -70,20 +70,21 @@ pub(in crate::parse::terraform) fn opens_old_error(text: &str) -> bool {
 pub(super) struct DiagnosticReader {
     open: Option<OpenDiagnostic>,
     /// A line that starts like the next error but may be a paragraph of the open diagnostic. The
-    /// line after it decides.
+    /// following line decides which it is.
     tentative: Option<OpenDiagnostic>,
 }
 
 struct OpenDiagnostic {
     line: LineNumber,
     is_warning: bool,
-    /// It starts with one of [`OLD_HEADINGS`], and may hold several diagnostics.
+    /// Whether the text starts with one of [`OLD_HEADINGS`], and may hold several diagnostics.
     is_list: bool,
     is_framed: bool,
     lines: Vec<String>,
     /// How many lines were dropped to stay within [`MAX_LINES`].
     left_out: usize,
-    /// One of its first lines introduces a program's output, as `Output:` does.
+    /// Whether one of the diagnostic's first lines introduces a program's output, as `Output:`
+    /// does.
     quotes_output: bool,
 }
 
@@ -161,10 +162,11 @@ impl DiagnosticReader {
         self.open.is_some()
     }
 
-    /// Decides, from the line after it, whether an `Error:` line started a new error.
+    /// Decides whether an `Error:` line started a new error, by looking at the next line.
     ///
     /// Terraform wraps a detail but never a summary. So if the next line's first word would not
-    /// have fitted on the `Error:` line, that line was part of the open error's detail.
+    /// have fitted on the `Error:` line, the `Error:` line was wrapped, and is part of the open
+    /// error's detail.
     fn settle(&mut self, tentative: OpenDiagnostic, next_line: &str, out: &mut Out<'_>) {
         let heading = format!("Error: {}", tentative.lines.concat());
         let word = next_line.split(' ').next().unwrap_or("");
@@ -317,7 +319,7 @@ fn opens_output(line: &str) -> bool {
     line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in")
 }
 
-/// The list that `-compact-warnings` prints: each summary, and under it where it is from.
+/// The list that `-compact-warnings` prints: each warning's summary, with its location below.
 fn parse_compact_warnings(lines: &[String]) -> Vec<Diagnostic> {
     let summaries = lines.iter().filter_map(|line| line.strip_prefix("- "));
     summaries

@@ -33,8 +33,8 @@ impl FlatBlock {
         self.open.is_some()
     }
 
-    /// Returns whether the line was taken as an attribute line. The line is dropped, and the block
-    /// closed, if it proves to be another resource's.
+    /// Returns whether the line was taken as an attribute line. If the line proves to be another
+    /// resource's, it is dropped and the block is closed.
     pub(in crate::parse::terraform) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
         // A quick rejection: an attribute's value is quoted, or is a placeholder such as
         // `<computed>`.
@@ -107,8 +107,8 @@ impl FlatBlock {
     }
 }
 
-/// A number in a key is taken for a list's index if it is below this, and otherwise for the hash of
-/// a set's element.
+/// In a key, a number below this limit is taken for a list's index. Any other number is taken for
+/// the hash of a set's element.
 const INDEX_LIMIT: usize = 1000;
 
 /// Converts `network.0.uuid` to `network[0].uuid`. A set's hash, and the index in a list of plain

@@ -66,8 +66,8 @@ pub(super) enum FrameKind {
 }
 
 impl FrameKind {
-    /// The kind of value that `text` opens. It must match exactly, so that a stray log line that
-    /// ends in a bracket is not taken for an opening.
+    /// The kind of value that `text` opens. `text` must match exactly, so that a stray log line
+    /// that ends in a bracket is not taken for an opening.
     pub(super) fn opened_by(text: &str) -> Option<FrameKind> {
         match text {
             "{" | "tomap({" => Some(FrameKind::Object),
@@ -86,13 +86,14 @@ pub(super) struct OpenValue {
     parts: [Vec<(Raw, ValueNode)>; 2],
     /// The names of its nested blocks.
     blocks: Vec<Raw>,
-    /// At least one unchanged element is printed in it.
+    /// Whether at least one unchanged element is printed in the frame.
     has_context: bool,
-    /// At least one element is printed with `+`.
+    /// Whether at least one element is printed with `+`.
     has_addition: bool,
-    /// It has a line such as `# (2 unchanged blocks hidden)`.
+    /// Whether the frame has a line such as `# (2 unchanged blocks hidden)`.
     pub hides_blocks: bool,
-    /// It has the line `# At least one attribute in this block is (or was) sensitive,`.
+    /// Whether the frame has the line
+    /// `# At least one attribute in this block is (or was) sensitive,`.
     pub is_sensitive: bool,
 }
 

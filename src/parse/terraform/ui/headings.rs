@@ -66,7 +66,8 @@ pub(super) struct Heading<'a> {
     /// What follows the address.
     pub words: &'a str,
     pub meaning: HeadingMeaning<'a>,
-    /// The wording is a known one. False if it matched only a fallback phrase, or nothing.
+    /// Whether the wording is known. False if the wording matched only a fallback phrase, or
+    /// nothing.
     pub is_exact: bool,
 }
 

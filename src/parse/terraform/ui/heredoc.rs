@@ -15,8 +15,8 @@ use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{LineNumber, Raw, Value};
 use crate::parse::terraform::Printed;
 
-/// How much further than the closing `EOT` a plan indents a heredoc's lines. A `+` or `-` sign is
-/// in the last two of these columns.
+/// A plan indents a heredoc's lines this many columns further than the closing `EOT`. A `+` or `-`
+/// sign is in the last two of these columns.
 const INDENTATION: usize = 4;
 const SIGN_WIDTH: usize = "+ ".len();
 
@@ -65,7 +65,7 @@ impl Heredoc {
     }
 
     /// Builds the old and the new value. `closing` is the line with the closing `EOT`, and `sign`
-    /// is that of the opening line. `is_whole_value` is true if the heredoc is the whole of an
+    /// is the opening line's sign. `is_whole_value` is true if the heredoc is the whole of an
     /// output value, which `Outputs:` prints without indentation.
     pub(super) fn end(mut self, closing: &str, sign: Sign, is_whole_value: bool) -> Sides {
         self.remove_padding(closing);
@@ -85,7 +85,8 @@ impl Heredoc {
             && !is_whole_value
             && has_several_lines()
             && !self.lines().any(|line| line.starts_with(' '));
-        // An old value cannot be told from the new one then, so only a new value is given.
+        // Without indentation, the old value cannot be told from the new one, so only a new value
+        // is given.
         if has_lost_indentation && matches!(sign, Sign::Added | Sign::Changed) {
             return Sides::of(node(Value::Uncertain), Sign::Added);
         }
@@ -109,9 +110,9 @@ impl Heredoc {
         }
     }
 
-    /// Removes trailing white space that was added to the log after Terraform printed it. Such
-    /// space is normally part of the value. But Terraform prints none after the closing `EOT`, so
-    /// if there is some, the file was padded or saved with CRLF.
+    /// Removes trailing white space that was added to the log after Terraform printed it. Trailing
+    /// space in a heredoc is normally part of the value. But Terraform prints none after the
+    /// closing `EOT`, so space there shows that the file was padded or saved with CRLF.
     fn remove_padding(&mut self, closing: &str) {
         let padding = &closing[closing.trim_end().len()..];
         if padding.is_empty() {

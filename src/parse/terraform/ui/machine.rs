@@ -33,9 +33,9 @@ const PROGRESS_TYPES: &[&str] = &["apply_", "refresh_", "provision_", "ephemeral
 
 #[derive(Default)]
 pub(in crate::parse::terraform) struct MachineReader {
-    /// For each address, how many objects were refreshed, less those that `is_deposed` has already
-    /// identified. An instance has one current object, so a count above 1 means that a deposed
-    /// object remains.
+    /// For each address, how many objects were refreshed. `is_deposed` subtracts one for each
+    /// deposed object that it identifies. An instance has one current object, so a count above 1
+    /// means that a deposed object remains.
     refreshed_objects: foldhash::HashMap<Raw, i32>,
 }
 
@@ -54,7 +54,7 @@ impl MachineReader {
 
     /// Infers whether a change is to a deposed object, which no message says. The object is taken
     /// for deposed if its address was refreshed more than once, and the change deletes or forgets
-    /// it with no `reason`. Each such change uses up one of the counted refreshes.
+    /// the object with no `reason`. Each such change uses up one of the counted refreshes.
     fn is_deposed(&mut self, change: &Value, action: Action) -> bool {
         if !matches!(action, Action::Delete | Action::Forget) || change["reason"].is_string() {
             return false;

@@ -32,7 +32,7 @@ use crate::model::text::{begins, pattern, split_outside_keys};
 use crate::model::{Action, FactKind, Totals, Walk};
 use crate::parse::input::{BREAK, ELISION, is_notice};
 
-/// The starts of the lines that mark a milestone of a command. The first match wins.
+/// Prefixes of the lines that mark a milestone of a command. The first match wins.
 const MILESTONES: &[(&str, Milestone)] = &[
     ("Initializing the backend", Milestone::InitBegan),
     ("Initializing modules", Milestone::InitBegan),
@@ -171,8 +171,9 @@ pub(super) struct UiReader {
     tests: test::TestReader,
     /// The attributes that 0.11 and earlier print when they start to apply a change.
     applying: flat::FlatBlock,
-    /// Provisioner output that looks like Terraform's or a CI runner's own. It is remembered so
-    /// that it is not misread when the provisioner's error quotes it.
+    /// Lines that a provisioner printed, but that look like Terraform's or a CI runner's. The
+    /// provisioner's error may quote these lines, and remembering them keeps the quotation from
+    /// being misread.
     echoed: foldhash::HashSet<String>,
     unknown: unknown::UnknownLines,
 }
@@ -218,7 +219,7 @@ impl UiReader {
             self.finish(out);
             command::read_recorded(note, out);
         } else if let Some((start, milestone)) = milestone_row(text) {
-            // Terraform's own line has the totals: `Plan: 1 to add, ...`. Without them, it is
+            // Terraform's own line has the totals: `Plan: 1 to add, ...`. A line without totals is
             // another program's.
             if start.starts_with("Plan: ") && !text.contains(" to add") {
                 return Ok(false);
@@ -312,8 +313,8 @@ impl UiReader {
     }
 
     /// Whether a line is script output that the open error quotes. Terraform ends an error with a
-    /// blank line, so a line before that is still part of the quotation. So is a line that a
-    /// provisioner printed earlier.
+    /// blank line, so the quotation goes on until that blank line. A line that a provisioner
+    /// printed earlier also counts as quoted.
     pub(super) fn is_quoted(&self, text: &str) -> bool {
         self.diagnostic.is_mid_quotation()
             || (self.diagnostic.quotes_output() && self.echoed.contains(text))

@@ -25,13 +25,14 @@ pub(super) struct PlanReader {
     vertex: Option<String>,
     action: Option<Action>,
     values: ValueReader,
-    /// The column at which the text after the sign starts, in the last line outside a heredoc.
+    /// The column at which a line's text starts, after its sign. It is taken from the last line
+    /// outside a heredoc.
     column: usize,
     /// What the heading says besides the action, kept as attributes so that it is compared.
     notes: Vec<Attribute>,
     flat: flat::FlatBlock,
-    /// The module of the last change. The `action` blocks that it triggers are taken to be in that
-    /// module.
+    /// The module of the last change. The `action` blocks that the change triggers are taken to be
+    /// in that module.
     module: String,
 }
 
@@ -66,7 +67,8 @@ impl PlanReader {
         self.values.is_in_heredoc()
     }
 
-    /// False in the `Outputs:` list after an apply, which any other program's output may follow.
+    /// False in the `Outputs:` list after an apply. Any other program's output may follow that
+    /// list.
     pub(super) fn is_in_plan(&self) -> bool {
         self.section != Section::FinalOutputs
     }
@@ -188,8 +190,8 @@ impl PlanReader {
             return Ok(false);
         }
         if rest.ends_with('{') {
-            // Open the body with both an old and a new side. The signs of its lines say what is on
-            // each.
+            // Open the body with both an old and a new side. Each line's sign says which side the
+            // line belongs to.
             self.values.begin(Sign::Changed, "{", out.line)?;
         }
         Ok(true)
