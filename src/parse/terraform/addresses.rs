@@ -4,8 +4,8 @@
 //! be matched across records, walks and releases.
 //!
 //! A node is an entry of Terraform's graph, under the name that the log gives it. A vertex is what
-//! one address stands for. Several nodes can belong to one vertex, such as those that expand, apply
-//! and destroy `a_b.c`, and some nodes belong to none.
+//! one address stands for. Several nodes can belong to one vertex, such as the nodes that expand,
+//! apply and destroy `a_b.c`. Some nodes belong to no vertex.
 
 use std::borrow::Cow;
 
@@ -235,8 +235,8 @@ fn modern_address(name: &str) -> Option<String> {
     let index = parts.pop_if(|last| is_number(last));
     let mut modules = Vec::new();
     if parts.first() == Some(&"root") {
-        // Up to 0.11 a name starts with its module path without `module.`, and may then repeat it
-        // in full: `root.net.module.net.a_b.c`.
+        // Up to 0.11 a name starts with its module path, written without `module.`. The path may
+        // then be repeated in full: `root.net.module.net.a_b.c`.
         let is_keyword = |part: &&str| {
             matches!(
                 *part,

@@ -12,7 +12,7 @@ use crate::model::text::{begins, pattern};
 
 /// Starts the lines that `tflogdiff record` adds to a log.
 pub(crate) const RECORDED: &str = "tflogdiff record: ";
-/// This text or `EXIT_STATUS` follows `RECORDED`, and is followed by its value.
+/// A recorded line is `RECORDED`, then this label or `EXIT_STATUS`, then the value.
 pub(crate) const WORKING_DIRECTORY: &str = "working directory ";
 pub(crate) const EXIT_STATUS: &str = "exit status ";
 

@@ -111,7 +111,7 @@ impl CrashReader {
             }
             CrashStage::InStack => return self.stack.line(text) || text.is_empty(),
             _ => {
-                // Once a plugin has panicked, all that it prints is taken for part of the dump,
+                // Once a plugin has panicked, every line it prints counts as part of the dump,
                 // except a line that may be an error for the user.
                 let is_plugin_dump = || plugin.is_some() && !text.contains("Error");
                 return is_heading || is_between_banners || is_stack_line(text) || is_plugin_dump();
@@ -138,7 +138,8 @@ impl CrashReader {
     }
 
     /// Handles a line that starts a panic. Only the first such line gives the message. If Terraform
-    /// itself prints such a line after a stack, its wrapper process has begun to repeat the panic.
+    /// itself prints another after a stack, then Terraform's wrapper process has begun to repeat
+    /// the panic.
     fn open(&mut self, message: &str, plugin: Option<&str>, line: LineNumber) {
         let panic = self.panic.get_or_insert_with(|| Panic {
             line,
@@ -261,7 +262,8 @@ impl LoggedFrame {
     fn is_in_crashed_program(&self, in_provider: bool) -> bool {
         let package = self.function.rsplit("/vendor/").next().unwrap_or("");
         if in_provider {
-            // Wrappers that every resource's calls pass through say nothing about the crash.
+            // Every resource's calls pass through these wrappers, so the wrappers say nothing about
+            // the crash.
             let is_plumbing = package.contains("/internal/provider.wrap")
                 || package.contains("interceptedHandler");
             (package.contains("terraform-provider-") || package.contains("builtin/providers/"))
@@ -273,7 +275,7 @@ impl LoggedFrame {
 }
 
 /// Picks the frames worth showing: the top one, then up to three from the code of the provider (or
-/// of Terraform) that crashed. If no frame is from that code, the top four.
+/// of Terraform) that crashed. If no frame is from that code, picks the top four.
 pub(crate) fn relevant_frames(frames: &[LoggedFrame], in_provider: bool) -> Vec<&LoggedFrame> {
     let is_relevant = |frame: &&LoggedFrame| frame.is_in_crashed_program(in_provider);
     if !frames.iter().any(|frame| is_relevant(&frame)) {

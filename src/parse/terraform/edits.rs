@@ -3,8 +3,8 @@
 //! Plan text, `-json` and plan JSON all come through here. Releases print one edit of a list in
 //! different ways, so the printed signs are not trusted: the two lists are aligned again.
 //!
-//! Plan text hides what it does not print: a sensitive value, or unchanged parts that it only
-//! counts, as in `# (3 unchanged elements hidden)`. Such a count is a placeholder node, for which
+//! Plan text hides sensitive values. It also hides unchanged parts and prints only their count, as
+//! in `# (3 unchanged elements hidden)`. Such a count is a placeholder node, for which
 //! `unprinted_count` is `Some`. Context is an unchanged value that is listed but never compared
 //! between runs. A pseudo-attribute, named by a `Marker`, records something about a value other
 //! than its content.
@@ -26,7 +26,7 @@ pub(super) struct Edits {
     /// they show which ids were generated. JSON holds every unchanged attribute, so for JSON they
     /// are left out.
     pub lists_unchanged: bool,
-    /// The value being compared is inside an element of a list that has changed.
+    /// Whether the value being compared is inside an edited list.
     is_in_edited_list: bool,
 }
 
@@ -81,7 +81,8 @@ impl Edits {
         let [before, after] =
             [old, new].map(|side| side.and_then(ValueNode::members).unwrap_or(&[]));
         if matches!(action, Action::Delete | Action::Forget) {
-            // The action already says that every attribute goes, so do not list each as removed.
+            // The action already says that all attributes disappear, so do not list each as
+            // removed.
             if let Some(old) = old
                 && !before.is_empty()
             {
@@ -119,8 +120,8 @@ impl Edits {
         if old.is_sensitive || new.is_sensitive {
             if old.is_sensitive != new.is_sensitive {
                 let digest = new.content_digest();
-                // Whether the value stays the same is known only if neither side is printed as
-                // `(sensitive value)`, or if one line prints both sides.
+                // The plan shows whether the value stays the same in two cases: one line prints
+                // both sides, or neither side is printed as `(sensitive value)`.
                 let is_comparable = old.line == new.line
                     || (!is_printed_as_sensitive(old) && !is_printed_as_sensitive(new));
                 let keeps_value =
@@ -292,8 +293,8 @@ impl Edits {
             self.push(path.unplaced_mark(), Some(hidden), After::Kept, line);
         }
 
-        // Pair the elements by position if the lists are equally long, and each element that is
-        // hidden in whole or in part (an anchor) has the same position in both.
+        // An anchor is an element that is hidden in whole or in part. Pair the elements by position
+        // if the lists are equally long and each anchor has the same position in both.
         let is_by_place =
             have_same_layout(before, after) && anchors(before, after).all(|(old, new)| old == new);
         let elements: Vec<_> = if is_by_place {
@@ -301,8 +302,9 @@ impl Edits {
         } else {
             aligned_by_content(before, after)
         };
-        // The hidden parts of an element are known to be equal only in the old and new values that
-        // were printed together. Detect when this alignment has paired them differently.
+        // An old and a new element are known to have equal hidden parts only if they were printed
+        // together. Detect when this alignment may have given a partly hidden element another
+        // partner.
         let is_misaligned = |element: &Aligned<'_>| {
             let (old, new) = (*element).left_and_right();
             let is_as_printed = is_by_place && old.map(|it| it.line) == new.map(|it| it.line);
@@ -435,9 +437,9 @@ impl Edits {
         }
     }
 
-    /// Lists a pseudo-attribute that says that the value at `path` became sensitive, or stopped
-    /// being so. `keeps_value` is `None` if the plan does not show whether the value stays the
-    /// same.
+    /// Lists a pseudo-attribute for a change of sensitivity: the value at `path` became sensitive,
+    /// or stopped being so. `keeps_value` is `None` if the plan does not show whether the value
+    /// stays the same.
     fn sensitivity(
         &mut self,
         path: &Path<Raw>,
@@ -471,8 +473,8 @@ impl Edits {
     }
 }
 
-/// Whether the new object has members, and each of them is a null that had a value before.
-/// A sensitive value does not count, since the text prints it as changed and not as removed.
+/// Whether the new object has members, and each member has changed from a value to null. A
+/// sensitive value does not count, since the text prints it as changed and not as removed.
 fn nulls_every_member(before: &[(Raw, ValueNode)], after: &[(Raw, ValueNode)]) -> bool {
     if after.is_empty() || !after.iter().all(|(_, node)| node.is_null()) {
         return false;
@@ -488,7 +490,8 @@ fn is_empty_string(node: &ValueNode) -> bool {
     matches!(&node.shape, ValueShape::Leaf(Value::String(text)) if text.is_empty())
 }
 
-/// Whether a list element is a plain value, which gets no index in its path. An empty block is not.
+/// Whether a list element is a plain value, which gets no index in its path. An empty block is not
+/// plain.
 fn is_plain(node: &ValueNode) -> bool {
     node.is_sensitive || matches!(&node.shape, ValueShape::Leaf(value) if *value != Value::EmptyMap)
 }

@@ -88,7 +88,7 @@ pub(super) fn named(mut diagnostic: Diagnostic) -> Diagnostic {
     diagnostic
 }
 
-/// Rebuilds the `Cycle: ...` error that the user saw from the log's dump of an invalid graph. The
+/// Uses the log's dump of an invalid graph to rebuild the `Cycle: ...` error that the user saw. The
 /// dump lists each vertex, then its dependencies, indented.
 pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
     let mut edges = Vec::new();

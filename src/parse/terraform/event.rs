@@ -74,7 +74,8 @@ pub(crate) enum Event<'a> {
         tool: &'static str,
         version: &'a str,
     },
-    /// The `-json` interface gave its version. That starts a command only in a log without records.
+    /// The `-json` interface gave its version. This event starts a command only if the log has no
+    /// records.
     Announced {
         tool: &'static str,
         version: &'a str,
@@ -132,9 +133,9 @@ pub(crate) enum Event<'a> {
         name: &'a str,
         value: &'a str,
     },
-    /// Why a vertex changes. With no vertex, why the whole command does less or more than the
-    /// configuration says, as with `-target`. `subject` is what the reason names, such as a flag,
-    /// an attribute or an old address.
+    /// Why a vertex changes. With no vertex, the event says why the whole command does less or more
+    /// than the configuration says, as with `-target`. `subject` is what the reason names, such as
+    /// a flag, an attribute or an old address.
     Reason {
         vertex: Option<&'a str>,
         kind: ReasonKind,
@@ -414,19 +415,19 @@ pub(crate) enum DiagnosticOrigin {
 pub(crate) struct Diagnostic {
     pub origin: DiagnosticOrigin,
     pub is_warning: bool,
-    /// It has Terraform's layout: a frame, source lines, or a detail after a blank line. This
-    /// distinguishes it from another program's `Error:` line.
+    /// Whether the diagnostic has Terraform's layout: a frame, source lines, or a detail after a
+    /// blank line. That layout distinguishes it from another program's `Error:` line.
     pub is_laid_out: bool,
     /// A `Raw`, which is cheap to clone: one error is reported by several sources, and its summary
-    /// is copied when those are matched.
+    /// is copied when their reports are matched.
     pub summary: Raw,
     pub detail: String,
     /// For a diagnostic with no `│` frame, the length in bytes of the detail's first paragraph.
     /// Only that paragraph is certainly part of the diagnostic. The rest may be what the job
     /// printed next.
     pub sure_detail: Option<usize>,
-    /// It ends in `(and 3 more similar warnings elsewhere)`. Another run may print a different one
-    /// of those warnings in its place.
+    /// Whether the diagnostic ends in `(and 3 more similar warnings elsewhere)`. Another run may
+    /// print a different one of those warnings in its place.
     pub stands_for_more: bool,
     /// The file, line and code that it points at.
     pub source: Vec<String>,

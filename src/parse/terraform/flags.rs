@@ -22,7 +22,7 @@ pub(crate) enum Purpose {
     Backend,
     /// Controls what `init` installs, or how it sets up the working directory.
     Installation,
-    /// A flag that `tflogdiff bisect` accepts only when it plans and does not apply.
+    /// A flag that `tflogdiff bisect` accepts only when `bisect` plans without applying.
     PlanOnly,
     /// Reads or writes files or state other than those of the working directory.
     OtherFiles,

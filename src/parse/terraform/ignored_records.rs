@@ -110,7 +110,7 @@ pub(crate) const IGNORED_RECORDS: [IgnoredRecord; 7] = [
     },
 ];
 
-/// Every message prefix with the index of its rule, keyed by its first four bytes.
+/// Every message prefix with the index of its rule, keyed by the prefix's first four bytes.
 static STARTS: LazyLock<HashMap<RecordOpening, Vec<(&str, usize)>>> = LazyLock::new(|| {
     let mut starts = HashMap::<_, Vec<_>>::default();
     for (rule, ignored) in IGNORED_RECORDS.iter().enumerate() {

@@ -59,7 +59,7 @@ pub(super) enum Place<'a> {
     /// A block. The JSON gives its unset attributes as null, and the plan's text leaves them out.
     Block,
     /// A resource. The function says whether the attribute with a given name is an `Argument`. Any
-    /// other is treated as a `Block`.
+    /// other attribute is treated as a `Block`.
     Resource(&'a dyn Fn(&str) -> bool),
 }
 

@@ -1,9 +1,8 @@
 //! Remembers the white space that was taken off the ends of recent lines.
 //!
-//! Every reader wants its lines without padding or CR, except in a heredoc, where those are part of
-//! the value. Only the reader of the plan knows whether a line is in a heredoc. A line can be held
-//! back behind a record that spans several lines before it reaches that reader, so the ends of
-//! several lines are kept.
+//! Every reader wants its lines without padding or CR. In a heredoc, though, that white space is
+//! part of the value, and only the plan's reader knows whether a line is in a heredoc. A multi-line
+//! record can delay other lines on their way to that reader, so the ends of several lines are kept.
 
 use std::collections::VecDeque;
 

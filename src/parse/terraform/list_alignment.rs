@@ -1,6 +1,6 @@
 //! Pairs the elements of an old list with those of a new one.
 //!
-//! `edits.rs` needs the pairs to say which element an edit is in. They are worked out from the
+//! `edits.rs` needs the pairs to say which element an edit is in. The pairs are worked out from the
 //! elements' content, because releases print one edit of a list in different ways.
 //!
 //! An element is hidden if the plan's text does not print it, as in
@@ -44,8 +44,8 @@ pub(super) fn anchors<'a>(
         .filter_map(|pair| pair.both().map(|(old, new)| (old.0, new.0)))
 }
 
-/// Pairs equal elements in their order. Between those pairs, it pairs each removed element with the
-/// element that was added in its place. The [`anchors`] are fixed pairs, and the stretches between
+/// Pairs equal elements in their order. In the gaps between them, each removed element is paired
+/// with the element added in its place. The [`anchors`] are fixed pairs, and the stretches between
 /// them are aligned separately.
 pub(super) fn aligned_by_content<'a>(
     before: &'a [ValueNode],

@@ -79,8 +79,8 @@ pub(crate) fn has_fixed_detail(summary: &str) -> bool {
 }
 
 /// Whether a warning is about the set-up of the machine that ran Terraform, or how providers are
-/// installed there. The lock file warning counts because only a command that writes the lock file
-/// gives it.
+/// installed there. The lock file warning counts because it appears only when a command writes the
+/// lock file.
 pub(crate) fn is_about_installation(summary: &str) -> bool {
     [
         "Incomplete lock file information",

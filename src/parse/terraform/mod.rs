@@ -50,8 +50,8 @@ use crate::model::text::begins;
 use crate::model::{Level, LineNumber};
 use crate::parse::record::{self, Entry, Record};
 
-/// A marker put before a CI runner's notice that a step failed, so that no reader takes the notice
-/// for an error of Terraform's.
+/// Marks a CI runner's notice of a failed step. The marker goes before the notice, so that no
+/// reader takes the notice for a Terraform error.
 pub(crate) const FAILED_STEP: &str = "\u{c}!";
 
 /// Where Terraform's own text starts in a line that another program, such as a CI runner, may have
@@ -222,9 +222,9 @@ impl EventReader {
     }
 
     fn core_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
-        // A record normally ends the diagnostic being read. Before 0.15, whose records have the old
-        // header, Terraform ran under a wrapper process that copied the log and the terminal output
-        // separately. A record could then land inside a diagnostic.
+        // A record normally ends the diagnostic being read. But before 0.15, Terraform ran under a
+        // wrapper process that copied the log and the terminal output separately, so a record could
+        // land inside a diagnostic. The old header identifies those releases.
         if !record.has_old_header() {
             self.ui.end_message(out);
         }
@@ -260,9 +260,9 @@ impl EventReader {
             if self.crash.line(record.text, Some(plugin), out) {
                 return Ok(());
             }
-            // The wrapper process of old releases holds back a panic's text, but not the start of
-            // the record that relays it. An error meant for the user can then appear as that
-            // record's text.
+            // The wrapper process of old releases holds back a panic's text, but lets through the
+            // start of the record that relays the panic. An error meant for the user can then
+            // appear as that record's text.
             let text = crate::parse::input::without_bare_colour(record.text);
             if ui::opens_old_error(&text) {
                 self.ui.line(&text, out)?;
@@ -288,7 +288,7 @@ impl EventReader {
         if self.provider.text(text)? || self.core.diff_dump_text(text, out) {
             return Ok(());
         }
-        // A JSON message that could be parsed would not have come here as text.
+        // A JSON message arrives here as text only if it could not be parsed.
         if begins(text, "{\"@level\"") && !self.ui.is_in_value() {
             out.emit(Event::Milestone(Milestone::BrokenMessage));
         }

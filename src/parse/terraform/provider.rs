@@ -30,8 +30,8 @@ pub(super) struct ProviderReader {
     /// The plugin whose dump was started by the latest record. Lines with no header (timestamp and
     /// level) are added to that dump.
     just_opened: Option<String>,
-    /// The log has Terraform's own version line, so AWS traffic with no plugin name comes from the
-    /// old S3 backend, and not from a provider in an acceptance test.
+    /// Whether the log has Terraform's own version line. If so, AWS traffic with no plugin name
+    /// comes from the old S3 backend, and not from a provider in an acceptance test.
     pub has_core: bool,
     /// The plugin of the last record. A provider's version is emitted only when the plugin changes.
     last_binary: String,
@@ -90,9 +90,9 @@ impl ProviderReader {
         Ok(())
     }
 
-    /// Reads a record that Terraform did not relay from a plugin, if the record comes from a
-    /// backend or is the HTTP traffic of a provider in an acceptance test. Returns whether it was
-    /// either.
+    /// Reads two kinds of record that Terraform did not relay from a plugin: a backend's records,
+    /// and a provider's HTTP traffic in an acceptance test. Returns whether the record was of
+    /// either kind.
     pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let mut text = record.text;
         let plugin = if let Some(named) = text.strip_prefix("backend")
@@ -142,8 +142,8 @@ impl ProviderReader {
         Ok(true)
     }
 
-    /// Called at each new record, after which lines with no header are not part of the last dump. A
-    /// dump that is not relayed (a backend's or an acceptance test's) is then complete.
+    /// Called at each new record. From then on, lines with no header are not part of the last dump.
+    /// A dump that is not relayed (a backend's or an acceptance test's) is then complete.
     pub(super) fn end_record(&mut self, out: &mut Out<'_>) {
         if let Some(plugin) = self
             .just_opened
@@ -169,7 +169,7 @@ impl ProviderReader {
     fn read(&mut self, plugin: &str, record: &Record<'_>, out: &mut Out<'_>) {
         let (message, fields) = record.split();
         let source = call_source(plugin, &fields);
-        // `record` lets this message through to report a request that ended in a panic.
+        // The method `record` lets this message through to report a request that ended in a panic.
         if message == "Served request" {
             out.emit(Event::Unwound {
                 rpc: source.rpc.as_deref().unwrap_or(""),

@@ -11,9 +11,9 @@ use crate::model::{DESTROY, FactKind, ReasonKind};
 
 const REPLACE: &str = "-replace";
 
-/// OpenTofu destroys an object when its block changes to `enabled = false`. That is a `Removed`
-/// reason, whose subject is always what the configuration no longer has. Here that is
-/// `enabled = true`.
+/// OpenTofu destroys an object when its block changes to `enabled = false`. The reason is then
+/// `Removed`. The subject of a `Removed` reason is what the configuration no longer has, so here
+/// the subject is `enabled = true`.
 const ENABLED: &str = "enabled = true";
 
 /// The subject of a `Requested` reason when the log does not say which trigger changed.

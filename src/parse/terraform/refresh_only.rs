@@ -1,4 +1,4 @@
-//! Finds the objects that a refresh-only command discovered to be deleted outside Terraform.
+//! Finds the objects that were deleted outside Terraform, in the log of a refresh-only command.
 //!
 //! In a log with no terminal output, the only sign is `writing state object for a_b.c` followed by
 //! `removing state object for a_b.c`.

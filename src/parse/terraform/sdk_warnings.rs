@@ -1,5 +1,5 @@
-//! Reads the warnings that Terraform logs when a provider returns unexpected values and it carries
-//! on anyway. They reveal attribute values and drift, even in a log that has no plan output.
+//! Reads the warnings that Terraform logs when it tolerates unexpected values from a provider. The
+//! warnings reveal attribute values and drift, even in a log that has no plan output.
 //!
 //! ```text
 //! Provider "..." produced an invalid plan for a_b.c, but we are tolerating it ...
@@ -27,8 +27,8 @@ pub(super) fn finished(warning: &str) -> Option<&str> {
     Some(start.split_once(" for ")?.1)
 }
 
-/// The path and the description of each attribute in a warning that says `during refresh.`. The
-/// warning's lines must be joined into one, in which each problem starts with ` - .`.
+/// The path and the description of each attribute in a warning that says `during refresh.`.
+/// `warning` must already be joined into one line. Each problem in that line starts with ` - .`.
 pub(crate) fn drifted_attributes(warning: &str) -> impl Iterator<Item = (&str, &str)> {
     let problems = warning
         .split_once(" during refresh.")
@@ -57,8 +57,8 @@ fn overridden_attribute(problem: &str, line: LineNumber) -> Option<Attribute> {
     let (path, change) = problem.split_once(": ")?;
     let (expected, returned) = if let Some(rest) = change.strip_prefix("planned value ") {
         // If the planned value equals the prior value, the provider is only suppressing a
-        // difference. The warning says `nor prior value` when the two differ, and only that counts
-        // as a change.
+        // difference. The warning says `nor prior value` when those two values differ. Only that
+        // case counts as a change.
         if !rest.contains(" nor prior value ") {
             return None;
         }

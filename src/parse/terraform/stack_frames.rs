@@ -11,7 +11,8 @@ use crate::model::{VertexKind, Walk};
 const TOP_FRAMES: usize = 12;
 
 /// Scores how well a provider's stack matches a resource type, mostly by the percentage of the
-/// type's words found in it. Providers name their files and functions after their types.
+/// type's words that occur in the stack. Providers name their files and functions after the
+/// resource types.
 pub(crate) fn stack_affinity(frames: &[LoggedFrame], resource_type: &str) -> usize {
     // Leave out the SDK's frames, such as `helper/schema` and `terraform-plugin-go`.
     let provider_frames = frames.iter().filter(|frame| {
@@ -70,7 +71,7 @@ pub(crate) fn is_reading(frames: &[LoggedFrame]) -> bool {
         .any(|function| function.contains(".flatten") || function.ends_with("Read"))
 }
 
-/// The walk, plan or apply, in which Terraform makes the provider call that `text` names.
+/// The walk (plan or apply) in which Terraform makes the provider call that `text` names.
 pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
     let calls = [
         ("ApplyResourceChange", Walk::Apply),

@@ -8,7 +8,7 @@ use super::{Event, Out, WORKSPACE};
 use crate::model::FactKind;
 use crate::model::text::{begins, pattern};
 
-/// The starts of the records that go on with a path in which Terraform looks for files.
+/// Prefixes of the records that say where Terraform looks for files. A path follows the prefix.
 const LOOKS_FOR_FILES: [&str; 4] = [
     "ignoring non-existing provider search directory ",
     "will search for provider plugins in ",

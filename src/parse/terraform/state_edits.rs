@@ -6,9 +6,9 @@
 use super::{Out, addresses, flags};
 use crate::model::FactKind;
 
-/// Each edit becomes a `StateEdit` fact, with a name and a value such as `state rm a_b.c`. This is
-/// the name if the edit was read from the command line, which shows only what was asked for. The
-/// name is empty if the edit was read from the terminal output, which shows what was done.
+/// Each edit becomes a `StateEdit` fact, with a name and a value such as `state rm a_b.c`. `ASKED`
+/// is the fact's name if the edit was read from the command line, which shows only what was asked
+/// for. The name is empty if the edit was read from the terminal output, which shows what was done.
 pub(crate) const ASKED: &str = "asked";
 
 /// The backend settings that say which state is used. Other settings, such as credentials and ways

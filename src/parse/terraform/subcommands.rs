@@ -29,9 +29,9 @@ pub(crate) fn is_helper(command: &str) -> bool {
     final_walk(command).is_none() && !matches!(command, "init" | "test" | "")
 }
 
-/// Whether a command is known to need no final walk, so that its log may have no record of its end.
-/// Such commands are listed by name, because an unknown command may be a typo and must not count as
-/// a success.
+/// Whether a command is known to need no final walk. The log of such a command may not record that
+/// the command ended. Such commands are listed by name, because an unknown command may be a typo
+/// and must not count as a success.
 pub(crate) fn is_walkless(command: &str) -> bool {
     let names = "console fmt force-unlock get graph help init login logout metadata modules output providers show state taint untaint version workspace env";
     names.split(' ').any(|name| name == command)

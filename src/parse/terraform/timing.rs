@@ -15,8 +15,8 @@ const MAX_NUMBER: Millis = 1 << 24;
 /// Reads the start of a vertex's work, or the parallelism, from a log record. These records are
 /// used for nothing else.
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
-    /// The starts of the records that a vertex logs first once it has a `-parallelism` slot. Its
-    /// address follows.
+    /// Prefixes of the records that show that a vertex has got a `-parallelism` slot and begun
+    /// work. The vertex's address follows the prefix.
     const FIRST_WORK: [&str; 2] = [
         "readResourceInstanceState: reading state for ",
         "readDataSource: Re-validating config for ",
