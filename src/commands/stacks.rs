@@ -103,16 +103,16 @@ pub(crate) fn compare(
     user_rules: &UserRules,
     criteria: &Criteria,
 ) -> (Stacks, BTreeSet<String>) {
-    // An `--only` glob that matches a stack's name selects whole stacks. Any other selects resource
-    // addresses. `names_unit` matches a glob with a path, here the stack's name.
+    // An `--only` glob that matches a stack's name selects whole stacks. Any other glob selects
+    // resource addresses. `names_unit` matches a glob with a path, here the stack's name.
     let names_stack = |glob: &String| names.iter().any(|name| names_unit(glob, name));
     let (stack_globs, address_globs): (Vec<_>, Vec<_>) =
         criteria.only.iter().cloned().partition(names_stack);
     let (ignored, mut wanted): (Vec<_>, Vec<_>) = names
         .iter()
         .partition(|name| any_matches(&criteria.ignore, name));
-    // An address glob can match in any stack, so the stacks that `--only` does not name are dropped
-    // only if there is no address glob.
+    // Keep just the stacks that `--only` names. If there is an address glob, keep every stack,
+    // since that glob can match in any of them.
     if !stack_globs.is_empty() && address_globs.is_empty() {
         wanted.retain(|name| any_matches(&stack_globs, name));
     }

@@ -53,7 +53,7 @@ pub(crate) fn temporary_log() -> Result<NamedTempFile> {
 }
 
 /// Replaces `path` in one step, keeping its permissions. Fails if `path` holds anything but an
-/// earlier output of the same kind. A stream (see `is_stream`) is appended to instead.
+/// earlier output of the same kind. If `path` is a stream (see `is_stream`), appends to it instead.
 pub(crate) fn write(path: &Path, kind: OutputKind, content: &[u8]) -> Result<()> {
     write_with(path, kind, |file| file.write_all(content))
 }

@@ -1,8 +1,8 @@
 //! Decides whether an output may replace an existing file.
 //!
-//! A mistake such as `triage -o *.log` makes a log the output file. So an output replaces a file
-//! only if that file is empty or is an earlier output of the same kind, and never if it is an input
-//! of the subcommand. Earlier outputs are recognised by their content. Any other file is kept.
+//! A mistake such as `triage -o *.log` makes a log the output file. So a file is replaced only if
+//! it is empty or holds an earlier output of the same kind. Earlier outputs are recognised by their
+//! content. An input of the subcommand is never replaced.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -65,8 +65,9 @@ pub(crate) fn check_output<'a>(
         bail!("{name} is also an input; choose another name for the output");
     }
     // A stream is a path that `files::write` appends to, so nothing in it is lost. A regular file
-    // can be a stream, as when `/dev/stdout` is redirected. These three kinds bypass `files::write`
-    // and are renamed onto their path, which would replace the file behind the stream.
+    // can be a stream, as when `/dev/stdout` is redirected. The three kinds of output below are not
+    // appended but renamed onto their path. That would replace the file behind the stream, so for
+    // these kinds a stream is checked like any other file.
     let is_renamed_onto_path = matches!(
         kind,
         OutputKind::Recording | OutputKind::ScrubbedCopy | OutputKind::PseudonymMap

@@ -78,7 +78,7 @@ pub(super) fn die_if_signalled() {
         let _ = std::fs::remove_file(file);
     }
     for folder in unfinished.folders.iter().rev() {
-        // This fails for a folder that holds a finished file, which is to stay.
+        // This fails for a folder that holds a finished file, and such a folder must stay.
         let _ = std::fs::remove_dir(folder);
     }
     let _ = signal_hook::low_level::emulate_default_handler(signal);
@@ -102,8 +102,8 @@ fn register(flag: &Arc<AtomicUsize>) -> io::Result<()> {
     Ok(())
 }
 
-/// Whether SIGHUP is ignored, as under `nohup`. Installing a handler would undo that. Only Linux
-/// lists the ignored signals without need of `unsafe`, so elsewhere the answer is `false`.
+/// Whether SIGHUP is ignored, as under `nohup`. Installing a handler would undo that. The ignored
+/// signals can be read without `unsafe` only on Linux, so elsewhere the answer is `false`.
 #[cfg(unix)]
 fn is_hangup_ignored() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

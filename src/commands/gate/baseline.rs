@@ -2,8 +2,9 @@
 //! snapshot is the text form of a `Run`, which is what was read from one log.
 //!
 //! The stack `stacks/db` is kept as `stacks/db.snap`. A dot at the start of the name, or after a
-//! slash, is written `%2E`. So the snapshot of `.infra` is not a dot file, and that of `../prod`
-//! stays inside the folder. The file `.run` holds the number of the CI run that saved the baseline.
+//! slash, is written `%2E`. So the snapshot of `.infra` is not a dot file, and the snapshot of
+//! `../prod` stays inside the folder. The file `.run` holds the number of the CI run that saved the
+//! baseline.
 
 use std::collections::BTreeSet;
 use std::io::Write;

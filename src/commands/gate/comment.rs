@@ -1,8 +1,8 @@
 //! Posts the summary of `tflogdiff gate` on a GitHub pull request or a GitLab merge request.
 //!
 //! A pipeline can run several gates, each with a name. A pull request has one comment for each
-//! gate, and every push updates that comment. It ends in a marker, an HTML comment that holds the
-//! gate's name. The comment is found again by that marker and by its author.
+//! gate, and every push updates that comment. The comment ends in a marker,
+//! `<!-- tflogdiff gate NAME -->`, and is found again by that marker and by its author.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -12,9 +12,9 @@ use super::api::{Api, encoded, status_of};
 use super::{required_variable, variable};
 use crate::model::text::pattern;
 
-/// Adds or updates the comment. Does nothing unless the environment names a pull request, or a
-/// merge request and a `COMMENT_TOKEN`. `name` is the gate's name. It defaults to the name of the
-/// GitLab job, or else to `plan`.
+/// Adds or updates the comment. Does nothing if the environment names no pull request or merge
+/// request. A merge request also needs a `COMMENT_TOKEN`. `name` is the gate's name, and defaults
+/// to the name of the GitLab job, or else to `plan`.
 pub(crate) fn post(summary: &str, name: Option<&str>) -> Result<()> {
     let job_name = variable("CI_JOB_NAME");
     let name = name.or(job_name.as_deref()).unwrap_or("plan");

@@ -1,5 +1,6 @@
-//! Fetches the baseline, the snapshots that `gate` compares new plans with, from GitLab. It is in
-//! the artifacts of the job of the same name in an earlier pipeline of the default branch.
+//! Fetches the baseline from GitLab. The baseline is the snapshots that `gate` compares new plans
+//! with. An earlier pipeline of the default branch saved it, in the artifacts of the job that has
+//! the same name as the current job.
 //!
 //! The job's own token, `CI_JOB_TOKEN`, can ask only for the latest successful pipeline, and only
 //! on the Premium and Ultimate tiers. With an access token in `BASELINE_TOKEN` or `COMMENT_TOKEN`,
@@ -43,8 +44,8 @@ fn find() -> Result<Option<BaselineFiles>> {
     if let Some(token) = variable("BASELINE_TOKEN") {
         return search_with(token);
     }
-    // `COMMENT_TOKEN` may lack permission to read jobs. If its search fails or finds nothing, try
-    // the job's own token.
+    // `COMMENT_TOKEN` may lack permission to read jobs. If the search with that token fails or
+    // finds nothing, try the job's own token.
     let searched = variable("COMMENT_TOKEN").map_or(Ok(None), search_with);
     if let Ok(Some(_)) = searched {
         return searched;

@@ -161,8 +161,9 @@ impl GateRequest<'_> {
         Ok(good.into_iter().chain([run]).collect())
     }
 
-    /// The user's criteria, with `error` added to a non-empty `fail_on`, since nobody knows what a
-    /// stack that cannot be planned would do. With `saves`, the gate fails on errors only.
+    /// The user's criteria, with `error` added to a non-empty `fail_on`. A stack that cannot be
+    /// planned must fail the gate, since its plan could have held any action. With `saves`, the
+    /// gate fails on errors only.
     fn gate_criteria(&self) -> Criteria {
         let mut criteria = self.criteria.clone();
         let fail_on = &mut criteria.fail_on;

@@ -3,8 +3,8 @@
 //!
 //! The plan command runs a pull request's code, in which any data source can read the environment.
 //! So the plan command does not get the tokens that the gate uses to fetch the baseline and to
-//! comment. Secrets in the log are not redacted, so it is kept in the system's temporary folder,
-//! and only until the gate ends.
+//! comment. Secrets in the log are not redacted, so the log is kept in the system's temporary
+//! folder, and only until the gate ends.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -74,9 +74,9 @@ impl Planned {
         let mut log = File::open(&self.log)?;
         let run = match load::read("its log", &mut log, request.user_rules) {
             Err(error) if error.is::<NoUsableLog>() => {
-                // The output is not Terraform's, so secrets in it may go unrecognised. The error is
-                // posted in a pull request's comment, so the output is left out of the error and
-                // printed only in the CI job's log.
+                // The output is not Terraform's, so secrets in it may go unrecognised. Print it
+                // only in the CI job's log. Leave it out of the error, which is posted in a pull
+                // request's comment.
                 let output = request.user_rules.quote(&self.last_lines()?);
                 (request.notify)(&format!("the command of {name} ended with:\n{output}"));
                 bail!("its command exited with {code} and ran no Terraform");
@@ -130,8 +130,8 @@ fn environment() -> Vec<(OsString, Option<OsString>)> {
     changes
 }
 
-/// Keeps the plan command from reading the tokens in `/proc/PID/environ` of this process, as it
-/// could with Terraform's `file` function. A plan command that runs as root can still read them.
+/// Keeps the plan command from reading the tokens in `/proc/PID/environ` of this process, for
+/// example with Terraform's `file` function. A plan command that runs as root can still read them.
 pub(super) fn hide_environment() {
     #[cfg(target_os = "linux")]
     {

@@ -101,8 +101,8 @@ impl BatchReader<'_> {
     }
 
     /// Adds each file in a zip as a log of its own. Three kinds of zip are added whole, as one log:
-    /// a zip of one file, GitHub Actions' zip of the job logs of one workflow run, and a zip whose
-    /// index is lost.
+    /// a zip of one file, the zip in which GitHub Actions delivers a workflow run's logs, and a zip
+    /// whose index is lost.
     fn add_zip(&mut self, path: &Path) -> Result<()> {
         if let Ok(mut zip) = ZipReader::new(BufReader::new(File::open(path)?)) {
             let mut members = zip.members()?;

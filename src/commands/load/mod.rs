@@ -85,9 +85,9 @@ fn parse(
     user_rules: &UserRules,
     dumped: Option<Stage>,
 ) -> Result<LoadedContent> {
-    // The text arrives in blocks of whole lines. A log is parsed block by block. A snapshot is
-    // collected in `whole` and parsed at the end. So is a plan's JSON, which `is_document`
-    // recognises.
+    // The text arrives in blocks of whole lines. A log is parsed block by block. A snapshot or a
+    // plan's JSON is collected in `whole` and parsed at the end. `is_document` recognises a plan's
+    // JSON.
     let mut log = RunReader::dumping(dumped);
     let mut whole = None::<String>;
     let damage = input::read_text(source, &mut |first_line, block| {

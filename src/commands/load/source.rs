@@ -60,8 +60,8 @@ impl LogSource {
     pub(crate) fn dump(&self, stage: Stage, user_rules: &Arc<UserRules>) -> Result<String> {
         let loaded = self.load(user_rules, Some(stage), |reader| reader)?;
         if stage == Stage::Facts {
-            // Facts are what a comparison uses of a run. A snapshot holds exactly those, so its
-            // text serves as their dump.
+            // Facts are the statements about a run that get compared. A snapshot holds exactly
+            // these facts, so the snapshot's text serves as the dump.
             return Ok(snapshot::text(
                 &self.select(loaded.conclude_alone(user_rules))?,
             ));

@@ -38,8 +38,8 @@ pub(crate) fn read_together(
 ) -> Result<Vec<Run>> {
     let files = by_path(sources);
     // In `tflogdiff GOOD BAD`, the bad log is named last and tends to be the larger. Reverse the
-    // order so that this thread, which takes the first item, reads that log. Its freed memory is
-    // then the memory that the comparison reuses.
+    // order so that this thread, which takes the first item, reads that log. The comparison also
+    // runs on this thread, and can reuse the memory freed after the larger read.
     let reversed: Vec<_> = files.values().rev().collect();
     let loaded: Vec<_> = reversed
         .par_iter()

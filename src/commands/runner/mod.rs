@@ -54,7 +54,7 @@ pub(crate) enum Mode {
 #[error("cannot run {}; check that it is installed, executable and on PATH", .0.display())]
 pub(crate) struct NotStarted(PathBuf);
 
-/// How a command that started has ended.
+/// How a command ended.
 pub(crate) struct Finished {
     /// The exit code as a shell reports it: 128 plus the signal's number if a signal killed it.
     pub code: i32,

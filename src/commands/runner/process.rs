@@ -140,9 +140,10 @@ impl Child {
         Ok(exit_code(status))
     }
 
-    /// Passes on the user's request to stop. If the child was already asked to stop, it is killed
-    /// after `MIN_GRACE`. An attended child, whose prompts the user answers, is killed in this way
-    /// only if a kill was already scheduled.
+    /// Passes on the user's request to stop. A repeated request also schedules a kill after
+    /// `MIN_GRACE`, as does a request after a timeout. An attended child (one whose prompts the
+    /// user answers) is treated more gently: a request can only reschedule a kill that is already
+    /// pending.
     fn on_signal(&mut self, signal: i32, is_first: bool) {
         let is_attended = self.mode == Mode::Attended;
         if is_first && !is_attended {

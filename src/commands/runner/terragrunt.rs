@@ -2,11 +2,11 @@
 //!
 //! Terragrunt runs its units (root modules) in parallel. If they all wrote to one `TF_LOG_PATH`,
 //! their lines would mix, and no line would name its unit. So the log has to be read from
-//! Terragrunt's own output. Reading the output also works for plain Terraform, so a wrong yes still
-//! gives a usable log.
+//! Terragrunt's own output. Reading the output also works for plain Terraform, so mistaking a
+//! command for Terragrunt still gives a usable log.
 //!
-//! A command line that names Terragrunt, Terraform or OpenTofu decides the answer. For any other,
-//! the answer is yes only if the folder has a Terragrunt configuration file in or below it.
+//! If the command line names Terragrunt, Terraform or OpenTofu, that name decides. Any other
+//! command counts as Terragrunt if there is a Terragrunt configuration file in or below its folder.
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -28,7 +28,7 @@ const READ_ONLY: &[&str] = &[
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum CommandEffect {
-    /// One of the `READ_ONLY` commands, unless it selects a workspace.
+    /// A `READ_ONLY` command that does not select a workspace.
     ReadOnly,
     /// `workspace select` or `workspace new`.
     SelectsWorkspace,
@@ -66,8 +66,8 @@ fn only_destroys(command: &[String]) -> bool {
     if count("apply") == 0 {
         return count("destroy") > 0;
     }
-    // An `apply` only destroys if it has `-destroy`, so there must be one such flag for each
-    // `apply`. There must also be no `plan`, since a flag could belong to the `plan` instead.
+    // An `apply` without `-destroy` may create, so there must be one such flag for each `apply`.
+    // There must also be no `plan`, since a flag could belong to the `plan` instead.
     let destroy_flags = flags::flags(&words).filter(|flag| flag.name == "destroy" && flag.is_on());
     count("apply") == destroy_flags.count() && count("plan") == 0
 }
@@ -76,11 +76,11 @@ fn only_destroys(command: &[String]) -> bool {
 #[derive(Default)]
 pub(super) struct Leftovers {
     may_have_created: bool,
-    /// Whether a command that may create was killed or crashed. What it was creating may be missing
+    /// Whether a `MayCreate` command was killed or crashed. What it was creating may be missing
     /// from the state, so a destroy cannot find it.
     has_lost_track: bool,
-    /// `Some(false)` once any clean-up has failed. Otherwise `Some(true)` if one has succeeded
-    /// since the last command that may create, and `None` if not.
+    /// `Some(false)` once any clean-up has failed. Otherwise `Some(true)` if a clean-up has
+    /// succeeded since the last `MayCreate` command, and `None` if not.
     is_cleaned_up: Option<bool>,
     /// The latest command that selects a workspace, if it failed.
     failed_selection: Option<String>,
@@ -138,9 +138,9 @@ impl Leftovers {
 
     /// If resources may remain, returns the commands that failed or did not run.
     ///
-    /// `had_error` means that the scenario was interrupted or hit an error. If no command was
-    /// recognised as a clean-up, any command that failed or did not run then means that resources
-    /// may remain, since it could be a script that cleans up.
+    /// `had_error` means that the scenario was interrupted or hit an error. It matters when no
+    /// command was recognised as a clean-up. A command that failed or did not run could then have
+    /// been a clean-up script, so resources may remain.
     pub(super) fn unfinished(&self, had_error: bool) -> Option<String> {
         let may_have_missed_clean_up = had_error && !self.unfinished.is_empty();
         let is_cleaned_up = self.is_cleaned_up.unwrap_or(!may_have_missed_clean_up);

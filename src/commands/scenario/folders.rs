@@ -10,9 +10,10 @@ use anyhow::{Result, bail};
 use crate::commands::config::Scenario;
 use crate::commands::files::{self, name_within};
 
-/// Returns the scenarios with their globs expanded. The name of a match is the scenario's name,
-/// then the folder's path below the part of the glob that has no wildcard. For the scenario `plan`
-/// and the glob `stacks/*/*`, the folder `stacks/eu/network` gives `plan/eu/network`.
+/// Returns the scenarios with their globs expanded. Each match is named by the scenario's name and
+/// the folder's path. The path leaves out the glob's leading folders, up to the first wildcard. For
+/// the scenario `plan` and the glob `stacks/*/*`, the folder `stacks/eu/network` gives
+/// `plan/eu/network`.
 pub(crate) fn expanded(
     scenarios: &BTreeMap<String, Scenario>,
 ) -> Result<BTreeMap<String, Scenario>> {
