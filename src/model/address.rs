@@ -1,9 +1,9 @@
 //! The address of a vertex in Terraform's graph, such as `module.m["k"].aws_subnet.a[0]`.
 //!
-//! An [`Address`] is parsed once, from text that has its secrets redacted ([`Safe`]) and is written
-//! as current Terraform releases write it. It gives the vertex's kind, modules and instance keys,
-//! and its block, which is the address without any keys. A [`Scope`] stands in for an address when
-//! the log does not identify a single vertex.
+//! An [`Address`] is parsed once. Its text has secrets redacted ([`Safe`]), and is in the notation
+//! of current Terraform releases. An address gives the vertex's kind, modules, instance keys and
+//! block. The block is the address without any keys. A [`Scope`] stands in for an address when the
+//! log does not identify a single vertex.
 //!
 //! A generated key is an instance key that differs in every run, such as the id in `a.b["i-0abc"]`.
 //! Addresses are compared by their identity, which is the text with each such key masked:
@@ -248,8 +248,8 @@ impl Address {
         self.0.layout.resource_type(&self.0.text)
     }
 
-    /// The provider's name. For a resource it is taken from the type, which by convention starts
-    /// with it: `aws` for `aws_subnet`.
+    /// The provider's name. By convention a resource's type starts with that name, so a resource's
+    /// provider is taken from its type: `aws` for `aws_subnet`.
     pub(crate) fn provider_name(&self) -> Option<&str> {
         let of_type = self
             .resource_type()

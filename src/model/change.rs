@@ -2,8 +2,8 @@
 //! comparison are the good run, which is the reference, and the bad run.
 //!
 //! `compare` makes one [`Change`] for each difference. A change holds only data: `report` chooses
-//! the words, so that every output format describes a change in the same way. The vertex of
-//! Terraform's graph that a change is about is in the `Finding` that holds the change.
+//! the words, so that every output format describes a change in the same way. A change does not
+//! name its vertex in Terraform's graph. The `Finding` that holds the change does.
 
 use serde::Serialize;
 
@@ -74,8 +74,8 @@ pub(crate) enum Change {
     Slowdown(Box<Slowdown>),
     /// Two values that differ in the logs, but were treated as equal for the given reason.
     Masked(MaskReason, Box<ValueChange>),
-    /// Log lines that only one run has, and from which the parser took nothing else to compare.
-    /// `text` is the most notable of those lines, and `others` counts the rest.
+    /// Log lines that only one run has. The parser took nothing else to compare from them. `text`
+    /// is the most notable of those lines, and `others` counts the rest.
     Lines {
         text: Safe,
         side: Side,
@@ -89,7 +89,7 @@ pub(crate) enum Change {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ExplainedFailure {
     pub failure: Failure,
-    /// True if the failure is the good run's, and the bad run failed too but not with this error.
+    /// Whether this is a failure of the good run that the bad run lacks, although it failed too.
     pub is_gone: bool,
     pub hints: Vec<Hint>,
 }
@@ -106,8 +106,8 @@ pub(crate) enum Hint {
         other_status: Option<u16>,
         attempts: usize,
     },
-    /// A failed request used the id `used`, although the last successful write before it, `call`,
-    /// had returned a different id, `returned`.
+    /// A failed request used the id `used`. But `call`, the last successful write before that
+    /// request, had returned the id `returned`.
     StaleId {
         method: Safe,
         used: Safe,
@@ -164,7 +164,8 @@ pub(crate) struct ValueChange {
     pub fact_kind: FactKind,
     pub path: Path,
     pub values: Pair<Option<Value>>,
-    /// Both runs set the same new value, and `values` holds the old values, which differ.
+    /// Whether `values` holds the old values, because the runs differ in the old value but set the
+    /// same new value.
     pub is_old_value: bool,
 }
 

@@ -133,8 +133,8 @@ pub(crate) enum NotCompared {
     Values(Unsure, UnsureValues),
     /// A log has lost lines somewhere between these two line numbers.
     Gap(Side, LineNumber, LineNumber),
-    /// Whether a command ended abruptly. At the log's level, a command that was cut short looks
-    /// like one that succeeded.
+    /// Whether a command ended abruptly. At the level of logging that was used, a command that was
+    /// cut short looks like one that succeeded.
     AbruptEnd,
     /// Requests were logged without their bodies, or with only the start of them.
     Bodies,
@@ -175,8 +175,8 @@ pub(crate) enum Caveat {
     DifferentCommands,
     /// Only this side is a refresh-only plan, which never has an action.
     RefreshOnly(Side),
-    /// This side applied less than the other, and its log would look the same had it been killed
-    /// after starting this vertex.
+    /// This side applied less than the other. Its log would look the same if Terraform had been
+    /// killed after starting this vertex.
     MayBeCut(Side, Address),
     Damage(Side, Damage),
 }

@@ -19,7 +19,7 @@ pub(crate) enum Unsure {
     /// Terraform prints `(sensitive value)` in place of the value.
     Sensitive,
     /// This tool redacted the value as a secret. Either the run generated the secret, or one of the
-    /// two runs lacks its content, as a run that was saved as a snapshot always does.
+    /// two runs lacks the secret's content. A run that was saved as a snapshot always lacks it.
     Secret,
     /// The log itself has `***` or `REDACTED` there.
     StarredOut,

@@ -42,8 +42,8 @@ pub(crate) trait Evidence: Send + Sync {
         Safe::default()
     }
 
-    /// Whether the vertex's work in a phase came to a normal end. A phase is a graph walk as
-    /// [`Walk::phase`] groups them, so that a refresh counts as a plan.
+    /// Whether the vertex's work in a phase came to a normal end. A phase is a group of graph
+    /// walks: [`Walk::phase`] counts a refresh as part of the plan.
     fn has_finished(&self, _vertex: &Address, _phase: Walk) -> bool {
         false
     }

@@ -3,16 +3,16 @@
 //! whole command (one invocation of Terraform). Its key is that vertex, its kind and a subject,
 //! such as an attribute's path.
 //!
-//! [`FactKind::spec`] has no catch-all arm. Nor do the matches that give a kind its name in a
-//! snapshot file, its rule for when a log shows it in full, and its sentence in a report. So after
-//! you add a variant, the compiler lists what is left to do.
+//! [`FactKind::spec`] has no catch-all arm. Nor do three other matches: one names a kind in a
+//! snapshot file, one decides whether a log shows the kind in full, and one words it in a report.
+//! So after you add a variant, the compiler lists what is left to do.
 
 use strum::VariantArray;
 
 use super::{ChangeKind, FactShape, Walk};
 
-/// A kind of fact. Depending on how it was captured, a log shows each kind in full, in part or not
-/// at all.
+/// A kind of fact. A log shows each kind in full, in part or not at all, depending on how the log
+/// was captured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray)]
 pub(crate) enum FactKind {
     /// A resource instance, data source or root output value is in the graph.
@@ -26,8 +26,8 @@ pub(crate) enum FactKind {
     Deposed,
     /// The value of an attribute, as a plan shows it.
     Attribute,
-    /// The unchanged parts of a list that a change edits. They show which element an edit is in,
-    /// and are compared only where both logs print them.
+    /// The unchanged parts of an edited list. They show which element an edit is in, and are
+    /// compared only where both logs print them.
     Context,
     /// Like `Context`, for a list that changed outside Terraform.
     DriftContext,
@@ -81,10 +81,10 @@ pub(crate) enum FactKind {
     /// A line of a plan, a `-json` message or a key of a plan's JSON that is not understood.
     Unrecognised,
     /// Any other line of terminal text that is not understood. It must stand between two understood
-    /// lines of one plan or apply, or be a `-json` message of the type `log`. This is not about
-    /// output values.
+    /// lines of one plan or apply, or be a `-json` message of the type `log`. "Output" here means
+    /// terminal text, and not an output value.
     UnrecognisedOutput,
-    /// Whether a plan has any change, for a log that does not list them.
+    /// Whether a plan has any change, for a log that does not list the changes.
     HasChanges,
     /// A reason that the log states for a change. It can explain a difference, but is never
     /// reported as one.
@@ -111,11 +111,11 @@ pub(crate) struct FactSpec {
     /// not name the kind itself.
     pub listing: Option<Mention>,
     pub compared: Compared,
-    /// A fact of this kind shows that its instance exists.
+    /// Whether a fact of this kind shows that its instance exists.
     pub shows_instance: bool,
-    /// Facts of this kind hold the values of attributes or of `output` blocks.
+    /// Whether facts of this kind hold the values of attributes or of `output` blocks.
     pub holds_values: bool,
-    /// A run that stopped early has only some of these facts, depending on how far it got.
+    /// Whether a run that stopped early has only some of these facts, depending on how far it got.
     pub needs_whole_run: bool,
     /// Kinds that give the same information in more detail. This kind is not compared when both
     /// logs show one of them.
@@ -145,7 +145,8 @@ pub(crate) struct Mention {
     pub position: u8,
     /// Only a command that makes this walk over Terraform's graph is expected to show the kind.
     pub walk: Walk,
-    /// Most runs have no fact of this kind, so it is listed only if one of the two runs has one.
+    /// Whether most runs have no fact of this kind. A rare kind is listed only if either run has
+    /// such a fact.
     pub is_rare: bool,
 }
 

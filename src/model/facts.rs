@@ -129,9 +129,9 @@ pub(crate) struct CallFact {
     pub walk: Walk,
     pub operation: Safe,
     pub parameters: Parameters,
-    /// The log may lack some of the parameters.
+    /// Whether the log may lack some of the parameters.
     pub is_partial: bool,
-    /// Several good runs were given as the reference, and some of them do not make this call.
+    /// Whether some good runs do not make this call, when several were given as the reference.
     pub is_optional: bool,
     pub status: Option<u16>,
     /// The index of the call's first request in the command's `exchanges`.
@@ -258,8 +258,8 @@ impl<'a> FactRef<'a> {
     }
 
     /// The value before masking if [`FactDetails::unmasked`] has it, and otherwise the fact's own
-    /// value. Masks depend on the machine: a path that is one run's home folder, and is masked
-    /// there, can be a plain setting in the other run.
+    /// value. Masks depend on the machine: the same path can be masked as the home folder in one
+    /// run, and be a plain setting in the other.
     pub(crate) fn unmasked(self) -> Option<&'a Value> {
         self.details
             .and_then(|details| details.unmasked.as_ref())

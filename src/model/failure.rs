@@ -1,5 +1,5 @@
-//! Why a command (one invocation of Terraform) did not succeed, and which other vertices that
-//! affected.
+//! Why a command (one invocation of Terraform) did not succeed, and which other vertices the
+//! failure affected.
 //!
 //! `parse::run` makes a [`Failure`] for each error, crash, interrupt or hang. A failure's
 //! [`Signature`] is its message with noise, such as ids and times, masked. `compare` uses
@@ -88,7 +88,7 @@ pub(crate) struct Signature {
     pub digest: Option<std::num::NonZeroU64>,
 }
 
-/// A vertex that a failure elsewhere affected, for example by causing it to be skipped.
+/// A vertex that was affected by a failure elsewhere. For example, it was skipped.
 #[derive(Clone, Debug)]
 pub(crate) struct AffectedResource {
     pub vertex: Address,
@@ -136,8 +136,8 @@ impl Failure {
 
 impl Signature {
     /// Whether two signatures are the same error. The summaries must agree. Any other part is
-    /// compared only if both signatures have it. A message from a snapshot of format 1, in which
-    /// summary and detail are joined, need only match the start of the other.
+    /// compared only if both signatures have it. A snapshot of format 1 joins summary and detail,
+    /// so its message need only match the start of the other message.
     pub(crate) fn matches(&self, other: &Signature) -> bool {
         let agree =
             |left: &Safe, right: &Safe| Text::from(left.clone()).agrees(&right.clone().into());

@@ -2,7 +2,7 @@
 //!
 //! A snapshot is a file that saves the facts read from a log, such as each attribute's planned
 //! value. Format 1 is the older snapshot format. It stored values without types, joined lists with
-//! commas and wrote every path with dots. What it dropped cannot be restored, so this module
+//! commas and wrote every path with dots. The lost detail cannot be restored, so this module
 //! converts the log's facts to the same form. Reading the file itself is the job of
 //! `snapshot/v1.rs`.
 //!
@@ -111,8 +111,8 @@ pub(crate) fn stored_words(value: &Value) -> Vec<Value> {
 }
 
 /// Compares two texts when one is from format 1. That format stored a heredoc without its
-/// indentation, and an updated heredoc as the diff that the plan prints. Texts that match only once
-/// such differences are allowed for are `Unsure`, and not `Equal`.
+/// indentation, and an updated heredoc as the diff that the plan prints. If the texts differ only
+/// in such ways, the answer is `Unsure`, and not `Equal`.
 pub(super) fn compare(left: &Text, right: &Text) -> Equality {
     match left.compare(right) {
         Equality::Different if agree(left, right) => Equality::Unsure(Unsure::Generated),
@@ -133,8 +133,8 @@ fn agree(left: &Text, right: &Text) -> bool {
     if left.agrees_loosely(right) {
         return true;
     }
-    // A text with a secret in it can carry a digest of its real content. If both texts do, the
-    // digests have already shown above that they differ.
+    // A text with a secret in it can carry a digest of its real content. If both texts have a
+    // digest, the comparison above has already shown that the texts differ.
     let both_have_digests = left.digest.is_some() && right.digest.is_some();
     !both_have_digests && (is_stored_heredoc(left, right) || is_stored_heredoc(right, left))
 }

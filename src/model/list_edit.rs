@@ -9,8 +9,8 @@
 //! ```
 //!
 //! Such an edit is kept as an old and a new list. Each starts with one `Value::Unprinted` that
-//! stands for the two hidden elements. The log that this one is compared with may hide other
-//! elements, or none. So the lists are compared only where both logs print an element.
+//! stands for the two hidden elements. The other log of the comparison may hide different elements,
+//! or none. So the lists are compared only where both logs print an element.
 
 use std::collections::BTreeMap;
 
@@ -145,7 +145,8 @@ fn compare_by_position(left: &[Value], right: &[Value], precision: Precision) ->
 }
 
 /// What is left of `list` once `other`'s elements are removed. Secrets are compared without the
-/// digests of their contents, and so count as equal here. Only a plan's JSON can distinguish them.
+/// digests of their contents, and so count as equal here. Only a plan's JSON can tell two secrets
+/// apart.
 fn surplus<'a>(list: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
     let mut counts: foldhash::HashMap<Value, usize> = foldhash::HashMap::default();
     for value in other {

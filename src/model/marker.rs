@@ -22,8 +22,8 @@ pub(crate) enum Marker {
     /// The host of an API call. Some providers do not log it.
     #[strum(serialize = "(host)")]
     Host,
-    /// The URL path of an API call, if the call's operation has a name and so is not identified by
-    /// that path.
+    /// The URL path of an API call whose operation has a name. An operation without a name is
+    /// identified by its URL path, and needs no such marker.
     #[strum(serialize = "(path)")]
     UrlPath,
     /// The resources whose ids are in a call's URL path. The marker is there only if the log shows
@@ -33,8 +33,8 @@ pub(crate) enum Marker {
     /// The elements of the parent list, in the order in which the request sent them.
     #[strum(serialize = "(order)")]
     Order,
-    /// This marker starts a path. The paths under it are parameters that the logged request shows
-    /// as `***`, but that the provider's other log lines show.
+    /// This marker starts a path. Under it are parameters that are `***` in the logged request.
+    /// Their values come from the provider's other log lines.
     #[strum(serialize = "(sensitive)")]
     Withheld,
 }

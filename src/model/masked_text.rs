@@ -139,7 +139,8 @@ impl Text {
         let either_has = |wanted: Piece<'_>| {
             self.has(|piece| piece == wanted) || other.has(|piece| piece == wanted)
         };
-        // If either text has a digest, the digests decide, unless either text has a hidden part.
+        // Compare by digest if either text has one. A hidden part could be anything, so a text with
+        // a hidden part cannot be compared in this way.
         if has_digest
             && !either_has(Piece::Hidden)
             && let Some((left, right)) = self.content_digest().zip(other.content_digest())
@@ -224,7 +225,8 @@ impl Text {
     fn agrees_with_wildcards(&self, other: &Text) -> bool {
         let is_wildcard = |piece: Piece<'_>| matches!(piece, Piece::Secret | Piece::Hidden);
         let is_hidden = |piece: Piece<'_>| piece == Piece::Hidden;
-        // Digests decide, unless only one text has a hidden part, which changes its digest.
+        // If both texts have digests, the digests decide. The exception is a hidden part in just
+        // one of the texts, since that part changes the text's digest.
         if let Some((left, right)) = self.digest.zip(other.digest)
             && self.has(is_hidden) == other.has(is_hidden)
         {
@@ -237,7 +239,7 @@ impl Text {
         if self.shown.is_empty() || other.shown.is_empty() {
             return false;
         }
-        // A plan's text and its JSON show different values to be secret, so the two texts may have
+        // A plan's text and its JSON disagree on which values are secret, so the two texts may have
         // different lines redacted. Compare line by line.
         if self.shown.contains('\n') && self.has(is_wildcard) && other.has(is_wildcard) {
             let lines = self.lines();
@@ -253,8 +255,8 @@ impl Text {
         let right: Vec<_> = other.pieces().collect();
         let wildcards =
             |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_wildcard(**piece)).count();
-        // One log may know that all of a value is a secret, and the other that only a part is. The
-        // pieces then do not line up, so match each text as a pattern.
+        // One log may have a whole value redacted, and the other only a part of it. The pieces then
+        // do not line up, so match each text as a pattern.
         if wildcards(&left) != wildcards(&right) || self.is_all_secret() || other.is_all_secret() {
             return self.matches_as_pattern(other, is_wildcard)
                 || other.matches_as_pattern(self, is_wildcard);

@@ -1,6 +1,6 @@
 //! Runs two pieces of work in parallel. Each log is read on a thread of its own, so a thread is
 //! idle once reading is over. Outside a rayon pool, as when the crate is used as a library, both
-//! run on the calling thread.
+//! pieces run on the calling thread.
 
 /// Below this many items, such as failures or log lines, using a second thread costs more than it
 /// saves.

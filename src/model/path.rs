@@ -52,8 +52,8 @@ impl Path<Raw> {
         self.followed_by(["[was ", &ecow::eco_format!("{index}"), "]"])
     }
 
-    /// The path of an old value that is replaced by one of another type: `rule[was]`. It keeps the
-    /// paths inside the old and the new value from colliding.
+    /// The path of an old value that is replaced by one of another type: `rule[was]`. Without
+    /// `[was]`, a path inside the old value could collide with a path inside the new value.
     pub(crate) fn former(&self) -> Self {
         self.followed_by([FORMER])
     }

@@ -70,10 +70,11 @@ pub(crate) struct Link {
     pub paths: Box<[Path]>,
     /// Whether the attributes in `paths` are `(known after apply)`.
     pub are_unknown: bool,
-    /// Other instances of this vertex's block could equally be the cause of the previous link.
+    /// Whether other instances of this vertex's block could equally be the cause of the previous
+    /// link.
     pub is_one_of: bool,
-    /// This link is connected to the next only by an edge of the dependency graph. The log does not
-    /// show a value passing between them.
+    /// Whether this link is connected to the next only by an edge of the dependency graph. The log
+    /// then shows no value passing between the two.
     pub rests_on_edge: bool,
 }
 

@@ -1,6 +1,7 @@
 //! The table of the facts of one command (an invocation of Terraform), sorted by key. A fact is one
-//! statement, such as an attribute's planned value. Its key is a vertex of Terraform's graph, a
-//! kind, and a subject such as the attribute's path.
+//! statement, such as an attribute's planned value. Its key, a `Key`, is a vertex of Terraform's
+//! graph, a kind, and a subject such as the attribute's path. A `FactKey` is the kind and subject
+//! alone.
 //!
 //! A plan can have a million facts, most of which repeat the same paths and values. To save memory,
 //! each distinct `FactKey` and each distinct content is stored once, in a pool. Each fact is three
@@ -29,15 +30,17 @@ type FactKey = (FactKind, Subject);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FactTable {
-    /// One entry for each fact. A vertex's entries are adjacent, and sorted by key.
+    /// One entry for each fact. A vertex's entries are adjacent, and sorted by `FactKey`.
     entries: Vec<FactEntry>,
     /// The range of `entries` that is about the command as a whole.
     of_command: Range<u32>,
     /// The vertices, sorted, each with its range of `entries`.
     vertices: IndexMap<Address, Range<u32>, RandomState>,
-    /// The distinct keys, sorted, so that comparing two indexes compares the keys.
+    /// Each distinct `FactKey`. They are sorted, so comparing two indexes compares their
+    /// `FactKey`s.
     fact_keys: Vec<FactKey>,
-    /// For each kind of fact, the index of its first key. The last element is `fact_keys.len()`.
+    /// For each kind of fact, the index of its first `FactKey`. The last element is
+    /// `fact_keys.len()`.
     first_keys: FirstKeys,
     /// The pooled contents. Line numbers are in `entries`, so that equal facts can be shared.
     facts: Vec<Fact>,
@@ -116,7 +119,7 @@ impl FactTable {
         &self,
         fact_keys: Range<u32>,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        // With no key to look for, there is no need to visit any vertex.
+        // With no `FactKey` to look for, there is no need to visit any vertex.
         let max_groups = if fact_keys.is_empty() { 0 } else { usize::MAX };
         let groups = self.groups().take(max_groups);
         groups.flat_map(move |group| self.views(with_keys_in(group, &fact_keys)))
@@ -162,8 +165,8 @@ impl FactTable {
         parent: &Path,
     ) -> Vec<(&Path, FactRef<'_>)> {
         let subject = &Subject::Path(parent.clone());
-        // Paths sort as text, so those that start with `parent` are adjacent. They include `ports`
-        // for the parent `port`, which the last filter drops.
+        // Paths sort as text, so those that start with `parent` are adjacent. For the parent `port`
+        // that includes `ports`, so the last filter drops such paths.
         self.starting_at(KeyRef {
             vertex,
             fact_kind,
@@ -257,14 +260,14 @@ impl FactTable {
         &self.fact_keys[entry.fact_key as usize]
     }
 
-    /// The indexes in `fact_keys` of the keys of these kinds.
+    /// The range of `fact_keys` that has these kinds.
     fn keys_of_kinds(&self, fact_kinds: RangeInclusive<FactKind>) -> Range<u32> {
         self.first_keys.0[*fact_kinds.start() as usize]
             ..self.first_keys.0[*fact_kinds.end() as usize + 1]
     }
 }
 
-/// Narrows a vertex's entries to those whose key index is in `fact_keys`.
+/// Narrows a vertex's entries to those whose `fact_key` index is in `fact_keys`.
 fn with_keys_in<'a>(
     (vertex, entries): VertexEntries<'a>,
     fact_keys: &Range<u32>,

@@ -152,9 +152,10 @@ fn before_closing(value: &str, quote: char) -> &str {
     }
 }
 
-/// The spans of the leading strings and numbers of the JSON list at `start`. Each element has its
-/// own span, so that the list keeps its brackets and commas when the elements are redacted. The
-/// list may itself be inside a string: `[\"a\", \"b\"]`.
+/// The spans of the strings and numbers in the JSON list at `start`. The search stops at the first
+/// element of any other type. Each element has its own span, so that the list keeps its brackets
+/// and commas when the elements are redacted. The list may itself be inside a string:
+/// `[\"a\", \"b\"]`.
 fn json_strings(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> {
     let element = pattern!(r#"^[\[,]\s*(?:"((?:[^"\\]|\\.)*)"|\\"(.*?)\\"|([0-9]+))\s*"#);
     let mut at = start;

@@ -92,8 +92,8 @@ impl<'a> ObjectTraits<'a> {
     }
 
     /// Whether a member of a state only identifies a resource, or gives a value's type, as in
-    /// `["object", {"password": "string"}]`. A string that is found here is then redacted wherever
-    /// it occurs, and such words occur all over the log.
+    /// `["object", {"password": "string"}]`. Such a member must not count as a secret. A secret is
+    /// redacted wherever it occurs, and these words occur all over the log.
     fn is_state_metadata(&self, key: &str, value: &Tree<'_>) -> bool {
         let identifies_resource = self.is_state_resource && key != "instances";
         let lists_dependencies = self.is_state_instance && key == "dependencies";

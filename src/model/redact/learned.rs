@@ -89,7 +89,7 @@ impl Learned {
     }
 }
 
-/// A value as it is, and as JSON, Go, XML and URLs escape it.
+/// The value itself, and its escaped forms for JSON, Go, XML and URLs.
 pub(super) fn escaped_forms(secret: &str) -> BTreeSet<String> {
     let mut all = BTreeSet::from([secret.to_owned()]);
     if secret

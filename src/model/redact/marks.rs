@@ -1,4 +1,4 @@
-//! Finds the values that a JSON document of Terraform's marks as sensitive.
+//! Finds the values that are marked as sensitive in Terraform's JSON documents.
 //!
 //! A plan, a state and the output of `terraform output -json` hold sensitive values as plain text,
 //! each with a mark beside it. The marks take four forms:
