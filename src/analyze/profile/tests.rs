@@ -11,7 +11,7 @@ use crate::model::built::{address, plan};
 use crate::model::{Activity, Command, Cost, Millis, Pair, Span, Timeline, Walk};
 
 /// One instance to apply.
-struct Job {
+struct PlannedWork {
     name: String,
     seconds: Millis,
     /// The blocks that it depends on.
@@ -20,7 +20,7 @@ struct Job {
 
 /// Simulates an apply with a parallelism of `slots`. Each turn of the loop stands for one log line.
 /// The turn starts a job that is ready, or else finishes the running job that ends first.
-fn walked(jobs: &[Job], slots: usize) -> Command {
+fn walked(jobs: &[PlannedWork], slots: usize) -> Command {
     let block = |name: &str| name.split('[').next().unwrap_or(name).to_owned();
     let mut intervals = Vec::<Span>::new();
     let mut running = Vec::<usize>::new();
@@ -92,8 +92,8 @@ fn walked(jobs: &[Job], slots: usize) -> Command {
 }
 
 /// Each row is a name, a duration in seconds, and the blocks that the job depends on.
-fn jobs(rows: &[(&str, Millis, &'static [&'static str])]) -> Vec<Job> {
-    let job = |&(name, seconds, after): &(&str, _, _)| Job {
+fn jobs(rows: &[(&str, Millis, &'static [&'static str])]) -> Vec<PlannedWork> {
+    let job = |&(name, seconds, after): &(&str, _, _)| PlannedWork {
         name: name.to_owned(),
         seconds,
         after,
@@ -102,8 +102,8 @@ fn jobs(rows: &[(&str, Millis, &'static [&'static str])]) -> Vec<Job> {
 }
 
 /// `count` independent instances of one block.
-fn instances(count: usize, seconds: Millis) -> Vec<Job> {
-    let job = |index| Job {
+fn instances(count: usize, seconds: Millis) -> Vec<PlannedWork> {
+    let job = |index| PlannedWork {
         name: format!("a.many[{index}]"),
         seconds,
         after: &[],
@@ -218,7 +218,7 @@ fn steps_and_delays_always_add_up() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..200 {
         let [good, bad] = [(); 2].map(|()| {
-            let job = |at: usize| Job {
+            let job = |at: usize| PlannedWork {
                 name: format!("a.n{at}"),
                 seconds: random.i64(0..9),
                 after: EARLIER[random.usize(0..=at.min(3))],

@@ -43,7 +43,7 @@ pub(super) struct WalkGraph<'a> {
 }
 
 /// What delayed the start of an interval.
-struct Wait {
+struct WaitBeforeStart {
     /// The index of the interval that it waited for.
     previous: Option<usize>,
     /// How long it then waited for a slot.
@@ -181,7 +181,7 @@ impl<'a> WalkGraph<'a> {
         path
     }
 
-    fn wait_before(&self, index: usize) -> Wait {
+    fn wait_before(&self, index: usize) -> WaitBeforeStart {
         let interval = &self.intervals[index];
         // The smallest difference in time that is meaningful for this log.
         let precision = self.timeline.precision();
@@ -203,7 +203,7 @@ impl<'a> WalkGraph<'a> {
         let ready = awaited
             .map_or(self.phase.start, |before| self.intervals[before].end())
             .min(interval.start);
-        let mut wait = Wait {
+        let mut wait = WaitBeforeStart {
             previous: awaited,
             slot_wait: 0,
             is_inferred: false,

@@ -2,7 +2,7 @@
 //! "learned": one place showed it to be a secret, for example by the name of its field.
 //!
 //! A log can repeat a secret escaped for JSON, XML or a URL, inside base64, or one line at a time.
-//! [`Learned`] takes the known values, builds one search for every form (way of writing) of each
+//! [`KnownSecrets`] takes the known values, builds one search for every form (way of writing) of each
 //! value, and gives the spans that match.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,16 +23,16 @@ pub(crate) const MIN_LEARNED_LEN: usize = 6;
 /// are likely to be syntax.
 const MIN_LINE_LEN: usize = 12;
 
-pub(super) struct Learned {
+pub(super) struct KnownSecrets {
     finder: AhoCorasick,
     /// For each pattern of `finder`, whether it is a base64 form.
     is_base64: Vec<bool>,
 }
 
-impl Learned {
+impl KnownSecrets {
     /// `None` if there is nothing to search for. Short secrets are left out, and so are values that
     /// reveal nothing, such as `(sensitive value)`.
-    pub(super) fn new(secrets: &BTreeSet<String>) -> Option<Learned> {
+    pub(super) fn new(secrets: &BTreeSet<String>) -> Option<KnownSecrets> {
         // Each form to search for, and whether it is base64.
         let mut patterns = BTreeMap::new();
         for secret in secrets
@@ -60,7 +60,7 @@ impl Learned {
             .match_kind(MatchKind::LeftmostLongest)
             .build(patterns.keys())
             .ok()?;
-        Some(Learned {
+        Some(KnownSecrets {
             finder,
             is_base64: patterns.into_values().collect(),
         })

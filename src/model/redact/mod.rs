@@ -27,7 +27,7 @@ use std::sync::Arc;
 use regex::Regex;
 
 pub(crate) use self::documents::secret_values;
-use self::learned::Learned;
+use self::learned::KnownSecrets;
 pub(crate) use self::learned::MIN_LEARNED_LEN;
 pub(crate) use self::marks::{is_state, marked_values};
 pub(crate) use self::names::{
@@ -127,7 +127,7 @@ impl Hit<'_> {
 pub(crate) struct Redactor {
     policy: Policy,
     /// Values that the logs show to be secret.
-    learned: Option<Learned>,
+    learned: Option<KnownSecrets>,
     /// Values that are presumed secret: their resource has a sensitive value that the plan does not
     /// print, and the log does not show them to be public.
     presumed: Option<Presumed>,
@@ -141,7 +141,7 @@ impl Redactor {
             policy: policy.clone(),
             // `secrets.known` has only the learned secrets, and not those that a shape or pattern
             // finds.
-            learned: Learned::new(&secrets.known),
+            learned: KnownSecrets::new(&secrets.known),
             presumed: Presumed::new(&secrets.presumed),
             tally,
         }

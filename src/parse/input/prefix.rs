@@ -44,7 +44,7 @@ pub(super) struct Prefixes {
 }
 
 /// The lines of a block whose prefixes have the same shape.
-struct Sightings<'a> {
+struct PrefixedLines<'a> {
     example: &'a str,
     count: usize,
 }
@@ -59,10 +59,10 @@ impl Prefixes {
 
     /// Adds a shape for each prefix in a block that the known shapes do not match exactly.
     pub(super) fn learn(&mut self, lines: &[RawLine<'_>]) {
-        let mut new_shapes: IndexMap<String, Sightings<'_>> = IndexMap::new();
+        let mut new_shapes: IndexMap<String, PrefixedLines<'_>> = IndexMap::new();
         for (text, start) in self.prefixed_lines(lines) {
             if self.end_of_prefix(text) != Some(start) {
-                let first = Sightings {
+                let first = PrefixedLines {
                     example: text,
                     count: 0,
                 };
@@ -75,7 +75,7 @@ impl Prefixes {
         // Judge the shortest shapes first. A plain prefix is then already known when it turns up
         // again with stray text after it.
         new_shapes.sort_by_cached_key(|shape, _| shape.len());
-        for (shape, Sightings { example, count }) in new_shapes {
+        for (shape, PrefixedLines { example, count }) in new_shapes {
             // If a shape is rare and its line starts with a known prefix, there is no new wrapper.
             // Instead, a record was written into the middle of another line.
             let is_interrupted_line =

@@ -63,7 +63,7 @@ pub(crate) fn brief_addresses<T: std::borrow::Borrow<Address>>(vertices: &[T]) -
 
 /// Findings with equal keys are reported as one.
 #[derive(PartialEq, Eq, Hash)]
-struct GroupKey<'a> {
+struct FindingGroupKey<'a> {
     role: Role,
     kind: ChangeKind,
     /// The finding's subject, or the last clause of a failure's message.
@@ -85,9 +85,9 @@ enum GroupReach<'a> {
     Alone(usize),
 }
 
-impl<'a> GroupKey<'a> {
+impl<'a> FindingGroupKey<'a> {
     fn new(index: usize, finding: &'a FindingJson) -> Self {
-        let mut key = GroupKey {
+        let mut key = FindingGroupKey {
             // A cause is keyed as a change, so that the same change on other vertices joins its
             // group.
             role: match finding.role {
@@ -118,7 +118,7 @@ impl<'a> GroupKey<'a> {
 pub(crate) fn grouped(findings: &[FindingJson]) -> Vec<FindingGroup<'_>> {
     let mut groups: IndexMap<_, Vec<&FindingJson>> = IndexMap::new();
     for (index, finding) in findings.iter().enumerate() {
-        let key = GroupKey::new(index, finding);
+        let key = FindingGroupKey::new(index, finding);
         groups.entry(key).or_default().push(finding);
     }
     groups

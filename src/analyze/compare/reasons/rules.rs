@@ -11,15 +11,15 @@ use super::sources::{Sources, Upstream};
 use super::traced_change::TracedChange;
 use crate::model::ReasonKind;
 
-struct Rule {
+struct SourceRule {
     applies: fn(&TracedChange<'_>) -> bool,
     source: fn(&TracedChange<'_>, &Sources<'_>) -> Option<Upstream>,
 }
 
-const RULES: [Rule; 4] = [STATED, KNOWN_EDIT, SHOWN_DEPENDENCY, POSSIBLE_DEPENDENCY];
+const RULES: [SourceRule; 4] = [STATED, KNOWN_EDIT, SHOWN_DEPENDENCY, POSSIBLE_DEPENDENCY];
 
 /// The plan says why, so the change begins here: `# a_b.c is tainted, so must be replaced`.
-const STATED: Rule = Rule {
+const STATED: SourceRule = SourceRule {
     applies: |change| change.is_stated(),
     source: |_, _| None,
 };
@@ -28,7 +28,7 @@ const STATED: Rule = Rule {
 /// own old and new values appear in this edit's, or a variable that the log names as the reason.
 /// This rule skips a change that was requested, as by `replace_triggered_by`, because the edit did
 /// not cause it.
-const KNOWN_EDIT: Rule = Rule {
+const KNOWN_EDIT: SourceRule = SourceRule {
     applies: |change| change.has_known_edit() && !change.has_reason(ReasonKind::Requested),
     source: |change, sources| sources.of_known_edit(change),
 };
@@ -37,7 +37,7 @@ const KNOWN_EDIT: Rule = Rule {
 /// `~ subnet_id = "subnet-1" -> (known after apply)`. A vertex that the log names is preferred.
 /// Next comes a changed resource, because that makes values unknown. Last comes a variable whose
 /// value differs between the two runs.
-const SHOWN_DEPENDENCY: Rule = Rule {
+const SHOWN_DEPENDENCY: SourceRule = SourceRule {
     applies: |change| change.may_come_from_upstream() && change.shows_origin(),
     source: |change, sources| {
         let named = change.named.clone();
@@ -48,7 +48,7 @@ const SHOWN_DEPENDENCY: Rule = Rule {
 };
 
 /// The log shows an update or a replacement but no values, so only the graph suggests a source.
-const POSSIBLE_DEPENDENCY: Rule = Rule {
+const POSSIBLE_DEPENDENCY: SourceRule = SourceRule {
     applies: |change| change.may_come_from_upstream(),
     source: |change, sources| {
         let variable = sources.differing_variable(change.vertex);

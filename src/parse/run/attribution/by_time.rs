@@ -35,7 +35,7 @@ enum Edge {
 }
 
 /// An instance starts or stops running.
-struct Event<'a> {
+struct TimelineEntry<'a> {
     line: LineNumber,
     edge: Edge,
     walk: Walk,
@@ -68,7 +68,7 @@ pub(super) fn attribute(log: &CommandLog, groups: &mut Groups<'_>) {
                 _ => LineNumber::MAX,
             };
             for set_name in [resource_type, providers::name_in_type(resource_type), ALL] {
-                let event = |line, edge| Event {
+                let event = |line, edge| TimelineEntry {
                     line,
                     edge,
                     walk: visit.walk,
