@@ -14,8 +14,8 @@ use crate::model::{
 };
 
 /// The instances that were due to run but never did, each with the graph walk (such as plan or
-/// apply) that failed. `other` is a command that may know more instances and edges, or else
-/// `failed` itself.
+/// apply) that failed. `other` is the other run's command, which may know more instances and
+/// edges. If there is no other run, the caller passes `failed` for both.
 pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk)> {
     let Some(walk) = failed.failures.iter().map(|failure| failure.walk).max() else {
         return Vec::new();
@@ -39,7 +39,8 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         .collect();
     let downstream = downstream(failed, other, &stopped);
     // With a flag such as `-target`, dependents may be left out whether or not anything fails.
-    // Flags are stored as the reasons that belong to no vertex, with their text as `subject`.
+    // A flag is stored as a reason for the command's changes as a whole, so it has no vertex. Its
+    // text is the reason's `subject`.
     // `-destroy` leaves nothing out.
     let is_limited = failed
         .facts

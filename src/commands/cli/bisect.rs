@@ -81,7 +81,7 @@ struct LiveFlags {
     /// Get release lists and downloads from here instead of from the publisher
     #[arg(long, value_name = "URL")]
     mirror: Option<String>,
-    /// Where a release's files are, with {version} and {file} in it [default: beside the list]
+    /// The URL of a release's files, with {version} and {file} as placeholders [default: beside the list of releases]
     #[arg(long, value_name = "URL", conflicts_with_all = ["offline", "provider"])]
     download_url: Option<String>,
     /// Download no list or binary; use what is installed or cached

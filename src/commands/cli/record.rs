@@ -21,7 +21,7 @@ Examples:
 You see the usual output and answer the usual prompts, and the exit status is the command's.
 The log can hold secrets, so only you can read it.")]
 pub(super) struct RecordArgs {
-    /// The log to write; compressed if it ends in .gz. It replaces only an earlier recording
+    /// The log to write; compressed if it ends in .gz. An existing file is refused, unless it is an earlier recording
     #[arg(short, long, value_name = "LOG")]
     output: PathBuf,
     /// Terraform, OpenTofu, Terragrunt, or a script that runs them

@@ -1,7 +1,7 @@
 //! Collects sightings. A sighting is a line that holds values that may be sensitive, or that shows
 //! which values are sensitive. It says nothing about what a run did.
 //!
-//! The readers in `parse::terraform` do not collect them. There are four kinds:
+//! No event comes from such a line, so they are collected here. There are four kinds of line:
 //!
 //! ```text
 //! [DEBUG] UpgradeResourceState: ignoring dynamic block: map[string]interface {}{"value":"x"}
@@ -94,8 +94,8 @@ impl Sightings {
         // A line of `TF_LOG=json` or `-json` output starts like `{"@level":`.
         let is_log_message = || text.starts_with("{\"@");
         let is_in_document = self.depth > 0;
-        // Inside a document, a lone `{` opens an element of a list. More text after the brace shows
-        // a new document that is all on one line.
+        // Inside a document, a lone `{` opens an element of a list. Any other line that starts
+        // with `{` is a new document, all on one line.
         let opens_element = is_in_document && text == "{";
         let starts_document = text.starts_with('{') && !is_log_message() && !opens_element;
         if starts_document {

@@ -44,8 +44,7 @@ impl NodeStatus {
     fn of(finding: &Finding) -> NodeStatus {
         match (&finding.change, finding.role) {
             (Change::Affected(Impact::Skipped | Impact::NotReached), _) => NodeStatus::NotReached,
-            // A failure marks its vertex as failed even if the finding is only a note, and so does
-            // not affect the verdict.
+            // A failure that both runs share is only a note, but its vertex still failed.
             (Change::Failure(_), Role::Cause | Role::Note) => NodeStatus::Failed,
             (_, Role::Cause) => NodeStatus::Cause,
             (_, Role::Change) => NodeStatus::Changed,
