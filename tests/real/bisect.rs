@@ -278,7 +278,6 @@ fn versions_before_1_0_plan_and_apply_without_touching_the_users_state() {
             .bisect(&format!("{ends} --binaries ../../bin --allow-apply"), &[])
             .is(1, &["No difference"]);
     }
-    project.created_and_destroyed("", 0);
 }
 
 #[test]

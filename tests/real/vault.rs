@@ -124,7 +124,10 @@ fn vault_rerun_is_same_and_a_key_rejected_with_400_is_the_cause() {
     logs.run("good.log bad.log").is(1, &[cause]);
 
     assert!(logs.read("good.log").contains(PASSWORD));
-    let shown =
-        logs.run("normalize good.log").stdout + &logs.run("good.log bad.log --format html").stdout;
+    let normalized = logs.run("normalize good.log").is(0, &["vault_"]);
+    let page = logs
+        .run("good.log bad.log --format html")
+        .is(1, &["vault_"]);
+    let shown = normalized.stdout + &page.stdout;
     assert!(!shown.contains(PASSWORD) && !shown.contains(TOKEN));
 }

@@ -56,6 +56,7 @@ fn html_holds_no_markup_from_the_log() {
 #[test]
 fn markdown_holds_log_text_only_as_code() {
     let report = hostile(Format::Markdown);
+    assert!(report.contains('@'), "{report}");
     let mut in_code = false;
     for event in Parser::new(&report) {
         match event {
