@@ -8,14 +8,10 @@
 //! The ends are the versions that the user calls good and bad. A run is the parsed log of one
 //! version. A step is the trial of one version, with any repeats.
 
-pub(crate) mod binaries;
-mod hcl;
 pub(crate) mod judge;
 pub(crate) mod live;
-pub(crate) mod releases;
-pub(crate) mod source;
+mod step;
 pub(crate) mod stored;
-pub(crate) mod versions;
 
 use std::collections::BTreeSet;
 
@@ -23,8 +19,8 @@ use anyhow::{Result, bail};
 use semver::Version;
 
 use self::judge::{Judge, Judgement, first_cause};
-use self::versions::are_consecutive;
 use crate::analyze::compare::{self, Criteria};
+use crate::commands::releases::versions::are_consecutive;
 use crate::model::{Comparison, Failure, FailureKind, Run};
 use crate::model::{Pair, Verdict};
 use crate::report::amounts::count;

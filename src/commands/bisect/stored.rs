@@ -8,9 +8,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use semver::Version;
 
-use super::versions::parse_version;
 use super::{Trials, Tried};
 use crate::commands::load::LogSource;
+use crate::commands::releases::versions::parse_version;
 use crate::model::Run;
 use crate::model::text::pattern;
 use crate::parse::mask::UserRules;

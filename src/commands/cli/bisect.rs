@@ -13,13 +13,14 @@ use semver::Version;
 use super::judge::JudgeOne;
 use super::output;
 use super::{Exit, FilterFlags, ReportFlags, Settings, StrictnessFlags, parse_duration};
-use crate::commands::bisect::binaries::{self, Tool};
-use crate::commands::bisect::live::{Arguments, BisectRequest, Bisected, Live};
-use crate::commands::bisect::releases::Releases;
-use crate::commands::bisect::source::ProviderSource;
+use crate::commands::bisect::live::{BisectRequest, Bisected, Live};
 use crate::commands::bisect::stored::StoredLogs;
-use crate::commands::bisect::versions::{Wanted, between};
 use crate::commands::bisect::{Search, SearchResult, Trials, UnusableEnd};
+use crate::commands::releases::Releases;
+use crate::commands::releases::binaries::{self, Tool};
+use crate::commands::releases::source::ProviderSource;
+use crate::commands::releases::versions::{Wanted, between};
+use crate::commands::scratch::Arguments;
 use crate::model::Pair;
 
 /// Find the first Terraform, OpenTofu or provider version that behaves differently

@@ -45,7 +45,7 @@ pub(crate) struct Arguments {
 }
 
 impl Operation {
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Operation::Validate => "validate",
             Operation::Plan => "plan",
@@ -82,12 +82,12 @@ impl Arguments {
 
     /// The flags for `init`. They include the input variables, which OpenTofu needs for module
     /// sources and state encryption.
-    pub(super) fn for_init(&self) -> Vec<String> {
+    pub(crate) fn for_init(&self) -> Vec<String> {
         [self.variables(), words(&self.init, |_| true)].concat()
     }
 
     /// The flags for an `init` whose backend has been overridden in the scratch copy.
-    pub(super) fn for_init_without_backend(&self) -> Vec<String> {
+    pub(crate) fn for_init_without_backend(&self) -> Vec<String> {
         [
             self.variables(),
             words(&self.init, |purpose| purpose != Purpose::Backend),
@@ -96,19 +96,19 @@ impl Arguments {
     }
 
     /// The flags for the operation itself.
-    pub(super) fn for_command(&self) -> Vec<String> {
+    pub(crate) fn for_command(&self) -> Vec<String> {
         words(&self.command, |_| true)
     }
 
     /// The flags for the plan that is made before an apply, to check what the apply would do.
     /// `plan` takes no flag such as `-auto-approve`.
-    pub(super) fn for_trial_plan(&self) -> Vec<String> {
+    pub(crate) fn for_trial_plan(&self) -> Vec<String> {
         words(&self.command, |purpose| purpose != Purpose::Approval)
     }
 
     /// The flags for the destroy after an apply. It gets no `-target` or the like, so that it
     /// destroys everything.
-    pub(super) fn for_destroy(&self) -> Vec<String> {
+    pub(crate) fn for_destroy(&self) -> Vec<String> {
         // Flags such as `-parallelism`, which change only how a command runs or prints.
         let is_execution = |purpose| purpose == Purpose::Execution;
         [
@@ -120,18 +120,18 @@ impl Arguments {
     }
 
     /// The operation's flags that set input variables, such as `-var` and `-var-file`.
-    pub(super) fn variables(&self) -> Vec<String> {
+    pub(crate) fn variables(&self) -> Vec<String> {
         words(&self.command, |purpose| purpose == Purpose::Variable)
     }
 
-    pub(super) fn sets_backend(&self) -> bool {
+    pub(crate) fn sets_backend(&self) -> bool {
         self.init
             .iter()
             .any(|flag| flag.purpose == Purpose::Backend)
     }
 
     /// The flags' values, any of which may name a file. `-var key=../id.pub` gives `../id.pub`.
-    pub(super) fn values(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = &str> {
         let values = self
             .command
             .iter()

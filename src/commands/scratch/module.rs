@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::commands::bisect::binaries::Tool;
-use crate::commands::bisect::hcl::{self, SyntaxNode};
+use crate::commands::hcl::{self, SyntaxNode};
+use crate::commands::releases::binaries::Tool;
 use crate::model::text::pattern;
 
-pub(super) struct ModuleSource {
+pub(crate) struct ModuleSource {
     /// The parsed files in the order in which they apply, so override files come last.
     files: Vec<Value>,
     /// The file name that sorts last.
@@ -20,7 +20,7 @@ pub(super) struct ModuleSource {
 
 impl ModuleSource {
     /// `None` for a folder without configuration.
-    pub(super) fn read(folder: &Path, tool: Tool) -> Result<Option<ModuleSource>> {
+    pub(crate) fn read(folder: &Path, tool: Tool) -> Result<Option<ModuleSource>> {
         let mut paths = source_files(folder, tool)?;
         let Some(last_file_name) = paths.iter().map(|path| name_of(path)).max() else {
             return Ok(None);
@@ -47,7 +47,7 @@ impl ModuleSource {
     }
 
     /// The backend's type, or `cloud` or `state_store`. `None` is the local default.
-    pub(super) fn backend(&self) -> Option<&str> {
+    pub(crate) fn backend(&self) -> Option<&str> {
         let settings = self.blocks("terraform").flat_map(SyntaxNode::entries);
         let backends = settings.filter_map(|(name, block)| match name {
             "backend" => block.entries().next().map(|(label, _)| label),
@@ -58,7 +58,7 @@ impl ModuleSource {
         backends.last()
     }
 
-    pub(super) fn blocks<'a>(&'a self, name: &'a str) -> impl Iterator<Item = SyntaxNode<'a>> {
+    pub(crate) fn blocks<'a>(&'a self, name: &'a str) -> impl Iterator<Item = SyntaxNode<'a>> {
         self.files
             .iter()
             .flat_map(move |file| SyntaxNode(file).all(name))
@@ -68,7 +68,7 @@ impl ModuleSource {
     /// as `provider`. Override files apply in name order, so the name is made to sort after all of
     /// the module's files: it starts with `zzz`, or with the last file's name if that sorts later
     /// still.
-    pub(super) fn override_name(&self, topic: &str) -> String {
+    pub(crate) fn override_name(&self, topic: &str) -> String {
         format!(
             "{}_tflogdiff_{topic}_override.tf",
             self.last_file_name.as_str().max("zzz")
@@ -78,7 +78,7 @@ impl ModuleSource {
 
 /// Whether `path` is a configuration file. Terraform ignores a file whose name starts with `.` or
 /// `#`.
-pub(super) fn is_source(path: &Path) -> bool {
+pub(crate) fn is_source(path: &Path) -> bool {
     pattern!(r"^[^.#].*\.(?:tf|tofu)(?:\.json)?$").is_match(&name_of(path)) && path.is_file()
 }
 

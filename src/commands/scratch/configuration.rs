@@ -11,8 +11,8 @@ use walkdir::WalkDir;
 
 use super::arguments::{Arguments, Operation};
 use super::module::{ModuleSource, is_source};
-use crate::commands::bisect::binaries::Tool;
-use crate::commands::bisect::hcl::{self, SyntaxNode};
+use crate::commands::hcl::{self, SyntaxNode};
+use crate::commands::releases::binaries::Tool;
 use crate::model::text::pattern;
 
 const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache"];
@@ -28,9 +28,9 @@ const VERSION_FILES: &[&str] = &[
     ".mise.toml",
 ];
 
-pub(super) const DEFAULT_WORKSPACE: &str = "default";
+pub(crate) const DEFAULT_WORKSPACE: &str = "default";
 
-pub(super) struct Configuration {
+pub(crate) struct Configuration {
     pub folder: PathBuf,
     pub root: ModuleSource,
     /// The files to copy: those under `folder`, and those that the configuration reaches through
@@ -48,7 +48,7 @@ impl Configuration {
     /// Reads the configuration in the current folder. Fails if a bisect could not keep its own
     /// state apart from the user's, or could not destroy what it applies. `cache` is tflogdiff's
     /// cache folder. Its `bisect` subfolder is left out of the files to copy.
-    pub(super) fn read(tool: Tool, arguments: &Arguments, cache: &Path) -> Result<Configuration> {
+    pub(crate) fn read(tool: Tool, arguments: &Arguments, cache: &Path) -> Result<Configuration> {
         let folder = Path::new(".").canonicalize()?;
         let Some(root) = ModuleSource::read(&folder, tool)? else {
             bail!(
@@ -96,7 +96,7 @@ impl Configuration {
 
     /// Whether a file is the state that Terraform uses when no backend is set, a backup of it, or
     /// the `errored.tfstate` that Terraform writes when it cannot save the state.
-    pub(super) fn is_default_state(&self, path: &Path) -> bool {
+    pub(crate) fn is_default_state(&self, path: &Path) -> bool {
         // `terraform.tfstate.backup` and the workspaces' `terraform.tfstate.d/` match too.
         let first = path
             .strip_prefix(&self.folder)
@@ -106,7 +106,7 @@ impl Configuration {
     }
 
     /// Hashes the workspace and every file, so that cached logs are not reused after an edit.
-    pub(super) fn digest(&self, digest: &mut Sha256) -> Result<()> {
+    pub(crate) fn digest(&self, digest: &mut Sha256) -> Result<()> {
         digest.update(&self.workspace);
         for path in &self.files {
             digest.update(path.as_os_str().as_encoded_bytes());

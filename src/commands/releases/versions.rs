@@ -58,7 +58,7 @@ impl fmt::Display for Wanted {
 }
 
 /// Parses `1.5.7`, `v1.5.7` or `1.5`, which is read as `1.5.0`.
-pub(super) fn parse_version(text: &str) -> Option<Version> {
+pub(crate) fn parse_version(text: &str) -> Option<Version> {
     let text = text.strip_prefix('v').unwrap_or(text);
     Version::parse(text)
         .or_else(|_| Version::parse(&format!("{text}.0")))
@@ -93,6 +93,6 @@ pub(crate) fn between(
 
 /// Whether the numbers alone show that no stable release lies between two versions, as with `1.5.6`
 /// and `1.5.7`.
-pub(super) fn are_consecutive(left: &Version, right: &Version) -> bool {
+pub(crate) fn are_consecutive(left: &Version, right: &Version) -> bool {
     (left.major, left.minor) == (right.major, right.minor) && left.patch.abs_diff(right.patch) == 1
 }

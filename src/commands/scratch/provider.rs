@@ -12,23 +12,24 @@ use anyhow::{Result, anyhow, bail};
 use semver::Version;
 
 use super::configuration::Configuration;
+use super::copy::Scratch;
 use super::module::{ModuleSource, is_source};
-use super::scratch::Scratch;
-use crate::commands::bisect::binaries::Tool;
-use crate::commands::bisect::hcl::{self, SyntaxNode};
-use crate::commands::bisect::source::ProviderSource;
+use crate::commands::hcl::{self, SyntaxNode};
+use crate::commands::releases::binaries::Tool;
+use crate::commands::releases::source::ProviderSource;
 use crate::model::text::pattern;
 
-pub(super) struct Pin<'a> {
-    pub source: &'a ProviderSource,
-    pub version: &'a Version,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Pin {
+    pub source: ProviderSource,
+    pub version: Version,
 }
 
-impl Pin<'_> {
+impl Pin {
     /// Pins the provider in `scratch`. Each module that requires the provider or constrains its
     /// version gets an override file, since Terraform needs every module's constraint to hold. The
     /// root module always gets an override file. The provider is also removed from the lock file.
-    pub(super) fn write(
+    pub(crate) fn write(
         &self,
         configuration: &Configuration,
         scratch: &Scratch,
@@ -81,7 +82,7 @@ impl Pin<'_> {
     /// Fails if the log shows the provider starting, but never from where the pinned version is
     /// installed. That path, in a `starting plugin: path=` line, contains
     /// `/NAMESPACE/TYPE/VERSION/`.
-    pub(super) fn check(&self, log: &Path) -> Result<()> {
+    pub(crate) fn check(&self, log: &Path) -> Result<()> {
         let installed = format!(
             "/{}/{}/{}/",
             self.source.namespace, self.source.name, self.version

@@ -1,9 +1,13 @@
 //! Lists and downloads releases of Terraform and OpenTofu, from the publisher or a mirror, for
-//! `bisect` to run. Each download is checked against its `SHA256SUMS`, and the binary is cached.
+//! `bisect` and `upgrade` to run. Each download is checked against its `SHA256SUMS`, and the binary
+//! is cached. `binaries` finds the releases that need no download.
 
+pub(crate) mod binaries;
 mod credentials;
 mod http;
 mod registry;
+pub(crate) mod source;
+pub(crate) mod versions;
 
 use std::cell::OnceCell;
 use std::io::Cursor;
@@ -14,9 +18,9 @@ use semver::Version;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use self::binaries::Tool;
 use self::http::Client;
-use super::binaries::Tool;
-use super::versions::parse_version;
+use self::versions::parse_version;
 use crate::commands::files;
 use crate::commands::http::printable_url;
 use crate::parse::input::ZipReader;
@@ -56,7 +60,7 @@ impl Releases {
     }
 
     /// Puts a release's binary in `cache`. `None` if it was not built for this platform.
-    pub(super) fn download(&self, version: &Version, cache: &Path) -> Result<Option<PathBuf>> {
+    pub(crate) fn download(&self, version: &Version, cache: &Path) -> Result<Option<PathBuf>> {
         let template = self.template()?.replace("{version}", &version.to_string());
         let stem = format!("{}_{version}", self.tool.program());
         let sums_url = template.replace("{file}", &format!("{stem}_SHA256SUMS"));
@@ -169,7 +173,7 @@ fn versions_in(url: &str, index: Option<Vec<u8>>) -> Result<Vec<Version>> {
     Ok(keys.chain(items).filter_map(parse_version).collect())
 }
 
-pub(super) fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -1,7 +1,7 @@
-//! Makes a temporary copy of the configuration. Each step of a bisect runs one version in such a
-//! copy, so that the user's files are never changed.
+//! Makes a temporary copy of the configuration. Each version runs in such a copy, so that the user's
+//! files are never changed.
 //!
-//! A copy is normally deleted after its step. Once an apply starts in a copy, the copy is kept
+//! A copy is normally deleted after use. Once `bisect` starts an apply in a copy, the copy is kept
 //! until the destroy succeeds, because its state is the only record of the resources that were
 //! created.
 
@@ -16,13 +16,14 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use super::arguments::Operation;
 use super::configuration::Configuration;
 
 /// A marker file in a copy where an apply has started. It holds instructions for cleaning up by
 /// hand, and is locked while its bisect runs.
 const APPLIED: &str = "applied.txt";
 
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     /// The open `APPLIED` file. It is never read: keeping it open keeps it locked.
     marker_lock: Option<File>,
     /// The temporary folder that holds the whole copy.
@@ -33,19 +34,21 @@ pub(super) struct Scratch {
 
 impl Scratch {
     /// Copies the configuration into a new folder under `parent`. Each file keeps its place
-    /// relative to the others, so relative module sources still resolve. The user's
-    /// `terraform.tfstate` and its backups are copied only if `with_state` is set.
-    pub(super) fn copy(
+    /// relative to the others, so relative module sources still resolve.
+    pub(crate) fn copy(
         configuration: &Configuration,
         parent: &Path,
-        with_state: bool,
+        operation: Operation,
     ) -> Result<Scratch> {
+        // Whether to copy the user's `terraform.tfstate`. An apply must start from empty state. And
+        // if a backend is configured, `init` would try to migrate that file into the backend.
+        let with_state = operation != Operation::Apply && configuration.root.backend().is_none();
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         // Only the owner may look inside, since state and variables can hold secrets.
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let root = std::fs::create_dir_all(parent)
-            .and_then(|()| builder.prefix("tflogdiff-bisect-").tempdir_in(parent));
+            .and_then(|()| builder.prefix("tflogdiff-scratch-").tempdir_in(parent));
         let root =
             root.with_context(|| format!("cannot make a scratch copy in {}", parent.display()))?;
         let mut scratch = Scratch {
@@ -77,7 +80,7 @@ impl Scratch {
 
     /// Where the copy of one of the user's files is. The whole absolute path is repeated under the
     /// root, so `/home/ann/main.tf` is at `ROOT/home/ann/main.tf`.
-    pub(super) fn place_of(&self, path: &Path) -> PathBuf {
+    pub(crate) fn place_of(&self, path: &Path) -> PathBuf {
         let inside: PathBuf = path
             .components()
             .filter(|part| matches!(part, Component::Normal(_)))
@@ -85,13 +88,13 @@ impl Scratch {
         self.root.path().join(inside)
     }
 
-    pub(super) fn data_folder(&self) -> PathBuf {
+    pub(crate) fn data_folder(&self) -> PathBuf {
         self.folder.join(".terraform")
     }
 
     /// Keeps the copy on disk, however this process ends, until `release` is called. `advice` tells
     /// how to clean up by hand. It is stored in the `APPLIED` file, for a later bisect to print.
-    pub(super) fn hold(&mut self, advice: &str) -> Result<()> {
+    pub(crate) fn hold(&mut self, advice: &str) -> Result<()> {
         let mut file = File::create(self.root.path().join(APPLIED))?;
         // Locking can fail, as on some network drives. At worst another bisect then reports this
         // copy as abandoned while it is still in use.
@@ -103,16 +106,16 @@ impl Scratch {
     }
 
     /// Undoes `hold`, so that the copy is deleted when it is dropped.
-    pub(super) fn release(&mut self) {
+    pub(crate) fn release(&mut self) {
         self.root.disable_cleanup(false);
     }
 
-    pub(super) fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         self.root.path()
     }
 }
 
-pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
+pub(crate) fn copy_file(from: &Path, to: &Path) -> Result<()> {
     let copied = to
         .parent()
         .map_or(Ok(()), std::fs::create_dir_all)
@@ -124,7 +127,7 @@ pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
 
 /// Returns the clean-up advice of each copy under `parent` that `hold` kept on disk, unless a
 /// running bisect is still using that copy.
-pub(super) fn left_behind(parent: &Path) -> Vec<String> {
+pub(crate) fn left_behind(parent: &Path) -> Vec<String> {
     let markers = std::fs::read_dir(parent)
         .into_iter()
         .flatten()

@@ -12,21 +12,21 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::configuration::{Configuration, DEFAULT_WORKSPACE};
-use super::scratch::{Scratch, copy_file};
+use super::copy::{Scratch, copy_file};
 
-pub(super) const RUNS_REMOTELY: &str = "this configuration runs remotely, where the version is not ours to choose; \
+pub(crate) const RUNS_REMOTELY: &str = "this configuration runs remotely, where the version is not ours to choose; \
     bisect a copy without its cloud block or remote backend";
 
 /// Where a local backend keeps its state, relative to the working folder.
 #[derive(Debug, Default, PartialEq, Eq, Deserialize)]
-pub(super) struct LocalPaths {
+pub(crate) struct LocalPaths {
     path: Option<PathBuf>,
     workspace_dir: Option<PathBuf>,
 }
 
 /// The backend as `init` recorded it in the data folder, `.terraform`.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Backend {
+pub(crate) enum Backend {
     /// `init` wrote no record of a backend.
     Unrecorded,
     Local(LocalPaths),
@@ -51,14 +51,14 @@ impl LocalPaths {
 }
 
 /// The state that a scratch copy uses in place of the user's.
-pub(super) struct StateCopy<'a> {
+pub(crate) struct StateCopy<'a> {
     pub configuration: &'a Configuration,
     pub scratch: &'a Scratch,
 }
 
 impl StateCopy<'_> {
     /// The scratch copy's backend. Fails if it is one that runs Terraform remotely.
-    pub(super) fn backend(&self) -> Result<Backend> {
+    pub(crate) fn backend(&self) -> Result<Backend> {
         let Some(record) = record_in(&self.scratch.data_folder()) else {
             return Ok(Backend::Unrecorded);
         };
@@ -79,7 +79,7 @@ impl StateCopy<'_> {
     /// Fails if the backend settings of the user's own `init` differ from those in the scratch
     /// copy. Settings given with `-backend-config` are not in the configuration, and without them a
     /// plan would read another state.
-    pub(super) fn check_backend_settings(&self) -> Result<()> {
+    pub(crate) fn check_backend_settings(&self) -> Result<()> {
         let users = record_in(&self.configuration.data_folder).unwrap_or_default();
         let Some(copied) = record_in(&self.scratch.data_folder()) else {
             return Ok(());
@@ -102,20 +102,20 @@ impl StateCopy<'_> {
     }
 
     /// The path of the state file that an apply writes in the scratch copy.
-    pub(super) fn file(&self) -> PathBuf {
+    pub(crate) fn file(&self) -> PathBuf {
         self.scratch
             .folder
             .join(LocalPaths::default().file(&self.configuration.workspace))
     }
 
     /// Sets the backend to the local default, whatever the configuration says.
-    pub(super) fn start_empty(&self) -> Result<()> {
+    pub(crate) fn start_empty(&self) -> Result<()> {
         let no_settings = "";
         self.override_backend(&self.file(), no_settings)
     }
 
     /// Sets the backend to a copy of the state that the user's local backend keeps at `paths`.
-    pub(super) fn start_from_copy_of(&self, paths: &LocalPaths) -> Result<()> {
+    pub(crate) fn start_from_copy_of(&self, paths: &LocalPaths) -> Result<()> {
         // If the copied state were at the default path, `init` would offer to migrate it.
         const FOLDER: &str = ".terraform/copied-state";
         let workspace = &self.configuration.workspace;
@@ -137,7 +137,7 @@ impl StateCopy<'_> {
     /// Fails unless `init` chose the default local backend and its state is empty. `has_backends`
     /// is false for old Terraform versions. A bisect runs no `init` for them, so no backend is
     /// recorded.
-    pub(super) fn check_empty_and_separate(&self, has_backends: bool) -> Result<()> {
+    pub(crate) fn check_empty_and_separate(&self, has_backends: bool) -> Result<()> {
         let problem = match self.backend()? {
             Backend::Local(paths) if paths != LocalPaths::default() => {
                 "init chose another path for the state".to_owned()
@@ -158,7 +158,7 @@ impl StateCopy<'_> {
 
     /// Whether the scratch state holds no resources. False if it cannot be read, as when it is
     /// encrypted.
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         let text = match std::fs::read(self.file()) {
             Ok(text) => text,
             Err(error) => return error.kind() == std::io::ErrorKind::NotFound,
@@ -180,7 +180,7 @@ impl StateCopy<'_> {
     /// Whether Terraform failed to save the state, and either wrote it to `errored.tfstate` or left
     /// an empty state file beside a backup. A destroy reads neither `errored.tfstate` nor the
     /// backup, and so would miss resources.
-    pub(super) fn was_not_saved(&self) -> bool {
+    pub(crate) fn was_not_saved(&self) -> bool {
         let is_truncated = self.file().metadata().is_ok_and(|file| file.len() == 0)
             && self.file().with_extension("tfstate.backup").exists();
         is_truncated || self.scratch.folder.join("errored.tfstate").exists()
@@ -213,7 +213,7 @@ fn record_in(data_folder: &Path) -> Option<Value> {
 
 /// Describes the first thing that a plan does besides creating resources, or returns `None` if it
 /// only creates. `plan` is the output of `show -json`. The text completes "this version would …".
-pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
+pub(crate) fn more_than_creating(plan: &Value) -> Option<String> {
     for resource in plan["resource_changes"].as_array().into_iter().flatten() {
         let change = &resource["change"];
         let imports = !change["importing"].is_null();

@@ -1,13 +1,13 @@
 //! Reads registry tokens and service addresses as Terraform does, from `TF_TOKEN_*` and the CLI
-//! configuration files. `bisect` needs them to list a provider's versions in a private registry.
+//! configuration files. They are needed to list a provider's versions in a private registry.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::commands::bisect::binaries::Tool;
-use crate::commands::bisect::hcl::{self, SyntaxNode};
+use crate::commands::hcl::{self, SyntaxNode};
+use crate::commands::releases::binaries::Tool;
 
 /// What the CLI configuration says about registry hosts.
 pub(super) struct Hosts {

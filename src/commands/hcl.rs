@@ -1,5 +1,5 @@
 //! Parses HCL's native and JSON syntaxes into one `serde_json::Value` shape, that of the JSON
-//! syntax. `bisect` can then look up blocks in a configuration without caring how it was written.
+//! syntax. Blocks in a configuration can then be looked up however it was written.
 
 use std::path::Path;
 
@@ -15,12 +15,12 @@ const MAX_DEPTH: usize = 200;
 /// A whole file, a block's body or an attribute's value. Blocks are listed under their type, and
 /// each label adds a level: `backend "s3" {}` is `{"backend": [{"s3": {}}]}`.
 #[derive(Clone, Copy)]
-pub(super) struct SyntaxNode<'a>(pub &'a Value);
+pub(crate) struct SyntaxNode<'a>(pub &'a Value);
 
 impl<'a> SyntaxNode<'a> {
     /// The value of each of the `entries` called `name`: the blocks of that type or label, or the
     /// items of that attribute.
-    pub(super) fn all(self, name: &'a str) -> impl Iterator<Item = SyntaxNode<'a>> {
+    pub(crate) fn all(self, name: &'a str) -> impl Iterator<Item = SyntaxNode<'a>> {
         self.entries()
             .filter(move |(key, _)| *key == name)
             .map(|(_, node)| node)
@@ -28,7 +28,7 @@ impl<'a> SyntaxNode<'a> {
 
     /// Every attribute, block or label, with its value. A list gives one entry for each item. The
     /// key `//` is a comment in the JSON syntax, and is skipped.
-    pub(super) fn entries(self) -> impl Iterator<Item = (&'a str, SyntaxNode<'a>)> {
+    pub(crate) fn entries(self) -> impl Iterator<Item = (&'a str, SyntaxNode<'a>)> {
         let members = self
             .0
             .as_object()
@@ -46,19 +46,19 @@ impl<'a> SyntaxNode<'a> {
     }
 
     /// The value of the attribute `name`, if it is a string.
-    pub(super) fn text(self, name: &str) -> Option<&'a str> {
+    pub(crate) fn text(self, name: &str) -> Option<&'a str> {
         self.0.get(name)?.as_str()
     }
 }
 
 /// Reads the file at `path` as text. A byte order mark is dropped, and invalid bytes are replaced.
-pub(super) fn text_of(path: &Path) -> Result<String> {
+pub(crate) fn text_of(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// Parses `text`. `path` only chooses the syntax and names the file in an error.
-pub(super) fn parse(path: &Path, text: &str) -> Result<Value> {
+pub(crate) fn parse(path: &Path, text: &str) -> Result<Value> {
     let failure = |line: usize| anyhow!("cannot parse {}, line {line}", path.display());
     if path
         .extension()
@@ -73,7 +73,7 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Value> {
 
 /// Parses the native syntax. The error is only a line number, because the parser's own message
 /// quotes the line, which may hold a secret.
-pub(super) fn parse_native(text: &str) -> Result<Body, usize> {
+pub(crate) fn parse_native(text: &str) -> Result<Body, usize> {
     // Check the nesting first. The count is rough: it skips lines that start a comment (`#`, `//`
     // or `/*`), but includes brackets in strings.
     let mut depth = 0_usize;

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::credentials::Hosts;
 use super::{Releases, versions_in};
-use crate::commands::bisect::binaries::Tool;
-use crate::commands::bisect::source::ProviderSource;
 use crate::commands::http::printable_url;
+use crate::commands::releases::binaries::Tool;
+use crate::commands::releases::source::ProviderSource;
 
 impl Releases {
     pub(crate) fn provider_versions(&self, source: &ProviderSource) -> Result<Vec<Version>> {

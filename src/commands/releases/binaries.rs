@@ -1,5 +1,5 @@
 //! Finds the Terraform, OpenTofu and provider versions that are already on this machine, so that
-//! `bisect` need not download them.
+//! they need not be downloaded.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,7 +26,7 @@ impl Tool {
         }
     }
 
-    pub(super) fn title(self) -> &'static str {
+    pub(crate) fn title(self) -> &'static str {
         match self {
             Tool::Terraform => "Terraform",
             Tool::Opentofu => "OpenTofu",
@@ -40,7 +40,7 @@ impl Tool {
         }
     }
 
-    pub(super) fn file_name(self) -> String {
+    pub(crate) fn file_name(self) -> String {
         format!("{}{}", self.program(), std::env::consts::EXE_SUFFIX)
     }
 }

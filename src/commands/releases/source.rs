@@ -32,7 +32,7 @@ impl ProviderSource {
 
     /// Whether a configuration's `source` means this provider. A bare type such as `aws` means
     /// `hashicorp/aws`.
-    pub(super) fn is_named_by(&self, source: &str) -> bool {
+    pub(crate) fn is_named_by(&self, source: &str) -> bool {
         let other = ProviderSource::parse(source)
             .or_else(|| ProviderSource::parse(&format!("hashicorp/{source}")));
         other.is_some_and(|other| {

@@ -4,33 +4,23 @@
 //! Logs are cached in a folder named by a hash of the configuration and the arguments, so that an
 //! interrupted bisect can resume.
 
-mod arguments;
-mod configuration;
-mod module;
-mod provider;
-mod scratch;
-mod state;
-mod step;
-
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use semver::Version;
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::arguments::Arguments;
-use self::configuration::Configuration;
-use self::step::VersionRun;
-use super::binaries::Tool;
-use super::releases::{Releases, hex};
-use super::source::ProviderSource;
-use super::versions::parse_version;
+use super::step::VersionRun;
 use super::{Trials, Tried};
 use crate::commands::load::LogSource;
+use crate::commands::releases::binaries::Tool;
+use crate::commands::releases::source::ProviderSource;
+use crate::commands::releases::{Releases, hex};
 use crate::commands::runner::Signals;
+use crate::commands::scratch::{self, Arguments, Configuration, Interrupted, identify};
 use crate::model::Run;
 use crate::parse::mask::UserRules;
 use crate::report::amounts::some_of;
@@ -69,18 +59,18 @@ pub(crate) struct BisectRequest {
 }
 
 pub(crate) struct Live {
-    request: BisectRequest,
-    configuration: Configuration,
+    pub(super) request: BisectRequest,
+    pub(super) configuration: Configuration,
     /// When a provider is bisected, the version that the Terraform binary reports in the user's
     /// folder.
-    users_core_version: Option<Version>,
-    user_rules: Arc<UserRules>,
-    signals: Signals,
+    pub(super) users_core_version: Option<Version>,
+    pub(super) user_rules: Arc<UserRules>,
+    pub(super) signals: Signals,
     /// The folder in which the logs are cached.
     logs: PathBuf,
     /// The folder that holds the scratch copies of a bisect that applies.
-    applied_copies: PathBuf,
-    notify: fn(&str),
+    pub(super) applied_copies: PathBuf,
+    pub(super) notify: fn(&str),
 }
 
 impl Live {
@@ -104,7 +94,7 @@ impl Live {
                     "TF_REATTACH_PROVIDERS would make every step use one running {source}; unset it"
                 );
             }
-            if let Some((tool, version)) = identify(core) {
+            if let Some((tool, version)) = identify(core, Path::new(".")) {
                 request.tool = tool;
                 users_core_version = Some(version);
             }
@@ -182,13 +172,6 @@ impl Live {
             },
         })
     }
-
-    fn check_not_interrupted(&self) -> Result<()> {
-        if self.signals.count() > 0 {
-            bail!("interrupted; run the same command again to resume");
-        }
-        Ok(())
-    }
 }
 
 impl Trials for Live {
@@ -202,7 +185,9 @@ impl Trials for Live {
         let log = folder.join(format!("{version}.log.gz"));
         if !log.exists() {
             let recorded = match self.binary(version)? {
-                Ok(binary) => VersionRun::new(self, &binary, version, &log)?.run()?,
+                Ok(binary) => VersionRun::new(self, &binary, version, &log)?
+                    .run()
+                    .map_err(with_how_to_resume)?,
                 Err(reason) => Err(reason),
             };
             if let Err(reason) = recorded {
@@ -215,25 +200,9 @@ impl Trials for Live {
     }
 }
 
-/// Runs the binary `core` with the argument `version`, to learn which tool and version it is. It
-/// runs in the user's folder, since `core` may be a version manager's wrapper, which chooses the
-/// real binary by the folder.
-fn identify(core: &Path) -> Option<(Tool, Version)> {
-    let mut command = std::process::Command::new(core);
-    command
-        .arg("version")
-        // Turn off the online check for a newer version.
-        .env("CHECKPOINT_DISABLE", "1")
-        .env_remove("TF_LOG_PATH")
-        .env_remove("TF_CLI_ARGS");
-    let output = command.output().ok()?;
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .find_map(|line| {
-            let (title, version) = line.trim().split_once(' ')?;
-            let tool = [Tool::Terraform, Tool::Opentofu]
-                .into_iter()
-                .find(|tool| tool.title() == title)?;
-            Some((tool, parse_version(version)?))
-        })
+fn with_how_to_resume(error: anyhow::Error) -> anyhow::Error {
+    if error.is::<Interrupted>() {
+        return anyhow!("{error}; run the same command again to resume");
+    }
+    error
 }
