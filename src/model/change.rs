@@ -269,6 +269,13 @@ impl Change {
     }
 }
 
+impl Edit {
+    /// Whether the edit only swaps one way of saying "nothing" for another: `tags = {} -> null`.
+    pub(crate) fn is_between_empty_values(&self) -> bool {
+        self.after.is_empty() && self.before.as_ref().is_none_or(Value::is_empty)
+    }
+}
+
 impl ChangeKind {
     pub(crate) fn is_failure(self) -> bool {
         matches!(

@@ -14,14 +14,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::adjustments::{with_earlier_values, without_lone_indexes};
 use super::edges;
+use super::edits::edits;
 use super::facts::{Difference, differences};
 use crate::model::{
     Action, ActionChange, Address, Change, Command, Edit, EffectKind, FactKind, FactRef, Facts,
     Finding, LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
 };
-
-/// How many attribute edits are shown with an action.
-const MAX_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let tables = with_earlier_values(pair, without_lone_indexes(pair));
@@ -221,32 +219,6 @@ fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Opti
         }))
     };
     Some(finding(difference, change))
-}
-
-/// The attribute edits to show with an action. They come from the plan, or, if the log has no
-/// attributes for the instance, from Terraform's warnings about values that the provider changed.
-fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
-    let has_plan = facts.has(vertex, FactKind::Attribute);
-    let fact_kinds = if has_plan {
-        &[FactKind::Attribute][..]
-    } else {
-        &[FactKind::Overridden, FactKind::RefreshWarning]
-    };
-    let edits = fact_kinds
-        .iter()
-        .flat_map(|fact_kind| facts.of(vertex, *fact_kind))
-        .filter_map(|(key, fact)| {
-            Some(Edit {
-                path: key.path()?.clone(),
-                before: fact.before().cloned(),
-                after: fact.value()?.clone(),
-            })
-        });
-    edits
-        // Of the attributes in a plan, show only those that replace an old value.
-        .filter(|edit| !has_plan || edit.before.is_some())
-        .take(MAX_EDITS)
-        .collect()
 }
 
 fn change(difference: &Difference<'_>) -> Change {

@@ -20,6 +20,7 @@ mod comparability;
 mod coverage;
 mod criteria;
 mod edges;
+mod edits;
 mod effects;
 mod excerpt;
 mod excuses;

@@ -59,6 +59,9 @@ pub(crate) struct FindingJson {
     /// The length of the subject, which is the start of `summary` that holds no values.
     #[serde(skip)]
     subject_len: usize,
+    /// For an action, the attributes that it edits.
+    #[serde(skip)]
+    pub(super) edited: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -203,6 +206,7 @@ impl FindingJson {
             pair: finding.pair,
             origin: None,
             subject_len: sentence.subject_len,
+            edited: sentence.edited,
         }
     }
 

@@ -25,6 +25,20 @@ impl FindingGroup<'_> {
         summaries.all(|summary| *summary == self.first.summary)
     }
 
+    /// The lines to show under the group's own line. Where the members' details differ, those of
+    /// the first stand as an example, and name its vertex.
+    pub(crate) fn detail(&self) -> Vec<String> {
+        let first = self.first;
+        let is_shared = self.members.iter().all(|it| it.detail == first.detail);
+        match &first.vertex {
+            Some(vertex) if !is_shared => {
+                let lines = first.detail.iter();
+                lines.map(|line| format!("{vertex}: {line}")).collect()
+            }
+            _ => first.detail.clone(),
+        }
+    }
+
     /// The summary if all members have the same one, and otherwise the first member's subject.
     pub(crate) fn summary(&self) -> &str {
         if self.has_one_summary() {
@@ -68,6 +82,7 @@ struct FindingGroupKey<'a> {
     kind: ChangeKind,
     /// The finding's subject, or the last clause of a failure's message.
     text: &'a str,
+    edited: &'a str,
     command: &'a Option<String>,
     /// The block that a consequence follows from, if that is not the main cause.
     origin: &'a Option<Address>,
@@ -96,6 +111,7 @@ impl<'a> FindingGroupKey<'a> {
             },
             kind: finding.kind,
             text: finding.subject(),
+            edited: &finding.edited,
             command: &finding.command,
             origin: &finding.origin,
             reach: GroupReach::Any,

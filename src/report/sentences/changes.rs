@@ -14,6 +14,7 @@ use crate::model::{
 };
 use crate::report::amounts::count;
 
+const MAX_EDITS: usize = 20;
 const MAX_LINE_LEN: usize = 160;
 const MAX_PARAMETERS_LEN: usize = 300;
 
@@ -130,11 +131,32 @@ fn action(change: &ActionChange) -> Sentence {
     // `edits` are the attribute changes in one run's plan. They usually explain why the action
     // differs.
     let (side, edits) = &change.edits;
-    let detail = edits.iter().map(|edit| {
-        let values = old_and_new(edit);
-        format!("the {side} run changes {}: {values}", edit.path)
-    });
-    Sentence::new(action_summary(change)).with_detail(detail)
+    let mut detail: Vec<_> = edits
+        .iter()
+        .take(MAX_EDITS)
+        .map(|it| format!("the {side} run {}", edit(it)))
+        .collect();
+    if edits.len() > MAX_EDITS {
+        detail.push(format!(
+            "and {}",
+            count(edits.len() - MAX_EDITS, "more edit")
+        ));
+    }
+    let paths: Vec<_> = edits.iter().map(|it| it.path.without_indexes()).collect();
+    Sentence {
+        edited: paths.join(" "),
+        ..Sentence::new(action_summary(change)).with_detail(detail)
+    }
+}
+
+/// `changes ttl: 300 → 60`, or `sets ttl: 60` if the attribute had no value.
+pub(crate) fn edit(edit: &Edit) -> String {
+    let verb = if edit.before.is_some() {
+        "changes"
+    } else {
+        "sets"
+    };
+    format!("{verb} {}: {}", edit.path, old_and_new(edit))
 }
 
 fn action_summary(change: &ActionChange) -> String {

@@ -25,6 +25,8 @@ pub(crate) struct Sentence {
     /// "`region` added". Similar changes on several resources are grouped by their subject.
     pub subject_len: usize,
     pub detail: Vec<String>,
+    /// For an action, the attributes that it edits. Two updates are alike only if these are.
+    pub edited: String,
 }
 
 impl Sentence {
@@ -34,6 +36,7 @@ impl Sentence {
             subject_len: summary.len(),
             summary,
             detail: Vec::new(),
+            edited: String::new(),
         }
     }
 

@@ -8,7 +8,8 @@
 
 use super::excerpt;
 use crate::model::text::shorten;
-use crate::model::{Pair, Role, WalkResult};
+use crate::model::{ChangeKind, Pair, Role, WalkResult};
+use crate::report::amounts::count;
 use crate::report::json::RunJson;
 use crate::report::outline::{CauseOutline, FindingList, Findings, Logs, RunDetails, TimeSummary};
 use crate::report::style::{BOLD, DIM, TextPage, YELLOW};
@@ -18,7 +19,7 @@ use crate::report::{columns, wording};
 const MAX_CAUSES: usize = 5;
 const MAX_LISTED: usize = 20;
 const MAX_NOTES: usize = 4;
-const MAX_DETAIL_LINES: usize = 3;
+const MAX_DETAIL_LINES: usize = 6;
 const MAX_LINE_LEN: usize = 240;
 const MAX_DETAIL_LINE_LEN: usize = 200;
 
@@ -126,7 +127,7 @@ fn write_cause(page: &mut TextPage, cause: &CauseOutline<'_>, is_pair: bool) {
 
 fn write_excerpts(page: &mut TextPage, findings: &Findings<'_>, width: usize, is_pair: bool) {
     let has_several_causes = findings.with_role(Role::Cause).nth(1).is_some();
-    for group in findings.with_role(Role::Cause) {
+    for group in findings.with_role(Role::Cause).take(MAX_CAUSES) {
         let rows = group.first.relevant_excerpt();
         if rows.is_empty() {
             continue;
@@ -151,14 +152,22 @@ fn write_list(page: &mut TextPage, list: &FindingList<'_>) {
     for group in list.groups.iter().take(limit) {
         let line = wording::group_line(group);
         page.line(format_args!("  {}", shorten(&line, MAX_LINE_LEN)));
-        // Details belong to one finding, so they are not shown for a group of several.
-        if list.role == Role::Change && group.members.len() == 1 {
-            for line in group.first.detail.iter().take(MAX_DETAIL_LINES) {
-                page.line(format_args!("      {}", shorten(line, MAX_DETAIL_LINE_LEN)));
-            }
+        // The values behind an action matter even if the action follows from another change.
+        if list.role == Role::Change || group.first.kind == ChangeKind::Action {
+            write_detail(page, &group.detail());
         }
     }
     write_left_out(page, list.groups.len(), limit);
+}
+
+fn write_detail(page: &mut TextPage, lines: &[String]) {
+    for line in lines.iter().take(MAX_DETAIL_LINES) {
+        page.line(format_args!("      {}", shorten(line, MAX_DETAIL_LINE_LEN)));
+    }
+    if lines.len() > MAX_DETAIL_LINES {
+        let left_out = count(lines.len() - MAX_DETAIL_LINES, "more line");
+        page.line(format_args!("      {DIM}and {left_out}{DIM:#}"));
+    }
 }
 
 fn write_chains(page: &mut TextPage, findings: &Findings<'_>) {
