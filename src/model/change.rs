@@ -33,6 +33,8 @@ pub(crate) enum Change {
     /// The vertex has the address `old` in the good run.
     Renamed {
         old: Address,
+        /// The bad run's action, if the good run has another at the old address.
+        action: Option<Action>,
     },
     /// The runs plan or apply different actions for the instance.
     Action(Box<ActionChange>),

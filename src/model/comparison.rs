@@ -16,8 +16,8 @@ use thin_vec::ThinVec;
 
 use super::{
     Action, Address, Change, Damage, Effect, Explanation, FactKind, Gate, LineNumber, Pair, Path,
-    PathStep, PlannedChange, ResponseStatus, Scope, Side, Span, StepKind, Unsure, Verdict, Walk,
-    display_as_serialized,
+    PathStep, PlannedChange, ResponseStatus, Scope, Side, Span, StepKind, Unsure, Verdict,
+    VertexKind, Walk, display_as_serialized,
 };
 use crate::model::redact::Safe;
 
@@ -222,6 +222,15 @@ impl Finding {
 
     pub(crate) fn is_failure(&self) -> bool {
         self.change.failure().is_some()
+    }
+
+    /// Whether the finding is about a variable, a local, a module or a module's output. These only
+    /// pass values on.
+    pub(crate) fn is_at_declaration(&self) -> bool {
+        self.vertex().is_some_and(|vertex| {
+            let passes_on = vertex.kind().passes_on() && !vertex.is_root_output();
+            passes_on || vertex.kind() == VertexKind::Module
+        })
     }
 
     /// Whether the finding affects the verdict.

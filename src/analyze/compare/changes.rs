@@ -1,8 +1,7 @@
 //! Turns the facts that differ between two commands into findings.
 //!
 //! One change usually shows in several facts: a new resource has a planned action, attributes and
-//! dependencies. This module reports such a change once, and merges a removed and an added instance
-//! into a rename.
+//! dependencies. This module reports such a change once.
 //!
 //! A fact is one thing that a log shows, such as a planned action or an attribute's value. A vertex
 //! is a node of Terraform's graph, such as a resource instance. A finding is one item of the
@@ -10,15 +9,15 @@
 
 use std::cell::LazyCell;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::adjustments::{with_earlier_values, without_lone_indexes};
-use super::edges;
 use super::edits::edits;
 use super::facts::{Difference, differences};
+use super::{edges, renames};
 use crate::model::{
-    Action, ActionChange, Address, Change, Command, Edit, EffectKind, FactKind, FactRef, Facts,
-    Finding, LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
+    Action, ActionChange, Address, Change, Command, Edit, FactKind, FactRef, Facts, Finding,
+    LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
 };
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
@@ -49,7 +48,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     if !findings.iter().any(Finding::counts) {
         findings.extend(unexplained_totals(pair));
     }
-    merge_renames(&mut findings);
+    renames::merge(&mut findings, facts.bad);
     findings
 }
 
@@ -313,41 +312,4 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
         )
     };
     changes.map(finding).collect()
-}
-
-/// Merges a removed and an added instance into one rename, if no other instance of their resource
-/// type was removed or added.
-fn merge_renames(findings: &mut Vec<Finding>) {
-    let mut by_type: HashMap<&str, Pair<Vec<usize>>> = HashMap::default();
-    for (index, finding) in findings.iter().enumerate() {
-        if let Change::Presence { side, action } = finding.change
-            && let Some(resource_type) = finding.scope.resource_type()
-            // A destroy must stay visible, so it never becomes part of a rename.
-            && action.and_then(EffectKind::of) != Some(EffectKind::Delete)
-        {
-            by_type
-                .entry(resource_type)
-                .or_default()
-                .get_mut(side)
-                .push(index);
-        }
-    }
-    // From the index of each removed instance to that of the added one.
-    let renames: HashMap<usize, usize> = by_type
-        .into_values()
-        .filter(|sides| sides.good.len() == 1 && sides.bad.len() == 1)
-        .map(|sides| (sides.good[0], sides.bad[0]))
-        .collect();
-    for (&removed, &added) in &renames {
-        if let Some(old) = findings[removed].vertex().cloned() {
-            findings[added].change = Change::Renamed { old };
-            findings[added].lines.good = findings[removed].lines.good;
-        }
-    }
-    let mut index = 0;
-    findings.retain(|_| {
-        let is_merged = renames.contains_key(&index);
-        index += 1;
-        !is_merged
-    });
 }

@@ -1,17 +1,16 @@
 //! Sorts the findings for the report, and picks the cause.
 //!
 //! One edit can change everything downstream of it. `reasons` works out which findings are such
-//! consequences. Among the other findings, the one that best explains the difference between the
-//! runs comes first, as the cause.
+//! consequences. Among the other findings, the one behind the most dangerous change comes first, as
+//! the cause.
 //!
 //! A finding is one difference between the runs. Its role is cause, consequence, independent change
 //! or note. Every role but a note counts towards the verdict. A pair is a command of the good run
 //! with its partner in the bad run.
 
-use super::reasons;
-use crate::model::{
-    Address, ChangeKind, Command, Finding, LineNumber, Pair, Role, VertexKind, Walk,
-};
+use super::danger::{self, Danger};
+use super::reasons::{self, Relations};
+use crate::model::{Address, ChangeKind, Command, Finding, LineNumber, Pair, Role, Walk};
 
 /// A finding's place in the report. The fields are compared in order, and `false` comes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -25,12 +24,15 @@ struct Rank {
     is_in_other_pair: bool,
     /// The finding only says that one run has log lines which the other lacks.
     is_log_line: bool,
+    /// The worst of what happens at the finding's block, and of what follows from that.
+    danger: Danger,
     /// The index of the finding's pair of commands.
     pair: usize,
     /// The finding is about a variable, a local or a module, and not about a resource that uses it.
     is_declaration: bool,
     /// Another change is upstream of this one.
     is_downstream: bool,
+    own_danger: Danger,
     phase: Walk,
     /// Failures come in the order in which they were logged.
     failure_line: Option<LineNumber>,
@@ -44,22 +46,19 @@ pub(super) fn assign(
     pairs: &[Pair<&Command>],
     first_diverging: Option<usize>,
 ) -> Vec<Finding> {
-    let mut is_downstream = Vec::new();
+    let mut ranks = Vec::with_capacity(findings.len());
     for of_pair in findings.chunk_by_mut(|left, right| left.pair == right.pair) {
-        if let Some(pair) = pairs.get(of_pair[0].pair)
-            && of_pair.iter().any(Finding::counts)
-        {
-            is_downstream.extend(reasons::explain(of_pair, *pair));
-        } else {
+        let relations = match pairs.get(of_pair[0].pair) {
+            Some(pair) if of_pair.iter().any(Finding::counts) => reasons::explain(of_pair, *pair),
             // These findings belong to no pair, or are all notes, so there is nothing to explain.
-            is_downstream.resize(is_downstream.len() + of_pair.len(), false);
+            _ => Relations::default(),
+        };
+        let dangers = danger::with_consequences(of_pair, &relations.sources);
+        for (index, (finding, danger)) in of_pair.iter().zip(dangers).enumerate() {
+            let is_downstream = relations.is_downstream.get(index) == Some(&true);
+            ranks.push(Rank::of(finding, danger, is_downstream, first_diverging));
         }
     }
-    let ranks: Vec<_> = findings
-        .iter()
-        .zip(is_downstream)
-        .map(|(finding, is_downstream)| Rank::of(finding, is_downstream, first_diverging))
-        .collect();
     // Break ties by address and not by line, since Terraform works on resources in parallel, and
     // they log in any order.
     let mut order = Vec::from_iter(0..findings.len());
@@ -80,15 +79,16 @@ pub(super) fn assign(
 }
 
 impl Rank {
-    fn of(finding: &Finding, is_downstream: bool, first_diverging: Option<usize>) -> Rank {
+    fn of(
+        finding: &Finding,
+        danger: Danger,
+        is_downstream: bool,
+        first_diverging: Option<usize>,
+    ) -> Rank {
         let kind = finding.change.kind();
         // A failure explains the outcome, even as a note that both runs share. The exception is a
         // failure that has gone (only the other run has it), whose role is `Change`.
         let explains_outcome = finding.is_failure() && finding.role != Role::Change;
-        let is_at_declaration = matches!(
-            finding.vertex().map(Address::kind),
-            Some(VertexKind::Variable | VertexKind::Local | VertexKind::Module)
-        );
         let mut failure_line = None;
         if explains_outcome {
             failure_line = finding.lines.bad.or(finding.lines.good);
@@ -102,7 +102,9 @@ impl Rank {
             is_in_other_pair: first_diverging.is_some_and(|pair| pair != finding.pair),
             is_log_line: kind == ChangeKind::Line,
             pair: finding.pair,
-            is_declaration: is_at_declaration && !explains_outcome,
+            danger,
+            own_danger: Danger::of(finding),
+            is_declaration: finding.is_at_declaration() && !explains_outcome,
             is_downstream,
             phase: finding.walk.phase(),
             failure_line,

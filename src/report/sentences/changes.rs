@@ -37,7 +37,10 @@ pub(crate) fn change(change: &Change) -> Sentence {
             Some(action) => format!("only in the {side} run ({})", action.plain()),
             None => format!("only in the {side} run"),
         }),
-        Change::Renamed { old } => Sentence::new(format!("takes the place of {old}")),
+        Change::Renamed { old, action } => Sentence::new(match action {
+            Some(action) => format!("takes the place of {old} ({})", action.plain()),
+            None => format!("takes the place of {old}"),
+        }),
         Change::Action(change) => action(change),
         Change::Deposed(Pair { good, bad }) => {
             Sentence::new(format!("its deposed object: {good} → {bad}"))

@@ -33,12 +33,19 @@ use crate::model::{
     PlannedChange, Reason, ReasonKind, Role, Side,
 };
 
+/// How findings relate to each other. Each list has an entry for each finding.
+#[derive(Default)]
+pub(super) struct Relations {
+    /// Whether the finding is a change that has another change upstream. The upstream change need
+    /// not explain the finding.
+    pub is_downstream: Vec<bool>,
+    /// The vertex whose difference the finding follows from.
+    pub sources: Vec<Option<Address>>,
+}
+
 /// Gives each finding of one pair of commands its explanation, and makes it a consequence if it
 /// follows from another.
-///
-/// Returns, for each finding, whether it is a change that has another change upstream. The upstream
-/// change need not explain the finding.
-pub(super) fn explain(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool> {
+pub(super) fn explain(findings: &mut [Finding], pair: Pair<&Command>) -> Relations {
     let explainer = Explainer::new(pair, findings);
     let index = FindingIndex::new(pair, findings);
     let mut is_downstream = Vec::with_capacity(findings.len());
@@ -69,7 +76,10 @@ pub(super) fn explain(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<boo
         || explainer.attach(second_half, &sources[count / 2..], &by_vertex),
         || explainer.attach(first_half, &sources[..count / 2], &by_vertex),
     );
-    is_downstream
+    Relations {
+        is_downstream,
+        sources,
+    }
 }
 
 /// Explains the findings of one pair of commands.
