@@ -57,13 +57,21 @@ pub(super) fn other_members(group: &FindingGroup<'_>) -> Option<String> {
     if others.is_empty() {
         return None;
     }
-    let number = count(others.len(), "other");
     let names = brief_addresses(&others);
+    if is_provider_wide(group) {
+        return Some(format!("on {}: {names}", count(others.len(), "resource")));
+    }
+    let number = count(others.len(), "other");
     Some(if group.first.is_failure() {
         format!("{number} failed with the same error: {names}")
     } else {
         format!("also on {number}: {names}")
     })
+}
+
+/// Whether the group is a provider's finding, with the resources that it applies to.
+fn is_provider_wide(group: &FindingGroup<'_>) -> bool {
+    group.members.iter().any(|it| it.follows_from_provider())
 }
 
 /// Formats a group of similar findings as one line.
@@ -85,6 +93,10 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
     let command = finding.command_suffix();
     if vertices.is_empty() {
         return format!("{summary}{command}");
+    }
+    if is_provider_wide(group) {
+        let resources = count(vertices.len() - 1, "resource");
+        return format!("{}{command}: {summary}, on {resources}", vertices[0]);
     }
     // `was skipped: a.b, a.c`
     if finding.kind == ChangeKind::Skipped {

@@ -39,6 +39,7 @@ mod old_snapshots;
 mod open_values;
 mod operation_masks;
 mod plans;
+mod provider_wide;
 mod reasons;
 mod renames;
 mod roles;
@@ -157,6 +158,7 @@ fn compare_prepared(
     let outcomes_differ = first_diverging.is_some();
     findings.extend(alignment.missing_units(outcomes_differ));
     let hidden = hide_ignored(&mut findings, &alignment, criteria);
+    provider_wide::attribute_to_providers(&mut findings, pairs);
     let mut findings = roles::assign(findings, pairs, first_diverging);
 
     // The pair whose outcomes decide the verdict: the first in which they differ, or else the last.

@@ -14,8 +14,8 @@ use serde::ser::SerializeSeq;
 use super::Why;
 use crate::model::parallel::join;
 use crate::model::{
-    self, Address, ChangeKind, LineNumber, Pair, ResponseStatus, Role, Run, Scope, Side, StepKind,
-    Walk,
+    self, Address, ChangeKind, LineNumber, Pair, ReasonKind, ResponseStatus, Role, Run, Scope,
+    Side, StepKind, Walk,
 };
 use crate::report::amounts::some_of;
 use crate::report::sentences;
@@ -239,6 +239,13 @@ impl FindingJson {
         } else {
             &self.excerpt
         }
+    }
+
+    /// Whether the finding is one case of a change that a provider makes to all of its resources.
+    pub(crate) fn follows_from_provider(&self) -> bool {
+        self.why.because.first().is_some_and(|reason| {
+            reason.kind == ReasonKind::Upstream && reason.subject.starts_with("provider.")
+        })
     }
 
     pub(crate) fn is_failure(&self) -> bool {

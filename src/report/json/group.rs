@@ -107,6 +107,8 @@ impl<'a> FindingGroupKey<'a> {
             // group.
             role: match finding.role {
                 Role::Cause => Role::Change,
+                // So is a consequence that only repeats its provider's finding.
+                Role::Consequence if finding.follows_from_provider() => Role::Change,
                 other => other,
             },
             kind: finding.kind,

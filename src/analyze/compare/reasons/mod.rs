@@ -168,6 +168,10 @@ impl<'a> Explainer<'a> {
             if !finding.counts() || finding.change.kind() == ChangeKind::Skipped {
                 continue;
             }
+            // An earlier stage has explained the finding.
+            if !finding.because.reasons.is_empty() {
+                continue;
+            }
             if source.is_some() {
                 finding.role = Role::Consequence;
             }
