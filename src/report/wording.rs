@@ -76,6 +76,14 @@ fn is_provider_wide(group: &FindingGroup<'_>) -> bool {
 
 /// Formats a group of similar findings as one line.
 pub(super) fn group_line(group: &FindingGroup<'_>) -> String {
+    if group.members.len() > 1
+        && let Some(module) = group.first.rewired_module()
+    {
+        let differences = count(group.members.len(), "difference");
+        return format!(
+            "{module}: {differences} in its own variables, locals, outputs and dependencies"
+        );
+    }
     let line = what_changed(group);
     match &group.first.origin {
         Some(origin) => format!("{line}; follows from {origin}"),

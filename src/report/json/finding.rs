@@ -248,6 +248,23 @@ impl FindingJson {
         })
     }
 
+    /// The outermost module call that the finding is in, if the finding is only about how that
+    /// module is wired: a dependency, or a variable, local or output that one run lacks. A cause
+    /// and a note are never taken for that.
+    pub(crate) fn rewired_module(&self) -> Option<Address> {
+        let vertex = self.vertex.as_ref()?;
+        let is_wiring = match self.kind {
+            ChangeKind::Edge => true,
+            ChangeKind::Added | ChangeKind::Removed => vertex.kind().passes_on(),
+            _ => false,
+        };
+        if is_wiring && matches!(self.role, Role::Change | Role::Consequence) {
+            vertex.top_module()
+        } else {
+            None
+        }
+    }
+
     pub(crate) fn is_failure(&self) -> bool {
         self.kind.is_failure()
     }

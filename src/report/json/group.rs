@@ -96,6 +96,8 @@ enum GroupReach<'a> {
     Any,
     /// Only findings at instances of this block.
     InBlock(&'a Address),
+    /// Any finding about a variable, local, output or dependency inside this module call.
+    InModule(Address),
     /// No others. The finding's index makes its key unique.
     Alone(usize),
 }
@@ -118,6 +120,16 @@ impl<'a> FindingGroupKey<'a> {
             origin: &finding.origin,
             reach: GroupReach::Any,
         };
+        if let Some(module) = finding.rewired_module() {
+            return FindingGroupKey {
+                role: Role::Change,
+                kind: ChangeKind::Edge,
+                text: "",
+                origin: &None,
+                reach: GroupReach::InModule(module),
+                ..key
+            };
+        }
         if finding.is_failure() && finding.role != Role::Consequence {
             if let Some(vertex) = &finding.vertex {
                 key.reach = GroupReach::InBlock(vertex.block());
