@@ -34,8 +34,8 @@ pub(crate) enum ReasonKind {
     Deferred,
     /// The subject is the vertex or variable whose change this one follows from.
     Upstream,
-    /// The subject is the tool or the provider whose version differs. This reason is given when
-    /// nothing else explains the change.
+    /// The subject is the tool or the provider whose version differs. It is a possible reason, given
+    /// when nothing else explains the change.
     Version,
 }
 

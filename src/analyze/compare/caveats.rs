@@ -41,7 +41,7 @@ pub(super) fn find(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caveat> {
 }
 
 /// Whether the commands have too few resource and data blocks in common to be of one configuration.
-fn are_unrelated(pair: Pair<&Command>) -> bool {
+pub(super) fn are_unrelated(pair: Pair<&Command>) -> bool {
     let Pair { good, bad } = pair.map(|command| {
         let failed = command.failures.iter().filter_map(|it| it.scope.vertex());
         let vertices = command.facts.instances().chain(failed);

@@ -143,7 +143,7 @@ fn reason(reason: &Reason) -> String {
         ReasonKind::Deferred => format!("{subject} is read at apply"),
         ReasonKind::Upstream => format!("it follows from {subject}"),
         ReasonKind::Version => {
-            format!("the version of {subject} differs, and the logs show no other reason")
+            format!("perhaps the version of {subject}, or an edit, which logs do not show")
         }
     }
 }

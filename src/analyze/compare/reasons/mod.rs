@@ -27,6 +27,7 @@ use thin_vec::thin_vec;
 
 use self::across_runs::{FindingIndex, can_spread};
 use self::tracer::{ChainStep, KnownSources, Tracer};
+use super::caveats::are_unrelated;
 use crate::model::parallel::join;
 use crate::model::{
     Action, Address, Change, ChangeKind, Command, Explanation, FactKind, Finding, Pair, Path,
@@ -94,6 +95,11 @@ struct Explainer<'a> {
     /// Whether either log has the dependencies or stated reasons needed to trace a change to
     /// another vertex.
     can_trace: bool,
+    /// The module calls whose configuration is known to differ, since only one run has one of their
+    /// variables, locals or outputs.
+    edited_modules: HashSet<Address>,
+    /// Whether the logs are of different configurations. Few comparisons need to know.
+    are_unrelated: OnceLock<bool>,
 }
 
 /// Where the tracing of a finding starts.
@@ -109,7 +115,11 @@ impl<'a> Explainer<'a> {
     fn new(pair: Pair<&'a Command>, findings: &[Finding]) -> Self {
         let mut differing = HashSet::default();
         let mut with_other_action = HashSet::default();
+        let mut edited_modules = HashSet::default();
         for finding in findings {
+            if is_lone_declaration(finding) {
+                edited_modules.extend(finding.vertex().and_then(Address::top_module));
+            }
             if let Some(vertex) = finding.vertex()
                 && finding.counts()
                 && !finding.is_failure()
@@ -134,7 +144,22 @@ impl<'a> Explainer<'a> {
             differing,
             with_other_action,
             can_trace,
+            edited_modules,
+            are_unrelated: OnceLock::new(),
         }
+    }
+
+    /// Whether the logs show that the configuration around the finding is not the same in both
+    /// runs. A change of version is then no reason to offer.
+    fn is_edited(&self, finding: &Finding) -> bool {
+        let is_in_edited_module = !self.edited_modules.is_empty()
+            && finding
+                .vertex()
+                .and_then(Address::top_module)
+                .is_some_and(|module| self.edited_modules.contains(&module));
+        is_lone_declaration(finding)
+            || is_in_edited_module
+            || *self.are_unrelated.get_or_init(|| are_unrelated(self.pair))
     }
 
     fn tracer(&self, side: Side) -> &Tracer<'a> {
@@ -201,7 +226,10 @@ impl<'a> Explainer<'a> {
             if let Some(source) = sources.first {
                 because.reasons = thin_vec![Reason::new(ReasonKind::Upstream, source.text())];
             } else if finding.role != Role::Consequence {
-                because.reasons = invocation::differing_versions(self.pair, finding.vertex());
+                let versions = invocation::differing_versions(self.pair, finding.vertex());
+                if !versions.is_empty() && !self.is_edited(finding) {
+                    because.reasons = versions;
+                }
             }
         }
         because
@@ -279,6 +307,11 @@ impl<'a> Explainer<'a> {
             ..self.tracer(side).explain_action(awaited)
         })
     }
+}
+
+/// Whether the finding is about a variable, local, output or module that only one run declares.
+fn is_lone_declaration(finding: &Finding) -> bool {
+    matches!(finding.change, Change::Presence { .. }) && finding.is_at_declaration()
 }
 
 fn acts_on(command: &Command, vertex: &Address) -> bool {
