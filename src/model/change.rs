@@ -6,12 +6,13 @@
 //! name its vertex in Terraform's graph. The `Finding` that holds the change does.
 
 use serde::Serialize;
+use thin_vec::ThinVec;
 
 use super::{
     Action, Address, Delay, FactKind, Failure, FailureKind, Impact, LineNumber, MaskReason, Millis,
     Pair, ResponseStatus,
 };
-use super::{Path, Side, Totals, Value, display_as_serialized};
+use super::{Path, Side, Totals, Value, Warning, display_as_serialized};
 use crate::model::redact::Safe;
 
 /// One difference between two runs. A `side` field names the run that has what the other lacks.
@@ -67,6 +68,8 @@ pub(crate) enum Change {
         title: Safe,
         side: Side,
         detail: Option<Value>,
+        /// Each warning with this title, for its place. A snapshot holds none.
+        occurrences: ThinVec<Warning>,
     },
     /// A difference in a provider's API call.
     Call {

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Address, Level, LineNumber, Path, Walk};
+use super::{Address, Level, LineNumber, Path, Walk, Warning};
 use crate::model::redact::Safe;
 
 /// The only way for a later stage to read a log's text. A snapshot keeps only facts and no text, so
@@ -46,6 +46,12 @@ pub(crate) trait Evidence: Send + Sync {
     /// walks: [`Walk::phase`] counts a refresh as part of the plan.
     fn has_finished(&self, _vertex: &Address, _phase: Walk) -> bool {
         false
+    }
+
+    /// The warnings that Terraform printed, in order. If the log has no terminal output, those
+    /// that providers logged.
+    fn warnings(&self) -> Vec<Warning> {
+        Vec::new()
     }
 
     /// The fields of an HTTP request. An exchange is a request with its response, and `exchange` is

@@ -41,6 +41,7 @@ mod totals;
 pub(crate) mod tree;
 mod value;
 mod vocabulary;
+mod warning;
 
 #[cfg(test)]
 pub(crate) mod built;
@@ -75,3 +76,4 @@ pub(crate) use self::totals::Totals;
 pub(crate) use self::value::{Precision, Raw, Value};
 pub(crate) use self::vocabulary::*;
 pub use self::vocabulary::{Outcome, Verdict};
+pub(crate) use self::warning::Warning;

@@ -10,6 +10,7 @@
 use std::cell::LazyCell;
 
 use foldhash::HashSet;
+use thin_vec::ThinVec;
 
 use super::adjustments::{with_earlier_values, without_lone_indexes};
 use super::edits::edits;
@@ -50,6 +51,28 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     }
     renames::merge(&mut findings, facts.bad);
     findings
+}
+
+/// Gives each finding about a warning the places that the warning points at.
+pub(super) fn place_warnings(findings: &mut [Finding], pairs: &[Pair<&Command>]) {
+    for of_pair in findings.chunk_by_mut(|left, right| left.pair == right.pair) {
+        let Some(pair) = pairs.get(of_pair[0].pair) else {
+            continue;
+        };
+        let warnings = pair.map(|command| LazyCell::new(|| command.evidence.warnings()));
+        for finding in of_pair {
+            if let Change::Warning {
+                title,
+                side,
+                occurrences,
+                ..
+            } = &mut finding.change
+            {
+                let of_side = warnings.as_ref().get(*side).iter();
+                occurrences.extend(of_side.filter(|it| it.title == *title).cloned());
+            }
+        }
+    }
 }
 
 /// A block that `-target` leaves out is validated, but never expanded into its instances. Its bare
@@ -237,6 +260,7 @@ fn change(difference: &Difference<'_>) -> Change {
             title: title.clone(),
             side,
             detail: value,
+            occurrences: ThinVec::new(),
         },
         // Drift that only one run has is reported as drift. If both runs have it, the values are
         // compared below.

@@ -241,6 +241,7 @@ fn findings_of_pairs(
         append(&mut findings, of_pair);
     }
     drop_repeats(&mut findings, pairs);
+    changes::place_warnings(&mut findings, pairs);
     findings
 }
 

@@ -22,12 +22,12 @@ use super::command_log::{
     ADDRESS_PLACEHOLDER, CommandLog, LocatedDiagnostic, LoggedStep, ProviderStep, TextId, VertexId,
     VertexView, Vertices, VisitResult, WalkSpan, walk_at,
 };
-use super::{Call, secrets, sensitive};
+use super::{Call, secrets, sensitive, warnings};
 use crate::model::redact::Safe;
 use crate::model::text::{Pool, Tree, head};
 use crate::model::{
     Address, Evidence, Extent, Fields, Level, LineNumber, LoggedLine, Marker, Path, Step, StepKind,
-    Text, VertexLogs, Walk,
+    Text, VertexLogs, Walk, Warning,
 };
 use crate::parse::mask::{MaskLevel, Normalizer};
 use crate::parse::providers::http::fields;
@@ -187,6 +187,10 @@ impl Evidence for LogEvidence {
                 && visit.end_line.is_some()
                 && !visit.is_in_flight()
         })
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        warnings::listed(&self.diagnostics, &self.addresses, &self.normalizer)
     }
 
     fn request(&self, exchange: usize) -> Fields {

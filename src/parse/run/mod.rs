@@ -42,6 +42,7 @@ mod test_logs;
 mod time_spent;
 mod timeline;
 mod timings;
+mod warnings;
 
 use self::calls::Call;
 pub(crate) use self::dump::{Dump, Stage};

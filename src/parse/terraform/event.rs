@@ -426,9 +426,9 @@ pub(crate) struct Diagnostic {
     /// Only that paragraph is certainly part of the diagnostic. The rest may be what the job
     /// printed next.
     pub sure_detail: Option<usize>,
-    /// Whether the diagnostic ends in `(and 3 more similar warnings elsewhere)`. Another run may
-    /// print a different one of those warnings in its place.
-    pub stands_for_more: bool,
+    /// The number in `(and 3 more similar warnings elsewhere)`. Another run may print a different
+    /// one of those warnings in this one's place.
+    pub similar_count: u32,
     /// The file, line and code that it points at.
     pub source: Vec<String>,
     /// The code from `source`, without file name or line numbers.

@@ -10,11 +10,13 @@ use super::{Sentence, facts, failures, time};
 use crate::model::redact::Safe;
 use crate::model::text::shorten;
 use crate::model::{
-    Action, ActionChange, CallChange, Change, Edit, FactKind, Impact, MaskReason, Pair, Side, Value,
+    Action, ActionChange, CallChange, Change, Edit, FactKind, Impact, MaskReason, Pair, Side,
+    Value, Warning,
 };
 use crate::report::amounts::count;
 
 const MAX_EDITS: usize = 20;
+const MAX_PLACES: usize = 3;
 const MAX_LINE_LEN: usize = 160;
 const MAX_PARAMETERS_LEN: usize = 300;
 
@@ -67,11 +69,12 @@ pub(crate) fn change(change: &Change) -> Sentence {
             title,
             side,
             detail,
+            occurrences,
         } => Sentence::new(match side {
             Side::Good => format!("no longer has the warning: {title}"),
             Side::Bad => format!("new warning: {title}"),
         })
-        .with_detail(unless_empty(detail)),
+        .with_detail(unless_empty(detail).into_iter().chain(places(occurrences))),
         Change::Call { operation, change } => call(operation, change),
         Change::Slowdown(change) => Sentence::new(time::slowdown(change)),
         Change::Masked(reason, change) => {
@@ -84,6 +87,30 @@ pub(crate) fn change(change: &Change) -> Sentence {
             is_alarming,
             others,
         } => lines(text, *side, *is_alarming, *others),
+    }
+}
+
+/// Where warnings with one title point, such as `at main.tf:3: region = data.aws_region.a.name`.
+fn places(warnings: &[Warning]) -> Vec<String> {
+    let placed = warnings.iter().filter(|warning| warning.place.is_some());
+    let mut lines: Vec<_> = placed.take(MAX_PLACES).map(warning_place).collect();
+    let total: usize = warnings.iter().map(|it| 1 + it.similar_count).sum();
+    let shown = lines.len().max(1);
+    if total > shown {
+        lines.push(format!(
+            "and {} elsewhere",
+            count(total - shown, "similar warning")
+        ));
+    }
+    lines
+}
+
+pub(crate) fn warning_place(warning: &Warning) -> String {
+    let code = shorten(&warning.code, MAX_LINE_LEN);
+    match &warning.place {
+        Some(place) if code.is_empty() => format!("at {place}"),
+        Some(place) => format!("at {place}: {code}"),
+        None => String::new(),
     }
 }
 

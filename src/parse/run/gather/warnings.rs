@@ -175,7 +175,7 @@ impl Gatherer<'_> {
             let message = on_one_line(&format!("{} {detail}", diagnostic.expression));
             match messages {
                 Some(messages)
-                    if !diagnostic.stands_for_more
+                    if diagnostic.similar_count == 0
                         && !message.is_empty()
                         && messages.len() < MAX_MESSAGES =>
                 {

@@ -379,7 +379,9 @@ fn parse(lines: &[String]) -> Diagnostic {
         } else if trimmed.starts_with("goroutine ") {
             stack = Some(StackReader::default());
         } else if is_count_of_similar(trimmed) {
-            diagnostic.stands_for_more = true;
+            // The number is a word only in `(and one more similar warning elsewhere)`.
+            let number = trimmed.split(' ').nth(1).and_then(|word| word.parse().ok());
+            diagnostic.similar_count = number.unwrap_or(1);
         } else {
             in_snippet = false;
             detail.push(line.as_str());
