@@ -73,6 +73,8 @@ pub(crate) struct Finding {
     pub walk: Walk,
     pub change: Change,
     pub because: Explanation,
+    /// For a delete, the instance that the same plan creates with the same values.
+    pub successor: Option<Address>,
     pub lines: Pair<Option<LineNumber>>,
     /// An index into [`Comparison::pairs`].
     pub pair: usize,
@@ -206,6 +208,7 @@ impl Finding {
             walk,
             change,
             because: Explanation::default(),
+            successor: None,
             lines,
             pair: 0,
             excerpt: ThinVec::new(),

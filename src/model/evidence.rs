@@ -48,6 +48,13 @@ pub(crate) trait Evidence: Send + Sync {
         false
     }
 
+    /// For each instance that `wanted` accepts, the known values that the plan lists: the new ones
+    /// of an object that it creates, and the old ones of an object that it deletes. Empty values
+    /// and those that Terraform hides are left out.
+    fn planned_values(&self, _wanted: &dyn Fn(&Address) -> bool) -> BTreeMap<Address, Fields> {
+        BTreeMap::new()
+    }
+
     /// The warnings that Terraform printed, in order. If the log has no terminal output, those
     /// that providers logged.
     fn warnings(&self) -> Vec<Warning> {

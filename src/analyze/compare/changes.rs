@@ -15,7 +15,7 @@ use thin_vec::ThinVec;
 use super::adjustments::{with_earlier_values, without_lone_indexes};
 use super::edits::edits;
 use super::facts::{Difference, differences};
-use super::{edges, renames};
+use super::{edges, renames, successors};
 use crate::model::{
     Action, ActionChange, Address, Change, Command, Edit, FactKind, FactRef, Facts, Finding,
     LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
@@ -49,6 +49,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     if !findings.iter().any(Finding::counts) {
         findings.extend(unexplained_totals(pair));
     }
+    successors::link(&mut findings, pair);
     renames::merge(&mut findings, facts.bad);
     findings
 }

@@ -45,6 +45,7 @@ mod renames;
 mod roles;
 mod same_action;
 mod state_edits;
+mod successors;
 mod summary;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{Action, Address, Change, EffectKind, Facts, Finding, Pair, ReasonKind};
+use crate::model::{Action, Address, Change, EffectKind, Facts, Finding, Pair, ReasonKind, Role};
 
 /// An instance that only one run has.
 #[derive(Clone, Copy)]
@@ -24,6 +24,7 @@ pub(super) fn merge(findings: &mut Vec<Finding>, facts: &Facts) {
         if let Change::Presence { side, action } = finding.change
             && let Some(vertex) = finding.vertex()
             && let Some(resource_type) = vertex.resource_type()
+            && finding.role != Role::Consequence
             // A destroy must stay visible, so it never becomes part of a rename.
             && action.and_then(EffectKind::of) != Some(EffectKind::Delete)
         {

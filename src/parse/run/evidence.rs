@@ -12,6 +12,7 @@
 //! given.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
@@ -38,6 +39,9 @@ use crate::parse::terraform::{
 
 /// How many of a request's parameters are shown in its step.
 const MAX_PARAMETERS: usize = 64;
+
+/// How much of a planned value is used to recognise an object.
+const MAX_KNOWN_VALUE_LEN: usize = 4096;
 
 /// The parts of a `CommandLog` that a report may quote, under the same names, with what is needed
 /// to redact and mask them.
@@ -187,6 +191,14 @@ impl Evidence for LogEvidence {
                 && visit.end_line.is_some()
                 && !visit.is_in_flight()
         })
+    }
+
+    fn planned_values(&self, wanted: &dyn Fn(&Address) -> bool) -> BTreeMap<Address, Fields> {
+        let addresses = self.addresses.iter().enumerate();
+        addresses
+            .filter(|(_, address)| wanted(address))
+            .filter_map(|(id, address)| Some((address.clone(), self.known_values(self.view(id)?))))
+            .collect()
     }
 
     fn warnings(&self) -> Vec<Warning> {
@@ -392,6 +404,28 @@ impl LogEvidence {
                 found.add(key, step(located.line, level, kind, summary));
             }
         }
+    }
+
+    fn known_values(&self, view: VertexView<'_>) -> Fields {
+        let mut values = Fields::new();
+        for listed in view.listed().filter(|it| it.source == ValueSource::Plan) {
+            let value = match listed.after {
+                After::Set(value) => Some(value),
+                After::Unchanged => listed.before,
+                After::Removed | After::Kept => None,
+            };
+            let is_known = |value: &&Printed| {
+                !value.is_empty() && (value.text().is_some() || matches!(value, Printed::Bool(_)))
+            };
+            if let Some(value) = value.filter(is_known) {
+                let text = self.value_text(listed.name(view.address), value, MAX_KNOWN_VALUE_LEN);
+                let path = Path::from_text(self.normalizer.quote(listed.path.as_str()));
+                // The elements of a list of plain values share a path.
+                let joined = Safe::joined(values.get(&path).into_iter().chain([&text]), ", ");
+                values.insert(path, joined);
+            }
+        }
+        values
     }
 
     /// Formats an attribute as `name = old → new`, redacted. `None` if it does not change.

@@ -43,6 +43,9 @@ pub(crate) struct FindingJson {
     pub candidates: Vec<Address>,
     /// Other vertices that failed for the same reason.
     pub alike: Vec<Address>,
+    /// For a delete, the instance that is created with the same values. A `moved` block from
+    /// `vertex` to this address would keep the object.
+    pub successor: Option<Address>,
     #[serde(flatten)]
     pub why: Why,
     pub detail: Vec<String>,
@@ -173,7 +176,12 @@ impl RowJson {
 impl FindingJson {
     /// Words a finding. `command` is the title of its command, if the report should name it.
     pub(crate) fn new(finding: &model::Finding, command: Option<String>) -> FindingJson {
-        let sentence = sentences::change(&finding.change);
+        let mut sentence = sentences::change(&finding.change);
+        if let Some(successor) = &finding.successor {
+            sentence
+                .detail
+                .push(format!("{successor} is created with the same values"));
+        }
         let failure = finding.change.failure();
         let frames = failure.into_iter().flat_map(|failure| &failure.stack);
         FindingJson {
@@ -194,6 +202,7 @@ impl FindingJson {
             alike: failure
                 .map(|failure| failure.with_same_error.clone())
                 .unwrap_or_default(),
+            successor: finding.successor.clone(),
             why: Why::new(&finding.because),
             detail: sentence.detail,
             stack: frames

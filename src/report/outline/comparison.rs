@@ -4,7 +4,11 @@
 //! and the two are called good and bad whatever their outcomes. The `divergence` of a comparison is
 //! its main cause. A chain explains a change by the changes upstream of it.
 
-use super::{Caption, Findings, Headline, Logs, Outline, RunDetails, Tests, ToOutline, Tone};
+use indexmap::IndexSet;
+
+use super::{
+    Block, Caption, Findings, Headline, Logs, Outline, RunDetails, Tests, ToOutline, Tone, moves,
+};
 use crate::model::{ChangeKind, Outcome, Pair, ReasonKind, Role, Verdict};
 use crate::report::amounts::count;
 use crate::report::json::{Chain, ComparisonJson, VersionChange, Why, chains};
@@ -46,9 +50,18 @@ impl ToOutline for ComparisonJson {
                 name: format!("{} vs {}", self.good.file, self.bad.file),
                 failure: wording::failure(self),
             }),
-            ..Outline::new(headline, Vec::new())
+            ..Outline::new(headline, moved_blocks(self))
         }
     }
+}
+
+fn moved_blocks(report: &ComparisonJson) -> Vec<Block<'static>> {
+    let findings = report.findings.iter();
+    let moves: IndexSet<_> = findings
+        .filter_map(|it| it.vertex.as_ref().zip(it.successor.as_ref()))
+        .collect();
+    let heading = Block::Heading("To keep the objects that are destroyed and created again, add");
+    moves::blocks(heading, &Vec::from_iter(moves))
 }
 
 /// `the good run succeeded, the bad run crashed`

@@ -12,6 +12,7 @@ mod chart;
 mod comparison;
 mod explorable;
 mod findings;
+mod moves;
 mod profile;
 mod runs;
 mod scenarios;
@@ -91,6 +92,8 @@ pub(crate) enum Block<'a> {
     /// A line of less importance.
     Note(String),
     Table(Vec<Vec<String>>),
+    /// Lines that are shown as they are, such as configuration or a command to copy.
+    Code(Vec<String>),
     Chart(Chart),
     /// Details that are collapsed under a title. A format that cannot collapse leaves them out.
     Folded {
