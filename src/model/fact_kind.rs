@@ -78,6 +78,8 @@ pub(crate) enum FactKind {
     ProviderConfig,
     /// What a command such as `state rm` or `taint` did to the state.
     StateEdit,
+    /// The schema versions between which a provider upgrades an instance's state: `0 to 1`.
+    StateUpgrade,
     /// A line of a plan, a `-json` message or a key of a plan's JSON that is not understood.
     Unrecognised,
     /// Any other line of terminal text that is not understood. It must stand between two understood
@@ -345,6 +347,10 @@ impl FactKind {
             FactKind::StateEdit => FactSpec {
                 compared: Compared::Separately,
                 ..printed("state commands", ChangeKind::Command)
+            },
+            FactKind::StateUpgrade => FactSpec {
+                compared: Compared::Separately,
+                ..FactSpec::new("state upgrades", ChangeKind::Setting, Needs::DebugLog)
             },
             FactKind::Unrecognised => UNRECOGNISED,
             FactKind::UnrecognisedOutput => FactSpec {

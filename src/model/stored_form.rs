@@ -75,6 +75,7 @@ impl FactKind {
             FactKind::Setting => form("setting", FactShape::NamedValue),
             FactKind::ProviderConfig => form("provider_config", FactShape::NamedValue),
             FactKind::StateEdit => form("state_edit", FactShape::NamedValue),
+            FactKind::StateUpgrade => form("state_upgrade", FactShape::NamedValue),
             FactKind::Unrecognised => form("unrecognised", FactShape::NamedValue),
             FactKind::UnrecognisedOutput => form("unrecognised_output", FactShape::NamedValue),
             FactKind::HasChanges => form("pending", FactShape::NamedValue),

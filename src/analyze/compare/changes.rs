@@ -46,6 +46,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         }
     }
     findings.extend(edge_findings(pair));
+    findings.extend(state_upgrades(facts));
     if !findings.iter().any(Finding::counts) {
         findings.extend(unexplained_totals(pair));
     }
@@ -305,6 +306,23 @@ fn change(difference: &Difference<'_>) -> Change {
             Change::Presence { side, action: None }
         }
     }
+}
+
+/// A note for each instance whose state only the bad run upgrades to a new schema.
+fn state_upgrades(facts: Pair<&Facts>) -> impl Iterator<Item = Finding> {
+    let upgrades = facts.bad.table.of_kind(FactKind::StateUpgrade);
+    upgrades
+        .filter(move |(key, _)| facts.good.table.get(*key).is_none())
+        .map(|(key, fact)| {
+            let change = Change::Value(Box::new(ValueChange {
+                fact_kind: key.fact_kind,
+                path: Path::default(),
+                values: Pair::only(Side::Bad, fact.value().cloned()),
+                is_old_value: false,
+            }));
+            let lines = Pair::only(Side::Bad, fact.line);
+            Finding::new(key.vertex.cloned().into(), fact.walk, change, lines).with_role(Role::Note)
+        })
 }
 
 /// Findings for dependencies that only one run has. An edge to or from a block that only one run

@@ -85,6 +85,7 @@ fn in_plan_json(fact_kind: FactKind, succeeded: bool) -> Option<SourceFormat> {
         | FactKind::Test
         | FactKind::Setting
         | FactKind::StateEdit
+        | FactKind::StateUpgrade
         | FactKind::UnrecognisedOutput
         | FactKind::HasChanges
         | FactKind::Reason
@@ -200,6 +201,7 @@ impl<'a> LogContents<'a> {
             | FactKind::Import
             | FactKind::Setting
             | FactKind::StateEdit
+            | FactKind::StateUpgrade
             | FactKind::HasChanges
             | FactKind::Reason
             | FactKind::Argument => None,

@@ -117,6 +117,7 @@ impl<'a> Gaps<'a> {
             | FactKind::Setting
             | FactKind::ProviderConfig
             | FactKind::StateEdit
+            | FactKind::StateUpgrade
             | FactKind::Unrecognised
             | FactKind::UnrecognisedOutput
             | FactKind::HasChanges

@@ -32,6 +32,7 @@ pub(crate) mod sdk_warnings;
 pub(crate) mod stack_frames;
 mod start_up;
 pub(crate) mod state_edits;
+mod state_upgrades;
 pub(crate) mod subcommands;
 mod timing;
 mod ui;
@@ -236,6 +237,7 @@ impl EventReader {
         timing::read(record.text, out);
         reasons::in_record(record.text, out);
         provider_config::read(record.text, out);
+        state_upgrades::read(record.text, out);
         prompts::in_record(record.text, out);
         self.deleted_objects.read(record.text, out);
         // The readers above all see the record. The readers below are tried in turn, until one

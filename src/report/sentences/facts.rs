@@ -31,6 +31,9 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
         FactKind::StateEdit => Sentence::new(format!(
             "only the {side} run changes the state by hand: {path}"
         )),
+        FactKind::StateUpgrade => Sentence::new(format!(
+            "its state is upgraded from schema {value}, which cannot be undone after an apply"
+        )),
         FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
             let start = if is_in_one_run {
                 format!("only the {side} run has")

@@ -79,6 +79,7 @@ impl Gatherer<'_> {
                 | FactKind::Opened
                 | FactKind::Drift
                 | FactKind::Import
+                | FactKind::StateUpgrade
                 | FactKind::Test
                 | FactKind::HasChanges => (Walk::Plan, redacted()),
                 // The parser never sends these as a `SimpleFact`. The other files of this folder
