@@ -42,8 +42,19 @@ pub(crate) struct Comparison {
     pub hidden: usize,
     /// What the bad run does and the good one does not, worst first.
     pub effects: Vec<Effect>,
+    pub new_operations: Vec<NewOperation>,
     /// Whether a CI pipeline should stop. `None` without `--fail-on`.
     pub gate: Option<Gate>,
+}
+
+/// An API operation that only the bad run calls.
+#[derive(Clone, Debug)]
+pub(crate) struct NewOperation {
+    /// The operation with its service, such as `S3 Control ListTagsForResource`.
+    pub title: Safe,
+    pub is_read: bool,
+    /// Who made the first such call.
+    pub caller: Scope,
 }
 
 /// What was found in a single run.

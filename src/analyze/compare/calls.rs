@@ -17,6 +17,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::{EitherOrBoth, Itertools};
 
 use super::comparability::{is_comparable, precision};
+use super::new_operations;
 use crate::model::{
     Address, CallChange, CallFact, Change, Command, Exchange, FactKind, Finding, Marker, Pair,
     Path, Precision, Scope, Text, Value, ValueChange,
@@ -308,7 +309,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         let calls = pair
             .zip(mismatch.indexes)
             .map(|(command, index)| command.facts.calls.get(index?));
-        let Some((_, shown)) = calls.latest() else {
+        let Some((side, shown)) = calls.latest() else {
             continue;
         };
         let exchanges = pair
@@ -317,10 +318,11 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         let scope = std::cell::LazyCell::new(|| scope(pair, calls, exchanges));
         let lines = exchanges.map(|exchange| Some(exchange?.line));
         for change in changes(pair, calls, mismatch.parameters) {
-            let change = Change::Call {
-                operation: shown.operation.clone(),
-                change,
+            let operation = match change {
+                CallChange::Only { .. } => new_operations::title(pair.get(side), shown),
+                _ => shown.operation.clone(),
             };
+            let change = Change::Call { operation, change };
             findings.push(Finding::new((*scope).clone(), shown.walk, change, lines));
         }
     }

@@ -33,6 +33,7 @@ mod lines;
 mod lists;
 mod masked_values;
 mod net_edit;
+mod new_operations;
 mod noise;
 mod old_lists;
 mod old_snapshots;
@@ -198,6 +199,11 @@ fn compare_prepared(
     Ok(Comparison {
         gate: gate::between(&alignment, runs, &effects, criteria),
         effects: effects.new.into_iter().collect(),
+        new_operations: pairs
+            .iter()
+            .copied()
+            .flat_map(new_operations::between)
+            .collect(),
         verdict,
         pairs: pairs.iter().copied().map(numbers).collect(),
         deciding: numbers(deciding),

@@ -18,7 +18,7 @@ mod stacks;
 mod summary;
 mod triage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
@@ -39,8 +39,8 @@ use super::{EscapeSyntax, FormatSpec, FormatWriter, sentences};
 use crate::model::redact::Safe;
 use crate::model::text::{pattern, printable};
 use crate::model::{
-    self, Action, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, Run,
-    Verdict, Walk, WalkResult,
+    self, Action, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, NewOperation,
+    Outcome, Pair, Run, Verdict, Walk, WalkResult,
 };
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -88,6 +88,8 @@ pub(crate) struct ComparisonJson<F = Vec<FindingJson>> {
     pub hidden: usize,
     /// The errors, drift and actions that the bad run has and the good one lacks, worst first.
     pub effects: Vec<Effect>,
+    /// The API operations that only the bad run calls. A role may lack the permission for them.
+    pub new_operations: Vec<String>,
     /// Null without `--fail-on`.
     pub gate: Option<Gate>,
 }
@@ -275,6 +277,12 @@ fn by_action_name(actions: &BTreeMap<Action, usize>) -> BTreeMap<String, usize> 
         .collect()
 }
 
+/// Each title once, though several commands may call the operation.
+fn operation_titles(operations: &[NewOperation]) -> Vec<String> {
+    let titles: BTreeSet<_> = operations.iter().map(|it| it.title.to_string()).collect();
+    titles.into_iter().collect()
+}
+
 fn owned(text: &Option<Safe>) -> Option<String> {
     text.as_ref().map(Safe::to_string)
 }
@@ -339,6 +347,7 @@ impl<F> ComparisonJson<F> {
                 .collect(),
             hidden: found.hidden,
             effects: found.effects.clone(),
+            new_operations: operation_titles(&found.new_operations),
             gate: found.gate.clone(),
             good: sides.good,
             bad: sides.bad,

@@ -180,9 +180,9 @@ fn notes(result: &Stacks) -> Vec<String> {
     notes
 }
 
-/// One line for each caveat, with the stacks that it applies to. A caveat is a warning, or a thing
-/// that was not compared. A stack whose two logs are the same has no row, so its warnings appear
-/// only here.
+/// One line for each caveat, with the stacks that it applies to. A caveat is a warning, a new API
+/// call, or a thing that was not compared. A stack whose two logs are the same has no row, so its
+/// warnings appear only here.
 fn caveats(result: &Stacks) -> Vec<String> {
     let mut stacks_by_caveat: IndexMap<String, Vec<&String>> = IndexMap::new();
     for stack in &result.stacks {
@@ -191,7 +191,11 @@ fn caveats(result: &Stacks) -> Vec<String> {
         };
         let warnings = report.warnings.iter().map(|it| format!("Warning: {it}"));
         let gaps = report.not_compared.iter();
-        for caveat in warnings.chain(gaps.map(|it| format!("Not compared: {it}"))) {
+        let gaps = gaps.map(|it| format!("Not compared: {it}"));
+        let operations = report.new_operations.iter();
+        let operations =
+            operations.map(|it| format!("New API call, which may need a permission: {it}"));
+        for caveat in warnings.chain(operations).chain(gaps) {
             let names = stacks_by_caveat.entry(caveat).or_default();
             names.push(&stack.name);
         }
