@@ -29,6 +29,7 @@ mod facts;
 mod failures;
 mod gate;
 mod hints;
+mod ignored_attributes;
 mod lines;
 mod lists;
 mod masked_values;
@@ -132,8 +133,16 @@ pub(crate) fn compare(
         without_noise = learn_noise(good, also_good)?;
         good = &without_noise;
     }
-    let runs = with_same_detail(Pair { good, bad });
-    compare_prepared(runs.as_ref().map(|run| run.as_ref()), also_good, criteria)
+    let mut runs = with_same_detail(Pair { good, bad });
+    let mut hidden_attributes = 0;
+    let whole = runs.as_ref().map(|run| run.as_ref());
+    if let Some((kept, differing)) = ignored_attributes::leave_out(whole, &criteria.ignore) {
+        runs = kept.map(Cow::Owned);
+        hidden_attributes = differing;
+    }
+    let mut found = compare_prepared(runs.as_ref().map(|run| run.as_ref()), also_good, criteria)?;
+    found.hidden += hidden_attributes;
+    Ok(found)
 }
 
 /// Compares two runs that `--only` has narrowed, and that `with_same_detail` has made comparable.

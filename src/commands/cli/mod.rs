@@ -143,8 +143,8 @@ struct SecretsFlag {
 
 #[derive(Args, Default)]
 struct FilterFlags {
-    /// Hide differences at the addresses, units or stacks that match, such as 'module.dns' or
-    /// 'aws_iam_*' (repeatable)
+    /// Hide differences at the addresses, attributes, units or stacks that match, such as
+    /// 'module.dns' or 'aws_instance.*.user_data' (repeatable)
     #[arg(long, value_name = "GLOB")]
     ignore: Vec<String>,
     /// Hide differences everywhere else (repeatable)
