@@ -21,6 +21,7 @@ pub(crate) enum EffectKind {
     Drift,
     Update,
     Create,
+    Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -54,6 +55,8 @@ pub(crate) enum Undecided {
     NoPlan,
     /// The bad log was captured in a way that leaves its actions out.
     ActionsNotShown,
+    /// The bad log was captured in a way that leaves its warnings out.
+    WarningsNotShown,
     /// Both runs have this action, but a log omits the values that would show it to be the same.
     ValuesNotShown { effect: Effect },
 }
@@ -71,6 +74,11 @@ pub(crate) enum GateResult {
 display_as_serialized!(EffectKind);
 
 impl EffectKind {
+    /// Whether only a plan or an apply can show an effect of this kind.
+    pub(crate) fn needs_plan(self) -> bool {
+        !matches!(self, EffectKind::Error | EffectKind::Warning)
+    }
+
     /// `None` for an action that no kind of effect covers.
     pub(crate) fn of(action: Action) -> Option<EffectKind> {
         match action {

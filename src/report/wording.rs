@@ -193,6 +193,9 @@ pub(super) fn undecided(gate: &Gate) -> Option<String> {
         Undecided::ActionsNotShown => {
             "the log does not show its actions; capture it with `tflogdiff record`".to_owned()
         }
+        Undecided::WarningsNotShown => {
+            "the log does not show its warnings; capture it with `tflogdiff record`".to_owned()
+        }
         Undecided::ValuesNotShown { effect } => format!(
             "both runs {}, but a log does not show whether with the same values; pass both \
              plans as JSON, not as text or a snapshot",

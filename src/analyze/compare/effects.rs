@@ -1,4 +1,4 @@
-//! Lists the effects (errors, drift and actions) that the bad run has and the good one lacks.
+//! Lists the effects (errors, drift, actions and warnings) that the bad run has and the good one lacks.
 //!
 //! Actions are read from the bad run's own facts, never from the findings: a finding is an item of
 //! the report, and may merge two instances into one rename. `gate.rs` decides from these effects
@@ -8,14 +8,15 @@
 //! vertex is a node of Terraform's graph, such as a resource instance. A baseline is a command of
 //! the good run against which a command of the bad run is checked.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::align::Alignment;
 use super::same_action::{ActionMatcher, Match};
 use super::{Criteria, failures};
 use crate::model::{
-    Address, ChangeKind, Command, Effect, EffectKind, FactKind, Facts, Finding, Inference, Pair,
-    Precision, ReasonKind, Run,
+    Address, ChangeKind, Command, Effect, EffectKind, FactKind, FactRef, Facts, Finding, Inference,
+    Pair, Precision, ReasonKind, Run, Value,
 };
 
 #[derive(Default)]
@@ -53,6 +54,8 @@ pub(super) fn between(
         let saved_plan = saved_plans.get(&command.unit).copied();
         let baselines = alignment.baselines(command, runs.good);
         effects.add_changes(command, saved_plan, &baselines, criteria);
+        let of_unit = || alignment.of_same_unit(command, runs.good).collect();
+        effects.add_warnings(command, of_unit, criteria);
         if command.facts.table.has_kind(FactKind::Planned) {
             saved_plans.insert(&command.unit, command);
         }
@@ -67,6 +70,7 @@ pub(super) fn of_run(run: &Run, criteria: &Criteria) -> Effects {
         effects.new.extend(first_error(command));
         let (saved_plan, baselines) = (None, &[]);
         effects.add_changes(command, saved_plan, baselines, criteria);
+        effects.add_warnings(command, Vec::new, criteria);
     }
     effects
 }
@@ -116,6 +120,37 @@ impl Effects {
         }
     }
 
+    /// Adds each warning or failed check of `command` that no command of the good run has.
+    /// `baselines` gives those commands, and is called only if there is a warning.
+    fn add_warnings<'a>(
+        &mut self,
+        command: &Command,
+        baselines: impl FnOnce() -> Vec<&'a Command>,
+        criteria: &Criteria,
+    ) {
+        let baselines = LazyCell::new(baselines);
+        let kinds = [FactKind::Warning, FactKind::WarningDetail, FactKind::Check];
+        for (key, fact) in kinds.iter().flat_map(|it| command.facts.table.of_kind(*it)) {
+            let mut known = baselines
+                .iter()
+                .filter_map(|it| it.facts.table.get(key))
+                .peekable();
+            let is_new = match key.fact_kind {
+                FactKind::Warning => known.peek().is_none(),
+                // A new summary is a new `Warning` already.
+                FactKind::WarningDetail if known.peek().is_none() => false,
+                _ => !known.any(|known| has_every_message(known, fact)),
+            };
+            let vertex = fact.about().or(key.vertex);
+            if is_new && !criteria.hides(vertex, command.unit.as_deref()) {
+                self.new.insert(Effect {
+                    kind: EffectKind::Warning,
+                    vertex: vertex.cloned(),
+                });
+            }
+        }
+    }
+
     /// Adds an action of the bad run, unless a command of the good run is known to have it too.
     fn add_action(&mut self, action: Effect, matchers: &[ActionMatcher<'_>], vertex: &Address) {
         let mut is_unproven = false;
@@ -132,6 +167,20 @@ impl Effects {
             self.new.insert(action);
         }
     }
+}
+
+/// Whether `known` has each of the messages in `fact`, as far as both logs list them.
+fn has_every_message(known: FactRef<'_>, fact: FactRef<'_>) -> bool {
+    let lists = [known, fact].map(|it| it.value().and_then(Value::elements));
+    let [Some(known), Some(messages)] = lists else {
+        return true;
+    };
+    let is_known = |message| {
+        known
+            .iter()
+            .any(|it| it.agrees(message, Precision::Untyped))
+    };
+    messages.iter().all(is_known)
 }
 
 /// Whether the action was already checked as part of `saved_plan`. Applying a saved plan prints no

@@ -66,10 +66,7 @@ fn decide(
     let is_named = |effect: &&Effect| criteria.fail_on.contains(&effect.kind);
     let named = || effects.new.iter().filter(is_named);
     let fails_on_error = named().any(|effect| effect.kind == EffectKind::Error);
-    let gates_on_actions = criteria
-        .fail_on
-        .iter()
-        .any(|kind| *kind != EffectKind::Error);
+    let gates_on_actions = criteria.fail_on.iter().any(|kind| kind.needs_plan());
     let unproven = effects.unproven.iter().find(is_named).cloned();
 
     // A unit that the bad run lacks fails the gate, whichever kinds of effect `--fail-on` names.
@@ -77,7 +74,7 @@ fn decide(
     // Doubt about the actions is irrelevant if only errors are gated, or if an error fails the gate
     // anyway. A plan that tflogdiff did not fully understand (`misread_plan`) leaves even a failing
     // gate undecided. Any other doubt only prevents a pass.
-    let undecided = if !gates_on_actions || fails_on_error {
+    let mut undecided = if !gates_on_actions || fails_on_error {
         None
     } else if let Some(misread) = misread_plan(bad, criteria) {
         Some(misread)
@@ -86,6 +83,9 @@ fn decide(
     } else {
         unseen.or(unproven.map(|effect| Undecided::ValuesNotShown { effect }))
     };
+    if undecided.is_none() && !fails && hides_warnings(bad, criteria) {
+        undecided = Some(Undecided::WarningsNotShown);
+    }
     let result = if undecided.is_some() {
         GateResult::Undecided
     } else if fails {
@@ -99,6 +99,18 @@ fn decide(
         missing_units,
         undecided,
     }
+}
+
+/// Whether the gate is to fail on warnings, and a command's log would not show them. A plan's JSON
+/// has none, but may stand beside the output of the command that made the plan.
+fn hides_warnings(run: &Run, criteria: &Criteria) -> bool {
+    if !criteria.fail_on.contains(&EffectKind::Warning) {
+        return false;
+    }
+    let commands = checked_commands(run, criteria).map(|(_, command)| command);
+    let mut commands = commands.filter(|it| it.plans_or_applies() && !it.is_plan_json());
+    run.commands.iter().all(Command::is_plan_json)
+        || commands.any(|it| !it.facts.coverage.contains_key(&FactKind::Warning))
 }
 
 /// Why a plan was not fully understood, if so: it has an unknown action, or its totals disagree

@@ -150,10 +150,10 @@ impl GateRequest<'_> {
         let good = baseline.read(name, self.user_rules)?;
 
         // The user's command can succeed without planning, as `terraform validate` does. That is an
-        // error if the gate is to fail on planned actions (any kind in `fail_on` but `Error`), or
-        // if the baseline has a plan to compare with.
+        // error if the gate is to fail on planned actions or if the
+        // baseline has a plan to compare with.
         let mut kinds = self.criteria.fail_on.iter();
-        let asks_about_actions = !self.saves && kinds.any(|kind| *kind != EffectKind::Error);
+        let asks_about_actions = !self.saves && kinds.any(|kind| kind.needs_plan());
         let needs_plan = asks_about_actions || good.as_ref().is_some_and(has_plan);
         if has_succeeded && needs_plan && !has_plan(&run) {
             bail!("its command succeeded, but made no plan");

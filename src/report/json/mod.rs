@@ -86,7 +86,7 @@ pub(crate) struct ComparisonJson<F = Vec<FindingJson>> {
     pub warnings: Vec<String>,
     /// How many differences `ignore` and `only` hid.
     pub hidden: usize,
-    /// The errors, drift and actions that the bad run has and the good one lacks, worst first.
+    /// The errors, drift, actions and warnings that the bad run has and the good one lacks, worst first.
     pub effects: Vec<Effect>,
     /// The API operations that only the bad run calls. A role may lack the permission for them.
     pub new_operations: Vec<String>,

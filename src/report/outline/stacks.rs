@@ -225,8 +225,9 @@ fn describe(stack: &Stack) -> String {
     if !has_new_error && let Some(reason) = report.gate.as_ref().and_then(wording::undecided) {
         return reason;
     }
-    // The main cause describes an error best, and is all there is to say if there are no effects.
-    if (has_new_error || report.effects.is_empty())
+    // The main cause describes an error or a warning best, and is all there is to say if there are
+    // no effects.
+    if !worst.is_some_and(EffectKind::needs_plan)
         && let Some(divergence) = &report.divergence
     {
         return wording::cause(divergence);
