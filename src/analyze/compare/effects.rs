@@ -50,9 +50,16 @@ pub(super) fn between(
     }
     // The latest command of each unit that made a plan. A later command may be applying that plan.
     let mut saved_plans = foldhash::HashMap::default();
+    let is_one_plan = is_only_plan(runs.bad);
     for command in &runs.bad.commands {
-        let saved_plan = saved_plans.get(&command.unit).copied();
+        let mut saved_plan = saved_plans.get(&command.unit).copied();
         let baselines = alignment.baselines(command, runs.good);
+        if is_one_plan && command.is_plan_json() {
+            // The JSON holds the values that the text of the same plan hides, and settles each
+            // action anew.
+            effects.unproven.clear();
+            saved_plan = None;
+        }
         effects.add_changes(command, saved_plan, &baselines, criteria);
         let of_unit = || alignment.of_same_unit(command, runs.good).collect();
         effects.add_warnings(command, of_unit, criteria);
@@ -61,6 +68,18 @@ pub(super) fn between(
         }
     }
     effects
+}
+
+/// Whether the run makes one plan, and then prints that plan's JSON.
+fn is_only_plan(run: &Run) -> bool {
+    let mut commands = run.commands.iter().filter(|it| it.plans_or_applies());
+    match (commands.next(), commands.next(), commands.next()) {
+        (Some(text), Some(json), None) => {
+            let actions = |command: &Command| command.facts.action_counts(|_| true);
+            !text.is_plan_json() && json.is_plan_json() && actions(text) == actions(json)
+        }
+        _ => false,
+    }
 }
 
 /// All the effects of a run, for when there is no good run to compare it with.
