@@ -18,7 +18,7 @@ use crate::commands::files;
 use crate::commands::load;
 use crate::commands::progress;
 use crate::model::text::printable;
-use crate::model::{Pair, Run, Side, Verdict};
+use crate::model::{Pair, Run, Side};
 use crate::parse::mask::UserRules;
 use crate::report::json::{self, FORMAT_VERSION, NewStack, Stack, Stacks};
 
@@ -249,18 +249,9 @@ fn sorted_report(all: Vec<StackResult>) -> Stacks {
             }
         }
     }
-    // Smaller keys come first. A stack that was not compared has the key `None`, and leads. Then
-    // come the stacks that fail, those with an effect (such as a deletion, the worst kind first),
-    // and those that differ.
-    let worst_first = |report: &json::ComparisonJson| {
-        let passes = !report.fails();
-        let worst_effect = report.effects.first().map(|effect| effect.kind);
-        let has_no_effect = worst_effect.is_none();
-        let is_same = report.verdict == Verdict::Same;
-        (passes, has_no_effect, worst_effect, is_same)
-    };
+    // A stack that was not compared has the key `None`, and leads.
     result
         .stacks
-        .sort_by_key(|stack| stack.report.as_ref().map(worst_first));
+        .sort_by_key(|stack| stack.report.as_ref().map(json::ComparisonJson::worst_first));
     result
 }

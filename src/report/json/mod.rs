@@ -360,6 +360,16 @@ impl ComparisonJson {
         ComparisonJson::build(found, runs, LazyFindings::word_all)
     }
 
+    /// A key that sorts reports: those that fail, then those with an effect (such as a deletion,
+    /// the worst kind first), then those that differ.
+    pub(crate) fn worst_first(&self) -> impl Ord + use<> {
+        let passes = !self.fails();
+        let worst_effect = self.effects.first().map(|effect| effect.kind);
+        let has_no_effect = worst_effect.is_none();
+        let is_same = self.verdict == Verdict::Same;
+        (passes, has_no_effect, worst_effect, is_same)
+    }
+
     /// Whether a pipeline should stop.
     pub(crate) fn fails(&self) -> bool {
         match &self.gate {

@@ -1,10 +1,11 @@
-//! The outline of `snapshot test`: a status line for each scenario, the report of each one that
-//! differs or fails, and the totals.
+//! The outline of `snapshot test`: a table of the scenarios, worst first, with the report of each
+//! one that differs or fails, and the totals.
 //!
 //! An outline is what a report says, in no particular format. A scenario is a Terraform
 //! configuration with commands to run on it, and its snapshot is a stored record of what an earlier
 //! run did. The gate is the check that `--fail-on` asks for.
 
+use super::stacks::{self, StackRow};
 use super::{Attachment, Block, Caption, Headline, Outline, TestCase, Tests, ToOutline, Tone};
 use crate::model::Outcome;
 use crate::report::json::{ComparisonJson, ScenarioResult, ScenarioResults, ScenarioStatus};
@@ -12,23 +13,11 @@ use crate::report::wording;
 
 impl ToOutline for ScenarioResults {
     fn outline(&self) -> Outline<'_> {
-        let mut blocks = Vec::new();
-        let mut cases = Vec::new();
-        for scenario in &self.scenarios {
-            let status = status(scenario);
-            let has_failed = scenario.status != ScenarioStatus::Passed;
-            let report = explanation(scenario);
-            blocks.push(Block::Status {
-                line: format!("{}: {status}", scenario.name),
-                tone: tone(has_failed),
-                report,
-            });
-            cases.push(TestCase {
-                name: &scenario.name,
-                failure: has_failed.then_some(status),
-                output: report.map(Attachment::Report),
-            });
-        }
+        let mut blocks = match self.scenarios.as_slice() {
+            [only] => vec![status_block(only)],
+            several => table(several),
+        };
+        let cases: Vec<_> = self.scenarios.iter().map(test_case).collect();
         for path in &self.stale {
             blocks.push(Block::Status {
                 line: format!("stale: no scenario has {path}; delete it, or add its scenario"),
@@ -50,6 +39,88 @@ impl ToOutline for ScenarioResults {
             }),
             ..Outline::new(headline, blocks)
         }
+    }
+}
+
+fn has_failed(scenario: &ScenarioResult) -> bool {
+    scenario.status != ScenarioStatus::Passed
+}
+
+fn test_case(scenario: &ScenarioResult) -> TestCase<'_> {
+    TestCase {
+        name: &scenario.name,
+        failure: has_failed(scenario).then(|| status(scenario)),
+        output: explanation(scenario).map(Attachment::Report),
+    }
+}
+
+fn status_block(scenario: &ScenarioResult) -> Block<'_> {
+    Block::Status {
+        line: format!("{}: {}", scenario.name, status(scenario)),
+        tone: tone(has_failed(scenario)),
+        report: explanation(scenario),
+    }
+}
+
+/// A row for each scenario, worst first. If only one has a report, the report follows in full.
+fn table(scenarios: &[ScenarioResult]) -> Vec<Block<'_>> {
+    let mut scenarios = Vec::from_iter(scenarios);
+    scenarios.sort_by_key(|it| {
+        let report = it.report.as_ref();
+        (!has_failed(it), report.map(ComparisonJson::worst_first))
+    });
+    let rows = scenarios.iter().map(|it| stacks::cells(row(it)));
+    let mut blocks = vec![Block::Table(rows.collect())];
+    let explained: Vec<_> = scenarios
+        .iter()
+        .filter_map(|it| Some((*it, explanation(it)?)))
+        .collect();
+    if let [(only, _)] = explained[..] {
+        blocks.push(status_block(only));
+        return blocks;
+    }
+    let differing = scenarios.iter().filter(|it| it.differs());
+    let reports = differing.filter_map(|it| Some((&it.name, it.report.as_ref()?)));
+    blocks.extend(stacks::caveats(reports).into_iter().map(Block::Note));
+    if !explained.is_empty() {
+        blocks.push(Block::Note("More: tflogdiff snapshot review".to_owned()));
+    }
+    blocks.extend(
+        explained
+            .into_iter()
+            .map(|(scenario, report)| Block::Folded {
+                title: scenario.name.clone(),
+                content: Attachment::Report(report),
+            }),
+    );
+    blocks
+}
+
+fn row(scenario: &ScenarioResult) -> StackRow<'_> {
+    let (state, description) = match (&scenario.report, scenario.status) {
+        (Some(report), ScenarioStatus::Differs) => {
+            (report.verdict.to_string(), stacks::describe_report(report))
+        }
+        (Some(report), ScenarioStatus::Passed) => (report.verdict.to_string(), status(scenario)),
+        (_, ScenarioStatus::New) => ("new".to_owned(), describe_new(scenario)),
+        _ => ("error".to_owned(), status(scenario)),
+    };
+    StackRow {
+        fails: has_failed(scenario),
+        name: &scenario.name,
+        state,
+        description,
+    }
+}
+
+fn describe_new(scenario: &ScenarioResult) -> String {
+    match scenario
+        .first_failure
+        .as_ref()
+        .and_then(|it| it.cause.as_ref())
+    {
+        Some(cause) => format!("{}, and {}", status(scenario), wording::cause(cause)),
+        None => status(scenario),
     }
 }
 

@@ -22,12 +22,12 @@ const MAX_CAVEATS: usize = 12;
 const MAX_STACKS_PER_CAVEAT: usize = 3;
 const MAX_IGNORED_NAMES: usize = 12;
 
-struct StackRow<'a> {
-    fails: bool,
-    name: &'a str,
+pub(super) struct StackRow<'a> {
+    pub fails: bool,
+    pub name: &'a str,
     /// The verdict, or why there is none.
-    state: String,
-    description: String,
+    pub state: String,
+    pub description: String,
 }
 
 impl ToOutline for Stacks {
@@ -147,7 +147,7 @@ fn rows(result: &Stacks) -> Vec<StackRow<'_>> {
     rows
 }
 
-fn cells(row: StackRow<'_>) -> Vec<String> {
+pub(super) fn cells(row: StackRow<'_>) -> Vec<String> {
     let sign = if row.fails { "✗" } else { "·" };
     vec![sign.into(), row.name.into(), row.state, row.description]
 }
@@ -155,7 +155,8 @@ fn cells(row: StackRow<'_>) -> Vec<String> {
 /// The notes under the table: warnings, what was not compared or was ignored, and a command that
 /// shows more.
 fn notes(result: &Stacks) -> Vec<String> {
-    let mut notes = caveats(result);
+    let named = result.stacks.iter();
+    let mut notes = caveats(named.filter_map(|it| Some((&it.name, it.report.as_ref()?))));
     let hidden: usize = reports(result).map(|report| report.hidden).sum();
     if hidden > 0 {
         notes.push(format!("Ignores hid {}.", count(hidden, "difference")));
@@ -183,12 +184,11 @@ fn notes(result: &Stacks) -> Vec<String> {
 /// One line for each caveat, with the stacks that it applies to. A caveat is a warning, a new API
 /// call, or a thing that was not compared. A stack whose two logs are the same has no row, so its
 /// warnings appear only here.
-fn caveats(result: &Stacks) -> Vec<String> {
+pub(super) fn caveats<'a>(
+    reports: impl Iterator<Item = (&'a String, &'a ComparisonJson)>,
+) -> Vec<String> {
     let mut stacks_by_caveat: IndexMap<String, Vec<&String>> = IndexMap::new();
-    for stack in &result.stacks {
-        let Some(report) = &stack.report else {
-            continue;
-        };
+    for (name, report) in reports {
         let warnings = report.warnings.iter().map(|it| format!("Warning: {it}"));
         let gaps = report.not_compared.iter();
         let gaps = gaps.map(|it| format!("Not compared: {it}"));
@@ -197,7 +197,7 @@ fn caveats(result: &Stacks) -> Vec<String> {
             operations.map(|it| format!("New API call, which may need a permission: {it}"));
         for caveat in warnings.chain(operations).chain(gaps) {
             let names = stacks_by_caveat.entry(caveat).or_default();
-            names.push(&stack.name);
+            names.push(name);
         }
     }
     let left_out = stacks_by_caveat.len().saturating_sub(MAX_CAVEATS);
@@ -214,9 +214,13 @@ fn caveats(result: &Stacks) -> Vec<String> {
 
 /// The last cell of a stack's row: the most useful thing to say about it in one line.
 fn describe(stack: &Stack) -> String {
-    let Some(report) = &stack.report else {
-        return stack.trouble.clone().unwrap_or_default();
-    };
+    match &stack.report {
+        Some(report) => describe_report(report),
+        None => stack.trouble.clone().unwrap_or_default(),
+    }
+}
+
+pub(super) fn describe_report(report: &ComparisonJson) -> String {
     // The effects are the errors, drift and actions that only the bad run has, worst first.
     let worst = report.effects.first().map(|effect| effect.kind);
     let has_new_error = worst == Some(EffectKind::Error);
