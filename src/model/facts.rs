@@ -304,6 +304,12 @@ impl Content {
 }
 
 impl Facts {
+    /// How many facts and call parameters there are, as a measure of the work to compare them.
+    pub(crate) fn size(&self) -> usize {
+        let parameters = self.calls.iter().map(|call| call.parameters.len());
+        self.table.len() + parameters.sum::<usize>()
+    }
+
     pub(crate) fn of<'a>(
         &'a self,
         vertex: &Address,

@@ -23,6 +23,10 @@ pub(crate) struct Parameters {
 }
 
 impl Parameters {
+    pub(crate) fn len(&self) -> usize {
+        self.iter().size_hint().0
+    }
+
     /// If two fields have the same path, the later one is kept.
     pub(crate) fn new(mut fields: Vec<(Path, Arc<Value>)>) -> Parameters {
         sort_as_map(&mut fields);

@@ -18,6 +18,7 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::comparability::{is_comparable, precision};
 use super::new_operations;
+use crate::model::parallel::join;
 use crate::model::{
     Address, CallChange, CallFact, Change, Command, Exchange, FactKind, Finding, Marker, Pair,
     Path, Precision, Scope, Text, Value, ValueChange,
@@ -50,9 +51,12 @@ pub(super) fn mismatches(pair: Pair<&Command>, statuses: Statuses) -> Vec<Mismat
     let comparable = comparable_calls(pair);
     let calls = comparable.as_ref().map(|calls| &**calls);
     let precision = precision(pair, FactKind::Calls);
-    let unmatched = calls
-        .zip(calls.swapped())
-        .map(|(side, other)| CallIndex::new(other).unmatched(side, precision, statuses));
+    let mut unmatched: Pair<Vec<usize>> = Pair::default();
+    join(
+        pair.bad.facts.size(),
+        || unmatched.good = CallIndex::new(calls.bad).unmatched(calls.good, precision, statuses),
+        || unmatched.bad = CallIndex::new(calls.good).unmatched(calls.bad, precision, statuses),
+    );
     let leftovers = CallIndex::of(calls.good, unmatched.good.iter().copied());
     let mut taken = HashSet::default();
     let mut mismatches = Vec::new();

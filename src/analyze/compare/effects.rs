@@ -28,25 +28,13 @@ pub(super) struct Effects {
     pub unproven: BTreeSet<Effect>,
 }
 
-pub(super) fn between(
-    alignment: &Alignment<'_>,
-    findings: &[Finding],
-    runs: Pair<&Run>,
-    criteria: &Criteria,
-) -> Effects {
+pub(super) fn between(alignment: &Alignment<'_>, runs: Pair<&Run>, criteria: &Criteria) -> Effects {
     let mut effects = Effects::default();
     for pair in &alignment.pairs {
         effects.new.extend(new_errors(*pair));
     }
     for command in alignment.only_in_bad() {
         effects.new.extend(first_error(command));
-    }
-    for finding in findings {
-        // A slowdown counts only if it exceeds `--max-slowdown`, and then the gate treats it as an
-        // error.
-        if finding.counts() && finding.change.kind() == ChangeKind::Slowdown {
-            effects.new.insert(error(finding.vertex()));
-        }
     }
     // The latest command of each unit that made a plan. A later command may be applying that plan.
     let mut saved_plans = foldhash::HashMap::default();
@@ -95,6 +83,15 @@ pub(super) fn of_run(run: &Run, criteria: &Criteria) -> Effects {
 }
 
 impl Effects {
+    /// Adds an error for each slowdown that exceeds `--max-slowdown`. Any other is only a note.
+    pub(super) fn add_slowdowns(&mut self, findings: &[Finding]) {
+        for finding in findings {
+            if finding.counts() && finding.change.kind() == ChangeKind::Slowdown {
+                self.new.insert(error(finding.vertex()));
+            }
+        }
+    }
+
     /// Adds each action and drift of `command` that none of the good run's `baselines` has too.
     /// `saved_plan` is the earlier command whose plan `command` may be applying.
     fn add_changes(

@@ -62,12 +62,14 @@ use std::borrow::Cow;
 use self::align::Alignment;
 pub(crate) use self::coverage::lost_coverage;
 pub(crate) use self::criteria::{Criteria, has_match, names_unit};
+use self::effects::Effects;
 pub(crate) use self::excerpt::diff as diff_steps;
 pub(crate) use self::gate::of_new_run;
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::reasons::planned_changes;
 pub(crate) use self::summary::{causes, failure_findings, pair_in_one_run, summarize};
 pub(crate) use self::time::explain_slowdown;
+use crate::model::parallel::join;
 use crate::model::redact::Safe;
 use crate::model::{
     Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict, format_1,
@@ -160,7 +162,16 @@ fn compare_prepared(
         .iter()
         .position(|pair| pair.good.outcome() != pair.bad.outcome());
 
-    let mut findings = findings_of_pairs(pairs, also_good, criteria);
+    let mut effects = Effects::default();
+    let mut not_compared = Vec::new();
+    let beside_findings = || {
+        effects = effects::between(&alignment, runs, criteria);
+        not_compared = coverage::not_compared(&alignment, criteria);
+    };
+    let size = pairs.iter().map(|pair| pair.bad.facts.size()).sum();
+    let mut findings = join(size, beside_findings, || {
+        findings_of_pairs(pairs, also_good, criteria)
+    });
     // Commands such as `state rm` are compared only if no outcome differs. Their findings belong to
     // no pair of commands. To say so, they get the index `pairs.len()`.
     if first_diverging.is_none() {
@@ -204,7 +215,7 @@ fn compare_prepared(
     let shown = *cause_pair.and_then(|at| pairs.get(at)).unwrap_or(&deciding);
     let shown_findings = findings.iter().filter(|it| Some(it.pair) == cause_pair);
     let numbers = |pair: Pair<&Command>| pair.map(|command| command.number);
-    let effects = effects::between(&alignment, &findings, runs, criteria);
+    effects.add_slowdowns(&findings);
     Ok(Comparison {
         gate: gate::between(&alignment, runs, &effects, criteria),
         effects: effects.new.into_iter().collect(),
@@ -219,7 +230,7 @@ fn compare_prepared(
         shown: numbers(shown),
         walks: walks::results(shown, shown_findings),
         compared: coverage::compared(&alignment),
-        not_compared: coverage::not_compared(&alignment, criteria),
+        not_compared,
         caveats: caveats::find(runs, shown),
         findings,
         hidden,

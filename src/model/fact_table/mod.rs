@@ -86,6 +86,10 @@ impl FactTable {
         self.vertices.keys()
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     pub(crate) fn has_kind(&self, fact_kind: FactKind) -> bool {
         !self.keys_of_kinds(fact_kind..=fact_kind).is_empty()
     }
