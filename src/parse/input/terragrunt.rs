@@ -136,7 +136,12 @@ fn shows_terragrunt(line: &RawLine<'_>) -> bool {
         let after_level = memchr::memchr(b']', text).map(|at| text[at + 1..].trim_ascii_start());
         matches!(after_level, Some([b'0'..=b'9', ..]))
     } else {
-        text.starts_with(b"INFO[") || memchr::memchr(b':', text).is_some()
+        // A plan's lines are indented, and many. One that starts with a sign has no prefix.
+        let is_planned = matches!(
+            text.trim_ascii_start(),
+            [b'+' | b'-' | b'~', b' ', b'a'..=b'z' | b'"', ..]
+        );
+        !is_planned && (text.starts_with(b"INFO[") || memchr::memchr(b':', text).is_some())
     };
     may_have_prefix && pattern!(SIGNS_OF_USE).is_match(&line.text)
 }

@@ -65,6 +65,10 @@ impl CrashReader {
     /// Returns whether the line is part of a crash report. `plugin` is the plugin whose output the
     /// line relays, if any.
     pub(super) fn line(&mut self, text: &str, plugin: Option<&str>, out: &mut Out<'_>) -> bool {
+        // An indented line, as most of a plan's are, can only continue a crash.
+        if self.stage == CrashStage::Quiet && self.banners == 0 && text.starts_with(' ') {
+            return false;
+        }
         if text.starts_with("!!!!") && text.contains(" CRASH ") {
             self.banners = self.banners.saturating_add(1);
             out.emit(Event::Milestone(Milestone::CrashBanner));

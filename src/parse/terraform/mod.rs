@@ -58,12 +58,8 @@ pub(crate) const FAILED_STEP: &str = "\u{c}!";
 /// Where Terraform's own text starts in a line that another program, such as a CI runner, may have
 /// prefixed.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
-    // A value inside a resource of a plan, such as `+ name = "web"` after six spaces, is not
-    // searched for a start.
-    if matches!(
-        line.strip_prefix("      ").map(str::as_bytes),
-        Some([b'+' | b'-' | b'~', b' ', ..])
-    ) {
+    // A value inside a resource of a plan is not searched for a start.
+    if is_signed_value(line) {
         return None;
     }
     // Nor is a line of a record's multi-line field, such as `  | {"name": "web"}`.
@@ -88,6 +84,16 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     // A provisioner can run Terraform too. What it prints after `a_b.c (local-exec): ` is not part
     // of this log.
     (!line[..start].contains("-exec): ")).then_some(start)
+}
+
+/// Whether a line is a value inside a resource of a plan, such as `+ name = "web"` after six or
+/// more spaces.
+fn is_signed_value(line: &str) -> bool {
+    let text = line.strip_prefix("      ").map(str::trim_ascii_start);
+    matches!(
+        text.map(str::as_bytes),
+        Some([b'+' | b'-' | b'~', b' ', ..])
+    )
 }
 
 /// Whether a line can be the first of a new stream. In a log that has records, only the record
@@ -280,7 +286,8 @@ impl EventReader {
     }
 
     fn text(&mut self, text: &str, out: &mut Out<'_>) -> Result<(), LimitExceeded> {
-        if !self.ui.is_in_value() && self.core.is_graph_dump(text) {
+        let may_be_graph = !self.ui.is_in_value() && !is_signed_value(text);
+        if may_be_graph && self.core.is_graph_dump(text) {
             return Ok(());
         }
         if !self.ui.is_quoting_stack(text) && self.crash.line(text, None, out) {

@@ -41,6 +41,8 @@ pub(in crate::parse::run) struct Sightings {
     pub traced_values: BTreeSet<String>,
     /// The lines on which a plan says that a resource's nested block is sensitive.
     pub sensitive_blocks: BTreeSet<LineNumber>,
+    /// Whether that note is anywhere in the text so far. Until it is, no line is searched for it.
+    has_sensitive_block: bool,
     /// The values that a JSON document marks as sensitive, or holds in a field named for secrets.
     pub marked: BTreeSet<String>,
     /// The lines so far of an indented JSON document.
@@ -53,6 +55,9 @@ impl Sightings {
     /// Collects the state dumps and traced values in `block`, a chunk of the log that holds many
     /// whole lines. Searching them at once is many times quicker than line by line.
     pub(in crate::parse::run) fn block(&mut self, block: &str) {
+        // The search is for a part with no space, since a web page may have changed the spaces.
+        self.has_sensitive_block =
+            self.has_sensitive_block || memmem::find(block.as_bytes(), b"was)").is_some();
         for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
             let dump = crate::model::text::first_line(&block[start + STATE_DUMP.len()..]);
             // With `TF_LOG=json` the dump is the rest of a string, and its own quotes are escaped.
@@ -79,11 +84,7 @@ impl Sightings {
     /// Looks in one line for the note on a sensitive block, and for part of a JSON document. `text`
     /// must already be without its CI prefix and its colour codes.
     pub(in crate::parse::run) fn line(&mut self, number: LineNumber, text: &str) {
-        // The note is a `#` comment in a plan. Rule out log records first: they start with the
-        // digits of a timestamp, and are the commonest lines by far.
-        let may_be_comment = !text.starts_with(|c: char| c.is_ascii_digit())
-            && memchr::memchr(b'#', text.as_bytes()).is_some();
-        if may_be_comment && text.contains(SENSITIVE_BLOCK) {
+        if self.has_sensitive_block && text.contains(SENSITIVE_BLOCK) {
             self.sensitive_blocks.insert(number);
         }
         self.collect_document(text);
