@@ -46,6 +46,10 @@ pub(crate) enum Presumption {
     UnlessPlansShow,
 }
 
+/// Each response that has been searched, with what else decides the result: the names of its
+/// resource's sensitive attributes, and whether it is a backend's.
+type SearchedResponses<'a> = foldhash::HashSet<(&'a str, &'a HiddenNames, bool)>;
+
 /// Adds the presumed secrets of one log file to `secrets`, which already holds the known secrets.
 pub(super) fn presume(
     logs: &CommandLogs,
@@ -55,9 +59,10 @@ pub(super) fn presume(
 ) {
     let hidden = Hidden::new(logs, sightings, presumption);
     let mut suspects = Suspects::default();
+    let mut searched = SearchedResponses::default();
     for log in logs {
         for call in &log.calls {
-            in_call(log, call, &hidden, &mut suspects);
+            in_call(log, call, &hidden, &mut searched, &mut suspects);
         }
     }
     for log in logs {
@@ -131,7 +136,13 @@ pub(super) fn in_unplanned_response(
 }
 
 /// Adds the values in a request and its response, if a sensitive value can be among them.
-fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn in_call<'a>(
+    log: &CommandLog,
+    call: &'a Call,
+    hidden: &'a Hidden<'_>,
+    searched: &mut SearchedResponses<'a>,
+    suspects: &mut Suspects,
+) {
     // A state holds every sensitive value of every resource, whoever uploads or fetches it.
     let is_state_call = call.request.is_state
         || (call.source.provider == BACKEND && super::secrets::may_be_state(&call.response));
@@ -160,6 +171,7 @@ fn in_call(log: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Su
     // Skip a failed response: its code and message are public, and any secret in them is an echo of
     // the request. Of a backend's responses, only a state is searched.
     if !call.has_failed()
+        && searched.insert((&call.response, names, call.source.provider == BACKEND))
         && let Ok(response) = body::parse(&call.response)
         && (call.source.provider != BACKEND || is_state(&response.tree))
     {
