@@ -16,14 +16,13 @@ use sha2::{Digest, Sha256};
 use super::step::VersionRun;
 use super::{Trials, Tried};
 use crate::commands::load::LogSource;
-use crate::commands::releases::binaries::Tool;
+use crate::commands::releases::binaries::{CoreBinaries, Tool};
+use crate::commands::releases::hex;
 use crate::commands::releases::source::ProviderSource;
-use crate::commands::releases::{Releases, hex};
 use crate::commands::runner::Signals;
 use crate::commands::scratch::{self, Arguments, Configuration, Interrupted, identify};
 use crate::model::Run;
 use crate::parse::mask::UserRules;
-use crate::report::amounts::some_of;
 
 /// A marker file in the log folder. Cached logs are reused only while it exists. After a finished
 /// bisect, the next bisect starts afresh, since the infrastructure may have changed.
@@ -32,18 +31,10 @@ const UNFINISHED: &str = "unfinished";
 /// How much of the hash goes into the name of the log folder.
 const HASH_BYTES_IN_NAME: usize = 8;
 
-/// The most versions that a message lists.
-const MAX_LISTED_VERSIONS: usize = 20;
-
 /// What is being bisected: the version of the core, which is Terraform or OpenTofu itself, or that
 /// of a provider.
 pub(crate) enum Bisected {
-    Core {
-        /// The versions that are already installed or cached.
-        binaries: BTreeMap<Version, PathBuf>,
-        /// Where to get the other versions, and the folder to keep them in.
-        downloads: Option<(Releases, PathBuf)>,
-    },
+    Core(CoreBinaries),
     Provider {
         source: ProviderSource,
         /// The Terraform or OpenTofu binary that runs every version of the provider.
@@ -152,25 +143,10 @@ impl Live {
     /// The binary to run for `version`. The inner error is a reason to skip the version, and the
     /// outer error ends the bisect.
     fn binary(&self, version: &Version) -> Result<Tried<PathBuf>> {
-        Ok(match &self.request.subject {
-            Bisected::Provider { core, .. } => Ok(core.clone()),
-            Bisected::Core {
-                binaries,
-                downloads,
-            } => match (binaries.get(version), downloads) {
-                (Some(binary), _) => Ok(binary.clone()),
-                (None, Some((releases, cache))) => releases
-                    .download(version, cache)?
-                    .ok_or_else(|| "it has no release for this platform".to_owned()),
-                (None, None) => Err(format!(
-                    "it is not among the binaries ({})",
-                    some_of(
-                        &binaries.keys().map(Version::to_string).collect::<Vec<_>>(),
-                        MAX_LISTED_VERSIONS
-                    )
-                )),
-            },
-        })
+        match &self.request.subject {
+            Bisected::Provider { core, .. } => Ok(Ok(core.clone())),
+            Bisected::Core(binaries) => binaries.get(version),
+        }
     }
 }
 

@@ -57,7 +57,7 @@ impl<'a> VersionRun<'a> {
                 source: source.clone(),
                 version: version.clone(),
             }],
-            Bisected::Core { .. } => Vec::new(),
+            Bisected::Core(_) => Vec::new(),
         };
         let arguments = &live.request.arguments;
         let session = Session {
@@ -148,7 +148,7 @@ impl<'a> VersionRun<'a> {
         let numbers = |version: &Version| (version.major, version.minor, version.patch);
         let binary = self.session.binary.display();
         match (&self.live.request.subject, &self.live.users_core_version) {
-            (Bisected::Core { .. }, _) if numbers(ran) != numbers(self.version) => {
+            (Bisected::Core(_), _) if numbers(ran) != numbers(self.version) => {
                 Ok(Err(format!("{binary} is really version {ran}")))
             }
             (Bisected::Provider { .. }, Some(users)) if numbers(ran) != numbers(users) => {

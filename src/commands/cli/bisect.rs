@@ -3,21 +3,19 @@
 //! good and the bad version, between which it searches.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use etcetera::BaseStrategy;
 use semver::Version;
 
 use super::judge::JudgeOne;
 use super::output;
-use super::{Exit, FilterFlags, ReportFlags, Settings, StrictnessFlags, parse_duration};
+use super::releases::{ReleaseFlags, choose, core_binary};
+use super::{Exit, FilterFlags, ReportFlags, Settings, StrictnessFlags};
 use crate::commands::bisect::live::{BisectRequest, Bisected, Live};
 use crate::commands::bisect::stored::StoredLogs;
 use crate::commands::bisect::{Search, SearchResult, Trials, UnusableEnd};
-use crate::commands::releases::Releases;
-use crate::commands::releases::binaries::{self, Tool};
+use crate::commands::releases::binaries::Tool;
 use crate::commands::releases::source::ProviderSource;
 use crate::commands::releases::versions::{Wanted, between};
 use crate::commands::scratch::Arguments;
@@ -49,7 +47,7 @@ pub(super) struct Bisect {
     #[arg(long, value_name = "VERSION", value_parser = version, required_unless_present = "logs")]
     bad: Option<Wanted>,
     /// Run nothing, and bisect the logs in this folder, named like 1.5.7.log.gz
-    #[arg(long, value_name = "DIR", conflicts_with = "LiveFlags")]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["LiveFlags", "ReleaseFlags"])]
     logs: Option<PathBuf>,
     #[command(flatten)]
     filter: FilterFlags,
@@ -59,6 +57,8 @@ pub(super) struct Bisect {
     report: ReportFlags,
     #[command(flatten)]
     live: LiveFlags,
+    #[command(flatten)]
+    releases: ReleaseFlags,
 }
 
 #[derive(Args)]
@@ -68,38 +68,14 @@ struct LiveFlags {
     #[arg(long)]
     tool: Option<Tool>,
     /// Bisect this provider's versions instead, such as hashicorp/aws
-    #[arg(long, value_name = "SOURCE", value_parser = provider_source)]
+    #[arg(long, value_name = "SOURCE", value_parser = provider_source, conflicts_with_all = ["binaries", "download_url"])]
     provider: Option<ProviderSource>,
     /// The binary to run with --provider [default: the tool on PATH]
     #[arg(long, value_name = "FILE", requires = "provider")]
     core: Option<PathBuf>,
-    /// Use only the binaries in this folder, named like terraform_1.5.7 or 1.5.7/terraform
-    #[arg(long, value_name = "DIR", conflicts_with = "provider")]
-    binaries: Option<PathBuf>,
-    /// Take providers from this folder, as init -plugin-dir does (repeatable)
-    #[arg(long, value_name = "DIR")]
-    plugin_dir: Vec<PathBuf>,
-    /// Get release lists and downloads from here instead of from the publisher
-    #[arg(long, value_name = "URL")]
-    mirror: Option<String>,
-    /// The URL of a release's files, with {version} and {file} as placeholders [default: beside the list of releases]
-    #[arg(long, value_name = "URL", conflicts_with_all = ["offline", "provider"])]
-    download_url: Option<String>,
-    /// Download no list or binary; use what is installed or cached
-    #[arg(long, conflicts_with = "mirror")]
-    offline: bool,
-    /// Where downloads and logs are kept [default: your cache folder]
-    #[arg(long, value_name = "DIR")]
-    cache_dir: Option<PathBuf>,
-    /// Pass an argument to init, such as -backend-config=prod.hcl (repeatable)
-    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
-    init_arg: Vec<String>,
     /// Run each version up to N times, for a fault that does not always show [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     repeat: Option<u16>,
-    /// Interrupt a command that takes longer, such as 10m
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    timeout: Option<Duration>,
     /// Apply from empty state at each step, and destroy what it made. Needs a local backend
     #[arg(long)]
     allow_apply: bool,
@@ -119,19 +95,6 @@ fn version(text: &str) -> Result<Wanted, &'static str> {
 
 fn provider_source(text: &str) -> Result<ProviderSource, &'static str> {
     ProviderSource::parse(text).ok_or("give the provider's source, such as hashicorp/aws")
-}
-
-/// The known version that `wanted` means. `name` comes before the version in the error, as in
-/// "terraform 1.5 is not available".
-fn choose<'a>(wanted: &Wanted, name: &str, known: &'a [Version]) -> Result<&'a Version> {
-    const MAX_LISTED: usize = 20;
-    wanted.among(known).with_context(|| {
-        let newest: Vec<_> = known.iter().rev().map(Version::to_string).collect();
-        format!(
-            "{name} {wanted} is not available; choose from: {}",
-            crate::report::amounts::some_of(&newest, MAX_LISTED)
-        )
-    })
 }
 
 impl Bisect {
@@ -185,29 +148,20 @@ impl Bisect {
             .as_ref()
             .zip(self.bad.as_ref())
             .context("give --good and --bad")?;
-        let cache = flags.cache()?;
-        let plugin_folders = flags
-            .plugin_dir
-            .iter()
-            .map(std::path::absolute)
-            .collect::<Result<Vec<_>, _>>()?;
-        let plugin_flags = plugin_folders
-            .iter()
-            .map(|folder| format!("-plugin-dir={}", folder.display()));
-        let init_words: Vec<_> = plugin_flags.chain(flags.init_arg.iter().cloned()).collect();
+        let cache = self.releases.cache()?;
+        let subject = match &flags.provider {
+            Some(source) => Bisected::Provider {
+                source: source.clone(),
+                core: core_binary(flags.core.as_deref().unwrap_or(Path::new(tool.program())))?,
+            },
+            None => Bisected::Core(self.releases.binaries(tool)?),
+        };
+        let init_words = self.releases.init_words()?;
         let request = BisectRequest {
             tool,
-            subject: flags.subject(tool, &cache)?,
+            subject,
             arguments: Arguments::read(&flags.arguments, &init_words, flags.allow_apply)?,
-            timeout: flags.timeout,
-        };
-
-        // Start with the versions that are on this machine.
-        let mut known = match &request.subject {
-            Bisected::Core { binaries, .. } => binaries.keys().cloned().collect(),
-            Bisected::Provider { source, .. } => {
-                binaries::provider_versions(&plugin_folders, source)
-            }
+            timeout: self.releases.timeout,
         };
         let name = flags
             .provider
@@ -216,7 +170,7 @@ impl Bisect {
 
         // Cached logs are reused only by a bisect of the same tool or provider, with the same
         // `--core` and `--binaries`.
-        let cache_key = format!("{name} {:?} {:?}", flags.core, flags.binaries);
+        let cache_key = format!("{name} {:?} {:?}", flags.core, self.releases.binaries);
         // This checks the configuration, so it comes before anything is downloaded.
         let mut live = Live::new(
             request,
@@ -226,20 +180,9 @@ impl Bisect {
             output::print_error,
         )?;
 
-        if flags.uses_release_list() {
-            let releases = flags.releases(tool);
-            known.extend(match &flags.provider {
-                Some(source) => releases.provider_versions(source)?,
-                None => releases.versions()?,
-            });
-        } else if flags.provider.is_some() && plugin_folders.is_empty() {
-            bail!("with --offline a provider's versions have to come from --plugin-dir");
-        }
-        if known.is_empty() {
-            bail!("no version of {name} was found {}", flags.where_to_look());
-        }
-        known.sort();
-        known.dedup();
+        let known = self
+            .releases
+            .known_versions(tool, flags.provider.as_ref())?;
         let ends = Pair {
             good: choose(good, &name, &known)?.clone(),
             bad: choose(bad, &name, &known)?.clone(),
@@ -277,8 +220,8 @@ impl Bisect {
             versions,
             // Only the publisher's own list is sure to be complete. A mirror may lack releases.
             has_every_release: is_live
-                && self.live.uses_release_list()
-                && self.live.mirror.is_none(),
+                && self.releases.uses_release_list(self.live.provider.as_ref())
+                && self.releases.mirror.is_none(),
             repeat: self.live.repeat.map_or(1, usize::from),
             is_live,
             criteria: &settings.criteria,
@@ -318,80 +261,6 @@ impl Bisect {
             Exit::Code(0)
         } else {
             Exit::Code(1)
-        })
-    }
-}
-
-impl LiveFlags {
-    fn cache(&self) -> Result<PathBuf> {
-        let cache = match &self.cache_dir {
-            Some(folder) => folder.clone(),
-            None => {
-                let folders = etcetera::choose_base_strategy()
-                    .ok()
-                    .context("there is no cache folder; give --cache-dir")?;
-                folders.cache_dir().join("tflogdiff")
-            }
-        };
-        Ok(std::path::absolute(cache)?)
-    }
-
-    /// Whether the list of versions is fetched from the publisher or a mirror.
-    fn uses_release_list(&self) -> bool {
-        let has_local_source = if self.provider.is_some() {
-            !self.plugin_dir.is_empty()
-        } else {
-            self.binaries.is_some()
-        };
-        !self.offline && !has_local_source
-    }
-
-    fn releases(&self, tool: Tool) -> Releases {
-        Releases::new(tool, self.mirror.as_deref(), self.download_url.as_deref())
-    }
-
-    /// The end of the message "no version was found …", with advice.
-    fn where_to_look(&self) -> String {
-        match &self.binaries {
-            Some(folder) => format!("in {}; check the path, and name them like terraform_1.5.7", folder.display()),
-            None if !self.plugin_dir.is_empty() && self.provider.is_some() => {
-                "in --plugin-dir; check the path, and lay it out as `terraform providers mirror` does".to_owned()
-            }
-            None if self.offline => "on this machine; give --binaries, or leave out --offline".to_owned(),
-            None => "in the list of releases; check the name and --mirror".to_owned(),
-        }
-    }
-
-    /// What is bisected, and the binaries for it: a provider, or else the tool itself (the core).
-    fn subject(&self, tool: Tool, cache: &Path) -> Result<Bisected> {
-        let cache = cache.join(tool.name());
-        Ok(match (&self.provider, &self.binaries) {
-            (Some(source), _) => {
-                let core = match &self.core {
-                    Some(file) if file.exists() => std::path::absolute(file)?,
-                    Some(name_on_path) => name_on_path.clone(),
-                    None => tool.program().into(),
-                };
-                Bisected::Provider {
-                    source: source.clone(),
-                    core,
-                }
-            }
-            (None, Some(folder)) => Bisected::Core {
-                binaries: binaries::in_folder(folder, tool),
-                downloads: None,
-            },
-            (None, None) => Bisected::Core {
-                binaries: binaries::in_folder(&cache, tool)
-                    .into_iter()
-                    .chain(binaries::installed(tool))
-                    .collect(),
-                downloads: if self.offline {
-                    None
-                } else {
-                    Some((self.releases(tool), cache))
-                },
-            },
         })
     }
 }

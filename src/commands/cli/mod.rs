@@ -11,6 +11,7 @@ mod manuals;
 mod output;
 mod profile;
 mod record;
+mod releases;
 mod rules;
 mod scrub;
 mod show;

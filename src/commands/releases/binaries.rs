@@ -4,11 +4,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use semver::Version;
 
+use super::Releases;
 use super::source::ProviderSource;
 use super::versions::parse_version;
 use crate::model::text::pattern;
+use crate::report::amounts::some_of;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Tool {
@@ -42,6 +45,33 @@ impl Tool {
 
     pub(crate) fn file_name(self) -> String {
         format!("{}{}", self.program(), std::env::consts::EXE_SUFFIX)
+    }
+}
+
+/// The binaries of Terraform or of OpenTofu that can be had.
+pub(crate) struct CoreBinaries {
+    /// The versions that are already installed or cached.
+    pub local: BTreeMap<Version, PathBuf>,
+    /// Where to get the other versions, and the folder to keep them in.
+    pub downloads: Option<(Releases, PathBuf)>,
+}
+
+impl CoreBinaries {
+    /// The binary of `version`, downloaded if need be. The inner error says why there is none, and
+    /// the outer one that a download failed.
+    pub(crate) fn get(&self, version: &Version) -> Result<Result<PathBuf, String>> {
+        /// The most versions that a message lists.
+        const MAX_LISTED: usize = 20;
+        Ok(match (self.local.get(version), &self.downloads) {
+            (Some(binary), _) => Ok(binary.clone()),
+            (None, Some((releases, cache))) => releases
+                .download(version, cache)?
+                .ok_or_else(|| "it has no release for this platform".to_owned()),
+            (None, None) => Err(format!(
+                "it is not among the binaries ({})",
+                some_of(&Vec::from_iter(self.local.keys()), MAX_LISTED)
+            )),
+        })
     }
 }
 
