@@ -20,7 +20,7 @@ use crate::commands::releases::binaries::{CoreBinaries, Tool};
 use crate::commands::releases::hex;
 use crate::commands::releases::source::ProviderSource;
 use crate::commands::runner::Signals;
-use crate::commands::scratch::{self, Arguments, Configuration, Interrupted, identify};
+use crate::commands::scratch::{self, Arguments, Configuration, Interrupted, Origin, identify};
 use crate::model::Run;
 use crate::parse::mask::UserRules;
 
@@ -90,7 +90,22 @@ impl Live {
                 users_core_version = Some(version);
             }
         }
-        let configuration = Configuration::read(request.tool, &request.arguments, cache)?;
+        let folder = Path::new(".").canonicalize()?;
+        let tool = request.tool;
+        let Some(configuration) = Configuration::read(
+            &folder,
+            Origin::WorkingTree,
+            tool,
+            &request.arguments,
+            cache,
+        )?
+        else {
+            bail!(
+                "{} holds no {} configuration; run bisect in the configuration's folder, or give stored logs with --logs",
+                folder.display(),
+                tool.title()
+            );
+        };
 
         let mut digest = Sha256::new();
         configuration.digest(&mut digest)?;

@@ -1,5 +1,4 @@
-//! Checks the Terraform arguments of a live bisect, one that runs Terraform and does not read
-//! stored logs.
+//! Checks the arguments that `bisect` or `upgrade` is to pass to Terraform.
 //!
 //! Arguments come from the command line and from `TF_CLI_ARGS*`. A flag that could touch files or
 //! state outside the scratch copy (the temporary copy of the configuration in which Terraform runs)
@@ -193,7 +192,7 @@ impl UserFlag {
             // An unknown flag's value could be a path outside the scratch copy. An apply creates
             // real resources, so it takes no unknown flag at all.
             Purpose::Unknown if applies || self.value.is_some() => {
-                bail!("{self} is not a flag that bisect knows to be safe; leave it out")
+                bail!("{self} is not a flag that tflogdiff knows to be safe; leave it out")
             }
             _ => Ok(()),
         }

@@ -1,21 +1,18 @@
-//! Reads the user's Terraform configuration for a live bisect, in which each step runs one version
-//! in a temporary scratch copy of that configuration. This module finds the files that the copy
-//! needs, and refuses a configuration that cannot be bisected safely. It writes nothing.
+//! Reads the user's Terraform configuration, which is to run in a temporary scratch copy. This module
+//! lists the files that the copy needs, and refuses a configuration that cannot run safely there.
+//! It writes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
 
 use super::arguments::{Arguments, Operation};
-use super::module::{ModuleSource, is_source};
-use crate::commands::hcl::{self, SyntaxNode};
+use super::files::{Origin, normalized, reachable};
+use super::module::ModuleSource;
+use crate::commands::hcl::SyntaxNode;
 use crate::commands::releases::binaries::Tool;
-use crate::model::text::pattern;
-
-const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache"];
 
 /// The files in which version managers pin a version. A version manager searches parent folders
 /// too, so these files are copied from the configuration's folder and every folder above it.
@@ -28,10 +25,14 @@ const VERSION_FILES: &[&str] = &[
     ".mise.toml",
 ];
 
+/// The folder, in tflogdiff's cache, in which Terraform keeps the providers that it downloads.
+pub(crate) const PLUGIN_CACHE: &str = "plugins";
+
 pub(crate) const DEFAULT_WORKSPACE: &str = "default";
 
 pub(crate) struct Configuration {
     pub folder: PathBuf,
+    pub origin: Origin,
     pub root: ModuleSource,
     /// The files to copy: those under `folder`, and those that the configuration reaches through
     /// `../`.
@@ -45,17 +46,23 @@ pub(crate) struct Configuration {
 }
 
 impl Configuration {
-    /// Reads the configuration in the current folder. Fails if a bisect could not keep its own
-    /// state apart from the user's, or could not destroy what it applies. `cache` is tflogdiff's
-    /// cache folder. Its `bisect` subfolder is left out of the files to copy.
-    pub(crate) fn read(tool: Tool, arguments: &Arguments, cache: &Path) -> Result<Configuration> {
-        let folder = Path::new(".").canonicalize()?;
-        let Some(root) = ModuleSource::read(&folder, tool)? else {
-            bail!(
-                "{} holds no {} configuration; run bisect in the configuration's folder, or give stored logs with --logs",
-                folder.display(),
-                tool.title()
-            );
+    /// Reads the configuration in `folder`, a canonical path, or gives `None` if there is none.
+    /// Fails if a copy could not keep its own state apart from the user's, or could not destroy
+    /// what it applies. `cache` is tflogdiff's cache folder, whose logs and plugins are not copied.
+    pub(crate) fn read(
+        folder: &Path,
+        origin: Origin,
+        tool: Tool,
+        arguments: &Arguments,
+        cache: &Path,
+    ) -> Result<Option<Configuration>> {
+        let folder = folder.to_owned();
+        let located = origin.locate(&folder);
+        if !located.is_dir() {
+            return Ok(None);
+        }
+        let Some(root) = ModuleSource::read(&located, tool)? else {
+            return Ok(None);
         };
         check_backend_and_imports(&root, arguments.operation)?;
         if arguments.operation == Operation::Apply {
@@ -72,8 +79,14 @@ impl Configuration {
             .map(str::to_owned)
             .chain(environment)
             .filter(|path| path.starts_with("../"));
-        let left_out = [normalized(&data_folder), normalized(&cache.join("bisect"))];
+        let left_out = [
+            data_folder.clone(),
+            cache.join("bisect"),
+            cache.join(PLUGIN_CACHE),
+        ]
+        .map(|it| normalized(&it));
         let (mut files, links) = reachable(
+            &origin,
             &folder,
             outside_paths
                 .map(|path| normalized(&folder.join(path)))
@@ -83,15 +96,16 @@ impl Configuration {
         let version_files = folder
             .ancestors()
             .flat_map(|above| VERSION_FILES.iter().map(|name| above.join(name)));
-        files.extend(version_files.filter(|path| path.is_file()));
-        Ok(Configuration {
+        files.extend(version_files.filter(|path| origin.locate(path).is_file()));
+        Ok(Some(Configuration {
             workspace: selected_workspace(&data_folder)?,
             folder,
+            origin,
             root,
             files,
             links,
             data_folder,
-        })
+        }))
     }
 
     /// Whether a file is the state that Terraform uses when no backend is set, a backup of it, or
@@ -110,9 +124,8 @@ impl Configuration {
         digest.update(&self.workspace);
         for path in &self.files {
             digest.update(path.as_os_str().as_encoded_bytes());
-            digest.update(
-                std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
-            );
+            let content = std::fs::read(self.origin.locate(path));
+            digest.update(content.with_context(|| format!("cannot read {}", path.display()))?);
         }
         Ok(())
     }
@@ -193,92 +206,4 @@ fn selected_workspace(data_folder: &Path) -> Result<String> {
         }
         name => Ok(name.to_owned()),
     }
-}
-
-/// Collects the files and folder links under `folder` and `pending`, for `Configuration::files` and
-/// `Configuration::links`. If a configuration or `.tfvars` file mentions a relative path, that path
-/// is searched too. Any string such as `"../x"` counts as a path, since copying too much does no
-/// harm.
-fn reachable(
-    folder: &Path,
-    mut pending: Vec<PathBuf>,
-    left_out: &[PathBuf],
-) -> Result<(BTreeSet<PathBuf>, BTreeMap<PathBuf, PathBuf>)> {
-    let mut files = BTreeSet::new();
-    let mut links = BTreeMap::new();
-    let mut seen = BTreeSet::new();
-    pending.push(folder.to_owned());
-    while let Some(start) = pending.pop() {
-        let start = resolve_links(&start, &mut links);
-        if !start.exists() || !seen.insert(start.clone()) {
-            continue;
-        }
-        // A reference to a parent folder means the module in it, so take only the files directly in
-        // that folder.
-        let is_above_folder = start != folder && folder.starts_with(&start);
-        let depth = if is_above_folder { 1 } else { usize::MAX };
-        let walk = WalkDir::new(&start)
-            .max_depth(depth)
-            .into_iter()
-            .filter_entry(|entry| {
-                let is_left_out = NOT_COPIED.iter().any(|name| entry.file_name() == *name)
-                    || left_out.iter().any(|path| path == entry.path());
-                // `start` itself was asked for by name, so it is never left out.
-                entry.depth() == 0 || !is_left_out
-            });
-        for entry in walk.flatten().filter(|entry| !entry.file_type().is_dir()) {
-            let path = entry.into_path();
-            if !path.is_file() {
-                // It is a link to a folder, a broken link or a special file. The walk does not
-                // follow links, so a linked folder is queued.
-                if path.is_dir() {
-                    pending.push(path);
-                }
-                continue;
-            }
-            let sets_variables = path
-                .extension()
-                .is_some_and(|extension| extension == "tfvars");
-            if files.insert(path.clone()) && (is_source(&path) || sets_variables) {
-                let text = hcl::text_of(&path)?;
-                let parent = path.parent().unwrap_or(folder);
-                // `"./x"`, `"../x"` or `"${path.module}/../x"`. Such a path may be relative to the
-                // file's own folder or to the root module's, so both are tried.
-                let paths = pattern!(r#""(?:\$\{path\.(?:module|root|cwd)\}/)?(\.\.?/[^"$*\n]*)"#)
-                    .captures_iter(&text);
-                pending.extend(paths.flat_map(|found| {
-                    [parent, folder].map(|base| normalized(&base.join(&found[1])))
-                }));
-            }
-        }
-    }
-    Ok((files, links))
-}
-
-/// Resolves each symbolic link to a folder in `path`, and records it in `links`.
-fn resolve_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for name in path {
-        resolved.push(name);
-        if resolved.is_symlink()
-            && resolved.is_dir()
-            && let Ok(target) = resolved.canonicalize()
-        {
-            links.insert(resolved, target.clone());
-            resolved = target;
-        }
-    }
-    resolved
-}
-
-/// Resolves `..` in the path's text, without following links, as Terraform does for module sources.
-fn normalized(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut path, part| {
-        if part == Component::ParentDir {
-            path.pop();
-        } else {
-            path.push(part);
-        }
-        path
-    })
 }

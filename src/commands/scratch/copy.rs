@@ -59,12 +59,18 @@ impl Scratch {
         scratch.folder = scratch.place_of(&configuration.folder);
         for path in &configuration.files {
             if with_state || !configuration.is_default_state(path) {
-                copy_file(path, &scratch.place_of(path))?;
+                copy_file(&configuration.origin.locate(path), &scratch.place_of(path))?;
             }
         }
         for (link, target) in &configuration.links {
+            // The link is relative, so that the copy can be moved.
+            let depth = relative_to_root(link)
+                .components()
+                .count()
+                .saturating_sub(1);
+            let target =
+                PathBuf::from_iter(std::iter::repeat_n("..", depth)).join(relative_to_root(target));
             let link = scratch.place_of(link);
-            let target = scratch.place_of(target);
             link.parent().map_or(Ok(()), std::fs::create_dir_all)?;
             symlink(target, &link)
                 .with_context(|| format!("cannot make the link {}", link.display()))?;
@@ -81,15 +87,22 @@ impl Scratch {
     /// Where the copy of one of the user's files is. The whole absolute path is repeated under the
     /// root, so `/home/ann/main.tf` is at `ROOT/home/ann/main.tf`.
     pub(crate) fn place_of(&self, path: &Path) -> PathBuf {
-        let inside: PathBuf = path
-            .components()
-            .filter(|part| matches!(part, Component::Normal(_)))
-            .collect();
-        self.root.path().join(inside)
+        self.root.path().join(relative_to_root(path))
     }
 
     pub(crate) fn data_folder(&self) -> PathBuf {
         self.folder.join(".terraform")
+    }
+
+    /// Deletes `other`, and moves this copy to where it was. A value such as `path.cwd` is then the
+    /// same in both.
+    pub(crate) fn take_place_of(&mut self, mut other: Scratch) -> Result<()> {
+        std::fs::remove_dir_all(other.root())
+            .and_then(|()| std::fs::rename(self.root(), other.root()))
+            .context("cannot move a scratch copy")?;
+        self.folder = other.root().join(self.folder.strip_prefix(self.root())?);
+        std::mem::swap(&mut self.root, &mut other.root);
+        Ok(())
     }
 
     /// Keeps the copy on disk, however this process ends, until `release` is called. `advice` tells
@@ -113,6 +126,12 @@ impl Scratch {
     pub(crate) fn root(&self) -> &Path {
         self.root.path()
     }
+}
+
+fn relative_to_root(path: &Path) -> PathBuf {
+    path.components()
+        .filter(|part| matches!(part, Component::Normal(_)))
+        .collect()
 }
 
 pub(crate) fn copy_file(from: &Path, to: &Path) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Parses the `.tf` and `.tofu` files of one module, as Terraform or OpenTofu would select them.
-//! `bisect` uses the result to find the backend and the provider requirements, and to name the
-//! override files that it adds to its copy of the module.
+//! The result serves to find the backend and the provider requirements, and to name the override
+//! files that are added to a scratch copy of the module.
 
 use std::path::{Path, PathBuf};
 
@@ -64,7 +64,7 @@ impl ModuleSource {
             .flat_map(move |file| SyntaxNode(file).all(name))
     }
 
-    /// A name for an override file that `bisect` writes. `topic` is what the file overrides, such
+    /// A name for an override file in a scratch copy. `topic` is what the file overrides, such
     /// as `provider`. Override files apply in name order, so the name is made to sort after all of
     /// the module's files: it starts with `zzz`, or with the last file's name if that sorts later
     /// still.

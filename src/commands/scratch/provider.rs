@@ -8,13 +8,14 @@ use std::fmt::Write;
 use std::io::BufRead;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use semver::Version;
 
 use super::configuration::Configuration;
 use super::copy::Scratch;
+use super::lock_file;
 use super::module::{ModuleSource, is_source};
-use crate::commands::hcl::{self, SyntaxNode};
+use crate::commands::hcl::SyntaxNode;
 use crate::commands::releases::binaries::Tool;
 use crate::commands::releases::source::ProviderSource;
 use crate::model::text::pattern;
@@ -35,6 +36,7 @@ impl Pin {
         scratch: &Scratch,
         tool: Tool,
     ) -> Result<()> {
+        let topic = format!("provider_{}_{}", self.source.namespace, self.source.name);
         let source_files = configuration.files.iter().filter(|path| is_source(path));
         let mut is_root_pinned = false;
         for folder in source_files
@@ -50,9 +52,7 @@ impl Pin {
             if !text.is_empty() {
                 is_root_pinned |= folder == configuration.folder;
                 std::fs::write(
-                    scratch
-                        .place_of(folder)
-                        .join(module.override_name("provider")),
+                    scratch.place_of(folder).join(module.override_name(&topic)),
                     text,
                 )?;
             }
@@ -63,7 +63,7 @@ impl Pin {
             let is_taken =
                 requirements(&configuration.root).contains_key(self.source.name.as_str());
             let name = if is_taken {
-                "tflogdiff-pinned"
+                &format!("tflogdiff-pinned-{}", self.source.name)
             } else {
                 &self.source.name
             };
@@ -72,11 +72,11 @@ impl Pin {
             std::fs::write(
                 scratch
                     .folder
-                    .join(configuration.root.override_name("provider")),
+                    .join(configuration.root.override_name(&topic)),
                 text,
             )?;
         }
-        self.remove_from_lock_file(&scratch.folder.join(".terraform.lock.hcl"))
+        lock_file::remove(&scratch.folder, &self.source)
     }
 
     /// Fails if the log shows the provider starting, but never from where the pinned version is
@@ -164,28 +164,6 @@ impl Pin {
             entry += &format!("configuration_aliases = [{}]\n", aliases.join(", "));
         }
         format!("terraform {{\nrequired_providers {{\n{name} = {{\n{entry}}}\n}}\n}}\n")
-    }
-
-    /// Removes this provider from the lock file. The others stay at their locked versions.
-    fn remove_from_lock_file(&self, lock_file: &Path) -> Result<()> {
-        if !lock_file.exists() {
-            return Ok(());
-        }
-        let mut body = hcl::parse_native(&hcl::text_of(lock_file)?)
-            .map_err(|line| anyhow!("cannot parse .terraform.lock.hcl, line {line}"))?;
-        // Take out every `provider` block, and put back those of the other providers.
-        for block in body.remove_blocks("provider") {
-            if !block
-                .labels
-                .iter()
-                .any(|label| self.source.is_named_by(label.as_str()))
-            {
-                body.push(block);
-            }
-        }
-        // The copy may be read-only, as the original was.
-        std::fs::remove_file(lock_file)?;
-        Ok(std::fs::write(lock_file, body.to_string())?)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps a bisect from changing the user's Terraform state.
+//! Keeps a scratch copy from changing the user's Terraform state.
 //!
 //! Each version runs in a scratch copy, a temporary copy of the configuration. There an apply
 //! starts from empty local state, and a plan with a local backend gets a copy of the user's state.
@@ -15,7 +15,7 @@ use super::configuration::{Configuration, DEFAULT_WORKSPACE};
 use super::copy::{Scratch, copy_file};
 
 pub(crate) const RUNS_REMOTELY: &str = "this configuration runs remotely, where the version is not ours to choose; \
-    bisect a copy without its cloud block or remote backend";
+    try a copy without its cloud block or remote backend";
 
 /// Where a local backend keeps its state, relative to the working folder.
 #[derive(Debug, Default, PartialEq, Eq, Deserialize)]

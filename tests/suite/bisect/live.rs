@@ -185,12 +185,12 @@ fn unsafe_arguments_and_configurations_are_refused_before_terraform_runs() {
         (
             "",
             "-- plan -write-to=/x",
-            "-write-to is not a flag that bisect knows",
+            "-write-to is not a flag that tflogdiff knows",
         ),
         (
             "",
             "--allow-apply -- apply -new",
-            "-new is not a flag that bisect knows",
+            "-new is not a flag that tflogdiff knows",
         ),
         (
             "",
