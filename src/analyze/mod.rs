@@ -7,3 +7,5 @@ pub(crate) mod compare;
 pub(crate) mod profile;
 pub(crate) mod scrub;
 pub(crate) mod triage;
+#[cfg(feature = "cli")]
+pub(crate) mod upgrade;

@@ -58,6 +58,13 @@ impl<T: AsRef<str>> Path<T> {
         self.split_last().1.parse().ok()
     }
 
+    /// Whether the path stands for what a plan's heading says of the whole resource, such as
+    /// `(moved from)`, and not for an attribute.
+    pub(crate) fn is_heading_note(&self) -> bool {
+        let text = self.as_str().trim_start_matches(['[', '"']);
+        text.starts_with('(') && self.marker().is_none()
+    }
+
     pub(crate) fn is_withheld(&self) -> bool {
         self.as_str().starts_with(Marker::Withheld.name())
     }

@@ -39,6 +39,8 @@ mod suspect;
 mod time;
 mod totals;
 pub(crate) mod tree;
+#[cfg(feature = "cli")]
+pub(crate) mod upgrade;
 mod value;
 mod vocabulary;
 mod warning;

@@ -38,7 +38,7 @@ pub(crate) fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
         // An attribute with no old value is an edit only if the object exists already. Even then,
         // the provider computes most of those that are unknown.
         let is_added = changes_object && (edit.after != Value::Unknown || forces(edit));
-        !has_plan || edit.before.is_some() || is_added
+        (!has_plan || edit.before.is_some() || is_added) && !edit.path.is_heading_note()
     };
     let mut edits: Vec<_> = fact_kinds
         .iter()

@@ -56,7 +56,7 @@ impl<'a> AttributeGlob<'a> {
 
 /// Both runs without the attributes that `globs` name, and how many of those differ between them.
 /// `None` if no glob names an attribute.
-pub(super) fn leave_out(runs: Pair<&Run>, globs: &[String]) -> Option<(Pair<Run>, usize)> {
+pub(crate) fn leave_out(runs: Pair<&Run>, globs: &[String]) -> Option<(Pair<Run>, usize)> {
     let globs: Vec<_> = globs
         .iter()
         .filter_map(|it| AttributeGlob::parse(it))

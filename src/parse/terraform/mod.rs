@@ -41,6 +41,8 @@ pub(crate) use self::command::{
     EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_log_level_warning,
 };
 pub(crate) use self::crash::{LoggedFrame, Panic, relevant_frames};
+#[cfg(feature = "cli")]
+pub(crate) use self::document::plan_shape;
 pub(crate) use self::document::{EmbeddedPlans, is_document, read_document};
 pub(crate) use self::event::*;
 pub(crate) use self::ignored_records::{IGNORED_RECORDS, SkippedRecords};

@@ -45,7 +45,7 @@ impl ConfiguredArguments {
 
 /// Whether an entry of `expressions` is an argument's expression. The JSON lists nested blocks
 /// there too. A nested block has its own attributes' names as keys, or is a list.
-fn is_expression(value: &Json) -> bool {
+pub(super) fn is_expression(value: &Json) -> bool {
     let is_expression_key = |key: &String| key == "constant_value" || key == "references";
     value
         .as_object()

@@ -9,6 +9,8 @@ mod configuration;
 mod edges;
 mod embedded;
 mod members;
+#[cfg(feature = "cli")]
+mod shape;
 mod split;
 
 use std::collections::BTreeSet;
@@ -22,6 +24,8 @@ use self::changes::ChangeReader;
 use self::configuration::ConfiguredArguments;
 pub(crate) use self::embedded::EmbeddedPlans;
 use self::members::Members;
+#[cfg(feature = "cli")]
+pub(crate) use self::shape::plan_shape;
 pub(crate) use self::split::is_document;
 use super::json_values::{Marked, Place};
 use super::{Event, Milestone, Out, Progress, Sink, releases};
