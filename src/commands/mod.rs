@@ -34,3 +34,5 @@ pub(crate) mod scrub;
 pub(crate) mod stacks;
 #[cfg(feature = "cli")]
 pub(crate) mod triage;
+#[cfg(feature = "cli")]
+pub(crate) mod upgrade;

@@ -37,8 +37,8 @@ fn is_start_of_report(start: &str) -> bool {
         // A comparison, and `show`.
         r"(?:same|changed|regressed|fixed): (?:the good run|both runs) ",
         r"|(?:succeeded|failed|crashed|incomplete)\s",
-        // Stacks, `show --calls`, `triage`, `profile` and `snapshot test`.
-        r"|(?:passes|fails|same|different): [` ]*\d+ stack",
+        // Stacks, `upgrade`, `show --calls`, `triage`, `profile` and `snapshot test`.
+        r"|(?:passes|fails|same|different|safe|review|unsafe|unknown): [` ]*\d+ stack",
         r"|calls: [` ]*\d+ API call",
         r"|(?:passing|failing|flaky): [` ]*\d+ (?:of \d+ )?run",
         r"|(?:took|slower|no slower): [` ]*\d.*(?: → |  )",

@@ -169,7 +169,7 @@ impl<'a> Judge<'a> {
 }
 
 /// The first failure of the run's last unsuccessful command.
-pub(super) fn first_cause(run: &Run) -> Option<&Failure> {
+pub(crate) fn first_cause(run: &Run) -> Option<&Failure> {
     run.focus()?.failures.first()
 }
 

@@ -81,7 +81,7 @@ impl UnusableEnd {
 }
 
 /// A failure's headline, and the first lines of its detail.
-fn describe(cause: &Failure) -> String {
+pub(crate) fn describe(cause: &Failure) -> String {
     const MAX_DETAIL_LINES: usize = 6;
     let detail = cause
         .detail

@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
+use serde::Serialize;
 
 use super::output::{self, Destination};
 use super::{ConfigFlag, Exit, GateFlag, SecretsFlag, parse_duration};
 use crate::commands::files::OutputKind;
 use crate::commands::gate::{self, GateRequest, JUNIT, SUMMARY};
 use crate::report::json::{FORMAT_VERSION, Stacks};
-use crate::report::{self, DEFAULT_WIDTH, Format};
+use crate::report::{self, DEFAULT_WIDTH, Format, ToOutline};
 
 const DEFAULT_COMMAND: &str =
     "terraform init -input=false && terraform plan -input=false -lock=false";
@@ -104,19 +105,7 @@ impl Planning {
     /// and the plans are compared with the baseline. For `gate save` it is `None`, and the plans
     /// become the baseline.
     fn run(&self, gate: Option<&GateFlag>) -> Result<Exit> {
-        let mut reports = vec![
-            (Destination::to_file(SUMMARY), Format::Markdown),
-            (Destination::to_file(JUNIT), Format::Junit),
-        ];
-        for (destination, _) in &reports {
-            let inputs = [];
-            destination.check_writable(OutputKind::Report, inputs)?;
-        }
-        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY")
-            && !path.is_empty()
-        {
-            reports.push((Destination::to_file(path), Format::Markdown));
-        }
+        let reports = CiReports::new()?;
         // An error is written as a report too, so that an earlier "passes" comment does not stay on
         // the pull request.
         let result = self.plan_stacks(gate).unwrap_or_else(|error| Stacks {
@@ -126,17 +115,7 @@ impl Planning {
             ..Stacks::default()
         });
         output::print(&report::render(&result, Format::Text, DEFAULT_WIDTH)?)?;
-        for (destination, format) in reports {
-            let report = report::render(&result, format, DEFAULT_WIDTH)?;
-            destination.write(report, OutputKind::Report, format)?;
-        }
-        // A fork's token may lack permission to comment, which is no reason to fail its gate.
-        let default_name = None;
-        if self.comment
-            && let Err(error) = post(default_name)
-        {
-            output::print_error(&format!("tflogdiff: {error:#}"));
-        }
+        reports.write(&result, self.comment)?;
         Ok(Exit::of_stacks(&result))
     }
 
@@ -161,6 +140,43 @@ impl Planning {
             notify: output::print_error,
         };
         request.run()
+    }
+}
+
+/// The reports that a CI job leaves: the summary, the JUnit file and GitHub's job summary.
+pub(super) struct CiReports(Vec<(Destination, Format)>);
+
+impl CiReports {
+    /// Fails if one of the files exists, and is not an earlier report.
+    pub(super) fn new() -> Result<CiReports> {
+        let mut reports = vec![
+            (Destination::to_file(SUMMARY), Format::Markdown),
+            (Destination::to_file(JUNIT), Format::Junit),
+        ];
+        for (destination, _) in &reports {
+            let inputs = [];
+            destination.check_writable(OutputKind::Report, inputs)?;
+        }
+        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY")
+            && !path.is_empty()
+        {
+            reports.push((Destination::to_file(path), Format::Markdown));
+        }
+        Ok(CiReports(reports))
+    }
+
+    /// Writes each report. With `comments`, it then posts the summary.
+    pub(super) fn write(self, result: &(impl ToOutline + Serialize), comments: bool) -> Result<()> {
+        for (destination, format) in self.0 {
+            let report = report::render(result, format, DEFAULT_WIDTH)?;
+            destination.write(report, OutputKind::Report, format)?;
+        }
+        // A fork's token may lack permission to comment, which is no reason to fail its gate.
+        let default_name = None;
+        if comments && let Err(error) = post(default_name) {
+            output::print_error(&format!("tflogdiff: {error:#}"));
+        }
+        Ok(())
     }
 }
 

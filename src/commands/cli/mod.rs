@@ -18,6 +18,7 @@ mod show;
 mod snapshot;
 mod suggest;
 mod triage;
+mod upgrade;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -72,6 +73,7 @@ enum CliCommand {
     Snapshot(snapshot::Snapshot),
     #[command(subcommand)]
     Gate(gate::GateArgs),
+    Upgrade(Box<upgrade::Upgrade>),
     Bisect(Box<bisect::Bisect>),
     Profile(profile::ProfileArgs),
     Triage(triage::TriageArgs),
@@ -105,6 +107,7 @@ pub fn main() -> ExitCode {
         Some(CliCommand::Record(record)) => record.run(),
         Some(CliCommand::Snapshot(snapshot)) => snapshot.run(),
         Some(CliCommand::Gate(gate)) => gate.run(),
+        Some(CliCommand::Upgrade(upgrade)) => upgrade.run(),
         Some(CliCommand::Bisect(bisect)) => bisect.run(),
         Some(CliCommand::Profile(profile)) => profile.run(),
         Some(CliCommand::Triage(triage)) => triage.run(),

@@ -10,6 +10,7 @@ use etcetera::BaseStrategy;
 use semver::Version;
 
 use super::parse_duration;
+use crate::commands::http::printable_url;
 use crate::commands::releases::Releases;
 use crate::commands::releases::binaries::{self, CoreBinaries, Tool};
 use crate::commands::releases::source::ProviderSource;
@@ -121,6 +122,22 @@ impl ReleaseFlags {
             None => self.binaries.is_some(),
         };
         !self.offline && !has_local_source
+    }
+
+    /// The flags that say where versions come from, for a command that is to run in another folder.
+    /// A mirror's URL is printed without its credentials.
+    pub(super) fn repeated_flags(&self) -> Result<Vec<String>> {
+        let mut flags = Vec::new();
+        for folder in self.plugin_folders()? {
+            flags.extend(["--plugin-dir".to_owned(), folder.display().to_string()]);
+        }
+        if let Some(mirror) = &self.mirror {
+            flags.extend(["--mirror".to_owned(), printable_url(mirror).to_string()]);
+        }
+        if self.offline {
+            flags.push("--offline".to_owned());
+        }
+        Ok(flags)
     }
 
     fn plugin_folders(&self) -> Result<Vec<PathBuf>> {

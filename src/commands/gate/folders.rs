@@ -49,7 +49,7 @@ pub(super) fn find(globs: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>> {
 /// for such files, as `stacks/**/backend.tf` does. A glob that ends in a wildcard, like `stacks/*`,
 /// also matches `stacks/README.md`, so for such a glob only a configuration file counts. No file
 /// counts for a glob that ends in `/`.
-fn folder_for<'a>(path: &'a Path, glob: &Path) -> Option<&'a Path> {
+pub(crate) fn folder_for<'a>(path: &'a Path, glob: &Path) -> Option<&'a Path> {
     if path.is_dir() {
         return Some(path);
     }
@@ -65,7 +65,7 @@ fn folder_for<'a>(path: &'a Path, glob: &Path) -> Option<&'a Path> {
 }
 
 /// The stack's name: the path from `here` to `folder`. Both must be canonical.
-fn name_of(folder: &Path, here: &Path) -> String {
+pub(crate) fn name_of(folder: &Path, here: &Path) -> String {
     let mut relative = PathBuf::new();
     for above in here.ancestors() {
         if let Ok(below) = folder.strip_prefix(above) {

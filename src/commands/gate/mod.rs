@@ -11,9 +11,9 @@
 mod api;
 mod baseline;
 pub(crate) mod comment;
-mod folders;
+pub(crate) mod folders;
 mod gitlab;
-mod plan;
+pub(crate) mod plan;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

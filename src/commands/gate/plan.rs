@@ -21,7 +21,7 @@ use crate::model::{Run, Walk};
 use crate::parse::terraform::RECORDED;
 
 /// The variables that are removed from the plan command's environment.
-const TOKENS: [&str; 8] = [
+pub(crate) const TOKENS: [&str; 8] = [
     "GH_TOKEN",
     "GH_ENTERPRISE_TOKEN",
     "COMMENT_TOKEN",
@@ -132,7 +132,7 @@ fn environment() -> Vec<(OsString, Option<OsString>)> {
 
 /// Keeps the plan command from reading the tokens in `/proc/PID/environ` of this process, for
 /// example with Terraform's `file` function. A plan command that runs as root can still read them.
-pub(super) fn hide_environment() {
+pub(crate) fn hide_environment() {
     #[cfg(target_os = "linux")]
     {
         use rustix::process::{DumpableBehavior, set_dumpable_behavior};

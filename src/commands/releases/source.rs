@@ -42,6 +42,14 @@ impl ProviderSource {
         })
     }
 
+    /// The source as a user writes it: `hashicorp/aws` for a provider in a public registry.
+    pub(crate) fn without_public_host(&self) -> ProviderSource {
+        ProviderSource {
+            host: self.private_host().map(str::to_owned),
+            ..self.clone()
+        }
+    }
+
     /// The host, or `None` for a public registry. So an address in Terraform's registry equals the
     /// same address in OpenTofu's.
     fn private_host(&self) -> Option<&str> {

@@ -76,6 +76,12 @@ impl Finished {
         was_killed || matches!(self.code, GO_CRASH | CAUGHT_PANIC)
     }
 
+    /// Whether the exit code is one with which a plan succeeds. Under `-detailed-exitcode` that is
+    /// 2 for a plan with changes.
+    pub(crate) fn may_have_planned(&self) -> bool {
+        matches!(self.code, 0 | 2)
+    }
+
     /// Fails if the log could not be written in full.
     pub(crate) fn with_whole_log(mut self) -> Result<Finished> {
         match self.log_error.take() {

@@ -3,6 +3,7 @@
 //! simply be run again.
 
 use std::fs::{File, OpenOptions};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -36,6 +37,11 @@ impl Recording {
 
     pub(crate) fn path(&self) -> &Path {
         self.file.path()
+    }
+
+    /// Adds a line to the end of the log.
+    pub(crate) fn append(&self, line: &str) -> Result<()> {
+        Ok(writeln!(self.appender()?, "{line}")?)
     }
 
     /// Saves the recording as `path`, compressed if the name ends in `.gz`. The recording must have

@@ -123,6 +123,21 @@ impl Arguments {
         words(&self.command, |purpose| purpose == Purpose::Variable)
     }
 
+    /// The command line's flags for `init` and for the operation, fit to print. In
+    /// `-var pin=1234` or `-backend-config=token=x`, the value becomes `...`.
+    pub(crate) fn without_secrets(&self) -> [Vec<String>; 2] {
+        let printable =
+            |flag: &UserFlag| match flag.value.as_deref().map(|it| (it, it.split_once('='))) {
+                Some((_, Some((key, _)))) => format!("-{}={key}=...", flag.name),
+                Some((value, None)) => format!("-{}={value}", flag.name),
+                None => format!("-{}", flag.name),
+            };
+        [&self.init, &self.command].map(|flags| {
+            let given = flags.iter().filter(|flag| flag.env_variable.is_none());
+            given.map(printable).collect()
+        })
+    }
+
     pub(crate) fn sets_backend(&self) -> bool {
         self.init
             .iter()

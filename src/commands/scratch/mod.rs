@@ -16,9 +16,9 @@ mod session;
 mod state;
 
 pub(crate) use self::arguments::{Arguments, Operation};
-pub(crate) use self::configuration::Configuration;
-pub(crate) use self::copy::{Scratch, left_behind};
-pub(crate) use self::files::Origin;
+pub(crate) use self::configuration::{Configuration, PLUGIN_CACHE};
+pub(crate) use self::copy::{Scratch, copy_file, left_behind};
+pub(crate) use self::files::{Origin, normalized};
 pub(crate) use self::provider::Pin;
 pub(crate) use self::session::{InitFailure, Interrupted, Session, identify};
 pub(crate) use self::state::more_than_creating;

@@ -27,6 +27,11 @@ pub(crate) struct Pin {
 }
 
 impl Pin {
+    /// Whether both pins are of one provider.
+    pub(crate) fn is_for(&self, other: &Pin) -> bool {
+        self.source.is_named_by(&other.source.to_string())
+    }
+
     /// Pins the provider in `scratch`. Each module that requires the provider or constrains its
     /// version gets an override file, since Terraform needs every module's constraint to hold. The
     /// root module always gets an override file. The provider is also removed from the lock file.

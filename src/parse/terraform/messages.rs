@@ -32,6 +32,14 @@ pub(crate) fn means_lost_provider(summary: &str) -> bool {
     })
 }
 
+/// The provider and the version in `locked provider example.com/a/b 5.1.0 does not match configured
+/// version constraint ~> 6.0`. `detail` must be on one line.
+#[cfg(feature = "cli")]
+pub(crate) fn outdated_lock(detail: &str) -> Option<(&str, &str)> {
+    let (_, rest) = detail.split_once("locked provider ")?;
+    rest.split_once(" does not match ")?.0.split_once(' ')
+}
+
 /// Whether this is Go's wording for a process that exited by itself, and not by a signal.
 pub(crate) fn is_exit_status(summary: &str) -> bool {
     summary.starts_with("exit status")

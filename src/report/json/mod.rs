@@ -17,6 +17,8 @@ mod scenarios;
 mod stacks;
 mod summary;
 mod triage;
+#[cfg(feature = "cli")]
+mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Write};
@@ -34,6 +36,10 @@ pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus
 pub(crate) use self::stacks::{NewStack, Stack, Stacks};
 pub(crate) use self::summary::SummaryJson;
 pub(crate) use self::triage::{ExplanationJson, FailureGroup, Skipped, TriageJson};
+#[cfg(feature = "cli")]
+pub(crate) use self::upgrade::{
+    UpgradeGroup, UpgradeInstance, UpgradeJson, UpgradeKind, UpgradeStack,
+};
 use super::amounts::count;
 use super::{EscapeSyntax, FormatSpec, FormatWriter, sentences};
 use crate::model::redact::Safe;
@@ -397,6 +403,7 @@ mod tests {
         Stacks(Stacks),
         Calls(Calls),
         Triage(TriageJson),
+        Upgrade(UpgradeJson),
         Profile(Box<ProfileJson>),
     }
 

@@ -88,7 +88,7 @@ fn outcomes(report: &ComparisonJson) -> String {
     }
 }
 
-fn version_changes(changes: &[VersionChange]) -> Option<String> {
+pub(super) fn version_changes(changes: &[VersionChange]) -> Option<String> {
     if changes.is_empty() {
         return None;
     }

@@ -19,6 +19,8 @@ mod scenarios;
 mod stacks;
 mod summary;
 mod triage;
+#[cfg(feature = "cli")]
+mod upgrade;
 
 pub(crate) use self::chart::{Chart, Lane};
 pub(crate) use self::explorable::{AnalysedRuns, Analyses, Explorable, RunSource};

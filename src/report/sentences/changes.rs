@@ -105,7 +105,7 @@ fn places(warnings: &[Warning]) -> Vec<String> {
     lines
 }
 
-pub(crate) fn warning_place(warning: &Warning) -> String {
+pub(super) fn warning_place(warning: &Warning) -> String {
     let code = shorten(&warning.code, MAX_LINE_LEN);
     match &warning.place {
         Some(place) if code.is_empty() => format!("at {place}"),
@@ -180,7 +180,7 @@ fn action(change: &ActionChange) -> Sentence {
 }
 
 /// `changes ttl: 300 → 60`, or `sets ttl: 60` if the attribute had no value.
-pub(crate) fn edit(edit: &Edit) -> String {
+pub(super) fn edit(edit: &Edit) -> String {
     let verb = if edit.before.is_some() {
         "changes"
     } else {

@@ -8,6 +8,8 @@ mod failures;
 pub(super) mod hypotheses;
 mod reasons;
 pub(super) mod time;
+#[cfg(feature = "cli")]
+pub(super) mod upgrade;
 mod values;
 
 pub(crate) use self::changes::change;
