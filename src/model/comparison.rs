@@ -86,6 +86,8 @@ pub(crate) struct Finding {
     pub because: Explanation,
     /// For a delete, the instance that the same plan creates with the same values.
     pub successor: Option<Address>,
+    /// Whether the vertex's provider makes this same change to all of its resources.
+    pub is_provider_wide: bool,
     pub lines: Pair<Option<LineNumber>>,
     /// An index into [`Comparison::pairs`].
     pub pair: usize,
@@ -220,6 +222,7 @@ impl Finding {
             change,
             because: Explanation::default(),
             successor: None,
+            is_provider_wide: false,
             lines,
             pair: 0,
             excerpt: ThinVec::new(),

@@ -50,6 +50,14 @@ pub(super) fn because(finding: &FindingJson) -> Option<String> {
 /// `11 others failed with the same error: local_file.site[*] (11)`, or
 /// `also on 2 others: aws_subnet.private[*] (2)`.
 pub(super) fn other_members(group: &FindingGroup<'_>) -> Option<String> {
+    if group.first.provider.is_some() {
+        let vertices = group.vertices();
+        return Some(format!(
+            "on {}: {}",
+            count(vertices.len(), "resource"),
+            brief_addresses(&vertices)
+        ));
+    }
     let with_same_error = group.members.iter().flat_map(|member| &member.alike);
     let others: Vec<_> = with_same_error
         .chain(group.vertices().into_iter().skip(1))
@@ -58,20 +66,12 @@ pub(super) fn other_members(group: &FindingGroup<'_>) -> Option<String> {
         return None;
     }
     let names = brief_addresses(&others);
-    if is_provider_wide(group) {
-        return Some(format!("on {}: {names}", count(others.len(), "resource")));
-    }
     let number = count(others.len(), "other");
     Some(if group.first.is_failure() {
         format!("{number} failed with the same error: {names}")
     } else {
         format!("also on {number}: {names}")
     })
-}
-
-/// Whether the group is a provider's finding, with the resources that it applies to.
-fn is_provider_wide(group: &FindingGroup<'_>) -> bool {
-    group.members.iter().any(|it| it.follows_from_provider())
 }
 
 /// Formats a group of similar findings as one line.
@@ -102,9 +102,9 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
     if vertices.is_empty() {
         return format!("{summary}{command}");
     }
-    if is_provider_wide(group) {
-        let resources = count(vertices.len() - 1, "resource");
-        return format!("{}{command}: {summary}, on {resources}", vertices[0]);
+    if let Some(provider) = &finding.provider {
+        let resources = count(vertices.len(), "resource");
+        return format!("{provider}{command}: {summary}, on {resources}");
     }
     // `was skipped: a.b, a.c`
     if finding.kind == ChangeKind::Skipped {

@@ -1,8 +1,8 @@
 //! Finds an attribute that a new version of a provider adds to all of its resources, or drops from
 //! them, as aws 6 adds `region`.
 //!
-//! No single resource is the cause of that. So the provider gets a finding, and each resource's
-//! finding becomes its consequence.
+//! No single resource is the cause of that. So each resource's finding is marked as the provider's,
+//! and a report gives them once, against the provider.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -10,37 +10,29 @@ use itertools::Itertools;
 use thin_vec::thin_vec;
 
 use crate::model::redact::Safe;
-use crate::model::{
-    Address, Change, Command, FactKind, Finding, Pair, Path, Reason, ReasonKind, Role, Scope,
-};
+use crate::model::{Change, Command, FactKind, Finding, Pair, Path, Reason, ReasonKind};
 
 /// A provider, one of its resources' attributes, and whether it is the bad run that has it.
 type ProviderAttribute = (Safe, Path, bool);
 
-/// `findings` must be sorted by their pair of commands, and stay so.
-pub(super) fn attribute_to_providers(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
-    let mut of_providers = Vec::new();
+/// `findings` must be sorted by their pair of commands.
+pub(super) fn attribute_to_providers(findings: &mut [Finding], pairs: &[Pair<&Command>]) {
     for of_pair in findings.chunk_by_mut(|left, right| left.pair == right.pair) {
         if let Some(pair) = pairs.get(of_pair[0].pair)
             && pair.good.versions.providers != pair.bad.versions.providers
         {
-            of_providers.extend(in_pair(of_pair, *pair));
+            in_pair(of_pair, *pair);
         }
-    }
-    if !of_providers.is_empty() {
-        findings.extend(of_providers);
-        findings.sort_by_key(|finding| finding.pair);
     }
 }
 
-fn in_pair(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<Finding> {
+fn in_pair(findings: &mut [Finding], pair: Pair<&Command>) {
     let mut groups: IndexMap<ProviderAttribute, Vec<usize>> = IndexMap::new();
     for (index, finding) in findings.iter().enumerate() {
         if let Some(key) = provider_attribute(finding, pair) {
             groups.entry(key).or_default().push(index);
         }
     }
-    let mut of_providers = Vec::new();
     for ((name, ..), members) in groups {
         let types: HashSet<_> = members
             .iter()
@@ -50,18 +42,11 @@ fn in_pair(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<Finding> {
         if types.len() < 2 || members.len() * 2 <= instances_with_values(pair.bad, &name) {
             continue;
         }
-        let provider = Address::of_provider(&name);
-        of_providers.push(Finding {
-            scope: Scope::Vertex(provider.clone()),
-            ..findings[members[0]].clone()
-        });
         for index in members {
-            findings[index].role = Role::Consequence;
-            findings[index].because.reasons =
-                thin_vec![Reason::new(ReasonKind::Upstream, provider.text())];
+            findings[index].is_provider_wide = true;
+            findings[index].because.reasons = thin_vec![Reason::new(ReasonKind::Version, &name)];
         }
     }
-    of_providers
 }
 
 /// The attribute, if the finding is about a top-level one that only one run has, and the resource's

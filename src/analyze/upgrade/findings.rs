@@ -92,9 +92,7 @@ fn of_value(
         FactKind::Attribute | FactKind::Context => {
             let vertex = finding.vertex()?;
             let actions = plans.map(|plan| action(plan, vertex));
-            // A provider's finding only repeats those of its resources.
-            let is_repeat = actions.good != actions.bad || vertex.kind() == VertexKind::Provider;
-            if is_repeat || change.path.is_heading_note() {
+            if actions.good != actions.bad || change.path.is_heading_note() {
                 None
             } else if vertex.kind() == VertexKind::Data {
                 Some(UpgradeEffect::Harmless(ChangeKind::Result))

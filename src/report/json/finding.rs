@@ -14,8 +14,8 @@ use serde::ser::SerializeSeq;
 use super::Why;
 use crate::model::parallel::join;
 use crate::model::{
-    self, Address, ChangeKind, LineNumber, Pair, ReasonKind, ResponseStatus, Role, Run, Scope,
-    Side, StepKind, Walk,
+    self, Address, ChangeKind, LineNumber, Pair, ResponseStatus, Role, Run, Scope, Side, StepKind,
+    Walk,
 };
 use crate::report::amounts::some_of;
 use crate::report::sentences;
@@ -43,6 +43,9 @@ pub(crate) struct FindingJson {
     pub candidates: Vec<Address>,
     /// Other vertices that failed for the same reason.
     pub alike: Vec<Address>,
+    /// The provider, if it makes this same change to all of its resources. `vertex` is then only
+    /// one of them.
+    pub provider: Option<Address>,
     /// For a delete, the instance that is created with the same values. A `moved` block from
     /// `vertex` to this address would keep the object.
     pub successor: Option<Address>,
@@ -202,6 +205,7 @@ impl FindingJson {
             alike: failure
                 .map(|failure| failure.with_same_error.clone())
                 .unwrap_or_default(),
+            provider: provider(finding),
             successor: finding.successor.clone(),
             why: Why::new(&finding.because),
             detail: sentence.detail,
@@ -250,13 +254,6 @@ impl FindingJson {
         }
     }
 
-    /// Whether the finding is one case of a change that a provider makes to all of its resources.
-    pub(crate) fn follows_from_provider(&self) -> bool {
-        self.why.because.first().is_some_and(|reason| {
-            reason.kind == ReasonKind::Upstream && reason.subject.starts_with("provider.")
-        })
-    }
-
     /// The outermost module call that the finding is in, if the finding is only about how that
     /// module is wired: a dependency, or a variable, local or output that one run lacks. A cause
     /// and a note are never taken for that.
@@ -287,13 +284,26 @@ impl FindingJson {
             ChangeKind::Slowdown => "slowed",
             _ => "differs",
         };
-        let at = match (&self.vertex, self.candidates.as_slice()) {
+        let at = match (
+            self.provider.as_ref().or(self.vertex.as_ref()),
+            self.candidates.as_slice(),
+        ) {
             (_, [_, _, ..]) => format!(" at one of {}", some_of(&self.candidates, MAX_CANDIDATES)),
             (Some(vertex), _) | (None, [vertex]) => format!(" at {vertex}"),
             (None, []) => String::new(),
         };
         format!("{} {verb}{at}{}", self.walk, self.command_suffix())
     }
+}
+
+fn provider(finding: &model::Finding) -> Option<Address> {
+    if !finding.is_provider_wide {
+        return None;
+    }
+    // The finding's one reason is the provider's version.
+    Some(Address::of_provider(
+        &finding.because.reasons.first()?.subject,
+    ))
 }
 
 /// How many findings are worded in one batch while JSON is written.

@@ -83,6 +83,7 @@ struct FindingGroupKey<'a> {
     /// The finding's subject, or the last clause of a failure's message.
     text: &'a str,
     edited: &'a str,
+    provider: &'a Option<Address>,
     command: &'a Option<String>,
     /// The block that a consequence follows from, if that is not the main cause.
     origin: &'a Option<Address>,
@@ -109,13 +110,12 @@ impl<'a> FindingGroupKey<'a> {
             // group.
             role: match finding.role {
                 Role::Cause => Role::Change,
-                // So is a consequence that only repeats its provider's finding.
-                Role::Consequence if finding.follows_from_provider() => Role::Change,
                 other => other,
             },
             kind: finding.kind,
             text: finding.subject(),
             edited: &finding.edited,
+            provider: &finding.provider,
             command: &finding.command,
             origin: &finding.origin,
             reach: GroupReach::Any,

@@ -114,7 +114,7 @@ fn other_chains(report: &ComparisonJson) -> Vec<Chain<'_>> {
     let explanations = report
         .findings
         .iter()
-        .filter(|finding| finding.role != Role::Cause && !finding.follows_from_provider())
+        .filter(|finding| finding.role != Role::Cause)
         .map(|finding| &finding.why)
         .filter(|why| says_more_than_version(why) && !repeats_cause(why));
     chains(explanations)
