@@ -1,15 +1,15 @@
 name: tflogdiff
-description: Plan each stack, compare it with the default branch, and fail only for the kinds of change that you name
+description: Plan each stack, compare it with its base or its last good plan, and fail only for the kinds of change that you name
 
 inputs:
   stacks:
     description: Globs of the stacks' folders, or of files in them, such as stacks/**/backend.tf
     default: .
   command:
-    description: What to run in each folder
-    default: terraform init -input=false && terraform plan -input=false -lock=false
+    description: What to run in each folder in place of init and plan. With it, a pull request is compared with the baseline
+    default: ""
   fail-on:
-    description: Some of error, drift, create, update, replace and delete. If it is empty, tflogdiff.toml decides
+    description: Some of error, warning, drift, create, update, replace and delete. If it is empty, tflogdiff.toml decides
     default: error,replace,delete
   jobs:
     description: How many stacks to run at once
@@ -51,7 +51,27 @@ runs:
       with:
         path: ${{ runner.temp }}/tflogdiff
         key: ${{ steps.binary.outputs.cache-primary-key }}
+    # This step has the token, and runs none of the pull request's code.
+    - id: base
+      if: ${{ github.event.pull_request && inputs.command == '' }}
+      shell: bash
+      run: |
+        # GitHub checks out a merge of the pull request, whose first parent is the base as it is now.
+        if [ "$GITHUB_EVENT_NAME" = pull_request ] && [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ]; then
+          BASE=$(git cat-file -p HEAD | awk '$1 == "parent" && !seen++ { print $2 }')
+        fi
+        if ! git cat-file -e "$BASE^{commit}" 2>/dev/null; then
+          key=http.$GITHUB_SERVER_URL/.extraheader
+          header="AUTHORIZATION: basic $(printf 'x-access-token:%s' "$GH_TOKEN" | base64 | tr -d '\n')"
+          # The empty value drops a header that the checkout has kept.
+          git -c "$key=" -c "$key=$header" fetch --quiet --no-tags --depth=1 origin "$BASE"
+        fi
+        echo "commit=$BASE" >> "$GITHUB_OUTPUT"
+      env:
+        BASE: ${{ github.event.pull_request.base.sha }}
+        GH_TOKEN: ${{ github.token }}
     - id: baseline
+      if: steps.base.outputs.commit == ''
       uses: actions/cache/restore@v4
       with:
         path: .tflogdiff/baseline
@@ -60,12 +80,13 @@ runs:
     - shell: bash
       run: PATH="$RUNNER_TEMP/tflogdiff/bin:$PATH" bash "$GITHUB_ACTION_PATH/docs/recipes/gate.sh"
       env:
+        BASE: ${{ steps.base.outputs.commit }}
         STACKS: ${{ inputs.stacks }}
         STACK_COMMAND: ${{ inputs.command }}
         FAIL_ON: ${{ inputs.fail-on }}
         JOBS: ${{ inputs.jobs }}
         SAVE: ${{ steps.source.outputs.save }}
-    # The token is only in this step, which runs none of the pull request's code. A fork's token cannot comment.
+    # This step has the token too, and runs none of the pull request's code. A fork's token cannot comment.
     - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request }}
       shell: bash
       run: |

@@ -1,6 +1,6 @@
-# Compares pull requests and each night with a baseline. Copy it to .github/workflows/gate.yml, and
-# run it once by hand to save the first baseline. To save one after each apply, add this job to the
-# workflow that applies:
+# Compares each pull request with its base, and each night's plans with a baseline. Copy it to
+# .github/workflows/gate.yml, and run it once by hand to save the first baseline. To save one after
+# each apply, add this job to the workflow that applies:
 #
 #   baseline:
 #     needs: apply

@@ -1,4 +1,4 @@
-# Saves a baseline after each apply on the default branch, and compares merge requests and scheduled runs with it.
+# Compares each merge request with its base, and scheduled runs with a baseline that is saved after each apply.
 # Set the CI/CD variable TFLOGDIFF_GIT to the URL that you install from, and BASELINE_TOKEN to an access token with
 # the scope read_api. For a comment, set COMMENT_TOKEN to one with the scope api; it then does for both.
 terraform-gate:
@@ -25,6 +25,8 @@ terraform-gate:
     - unzip -q /tmp/terraform.zip terraform -d /usr/local/bin
     - git clone --depth 1 "$TFLOGDIFF_GIT" /tmp/tflogdiff
     - cargo install --locked --path /tmp/tflogdiff
+    # A merged results pipeline has the first of these, any other merge request the second, and the rest neither.
+    - export BASE="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-}}"
     - /tmp/tflogdiff/docs/recipes/gate.sh
   artifacts:
     when: always
