@@ -16,6 +16,7 @@ mod scanner;
 mod sensitive;
 mod server;
 mod triage;
+mod upgrade;
 mod vault;
 
 use std::path::PathBuf;

@@ -44,9 +44,14 @@ fn missing_program_still_lets_destroy_and_other_scenarios_run() {
         "no-such-program",
         "./terraform destroy",
     ]);
-    let output = folder
-        .run("snapshot test")
-        .is(2, &["a: passed", "cannot run no-such-program", "c: passed"]);
+    let output = folder.run("snapshot test").is(
+        2,
+        &[
+            "a  same   passed",
+            "cannot run no-such-program",
+            "c  same   passed",
+        ],
+    );
     assert!(!folder.path("object").exists() && !output.stderr.contains("may remain"));
 }
 
@@ -74,7 +79,7 @@ fn interrupt_during_apply_skips_everything_but_destroy() {
     folder.run("snapshot test").is(
         2,
         &[
-            "a: passed",
+            "a  same   passed",
             "b: could not be tested: interrupted",
             "before it began",
         ],

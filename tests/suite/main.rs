@@ -31,6 +31,7 @@ mod logs;
 mod masks;
 mod outputs;
 mod partial;
+mod priorities;
 mod profile;
 mod properties;
 mod providers;

@@ -388,7 +388,7 @@ fn changed_value_is_traced_to_the_dependency_or_variable_that_holds_it() {
 fn consequence_of_a_second_change_names_that_change() {
     let both = deferred().replace(
         "\nPlan: ",
-        &format!("{}Plan: ", update("a_first.edit", "~ size = 1 -> 2")),
+        "\n  # a_first.gone will be destroyed\n  - resource \"a_first\" \"gone\" {}\n\nPlan: ",
     );
     let report = tflogdiff::compare(&read(plan("plan", QUIET)), &read(both))
         .unwrap()

@@ -243,9 +243,10 @@ fn scenario_with_a_folder_glob_tests_each_folder_and_honours_pending_dir() {
     folder
         .run("snapshot accept")
         .is(0, &["accepted plan/eu/net"]);
-    folder
-        .run("snapshot test 'plan/eu' -j2")
-        .is(0, &["plan/eu/dns: passed on Terraform 1.9.8", "2 passed"]);
+    folder.run("snapshot test 'plan/eu' -j2").is(
+        0,
+        &["plan/eu/dns  same  passed on Terraform 1.9.8", "2 passed"],
+    );
 
     folder.write("stacks/eu/net/next.log", planning("+ size = 2"));
     folder
