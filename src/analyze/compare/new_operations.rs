@@ -14,15 +14,33 @@ pub(super) fn between(pair: Pair<&Command>) -> Vec<NewOperation> {
     if calls.good.is_empty() || !is_comparable(pair, FactKind::Calls) {
         return Vec::new();
     }
-    let known: HashSet<_> = calls.good.iter().map(|call| &call.operation).collect();
+    // Several services have an operation of one name. A snapshot does not keep the service.
+    let has_services = !pair.good.exchanges.is_empty() && !pair.bad.exchanges.is_empty();
+    let name = |command, call: &CallFact| {
+        if has_services {
+            title(command, call)
+        } else {
+            call.operation.clone()
+        }
+    };
+    let known: HashSet<_> = calls
+        .good
+        .iter()
+        .map(|call| name(pair.good, call))
+        .collect();
     let mut new = IndexMap::new();
-    for call in calls.bad.iter().filter(|it| !known.contains(&it.operation)) {
+    for call in calls
+        .bad
+        .iter()
+        .filter(|it| !known.contains(&name(pair.bad, it)))
+    {
         let exchange = call.exchange.and_then(|at| pair.bad.exchanges.get(at));
-        new.entry(&call.operation).or_insert_with(|| NewOperation {
-            title: title(pair.bad, call),
-            is_read: exchange.is_some_and(|exchange| exchange.is_read),
-            caller: call.scope.clone(),
-        });
+        new.entry(name(pair.bad, call))
+            .or_insert_with(|| NewOperation {
+                title: title(pair.bad, call),
+                is_read: exchange.is_some_and(|exchange| exchange.is_read),
+                caller: call.scope.clone(),
+            });
     }
     // Calls run in parallel, so their order in the log means nothing.
     new.sort_keys();

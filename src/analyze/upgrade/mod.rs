@@ -156,17 +156,23 @@ fn new_warnings(warnings: Pair<&[Warning]>) -> Vec<UpgradeChange> {
     let words = |it: &'_ Warning| (it.title.clone(), it.detail.clone(), it.code.clone());
     let known: HashSet<_> = warnings.good.iter().map(words).collect();
     let mut listed = HashSet::default();
-    warnings
+    let mut new: Vec<_> = warnings
         .bad
         .iter()
         .filter(|it| !known.contains(&words(it)) && listed.insert((words(it), &it.place)))
-        .map(|it| {
-            UpgradeChange::new(
-                it.vertex.as_ref(),
-                UpgradeEffect::Warning(Box::new(it.clone())),
-            )
-        })
-        .collect()
+        .collect();
+    // Terraform gives them in the order in which it happened to meet them.
+    new.sort_by_key(|warning| {
+        let (file, line) = warning.place.as_ref()?.rsplit_once(':')?;
+        Some((file, line.parse::<u32>().ok()))
+    });
+    let change = |it: &Warning| {
+        UpgradeChange::new(
+            it.vertex.as_ref(),
+            UpgradeEffect::Warning(Box::new(it.clone())),
+        )
+    };
+    new.into_iter().map(change).collect()
 }
 
 /// Fails a gate on warnings for a new one that the plan's text only counts, and that the comparison

@@ -196,9 +196,12 @@ impl UpgradeStack {
             .collect();
         changes.sort_by(|left, right| {
             let vertices = [left, right].map(|it| it.instance.vertex.as_ref());
-            left.rank()
-                .cmp(&right.rank())
-                .then_with(|| Address::order(vertices[0], vertices[1]))
+            // Warnings are in the order of their places already.
+            let by_address = || match left.kind {
+                UpgradeKind::Warning => std::cmp::Ordering::Equal,
+                _ => Address::order(vertices[0], vertices[1]),
+            };
+            left.rank().cmp(&right.rank()).then_with(by_address)
         });
         let answer = changes.first().map_or(Answer::Safe, |worst| worst.answer);
         let stack = UpgradeStack::with_answer(name, answer, reason(&changes));
