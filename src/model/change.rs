@@ -30,6 +30,8 @@ pub(crate) enum Change {
     Presence {
         side: Side,
         action: Option<Action>,
+        /// What that side's plan changes on an object that exists already.
+        edits: ThinVec<Edit>,
     },
     /// The vertex has the address `old` in the good run.
     Renamed {

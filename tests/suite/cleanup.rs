@@ -80,7 +80,7 @@ fn interrupt_during_apply_skips_everything_but_destroy() {
         2,
         &[
             "a  same   passed",
-            "b: could not be tested: interrupted",
+            "b  error  could not be tested: interrupted",
             "before it began",
         ],
     );

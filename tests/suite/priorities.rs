@@ -5,7 +5,7 @@ use crate::common::Folder;
 use crate::gate::plan_of;
 use crate::logs::{answer, logged, read, report};
 
-const QUIET: &str = "No changes. Your infrastructure matches the configuration.\n";
+const QUIET: &str = "a_b.c: Refreshing state... [id=c]\nNo changes. Your infrastructure matches the configuration.\n";
 const DEPRECATED: &str = "\nWarning: Deprecated attribute\n\n  on main.tf line 7, in locals:\n   7:   zone = data.a_z.here.name\n\nThe attribute \"name\" is deprecated.\n\n(and 2 more similar warnings elsewhere)\n";
 
 fn text(good: &str, bad: &str) -> String {

@@ -230,9 +230,15 @@ fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Opti
         |facts: &Facts| !facts.has(vertex, FactKind::Exists) && !facts.has(vertex, fact_kind);
     let is_new = fact_kind == FactKind::Exists || actions.get(side) == Some(Action::Create);
     let change = if is_new && is_absent(facts.get(side.other())) {
+        let action = facts.get(side).action(vertex);
+        let edits = match action {
+            Some(Action::Create) | None => ThinVec::new(),
+            Some(_) => edits(facts.get(side), vertex).into(),
+        };
         Change::Presence {
             side,
-            action: facts.get(side).action(vertex),
+            action,
+            edits,
         }
     } else {
         let edits = (side, edits(facts.get(side), vertex));
@@ -302,9 +308,11 @@ fn change(difference: &Difference<'_>) -> Change {
                 is_old_value,
             }))
         }
-        (Subject::Itself | Subject::Vertex(_) | Subject::Reason(_), _) => {
-            Change::Presence { side, action: None }
-        }
+        (Subject::Itself | Subject::Vertex(_) | Subject::Reason(_), _) => Change::Presence {
+            side,
+            action: None,
+            edits: ThinVec::new(),
+        },
     }
 }
 

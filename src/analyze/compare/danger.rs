@@ -32,7 +32,9 @@ impl Danger {
             Change::Unit { .. } => Danger::Invocation,
             Change::Presence { .. } if finding.is_at_declaration() => Danger::Graph,
             Change::Presence { action: None, .. } => Danger::Value,
-            Change::Presence { side, action } if *side == Side::Bad => Danger::of_action(*action),
+            Change::Presence { side, action, .. } if *side == Side::Bad => {
+                Danger::of_action(*action)
+            }
             Change::Presence { .. } | Change::Renamed { action: None, .. } => Danger::Create,
             Change::Renamed { action, .. } => Danger::of_action(*action),
             Change::Action(change) => Danger::of_action(change.actions.bad),

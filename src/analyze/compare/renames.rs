@@ -21,7 +21,7 @@ struct LoneInstance<'a> {
 pub(super) fn merge(findings: &mut Vec<Finding>, facts: &Facts) {
     let mut by_type: HashMap<&str, Pair<Vec<LoneInstance<'_>>>> = HashMap::default();
     for (index, finding) in findings.iter().enumerate() {
-        if let Change::Presence { side, action } = finding.change
+        if let Change::Presence { side, action, .. } = finding.change
             && let Some(vertex) = finding.vertex()
             && let Some(resource_type) = vertex.resource_type()
             && finding.role != Role::Consequence

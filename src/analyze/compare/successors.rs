@@ -71,6 +71,7 @@ fn new_action(finding: &Finding) -> Option<Action> {
         Change::Presence {
             side: Side::Bad,
             action,
+            ..
         } => *action,
         _ => None,
     }

@@ -35,10 +35,17 @@ pub(crate) fn change(change: &Change) -> Sentence {
         Change::Unit { name, side } => {
             Sentence::new(format!("unit {name} ran only in the {side} run"))
         }
-        Change::Presence { side, action } => Sentence::new(match action {
-            Some(action) => format!("only in the {side} run ({})", action.plain()),
-            None => format!("only in the {side} run"),
-        }),
+        Change::Presence {
+            side,
+            action,
+            edits,
+        } => {
+            let summary = match action {
+                Some(action) => format!("only in the {side} run ({})", action.plain()),
+                None => format!("only in the {side} run"),
+            };
+            with_edits(summary, *side, edits)
+        }
         Change::Renamed { old, action } => Sentence::new(match action {
             Some(action) => format!("takes the place of {old} ({})", action.plain()),
             None => format!("takes the place of {old}"),
@@ -158,9 +165,12 @@ fn lines(quoted_line: &str, side: Side, is_alarming: bool, others: usize) -> Sen
 }
 
 fn action(change: &ActionChange) -> Sentence {
-    // `edits` are the attribute changes in one run's plan. They usually explain why the action
-    // differs.
     let (side, edits) = &change.edits;
+    with_edits(action_summary(change), *side, edits)
+}
+
+/// `edits` are the attribute changes in the plan of `side`. They usually explain its action.
+fn with_edits(summary: String, side: Side, edits: &[Edit]) -> Sentence {
     let mut detail: Vec<_> = edits
         .iter()
         .take(MAX_EDITS)
@@ -175,7 +185,7 @@ fn action(change: &ActionChange) -> Sentence {
     let paths: Vec<_> = edits.iter().map(|it| it.path.without_indexes()).collect();
     Sentence {
         edited: paths.join(" "),
-        ..Sentence::new(action_summary(change)).with_detail(detail)
+        ..Sentence::new(summary).with_detail(detail)
     }
 }
 
