@@ -221,7 +221,7 @@ fn unlock_outdated(failure: &InitFailure, folder: &Path) -> Result<Vec<String>> 
         {
             lock_file::remove(folder, &source)?;
             notes.push(format!(
-                "The lock file's {} {version} is no longer allowed, so the newest that is was used; run `init -upgrade`",
+                "The lock file's {} {version} is no longer allowed, so the newest allowed version ran; run `init -upgrade`",
                 source.name
             ));
         }

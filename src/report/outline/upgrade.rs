@@ -40,7 +40,7 @@ impl ToOutline for UpgradeJson {
             blocks.extend(moved_blocks(&groups));
         }
         if let Some(stack) = self.stacks.iter().find(|it| !it.bisect.is_empty()) {
-            blocks.push(Block::Heading("To find the release that brought it"));
+            blocks.push(Block::Heading("If a release brought it, this finds which"));
             blocks.push(Block::Code(stack.bisect.clone()));
         }
         for stack in self.stacks.iter().take(MAX_REPORTS) {
