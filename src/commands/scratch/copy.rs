@@ -23,6 +23,9 @@ use super::configuration::Configuration;
 /// hand, and is locked while its bisect runs.
 const APPLIED: &str = "applied.txt";
 
+/// Where Terraform keeps its modules and providers in a copy.
+pub(super) const DATA_FOLDER: &str = ".terraform";
+
 pub(crate) struct Scratch {
     /// The open `APPLIED` file. It is never read: keeping it open keeps it locked.
     marker_lock: Option<File>,
@@ -91,7 +94,7 @@ impl Scratch {
     }
 
     pub(crate) fn data_folder(&self) -> PathBuf {
-        self.folder.join(".terraform")
+        self.folder.join(DATA_FOLDER)
     }
 
     /// Deletes `other`, and moves this copy to where it was. A value such as `path.cwd` is then the

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::arguments::{Arguments, Operation};
 use super::configuration::{Configuration, DEFAULT_WORKSPACE};
-use super::copy::Scratch;
+use super::copy::{DATA_FOLDER, Scratch};
 use super::provider::Pin;
 use super::state::{Backend, StateCopy};
 use crate::commands::load::LogSource;
@@ -180,7 +180,8 @@ impl Session<'_> {
             ("CHECKPOINT_DISABLE", "1".into()),
             ("TF_INPUT", "0".into()),
             ("TF_IN_AUTOMATION", "1".into()),
-            ("TF_DATA_DIR", self.scratch.data_folder().into()),
+            // Relative, since `init` records each module's folder under it, and the copy may move.
+            ("TF_DATA_DIR", DATA_FOLDER.into()),
             ("TF_WORKSPACE", self.configuration.workspace.clone().into()),
             ("PWD", self.scratch.folder.clone().into()),
         ];
