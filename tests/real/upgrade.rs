@@ -437,3 +437,24 @@ fn the_recipe_compares_a_pull_request_with_its_base_and_needs_no_baseline() {
             .contains("failures=\"1\"")
     );
 }
+
+#[test]
+fn a_module_that_init_installs_is_planned_and_an_edit_behind_an_absolute_path_is_unknown() {
+    let files = [("modules/engine/main.tf", ENGINE), ("size.auto", "")];
+    let repository = Repository::with(&files, "3.7.2");
+    let module = repository.0.path("repo/modules/engine");
+    let call = format!("module \"engine\" {{ source = {module:?} }}\n");
+    repository.write("stacks/db/main.tf", &call);
+    repository.git("add .");
+    repository.git("commit -qm second");
+    repository.write("stacks/db/note.tf", "# A comment\n");
+    repository.upgrade("stacks/db").is(0, &["safe: 1 stack"]);
+
+    repository.write("size.auto", "size = 2\n");
+    let variables = repository.0.path("repo/size.auto");
+    repository
+        .upgrade(&format!("stacks/db -- -var-file={}", variables.display()))
+        .is(2, &["size.auto is edited"]);
+    repository.edit("modules/engine/main.tf", "pg15", "pg16");
+    repository.upgrade("stacks/db").is(2, &["engine is edited"]);
+}

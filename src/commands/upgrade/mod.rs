@@ -6,6 +6,7 @@
 //! scratch copies, and `answer` turns the two plans into the stack's answer. Whatever goes wrong in
 //! one stack makes its answer `unknown`, and hides no other.
 
+mod absolute_paths;
 mod answer;
 mod git;
 mod plans;

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use semver::Version;
 
-use super::UpgradeRequest;
 use super::git::Checkout;
+use super::{UpgradeRequest, absolute_paths};
 use crate::commands::files;
 use crate::commands::gate::folders::{folder_for, name_of};
 use crate::commands::releases::binaries::Tool;
@@ -151,6 +151,9 @@ fn read_sides(
         checkout.map_or(Origin::WorkingTree, Checkout::origin),
         &cores.good,
     )?;
+    if let (Some(checkout), Some(before)) = (checkout, &before) {
+        absolute_paths::check(before, request.arguments, checkout)?;
+    }
     if folder.join("terragrunt.hcl").exists() {
         bail!(
             "it is a Terragrunt unit, whose inputs and backend only Terragrunt can give; use `tflogdiff gate`"
