@@ -98,6 +98,8 @@ pub(crate) struct PlanShape {
     pub configured: HashMap<String, HashMap<String, Configured>>,
     /// The version of the identity of each resource type that stores one.
     pub identities: BTreeMap<String, u64>,
+    /// The version constraints that the modules give each provider, by the provider's name.
+    pub constraints: BTreeMap<String, std::collections::BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -325,6 +325,13 @@ fn a_provider_upgrade_lists_each_deprecation_and_its_state_upgrade() {
     repository
         .upgrade(&format!("stacks/names {plugins}"))
         .is(0, &["random 3.0.1 → 3.7.2", "run `init -upgrade`"]);
+
+    // Without a lock file, both sides take the newest version.
+    repository.git("rm -q stacks/names/.terraform.lock.hcl");
+    repository.git("commit -qm unlocked");
+    repository
+        .upgrade(&format!("stacks/names {plugins}"))
+        .is(2, &["unknown: 1 stack", "both sides ran 3.7.2"]);
 }
 
 #[test]

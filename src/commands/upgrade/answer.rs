@@ -14,8 +14,9 @@ use crate::commands::bisect::describe;
 use crate::commands::bisect::judge::first_cause;
 use crate::commands::load;
 use crate::commands::releases::binaries::Tool;
+use crate::model::text::on_one_line;
 use crate::model::upgrade::Answer;
-use crate::model::{Command, Pair, Run, Side, Warning};
+use crate::model::{Command, GateResult, Pair, Run, Side, Warning};
 use crate::report::json::{ComparisonJson, UpgradeStack, VersionChange};
 
 /// The plan that a new stack is judged against.
@@ -50,6 +51,11 @@ pub(super) fn of_stack(
         .as_ref()
         .map(|it| upgraded(it, &plans.after))
         .unwrap_or_default();
+    let lacks_old_lock_file = stack.sides.as_ref().is_ok_and(|it| it.lacks_old_lock_file);
+    let mut untested = None;
+    if lacks_old_lock_file && let Some(before) = &before {
+        untested = untested_constraint(before, &plans.after);
+    }
     let mut notes = plans.after.notes.clone();
     if is_new {
         notes.push("New, and so judged against an empty plan".to_owned());
@@ -65,7 +71,7 @@ pub(super) fn of_stack(
     if let Some(cause) = first_cause(&sides.good.run) {
         unknown_reason = Some(format!(
             "the plan fails before the upgrade: {}",
-            describe(cause)
+            on_one_line(&describe(cause))
         ));
     }
     let judged = judge(sides.as_ref(), request.criteria)?;
@@ -73,6 +79,17 @@ pub(super) fn of_stack(
         Some(reason) => UpgradeStack::with_answer(&stack.name, Answer::Unknown, reason),
         None => UpgradeStack::with_changes(&stack.name, &judged.changes),
     };
+    let mut gate = judged.comparison.gate.as_ref().map(|gate| gate.result);
+    if let Some(untested) = untested {
+        if answer.answer == Answer::Safe {
+            answer = UpgradeStack::with_answer(&stack.name, Answer::Unknown, untested);
+        } else {
+            notes.push(untested);
+        }
+        if gate == Some(GateResult::Passes) {
+            gate = Some(GateResult::Undecided);
+        }
+    }
     if matches!(answer.answer, Answer::Unsafe | Answer::Review) {
         let searches = upgraded
             .iter()
@@ -81,7 +98,7 @@ pub(super) fn of_stack(
             .filter_map(|it| bisect_command(stack, it, &answer, request))
             .collect();
     }
-    answer.gate = judged.comparison.gate.as_ref().map(|gate| gate.result);
+    answer.gate = gate;
     answer.report = Some(ComparisonJson::new(
         &judged.comparison,
         judged.runs.as_ref(),
@@ -89,6 +106,19 @@ pub(super) fn of_stack(
     answer.version_changes = upgraded.into_iter().map(|it| it.change).collect();
     answer.notes = notes;
     Ok(answer)
+}
+
+/// Says so if a provider's version constraint is edited, and both sides ran the same version.
+fn untested_constraint(before: &RecordedPlan, after: &RecordedPlan) -> Option<String> {
+    let untested = after.providers.iter().find(|new| {
+        let [old, edited] = [before, after].map(|it| it.shape.constraints.get(&new.source.name));
+        let mut olds = before.providers.iter();
+        old != edited && olds.any(|old| old.is_for(new) && old.version == new.version)
+    })?;
+    Some(format!(
+        "the constraint of {} is edited, but both sides ran {}, since no lock file says which version the commit had; commit the lock file",
+        untested.source.name, untested.version
+    ))
 }
 
 /// Reads all of the logs together, so that a secret which one of them reveals is redacted in all. A

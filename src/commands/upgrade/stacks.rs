@@ -35,6 +35,8 @@ pub(super) struct StackSides {
     /// `None` for a side that does not have the stack.
     pub configurations: Pair<Option<Configuration>>,
     pub cores: Pair<Core>,
+    /// Whether the side before is a revision with no lock file, as when git ignores that file.
+    pub lacks_old_lock_file: bool,
 }
 
 /// The stacks that the request names, in order of name.
@@ -143,6 +145,10 @@ fn read_sides(
     let read = |origin, core: &Core| {
         Configuration::read(folder, origin, core.tool, request.arguments, request.cache)
     };
+    let lock_file = folder.join(lock_file::NAME);
+    let lacks_old_lock_file = checkout.is_some_and(|checkout| {
+        checkout.is_ignored(&lock_file) || !checkout.origin().locate(&lock_file).exists()
+    });
     let after = read(Origin::WorkingTree, &cores.bad)?;
     if let (Some(checkout), Some(after)) = (checkout, &after) {
         share_local_files(after, checkout, request)?;
@@ -165,6 +171,7 @@ fn read_sides(
             bad: after,
         },
         cores,
+        lacks_old_lock_file,
     })
 }
 

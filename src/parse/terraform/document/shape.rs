@@ -21,6 +21,15 @@ pub(crate) fn plan_shape(json: &str) -> PlanShape {
         }
     }
     add_configuration(&plan["configuration"]["root_module"], "", &mut shape);
+    for (_, provider) in members(&plan["configuration"]["provider_config"]) {
+        // `full_name` is the provider's source. Old releases give only the module's own name for it.
+        let source = provider["full_name"].as_str().or(provider["name"].as_str());
+        let name = source.and_then(|source| source.rsplit('/').next());
+        if let Some((name, constraint)) = name.zip(provider["version_constraint"].as_str()) {
+            let constraints = shape.constraints.entry(name.to_owned()).or_default();
+            constraints.insert(constraint.to_owned());
+        }
+    }
     add_identities(&plan["prior_state"]["values"]["root_module"], &mut shape);
     shape
 }
