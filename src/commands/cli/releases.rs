@@ -134,6 +134,12 @@ impl ReleaseFlags {
         if let Some(mirror) = &self.mirror {
             flags.extend(["--mirror".to_owned(), printable_url(mirror).to_string()]);
         }
+        if self.cache_dir.is_some() {
+            flags.extend([
+                "--cache-dir".to_owned(),
+                self.cache()?.display().to_string(),
+            ]);
+        }
         if self.offline {
             flags.push("--offline".to_owned());
         }

@@ -94,7 +94,7 @@ impl StateCopy<'_> {
         for (name, value) in users["backend"]["config"].as_object().into_iter().flatten() {
             if value.is_string() && copied["backend"]["config"][name] != *value {
                 bail!(
-                    "your own init gave the backend another `{name}` than the configuration does; pass it with --init-arg=-backend-config=…"
+                    "your own init gave the backend another `{name}` than this configuration does; unless the backend block was edited, pass it with --init-arg=-backend-config=…"
                 );
             }
         }

@@ -79,6 +79,7 @@ impl UpgradeRequest<'_> {
     fn judge_all(&self) -> Result<UpgradeJson> {
         let checkout = self.revision.map(Revision::check_out).transpose()?;
         let mut found = stacks::find(self, checkout.as_ref())?;
+        let are_any_named = !found.is_empty();
         found.retain(|it| {
             !self
                 .criteria
@@ -86,6 +87,9 @@ impl UpgradeRequest<'_> {
                 .iter()
                 .any(|glob| names_unit(glob, &it.name))
         });
+        if are_any_named && found.is_empty() {
+            bail!("--ignore leaves no stack to plan");
+        }
         let (skipped, found): (Vec<_>, Vec<_>) = found.into_iter().partition(has_no_configuration);
         if found.is_empty() {
             bail!(

@@ -261,22 +261,21 @@ fn instances_with_values(group: &UpgradeGroup, names_stacks: bool) -> Vec<String
         ));
     }
     if let Some(first) = group.instances.first() {
-        let differs = group.instances.iter().any(|it| it.detail != first.detail);
-        if differs && !first.detail.is_empty() {
+        // An instance is listed once for each value that differs.
+        let (of_first, of_others): (Vec<_>, Vec<_>) = group
+            .instances
+            .iter()
+            .partition(|it| it.stack == first.stack && it.vertex == first.vertex);
+        let detail: Vec<_> = of_first.iter().flat_map(|it| &it.detail).collect();
+        let differs = of_others.iter().any(|it| it.detail != first.detail);
+        if differs && !detail.is_empty() {
             lines.push("the first of them:".to_owned());
         }
-        lines.extend(
-            first
-                .detail
-                .iter()
-                .take(MAX_DETAIL_LINES)
-                .map(|it| format!("  {it}")),
-        );
-        if first.detail.len() > MAX_DETAIL_LINES {
-            lines.push(format!(
-                "  and {}",
-                count(first.detail.len() - MAX_DETAIL_LINES, "more line")
-            ));
+        let shown = detail.iter().take(MAX_DETAIL_LINES);
+        lines.extend(shown.map(|it| format!("  {it}")));
+        if detail.len() > MAX_DETAIL_LINES {
+            let left_out = count(detail.len() - MAX_DETAIL_LINES, "more line");
+            lines.push(format!("  and {left_out}"));
         }
         lines.extend(first.why.iter().map(|why| format!("  why: {why}")));
     }
@@ -288,7 +287,7 @@ fn places(group: &UpgradeGroup, names_stacks: bool) -> Vec<String> {
     let place = |instance: &UpgradeInstance| match (instance.detail.first(), &instance.vertex) {
         (Some(place), _) => place.clone(),
         (None, Some(vertex)) => format!("at {vertex}"),
-        (None, None) => "at no one place".to_owned(),
+        (None, None) => "about the whole plan".to_owned(),
     };
     let mut stacks_by_place: IndexMap<String, IndexSet<&String>> = IndexMap::new();
     for instance in &group.instances {
