@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Address, Level, LineNumber, Path, Walk, Warning};
+use super::{Address, Level, LineNumber, Millis, Path, Walk, Warning};
 use crate::model::redact::Safe;
 
 /// The only way for a later stage to read a log's text. A snapshot keeps only facts and no text, so
@@ -71,9 +71,26 @@ pub(crate) trait Evidence: Send + Sync {
         Fields::new()
     }
 
-    /// Whether the response's body was logged in full. Only then can a field be called missing.
-    fn has_whole_response(&self, _exchange: usize) -> bool {
-        false
+    /// A request's fields and headers, for setting against another run's. Generated values are
+    /// masked, and what differs in every request is left out. `None` if the log lacks part of the
+    /// body, since no field can then be called missing.
+    fn whole_request(&self, _exchange: usize) -> Option<Fields> {
+        None
+    }
+
+    /// Like `whole_request`, for the response.
+    fn whole_response(&self, _exchange: usize) -> Option<Fields> {
+        None
+    }
+
+    /// The blocks that a block refers to. Unlike the facts, this includes every variable and local.
+    fn references(&self, _block: &Address) -> Vec<Address> {
+        Vec::new()
+    }
+
+    /// When the command began, in UTC.
+    fn start_time(&self) -> Option<Millis> {
+        None
     }
 }
 
@@ -103,6 +120,9 @@ impl Extent {
 pub(crate) struct NoEvidence;
 
 impl Evidence for NoEvidence {}
+
+/// What the name of a header follows in [`Fields`], to keep it apart from the body's fields.
+pub(crate) const HEADER: &str = "header ";
 
 pub(crate) type Fields = BTreeMap<Path, Safe>;
 

@@ -121,6 +121,7 @@ pub(crate) struct Capture {
 /// One HTTP request and its response. Ask [`Evidence`] for the fields of their bodies.
 #[derive(Clone, Debug)]
 pub(crate) struct Exchange {
+    pub walk: Walk,
     pub line: LineNumber,
     /// The name shown in reports, such as `EC2 CreateSubnet`.
     pub title: Safe,

@@ -221,7 +221,7 @@ impl HintSearch<'_> {
         // The failure's scope may be several candidate vertices. Their calls ran in parallel, so
         // the body may then belong to another request.
         let is_attributed = matches!(self.failure.scope, Scope::Vertex(_) | Scope::Command);
-        if !is_attributed || !self.failed.evidence.has_whole_response(index) {
+        if !is_attributed || self.failed.evidence.whole_response(index).is_none() {
             return None;
         }
         let expected = self

@@ -113,6 +113,7 @@ fn read_fields(logged: &Logged<'_>) -> Vec<Message> {
             .ok(),
         body: logged.field(&["http.request.body", "http.response.body"]),
         returned_ids: logged.id_headers(),
+        headers: logged.headers(),
         ..Message::default()
     }]
 }

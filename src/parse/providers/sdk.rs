@@ -45,6 +45,7 @@ fn transport(logged: &Logged<'_>) -> Vec<Message> {
         status: logged.field(&["tf_http_res_status_code"]).parse().ok(),
         body: logged.field(&["tf_http_req_body", "tf_http_res_body"]),
         returned_ids: logged.id_headers(),
+        headers: logged.headers(),
         ..Message::default()
     }]
 }

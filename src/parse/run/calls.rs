@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::command_log::VertexId;
 use super::request::Request;
 use crate::model::{LineNumber, Raw, Walk};
-use crate::parse::providers::http::{CallSource, body, operations};
+use crate::parse::providers::http::{CallSource, Headers, body, operations};
 
 pub(crate) struct Call {
     /// Who logged the call, such as the provider and its RPC.
@@ -28,6 +28,8 @@ pub(crate) struct Call {
     pub response: String,
     /// The values of response headers such as `Location`, separated by spaces.
     pub returned_ids: String,
+    pub request_headers: Headers,
+    pub response_headers: Headers,
     /// Whether this call's logging format records a response for every request. If so, a missing
     /// response means that the server never answered.
     pub expects_response: bool,

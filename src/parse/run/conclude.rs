@@ -235,6 +235,7 @@ fn exchange(redacted: &RedactedLog, call: &Call) -> Exchange {
     let code = || body::error_code(&call.response).map(|code| normalizer.quote(code));
     let operation = normalizer.quote(&call.operation);
     Exchange {
+        walk: call.walk,
         line: call.line,
         title: normalizer.quote(&call.title()),
         masked_operation: Text::anonymous(

@@ -25,13 +25,13 @@ use super::command_log::{
 };
 use super::{Call, secrets, sensitive, warnings};
 use crate::model::redact::Safe;
-use crate::model::text::{Pool, Tree, head};
+use crate::model::text::{Pool, Tree, head, pattern};
 use crate::model::{
-    Address, Evidence, Extent, Fields, Level, LineNumber, LoggedLine, Marker, Path, Step, StepKind,
-    Text, VertexLogs, Walk, Warning,
+    Address, Evidence, Extent, Fields, HEADER, Level, LineNumber, LoggedLine, Marker, Millis, Path,
+    Step, StepKind, Text, VertexLogs, Walk, Warning,
 };
 use crate::parse::mask::{MaskLevel, Normalizer};
-use crate::parse::providers::http::fields;
+use crate::parse::providers::http::{Headers, fields};
 use crate::parse::providers::{self, http::body};
 use crate::parse::terraform::{
     After, Attribute, DiagnosticOrigin, Milestone, Printed, ValueSource,
@@ -57,6 +57,7 @@ pub(super) struct LogEvidence {
     provider_steps: Vec<ProviderStep>,
     calls: Vec<Call>,
     diagnostics: Vec<LocatedDiagnostic>,
+    start_time: Option<Millis>,
     has_printed_plan: bool,
     /// The log does not say which values are sensitive, so every attribute value is redacted.
     redacts_all_values: bool,
@@ -233,10 +234,30 @@ impl Evidence for LogEvidence {
         self.fields(call, &response.tree, &no_extra_secrets)
     }
 
-    fn has_whole_response(&self, exchange: usize) -> bool {
-        self.calls
-            .get(exchange)
-            .is_some_and(Call::has_whole_response)
+    fn whole_request(&self, exchange: usize) -> Option<Fields> {
+        let call = self.calls.get(exchange)?;
+        if call.request.is_partial {
+            return None;
+        }
+        Some(self.comparable(call, self.request_fields(call), &call.request_headers))
+    }
+
+    fn whole_response(&self, exchange: usize) -> Option<Fields> {
+        let call = self.calls.get(exchange)?;
+        if call.response_line.is_none() || !call.has_whole_response() {
+            return None;
+        }
+        Some(self.comparable(call, self.response(exchange), &call.response_headers))
+    }
+
+    fn references(&self, block: &Address) -> Vec<Address> {
+        let id = self.addresses.iter().position(|address| address == block);
+        let targets = id.into_iter().flat_map(|id| self.vertices[id].targets());
+        targets.map(|id| self.addresses[id].clone()).collect()
+    }
+
+    fn start_time(&self) -> Option<Millis> {
+        self.start_time
     }
 }
 
@@ -244,6 +265,7 @@ impl LogEvidence {
     /// Keeps what a report may quote, and frees the rest of the log.
     pub(super) fn new(log: CommandLog, normalizer: Normalizer, addresses: Vec<Address>) -> Self {
         LogEvidence {
+            start_time: log.times.map(|(start, _)| start - log.zone),
             has_printed_plan: log.has(Milestone::PlanShown),
             redacts_all_values: log.has(Milestone::SensitivityUnmarked),
             normalizer,
@@ -487,6 +509,37 @@ impl LogEvidence {
 
     fn request_fields(&self, call: &Call) -> Fields {
         self.fields(call, &call.request.tree(), &no_extra_secrets)
+    }
+
+    /// The fields of a body with generated values masked, and the message's headers.
+    fn comparable(&self, call: &Call, mut fields: Fields, headers: &Headers) -> Fields {
+        let is_per_request = providers::per_request(&call.source.provider);
+        fields.retain(|path, _| {
+            path.marker() != Some(Marker::Host) && !is_per_request(path.split_last().1)
+        });
+        for (name, text) in headers.iter() {
+            let path = Path::from_text(self.normalizer.quote(name).wrap(HEADER, ""));
+            fields.insert(path, self.header_value(call, name, text));
+        }
+        for value in fields.values_mut() {
+            *value = self.normalizer.mask(value.clone(), MaskLevel::Configured);
+        }
+        fields
+    }
+
+    /// A header can carry any secret. So its value is shown only if it is a flag, a small number or
+    /// a date, or if the plan prints it for the instance that made the call.
+    fn header_value(&self, call: &Call, name: &str, text: &str) -> Safe {
+        let is_plain = pattern!("^(?:true|false|[0-9]{1,3}|[0-9]{4}-[0-9]{2}-[0-9]{2})$");
+        let owner = call.owner.and_then(|owner| self.view(owner));
+        let mut planned = owner.into_iter().flat_map(VertexView::listed);
+        if is_plain.is_match(text)
+            || (!self.redacts_all_values && planned.any(|it| it.new_text() == Some(text)))
+        {
+            self.normalizer.redactor.field(name, text)
+        } else {
+            Safe::secret()
+        }
     }
 
     /// The redacted fields of a body. `may_be_secret` picks values to redact besides those that the

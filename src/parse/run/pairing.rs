@@ -17,7 +17,7 @@ use crate::model::limits::LimitExceeded;
 use crate::model::text::{head, words};
 use crate::model::{LineNumber, Raw, Walk};
 use crate::parse::providers::BACKEND;
-use crate::parse::providers::http::{Message, MessagePart};
+use crate::parse::providers::http::{Headers, Message, MessagePart};
 
 /// How many requests can wait for a response under one key. This is well above Terraform's default
 /// parallelism of 10. Beyond that, the oldest request is taken to be unanswered.
@@ -161,6 +161,8 @@ impl Pairing {
             status: message.status,
             response: String::new(),
             returned_ids: message.returned_ids,
+            request_headers: message.headers,
+            response_headers: Headers::default(),
             expects_response: message.part == MessagePart::Request,
             is_pairing_guessed: false,
             owner: None,
@@ -210,6 +212,7 @@ impl Pairing {
         call.response_line = Some(line);
         call.status = message.status;
         call.returned_ids = message.returned_ids;
+        call.response_headers = message.headers;
         call.response = message.body;
         // In a format without RPC ids the body may follow as a separate record, unless the status
         // is 204 No Content.

@@ -6,12 +6,14 @@
 
 pub(crate) mod body;
 pub(crate) mod fields;
+mod headers;
 pub(crate) mod operations;
 pub(crate) mod values;
 pub(super) mod wire;
 
 use std::borrow::Cow;
 
+pub(crate) use self::headers::Headers;
 use crate::model::Raw;
 use crate::model::text::{first_line, head};
 use crate::parse::record::RecordFields;
@@ -46,6 +48,7 @@ pub(crate) struct Message {
     /// The values of response headers that identify something just created, such as `ETag` or
     /// `Location`, separated by spaces.
     pub returned_ids: String,
+    pub headers: Headers,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -125,6 +128,20 @@ impl Logged<'_> {
             .filter(|key| is_id_header(key))
             .map(|key| self.field(&[key]) + " ")
             .collect()
+    }
+
+    /// The value for [`Message::headers`], from a record that has its headers as fields.
+    pub(super) fn headers(&self) -> Headers {
+        let mut headers = Headers::default();
+        for key in self.fields.keys() {
+            let prefixed = key
+                .strip_prefix("http.request.header.")
+                .or_else(|| key.strip_prefix("http.response.header."));
+            if prefixed.is_some() || key.starts_with(char::is_uppercase) {
+                headers.add(prefixed.unwrap_or(key), || self.field(&[key]));
+            }
+        }
+        headers
     }
 
     pub(super) fn first_line(&self) -> &str {

@@ -4,7 +4,7 @@
 //! `POST /path HTTP/1.1` or `HTTP/1.1 200 OK`. Each provider draws its own banners around the dump,
 //! and the banners are skipped.
 
-use super::{Message, MessagePart};
+use super::{Headers, Message, MessagePart};
 use crate::model::text::pattern;
 
 /// Whether a line starts with an HTTP method, followed by a path or a URL.
@@ -32,6 +32,7 @@ pub(crate) fn read(text: &str) -> Option<Message> {
     let mut host = "";
     let mut is_chunked = false;
     let mut returned_ids = String::new();
+    let mut headers = Headers::default();
     // A pasted log may have lost the blank line before the body, so the headers end at the first
     // line that is not a header.
     while let Some(header) =
@@ -41,7 +42,8 @@ pub(crate) fn read(text: &str) -> Option<Message> {
             Some((name, value)) if name.eq_ignore_ascii_case("host") => host = value,
             Some((name, _)) if name.eq_ignore_ascii_case("transfer-encoding") => is_chunked = true,
             Some((name, value)) if super::is_id_header(name) => returned_ids.extend([value, " "]),
-            _ => {}
+            Some((name, value)) => headers.add(name, || value.to_owned()),
+            None => {}
         }
     }
 
@@ -65,6 +67,7 @@ pub(crate) fn read(text: &str) -> Option<Message> {
             status: target_or_status.parse().ok(),
             body,
             returned_ids,
+            headers,
             ..Message::default()
         }
     } else {
@@ -78,6 +81,7 @@ pub(crate) fn read(text: &str) -> Option<Message> {
             method: method_or_version.to_owned(),
             url,
             body,
+            headers,
             ..Message::default()
         }
     })
