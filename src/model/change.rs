@@ -122,14 +122,6 @@ pub(crate) enum Hint {
         returned: Safe,
         line: LineNumber,
     },
-    /// The last response lacks the fields at `paths`, which the other run's response has. With
-    /// `are_empty`, the fields are there but empty.
-    OddResponse {
-        call: Safe,
-        line: LineNumber,
-        paths: Vec<Path>,
-        are_empty: bool,
-    },
     /// How long the vertex had been running when it was stopped or the log ended.
     Waited(Millis),
     /// The log has a request, but no response to it.

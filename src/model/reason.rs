@@ -8,7 +8,7 @@
 use serde::{Deserialize, Serialize};
 use thin_vec::ThinVec;
 
-use super::{Action, Address, Path, display_as_serialized};
+use super::{Action, Address, Path, RootCause, display_as_serialized};
 use crate::model::redact::Safe;
 
 /// The subject of a `Requested` reason when the whole plan is a destroy.
@@ -34,6 +34,17 @@ pub(crate) enum ReasonKind {
     Deferred,
     /// The subject is the vertex or variable whose change this one follows from.
     Upstream,
+    /// The subject is the field or header in which a request differs.
+    Request,
+    /// The subject is the field or header in which a response differs. If none does, it is the call
+    /// whose response came last.
+    Response,
+    /// The subject is an attribute that a provider's new version adds and sets.
+    Default,
+    /// The subject is the call that was repeated without progress.
+    Polling,
+    /// The subject is the vertex that this one followed in one run, and not in the other.
+    Order,
     /// The subject is the tool or the provider whose version differs. It is a possible reason, given
     /// when nothing else explains the change.
     Version,
@@ -57,6 +68,9 @@ pub(crate) struct Explanation {
     pub chain: ThinVec<Link>,
     /// What the log lacks that would let the chain be followed further.
     pub missing: Option<Missing>,
+    /// What the API calls or the order of steps show. These say more than `reasons`, and the most
+    /// telling comes first.
+    pub root_causes: ThinVec<RootCause>,
 }
 
 /// One change in a chain.

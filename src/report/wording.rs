@@ -39,11 +39,13 @@ pub(super) fn line_numbers(finding: &FindingJson, is_pair: bool) -> String {
 }
 
 /// The `why: ...` line of a finding, if the logs show a reason or there is a remark to make.
-pub(super) fn because(finding: &FindingJson) -> Option<String> {
-    finding
-        .why
-        .is_informative()
-        .then(|| format!("why: {}", finding.why.line()))
+pub(super) fn because(finding: &FindingJson) -> Vec<String> {
+    let why = &finding.why;
+    let mut lines = why.root_cause_lines();
+    if why.is_informative() {
+        lines.push(format!("why: {}", why.line()));
+    }
+    lines
 }
 
 /// Names a group's vertices except the first, whose finding is shown in full:

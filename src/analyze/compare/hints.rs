@@ -1,7 +1,7 @@
 //! Looks through the API calls of a failed vertex for hints about why it failed.
 //!
-//! A hint is, for example, an HTTP error that the other run did not get, a response that lacks
-//! fields, or a request that was never answered. Terraform's own error often shows none of these.
+//! A hint is, for example, an HTTP error that the other run did not get, or a request that was
+//! never answered. Terraform's own error often shows none of these.
 //!
 //! A vertex is a node of Terraform's graph, such as a resource instance. An exchange is one logged
 //! request with its response, so a call that is retried has an exchange for each attempt. An
@@ -12,7 +12,7 @@ use crate::model::redact::Safe;
 use crate::model::text::token::{is_opaque, spans};
 use crate::model::{
     CallFact, Command, Exchange, Failure, FailureKind, Fields, Hint, LineNumber, Millis, Pair,
-    Path, ResponseStatus, Scope,
+    Path, ResponseStatus,
 };
 
 /// A vertex that had been running for less than this gets no hint about how long it waited.
@@ -46,15 +46,14 @@ pub(super) fn find(
         bad: failure.line,
     };
     match failure.kind {
-        FailureKind::Error => match search.decisive_http_error() {
-            Some(position) => {
+        FailureKind::Error => {
+            if let Some(position) = search.decisive_http_error() {
                 hints.push(search.http_error(position));
                 hints.extend(search.stale_id(position));
                 lines.good = search.other_response_line(position);
             }
-            None => hints.extend(search.odd_response()),
-        },
-        FailureKind::Crash => hints.extend(search.odd_response()),
+        }
+        FailureKind::Crash => {}
         FailureKind::Hang | FailureKind::Interrupt => {
             hints.extend(search.time_waited());
             if let Some(&(index, last)) = search.calls.last() {
@@ -212,40 +211,6 @@ impl HintSearch<'_> {
             .collect()
     }
 
-    /// How the last response before a failure differs in structure from the other run's.
-    fn odd_response(&self) -> Option<Hint> {
-        let &(index, call) = self
-            .calls
-            .iter()
-            .rfind(|(_, call)| call.response_line.is_some())?;
-        // The failure's scope may be several candidate vertices. Their calls ran in parallel, so
-        // the body may then belong to another request.
-        let is_attributed = matches!(self.failure.scope, Scope::Vertex(_) | Scope::Command);
-        if !is_attributed || self.failed.evidence.whole_response(index).is_none() {
-            return None;
-        }
-        let expected = self
-            .other?
-            .evidence
-            .response(self.counterpart(call)?.exchange?);
-        let actual = self.failed.evidence.response(index);
-        // Name the fields that became empty, or, if there are none, those that are missing.
-        let mut paths = emptied_fields(&expected, &actual);
-        let are_empty = !paths.is_empty();
-        if !are_empty {
-            paths = missing_fields(&expected, &actual);
-        }
-        if paths.is_empty() {
-            return None;
-        }
-        Some(Hint::OddResponse {
-            call: call.title.clone(),
-            line: call.response_line?,
-            paths,
-            are_empty,
-        })
-    }
-
     /// How long the vertex had been running when it was stopped or the log ended.
     fn time_waited(&self) -> Option<Hint> {
         let vertex = self.failure.scope.vertex()?;
@@ -299,33 +264,4 @@ fn returned_id(response: &Fields) -> Option<Safe> {
         .filter(|(path, _)| is_id(path))
         .min_by_key(|(path, _)| path.as_str().len())?;
     ids_in(value).last()
-}
-
-/// The value at `path`, or the first value inside it. `Fields` is a body's values, sorted by path.
-fn first_within<'a>(fields: &'a Fields, path: &Path) -> Option<&'a Safe> {
-    let (found, value) = fields.range(path..).next()?;
-    found.is_within(path).then_some(value)
-}
-
-/// The fields that are empty in `actual` and have a value in `expected`.
-fn emptied_fields(expected: &Fields, actual: &Fields) -> Vec<Path> {
-    let had_value = |path| first_within(expected, path).is_some_and(|value| !value.is_empty());
-    actual
-        .iter()
-        .filter(|(path, value)| value.is_empty() && had_value(path))
-        .map(|(path, _)| path.clone())
-        .collect()
-}
-
-/// The parts of `expected` that `actual` lacks. A missing object is named once, and not by each of
-/// its fields.
-fn missing_fields(expected: &Fields, actual: &Fields) -> Vec<Path> {
-    let is_missing = |path: &Path| first_within(actual, path).is_none();
-    let mut paths: Vec<_> = expected
-        .keys()
-        // The first ancestor is the root, which is no field.
-        .filter_map(|path| path.ancestors().skip(1).find(is_missing))
-        .collect();
-    paths.dedup();
-    paths
 }

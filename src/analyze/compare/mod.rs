@@ -45,6 +45,7 @@ mod provider_wide;
 mod reasons;
 mod renames;
 mod roles;
+mod root_causes;
 mod same_action;
 mod state_edits;
 mod successors;
@@ -182,6 +183,7 @@ fn compare_prepared(
     let hidden = hide_ignored(&mut findings, &alignment, criteria);
     provider_wide::attribute_to_providers(&mut findings, pairs);
     let mut findings = roles::assign(findings, pairs, first_diverging);
+    root_causes::attach(&mut findings, pairs);
 
     // The pair whose outcomes decide the verdict: the first in which they differ, or else the last.
     let deciding = first_diverging.map_or(last, |index| pairs[index]);

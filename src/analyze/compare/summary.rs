@@ -7,10 +7,10 @@
 //! vertex is a node of Terraform's graph, such as a resource instance. A finding is one item of the
 //! report, here a failure or a resource that it affected.
 
-use super::{Criteria, Incomparable, excerpt, failures, planned_changes, walks};
+use super::{Criteria, Incomparable, excerpt, failures, planned_changes, root_causes, walks};
 use crate::analyze::profile::profile;
 use crate::model::{
-    Address, Command, Extent, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk,
+    Address, Change, Command, Extent, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk,
 };
 
 /// How many of the slowest vertices are listed.
@@ -48,6 +48,9 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     let mut findings = failure_findings(focus);
     if let Some(cause) = findings.first_mut() {
         cause.excerpt = last_steps(cause, focus).into();
+        if let Change::Failure(explained) = &cause.change {
+            cause.because.root_causes = root_causes::in_one_run(explained, focus, false).into();
+        }
     }
 
     let is_wanted = |vertex: Option<&Address>| !criteria.hides(vertex, focus.unit.as_deref());

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::brief_addresses;
-use crate::model::{Address, Explanation, ReasonKind};
+use crate::model::{Address, Explanation, ReasonKind, RootCause};
 use crate::report::sentences::{self, Predicate};
 
 /// How many links a shortened chain keeps. They are taken from its two ends.
@@ -28,6 +28,19 @@ pub(crate) struct Why {
     pub chain: Vec<LinkJson>,
     /// A reason that is about the whole run, or what the log lacks to explain more.
     pub remark: Option<String>,
+    /// What the API calls or the order of steps show. Their kinds and subjects lead `because`.
+    pub root_causes: Vec<RootCauseJson>,
+    /// How many entries of `because` belong to `root_causes`.
+    #[serde(skip)]
+    root_reason_count: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "RootCause"))]
+pub(crate) struct RootCauseJson {
+    pub summary: String,
+    pub detail: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -61,10 +74,17 @@ impl LinkJson {
 
 impl Why {
     pub(crate) fn new(explanation: &Explanation) -> Why {
+        let root_causes = explanation.root_causes.iter();
+        let root_reasons: Vec<_> = root_causes.clone().flat_map(RootCause::reasons).collect();
         Why {
-            because: explanation
-                .reasons
+            root_causes: root_causes
+                .map(sentences::root_cause)
+                .map(|(summary, detail)| RootCauseJson { summary, detail })
+                .collect(),
+            root_reason_count: root_reasons.len(),
+            because: root_reasons
                 .iter()
+                .chain(&explanation.reasons)
                 .map(|it| Because {
                     kind: it.kind,
                     subject: it.subject.to_string(),
@@ -86,7 +106,22 @@ impl Why {
 
     /// Whether there is a reason or a remark to show, beyond the fact that the vertex changes.
     pub(crate) fn is_informative(&self) -> bool {
-        !self.because.is_empty() || self.remark.is_some()
+        !self.chain_reasons().is_empty() || self.remark.is_some()
+    }
+
+    /// The reasons that `line` puts into words, which are all but those of the root causes.
+    pub(crate) fn chain_reasons(&self) -> &[Because] {
+        &self.because[self.root_reason_count..]
+    }
+
+    /// Each root cause after `why: `, with its details indented under it.
+    pub(crate) fn root_cause_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for cause in &self.root_causes {
+            lines.push(format!("why: {}", cause.summary));
+            lines.extend(cause.detail.iter().map(|line| format!("       {line}")));
+        }
+        lines
     }
 
     /// Whether two explanations are the same apart from instance keys.
@@ -135,7 +170,7 @@ impl Chain<'_> {
     pub(crate) fn joined(&self, arrow: &str) -> String {
         let why = self.why;
         // A changed version concerns the whole run, and the remark says all about it.
-        let first_reason = why.because.first().map(|reason| reason.kind);
+        let first_reason = why.chain_reasons().first().map(|reason| reason.kind);
         if why.chain.is_empty() || first_reason == Some(ReasonKind::Version) {
             return why.remark.clone().unwrap_or_default();
         }

@@ -122,10 +122,10 @@ fn other_chains(report: &ComparisonJson) -> Vec<Chain<'_>> {
 
 /// Whether an explanation adds anything to the report's line about changed versions.
 fn says_more_than_version(why: &Why) -> bool {
-    if why.because.is_empty() {
+    if why.chain_reasons().is_empty() {
         return why.remark.is_some();
     }
-    why.because
+    why.chain_reasons()
         .iter()
         .any(|reason| reason.kind != ReasonKind::Version)
 }

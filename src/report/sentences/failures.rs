@@ -4,9 +4,7 @@
 
 use super::Sentence;
 use crate::model::{ExplainedFailure, Failure, Hint, Inference, ResponseStatus};
-use crate::report::amounts::{count, duration, some_of};
-
-const MAX_PATHS: usize = 4;
+use crate::report::amounts::{count, duration};
 
 /// The failure's own message, or a description of what was inferred from the log. The result can
 /// have several lines.
@@ -102,23 +100,6 @@ fn add_hint(hint: &Hint, summary: &mut String, detail: &mut Vec<String>) {
         } => detail.push(format!(
             "{method} uses the id {used}, but {call} had returned {returned} (line {line})"
         )),
-        Hint::OddResponse {
-            call,
-            line,
-            paths,
-            are_empty,
-        } => {
-            let verb = if *are_empty {
-                "has nothing in"
-            } else {
-                "lacks"
-            };
-            let names: Vec<_> = paths.iter().map(|path| format!("`{path}`")).collect();
-            detail.push(format!(
-                "the last response, to {call} (line {line}), {verb} {}, unlike the other run's",
-                some_of(&names, MAX_PATHS)
-            ));
-        }
         Hint::Waited(length) => *summary += &format!(", after {}", duration(*length)),
         Hint::Unanswered { call } => *summary += &format!(": {call} got no response"),
         Hint::Polling { call, times } => {

@@ -7,6 +7,7 @@ mod facts;
 mod failures;
 pub(super) mod hypotheses;
 mod reasons;
+mod root_causes;
 pub(super) mod time;
 #[cfg(feature = "cli")]
 pub(super) mod upgrade;
@@ -16,6 +17,7 @@ pub(crate) use self::changes::change;
 pub(crate) use self::coverage::{caveat, damage, not_compared};
 pub(crate) use self::failures::{headline, response_status};
 pub(crate) use self::reasons::{Predicate, beyond_chain, link};
+pub(crate) use self::root_causes::root_cause;
 use crate::model::{Command, StepKind};
 
 /// What stands between a sentence's subject, such as "`ttl` changed", and its values.

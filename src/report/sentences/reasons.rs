@@ -142,6 +142,12 @@ fn reason(reason: &Reason) -> String {
         ReasonKind::Moved => format!("it has moved from {subject}"),
         ReasonKind::Deferred => format!("{subject} is read at apply"),
         ReasonKind::Upstream => format!("it follows from {subject}"),
+        // These come only with a root cause, which has a fuller sentence of its own.
+        ReasonKind::Request
+        | ReasonKind::Response
+        | ReasonKind::Default
+        | ReasonKind::Polling
+        | ReasonKind::Order => format!("{}: {subject}", reason.kind),
         ReasonKind::Version => {
             format!("perhaps the version of {subject}, or an edit, which logs do not show")
         }

@@ -115,7 +115,7 @@ fn write_cause(page: &mut TextPage, cause: &CauseOutline<'_>, is_pair: bool) {
             frame.function, frame.file
         ));
     }
-    if let Some(because) = wording::because(finding) {
+    for because in wording::because(finding) {
         page.line(format_args!("    {because}"));
     }
     if let Some(others) = &cause.others {
@@ -156,6 +156,7 @@ fn write_list(page: &mut TextPage, list: &FindingList<'_>) {
         if list.role == Role::Change || group.first.kind == ChangeKind::Action {
             write_detail(page, &group.detail());
         }
+        write_detail(page, &group.first.why.root_cause_lines());
     }
     write_left_out(page, list.groups.len(), limit);
 }

@@ -1,0 +1,106 @@
+//! The API calls that one vertex made in one command, and the search for the same call in another
+//! run.
+
+use crate::model::{Address, Command, Exchange, Failure, Fields, Walk};
+
+/// How many of a vertex's last calls of one operation are tried as the counterpart of a call.
+const MAX_TRIED: usize = 8;
+
+/// One request with its response.
+#[derive(Clone, Copy)]
+pub(in crate::analyze::compare) struct LoggedCall<'a> {
+    command: &'a Command,
+    index: usize,
+    pub exchange: &'a Exchange,
+}
+
+/// In the order of the log.
+pub(in crate::analyze::compare) struct VertexCalls<'a>(pub Vec<LoggedCall<'a>>);
+
+impl<'a> LoggedCall<'a> {
+    pub(super) fn request(self) -> Option<Fields> {
+        self.command.evidence.whole_request(self.index)
+    }
+
+    pub(in crate::analyze::compare) fn response(self) -> Option<Fields> {
+        self.command.evidence.whole_response(self.index)
+    }
+
+    pub(super) fn is_accepted(self) -> bool {
+        !self.exchange.answer.is_failure()
+    }
+
+    pub(super) fn has_operation_of(self, other: LoggedCall<'_>) -> bool {
+        self.exchange.masked_operation == other.exchange.masked_operation
+    }
+
+    /// The first of the refused attempts that led up to this call, or else the call itself.
+    pub(in crate::analyze::compare) fn first_attempt(self) -> LoggedCall<'a> {
+        let earlier =
+            |call: &Self| Self::at(call.command, call.exchange.previous_attempt? as usize);
+        std::iter::successors(Some(self), earlier)
+            .last()
+            .unwrap_or(self)
+    }
+
+    pub(in crate::analyze::compare) fn at(command: &'a Command, index: usize) -> Option<Self> {
+        Some(LoggedCall {
+            command,
+            index,
+            exchange: command.exchanges.get(index)?,
+        })
+    }
+}
+
+impl<'a> VertexCalls<'a> {
+    /// The vertex's calls in the phase that `walk` belongs to.
+    pub(in crate::analyze::compare) fn of(
+        command: &'a Command,
+        vertex: &Address,
+        walk: Walk,
+    ) -> Self {
+        Self::matching(command, walk, |it| it.owner.as_ref() == Some(vertex))
+    }
+
+    /// Like `of`, with the calls that the log leaves between this vertex and others.
+    pub(super) fn possibly_of(command: &'a Command, vertex: &Address, walk: Walk) -> Self {
+        Self::matching(command, walk, |it| {
+            it.owner.iter().chain(&it.candidates).any(|it| it == vertex)
+        })
+    }
+
+    pub(super) fn of_failure(command: &'a Command, failure: &Failure) -> Self {
+        let indexes = failure.exchanges.iter();
+        VertexCalls(
+            indexes
+                .filter_map(|index| LoggedCall::at(command, *index))
+                .collect(),
+        )
+    }
+
+    fn matching(command: &'a Command, walk: Walk, is_wanted: impl Fn(&Exchange) -> bool) -> Self {
+        let all = (0..command.exchanges.len()).filter_map(|index| LoggedCall::at(command, index));
+        let wanted =
+            all.filter(|it| it.exchange.walk.phase() == walk.phase() && is_wanted(it.exchange));
+        VertexCalls(wanted.collect())
+    }
+
+    pub(super) fn latest_first(&self) -> impl Iterator<Item = LoggedCall<'a>> + Clone {
+        self.0.iter().rev().copied()
+    }
+
+    /// The last call of each operation, latest first.
+    pub(super) fn last_of_each(&self) -> impl Iterator<Item = LoggedCall<'a>> {
+        let mut seen = foldhash::HashSet::default();
+        self.latest_first()
+            .filter(move |call| seen.insert(&call.exchange.masked_operation))
+    }
+
+    /// The calls with the operation of `call`, latest first.
+    pub(super) fn like(&self, call: LoggedCall<'a>) -> impl Iterator<Item = LoggedCall<'a>> {
+        let same = self
+            .latest_first()
+            .filter(move |it| it.has_operation_of(call));
+        same.take(MAX_TRIED)
+    }
+}

@@ -1,0 +1,112 @@
+//! Looks behind a finding for its root cause, in what the verdict leaves out: the bodies of
+//! responses, the number of polls, and the order of steps.
+//!
+//! It takes findings that already have their roles and their `reasons`, and adds to the first few.
+//! A finding is one difference between two runs, and a vertex is a node of Terraform's graph, such
+//! as a resource instance.
+
+mod calls;
+mod defaults;
+mod fields;
+mod messages;
+mod order;
+pub(super) mod polling;
+mod variables;
+
+use self::calls::VertexCalls;
+use super::edits::edits;
+use crate::model::{
+    Action, Address, Change, Command, ExplainedFailure, FailureKind, Finding, Pair, ReasonKind,
+    Role, RootCause, Side,
+};
+
+/// How many findings are examined. Each takes the parsing of several bodies.
+const MAX_EXAMINED: usize = 8;
+
+/// `findings` are in the order of the report, and `pairs` are the compared commands.
+pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>]) {
+    let independent = findings
+        .iter_mut()
+        .filter(|finding| matches!(finding.role, Role::Cause | Role::Change));
+    for finding in independent.take(MAX_EXAMINED) {
+        let Some(pair) = pairs.get(finding.pair).copied() else {
+            continue;
+        };
+        let Some(vertex) = finding.vertex() else {
+            continue;
+        };
+        let found = match &finding.change {
+            Change::Failure(explained) if !explained.is_gone => {
+                of_failure(finding, explained, vertex, pair)
+            }
+            Change::Action(_) => of_action(finding, vertex, pair),
+            _ => continue,
+        };
+        let because = &mut finding.because;
+        if found.iter().any(RootCause::is_difference) {
+            because.reasons.retain(|it| it.kind != ReasonKind::Version);
+        }
+        because.root_causes = found.into();
+    }
+}
+
+fn of_failure(
+    finding: &Finding,
+    explained: &ExplainedFailure,
+    vertex: &Address,
+    pair: Pair<&Command>,
+) -> Vec<RootCause> {
+    let failure = &explained.failure;
+    let side = if pair.bad.has_succeeded() {
+        Side::Good
+    } else {
+        Side::Bad
+    };
+    let calls = VertexCalls::of_failure(pair.get(side), failure);
+    let others = VertexCalls::possibly_of(pair.get(side.other()), vertex, failure.walk);
+    let request = messages::request_behind(explained, &calls, &others, side);
+    let response = messages::response_behind(explained, &calls, &others, side, request.as_ref());
+    let defaults = defaults::behind_failure(finding, vertex, pair, side, request.as_ref());
+
+    let mut found = Vec::from_iter(order::deferred_read(vertex, failure.walk, pair, side));
+    found.extend(request.map(RootCause::Request));
+    found.extend(defaults);
+    let has_response = response.is_some();
+    found.extend(response.map(RootCause::Response));
+    if found.is_empty() {
+        found.extend(order::lost_or_new_wait(vertex, failure.walk, pair, side));
+    }
+    found.extend(in_one_run(explained, pair.get(side), has_response));
+    found
+}
+
+/// The root causes that need no second run. `has_odd_response` says that a response is already
+/// known to differ from the other run's.
+pub(super) fn in_one_run(
+    explained: &ExplainedFailure,
+    failed: &Command,
+    has_odd_response: bool,
+) -> Vec<RootCause> {
+    let failure = &explained.failure;
+    let calls = VertexCalls::of_failure(failed, failure);
+    let mut found = Vec::from_iter(polling::without_progress(failure, &calls));
+    if failure.kind == FailureKind::Crash && !has_odd_response {
+        found.extend(messages::last_response(failure, &calls));
+    }
+    found.extend(variables::behind_local(failure, failed));
+    found
+}
+
+/// The root causes of an update or a replacement that only the bad run plans.
+fn of_action(finding: &Finding, vertex: &Address, pair: Pair<&Command>) -> Vec<RootCause> {
+    let edits_object = |action: Action| action == Action::Update || action.replaces();
+    if !pair.bad.facts.action(vertex).is_some_and(edits_object) {
+        return Vec::new();
+    }
+    let edits = edits(&pair.bad.facts, vertex);
+    let refreshes = pair.map(|command| VertexCalls::of(command, vertex, crate::model::Walk::Plan));
+    match messages::response_behind_edits(&edits, refreshes.as_ref()) {
+        Some(response) => vec![RootCause::Response(response)],
+        None => Vec::from_iter(defaults::behind_action(finding, vertex, &edits, pair)),
+    }
+}

@@ -1,0 +1,137 @@
+//! What lies behind a failure or an unexpected action: a field of an API call, a wait that gets
+//! nowhere, or the order of two steps.
+//!
+//! Terraform's error and its plan give the symptom. `compare` looks for a [`RootCause`] in the rest
+//! of the logs. It never affects the verdict. `call` always names an API call by its title, such as
+//! `EC2 CreateSubnet`.
+
+use super::{
+    Action, Address, LineNumber, Pair, Path, Reason, ReasonKind, ResponseStatus, Side, Value,
+};
+use crate::model::redact::Safe;
+
+#[derive(Clone, Debug)]
+pub(crate) enum RootCause {
+    Request(CallDifference),
+    Response(CallDifference),
+    /// A provider crashed on this response, although no field differs from the other run's.
+    LastResponse {
+        call: Safe,
+        line: LineNumber,
+        /// A value is `None` unless it is a flag, a small number or a status.
+        fields: Vec<(Path, Option<Safe>)>,
+    },
+    /// The vertex made one call again and again, and got the same answer.
+    Polling {
+        call: Safe,
+        times: usize,
+        /// The line of the last answer.
+        line: LineNumber,
+        answer: ResponseStatus,
+        /// The fields of that answer which say how far the object has got.
+        statuses: Vec<(Path, Safe)>,
+    },
+    /// Only the run on `side` sets these attributes, and it has another version of the provider.
+    Defaults {
+        provider: Safe,
+        side: Side,
+        attributes: Vec<(Path, Value)>,
+    },
+    /// The vertex waited for `other` in the run on `side` alone.
+    Order {
+        other: Address,
+        action: Option<Action>,
+        side: Side,
+    },
+    /// The run on `side` puts the read of a data source off until apply, and the other does not.
+    Deferred {
+        data_source: Address,
+        side: Side,
+        /// The instance whose change the read waits for.
+        awaited: Option<Address>,
+    },
+    /// The error is about a local, which gets its value from these variables.
+    Variables {
+        local: Address,
+        variables: Vec<Address>,
+    },
+}
+
+/// How one call of one vertex differs between the runs.
+#[derive(Clone, Debug)]
+pub(crate) struct CallDifference {
+    pub call: Safe,
+    pub lines: Pair<LineNumber>,
+    /// The most telling first.
+    pub fields: Vec<FieldDifference>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FieldDifference {
+    pub path: Path,
+    pub values: Pair<FieldValue>,
+    /// A request sent this value, and none of the responses that followed has it.
+    pub is_never_echoed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum FieldValue {
+    Absent,
+    Text(Safe),
+    /// An object or a list with several values.
+    Nested,
+}
+
+impl FieldValue {
+    pub(crate) fn text(&self) -> Option<&Safe> {
+        match self {
+            FieldValue::Text(text) => Some(text),
+            FieldValue::Absent | FieldValue::Nested => None,
+        }
+    }
+}
+
+impl RootCause {
+    /// How many fields or attributes of one root cause a report names.
+    pub(crate) const MAX_NAMED: usize = 3;
+
+    /// The root cause as entries of a finding's `because`.
+    pub(crate) fn reasons(&self) -> Vec<Reason> {
+        let (kind, subjects): (_, Vec<&Safe>) = match self {
+            RootCause::Request(difference) => (ReasonKind::Request, difference.paths()),
+            RootCause::Response(difference) => (ReasonKind::Response, difference.paths()),
+            RootCause::LastResponse { call, .. } => (ReasonKind::Response, vec![call]),
+            RootCause::Polling { call, .. } => (ReasonKind::Polling, vec![call]),
+            RootCause::Defaults { attributes, .. } => {
+                let paths = attributes.iter().map(|(path, _)| path.text());
+                (ReasonKind::Default, paths.collect())
+            }
+            RootCause::Order { other, .. } => (ReasonKind::Order, vec![other.text()]),
+            RootCause::Deferred { data_source, .. } => {
+                (ReasonKind::Deferred, vec![data_source.text()])
+            }
+            RootCause::Variables { variables, .. } => (
+                ReasonKind::Upstream,
+                variables.iter().map(Address::text).collect(),
+            ),
+        };
+        let named = subjects.into_iter().take(Self::MAX_NAMED);
+        named.map(|subject| Reason::new(kind, subject)).collect()
+    }
+
+    /// Whether it is something in which the runs differ. The others show only how one run failed.
+    pub(crate) fn is_difference(&self) -> bool {
+        !matches!(
+            self,
+            RootCause::LastResponse { .. }
+                | RootCause::Polling { .. }
+                | RootCause::Variables { .. }
+        )
+    }
+}
+
+impl CallDifference {
+    fn paths(&self) -> Vec<&Safe> {
+        self.fields.iter().map(|field| field.path.text()).collect()
+    }
+}

@@ -1,0 +1,181 @@
+//! Puts into English the root cause behind a finding, such as
+//! ``the bad run's request S3 CreateBucket has `Tags.team` = billing, unlike the good run's``.
+
+use super::failures::response_status;
+use super::values::shown;
+use crate::model::redact::Safe;
+use crate::model::text::{on_one_line, shorten};
+use crate::model::{
+    Action, CallDifference, FieldDifference, FieldValue, HEADER, Pair, Path, RootCause,
+};
+use crate::report::amounts::{count, some_of};
+
+const MAX_VALUE_LEN: usize = 80;
+
+/// A sentence, and the lines that go under it.
+pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
+    let summary = match cause {
+        RootCause::Request(difference) => return call_difference("the request", difference),
+        RootCause::Response(difference) => return call_difference("the response to", difference),
+        RootCause::LastResponse { call, line, fields } => {
+            let fields = fields.iter().map(|(path, value)| match value {
+                Some(value) => assignment(path, value),
+                None => path.to_string(),
+            });
+            let fields = some_of(&fields.collect::<Vec<_>>(), usize::MAX);
+            let summary = format!("it crashed after the response to {call} (line {line})");
+            let detail = if fields.is_empty() {
+                "which is empty".to_owned()
+            } else {
+                format!("which has {fields}")
+            };
+            return (summary, vec![detail]);
+        }
+        RootCause::Polling {
+            call,
+            times,
+            line,
+            answer,
+            statuses,
+        } => format!(
+            "{call} got the same answer {}: {} (line {line})",
+            count(*times, "time"),
+            with_statuses(response_status(answer), statuses)
+        ),
+        RootCause::Defaults {
+            provider,
+            side,
+            attributes,
+        } => {
+            let set = attributes
+                .iter()
+                .map(|(path, value)| format!("{path} = {}", shown(value)));
+            format!(
+                "only the {side} run sets {}: a default of its version of {provider}, unless the configuration was edited",
+                some_of(&set.collect::<Vec<_>>(), RootCause::MAX_NAMED)
+            )
+        }
+        RootCause::Order {
+            other,
+            action,
+            side,
+        } => {
+            let done = match action.map(Action::plain) {
+                Some(Action::Create) => "created",
+                Some(Action::Update) => "updated",
+                Some(Action::Delete) => "deleted",
+                Some(action) if action.replaces() => "replaced",
+                _ => "done",
+            };
+            format!(
+                "the {side} run waited until {other} was {done}, and the {} run did not",
+                side.other()
+            )
+        }
+        RootCause::Deferred {
+            data_source,
+            side,
+            awaited,
+        } => {
+            let after = awaited
+                .as_ref()
+                .map(|it| format!(", after {it}"))
+                .unwrap_or_default();
+            format!(
+                "the {side} run reads {data_source} at apply{after}; the {} run reads it while planning",
+                side.other()
+            )
+        }
+        RootCause::Variables { local, variables } => {
+            format!(
+                "{local} comes from {}",
+                some_of(variables, RootCause::MAX_NAMED)
+            )
+        }
+    };
+    (summary, Vec::new())
+}
+
+/// `200, Table.TableStatus = ACTIVE`
+pub(super) fn with_statuses(mut answer: String, statuses: &[(Path, Safe)]) -> String {
+    for (path, value) in statuses {
+        answer += &format!(", {}", assignment(path, value));
+    }
+    answer
+}
+
+fn assignment(path: &Path, value: &str) -> String {
+    format!("{path} = {}", quoted(value))
+}
+
+fn quoted(value: &str) -> String {
+    if value.is_empty() {
+        return "\"\"".to_owned();
+    }
+    shorten(&on_one_line(value), MAX_VALUE_LEN).into_owned()
+}
+
+fn call_difference(what: &str, difference: &CallDifference) -> (String, Vec<String>) {
+    let CallDifference {
+        call,
+        lines,
+        fields,
+    } = difference;
+    let mut detail: Vec<_> = fields
+        .iter()
+        .take(RootCause::MAX_NAMED)
+        .map(field)
+        .collect();
+    if fields.len() > detail.len() {
+        detail.push(format!(
+            "and {}",
+            count(fields.len() - detail.len(), "more field")
+        ));
+    }
+    let summary = format!(
+        "{what} {call} differs (good log line {}, bad log line {})",
+        lines.good, lines.bad
+    );
+    (summary, detail)
+}
+
+fn field(field: &FieldDifference) -> String {
+    let name = match field.path.as_str().strip_prefix(HEADER) {
+        Some(name) => format!("the header `{name}`"),
+        None => format!("`{}`", field.path),
+    };
+    let value = |value: &FieldValue| {
+        value
+            .text()
+            .map(|it| format!(": {}", quoted(it)))
+            .unwrap_or_default()
+    };
+    let words = match &field.values {
+        Pair {
+            good: FieldValue::Absent,
+            bad,
+        } => format!("{name} is only in the bad run{}", value(bad)),
+        Pair {
+            good,
+            bad: FieldValue::Absent,
+        } => {
+            let was = good
+                .text()
+                .map(|it| format!("; the good run has {}", quoted(it)));
+            format!(
+                "{name} is missing in the bad run{}",
+                was.unwrap_or_default()
+            )
+        }
+        values => {
+            let Pair { good, bad } = values
+                .as_ref()
+                .map(|it| it.text().map(|it| quoted(it)).unwrap_or_default());
+            format!("{name} changed: {good} → {bad}")
+        }
+    };
+    if field.is_never_echoed {
+        return format!("{words}; no later response has it");
+    }
+    words
+}
