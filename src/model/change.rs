@@ -113,6 +113,17 @@ pub(crate) enum Hint {
         other_status: Option<u16>,
         attempts: usize,
     },
+    /// The first attempt at the refused call got another error than the last. The provider may have
+    /// changed its request in between, so that the last error is only a consequence.
+    FirstRefusal(ServerAnswer),
+    /// The last error that a vertex got while it was still retrying.
+    LastRefusal(ServerAnswer),
+    /// Another vertex was stuck as well.
+    AlsoRunning {
+        vertex: Address,
+        length: Millis,
+        last: Option<ServerAnswer>,
+    },
     /// A failed request used the id `used`. But `call`, the last successful write before that
     /// request, had returned the id `returned`.
     StaleId {
@@ -137,6 +148,18 @@ pub(crate) enum Hint {
         answer: ResponseStatus,
         attempts: usize,
     },
+}
+
+/// What a server answered to one request.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ServerAnswer {
+    pub call: Safe,
+    pub line: LineNumber,
+    pub status: ResponseStatus,
+    /// The text of an error.
+    pub message: Option<Safe>,
+    /// The fields that say how far an object has got, such as `TableStatus`.
+    pub statuses: Vec<(Path, Safe)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -6,7 +6,7 @@
 //! `EC2 CreateSubnet`.
 
 use super::{
-    Action, Address, LineNumber, Pair, Path, Reason, ReasonKind, ResponseStatus, Side, Value,
+    Action, Address, LineNumber, Pair, Path, Reason, ReasonKind, ServerAnswer, Side, Value,
 };
 use crate::model::redact::Safe;
 
@@ -23,13 +23,8 @@ pub(crate) enum RootCause {
     },
     /// The vertex made one call again and again, and got the same answer.
     Polling {
-        call: Safe,
         times: usize,
-        /// The line of the last answer.
-        line: LineNumber,
-        answer: ResponseStatus,
-        /// The fields of that answer which say how far the object has got.
-        statuses: Vec<(Path, Safe)>,
+        last: ServerAnswer,
     },
     /// Only the run on `side` sets these attributes, and it has another version of the provider.
     Defaults {
@@ -101,7 +96,7 @@ impl RootCause {
             RootCause::Request(difference) => (ReasonKind::Request, difference.paths()),
             RootCause::Response(difference) => (ReasonKind::Response, difference.paths()),
             RootCause::LastResponse { call, .. } => (ReasonKind::Response, vec![call]),
-            RootCause::Polling { call, .. } => (ReasonKind::Polling, vec![call]),
+            RootCause::Polling { last, .. } => (ReasonKind::Polling, vec![&last.call]),
             RootCause::Defaults { attributes, .. } => {
                 let paths = attributes.iter().map(|(path, _)| path.text());
                 (ReasonKind::Default, paths.collect())

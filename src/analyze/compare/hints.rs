@@ -8,11 +8,12 @@
 //! operation is what a call asks for, such as `GET /items/1`. The other run is the one that the
 //! failed command is compared with.
 
+use super::vertex_calls::{LoggedCall, VertexCalls};
 use crate::model::redact::Safe;
 use crate::model::text::token::{is_opaque, spans};
 use crate::model::{
     CallFact, Command, Exchange, Failure, FailureKind, Fields, Hint, LineNumber, Millis, Pair,
-    Path, ResponseStatus,
+    Path, ResponseStatus, Span,
 };
 
 /// A vertex that had been running for less than this gets no hint about how long it waited.
@@ -21,6 +22,8 @@ const MIN_WAIT: Millis = 1000;
 const MAX_SEARCHED_CALLS: usize = 64;
 /// How many times in a row an operation must be called to count as polling.
 const MIN_POLLS: usize = 3;
+/// How many other stuck vertices are listed. No more than this run at once, by default.
+const MAX_ALSO_RUNNING: usize = 9;
 
 /// The hints for a failure, and the log lines to point at. In the pair of lines, `bad` belongs to
 /// `failed` and `good` to `other`, even if `failed` is in the good run.
@@ -49,6 +52,7 @@ pub(super) fn find(
         FailureKind::Error => {
             if let Some(position) = search.decisive_http_error() {
                 hints.push(search.http_error(position));
+                hints.extend(search.first_refusal(position));
                 hints.extend(search.stale_id(position));
                 lines.good = search.other_response_line(position);
             }
@@ -68,7 +72,9 @@ pub(super) fn find(
                     hints.extend(search.polling(last));
                 }
                 hints.extend(retrying);
+                hints.extend(search.last_refusal());
             }
+            hints.extend(search.also_running());
         }
     }
     (hints, lines)
@@ -173,6 +179,49 @@ impl HintSearch<'_> {
             other_status,
             attempts: self.rejected_attempts(index).count(),
         }
+    }
+
+    fn first_refusal(&self, position: usize) -> Option<Hint> {
+        let last = LoggedCall::at(self.failed, self.calls[position].0)?;
+        let first = last.first_attempt();
+        let differs = first.exchange.answer != last.exchange.answer;
+        (differs && first.exchange.answer.is_http_error())
+            .then(|| Hint::FirstRefusal(first.answer()))
+    }
+
+    /// A hint if the vertex's last answer was an error with a text.
+    fn last_refusal(&self) -> Option<Hint> {
+        let (index, _) = self
+            .calls
+            .iter()
+            .rfind(|(_, call)| call.response_line.is_some())?;
+        let answer = LoggedCall::at(self.failed, *index)?.answer();
+        answer
+            .message
+            .is_some()
+            .then_some(Hint::LastRefusal(answer))
+    }
+
+    /// The other vertices that had long been running when the command stopped.
+    fn also_running(&self) -> Vec<Hint> {
+        let failure = self.failure;
+        let spans = self.failed.timeline.intervals().iter();
+        let last_line = self.failed.capture.lines.map(|(_, last)| last);
+        let running = spans.filter(|span| span.walk == failure.walk && span.length >= MIN_WAIT);
+        let hint = |span: &Span| {
+            let vertex = span.vertex().filter(|it| it.kind().has_provider())?;
+            let is_stuck = Some(span.last_line) == last_line || failure.involves(vertex);
+            if !is_stuck || failure.scope.vertex() == Some(vertex) {
+                return None;
+            }
+            let calls = VertexCalls::of(self.failed, vertex, failure.walk);
+            Some(Hint::AlsoRunning {
+                vertex: vertex.clone(),
+                length: span.length,
+                last: calls.latest_first().next().map(LoggedCall::answer),
+            })
+        };
+        running.filter_map(hint).take(MAX_ALSO_RUNNING).collect()
     }
 
     /// A hint if the last successful write (a call that is not a read) returned an id, and the

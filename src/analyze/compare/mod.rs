@@ -13,6 +13,7 @@
 
 mod adjustments;
 mod align;
+mod body_fields;
 mod calls;
 mod caveats;
 mod changes;
@@ -56,6 +57,7 @@ mod time;
 mod unreached;
 mod unsure;
 mod values;
+mod vertex_calls;
 mod walks;
 
 use std::borrow::Cow;

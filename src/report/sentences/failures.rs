@@ -3,8 +3,11 @@
 //! got no response.
 
 use super::Sentence;
-use crate::model::{ExplainedFailure, Failure, Hint, Inference, ResponseStatus};
+use crate::model::text::{on_one_line, shorten};
+use crate::model::{ExplainedFailure, Failure, Hint, Inference, ResponseStatus, ServerAnswer};
 use crate::report::amounts::{count, duration};
+
+const MAX_MESSAGE_LEN: usize = 200;
 
 /// The failure's own message, or a description of what was inferred from the log. The result can
 /// have several lines.
@@ -53,6 +56,26 @@ pub(crate) fn response_status(status: &ResponseStatus) -> String {
     }
 }
 
+/// `DescribeTable got 200, Table.TableStatus = ACTIVE (line 30)`
+fn server_answer(answer: &ServerAnswer) -> String {
+    format!("{} got {}", answer.call, answer_in_brief(answer))
+}
+
+/// `400 LimitExceededException: Only 500 tables (line 30)`
+pub(super) fn answer_in_brief(answer: &ServerAnswer) -> String {
+    let mut text = response_status(&answer.status);
+    if let Some(message) = &answer.message {
+        text += &format!(": {}", shorten(&on_one_line(message), MAX_MESSAGE_LEN));
+    }
+    for (path, value) in &answer.statuses {
+        text += &format!(
+            ", {path} = {}",
+            shorten(&on_one_line(value), MAX_MESSAGE_LEN)
+        );
+    }
+    format!("{text} (line {})", answer.line)
+}
+
 /// The first line of the headline becomes the summary, and its other lines start the details. Each
 /// hint then adds to the summary or the details, or replaces the summary.
 pub(super) fn explained(explained: &ExplainedFailure) -> Sentence {
@@ -90,6 +113,24 @@ fn add_hint(hint: &Hint, summary: &mut String, detail: &mut Vec<String>) {
             if *attempts > 1 {
                 *summary += &format!(" ({})", count(*attempts, "attempt"));
             }
+        }
+        Hint::FirstRefusal(answer) => {
+            detail.push(format!("its first attempt, {}", server_answer(answer)))
+        }
+        Hint::LastRefusal(answer) => {
+            detail.push(format!("its last call, {}", server_answer(answer)))
+        }
+        Hint::AlsoRunning {
+            vertex,
+            length,
+            last,
+        } => {
+            let last = last.as_ref().map(|it| format!("; {}", server_answer(it)));
+            let length = duration(*length);
+            detail.push(format!(
+                "{vertex} was running too, for {length}{}",
+                last.unwrap_or_default()
+            ));
         }
         Hint::StaleId {
             method,

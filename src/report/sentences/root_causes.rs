@@ -1,9 +1,8 @@
 //! Puts into English the root cause behind a finding, such as
-//! ``the bad run's request S3 CreateBucket has `Tags.team` = billing, unlike the good run's``.
+//! `the good run waited until aws_iam_role.app was created, and the bad run did not`.
 
-use super::failures::response_status;
+use super::failures::answer_in_brief;
 use super::values::shown;
-use crate::model::redact::Safe;
 use crate::model::text::{on_one_line, shorten};
 use crate::model::{
     Action, CallDifference, FieldDifference, FieldValue, HEADER, Pair, Path, RootCause,
@@ -31,16 +30,11 @@ pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
             };
             return (summary, vec![detail]);
         }
-        RootCause::Polling {
-            call,
-            times,
-            line,
-            answer,
-            statuses,
-        } => format!(
-            "{call} got the same answer {}: {} (line {line})",
+        RootCause::Polling { times, last } => format!(
+            "{} got the same answer {}: {}",
+            last.call,
             count(*times, "time"),
-            with_statuses(response_status(answer), statuses)
+            answer_in_brief(last)
         ),
         RootCause::Defaults {
             provider,
@@ -94,14 +88,6 @@ pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
         }
     };
     (summary, Vec::new())
-}
-
-/// `200, Table.TableStatus = ACTIVE`
-pub(super) fn with_statuses(mut answer: String, statuses: &[(Path, Safe)]) -> String {
-    for (path, value) in statuses {
-        answer += &format!(", {}", assignment(path, value));
-    }
-    answer
 }
 
 fn assignment(path: &Path, value: &str) -> String {

@@ -4,7 +4,7 @@
 //! Logs do not show the configuration, so an edit could have added them too. They are offered only
 //! where the provider's version differs, and nothing shows such an edit.
 
-use super::fields::{has_name_of, is_distinctive};
+use crate::analyze::compare::body_fields::{has_name_of, is_distinctive};
 use crate::analyze::compare::edits::edits;
 use crate::model::redact::Safe;
 use crate::model::{

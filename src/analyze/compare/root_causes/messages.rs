@@ -5,8 +5,10 @@
 //! only if something ties it to the outcome: the error quotes it, it is a status, the plan edits
 //! it, or it has gone from the last response before the failure.
 
-use super::calls::{LoggedCall, VertexCalls};
-use super::fields::{self, differences, has_name_of, is_distinctive, is_quoted_in};
+use crate::analyze::compare::body_fields::{
+    differences, has_name_of, is_distinctive, is_plain, is_quoted_in, is_status,
+};
+use crate::analyze::compare::vertex_calls::{LoggedCall, VertexCalls};
 use crate::model::redact::Safe;
 use crate::model::{
     CallDifference, Edit, ExplainedFailure, Failure, FieldDifference, FieldValue, Fields, Hint,
@@ -179,7 +181,7 @@ fn is_notable(field: &FieldDifference, side: Side) -> bool {
     let own = field.values.as_ref().get(side);
     *own == FieldValue::Absent
         || own.text().is_some_and(|text| text.is_empty())
-        || fields::is_status(&field.path)
+        || is_status(&field.path)
 }
 
 /// The response to the refresh that differs in an attribute which the bad run's plan edits.
@@ -219,7 +221,7 @@ pub(super) fn last_response(failure: &Failure, calls: &VertexCalls<'_>) -> Optio
         call: call.exchange.title.clone(),
         line,
         fields: listed
-            .map(|(path, value)| (path, Some(value).filter(|it| fields::is_plain(it))))
+            .map(|(path, value)| (path, Some(value).filter(|it| is_plain(it))))
             .collect(),
     })
 }

@@ -5,19 +5,17 @@
 //! A finding is one difference between two runs, and a vertex is a node of Terraform's graph, such
 //! as a resource instance.
 
-mod calls;
 mod defaults;
-mod fields;
 mod messages;
 mod order;
-pub(super) mod polling;
+mod polling;
 mod variables;
 
-use self::calls::VertexCalls;
 use super::edits::edits;
+use super::vertex_calls::VertexCalls;
 use crate::model::{
     Action, Address, Change, Command, ExplainedFailure, FailureKind, Finding, Pair, ReasonKind,
-    Role, RootCause, Side,
+    Role, RootCause, Side, Walk,
 };
 
 /// How many findings are examined. Each takes the parsing of several bodies.
@@ -104,7 +102,7 @@ fn of_action(finding: &Finding, vertex: &Address, pair: Pair<&Command>) -> Vec<R
         return Vec::new();
     }
     let edits = edits(&pair.bad.facts, vertex);
-    let refreshes = pair.map(|command| VertexCalls::of(command, vertex, crate::model::Walk::Plan));
+    let refreshes = pair.map(|command| VertexCalls::of(command, vertex, Walk::Plan));
     match messages::response_behind_edits(&edits, refreshes.as_ref()) {
         Some(response) => vec![RootCause::Response(response)],
         None => Vec::from_iter(defaults::behind_action(finding, vertex, &edits, pair)),

@@ -1,29 +1,50 @@
 //! The API calls that one vertex made in one command, and the search for the same call in another
 //! run.
 
-use crate::model::{Address, Command, Exchange, Failure, Fields, Walk};
+use super::body_fields::{is_status, plain_name};
+use crate::model::redact::Safe;
+use crate::model::{
+    Address, Command, Exchange, Failure, Fields, Path, RootCause, ServerAnswer, Walk,
+};
 
 /// How many of a vertex's last calls of one operation are tried as the counterpart of a call.
 const MAX_TRIED: usize = 8;
 
 /// One request with its response.
 #[derive(Clone, Copy)]
-pub(in crate::analyze::compare) struct LoggedCall<'a> {
+pub(super) struct LoggedCall<'a> {
     command: &'a Command,
     index: usize,
     pub exchange: &'a Exchange,
 }
 
 /// In the order of the log.
-pub(in crate::analyze::compare) struct VertexCalls<'a>(pub Vec<LoggedCall<'a>>);
+pub(super) struct VertexCalls<'a>(pub Vec<LoggedCall<'a>>);
 
 impl<'a> LoggedCall<'a> {
     pub(super) fn request(self) -> Option<Fields> {
         self.command.evidence.whole_request(self.index)
     }
 
-    pub(in crate::analyze::compare) fn response(self) -> Option<Fields> {
+    pub(super) fn response(self) -> Option<Fields> {
         self.command.evidence.whole_response(self.index)
+    }
+
+    /// The response in brief: its status, and its error's text or its object's progress.
+    pub(super) fn answer(self) -> ServerAnswer {
+        let body = self.response().unwrap_or_default();
+        let (message, statuses) = if self.is_accepted() {
+            (None, statuses(body))
+        } else {
+            (error_message(&body), Vec::new())
+        };
+        ServerAnswer {
+            call: self.exchange.title.clone(),
+            line: self.exchange.response_line.unwrap_or(self.exchange.line),
+            status: self.exchange.answer.clone(),
+            message,
+            statuses,
+        }
     }
 
     pub(super) fn is_accepted(self) -> bool {
@@ -35,7 +56,7 @@ impl<'a> LoggedCall<'a> {
     }
 
     /// The first of the refused attempts that led up to this call, or else the call itself.
-    pub(in crate::analyze::compare) fn first_attempt(self) -> LoggedCall<'a> {
+    pub(super) fn first_attempt(self) -> LoggedCall<'a> {
         let earlier =
             |call: &Self| Self::at(call.command, call.exchange.previous_attempt? as usize);
         std::iter::successors(Some(self), earlier)
@@ -43,7 +64,7 @@ impl<'a> LoggedCall<'a> {
             .unwrap_or(self)
     }
 
-    pub(in crate::analyze::compare) fn at(command: &'a Command, index: usize) -> Option<Self> {
+    pub(super) fn at(command: &'a Command, index: usize) -> Option<Self> {
         Some(LoggedCall {
             command,
             index,
@@ -54,11 +75,7 @@ impl<'a> LoggedCall<'a> {
 
 impl<'a> VertexCalls<'a> {
     /// The vertex's calls in the phase that `walk` belongs to.
-    pub(in crate::analyze::compare) fn of(
-        command: &'a Command,
-        vertex: &Address,
-        walk: Walk,
-    ) -> Self {
+    pub(super) fn of(command: &'a Command, vertex: &Address, walk: Walk) -> Self {
         Self::matching(command, walk, |it| it.owner.as_ref() == Some(vertex))
     }
 
@@ -103,4 +120,33 @@ impl<'a> VertexCalls<'a> {
             .filter(move |it| it.has_operation_of(call));
         same.take(MAX_TRIED)
     }
+}
+
+/// The fields of a response that say how far its object has got, the outermost first.
+fn statuses(body: Fields) -> Vec<(Path, Safe)> {
+    let mut found: Vec<_> = body
+        .into_iter()
+        .filter(|(path, _)| is_status(path))
+        .collect();
+    found.sort_by_key(|(path, _)| path.ancestors().count());
+    found.truncate(RootCause::MAX_NAMED);
+    found
+}
+
+/// What the server says in an error response.
+fn error_message(body: &Fields) -> Option<Safe> {
+    let names = [
+        "message",
+        "errormessage",
+        "errordescription",
+        "detail",
+        "errors",
+        "error",
+    ];
+    names.iter().find_map(|name| {
+        let mut named = body.iter().filter(|(path, _)| plain_name(path) == *name);
+        named
+            .find(|(_, value)| !value.is_empty())
+            .map(|(_, value)| value.clone())
+    })
 }
