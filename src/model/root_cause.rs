@@ -45,6 +45,11 @@ pub(crate) enum RootCause {
         /// The instance whose change the read waits for.
         awaited: Option<Address>,
     },
+    /// Both runs change the object, and only the run on `side` changes this attribute of it.
+    LeftAlone {
+        path: Path,
+        side: Side,
+    },
     /// The error is about a local, which gets its value from these variables.
     Variables {
         local: Address,
@@ -101,6 +106,7 @@ impl RootCause {
                 let paths = attributes.iter().map(|(path, _)| path.text());
                 (ReasonKind::Default, paths.collect())
             }
+            RootCause::LeftAlone { .. } => return Vec::new(),
             RootCause::Order { other, .. } => (ReasonKind::Order, vec![other.text()]),
             RootCause::Deferred { data_source, .. } => {
                 (ReasonKind::Deferred, vec![data_source.text()])

@@ -80,6 +80,10 @@ pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
                 side.other()
             )
         }
+        RootCause::LeftAlone { path, side } => format!(
+            "the {} run leaves {path} as it is: it has that value already, or the attribute in ignore_changes",
+            side.other()
+        ),
         RootCause::Variables { local, variables } => {
             format!(
                 "{local} comes from {}",

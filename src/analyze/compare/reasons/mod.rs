@@ -248,7 +248,31 @@ impl<'a> Explainer<'a> {
         if is_final_output && was_unknown && finding.role != Role::Consequence {
             return None;
         }
+        if start.focus.is_some() && sources.first.is_none() && self.is_shared(&traced, &start) {
+            return None;
+        }
         Some(traced)
+    }
+
+    /// Whether the other run has the same reasons for its change at the vertex. They then say why
+    /// the vertex changes, and not why one of its values differs.
+    fn is_shared(&self, traced: &Explanation, start: &TraceStart<'_>) -> bool {
+        let other = start.side.other();
+        let leads_to_difference = || {
+            let mut upstream = traced.chain.iter().skip(1);
+            upstream.any(|link| self.differing.contains(link.vertex.block()))
+        };
+        if traced.reasons.is_empty()
+            || !acts_on(self.pair.get(other), start.vertex)
+            || leads_to_difference()
+        {
+            return false;
+        }
+        let others = self
+            .tracer(other)
+            .explain(start.vertex, start.focus, None)
+            .reasons;
+        traced.reasons.iter().all(|reason| others.contains(reason))
     }
 
     /// Where to start tracing the finding. `None` if no change in either run can explain it.

@@ -15,7 +15,7 @@ use super::edits::edits;
 use super::vertex_calls::VertexCalls;
 use crate::model::{
     Action, Address, Change, Command, ExplainedFailure, FailureKind, Finding, Pair, ReasonKind,
-    Role, RootCause, Side, Walk,
+    Role, RootCause, Side, ValueChange, Walk,
 };
 
 /// How many findings are examined. Each takes the parsing of several bodies.
@@ -38,6 +38,9 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>]) {
                 of_failure(finding, explained, vertex, pair)
             }
             Change::Action(_) => of_action(finding, vertex, pair),
+            Change::Value(change) if finding.because.reasons.is_empty() => {
+                Vec::from_iter(left_alone(change, vertex, pair))
+            }
             _ => continue,
         };
         let because = &mut finding.because;
@@ -107,4 +110,25 @@ fn of_action(finding: &Finding, vertex: &Address, pair: Pair<&Command>) -> Vec<R
         Some(response) => vec![RootCause::Response(response)],
         None => Vec::from_iter(defaults::behind_action(finding, vertex, &edits, pair)),
     }
+}
+
+/// Logs do not show `ignore_changes`. Its sign is an existing value that only one run's plan edits.
+fn left_alone(change: &ValueChange, vertex: &Address, pair: Pair<&Command>) -> Option<RootCause> {
+    let side = match &change.values {
+        Pair {
+            good: None,
+            bad: Some(_),
+        } => Side::Bad,
+        Pair {
+            good: Some(_),
+            bad: None,
+        } => Side::Good,
+        _ => return None,
+    };
+    let edits = edits(&pair.get(side).facts, vertex);
+    let edit = edits.iter().find(|edit| edit.path == change.path)?;
+    (edit.before.is_some() && !edit.after.is_open()).then(|| RootCause::LeftAlone {
+        path: change.path.clone(),
+        side,
+    })
 }
