@@ -41,6 +41,8 @@ pub(crate) enum Change {
     },
     /// The runs plan or apply different actions for the instance.
     Action(Box<ActionChange>),
+    /// The bad run plans a change that has already been applied. This is only ever a note.
+    Recurring,
     /// What each run plans for one deposed object of the instance.
     Deposed(Pair<Action>),
     /// The `Plan:` lines differ, and the actions read from the logs do not explain the difference.
@@ -258,7 +260,9 @@ impl Change {
                 side: Side::Good, ..
             } => ChangeKind::Removed,
             Change::Renamed { .. } => ChangeKind::Renamed,
-            Change::Action(_) | Change::Deposed(_) | Change::Totals(_) => ChangeKind::Action,
+            Change::Action(_) | Change::Recurring | Change::Deposed(_) | Change::Totals(_) => {
+                ChangeKind::Action
+            }
             Change::Value(change) => change.fact_kind.spec().change,
             Change::External { fact_kind, .. } => fact_kind.spec().change,
             Change::Drift { .. } => ChangeKind::Attribute,

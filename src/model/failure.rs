@@ -7,7 +7,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, LineNumber, Scope, Text, Walk, display_as_serialized};
+use super::{Address, Edit, LineNumber, Scope, Text, Walk, display_as_serialized};
 use crate::model::redact::Safe;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -57,6 +57,9 @@ pub(crate) struct Failure {
     pub inference: Option<Inference>,
     /// For [`Inference::ConfiguredTooLate`], the instance that the configuration waits for.
     pub awaited: Option<Address>,
+    /// For `Provider produced inconsistent result after apply`, the first value that it names.
+    /// `before` is the planned value. A snapshot does not keep this.
+    pub unexpected_value: Option<Box<Edit>>,
     pub summary: Safe,
     /// The source lines that the error quotes, then the rest of its message.
     pub detail: Vec<Safe>,

@@ -50,6 +50,8 @@ pub(crate) enum RootCause {
         path: Path,
         side: Side,
     },
+    /// An object does not keep a value that an apply gave it.
+    Unsettled(Box<ValueTrace>),
     /// The error is about a local, which gets its value from these variables.
     Variables {
         local: Address,
@@ -82,6 +84,72 @@ pub(crate) enum FieldValue {
     Nested,
 }
 
+/// The way of one attribute's value from the configuration to the server and back.
+#[derive(Clone, Debug)]
+pub(crate) struct ValueTrace {
+    pub path: Path,
+    pub kind: Unsettling,
+    /// Whether a later plan changes the value again. Otherwise the apply itself failed over it.
+    pub is_planned_again: bool,
+    /// `Value::Null` if the configuration does not set the attribute.
+    pub configured: Value,
+    pub configured_at: Option<LogPlace>,
+    pub sent: Option<CallValue>,
+    pub returned: Option<CallValue>,
+    /// What the provider then reported to Terraform.
+    pub kept: Value,
+    pub kept_at: Option<LogPlace>,
+}
+
+/// Why an object does not keep its configured value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Unsettling {
+    Case,
+    Order,
+    /// The same value is written another way, as `1h` and `3600` are.
+    Format,
+    AddedDefault,
+    Dropped,
+    NeverSent,
+    /// This other instance sets the value too.
+    TwoManagers(Address),
+    /// The apply read the configured value back, and a later read got another.
+    ChangedLater,
+    /// The server was sent the value, and returns another.
+    Rewritten,
+    /// The logs do not show the calls.
+    Unknown,
+}
+
+/// A field of a request or a response.
+#[derive(Clone, Debug)]
+pub(crate) struct CallValue {
+    pub call: Safe,
+    /// `None` if the body has no such field.
+    pub field: Option<(Path, Safe)>,
+    pub at: LogPlace,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LogPlace {
+    /// `None` where there is only one log.
+    pub side: Option<Side>,
+    pub line: LineNumber,
+}
+
+impl ValueTrace {
+    fn reason(&self) -> Option<Reason> {
+        let returned = self.returned.as_ref().and_then(|it| it.field.as_ref());
+        let field = returned.map_or(self.path.text(), |(path, _)| path.text());
+        Some(match &self.kind {
+            Unsettling::NeverSent => Reason::new(ReasonKind::Request, self.path.text()),
+            Unsettling::TwoManagers(other) => Reason::new(ReasonKind::Upstream, other.text()),
+            Unsettling::ChangedLater | Unsettling::Unknown => return None,
+            _ => Reason::new(ReasonKind::Response, field),
+        })
+    }
+}
+
 impl FieldValue {
     pub(crate) fn text(&self) -> Option<&Safe> {
         match self {
@@ -106,6 +174,7 @@ impl RootCause {
                 let paths = attributes.iter().map(|(path, _)| path.text());
                 (ReasonKind::Default, paths.collect())
             }
+            RootCause::Unsettled(trace) => return Vec::from_iter(trace.reason()),
             RootCause::LeftAlone { .. } => return Vec::new(),
             RootCause::Order { other, .. } => (ReasonKind::Order, vec![other.text()]),
             RootCause::Deferred { data_source, .. } => {

@@ -50,6 +50,7 @@ impl Danger {
             Change::Call { .. } => Danger::Call,
             Change::Edge { .. } => Danger::Graph,
             Change::Affected(_)
+            | Change::Recurring
             | Change::Slowdown(_)
             | Change::Masked(..)
             | Change::Lines { .. } => Danger::Line,

@@ -185,7 +185,12 @@ fn compare_prepared(
     let hidden = hide_ignored(&mut findings, &alignment, criteria);
     provider_wide::attribute_to_providers(&mut findings, pairs);
     let mut findings = roles::assign(findings, pairs, first_diverging);
-    root_causes::attach(&mut findings, pairs);
+    root_causes::attach(&mut findings, pairs, runs);
+    if !findings.iter().any(Finding::counts) {
+        let mut notes = root_causes::recurring_notes(pairs, runs);
+        hide_ignored(&mut notes, &alignment, criteria);
+        findings.extend(notes);
+    }
 
     // The pair whose outcomes decide the verdict: the first in which they differ, or else the last.
     let deciding = first_diverging.map_or(last, |index| pairs[index]);

@@ -17,6 +17,8 @@ use crate::model::{
 const SLOWEST_SHOWN: usize = 5;
 /// How many log lines (steps) of the failed vertex are shown before a failure.
 const LAST_STEPS: usize = 5;
+/// How many planned changes are checked for having been applied before.
+const MAX_TRACED_CHANGES: usize = 100;
 
 /// The file's last failed command, and the nearest successful one with the same name and unit, each
 /// as a run of its own.
@@ -49,7 +51,8 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     if let Some(cause) = findings.first_mut() {
         cause.excerpt = last_steps(cause, focus).into();
         if let Change::Failure(explained) = &cause.change {
-            cause.because.root_causes = root_causes::in_one_run(explained, focus, false).into();
+            cause.because.root_causes =
+                root_causes::in_one_run(explained, focus, None, false).into();
         }
     }
 
@@ -75,8 +78,14 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
         },
         std::iter::empty(),
     );
-    let mut changes = planned_changes(planning_command(run, focus));
+    let plan = planning_command(run, focus);
+    let mut changes = planned_changes(plan);
     changes.retain(|change| is_wanted(Some(&change.vertex)));
+    if let Some(commands) = root_causes::ApplyThenPlan::in_run(run, plan, None) {
+        for change in changes.iter_mut().take(MAX_TRACED_CHANGES) {
+            change.because.root_causes = commands.unsettled(&change.vertex).into();
+        }
+    }
     Ok(Summary {
         changes,
         last: last.number,

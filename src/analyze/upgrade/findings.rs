@@ -54,6 +54,7 @@ fn effect(plans: Pair<&Command>, finding: &Finding) -> Option<UpgradeEffect> {
         Change::Presence { .. }
         | Change::Renamed { .. }
         | Change::Action(_)
+        | Change::Recurring
         | Change::Warning { .. } => None,
         Change::Deposed(actions) if EffectKind::of(actions.bad) == Some(EffectKind::Delete) => {
             Some(UpgradeEffect::Action(Box::new(NewAction {

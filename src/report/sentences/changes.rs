@@ -51,6 +51,7 @@ pub(crate) fn change(change: &Change) -> Sentence {
             None => format!("takes the place of {old}"),
         }),
         Change::Action(change) => action(change),
+        Change::Recurring => Sentence::new("is planned again, although it was applied"),
         Change::Deposed(Pair { good, bad }) => {
             Sentence::new(format!("its deposed object: {good} → {bad}"))
         }

@@ -5,7 +5,8 @@ use super::failures::answer_in_brief;
 use super::values::shown;
 use crate::model::text::{on_one_line, shorten};
 use crate::model::{
-    Action, CallDifference, FieldDifference, FieldValue, HEADER, Pair, Path, RootCause,
+    Action, CallDifference, CallValue, FieldDifference, FieldValue, HEADER, LogPlace, Pair, Path,
+    RootCause, Unsettling, ValueTrace,
 };
 use crate::report::amounts::{count, some_of};
 
@@ -16,6 +17,7 @@ pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
     let summary = match cause {
         RootCause::Request(difference) => return call_difference("the request", difference),
         RootCause::Response(difference) => return call_difference("the response to", difference),
+        RootCause::Unsettled(trace) => return value_trace(trace),
         RootCause::LastResponse { call, line, fields } => {
             let fields = fields.iter().map(|(path, value)| match value {
                 Some(value) => assignment(path, value),
@@ -168,4 +170,66 @@ fn field(field: &FieldDifference) -> String {
         return format!("{words}; no later response has it");
     }
     words
+}
+
+fn value_trace(trace: &ValueTrace) -> (String, Vec<String>) {
+    let why = match &trace.kind {
+        Unsettling::Case => "it comes back in another case".to_owned(),
+        Unsettling::Order => "it comes back in another order".to_owned(),
+        Unsettling::Format => "it comes back in another format".to_owned(),
+        Unsettling::AddedDefault => "the server adds a default".to_owned(),
+        Unsettling::Dropped => "the server drops it".to_owned(),
+        Unsettling::NeverSent => "the provider never sent it".to_owned(),
+        Unsettling::TwoManagers(other) => format!("{other} manages it too"),
+        Unsettling::ChangedLater => "something changed it after the apply".to_owned(),
+        Unsettling::Rewritten => "the server stores another value".to_owned(),
+        Unsettling::Unknown => "the provider reports another value".to_owned(),
+    };
+    let path = &trace.path;
+    let summary = if trace.is_planned_again {
+        format!("the change to {path} is back: {why}")
+    } else {
+        format!("{path} is not as planned: {why}")
+    };
+    let call_value = |found: &CallValue| {
+        let value = match &found.field {
+            Some((path, value)) => assignment(path, value),
+            None => "no such field".to_owned(),
+        };
+        format!("{value}, in {}{}", found.call, place(Some(found.at)))
+    };
+    let mut detail = vec![format!(
+        "configured: {}{}",
+        shown(&trace.configured),
+        place(trace.configured_at)
+    )];
+    detail.extend(
+        trace
+            .sent
+            .iter()
+            .map(|it| format!("sent:       {}", call_value(it))),
+    );
+    detail.extend(
+        trace
+            .returned
+            .iter()
+            .map(|it| format!("came back:  {}", call_value(it))),
+    );
+    detail.push(format!(
+        "kept:       {}{}",
+        shown(&trace.kept),
+        place(trace.kept_at)
+    ));
+    (summary, detail)
+}
+
+fn place(place: Option<LogPlace>) -> String {
+    match place {
+        Some(LogPlace {
+            side: Some(side),
+            line,
+        }) => format!(" ({side} log line {line})"),
+        Some(LogPlace { side: None, line }) => format!(" (line {line})"),
+        None => String::new(),
+    }
 }

@@ -9,20 +9,26 @@ mod defaults;
 mod messages;
 mod order;
 mod polling;
+mod unsettled;
+mod value_trace;
 mod variables;
 
+pub(super) use self::unsettled::ApplyThenPlan;
+use self::value_trace::Placed;
 use super::edits::edits;
 use super::vertex_calls::VertexCalls;
 use crate::model::{
-    Action, Address, Change, Command, ExplainedFailure, FailureKind, Finding, Pair, ReasonKind,
-    Role, RootCause, Side, ValueChange, Walk,
+    Action, Address, Change, Command, ExplainedFailure, FactKind, FailureKind, Finding, Pair,
+    ReasonKind, Role, RootCause, Run, Scope, Side, ValueChange, Walk,
 };
 
 /// How many findings are examined. Each takes the parsing of several bodies.
 const MAX_EXAMINED: usize = 8;
 
 /// `findings` are in the order of the report, and `pairs` are the compared commands.
-pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>]) {
+pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: Pair<&Run>) {
+    // The vertices whose change is back, so that each is traced once.
+    let mut traced = foldhash::HashSet::default();
     let independent = findings
         .iter_mut()
         .filter(|finding| matches!(finding.role, Role::Cause | Role::Change));
@@ -33,9 +39,18 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>]) {
         let Some(vertex) = finding.vertex() else {
             continue;
         };
+        let unsettled = apply_then_plan(pair, runs)
+            .map(|it| it.unsettled(vertex))
+            .unwrap_or_default();
         let found = match &finding.change {
             Change::Failure(explained) if !explained.is_gone => {
                 of_failure(finding, explained, vertex, pair)
+            }
+            Change::Action(_) | Change::Value(_) if !unsettled.is_empty() => {
+                if !traced.insert(vertex.clone()) {
+                    continue;
+                }
+                unsettled
             }
             Change::Action(_) => of_action(finding, vertex, pair),
             Change::Value(change) if finding.because.reasons.is_empty() => {
@@ -49,6 +64,42 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>]) {
         }
         because.root_causes = found.into();
     }
+}
+
+/// The apply that the bad command follows: one in its own log, or else the good command.
+fn apply_then_plan<'a>(pair: Pair<&'a Command>, runs: Pair<&'a Run>) -> Option<ApplyThenPlan<'a>> {
+    ApplyThenPlan::in_run(runs.bad, pair.bad, Some(Side::Bad))
+        .or_else(|| ApplyThenPlan::across_runs(runs.good, pair.good, pair.bad))
+}
+
+/// A note for each change that the bad command plans although it has been applied. A plan that
+/// repeats its apply's own plan has no difference to attach that to.
+pub(super) fn recurring_notes(pairs: &[Pair<&Command>], runs: Pair<&Run>) -> Vec<Finding> {
+    let mut notes = Vec::new();
+    for (index, pair) in pairs.iter().enumerate() {
+        let Some(commands) = apply_then_plan(*pair, runs) else {
+            continue;
+        };
+        let planned = pair.bad.facts.table.of_kind(FactKind::Planned);
+        for (key, fact) in planned.take(MAX_EXAMINED) {
+            let Some(vertex) = key.vertex else {
+                continue;
+            };
+            let lines = Pair::only(Side::Bad, fact.line);
+            let mut note = Finding::new(
+                Scope::Vertex(vertex.clone()),
+                Walk::Plan,
+                Change::Recurring,
+                lines,
+            );
+            note.because.root_causes = commands.unsettled(vertex).into();
+            note.pair = index;
+            if !note.because.root_causes.is_empty() {
+                notes.push(note.with_role(Role::Note));
+            }
+        }
+    }
+    notes
 }
 
 fn of_failure(
@@ -72,20 +123,30 @@ fn of_failure(
     let mut found = Vec::from_iter(order::deferred_read(vertex, failure.walk, pair, side));
     found.extend(request.map(RootCause::Request));
     found.extend(defaults);
+    // The trace of an inconsistent result shows the response.
     let has_response = response.is_some();
-    found.extend(response.map(RootCause::Response));
+    if failure.unexpected_value.is_none() {
+        found.extend(response.map(RootCause::Response));
+    }
     if found.is_empty() {
         found.extend(order::lost_or_new_wait(vertex, failure.walk, pair, side));
     }
-    found.extend(in_one_run(explained, pair.get(side), has_response));
+    found.extend(in_one_run(
+        explained,
+        pair.get(side),
+        Some(side),
+        has_response,
+    ));
     found
 }
 
-/// The root causes that need no second run. `has_odd_response` says that a response is already
+/// The root causes that need no second run. `side` is given if there is one. `has_odd_response`
+/// says that a response is already
 /// known to differ from the other run's.
 pub(super) fn in_one_run(
     explained: &ExplainedFailure,
     failed: &Command,
+    side: Option<Side>,
     has_odd_response: bool,
 ) -> Vec<RootCause> {
     let failure = &explained.failure;
@@ -94,6 +155,13 @@ pub(super) fn in_one_run(
     if failure.kind == FailureKind::Crash && !has_odd_response {
         found.extend(messages::last_response(failure, &calls));
     }
+    found.extend(unsettled::inconsistent_result(
+        failure,
+        Placed {
+            command: failed,
+            side,
+        },
+    ));
     found.extend(variables::behind_local(failure, failed));
     found
 }

@@ -10,6 +10,7 @@
 //! instance that made it, if that is known.
 
 mod crash;
+mod inconsistent;
 mod unconfigured_provider;
 mod unfinished;
 mod unlogged_error;
@@ -226,6 +227,7 @@ impl<'a> FailureBuilder<'a> {
             .map(|line| self.quote(line))
             .chain(detail.split_lines())
             .collect();
+        failure.unexpected_value = inconsistent::unexpected_value(&detail).map(Box::new);
         failure.signature = Signature {
             summary: self.for_signature(&failure.summary),
             detail: self.for_signature(&detail),
