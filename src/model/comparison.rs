@@ -15,9 +15,9 @@ use serde::Serialize;
 use thin_vec::ThinVec;
 
 use super::{
-    Action, Address, Change, Damage, Effect, Explanation, FactKind, Gate, LineNumber, Pair, Path,
-    PathStep, PlannedChange, ResponseStatus, Scope, Side, Span, StepKind, Unsure, Verdict,
-    VertexKind, Walk, display_as_serialized,
+    Action, Address, Change, Damage, Edit, Effect, Explanation, FactKind, Gate, LineNumber, Pair,
+    Path, PathStep, PlannedChange, ResponseStatus, Scope, Side, Span, StepKind, Unsure, Verdict,
+    VertexKind, Walk, Warning, display_as_serialized,
 };
 use crate::model::redact::Safe;
 
@@ -70,11 +70,25 @@ pub(crate) struct Summary {
     /// The number of instances by planned action, or by applied action if the log holds no plan.
     pub actions: BTreeMap<Action, usize>,
     pub changes: Vec<PlannedChange>,
+    /// The instances that changed outside Terraform.
+    pub drift: Vec<EditedVertex>,
+    /// The outputs that the plan changes.
+    pub outputs: Vec<EditedVertex>,
+    pub warnings: Vec<Warning>,
     /// The stretches of time that belong to no vertex, such as building or walking a graph.
     pub phases: Vec<Span>,
     /// The longest spans that belong to a vertex, longest first.
     pub slowest: Vec<Span>,
     pub critical_path: Vec<PathStep>,
+}
+
+/// The values of one vertex that change within a run.
+#[derive(Clone, Debug)]
+pub(crate) struct EditedVertex {
+    pub vertex: Address,
+    pub line: Option<LineNumber>,
+    /// An edit with the root path is about the vertex as a whole.
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Clone, Debug)]

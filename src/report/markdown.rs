@@ -118,6 +118,13 @@ fn write_runs(document: &mut Document, runs: &RunDetails<'_>) {
     document.add(&list_of_logs(runs));
     let chains: Vec<_> = findings.chains.iter().map(|chain| chain.line()).collect();
     document.add_folded(findings.chains_title, "text", &chains.join("\n"));
+    for section in &findings.sections {
+        document.add_folded(
+            section.title,
+            "text",
+            &itertools::join(section.texts(), "\n"),
+        );
+    }
     if let Logs::One(log) = runs.logs {
         let commands = columns::table(&wording::contents(log));
         document.add_folded("Commands", "text", &commands.join("\n"));

@@ -4,7 +4,7 @@
 use crate::model::{Action, Address, Edit, FactKind, Facts, Path, ReasonKind, Value};
 
 /// How many edits of one instance are kept.
-const MAX_EDITS: usize = 200;
+pub(super) const MAX_EDITS: usize = 200;
 
 /// How much an edit tells the reader. The most telling comes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -42,14 +42,7 @@ pub(crate) fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
     };
     let mut edits: Vec<_> = fact_kinds
         .iter()
-        .flat_map(|fact_kind| facts.of(vertex, *fact_kind))
-        .filter_map(|(key, fact)| {
-            Some(Edit {
-                path: key.path()?.clone(),
-                before: fact.before().cloned(),
-                after: fact.value()?.clone(),
-            })
-        })
+        .flat_map(|fact_kind| of_kind(facts, vertex, *fact_kind))
         .filter(is_shown)
         .take(MAX_EDITS)
         .collect();
@@ -65,6 +58,21 @@ pub(crate) fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
         }
     });
     edits
+}
+
+/// Each of an instance's facts of one kind, as an edit.
+pub(super) fn of_kind<'a>(
+    facts: &'a Facts,
+    vertex: &Address,
+    fact_kind: FactKind,
+) -> impl Iterator<Item = Edit> + use<'a> {
+    facts.of(vertex, fact_kind).filter_map(|(key, fact)| {
+        Some(Edit {
+            path: key.path()?.clone(),
+            before: fact.before().cloned(),
+            after: fact.value()?.clone(),
+        })
+    })
 }
 
 /// The attributes that the plan marks with `# forces replacement`.

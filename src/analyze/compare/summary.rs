@@ -7,10 +7,15 @@
 //! vertex is a node of Terraform's graph, such as a resource instance. A finding is one item of the
 //! report, here a failure or a resource that it affected.
 
-use super::{Criteria, Incomparable, excerpt, failures, planned_changes, root_causes, walks};
+use itertools::Itertools;
+
+use super::{
+    Criteria, Incomparable, edits, excerpt, failures, planned_changes, root_causes, walks,
+};
 use crate::analyze::profile::profile;
 use crate::model::{
-    Address, Change, Command, Extent, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk,
+    Address, Change, Command, EditedVertex, Extent, FactKind, Finding, Pair, Row, Run, Side,
+    StepKind, Summary, Walk,
 };
 
 /// How many of the slowest vertices are listed.
@@ -88,6 +93,9 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     }
     Ok(Summary {
         changes,
+        drift: edited(plan, FactKind::Drift, &is_wanted),
+        outputs: edited(plan, FactKind::PlannedOutput, &is_wanted),
+        warnings: focus.evidence.warnings(),
         last: last.number,
         focus: focus.number,
         findings,
@@ -97,6 +105,31 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
         slowest,
         critical_path: profile(focus).path,
     })
+}
+
+/// The vertices that have facts of one kind, with the values of those facts.
+fn edited(
+    command: &Command,
+    fact_kind: FactKind,
+    is_wanted: &dyn Fn(Option<&Address>) -> bool,
+) -> Vec<EditedVertex> {
+    let facts = &command.facts;
+    let all = facts
+        .table
+        .of_kind(fact_kind)
+        .filter_map(|(key, _)| key.vertex);
+    let vertices = all.dedup().filter(|vertex| is_wanted(Some(vertex)));
+    let edited = |vertex: &Address| EditedVertex {
+        vertex: vertex.clone(),
+        line: facts
+            .of(vertex, fact_kind)
+            .filter_map(|(_, fact)| fact.line)
+            .min(),
+        edits: edits::of_kind(facts, vertex, fact_kind)
+            .take(edits::MAX_EDITS)
+            .collect(),
+    };
+    vertices.map(edited).collect()
 }
 
 /// The command that made the plan for `command`. Applying a saved plan does not print the reasons

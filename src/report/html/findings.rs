@@ -44,6 +44,10 @@ pub(super) fn lists<'a>(findings: &'a Findings<'a>, cards: usize) -> Vec<ListHtm
         let list = ListHtml::new(findings.chains_title, "why", chains);
         lists.insert(notes_index.unwrap_or(lists.len()), list);
     }
+    for section in &findings.sections {
+        let items = section.texts().map(|text| (text, None));
+        lists.push(ListHtml::new(section.title, section.id, items));
+    }
     lists
 }
 

@@ -34,7 +34,7 @@ pub(crate) use self::group::{FindingGroup, brief_addresses, grouped};
 pub(crate) use self::profile::{PathStepJson, ProfileJson, Profiled, SMALLEST_SHARE};
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
 pub(crate) use self::stacks::{NewStack, Stack, Stacks};
-pub(crate) use self::summary::SummaryJson;
+pub(crate) use self::summary::{ListedJson, SummaryJson};
 pub(crate) use self::triage::{ExplanationJson, FailureGroup, Skipped, TriageJson};
 #[cfg(feature = "cli")]
 pub(crate) use self::upgrade::{

@@ -31,6 +31,12 @@ pub(crate) struct SummaryJson {
     /// How many instances each action was planned for, or applied to where the log holds no plan.
     pub actions: BTreeMap<String, usize>,
     pub changes: Vec<PlannedChangeJson>,
+    /// The instances that changed outside Terraform.
+    pub drift: Vec<ListedJson>,
+    /// The outputs that the plan changes.
+    pub outputs: Vec<ListedJson>,
+    /// The warnings that Terraform gave. `warnings` are about the log itself.
+    pub terraform_warnings: Vec<ListedJson>,
     /// The time of each walk, and of building its graph.
     pub phases: Vec<Timing>,
     pub slowest: Vec<Timing>,
@@ -65,6 +71,39 @@ pub(crate) struct PlannedChangeJson {
     pub action: String,
     #[serde(flatten)]
     pub why: Why,
+}
+
+/// One item of a list in a summary.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Listed"))]
+pub(crate) struct ListedJson {
+    pub vertex: Option<Address>,
+    pub summary: String,
+    pub detail: Vec<String>,
+    pub line: Option<LineNumber>,
+}
+
+impl ListedJson {
+    fn of_edits(edited: &model::EditedVertex) -> ListedJson {
+        let sentence = sentences::edited_vertex(edited);
+        ListedJson {
+            vertex: Some(edited.vertex.clone()),
+            summary: sentence.summary,
+            detail: sentence.detail,
+            line: edited.line,
+        }
+    }
+
+    fn of_warning(warning: &model::Warning) -> ListedJson {
+        let sentence = sentences::warning(warning);
+        ListedJson {
+            vertex: warning.vertex.clone(),
+            summary: sentence.summary,
+            detail: sentence.detail,
+            line: Some(warning.line),
+        }
+    }
 }
 
 impl SummaryJson {
@@ -102,6 +141,9 @@ impl SummaryJson {
                     why: Why::new(&change.because),
                 })
                 .collect(),
+            drift: found.drift.iter().map(ListedJson::of_edits).collect(),
+            outputs: found.outputs.iter().map(ListedJson::of_edits).collect(),
+            terraform_warnings: found.warnings.iter().map(ListedJson::of_warning).collect(),
             phases: found.phases.iter().map(Timing::new).collect(),
             slowest: found.slowest.iter().map(Timing::new).collect(),
             critical_path: found

@@ -17,6 +17,26 @@ pub(crate) struct Findings<'a> {
     pub chains_title: &'static str,
     /// Why each resource changes. A chain traces a change back to its origin.
     pub chains: Vec<Chain<'a>>,
+    /// What else one log shows, such as its drift. None is empty.
+    pub sections: Vec<Section>,
+}
+
+pub(crate) struct Section {
+    pub title: &'static str,
+    /// One word, for a link to the section.
+    pub id: &'static str,
+    /// Each item's line, with the lines that go under it.
+    pub items: Vec<(String, Vec<String>)>,
+}
+
+impl Section {
+    /// Each item as one text, for a format that does not indent.
+    pub(crate) fn texts(&self) -> impl ExactSizeIterator<Item = String> {
+        self.items.iter().map(|(line, detail)| {
+            let lines = [line].into_iter().chain(detail);
+            itertools::join(lines, "\n    ")
+        })
+    }
 }
 
 /// A cause that is shown in full.
@@ -44,6 +64,7 @@ impl<'a> Findings<'a> {
             are_failures_fixed: false,
             chains_title,
             chains,
+            sections: Vec::new(),
         }
     }
 

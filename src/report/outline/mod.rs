@@ -24,7 +24,7 @@ mod upgrade;
 
 pub(crate) use self::chart::{Chart, Lane};
 pub(crate) use self::explorable::{AnalysedRuns, Analyses, Explorable, RunSource};
-pub(crate) use self::findings::{CauseOutline, FindingList, Findings, side_by_side};
+pub(crate) use self::findings::{CauseOutline, FindingList, Findings, Section, side_by_side};
 pub(crate) use self::runs::{Logs, Property, RunDetails, TimeSummary};
 use super::json::RunJson;
 use crate::model::display_as_serialized;

@@ -8,12 +8,12 @@ use std::cmp::Reverse;
 
 use super::runs::LongWait;
 use super::{
-    Caption, Findings, Headline, Logs, Outline, Property, RunDetails, Tests, TimeSummary,
+    Caption, Findings, Headline, Logs, Outline, Property, RunDetails, Section, Tests, TimeSummary,
     ToOutline, Tone,
 };
 use crate::model::{Millis, Outcome};
 use crate::report::amounts::{duration, some_of};
-use crate::report::json::{RunJson, SMALLEST_SHARE, SummaryJson, chains};
+use crate::report::json::{ListedJson, RunJson, SMALLEST_SHARE, SummaryJson, chains};
 use crate::report::wording;
 
 const MAX_WAITS: usize = 5;
@@ -23,7 +23,8 @@ impl ToOutline for SummaryJson {
     fn outline(&self) -> Outline<'_> {
         let log = &self.side;
         let chains = chains(self.changes.iter().map(|change| &change.why));
-        let findings = Findings::new(&self.findings, "Changes", chains);
+        let mut findings = Findings::new(&self.findings, "Changes", chains);
+        findings.sections = sections(self);
         let cause = self.cause.as_ref();
         let runs = RunDetails {
             failed_commands: failed_commands(log),
@@ -43,6 +44,38 @@ impl ToOutline for SummaryJson {
             ..Outline::new(headline(log), Vec::new())
         }
     }
+}
+
+fn sections(summary: &SummaryJson) -> Vec<Section> {
+    let listed = |title, id, items: &[ListedJson]| Section {
+        title,
+        id,
+        items: items
+            .iter()
+            .map(|it| (it.summary.clone(), it.detail.clone()))
+            .collect(),
+    };
+    let recurring = summary.changes.iter().flat_map(|change| {
+        let causes = change.why.root_causes.iter();
+        causes.map(|it| {
+            (
+                format!("{}: {}", change.vertex, it.summary),
+                it.detail.clone(),
+            )
+        })
+    });
+    let mut sections = vec![
+        Section {
+            title: "Applied, and planned again",
+            id: "recurring",
+            items: recurring.collect(),
+        },
+        listed("Changed outside Terraform", "drift", &summary.drift),
+        listed("Outputs", "output", &summary.outputs),
+        listed("Warnings", "warning", &summary.terraform_warnings),
+    ];
+    sections.retain(|section| !section.items.is_empty());
+    sections
 }
 
 /// Leads with the outcome of the last command that did not succeed, if there is one.

@@ -10,8 +10,8 @@ use super::{Sentence, facts, failures, time};
 use crate::model::redact::Safe;
 use crate::model::text::shorten;
 use crate::model::{
-    Action, ActionChange, CallChange, Change, Edit, FactKind, Impact, MaskReason, Pair, Side,
-    Value, Warning,
+    Action, ActionChange, CallChange, Change, Edit, EditedVertex, FactKind, Impact, MaskReason,
+    Pair, Side, Value, Warning,
 };
 use crate::report::amounts::count;
 
@@ -111,6 +111,26 @@ fn places(warnings: &[Warning]) -> Vec<String> {
         ));
     }
     lines
+}
+
+/// A warning's title, with its detail and its place.
+pub(crate) fn warning(warning: &Warning) -> Sentence {
+    let detail = Some(warning.detail.to_string()).filter(|it| !it.is_empty());
+    let places = places(std::slice::from_ref(warning));
+    Sentence::new(warning.title.to_string()).with_detail(detail.into_iter().chain(places))
+}
+
+/// A vertex's address, with each value that changes.
+pub(crate) fn edited_vertex(edited: &EditedVertex) -> Sentence {
+    let (whole, mut parts): (Vec<_>, Vec<_>) =
+        edited.edits.iter().partition(|it| it.path.is_root());
+    parts.sort_by_key(|edit| edit.is_between_empty_values());
+    let summary = match whole.first() {
+        Some(edit) if parts.is_empty() => format!("{}: {}", edited.vertex, old_and_new(edit)),
+        _ => edited.vertex.to_string(),
+    };
+    let line = |edit: &&Edit| format!("{}: {}", edit.path, old_and_new(edit));
+    Sentence::new(summary).with_detail(parts.iter().map(line))
 }
 
 pub(super) fn warning_place(warning: &Warning) -> String {

@@ -13,7 +13,7 @@ pub(super) mod time;
 pub(super) mod upgrade;
 mod values;
 
-pub(crate) use self::changes::change;
+pub(crate) use self::changes::{change, edited_vertex, warning};
 pub(crate) use self::coverage::{caveat, damage, not_compared};
 pub(crate) use self::failures::{headline, response_status};
 pub(crate) use self::reasons::{Predicate, beyond_chain, link};

@@ -11,7 +11,9 @@ use crate::model::text::shorten;
 use crate::model::{ChangeKind, Pair, Role, WalkResult};
 use crate::report::amounts::count;
 use crate::report::json::RunJson;
-use crate::report::outline::{CauseOutline, FindingList, Findings, Logs, RunDetails, TimeSummary};
+use crate::report::outline::{
+    CauseOutline, FindingList, Findings, Logs, RunDetails, Section, TimeSummary,
+};
 use crate::report::style::{BOLD, DIM, TextPage, YELLOW};
 use crate::report::{columns, wording};
 
@@ -39,6 +41,9 @@ pub(super) fn write(page: &mut TextPage, runs: &RunDetails<'_>, width: usize) {
         write_list(page, &list);
     }
     write_chains(page, &runs.findings);
+    for section in &runs.findings.sections {
+        write_section(page, section);
+    }
     if let Logs::One(log) = runs.logs {
         write_commands(page, log);
     }
@@ -180,6 +185,15 @@ fn write_chains(page: &mut TextPage, findings: &Findings<'_>) {
         page.line(format_args!("  {}", chain.joined("\n    ← ")));
     }
     write_left_out(page, findings.chains.len(), MAX_LISTED);
+}
+
+fn write_section(page: &mut TextPage, section: &Section) {
+    page.heading(section.title);
+    for (line, detail) in section.items.iter().take(MAX_LISTED) {
+        page.line(format_args!("  {}", shorten(line, MAX_LINE_LEN)));
+        write_detail(page, detail);
+    }
+    write_left_out(page, section.items.len(), MAX_LISTED);
 }
 
 fn write_left_out(page: &mut TextPage, total: usize, limit: usize) {
