@@ -90,6 +90,8 @@ pub(crate) struct Link {
     /// Whether this link is connected to the next only by an edge of the dependency graph. The log
     /// then shows no value passing between the two.
     pub rests_on_edge: bool,
+    /// Whether the apply failed or stopped before it had done `action`.
+    pub is_unfinished: bool,
 }
 
 /// What a log lacks, so that a chain cannot be followed further.

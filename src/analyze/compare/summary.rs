@@ -7,6 +7,7 @@
 //! vertex is a node of Terraform's graph, such as a resource instance. A finding is one item of the
 //! report, here a failure or a resource that it affected.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::{
@@ -14,8 +15,8 @@ use super::{
 };
 use crate::analyze::profile::profile;
 use crate::model::{
-    Address, Change, Command, EditedVertex, Extent, FactKind, Finding, Pair, Row, Run, Side,
-    StepKind, Summary, Walk,
+    Address, Change, Command, EditedVertex, Extent, FactKind, Failure, Finding, Pair,
+    PlannedChange, Row, Run, Side, Span, StepKind, Summary, Walk,
 };
 
 /// How many of the slowest vertices are listed.
@@ -86,6 +87,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     let plan = planning_command(run, focus);
     let mut changes = planned_changes(plan);
     changes.retain(|change| is_wanted(Some(&change.vertex)));
+    mark_unfinished(&mut changes, focus, &findings);
     if let Some(commands) = root_causes::ApplyThenPlan::in_run(run, plan, None) {
         for change in changes.iter_mut().take(MAX_TRACED_CHANGES) {
             change.because.root_causes = commands.unsettled(&change.vertex).into();
@@ -105,6 +107,27 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
         slowest,
         critical_path: profile(focus).path,
     })
+}
+
+/// Marks the changes that a failed apply did not complete. `findings` are its failures and the
+/// instances that they affected.
+fn mark_unfinished(changes: &mut [PlannedChange], command: &Command, findings: &[Finding]) {
+    if command.has_succeeded() || !command.has_phase(Walk::Apply) {
+        return;
+    }
+    let mut unfinished: HashSet<_> = findings.iter().filter_map(Finding::vertex).collect();
+    unfinished.extend(command.failures.iter().flat_map(Failure::involved));
+    let last_line = command.capture.lines.map(|(_, last)| last);
+    let spans = command.timeline.intervals().iter();
+    unfinished.extend(
+        spans
+            .filter(|it| Some(it.last_line) == last_line)
+            .filter_map(Span::vertex),
+    );
+    for link in changes.iter_mut().flat_map(|it| &mut it.because.chain) {
+        link.is_unfinished = unfinished.contains(&link.vertex)
+            || !command.facts.has(&link.vertex, FactKind::Applied);
+    }
 }
 
 /// The vertices that have facts of one kind, with the values of those facts.

@@ -26,6 +26,7 @@ enum Verb {
     Is,
     Has,
     Differs,
+    WasToBe,
 }
 
 impl Predicate {
@@ -33,6 +34,7 @@ impl Predicate {
         let verb = match self.verb {
             Verb::Is => "are",
             Verb::Has => "have",
+            Verb::WasToBe => "were to be",
             Verb::Differs => "differ",
         };
         format!("{verb}{}", self.rest)
@@ -44,6 +46,7 @@ impl fmt::Display for Predicate {
         f.write_str(match self.verb {
             Verb::Is => "is",
             Verb::Has => "has",
+            Verb::WasToBe => "was to be",
             Verb::Differs => "differs",
         })?;
         f.write_str(&self.rest)
@@ -72,6 +75,11 @@ pub(crate) fn link(link: &Link) -> Predicate {
         }
         None if link.reason.is_some() => (Verb::Has, " no planned action"),
         None => (Verb::Differs, ""),
+    };
+    let verb = if link.is_unfinished && link.action.is_some() {
+        Verb::WasToBe
+    } else {
+        verb
     };
     let rest = match why(link) {
         Some(why) => format!("{what}: {why}"),

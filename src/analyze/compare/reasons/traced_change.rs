@@ -133,6 +133,7 @@ impl<'a> TracedChange<'a> {
             are_unknown,
             is_one_of: false,
             rests_on_edge,
+            is_unfinished: false,
         };
         (link, self.reasons)
     }
