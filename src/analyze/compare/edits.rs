@@ -46,6 +46,7 @@ pub(crate) fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
         .filter(is_shown)
         .take(MAX_EDITS)
         .collect();
+    join_retyped(&mut edits);
     edits.sort_by_cached_key(|edit| {
         if forces(edit) {
             Relevance::ForcesReplacement
@@ -58,6 +59,22 @@ pub(crate) fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
         }
     });
     edits
+}
+
+/// Makes one edit of `Action = "*" -> ["sns:Publish"]`, whose old value has a path of its own.
+fn join_retyped(edits: &mut Vec<Edit>) {
+    let (former, mut others): (Vec<_>, Vec<_>) =
+        edits.drain(..).partition(|it| it.path.is_former());
+    for old in former {
+        let path = old.path.parent();
+        let is_new_value =
+            |it: &&mut Edit| it.before.is_none() && Some(it.path.without_list_suffix()) == path;
+        match others.iter_mut().find(is_new_value) {
+            Some(new) => new.before = old.before,
+            None => others.push(old),
+        }
+    }
+    *edits = others;
 }
 
 /// Each of an instance's facts of one kind, as an edit.
