@@ -27,6 +27,13 @@ pub(super) fn inferred_name(log: &CommandLog) -> &'static str {
         Walk::Apply => "apply",
         Walk::Plan | Walk::Refresh => "plan",
         Walk::Import => "import",
+        _ if log
+            .diagnostics
+            .iter()
+            .any(|it| messages::refuses_saved_plan(&it.diagnostic.summary)) =>
+        {
+            "apply"
+        }
         _ if log.has(Milestone::InitBegan) || log.has(Milestone::InitDone) => "init",
         _ => "",
     }

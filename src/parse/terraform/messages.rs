@@ -45,6 +45,10 @@ pub(crate) fn is_exit_status(summary: &str) -> bool {
     summary.starts_with("exit status")
 }
 
+pub(crate) fn refuses_saved_plan(summary: &str) -> bool {
+    summary.starts_with("Saved plan ") || summary == "Cannot apply incomplete plan"
+}
+
 pub(crate) fn means_cancelled(summary: &str) -> bool {
     CANCELLED.iter().any(|symptom| summary.contains(symptom))
 }

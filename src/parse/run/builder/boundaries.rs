@@ -33,7 +33,10 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
     match event {
         // An error or a crash after a line such as `Apply complete!` counts as a new command, so
         // that the earlier success does not hide it.
-        Event::Diagnostic(diagnostic) => !diagnostic.is_warning && has_completed(log),
+        Event::Diagnostic(diagnostic) => {
+            let has_planned = log.has(Milestone::PlanClosed) && !log.has(Milestone::Failed);
+            !diagnostic.is_warning && (has_completed(log) || has_planned)
+        }
         Event::Panic(_) | Event::Milestone(Milestone::CrashBanner) => has_completed(log),
         // `PlanClosed` is a line that only ends a `plan`, such as `Saved the plan to: ...`.
         Event::Prompted(_) => has_completed(log) || log.has(Milestone::PlanClosed),
@@ -132,12 +135,14 @@ mod tests {
         let init = "Initializing the backend...\nTerraform has been successfully initialized!";
         let plan = "No changes. Your infrastructure matches the configuration.";
         let refresh = "a_b.c: Refreshing state... [id=1]";
+        let saved = "Plan: 0 to add, 0 to change, 0 to destroy.\n\nSaved the plan to: tfplan";
         let create = "a_b.c: Creating...";
         let applied = "Apply complete! Resources: 0 added, 0 changed, 0 destroyed.";
         for (parts, expected) in [
             (&[refresh, plan, applied][..], &["apply"][..]),
             (&[init, refresh, plan], &["init", "plan"]),
             (&[plan, refresh, plan], &["plan", "plan"]),
+            (&[saved, "Error: Saved plan is stale"], &["plan", "apply"]),
             (&[applied, create], &["apply", "apply"]),
             (&[applied, "Error: no such output"], &["apply", ""]),
         ] {
