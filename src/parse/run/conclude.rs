@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::command_log::VertexId;
 use super::command_log::{CommandLog, CommandLogs, LoggedPart};
 use super::evidence::LogEvidence;
 use super::gaps::Gaps;
@@ -22,7 +23,8 @@ use super::{Call, capture, coverage, diagnostics, ending, failures, gather, gene
 use crate::model::parallel::join;
 use crate::model::redact::{Safe, Secrets};
 use crate::model::{
-    Capture, Command, Exchange, FactKind, Facts, Millis, Part, ResponseStatus, Text, Versions, Walk,
+    Capture, Command, Exchange, FactKind, Facts, Failure, Millis, Part, ResponseStatus, Text,
+    Versions, Walk,
 };
 use crate::parse::mask::{Generated, MaskLevel, Normalizer, RunEnvironment, UserRules};
 use crate::parse::providers::{self, http::body};
@@ -153,6 +155,7 @@ fn command(
         .filter(|walk| *walk > Walk::Input)
         .collect();
     walks.dedup();
+    let blamed = blamed_calls(&failures, &redacted);
     Command {
         number,
         unit: Some(quote(&log.unit)).filter(|unit| !unit.is_empty()),
@@ -176,8 +179,23 @@ fn command(
             *redacted.log,
             redacted.normalizer,
             redacted.addresses,
+            &blamed,
         )),
     }
+}
+
+/// The calls with no owner that an error quotes, each with the vertex of that error.
+fn blamed_calls(failures: &[Failure], redacted: &RedactedLog) -> Vec<(usize, VertexId)> {
+    let mut blamed = Vec::new();
+    for failure in failures {
+        for &index in &failure.exchanges {
+            let mut candidates = redacted.log.calls[index].candidates.iter();
+            let failed =
+                candidates.find(|id| failure.scope.vertex() == redacted.addresses.get(**id));
+            blamed.extend(failed.map(|id| (index, *id)));
+        }
+    }
+    blamed
 }
 
 fn versions(redacted: &RedactedLog) -> Versions {

@@ -263,7 +263,16 @@ impl Evidence for LogEvidence {
 
 impl LogEvidence {
     /// Keeps what a report may quote, and frees the rest of the log.
-    pub(super) fn new(log: CommandLog, normalizer: Normalizer, addresses: Vec<Address>) -> Self {
+    /// `blamed` gives calls with no owner to the vertices that failed over them.
+    pub(super) fn new(
+        mut log: CommandLog,
+        normalizer: Normalizer,
+        addresses: Vec<Address>,
+        blamed: &[(usize, VertexId)],
+    ) -> Self {
+        for &(call, vertex) in blamed {
+            log.calls[call].owner.get_or_insert(vertex);
+        }
         LogEvidence {
             start_time: log.times.map(|(start, _)| start - log.zone),
             has_printed_plan: log.has(Milestone::PlanShown),

@@ -227,6 +227,9 @@ impl<'a> FailureBuilder<'a> {
             .map(|line| self.quote(line))
             .chain(detail.split_lines())
             .collect();
+        // Terraform 0.13 logs an error again at each level, and the end of each copy looks like
+        // more of the printed one.
+        failure.detail.dedup();
         failure.unexpected_value = inconsistent::unexpected_value(&detail).map(Box::new);
         failure.signature = Signature {
             summary: self.for_signature(&failure.summary),
