@@ -11,6 +11,7 @@ use crate::commands::load::batches::{self, FoundIn};
 use crate::model::text::printable;
 use crate::parse::mask::UserRules;
 use crate::report::json::{ExplanationJson, FORMAT_VERSION, FailureGroup, FindingJson, TriageJson};
+use crate::report::sentences::hypotheses::advice;
 
 pub(crate) fn triage(files: &FolderListing, user_rules: &Arc<UserRules>) -> Result<TriageJson> {
     // Only a summary of each run, its digest, is kept in memory.
@@ -52,6 +53,7 @@ fn failure_group(cause: &Cause<'_>, examination: &Examination) -> FailureGroup {
         .iter()
         .map(|found| ExplanationJson::new(found, cause.vertex()));
     FailureGroup {
+        advice: advice(example.finding),
         vertex: cause.vertex().cloned(),
         instances: cause.vertices.keys().copied().cloned().collect(),
         logs: cause

@@ -38,6 +38,8 @@ pub(crate) struct FailureGroup {
     pub cause: FindingJson,
     /// The likeliest first. There are none unless chance is ruled out.
     pub explanations: Vec<ExplanationJson>,
+    /// What to do about a failure whose own error names its cause, as throttling does.
+    pub advice: Option<String>,
     /// How many passing runs have the command that fails.
     pub compared_with: usize,
     /// About how many more runs it would take to tell a cause from chance, if there are too few.

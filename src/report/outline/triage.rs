@@ -20,7 +20,7 @@ impl ToOutline for TriageJson {
         for group in self.failures.iter().take(MAX_LISTED) {
             add_failure(&mut blocks, group, self.runs);
         }
-        add_left_out(&mut blocks, self.failures.len(), "rarer cause");
+        add_left_out(&mut blocks, self.failures.len(), "rarer failure");
         if !self.skipped.is_empty() {
             blocks.push(Block::Heading("Skipped"));
         }
@@ -43,8 +43,22 @@ fn headline(triage: &TriageJson) -> Headline<'static> {
     } else {
         "flaky"
     };
-    let causes = count(triage.failures.len(), "cause");
-    let caption = format!("{failing} of {runs} did not succeed, with {causes}");
+    let is_explained = |it: &&FailureGroup| it.advice.is_some() || !it.explanations.is_empty();
+    let explained = triage.failures.iter().filter(is_explained).count();
+    let mut parts = Vec::new();
+    if explained > 0 {
+        parts.push(count(explained, "cause"));
+    }
+    if explained < triage.failures.len() {
+        parts.push(count(
+            triage.failures.len() - explained,
+            "unexplained failure",
+        ));
+    }
+    let caption = format!(
+        "{failing} of {runs} did not succeed, with {}",
+        parts.join(" and ")
+    );
     Headline::new(answer, Tone::Alarming, caption)
 }
 
@@ -84,8 +98,12 @@ fn add_failure(blocks: &mut Vec<Block<'_>>, group: &FailureGroup, runs: usize) {
 }
 
 fn explanations(group: &FailureGroup) -> Vec<String> {
+    let throttled = group
+        .advice
+        .as_ref()
+        .map(|it| format!("The API throttled it. Remedy: {it}"));
     let Some((best, others)) = group.explanations.split_first() else {
-        return vec![unexplained(group)];
+        return vec![throttled.unwrap_or_else(|| unexplained(group))];
     };
     let mut lines = vec![
         format!("It fails when {}", condition(best)),
@@ -94,6 +112,7 @@ fn explanations(group: &FailureGroup) -> Vec<String> {
     for other in others {
         lines.push(format!("Or, fitting as well, when {}", condition(other)));
     }
+    lines.extend(throttled);
     lines
 }
 

@@ -6,7 +6,8 @@
 //! about.
 
 use super::values::shown;
-use crate::model::{Address, Hypothesis};
+use crate::model::text::pattern;
+use crate::model::{Address, Finding, Hypothesis};
 use crate::report::amounts::duration;
 
 /// A clause that completes "It fails when ...".
@@ -55,6 +56,18 @@ pub(in crate::report) fn remedy(hypothesis: &Hypothesis, vertex: Option<&Address
             "pin the version to one that the passing runs have".to_owned()
         }
     }
+}
+
+/// What to do about a failure that says it was throttled. `None` for any other.
+pub(crate) fn advice(finding: &Finding) -> Option<String> {
+    let sentence = super::change(&finding.change);
+    let throttling = pattern!(
+        r"(?i-u:throttl|rate ?(?:limit|exceeded)|too ?many ?requests|RequestLimitExceeded|SlowDown)|(?:→|[Cc]ode:?|HTTP|[Ss]tatus:?) 429(?-u:\b)"
+    );
+    let mut lines = [&sentence.summary].into_iter().chain(&sentence.detail);
+    lines.any(|line| throttling.is_match(line)).then(|| {
+        "lower -parallelism, raise the provider's retries, or run fewer jobs against this API at once".to_owned()
+    })
 }
 
 /// Suggests the `depends_on` that makes `from` wait for `to`. A `depends_on` can name only objects

@@ -5,7 +5,7 @@ mod changes;
 mod coverage;
 mod facts;
 mod failures;
-pub(super) mod hypotheses;
+pub(crate) mod hypotheses;
 mod reasons;
 mod root_causes;
 pub(super) mod time;
