@@ -73,7 +73,8 @@ pub(crate) trait Evidence: Send + Sync {
 
     /// A request's fields and headers, for setting against another run's. Generated values are
     /// masked, and what differs in every request is left out. `None` if the log lacks part of the
-    /// body, since no field can then be called missing.
+    /// body, since no field can then be called missing. A list's elements are sorted, and
+    /// `Marker::Order` gives them as they were sent.
     fn whole_request(&self, _exchange: usize) -> Option<Fields> {
         None
     }

@@ -8,7 +8,7 @@ use itertools::{EitherOrBoth, Itertools};
 use crate::model::redact::Safe;
 use crate::model::text::token::{is_opaque, tokens};
 use crate::model::text::{pattern, stands_whole_in, words};
-use crate::model::{FieldDifference, FieldValue, Fields, HEADER, Pair, Path, Text};
+use crate::model::{FieldDifference, FieldValue, Fields, HEADER, Marker, Pair, Path, Text};
 
 /// A shorter name or value turns up in other text by chance.
 pub(super) const MIN_DISTINCT_LEN: usize = 3;
@@ -19,11 +19,12 @@ pub(super) fn differences(fields: Pair<&Fields>) -> Vec<FieldDifference> {
     let mut found = Vec::new();
     // For each object that one side lacks, its differing fields.
     let mut lone_objects: BTreeMap<Path, Vec<FieldDifference>> = BTreeMap::new();
-    for joined in fields
-        .good
-        .iter()
-        .merge_join_by(fields.bad, |left, right| left.0.cmp(right.0))
-    {
+    // Many lists are sent in the random order of a Go map.
+    let Pair { good, bad } = fields.map(|it| {
+        it.iter()
+            .filter(|(path, _)| path.marker() != Some(Marker::Order))
+    });
+    for joined in good.merge_join_by(bad, |left, right| left.0.cmp(right.0)) {
         let (path, values, lacking) = match joined {
             EitherOrBoth::Both((path, good), (_, bad)) => {
                 if surely_differ(good, bad) {

@@ -31,7 +31,8 @@ use crate::model::{
     Step, StepKind, Text, VertexLogs, Walk, Warning,
 };
 use crate::parse::mask::{MaskLevel, Normalizer};
-use crate::parse::providers::http::{Headers, fields};
+use crate::parse::providers::http::Headers;
+use crate::parse::providers::http::fields::{self, Structure};
 use crate::parse::providers::{self, http::body};
 use crate::parse::terraform::{
     After, Attribute, DiagnosticOrigin, Milestone, Printed, ValueSource,
@@ -207,31 +208,19 @@ impl Evidence for LogEvidence {
     }
 
     fn request(&self, exchange: usize) -> Fields {
-        self.calls
-            .get(exchange)
-            .map(|call| self.request_fields(call))
-            .unwrap_or_default()
+        let call = self.calls.get(exchange);
+        without_orders(
+            call.map(|call| self.request_fields(call))
+                .unwrap_or_default(),
+        )
     }
 
     fn response(&self, exchange: usize) -> Fields {
-        let Some(call) = self.calls.get(exchange) else {
-            return Fields::new();
-        };
-        let Ok(response) = body::parse(&call.response) else {
-            return Fields::new();
-        };
-        // A plan prints nothing of an unchanged resource, so it does not say which of that
-        // resource's values are sensitive. The response to its refresh therefore gets extra
-        // redaction.
-        if self.has_printed_plan {
-            let owner = call.owner.and_then(|owner| self.view(owner));
-            if let Some(may_be_secret) =
-                sensitive::in_unplanned_response(call, owner, &response.tree)
-            {
-                return self.fields(call, &response.tree, &may_be_secret);
-            }
-        }
-        self.fields(call, &response.tree, &no_extra_secrets)
+        let call = self.calls.get(exchange);
+        without_orders(
+            call.map(|call| self.response_fields(call))
+                .unwrap_or_default(),
+        )
     }
 
     fn whole_request(&self, exchange: usize) -> Option<Fields> {
@@ -247,7 +236,7 @@ impl Evidence for LogEvidence {
         if call.response_line.is_none() || !call.has_whole_response() {
             return None;
         }
-        Some(self.comparable(call, self.response(exchange), &call.response_headers))
+        Some(self.comparable(call, self.response_fields(call), &call.response_headers))
     }
 
     fn references(&self, block: &Address) -> Vec<Address> {
@@ -495,8 +484,7 @@ impl LogEvidence {
     /// parameters that differ in every request.
     fn request_text(&self, call: &Call, title: &Safe) -> Safe {
         let is_per_request = providers::per_request(&call.source.provider);
-        let parameters: Vec<_> = self
-            .request_fields(call)
+        let parameters: Vec<_> = without_orders(self.request_fields(call))
             .iter()
             .filter(|(path, _)| {
                 path.marker() != Some(Marker::Host) && !is_per_request(path.split_last().1)
@@ -518,6 +506,24 @@ impl LogEvidence {
 
     fn request_fields(&self, call: &Call) -> Fields {
         self.fields(call, &call.request.tree(), &no_extra_secrets)
+    }
+
+    fn response_fields(&self, call: &Call) -> Fields {
+        let Ok(response) = body::parse(&call.response) else {
+            return Fields::new();
+        };
+        // A plan prints nothing of an unchanged resource, so it does not say which of that
+        // resource's values are sensitive. The response to its refresh therefore gets extra
+        // redaction.
+        if self.has_printed_plan {
+            let owner = call.owner.and_then(|owner| self.view(owner));
+            if let Some(may_be_secret) =
+                sensitive::in_unplanned_response(call, owner, &response.tree)
+            {
+                return self.fields(call, &response.tree, &may_be_secret);
+            }
+        }
+        self.fields(call, &response.tree, &no_extra_secrets)
     }
 
     /// The fields of a body with generated values masked, and the message's headers.
@@ -569,7 +575,11 @@ impl LogEvidence {
             }
         };
         let mut found = Fields::new();
-        fields::each(tree, &mut read, &mut |path, value| {
+        let mut order = |_: &str, structure: Structure<'_, Safe>| match structure {
+            Structure::Values(sent) => Some(Safe::joined(sent.iter().copied(), ", ")),
+            Structure::Empty(_) | Structure::Objects(..) => None,
+        };
+        fields::each_with_structure(tree, &mut read, &mut order, &mut |path, value| {
             _ = found.insert(Path::from_text(redactor.text(path)), value)
         });
         found
@@ -584,6 +594,11 @@ impl LogEvidence {
             self.normalizer.quote(&text),
         )
     }
+}
+
+fn without_orders(mut fields: Fields) -> Fields {
+    fields.retain(|path, _| path.marker() != Some(Marker::Order));
+    fields
 }
 
 /// The `may_be_secret` argument of `LogEvidence::fields` that picks no value.

@@ -17,8 +17,6 @@ use crate::model::{
 
 /// How many of a vertex's operations are examined, from the last one backwards.
 const MAX_OPERATIONS: usize = 32;
-/// How many fields of the response before a crash are kept.
-const MAX_LISTED_FIELDS: usize = 12;
 
 /// Puts a value of the run on `side`, and one of the other run, on their sides.
 fn placed<T>(side: Side, own: T, other: T) -> Pair<T> {
@@ -216,7 +214,7 @@ pub(super) fn last_response(failure: &Failure, calls: &VertexCalls<'_>) -> Optio
     }
     let call = calls.latest_first().next()?;
     let (body, line) = response(call)?;
-    let listed = body.into_iter().take(MAX_LISTED_FIELDS);
+    let listed = body.into_iter().filter(|(path, _)| path.marker().is_none());
     Some(RootCause::LastResponse {
         call: call.exchange.title.clone(),
         line,

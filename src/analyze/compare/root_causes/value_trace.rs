@@ -11,8 +11,8 @@ use crate::analyze::compare::vertex_calls::{LoggedCall, VertexCalls};
 use crate::model::redact::Safe;
 use crate::model::text::{pattern, words};
 use crate::model::{
-    Address, CallValue, Command, FactKind, Fields, LineNumber, LogPlace, Path, Side, Unsettling,
-    Value, ValueTrace, Walk,
+    Address, CallValue, Command, FactKind, Fields, LineNumber, LogPlace, Marker, Path, Side,
+    Unsettling, Value, ValueTrace, Walk,
 };
 
 /// How many of a vertex's calls are searched for the value.
@@ -189,16 +189,13 @@ impl ValueTracer<'_> {
         {
             return Some((path.clone(), value.clone()));
         }
-        let (first, _) = named.first()?;
-        let elements = named
-            .iter()
-            .filter(|(path, _)| path.without_indexes() == first.without_indexes());
-        let list = if first.as_str().ends_with(']') {
-            first.parent()?
-        } else {
-            (*first).clone()
-        };
-        Some((list, Safe::joined(elements.map(|(_, value)| *value), ", ")))
+        let (first, value) = named.first()?;
+        if !first.as_str().ends_with(']') {
+            return Some(((*first).clone(), (*value).clone()));
+        }
+        let list = first.parent()?;
+        let in_order = body.get(&list.with_marker(Marker::Order));
+        Some((list, in_order.unwrap_or(value).clone()))
     }
 
     /// Another instance of the apply that gives the same object the value that it has kept.
