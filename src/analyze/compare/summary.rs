@@ -15,7 +15,7 @@ use super::{
 };
 use crate::analyze::profile::profile;
 use crate::model::{
-    Address, Change, Command, EditedVertex, Extent, FactKind, Failure, Finding, Pair,
+    Address, Change, Command, Edit, EditedVertex, Extent, FactKind, Failure, Finding, Pair,
     PlannedChange, Row, Run, Side, Span, StepKind, Summary, Walk,
 };
 
@@ -152,7 +152,16 @@ fn edited(
             .take(edits::MAX_EDITS)
             .collect(),
     };
-    vertices.map(edited).collect()
+    let mut all: Vec<_> = vertices.map(edited).collect();
+    // A refresh often turns null into `{}`, which is no change to the object.
+    let is_real = |edit: &Edit| !edit.is_between_empty_values();
+    all.retain_mut(|it| {
+        let has_attribute = |edits: &[Edit]| edits.iter().any(|edit| !edit.path.is_root());
+        let had_attribute = has_attribute(&it.edits);
+        it.edits.retain(is_real);
+        had_attribute == has_attribute(&it.edits)
+    });
+    all
 }
 
 /// The command that made the plan for `command`. Applying a saved plan does not print the reasons

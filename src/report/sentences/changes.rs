@@ -122,9 +122,7 @@ pub(crate) fn warning(warning: &Warning) -> Sentence {
 
 /// A vertex's address, with each value that changes.
 pub(crate) fn edited_vertex(edited: &EditedVertex) -> Sentence {
-    let (whole, mut parts): (Vec<_>, Vec<_>) =
-        edited.edits.iter().partition(|it| it.path.is_root());
-    parts.sort_by_key(|edit| edit.is_between_empty_values());
+    let (whole, parts): (Vec<_>, Vec<_>) = edited.edits.iter().partition(|it| it.path.is_root());
     let summary = match whole.first() {
         Some(edit) if parts.is_empty() => format!("{}: {}", edited.vertex, old_and_new(edit)),
         _ => edited.vertex.to_string(),

@@ -114,12 +114,8 @@ fn add_hint(hint: &Hint, summary: &mut String, detail: &mut Vec<String>) {
                 *summary += &format!(" ({})", count(*attempts, "attempt"));
             }
         }
-        Hint::FirstRefusal(answer) => {
-            detail.push(format!("its first attempt, {}", server_answer(answer)))
-        }
-        Hint::LastRefusal(answer) => {
-            detail.push(format!("its last call, {}", server_answer(answer)))
-        }
+        Hint::FirstRefusal(answer) => detail.push(format!("at first {}", server_answer(answer))),
+        Hint::LastRefusal(answer) => detail.push(format!("in the end {}", server_answer(answer))),
         Hint::AlsoRunning {
             vertex,
             length,

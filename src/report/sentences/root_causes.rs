@@ -3,6 +3,7 @@
 
 use super::failures::answer_in_brief;
 use super::values::shown;
+use crate::model::redact::Safe;
 use crate::model::text::{on_one_line, shorten};
 use crate::model::{
     Action, CallDifference, CallValue, FieldDifference, FieldValue, HEADER, LogPlace, Pair, Path,
@@ -10,6 +11,7 @@ use crate::model::{
 };
 use crate::report::amounts::{count, some_of};
 
+const MAX_BODY_FIELDS: usize = 12;
 const MAX_VALUE_LEN: usize = 80;
 
 /// A sentence, and the lines that go under it.
@@ -19,18 +21,8 @@ pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
         RootCause::Response(difference) => return call_difference("the response to", difference),
         RootCause::Unsettled(trace) => return value_trace(trace),
         RootCause::LastResponse { call, line, fields } => {
-            let fields = fields.iter().map(|(path, value)| match value {
-                Some(value) => assignment(path, value),
-                None => path.to_string(),
-            });
-            let fields = some_of(&fields.collect::<Vec<_>>(), usize::MAX);
             let summary = format!("it crashed after the response to {call} (line {line})");
-            let detail = if fields.is_empty() {
-                "which is empty".to_owned()
-            } else {
-                format!("which has {fields}")
-            };
-            return (summary, vec![detail]);
+            return (summary, vec![response_body(fields)]);
         }
         RootCause::Polling { times, last } => format!(
             "{} got the same answer {}: {}",
@@ -94,6 +86,39 @@ pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
         }
     };
     (summary, Vec::new())
+}
+
+/// `Role has Arn, Path, MaxSessionDuration = 60`. The object that holds every field is named once.
+fn response_body(fields: &[(Path, Option<Safe>)]) -> String {
+    let Some((first, _)) = fields.first() else {
+        return "it is empty".to_owned();
+    };
+    let holds_all = |object: &Path| {
+        fields
+            .iter()
+            .all(|(path, _)| path != object && path.is_within(object))
+    };
+    let object = first
+        .ancestors()
+        .filter(holds_all)
+        .last()
+        .unwrap_or_default();
+    let names = fields.iter().map(|(path, value)| {
+        let name = path.as_str()[object.as_str().len()..].trim_start_matches('.');
+        match value {
+            Some(value) => format!("{name} = {}", quoted(value)),
+            None => name.to_owned(),
+        }
+    });
+    let subject = if object.is_root() {
+        "it"
+    } else {
+        object.as_str()
+    };
+    format!(
+        "{subject} has {}",
+        some_of(&names.collect::<Vec<_>>(), MAX_BODY_FIELDS)
+    )
 }
 
 fn assignment(path: &Path, value: &str) -> String {

@@ -27,8 +27,8 @@ const MAX_EXAMINED: usize = 8;
 
 /// `findings` are in the order of the report, and `pairs` are the compared commands.
 pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: Pair<&Run>) {
-    // The vertices whose change is back, so that each is traced once.
-    let mut traced = foldhash::HashSet::default();
+    // The vertices that have a root cause. Their other findings would only repeat it.
+    let mut explained_vertices = foldhash::HashSet::default();
     let independent = findings
         .iter_mut()
         .filter(|finding| matches!(finding.role, Role::Cause | Role::Change));
@@ -36,7 +36,10 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: P
         let Some(pair) = pairs.get(finding.pair).copied() else {
             continue;
         };
-        let Some(vertex) = finding.vertex() else {
+        let Some(vertex) = finding
+            .vertex()
+            .filter(|it| !explained_vertices.contains(*it))
+        else {
             continue;
         };
         let unsettled = apply_then_plan(pair, runs)
@@ -46,18 +49,16 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: P
             Change::Failure(explained) if !explained.is_gone => {
                 of_failure(finding, explained, vertex, pair)
             }
-            Change::Action(_) | Change::Value(_) if !unsettled.is_empty() => {
-                if !traced.insert(vertex.clone()) {
-                    continue;
-                }
-                unsettled
-            }
+            Change::Action(_) | Change::Value(_) if !unsettled.is_empty() => unsettled,
             Change::Action(_) => of_action(finding, vertex, pair),
             Change::Value(change) if finding.because.reasons.is_empty() => {
                 Vec::from_iter(left_alone(change, vertex, pair))
             }
             _ => continue,
         };
+        if !found.is_empty() {
+            explained_vertices.insert(vertex.clone());
+        }
         let because = &mut finding.because;
         if found.iter().any(RootCause::is_difference) {
             because.reasons.retain(|it| it.kind != ReasonKind::Version);

@@ -19,7 +19,8 @@ impl Headers {
             "(?i-u)auth|token|cookie|key|secret|sign|credential|session|password|date|time|expires",
             "|modified|content|encoding|accept|agent|client|sdk|host|server$|connection|cache|vary",
             "|id$|id[-_]2|trace|checksum|sha256|crc|etag|location|target|security|options|protection",
-            "|policy$|ratelimit|^via|^age|pragma|alt-svc|^cf-|access[-_]control|namespace|uid"
+            "|policy$|ratelimit|^via|^age|pragma|alt-svc|^cf-|access[-_]control|namespace|uid",
+            "|^status$"
         ));
         if routine.is_match(name) {
             return;
