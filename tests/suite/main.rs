@@ -37,6 +37,7 @@ mod properties;
 mod providers;
 mod reasons;
 mod recording;
+mod root_causes;
 mod scrub;
 mod scrub_inputs;
 mod secrets;

@@ -127,3 +127,24 @@ fn finds_a_missing_dependency_from_terminal_output_alone() {
         "{result}"
     );
 }
+
+#[test]
+fn throttling_gets_advice_and_an_unexplained_failure_is_no_cause() {
+    let folder = Folder::with(&[]);
+    let endings = [
+        DONE.to_owned(),
+        failing("ThrottlingException: Rate exceeded"),
+        failing("no room"),
+    ];
+    for (number, ending) in endings.iter().enumerate() {
+        folder.write(
+            &format!("runs/{number}.log"),
+            apply("demo_thing.a", "", "", ending),
+        );
+    }
+    let texts = [
+        "with 1 cause and 1 unexplained failure",
+        "The API throttled it. Remedy: lower -parallelism",
+    ];
+    folder.run("triage runs").is(1, &texts);
+}

@@ -579,7 +579,7 @@ impl LogEvidence {
             Structure::Values(sent) => Some(Safe::joined(sent.iter().copied(), ", ")),
             Structure::Empty(_) | Structure::Objects(..) => None,
         };
-        fields::each_with_structure(tree, &mut read, &mut order, &mut |path, value| {
+        fields::each(tree, &mut read, &mut order, &mut |path, value| {
             _ = found.insert(Path::from_text(redactor.text(path)), value)
         });
         found

@@ -216,6 +216,7 @@ mod tests {
         crate::parse::providers::http::fields::each(
             &parse(text).unwrap().tree,
             &mut |_, text| text.to_owned(),
+            &mut |_, _| None,
             take,
         );
         listed.sort();

@@ -28,18 +28,9 @@ type MakeValue<'a, V> = dyn FnMut(&str, &str) -> V + 'a;
 /// Like [`MakeValue`], for a [`Structure`]. Returning `None` leaves the structure out.
 type MakeStructureValue<'a, V> = dyn FnMut(&str, Structure<'_, V>) -> Option<V> + 'a;
 
-/// Calls `take` with the path and value of each scalar in a body. If two scalars have the same
-/// path, the later is the one to keep.
-pub(crate) fn each<V: Ord>(
-    body: &Tree<'_>,
-    make_value: &mut MakeValue<'_, V>,
-    take: &mut dyn FnMut(&str, V),
-) {
-    each_with_structure(body, make_value, &mut |_, _| None, take);
-}
-
-/// Like [`each`], but also gives empty values, and each list's order under [`Marker::Order`].
-pub(crate) fn each_with_structure<'a, V: Ord>(
+/// Calls `take` with the path and value of each scalar in a body, each empty value, and each list's
+/// order under [`Marker::Order`]. If two scalars have the same path, the later is the one to keep.
+pub(crate) fn each<'a, V: Ord>(
     body: &Tree<'_>,
     make_value: &mut MakeValue<'a, V>,
     make_structure_value: &mut MakeStructureValue<'a, V>,

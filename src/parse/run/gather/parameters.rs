@@ -104,7 +104,7 @@ impl<'a> Requests<'a> {
                 self.field(name, text, sender)
             }
         };
-        fields::each_with_structure(
+        fields::each(
             &call.request.tree(),
             &mut read,
             &mut |name, structure| {
