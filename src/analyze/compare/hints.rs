@@ -210,7 +210,13 @@ impl HintSearch<'_> {
         let running = spans.filter(|span| span.walk == failure.walk && span.length >= MIN_WAIT);
         let hint = |span: &Span| {
             let vertex = span.vertex().filter(|it| it.kind().has_provider())?;
-            let is_stuck = Some(span.last_line) == last_line || failure.involves(vertex);
+            let has_finished = || {
+                self.failed
+                    .evidence
+                    .has_finished(vertex, failure.walk.phase())
+            };
+            let is_stuck =
+                failure.involves(vertex) || (Some(span.last_line) == last_line && !has_finished());
             if !is_stuck || failure.scope.vertex() == Some(vertex) {
                 return None;
             }

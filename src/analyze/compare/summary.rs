@@ -122,7 +122,8 @@ fn mark_unfinished(changes: &mut [PlannedChange], command: &Command, findings: &
     unfinished.extend(
         spans
             .filter(|it| Some(it.last_line) == last_line)
-            .filter_map(Span::vertex),
+            .filter_map(Span::vertex)
+            .filter(|vertex| !command.evidence.has_finished(vertex, Walk::Apply)),
     );
     for link in changes.iter_mut().flat_map(|it| &mut it.because.chain) {
         link.is_unfinished = unfinished.contains(&link.vertex)
