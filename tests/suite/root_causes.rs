@@ -12,11 +12,14 @@ const RULE: &str = "-----------------------------------------------------";
 /// One logged call. `request` is a method and a path, and may go on with header lines.
 fn call(request: &str, sent: &str, status: u16, returned: &str) -> String {
     let (line, headers) = request.split_once('\n').unwrap_or((request, "Accept: */*"));
-    let prefix = format!("{TIME} [DEBUG] provider.terraform-provider-demo_v1.0.0: Demo API");
-    format!(
-        "{prefix} Request Details:\n---[ REQUEST ]---\n{line} HTTP/1.1\nHost: api.example.test\n{headers}\n\n{sent}\n{RULE}\n\
-         {prefix} Response Details:\n---[ RESPONSE ]---\nHTTP/1.1 {status} Said\nServer: demo\n\n{returned}\n{RULE}\n"
-    )
+    let dumps = format!(
+        "[DEBUG] Demo API Request Details:\n---[ REQUEST ]---\n{line} HTTP/1.1\nHost: api.example.test\n{headers}\n\n{sent}\n{RULE}\n\
+         [DEBUG] Demo API Response Details:\n---[ RESPONSE ]---\nHTTP/1.1 {status} Said\nServer: demo\n\n{returned}\n{RULE}"
+    );
+    let dumps = dumps.replace("[DEBUG]", "2024/05/01 10:00:00 [DEBUG]");
+    let relayed =
+        |line| format!("{TIME} [DEBUG] provider.terraform-provider-demo_v1.0.0: {line}\n");
+    dumps.lines().map(relayed).collect()
 }
 
 fn creating(calls: &[String], ending: &str) -> String {
@@ -81,7 +84,7 @@ fn a_refused_request_names_the_field_that_differs_and_an_equal_one_names_none() 
 #[test]
 fn a_new_header_is_a_cause_and_its_value_is_hidden_unless_it_is_plain() {
     let good = creating(&[call("POST /things", "{}", 200, "{}")], DONE);
-    let request = "POST /things\nX-Api-Version: 2024-05-01\nX-Team: open-sesame";
+    let request = "POST /things\nX-Api-Version: 2019-07-01\nX-Team: open-sesame";
     let bad = creating(&[call(request, "{}", 400, "{}")], &failing("bad request"));
     assert_eq!(
         because(&good, &bad),
@@ -89,7 +92,7 @@ fn a_new_header_is_a_cause_and_its_value_is_hidden_unless_it_is_plain() {
     );
     let text = text(&good, &bad);
     assert!(
-        text.contains("`x-api-version` is only in the bad run: 2024-05-01"),
+        text.contains("`x-api-version` is only in the bad run: 2019-07-01"),
         "{text}"
     );
     assert!(!text.contains("open-sesame"), "{text}");
@@ -239,10 +242,7 @@ fn apply_and_plan(configured: &str, bodies: [&str; 2], edit: &str) -> [String; 2
     let read = call("GET /things/web", "", 200, bodies[1]);
     let calls = call("POST /things", bodies[0], 204, "") + &read;
     let plan = plan_of(&[("c will be updated in-place", edit)])
-        .replace(
-            "[id=c]\n",
-            &format!("[id=a]\n{}", read.replace(&format!("{TIME} "), "")),
-        )
+        .replace("[id=c]\n", &format!("[id=a]\n{}", read))
         .replace("a_b.c", "demo_thing.a");
     [
         apply(
@@ -352,7 +352,7 @@ fn show_lists_drift_outputs_and_warnings_with_their_values() {
     );
     for expected in [
         "Changed outside Terraform\n  a_b.c\n      size: 1 → 9\n\n",
-        "Outputs\n  output.total: 1 → 2\n",
+        "Outputs\n  output.total: 2\n",
         "Warnings\n  Old argument\n      Use the new one.\n      at main.tf:7: a = 1",
     ] {
         assert!(text.contains(expected), "{text}");
@@ -367,5 +367,49 @@ fn a_string_that_becomes_a_list_is_one_edit() {
     assert_eq!(
         report["divergence"]["detail"],
         serde_json::json!(["the bad run changes policy.Action: * → a:Read"])
+    );
+}
+
+#[test]
+fn a_read_that_is_no_longer_deferred_is_the_cause_of_its_failure() {
+    let deferred = "Terraform will perform the following actions:\n\n  # data.a_f.x will be read during apply\n <= data \"a_f\" \"x\" {\n      + name = \"x\"\n    }\n\nPlan: 0 to add, 0 to change, 0 to destroy.\n";
+    let early = "data.a_f.x: Reading...\n\nPlanning failed. Terraform encountered an error while generating this plan.\n\nError: no such file\n\n  with data.a_f.x,\n";
+    assert_eq!(because(deferred, early), ["deferred data.a_f.x"]);
+}
+
+#[test]
+fn an_error_about_a_local_names_the_variables_behind_it() {
+    let records = r#"[DEBUG] ReferenceTransformer: "a_b.c" references: [local.keys (expand)]
+[DEBUG] ReferenceTransformer: "local.keys (expand)" references: [local.given (expand)]
+[DEBUG] ReferenceTransformer: "local.given (expand)" references: [var.key]
+[DEBUG] ReferenceTransformer: "var.key" references: []
+[DEBUG] ReferenceTransformer: "var.unrelated" references: []
+[DEBUG] Starting graph walk: walkValidate
+[ERROR] vertex "a_b.c" error: Invalid for_each argument
+
+Error: Invalid for_each argument
+
+  on main.tf line 2, in resource "a_b" "c":
+   2:   for_each = local.keys
+    ├────────────────
+    │ local.keys has a sensitive value
+
+Sensitive values cannot be used here.
+"#;
+    let text = shown(&logged("1.9.8", "plan", records));
+    assert!(
+        text.contains("why: local.keys comes from var.key\n"),
+        "{text}"
+    );
+}
+
+#[test]
+fn show_lists_every_instance_that_is_stuck() {
+    let log = "a_b.c: Creating...\na_b.d: Creating...\na_b.e: Creating...\na_b.e: Creation complete after 1s [id=e]\n\
+               a_b.c: Still creating... [10s elapsed]\na_b.d: Still creating... [10s elapsed]\n";
+    let text = shown(log);
+    assert!(
+        text.contains("a_b.d was running too") && !text.contains("a_b.e was running"),
+        "{text}"
     );
 }
