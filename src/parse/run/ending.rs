@@ -25,6 +25,10 @@ pub(super) fn inferred_name(log: &CommandLog) -> &'static str {
     match log.last_walk() {
         Walk::Destroy => "destroy",
         Walk::Apply => "apply",
+        // Only `refresh` goes from reading the objects straight to `Outputs:`.
+        Walk::Plan if log.has(Milestone::OutputsShown) && !log.has(Milestone::PlanShown) => {
+            "refresh"
+        }
         Walk::Plan | Walk::Refresh => "plan",
         Walk::Import => "import",
         _ if log
@@ -206,7 +210,10 @@ fn stops_during_work(log: &CommandLog) -> bool {
 fn has_printed_result(log: &CommandLog) -> bool {
     // `Document` means that the input is the JSON of a saved plan.
     let ends_with_plan = log.name == "plan" || log.has(Milestone::Document);
-    log.has(Milestone::OtherDone) || (ends_with_plan && log.has(Milestone::PlanShown))
+    let has_refreshed = log.name == "refresh" && log.has(Milestone::OutputsShown);
+    log.has(Milestone::OtherDone)
+        || has_refreshed
+        || (ends_with_plan && log.has(Milestone::PlanShown))
 }
 
 /// The ending of a command that has printed no result, and that ends with `walk` if it succeeds.

@@ -93,7 +93,10 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
             gatherer.dependencies(id, vertex);
             // A parent only groups instances, which have the actions and values.
             if !vertex.is_parent {
-                gatherer.actions(id, vertex);
+                // `refresh` works out a whole plan, and then keeps only what it read.
+                if log.name != "refresh" {
+                    gatherer.actions(id, vertex);
+                }
                 gatherer.sdk_warnings(id, vertex);
                 gatherer.values(id, vertex);
             }

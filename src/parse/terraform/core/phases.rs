@@ -19,7 +19,6 @@ const WALK_SIGNS: &[(&str, WalkSign)] = &[
     ("Building and walking ", WalkSign::Building),
     ("backend/local: apply calling ", WalkSign::Building),
     ("backend/local: plan calling ", WalkSign::Building),
-    ("backend/local: refresh calling ", WalkSign::Building),
 ];
 
 /// Prefixes of the records that mark a milestone, each with its milestone.
@@ -36,6 +35,11 @@ const MILESTONES: &[(&str, Milestone)] = &[
     ),
     (
         "plugin: waiting for all plugin processes",
+        Milestone::ShutDown,
+    ),
+    // Despite its words, this is logged once the refresh has returned.
+    (
+        "backend/local: refresh calling Refresh",
         Milestone::ShutDown,
     ),
     ("waiting for all plugin processes", Milestone::ShutDown),
