@@ -14,11 +14,11 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::Call;
-use super::command_log::{CommandLog, LocatedDiagnostic, VertexId};
+use super::command_log::{CommandLog, LocatedDiagnostic, Vertex, VertexId};
 use crate::model::Walk;
 use crate::model::text::{first_line, on_one_line};
 use crate::parse::providers::BACKEND;
-use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, messages, stack_frames};
+use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, Milestone, messages, stack_frames};
 
 /// How many errors each search by text looks at. Those searches run once for every error, so
 /// without a limit their time would grow with the square of the number of errors.
@@ -44,6 +44,7 @@ pub(super) fn errors(log: &CommandLog) -> Vec<LocatedDiagnostic> {
     add_provider_details(log, &mut errors);
     errors.extend(only_printed);
     place_by_quoted_ids(log, &mut errors);
+    place_at_only_unfinished(log, &mut errors);
 
     if errors.is_empty() {
         errors.extend(backend_error(log));
@@ -124,6 +125,32 @@ fn place_by_quoted_ids(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
     }
 }
 
+/// Gives an apply's only error to the only change that began and did not end. Only terminal output
+/// shows the end of each change.
+fn place_at_only_unfinished(log: &CommandLog, errors: &mut [LocatedDiagnostic]) {
+    let [error] = errors else {
+        return;
+    };
+    let is_unplaced = error.vertex.is_none() && error.diagnostic.block.is_none();
+    if !is_unplaced
+        || !log.has_ui()
+        || log.has(Milestone::Interrupted)
+        || log.has(Milestone::StateLost)
+    {
+        return;
+    }
+    let unfinished = log
+        .leaves()
+        .filter(|(.., vertex)| has_unfinished_change(vertex));
+    error.vertex = unfinished.map(|(id, ..)| id).exactly_one().ok();
+}
+
+/// A visit is busy from a line such as `Destroying...` until the line that ends the work.
+fn has_unfinished_change(vertex: &Vertex) -> bool {
+    let last = vertex.visits.last();
+    last.is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply)
+}
+
 /// The instance that began a change, never finished it, and has its id in the error's message.
 /// `None` unless there is exactly one.
 fn by_quoted_id(log: &CommandLog, diagnostic: &Diagnostic) -> Option<VertexId> {
@@ -134,12 +161,8 @@ fn by_quoted_id(log: &CommandLog, diagnostic: &Diagnostic) -> Option<VertexId> {
         .map(|word| word.trim_end_matches([':', '.']))
         .collect();
     let quoted = log.leaves().filter(|(.., vertex)| {
-        // A visit is busy from a line such as `Destroying...` until the line that ends the work.
-        let has_unfinished_change = vertex
-            .visits
-            .last()
-            .is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply);
-        has_unfinished_change && log.old_id(vertex).is_some_and(|(id, _)| words.contains(id))
+        has_unfinished_change(vertex)
+            && log.old_id(vertex).is_some_and(|(id, _)| words.contains(id))
     });
     quoted.map(|(id, ..)| id).exactly_one().ok()
 }

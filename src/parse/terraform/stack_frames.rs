@@ -27,11 +27,13 @@ pub(crate) fn stack_affinity(frames: &[LoggedFrame], resource_type: &str) -> usi
     let parts: Vec<_> = words(resource_type.trim_start_matches("data."))
         .skip(1)
         .collect();
-    let found = parts.iter().filter(|part| names.contains(**part)).count();
-    let percentage = (100 * found).checked_div(parts.len()).unwrap_or(0);
-    // Adding the count breaks ties: if both match in full, `aws_s3_bucket_policy` beats
-    // `aws_s3_bucket`.
-    percentage + found
+    let found = parts.iter().filter(|part| names.contains(**part));
+    let percentage = (100 * found.clone().count())
+        .checked_div(parts.len())
+        .unwrap_or(0);
+    // The number of letters breaks ties: if both match in full, `aws_s3_bucket_policy` beats
+    // `aws_s3_bucket`, and `a_itemgroup` beats `a_item`.
+    100 * percentage + found.map(|part| part.len()).sum::<usize>()
 }
 
 /// The kind of vertex that Terraform was evaluating when it panicked, from the outermost graph node

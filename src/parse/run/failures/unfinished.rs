@@ -158,6 +158,12 @@ fn in_flight(builder: &FailureBuilder<'_>, walk: Walk) -> Vec<VertexId> {
             .collect();
         running.retain(|id| !referred_to.contains(&log.block_of(*id)));
     }
+    // Up to 0.12, the read of a data source prints `Refreshing state...`, and never an end.
+    narrow(&mut running, |id| {
+        let mut steps = visit(id).into_iter().flat_map(|visit| &visit.steps);
+        walk.phase() != Walk::Apply
+            || !steps.any(|step| log.text(step.text).starts_with("Refreshing state"))
+    });
     // Prefer instances to blocks, then those at work to those waiting for a `-parallelism` slot,
     // then those whose last call failed or got no response.
     narrow(&mut running, |id| !log.vertices[id].is_parent);
