@@ -55,6 +55,13 @@ pub(crate) fn kind_in_stack(frames: &[LoggedFrame]) -> Option<VertexKind> {
         .map(|(_, kind)| *kind)
 }
 
+/// Whether the stack runs through Terraform's or OpenTofu's own packages, which no provider can
+/// import.
+pub(crate) fn is_in_core(frames: &[LoggedFrame]) -> bool {
+    let core = pattern!(r"^github\.com/(?:hashicorp/terraform|opentofu/opentofu)/internal/");
+    frames.iter().any(|frame| core.is_match(&frame.function))
+}
+
 /// Whether a provider's stack runs through the code of a particular resource type.
 pub(crate) fn names_a_resource(frames: &[LoggedFrame]) -> bool {
     frames.iter().any(|frame| {

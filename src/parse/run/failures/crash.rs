@@ -53,7 +53,10 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
     }
 
     // Errors such as `Plugin did not respond`, or a plugin's death, also mean a provider crashed.
-    let in_provider = panic.provider.is_some() || !symptoms.is_empty() || death.is_some();
+    // But plugins die too when Terraform itself panics.
+    let has_lost_plugin = !symptoms.is_empty() || death.is_some();
+    let in_provider =
+        panic.provider.is_some() || (has_lost_plugin && !stack_frames::is_in_core(&panic.frames));
     let suspects = if in_provider {
         suspects_in_provider(builder, panic, symptoms, walk, line)
     } else {
@@ -74,7 +77,7 @@ pub(super) fn failure(builder: &FailureBuilder<'_>, symptoms: &[&LocatedDiagnost
     } else {
         failure.inference = Some(Inference::PanicNotLogged);
     }
-    if suspects.is_empty() {
+    if suspects.is_empty() && in_provider {
         failure.scope = Scope::from(crashed_provider(builder, panic, death));
     }
 
