@@ -31,6 +31,8 @@ use crate::parse::terraform::{
 
 /// A version or a command's name is cut to this many bytes.
 const MAX_NAME_LEN: usize = 40;
+/// Longer than any one operation is allowed to take, in practice.
+const MAX_SILENCE: Millis = 6 * 60 * 60 * 1000;
 
 /// A command as it was logged, before its HTTP requests are paired with their responses and
 /// attributed to resources.
@@ -98,7 +100,9 @@ impl Sink for Builder {
             _ => {}
         }
         self.parts.note(line, &event);
-        if boundaries::begins_command(&event, &self.unpaired.log, &self.names) {
+        if boundaries::begins_command(&event, &self.unpaired.log, &self.names)
+            || self.follows_long_silence(&event)
+        {
             self.begin_command(&event);
         }
         let log = &mut self.unpaired.log;
@@ -213,6 +217,21 @@ impl Builder {
         self.end_command();
         self.parts.hand_over(&mut self.finished);
         self.finished
+    }
+
+    /// Whether the event is a record that comes too long after the last to be the same command's.
+    /// At the levels ERROR and WARN no command logs a header, and `TF_LOG_PATH` appends.
+    fn follows_long_silence(&mut self, event: &Event<'_>) -> bool {
+        let log = &self.unpaired.log;
+        let (Event::Logged(record), Some((_, last))) = (event, log.times) else {
+            return false;
+        };
+        let has_no_boundaries = log.tool.is_none() && log.name.is_empty() && !log.has_ui();
+        has_no_boundaries
+            && self
+                .clock
+                .read(record.time)
+                .is_some_and(|now| now - last > MAX_SILENCE)
     }
 
     fn begin_command(&mut self, first_event: &Event<'_>) {
