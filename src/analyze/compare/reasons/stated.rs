@@ -58,10 +58,13 @@ fn explaining_drift<'a>(
         return Some(vertex.identity());
     }
     // Drift explains a change only if the plan then reverts the drift. If there is no action, or
-    // the log does not show what the plan sets, any drifted attribute is accepted.
+    // the log does not show what the plan sets, any drifted attribute is accepted. Few attributes
+    // force a replacement, so that guess is not made for one.
+    let may_be_any =
+        !facts.has(vertex, FactKind::Attribute) && !action.is_some_and(Action::replaces);
     let (path, _) = attributes.into_iter().find(|(path, drift)| {
         action.is_none()
-            || !facts.has(vertex, FactKind::Attribute)
+            || may_be_any
             || sets_attribute(facts, vertex, path)
             || restores_value(facts, vertex, *drift)
     })?;
