@@ -70,6 +70,8 @@ pub(crate) struct Summary {
     /// The number of instances by planned action, or by applied action if the log holds no plan.
     pub actions: BTreeMap<Action, usize>,
     pub changes: Vec<PlannedChange>,
+    /// What the last plan of each other unit changes, with the unit's name.
+    pub other_units: Vec<(Safe, Vec<PlannedChange>)>,
     /// The instances that changed outside Terraform.
     pub drift: Vec<EditedVertex>,
     /// The outputs that the plan changes.

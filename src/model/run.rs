@@ -10,8 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Action, Address, AffectedResource, Ending, Evidence, Facts, Failure, Level, LineNumber,
-    NoEvidence, Outcome, Timeline, Walk,
+    Action, Address, AffectedResource, Ending, Evidence, Facts, Failure, Inference, Level,
+    LineNumber, NoEvidence, Outcome, Timeline, Walk,
 };
 use crate::model::redact::Safe;
 
@@ -160,11 +160,16 @@ impl Run {
     }
 
     /// The command that a report should be about: the last that did not succeed, or else
-    /// [`Run::last_command`].
+    /// [`Run::last_command`]. A command that never got going does not hide an earlier failure.
     pub(crate) fn focus(&self) -> Option<&Command> {
-        self.commands
+        let mut failed = self
+            .commands
             .iter()
-            .rfind(|command| !command.has_succeeded())
+            .filter(|command| !command.has_succeeded());
+        let last = failed.clone().next_back();
+        failed
+            .rfind(|command| !command.is_stub())
+            .or(last)
             .or_else(|| self.last_command())
     }
 
@@ -212,6 +217,12 @@ impl Command {
 
     pub(crate) fn has_succeeded(&self) -> bool {
         self.outcome() == Outcome::Succeeded
+    }
+
+    /// Whether its log stops before any work and with no error, as after a mistyped flag.
+    fn is_stub(&self) -> bool {
+        let is_cut_off = |failure: &Failure| failure.inference == Some(Inference::CutOff);
+        self.walks.is_empty() && self.failures.iter().all(is_cut_off)
     }
 
     /// Whether it was read from the JSON of a saved plan.

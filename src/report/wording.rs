@@ -8,9 +8,14 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+
 use crate::model::{ChangeKind, Effect, Gate, GateResult, LineNumber, Undecided, WalkStatus};
 use crate::report::amounts::{count, duration};
 use crate::report::json::{ComparisonJson, FindingGroup, FindingJson, RunJson, brief_addresses};
+
+/// More successful helper commands of one name than this, such as `fmt`, share a row.
+const MAX_UNFOLDED_HELPERS: usize = 2;
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
@@ -240,7 +245,29 @@ pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
 /// be only one row.
 pub(super) fn contents(log: &RunJson) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
+    let mut helpers: IndexMap<_, Vec<_>> = IndexMap::new();
+    for command in log.commands.iter().filter(|it| it.is_incidental) {
+        helpers
+            .entry(&command.name)
+            .or_default()
+            .push(command.number);
+    }
+    helpers.retain(|_, numbers| numbers.len() > MAX_UNFOLDED_HELPERS);
     for command in &log.commands {
+        if command.is_incidental
+            && let Some(numbers) = helpers.get(&command.name)
+        {
+            if numbers[0] == command.number {
+                let name = command.name.as_deref().unwrap_or_default();
+                let title = format!("{name}, {}", count(numbers.len(), "time"));
+                rows.push(vec![
+                    format!("@{}", command.number),
+                    title,
+                    command.outcome.to_string(),
+                ]);
+            }
+            continue;
+        }
         let lines = command.first_line.zip(command.last_line);
         let lines = lines.map(|(first, last)| line_range(first, last));
         rows.push(vec![

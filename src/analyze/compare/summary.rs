@@ -8,12 +8,14 @@
 //! report, here a failure or a resource that it affected.
 
 use foldhash::HashSet;
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{
     Criteria, Incomparable, edits, excerpt, failures, planned_changes, root_causes, walks,
 };
 use crate::analyze::profile::profile;
+use crate::model::redact::Safe;
 use crate::model::{
     Address, Change, Command, Edit, EditedVertex, Extent, FactKind, Failure, Finding, Pair,
     PlannedChange, Row, Run, Side, Span, StepKind, Summary, Walk,
@@ -95,6 +97,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     }
     Ok(Summary {
         changes,
+        other_units: other_units(run, focus, criteria),
         drift: edited(plan, FactKind::Drift, &is_wanted),
         outputs: edited(plan, FactKind::PlannedOutput, &is_wanted),
         warnings: focus.evidence.warnings(),
@@ -107,6 +110,24 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
         slowest,
         critical_path: profile(focus).path,
     })
+}
+
+/// The changes of each unit but that of `focus`, from the unit's last plan or apply.
+fn other_units(run: &Run, focus: &Command, criteria: &Criteria) -> Vec<(Safe, Vec<PlannedChange>)> {
+    let working = run
+        .commands
+        .iter()
+        .filter(|it| it.plans_or_applies() && it.unit != focus.unit);
+    let last: IndexMap<_, _> = working
+        .filter_map(|it| Some((it.unit.as_ref()?, it)))
+        .collect();
+    let of_unit = |(unit, command): (&Safe, &Command)| {
+        let mut changes = planned_changes(planning_command(run, command));
+        changes.retain(|change| !criteria.hides(Some(&change.vertex), Some(unit)));
+        mark_unfinished(&mut changes, command, &failure_findings(command));
+        (!changes.is_empty()).then(|| (unit.clone(), changes))
+    };
+    last.into_iter().filter_map(of_unit).collect()
 }
 
 /// Marks the changes that a failed apply did not complete. `findings` are its failures and the

@@ -137,6 +137,8 @@ pub(crate) struct CommandSummary {
     /// How many instances each action was planned for, or applied to where the log holds no plan.
     pub actions: BTreeMap<String, usize>,
     pub parts: Vec<PartJson>,
+    #[serde(skip)]
+    pub is_incidental: bool,
 }
 
 /// A `run` block of `terraform test`, or a step of an acceptance test.
@@ -222,7 +224,7 @@ impl RunJson {
             .filter_map(|command| command.name.as_deref())
             .collect();
         if names.len() > MAX_NAMED_COMMANDS {
-            count(names.len(), "command")
+            count(self.commands.len(), "command")
         } else {
             names.join(", ")
         }
@@ -244,6 +246,7 @@ impl CommandSummary {
             duration_ms: command.timeline.duration,
             // `|_| true` is a filter that leaves nothing out.
             actions: by_action_name(&command.facts.action_counts(|_| true)),
+            is_incidental: command.is_incidental(),
             parts: command.parts.iter().map(PartJson::new).collect(),
         }
     }

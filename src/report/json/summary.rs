@@ -31,6 +31,10 @@ pub(crate) struct SummaryJson {
     /// How many instances each action was planned for, or applied to where the log holds no plan.
     pub actions: BTreeMap<String, usize>,
     pub changes: Vec<PlannedChangeJson>,
+    /// The changes of the other units, where the log holds several.
+    pub other_changes: BTreeMap<String, Vec<PlannedChangeJson>>,
+    /// The `number` of the command that `cause` and `changes` are about.
+    pub focus: usize,
     /// The instances that changed outside Terraform.
     pub drift: Vec<ListedJson>,
     /// The outputs that the plan changes.
@@ -84,6 +88,17 @@ pub(crate) struct ListedJson {
     pub line: Option<LineNumber>,
 }
 
+impl PlannedChangeJson {
+    fn new(change: &model::PlannedChange) -> PlannedChangeJson {
+        PlannedChangeJson {
+            vertex: change.vertex.clone(),
+            // `plain` drops the order of a replacement.
+            action: change.action.plain().to_string(),
+            why: Why::new(&change.because),
+        }
+    }
+}
+
 impl ListedJson {
     fn of_edits(edited: &model::EditedVertex) -> ListedJson {
         let sentence = sentences::edited_vertex(edited);
@@ -131,16 +146,18 @@ impl SummaryJson {
             findings,
             walks: found.walks.clone(),
             actions: super::by_action_name(&found.actions),
-            changes: found
-                .changes
+            changes: found.changes.iter().map(PlannedChangeJson::new).collect(),
+            other_changes: found
+                .other_units
                 .iter()
-                .map(|change| PlannedChangeJson {
-                    vertex: change.vertex.clone(),
-                    // `plain` drops the order of a replacement.
-                    action: change.action.plain().to_string(),
-                    why: Why::new(&change.because),
+                .map(|(unit, changes)| {
+                    (
+                        unit.to_string(),
+                        changes.iter().map(PlannedChangeJson::new).collect(),
+                    )
                 })
                 .collect(),
+            focus: found.focus,
             drift: found.drift.iter().map(ListedJson::of_edits).collect(),
             outputs: found.outputs.iter().map(ListedJson::of_edits).collect(),
             terraform_warnings: found.warnings.iter().map(ListedJson::of_warning).collect(),
@@ -160,11 +177,12 @@ impl SummaryJson {
 fn warnings(found: &model::Summary, run: &Run) -> Vec<String> {
     let damage = run.damage.iter().copied().map(sentences::damage);
     let mut warnings: Vec<_> = damage.map(str::to_owned).collect();
-    // Warn if the last command walked a graph and its success is only weakly proven. That means
+    // Warn if the report is about a command that did real work, and its success is only weakly proven. That means
     // that the log would look the same had the command been killed just before its end.
     if let Some(last) = run.numbered(found.last)
         && last.ending.is_weakly_proven()
-        && !last.walks.is_empty()
+        && (!last.walks.is_empty() || last.name.as_str() == "init")
+        && found.focus == found.last
     {
         warnings.push(MAY_BE_CUT.to_owned());
     }

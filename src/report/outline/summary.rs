@@ -41,7 +41,7 @@ impl ToOutline for SummaryJson {
                 name: log.file.clone(),
                 failure: cause.map(wording::cause),
             }),
-            ..Outline::new(headline(log), Vec::new())
+            ..Outline::new(headline(self), Vec::new())
         }
     }
 }
@@ -64,7 +64,16 @@ fn sections(summary: &SummaryJson) -> Vec<Section> {
             )
         })
     });
+    let of_other_units = summary.other_changes.iter().flat_map(|(unit, changes)| {
+        let chains = chains(changes.iter().map(|change| &change.why)).into_iter();
+        chains.map(move |chain| (format!("{unit}: {}", chain.line()), Vec::new()))
+    });
     let mut sections = vec![
+        Section {
+            title: "Changes in other units",
+            id: "unit",
+            items: of_other_units.collect(),
+        },
         Section {
             title: "Applied, and planned again",
             id: "recurring",
@@ -78,14 +87,13 @@ fn sections(summary: &SummaryJson) -> Vec<Section> {
     sections
 }
 
-/// Leads with the outcome of the last command that did not succeed, if there is one.
-fn headline(log: &RunJson) -> Headline<'_> {
+/// Leads with the outcome of the command that the report is about, which is one that did not
+/// succeed if there is any.
+fn headline(summary: &SummaryJson) -> Headline<'_> {
+    let log = &summary.side;
     let outcome = log
-        .commands
-        .iter()
-        .map(|command| command.outcome)
-        .rfind(|outcome| *outcome != Outcome::Succeeded)
-        .unwrap_or(log.outcome);
+        .numbered(summary.focus)
+        .map_or(log.outcome, |it| it.outcome);
     Headline {
         answer: outcome.to_string(),
         tone: match outcome {
@@ -109,8 +117,13 @@ fn failed_commands(log: &RunJson) -> Option<String> {
     if numbers.is_empty() || is_only_the_last {
         return None;
     }
+    let last = if log.outcome == Outcome::Succeeded {
+        "; the last one succeeded"
+    } else {
+        ""
+    };
     Some(format!(
-        "{} of {} commands did not succeed: {}",
+        "{} of {} commands did not succeed: {}{last}",
         numbers.len(),
         log.commands.len(),
         some_of(&numbers, MAX_FAILED_COMMANDS)

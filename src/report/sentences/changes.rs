@@ -117,7 +117,13 @@ fn places(warnings: &[Warning]) -> Vec<String> {
 pub(crate) fn warning(warning: &Warning) -> Sentence {
     let detail = Some(warning.detail.to_string()).filter(|it| !it.is_empty());
     let places = places(std::slice::from_ref(warning));
-    Sentence::new(warning.title.to_string()).with_detail(detail.into_iter().chain(places))
+    let vertex = warning
+        .vertex
+        .as_ref()
+        .map(|it| format!("{it}: "))
+        .unwrap_or_default();
+    Sentence::new(format!("{vertex}{}", warning.title))
+        .with_detail(detail.into_iter().chain(places))
 }
 
 /// A vertex's address, with each value that changes.
