@@ -100,6 +100,8 @@ pub(crate) struct ExplainedFailure {
     pub failure: Failure,
     /// Whether this is a failure of the good run that the bad run lacks, although it failed too.
     pub is_gone: bool,
+    /// Whether the other run has this failure too.
+    pub is_shared: bool,
     pub hints: Vec<Hint>,
 }
 

@@ -7,6 +7,7 @@
 
 use super::{
     Action, Address, LineNumber, Pair, Path, Reason, ReasonKind, ServerAnswer, Side, Value,
+    ValueChange,
 };
 use crate::model::redact::Safe;
 
@@ -45,6 +46,8 @@ pub(crate) enum RootCause {
         /// The instance whose change the read waits for.
         awaited: Option<Address>,
     },
+    /// The plans give the failed instance these different values.
+    Attributes(Vec<ValueChange>),
     /// Both runs change the object, and only the run on `side` changes this attribute of it.
     LeftAlone {
         path: Path,
@@ -175,7 +178,7 @@ impl RootCause {
                 (ReasonKind::Default, paths.collect())
             }
             RootCause::Unsettled(trace) => return Vec::from_iter(trace.reason()),
-            RootCause::LeftAlone { .. } => return Vec::new(),
+            RootCause::Attributes(_) | RootCause::LeftAlone { .. } => return Vec::new(),
             RootCause::Order { other, .. } => (ReasonKind::Order, vec![other.text()]),
             RootCause::Deferred { data_source, .. } => {
                 (ReasonKind::Deferred, vec![data_source.text()])
@@ -189,11 +192,12 @@ impl RootCause {
         named.map(|subject| Reason::new(kind, subject)).collect()
     }
 
-    /// Whether it is something in which the runs differ. The others show only how one run failed.
-    pub(crate) fn is_difference(&self) -> bool {
+    /// Whether it explains the failure better than a change of version does.
+    pub(crate) fn outweighs_version(&self) -> bool {
         !matches!(
             self,
-            RootCause::LastResponse { .. }
+            RootCause::Attributes(_)
+                | RootCause::LastResponse { .. }
                 | RootCause::Polling { .. }
                 | RootCause::Variables { .. }
         )

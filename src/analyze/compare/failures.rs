@@ -53,7 +53,11 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         } else {
             None
         };
-        findings.push(explain(failure, failed, side, for_hints).with_role(role));
+        let mut finding = explain(failure, failed, side, for_hints).with_role(role);
+        if let Change::Failure(explained) = &mut finding.change {
+            explained.is_shared = !is_new;
+        }
+        findings.push(finding);
     }
     for index in gone {
         let mut finding =
@@ -115,6 +119,7 @@ pub(super) fn explain(
     let explained = ExplainedFailure {
         failure: failure.clone(),
         is_gone: false,
+        is_shared: false,
         hints,
     };
     // `hints::find` always returns the line number in `failed` as `bad`. Swap the two if `failed`

@@ -87,6 +87,9 @@ pub(super) fn explained(explained: &ExplainedFailure) -> Sentence {
     for hint in &explained.hints {
         add_hint(hint, &mut summary, &mut detail);
     }
+    if explained.is_shared {
+        detail.push("both runs have this failure".to_owned());
+    }
     // The failure is the good run's. The bad run failed too, but not with this error.
     if explained.is_gone {
         summary.insert_str(0, "only in the good run: ");

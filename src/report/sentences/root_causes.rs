@@ -2,7 +2,7 @@
 //! `the good run waited until aws_iam_role.app was created, and the bad run did not`.
 
 use super::failures::answer_in_brief;
-use super::values::shown;
+use super::values::{shown, value_change};
 use crate::model::redact::Safe;
 use crate::model::text::{on_one_line, shorten};
 use crate::model::{
@@ -19,6 +19,11 @@ pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
     let summary = match cause {
         RootCause::Request(difference) => return call_difference("the request", difference),
         RootCause::Response(difference) => return call_difference("the response to", difference),
+        RootCause::Attributes(changes) => {
+            let named = changes.iter().take(RootCause::MAX_NAMED);
+            let detail = named.map(|change| value_change(change).summary).collect();
+            return ("perhaps what its plan sets differently".to_owned(), detail);
+        }
         RootCause::Unsettled(trace) => return value_trace(trace),
         RootCause::LastResponse { call, line, fields } => {
             let summary = format!("it crashed after the response to {call} (line {line})");

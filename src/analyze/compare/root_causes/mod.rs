@@ -13,6 +13,8 @@ mod unsettled;
 mod value_trace;
 mod variables;
 
+use foldhash::{HashMap, HashSet};
+
 pub(super) use self::unsettled::ApplyThenPlan;
 use self::value_trace::Placed;
 use super::edits::edits;
@@ -28,7 +30,8 @@ const MAX_EXAMINED: usize = 8;
 /// `findings` are in the order of the report, and `pairs` are the compared commands.
 pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: Pair<&Run>) {
     // The vertices that have a root cause. Their other findings would only repeat it.
-    let mut explained_vertices = foldhash::HashSet::default();
+    let mut explained_vertices = HashSet::default();
+    let mut attributes = attributes_of_failed(findings);
     let independent = findings
         .iter_mut()
         .filter(|finding| matches!(finding.role, Role::Cause | Role::Change));
@@ -46,8 +49,17 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: P
             .map(|it| it.unsettled(vertex))
             .unwrap_or_default();
         let found = match &finding.change {
-            Change::Failure(explained) if !explained.is_gone => {
-                of_failure(finding, explained, vertex, pair)
+            Change::Failure(explained) if !explained.is_gone && !explained.is_shared => {
+                let mut found = of_failure(finding, explained, vertex, pair);
+                let edited = attributes.remove(&(finding.pair, vertex.clone()));
+                if !found.iter().any(RootCause::outweighs_version) {
+                    found.extend(
+                        edited
+                            .filter(|it| !it.is_empty())
+                            .map(RootCause::Attributes),
+                    );
+                }
+                found
             }
             Change::Action(_) | Change::Value(_) if !unsettled.is_empty() => unsettled,
             Change::Action(_) => of_action(finding, vertex, pair),
@@ -60,11 +72,40 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: P
             explained_vertices.insert(vertex.clone());
         }
         let because = &mut finding.because;
-        if found.iter().any(RootCause::is_difference) {
+        if found.iter().any(RootCause::outweighs_version) {
             because.reasons.retain(|it| it.kind != ReasonKind::Version);
         }
         because.root_causes = found.into();
     }
+}
+
+/// For each of the first failures, by its pair of commands and its vertex, the attributes of that
+/// vertex that differ.
+fn attributes_of_failed(findings: &[Finding]) -> HashMap<(usize, Address), Vec<ValueChange>> {
+    let key = |finding: &Finding| Some((finding.pair, finding.vertex()?.clone()));
+    let failures = findings
+        .iter()
+        .take(MAX_EXAMINED)
+        .filter(|it| it.is_failure());
+    let mut found: HashMap<_, Vec<_>> = failures
+        .filter_map(key)
+        .map(|key| (key, Vec::new()))
+        .collect();
+    if found.is_empty() {
+        return found;
+    }
+    for finding in findings
+        .iter()
+        .filter(|it| it.counts() && !it.is_provider_wide)
+    {
+        if let Change::Value(change) = &finding.change
+            && change.fact_kind == FactKind::Attribute
+            && let Some(changes) = key(finding).and_then(|key| found.get_mut(&key))
+        {
+            changes.push(ValueChange::clone(change));
+        }
+    }
+    found
 }
 
 /// The apply that the bad command follows: one in its own log, or else the good command.
