@@ -209,7 +209,11 @@ fn lacks_bodies(command: &Command) -> bool {
 fn is_expected(pair: Pair<&Command>, fact_kind: FactKind, phase: Walk) -> bool {
     let is_expected_of =
         |command: &Command| command.has_phase(phase) && may_have(command, fact_kind);
+    // The report already says that only one log has an apply.
+    let is_lone_apply =
+        phase == Walk::Apply && pair.good.has_phase(phase) != pair.bad.has_phase(phase);
     pair.both().into_iter().all(Command::has_succeeded)
+        && !is_lone_apply
         && pair.both().into_iter().any(is_expected_of)
 }
 

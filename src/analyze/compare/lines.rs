@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::excerpt::could_be_in_both;
 use crate::model::parallel::join;
 use crate::model::redact::Safe;
-use crate::model::{Address, Change, Command, Finding, Level, LoggedLine, Pair, Side};
+use crate::model::{Address, Change, Command, Finding, Level, LoggedLine, Pair, Side, Walk};
 
 /// Without `--strict`, at most this many findings are kept.
 const MAX_NOTES: usize = 50;
@@ -75,7 +75,14 @@ pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -
 
     let mut by_vertex: IndexMap<_, Pair<Vec<_>>> = IndexMap::new();
     for (side, lines) in [(Side::Bad, new), (Side::Good, gone)] {
+        // A plan lacks every line of the other run's apply.
+        let other = pair.get(side.other());
+        let only_plans =
+            other.has_phase(Walk::Plan) && !other.has_phase(Walk::Apply) && other.has_succeeded();
         for line in lines {
+            if only_plans && line.logged.walk.phase() == Walk::Apply {
+                continue;
+            }
             let key = (line.logged.walk.phase(), line.logged.vertex);
             by_vertex.entry(key).or_default().get_mut(side).push(line);
         }
