@@ -130,8 +130,13 @@ fn what_changed(group: &FindingGroup<'_>) -> String {
     // "`ttl` changed on 3 resources (300 → 60): aws_route53_record.a[*] (3)".
     // `has_provider` is true of resources and data sources.
     let are_resources = vertices.iter().all(|vertex| vertex.kind().has_provider());
-    let noun = if are_resources { "resource" } else { "vertex" };
-    let mut line = format!("{} on {}", finding.subject(), count(vertices.len(), noun));
+    let noun = match finding.kind {
+        _ if are_resources => "resource",
+        ChangeKind::Output => "output",
+        _ => "vertex",
+    };
+    let subject = finding.subject().replacen("its value", "the value", 1);
+    let mut line = format!("{subject} on {}", count(vertices.len(), noun));
     if let Some(values) = finding.values()
         && group.has_one_summary()
     {

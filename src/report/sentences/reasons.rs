@@ -61,6 +61,19 @@ impl serde::Serialize for Predicate {
 
 /// What happens to a link's vertex, and why.
 pub(crate) fn link(link: &Link) -> Predicate {
+    if let (
+        None,
+        Some(Reason {
+            kind: ReasonKind::Moved,
+            subject,
+        }),
+    ) = (link.action, &link.reason)
+    {
+        return Predicate {
+            verb: Verb::Has,
+            rest: format!(" moved from {subject}"),
+        };
+    }
     // `plain` drops the order of a replacement.
     let (verb, what) = match link.action.map(Action::plain) {
         Some(Action::Create) => (Verb::Is, " created"),

@@ -196,11 +196,13 @@ fn check_format(plan: &Members<'_>) -> Result<()> {
 }
 
 /// Guesses which tool wrote the plan, since both use the key `terraform_version`. Terraform writes
-/// `applyable` from 1.8, and OpenTofu does not. For older releases the provider registry decides.
+/// `applyable` from 1.8, and OpenTofu does not. Where that key is missing, the providers' registry
+/// decides.
 fn tool(plan: &Members<'_>, release: Option<[u32; 3]>, json: &str) -> &'static str {
-    let terraform_writes_applyable = release.is_some_and(|release| release >= [1, 8, 0]);
-    let is_opentofu = !plan.has("applyable")
-        && (terraform_writes_applyable || json.contains("\"registry.opentofu.org/"));
+    let would_have_key = release.is_some_and(|release| release >= [1, 8, 0])
+        && !json.contains("\"registry.terraform.io/");
+    let is_opentofu =
+        !plan.has("applyable") && (would_have_key || json.contains("\"registry.opentofu.org/"));
     if is_opentofu { "opentofu" } else { "terraform" }
 }
 
