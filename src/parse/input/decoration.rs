@@ -37,6 +37,9 @@ const NOTICES: &[&str] = &[
     "Error: Process completed with exit code",
     "Error: Terraform exited with code",
     "ERROR: Job failed",
+    "ERROR: script returned exit code",
+    "Error: The operation was canceled",
+    "Cancelling nested steps due to timeout",
     "Cleaning up project directory",
     "section_start:",
     "section_end:",
@@ -201,7 +204,8 @@ pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
         .strip_prefix("##[error]")
         .or_else(|| text.strip_prefix("##[warning]"))
     {
-        let is_exit_notice = flagged.contains("exit") && flagged.contains(" code");
+        let is_exit_notice =
+            (flagged.contains("exit") && flagged.contains(" code")) || is_stopped_job(flagged);
         return (flagged, is_exit_notice.then_some(ForeignLine::Notice));
     }
     let foreign = if matches!(text, "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]") {
@@ -219,4 +223,15 @@ pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
 /// Whether a line reads like a CI runner's or a shell's own.
 pub(crate) fn is_notice(text: &str) -> bool {
     NOTICES.iter().any(|notice| begins(text, notice))
+}
+
+/// Whether a runner's line says that the job was cancelled or ran out of time, in the words of
+/// GitHub Actions, GitLab, Azure Pipelines or Jenkins.
+pub(crate) fn is_stopped_job(text: &str) -> bool {
+    pattern!(concat!(
+        "The operation was canceled|exceeded the maximum execution time|has timed out after",
+        "|Job failed: (?:canceled|execution took longer)|ran longer than the maximum time",
+        "|^Cancelling nested steps due to timeout"
+    ))
+    .is_match(text)
 }

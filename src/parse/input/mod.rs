@@ -23,7 +23,9 @@ pub(crate) use self::archive::{
     refuse_unknown_compression,
 };
 pub(crate) use self::blocks::Blocks;
-pub(crate) use self::decoration::{BREAK, ELISION, ForeignLine, is_notice, without_bare_colour};
+pub(crate) use self::decoration::{
+    BREAK, ELISION, ForeignLine, is_notice, is_stopped_job, without_bare_colour,
+};
 pub(crate) use self::prefix::{FindStart, atlantis_project, names_unit, stream_label};
 use crate::model::limits::LimitExceeded;
 use crate::model::{Damage, LineNumber};

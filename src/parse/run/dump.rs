@@ -171,7 +171,7 @@ fn described(event: &Event<'_>) -> Option<String> {
         Event::Waiting { waiter, awaited } => format!("waiting {waiter} for {awaited}"),
         Event::Clock(time) => format!("clock {time}"),
         Event::Prompted(question) => format!("prompt {question}"),
-        Event::StepFailed(words) => format!("failed step {words}"),
+        Event::StepFailed(error) => format!("failed step {}", error.summary),
         Event::Elided => "gap".to_owned(),
         Event::Diagnostic(diagnostic) => {
             let kind = if diagnostic.is_warning {

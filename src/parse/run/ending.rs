@@ -65,6 +65,10 @@ pub(super) fn ending(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
             Ending::Failed | Ending::Incomplete(_) if has_plugin_exited_badly(log) => {
                 Ending::Crashed
             }
+            // A command that was stopped in its last moments leaves the same log.
+            ending if ending.is_weakly_proven() && log.runner_notice.is_some() => {
+                Ending::Incomplete(Gap::CutOff)
+            }
             ending => ending,
         }
     }

@@ -306,7 +306,10 @@ impl Streams {
                     .concat();
                     &failed_step
                 }
-                Some(ForeignLine::Notice) => input::BREAK,
+                Some(ForeignLine::Notice) => {
+                    reader.job_step.notice(line.text);
+                    input::BREAK
+                }
                 Some(ForeignLine::SizeLimit) => {
                     self.damage.insert(Damage::SizeLimit);
                     input::BREAK

@@ -160,8 +160,8 @@ pub(crate) enum Event<'a> {
     Clock(&'a str),
     /// Terraform prompts the user. The text is the question, or the variable that it asks for.
     Prompted(&'a str),
-    /// A CI runner says, in these words, that a step of the job has failed.
-    StepFailed(&'a str),
+    /// A CI runner says that a step of the job has failed. The summary holds its words.
+    StepFailed(Diagnostic),
     /// Someone has cut the log here.
     Elided,
     Timing(TimingEvent<'a>),

@@ -9,6 +9,7 @@
 //! record's header is its timestamp and level.
 
 pub(crate) mod addresses;
+mod ci_job;
 mod command;
 mod core;
 mod crash;
@@ -37,6 +38,7 @@ pub(crate) mod subcommands;
 mod timing;
 mod ui;
 
+pub(crate) use self::ci_job::is_failed_step;
 pub(crate) use self::command::{
     EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_log_level_warning,
 };
@@ -46,7 +48,6 @@ pub(crate) use self::document::plan_shape;
 pub(crate) use self::document::{EmbeddedPlans, is_document, read_document};
 pub(crate) use self::event::*;
 pub(crate) use self::ignored_records::{IGNORED_RECORDS, SkippedRecords};
-pub(crate) use self::prompts::is_failed_step;
 pub(crate) use self::ui::test::RAN;
 use crate::model::limits::LimitExceeded;
 use crate::model::text::begins;
@@ -125,6 +126,7 @@ pub(crate) struct EventReader {
     deleted_objects: refresh_only::DeletedObjects,
     /// The line number of the record that some releases log before a command's version line.
     preamble: Option<LineNumber>,
+    pub job_step: ci_job::JobStep,
     pub skipped_records: SkippedRecords,
     pub line_ends: line_ends::LineEnds,
 }
@@ -220,6 +222,7 @@ impl EventReader {
         *self = EventReader {
             core: core::CoreReader::of_release(version),
             skipped_records: std::mem::take(&mut self.skipped_records),
+            job_step: std::mem::take(&mut self.job_step),
             line_ends: std::mem::take(&mut self.line_ends),
             ..EventReader::default()
         };
@@ -305,7 +308,7 @@ impl EventReader {
         }
         if let Some(words) = text.strip_prefix(FAILED_STEP) {
             self.ui.finish(out);
-            out.emit(Event::StepFailed(words));
+            self.job_step.fail(words, out);
             return Ok(());
         }
         if !self.ui.is_in_block() {
@@ -313,7 +316,9 @@ impl EventReader {
         }
         if self.ui.line(text, out)? {
             self.core.end_record_at_output(out);
+            self.job_step.forget_output();
         } else if !self.core.text(text) {
+            self.job_step.output(text);
             self.ui.unknown_line(text, out);
         }
         Ok(())

@@ -54,16 +54,23 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
     }
 }
 
-/// Whether the command has printed that it succeeded, and shows no error, panic or other sign of
+/// Whether the command has printed that it succeeded or has shut down, and shows no sign of
 /// failure. A CI step that then fails must have failed in a later command.
-pub(super) fn has_reported_success(log: &CommandLog) -> bool {
+pub(super) fn seems_to_have_succeeded(log: &CommandLog) -> bool {
     // After a plan, a prompt such as `Do you want to perform these actions?` means more is to come.
     let ends_with_plan =
         log.has(Milestone::PlanShown) && log.last_walk() == Walk::Plan && log.prompt.is_none();
     // `OtherDone` is the last line of another command, such as `Import successful!`.
     let has_said_done = has_completed(log) || log.has(Milestone::OtherDone) || ends_with_plan;
     let has_printed_error = log.errors_from(DiagnosticOrigin::Shown).next().is_some();
-    has_said_done && !has_printed_error && log.panic.is_none() && !log.has(Milestone::Failed)
+    // Without terminal output, a command that has shut down is taken for a success.
+    let has_shut_down = !log.has_ui()
+        && log.has(Milestone::ShutDown)
+        && log.errors_from(DiagnosticOrigin::Logged).next().is_none();
+    (has_said_done || has_shut_down)
+        && !has_printed_error
+        && log.panic.is_none()
+        && !log.has(Milestone::Failed)
 }
 
 /// Whether `terraform test` has begun and has not printed its summary. Only the summary ends it,

@@ -96,7 +96,7 @@ impl Sink for Builder {
         match event {
             Event::Timing(event) => return self.timing(line, event),
             Event::Elided => return self.unpaired.log.elisions.push(line),
-            Event::StepFailed(words) => return self.step_failed(line, words),
+            Event::StepFailed(error) => return self.step_failed(line, error),
             _ => {}
         }
         self.parts.note(line, &event);
@@ -247,18 +247,16 @@ impl Builder {
     }
 
     /// Handles a CI system's notice that a step of its job failed. After a command that succeeded,
-    /// the notice becomes a failed command of its own. Otherwise the notice is dropped, since the
-    /// command's own ending is more precise.
-    fn step_failed(&mut self, line: LineNumber, words: &str) {
-        if !boundaries::has_reported_success(&self.unpaired.log) {
+    /// the notice becomes a failed command of its own. Otherwise it only adds to the command's own
+    /// ending, which is more precise.
+    fn step_failed(&mut self, line: LineNumber, error: Diagnostic) {
+        let log = &mut self.unpaired.log;
+        if !boundaries::seems_to_have_succeeded(log) {
+            log.runner_notice.get_or_insert(error.summary);
             return;
         }
         self.end_command();
         self.unpaired.follows_command = true;
-        let error = Diagnostic {
-            summary: words.into(),
-            ..Diagnostic::default()
-        };
         self.event(line, Event::Diagnostic(error));
     }
 

@@ -100,6 +100,8 @@ pub(crate) struct CommandLog {
     pub has_broken_calls: bool,
     /// The last question that Terraform asked, and its line.
     pub prompt: Option<(String, LineNumber)>,
+    /// What a CI runner said as it failed or stopped the step, such as `The operation was canceled.`
+    pub runner_notice: Option<Raw>,
     pub panic: Option<Panic>,
     /// The id of the RPC that a provider was serving when it panicked.
     pub unwound_rpc: Option<Raw>,

@@ -78,6 +78,11 @@ pub(super) fn find(
         Ending::Failed if real.is_empty() => vec![unlogged_error::failure(&builder)],
         Ending::Failed | Ending::Succeeded(_) => Vec::new(),
     };
+    if let (Ending::Incomplete(_), Some(notice)) = (ending, &redacted.log.runner_notice) {
+        failures[0]
+            .detail
+            .push(builder.quote(notice).wrap("the CI runner says: ", ""));
+    }
     if let Some((failure, caused)) = unconfigured_provider::failure(&builder, &real) {
         let failed: HashSet<_> = caused.iter().map(|error| error.vertex).collect();
         real.retain(|error| !failed.contains(&error.vertex));
