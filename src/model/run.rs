@@ -15,6 +15,10 @@ use super::{
 };
 use crate::model::redact::Safe;
 
+/// The `name` of a command that stands for one of a provider's acceptance tests. Its `unit` is the
+/// test's name. A test that was skipped counts as a helper.
+pub(crate) const ACCEPTANCE_TEST: &str = "acceptance test";
+
 #[derive(Clone, Default)]
 pub(crate) struct Run {
     /// The file as the user named it.

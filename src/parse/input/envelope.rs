@@ -1,6 +1,7 @@
 //! Extracts a log line that another program has quoted inside a record of its own (an envelope).
 //!
-//! It handles logrus, Terragrunt's key-value and JSON formats, and Docker's JSON log. The
+//! It handles logrus, Terragrunt's key-value and JSON formats, Docker's JSON log and
+//! `go test -json`. The
 //! envelope's label, such as a Terragrunt unit, becomes the line's prefix. Later stages keep a
 //! prefix apart from the line's own text.
 //!
@@ -12,6 +13,7 @@
 use serde::Deserialize;
 
 use super::RawLine;
+use crate::model::limits::LINE_BYTES;
 use crate::model::text::{head, pattern};
 
 #[derive(Deserialize)]
@@ -20,6 +22,42 @@ struct JsonEnvelope {
     msg: String,
     #[serde(alias = "working-dir", alias = "workingDir", default)]
     prefix: String,
+}
+
+/// An event of `go test -json`. All that the other events say is in the output too.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct GoTestEvent {
+    #[serde(rename = "Action")]
+    _action: serde::de::IgnoredAny,
+    output: Option<String>,
+}
+
+/// Replaces each event of `go test -json` with its output. `unfinished` holds the start of a long
+/// line, which comes in several events.
+pub(super) fn open_go_test(lines: &mut Vec<RawLine<'_>>, unfinished: &mut String) {
+    lines.retain_mut(|line| {
+        if line.starts_with_header || line.text.starts_with(' ') {
+            return true;
+        }
+        let text = after_timestamp(&line.text);
+        if !text.starts_with("{\"Time\":") && !text.starts_with("{\"Action\":") {
+            return true;
+        }
+        let Ok(GoTestEvent { output, .. }) = serde_json::from_str(text) else {
+            return true;
+        };
+        unfinished.push_str(&output.unwrap_or_default());
+        if !unfinished.ends_with('\n') && unfinished.len() < LINE_BYTES {
+            return false;
+        }
+        let whole = std::mem::take(unfinished);
+        line.text = anstream::adapter::strip_str(whole.trim_end_matches(['\n', '\r']))
+            .to_string()
+            .into();
+        line.prefix_len = Some(0);
+        true
+    });
 }
 
 /// Replaces each line that is an envelope with its label and the line inside it.

@@ -88,6 +88,8 @@ pub(crate) struct Unwrapper {
     prefixes: prefix::Prefixes,
     rejoiner: rejoin::Rejoiner,
     terragrunt: terragrunt::Terragrunt,
+    /// The start of a line that `go test -json` has split.
+    unfinished_output: String,
     pub damage: BTreeSet<Damage>,
 }
 
@@ -100,6 +102,7 @@ impl Unwrapper {
             prefixes: prefix::Prefixes::new(find_start),
             rejoiner: Default::default(),
             terragrunt: Default::default(),
+            unfinished_output: String::new(),
             damage: BTreeSet::new(),
         }
     }
@@ -116,6 +119,9 @@ impl Unwrapper {
         rejoin::join_continuations(&mut lines);
         decoration::remove_escapes(block, &mut lines);
         decoration::restore_spaces(block, &mut lines);
+        if memchr::memmem::find(block.as_bytes(), b"\"Action\":\"").is_some() {
+            envelope::open_go_test(&mut lines, &mut self.unfinished_output);
+        }
         envelope::open(&mut lines);
         self.terragrunt.restore(block, &mut lines, &mut self.damage);
         self.prefixes.learn(&lines);

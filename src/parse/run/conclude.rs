@@ -160,7 +160,7 @@ fn command(
         number,
         unit: Some(quote(&log.unit)).filter(|unit| !unit.is_empty()),
         name: quote(&log.name),
-        is_helper: subcommands::is_helper(&log.name),
+        is_helper: subcommands::is_helper(&log.name) || log.has(Milestone::TestSkipped),
         versions: versions(&redacted),
         capture: how_captured(log, &gaps),
         ending,

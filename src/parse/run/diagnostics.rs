@@ -26,6 +26,15 @@ const MAX_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
 pub(super) fn errors(log: &CommandLog) -> Vec<LocatedDiagnostic> {
+    // A provider also logs the errors that an acceptance test expects. `go test` prints only the
+    // one that failed the test, and so does the framework's own record.
+    if log.is_acceptance_test() {
+        let printed = log.errors_from(DiagnosticOrigin::Shown);
+        let first = printed
+            .chain(log.errors_from(DiagnosticOrigin::Logged))
+            .next();
+        return Vec::from_iter(first.map(|error| placed(log, error.clone())));
+    }
     // A test can expect a vertex to fail, so among a test's logged errors only those of a `run`
     // block count.
     let is_real_failure = |error: &&LocatedDiagnostic| {

@@ -47,6 +47,8 @@ pub(super) fn inferred_name(log: &CommandLog) -> &'static str {
 pub(super) fn ending(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
     if log.is_test() {
         of_test(log, errors)
+    } else if log.is_acceptance_test() {
+        of_acceptance_test(log, errors)
     } else if completes_after_every_failure(log, errors) {
         Ending::Succeeded(Proof::ClosingWords)
     } else if has_panic(log) || has_visit_that(log, VisitResult::Panicked) {
@@ -172,6 +174,19 @@ fn of_test(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
         Ending::Succeeded(Proof::TestsEvaluated)
     } else {
         Ending::Incomplete(Gap::EndNotLogged)
+    }
+}
+
+/// The ending of a provider's acceptance test, as `go test` or the test framework states it.
+fn of_acceptance_test(log: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
+    if has_panic(log) {
+        Ending::Crashed
+    } else if !errors.is_empty() || log.has(Milestone::Failed) {
+        Ending::Failed
+    } else if log.has(Milestone::OtherDone) || log.has(Milestone::TestSkipped) {
+        Ending::Succeeded(Proof::ClosingWords)
+    } else {
+        Ending::Incomplete(Gap::CutOff)
     }
 }
 

@@ -11,6 +11,7 @@
 //!
 //! This is the last stage that sees a log's raw text, so it also finds the secrets to redact.
 
+mod acceptance;
 mod attributes;
 mod attribution;
 mod builder;

@@ -13,6 +13,7 @@ use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::acceptance::{Destination, TestSorter};
 use super::builder::{Builder, UnpairedLog};
 use super::command_log::{CommandLog, CommandLogs, LocatedDiagnostic};
 use super::dump::{Dump, Stage};
@@ -26,7 +27,7 @@ use crate::model::{Damage, LineNumber, Run};
 use crate::parse::input::{self, ForeignLine, Line, Unwrapper};
 use crate::parse::mask::UserRules;
 use crate::parse::record::{Assembler, Entry};
-use crate::parse::terraform::{self, DiagnosticOrigin, EmbeddedPlans, EventReader};
+use crate::parse::terraform::{self, DiagnosticOrigin, EmbeddedPlans, EventReader, go_test};
 
 /// The error for a text in which no Terraform command was found.
 #[derive(Debug, thiserror::Error)]
@@ -67,7 +68,9 @@ struct Streams {
     current: usize,
     /// A reused buffer for the label of the current line.
     label: String,
-    is_acceptance_test: bool,
+    /// Set once the log is known to be of a provider's acceptance tests. All lines then pass through
+    /// this assembler, since a record of several lines may name its test only in the last.
+    acceptance: Option<(Assembler, TestSorter)>,
     /// Some label is known to name a unit, such as a Terragrunt unit or an Atlantis project, and
     /// not just a CI job or step.
     has_units: bool,
@@ -111,7 +114,9 @@ impl RunReader {
 
     /// Reads the next block of text. `first` is the number of its first line.
     pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
-        self.streams.is_acceptance_test |= first == 1 && terraform::is_acceptance_test(block);
+        if first == 1 && go_test::is_acceptance_log(block) {
+            self.streams.acceptance = Some(Default::default());
+        }
         self.streams.sightings.block(block);
         self.unwrapper
             .block(first, block, &mut |line| self.streams.line(&line))
@@ -142,6 +147,7 @@ impl RunReader {
         self.unwrapper
             .finish(&mut |line| self.streams.line(&line))?;
         self.streams.sightings.end_document();
+        self.streams.conclude_tests()?;
         damage.append(&mut self.unwrapper.damage);
         damage.append(&mut self.streams.damage);
         let mut commands = Vec::new();
@@ -276,6 +282,21 @@ impl Streams {
     fn line(&mut self, line: &Line<'_>) -> Result<(), LimitExceeded> {
         self.last_line = line.number;
         self.sightings.line(line.number, line.text);
+        if self.acceptance.is_none() && go_test::starts_acceptance_test(line.text) {
+            self.acceptance = Some(Default::default());
+        }
+        if let Some((mut assembler, mut sorter)) = self.acceptance.take() {
+            let text = if line.foreign.is_some() {
+                input::BREAK
+            } else {
+                line.text
+            };
+            assembler.line(line.number, text, &mut |number, entry| {
+                self.test_entry(number, entry, &mut sorter)
+            })?;
+            self.acceptance = Some((assembler, sorter));
+            return Ok(());
+        }
         self.select_stream(line);
         let Stream {
             assembler,
@@ -330,13 +351,57 @@ impl Streams {
         })
     }
 
+    fn test_entry(
+        &mut self,
+        line: LineNumber,
+        entry: Entry<'_>,
+        sorter: &mut TestSorter,
+    ) -> Result<(), LimitExceeded> {
+        let index = match sorter.sort(line, &entry) {
+            Destination::Nowhere => return Ok(()),
+            Destination::Shared => 0,
+            Destination::Test(name) => {
+                let name = name.to_owned();
+                self.open_test(&name, sorter)
+            }
+        };
+        let Stream {
+            reader, builder, ..
+        } = &mut self.by_label[index];
+        read_entry(line, entry, reader, builder)
+    }
+
+    fn open_test(&mut self, name: &str, sorter: &TestSorter) -> usize {
+        let is_new = !self.by_label.contains_key(name);
+        let index = self.open(name);
+        if is_new {
+            sorter.begin(name, &mut self.by_label[index].builder);
+        }
+        index
+    }
+
+    /// Gives each acceptance test its result, and drops those that only group subtests.
+    fn conclude_tests(&mut self) -> Result<(), LimitExceeded> {
+        let Some((mut assembler, mut sorter)) = self.acceptance.take() else {
+            return Ok(());
+        };
+        assembler.finish(&mut |number, entry| self.test_entry(number, entry, &mut sorter))?;
+        let tests = sorter.tests();
+        for name in &tests {
+            let index = self.open_test(name, &sorter);
+            sorter.conclude(name, &mut self.by_label[index].builder);
+        }
+        let kept: foldhash::HashSet<_> = tests.into_iter().collect();
+        self.by_label.retain(|label, stream| {
+            !stream.builder.is_acceptance_test() || kept.contains(label.as_str())
+        });
+        self.has_units = true;
+        Ok(())
+    }
+
     /// Makes `current` the stream that a line belongs to.
     fn select_stream(&mut self, line: &Line<'_>) {
-        if self.is_acceptance_test
-            && let Some(test) = terraform::test_name(line.text)
-        {
-            self.current = self.open(test);
-        } else if let Some(project) = input::atlantis_project(line.text) {
+        if let Some(project) = input::atlantis_project(line.text) {
             self.has_units = true;
             self.current = self.open(&project);
         } else if !line.prefix.is_empty() {
@@ -409,6 +474,7 @@ fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
             .any(|step| step.rpc.is_some() || log.text(step.provider) == "sdk")
     };
     unpaired.follows_command
+        || log.is_acceptance_test()
         || log.tool.is_some()
         || log.has_ui()
         || !log.walks.is_empty()

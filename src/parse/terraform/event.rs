@@ -233,6 +233,8 @@ pub(crate) enum Milestone {
     TestEvaluated,
     TestsPassed,
     TestsFailed,
+    /// `go test` skipped the acceptance test.
+    TestSkipped,
     Interrupted,
     /// The user did not approve the plan.
     Declined,

@@ -18,6 +18,7 @@ mod edits;
 mod errors;
 mod event;
 pub(crate) mod flags;
+pub(crate) mod go_test;
 mod ignored_records;
 mod json_values;
 mod line_ends;
@@ -83,7 +84,9 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     if !could_start || is_graph_dump() {
         return None;
     }
-    let start = record::find_start(line).or_else(|| ui::find_start(line))?;
+    let start = record::find_start(line)
+        .or_else(|| ui::find_start(line))
+        .or_else(|| go_test::find_start(line))?;
     // A provisioner can run Terraform too. What it prints after `a_b.c (local-exec): ` is not part
     // of this log.
     (!line[..start].contains("-exec): ")).then_some(start)
@@ -105,13 +108,9 @@ pub(crate) fn opens_stream(line: &str, has_records: bool) -> bool {
     command::is_header(line) || (!has_records && ui::find_start(line).is_some())
 }
 
-pub(crate) fn is_acceptance_test(text: &str) -> bool {
-    text.contains(" sdk.helper_resource: ")
-}
-
-/// The acceptance test that wrote a record.
-pub(crate) fn test_name(line: &str) -> Option<&str> {
-    line.split_once(" test_name=")?.1.split(' ').next()
+/// Whether a record is the version line with which Terraform starts a command's log.
+pub(crate) fn starts_command(record: &Record<'_>) -> bool {
+    record.plugin.is_none() && command::header(record.text).is_some()
 }
 
 /// Reads one stream's entries in order.

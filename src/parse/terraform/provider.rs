@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 use super::{
     Diagnostic, DiagnosticOrigin, Event, Milestone, Out, Owner, PartSign, SkippedRecords,
-    addresses, command,
+    addresses, command, go_test,
 };
 use crate::model::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
@@ -174,8 +174,7 @@ impl ProviderReader {
             out.emit(Event::Unwound {
                 rpc: source.rpc.as_deref().unwrap_or(""),
             });
-        } else if let Some(diagnostic) = diagnostic(plugin, record.level, message, &fields, &source)
-        {
+        } else if let Some(diagnostic) = diagnostic(plugin, message, &fields, &source) {
             out.emit(Event::Diagnostic(diagnostic));
         } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
@@ -201,8 +200,8 @@ impl ProviderReader {
                 &mut |message| out.emit(Event::Http(message)),
             );
         }
-        if plugin.starts_with("sdk.helper_resource") {
-            read_test_step(message, &fields, out);
+        if plugin.starts_with(go_test::FRAMEWORK) {
+            read_test_step(message, &fields, record.level, out);
         }
     }
 
@@ -307,11 +306,30 @@ fn call_source(plugin: &str, fields: &RecordFields<'_>) -> CallSource {
 }
 
 /// Reads the progress of an acceptance test.
-fn read_test_step(message: &str, fields: &RecordFields<'_>, out: &mut Out<'_>) {
+fn read_test_step(
+    message: &str,
+    fields: &RecordFields<'_>,
+    level: Option<Level>,
+    out: &mut Out<'_>,
+) {
     let number = fields.get("test_step_number").unwrap_or_default();
     let step = format!("step {number}");
     let message = message.trim_end_matches(':');
-    if message == "Starting TestStep" {
+    if level == Some(Level::Error) {
+        let text = fields.get("error").unwrap_or(message.into());
+        let lines: Vec<_> = text.lines().map(str::to_owned).collect();
+        let (first, rest) = lines
+            .split_first()
+            .map_or((message, &[][..]), |(first, rest)| (first, rest));
+        let number = Some(&*number).filter(|number| !number.is_empty());
+        let mut error = go_test::step_error(first, rest, number, out);
+        error.origin = DiagnosticOrigin::Logged;
+        if number.is_some() {
+            error.source.insert(0, format!("in {step}"));
+            out.emit(Event::Part(&step, PartSign::AtWork));
+        }
+        out.emit(Event::Diagnostic(error));
+    } else if message == "Starting TestStep" {
         out.emit(Event::Part(&step, PartSign::AtWork));
     } else if message == "Finished TestStep" {
         out.emit(Event::Part(&step, PartSign::Over(Some("pass"))));
@@ -325,22 +343,10 @@ fn read_test_step(message: &str, fields: &RecordFields<'_>, out: &mut Out<'_>) {
 /// The error or warning that a record reports, if it reports one.
 fn diagnostic(
     plugin: &str,
-    level: Option<Level>,
     message: &str,
     fields: &RecordFields<'_>,
     source: &CallSource,
 ) -> Option<Diagnostic> {
-    // `sdk.helper_resource` is the logger of the acceptance test framework.
-    if plugin == "sdk.helper_resource" && level == Some(Level::Error) {
-        let error = fields.get("error").unwrap_or(message.into());
-        let (summary, detail) = error.split_once('\n').unwrap_or((&error, ""));
-        return Some(Diagnostic {
-            summary: summary.into(),
-            detail: detail.to_owned(),
-            origin: DiagnosticOrigin::Logged,
-            ..Diagnostic::default()
-        });
-    }
     if plugin == BACKEND
         && let Some(error) = message.strip_prefix("request failed with unretryable error ")
     {

@@ -4,7 +4,7 @@
 //! plan walk, while `output` logs no walk at all. A walk is one pass over Terraform's graph.
 
 use super::flags::{self, Argument};
-use crate::model::Walk;
+use crate::model::{ACCEPTANCE_TEST, Walk};
 
 /// The walk that a command ends with when it succeeds.
 pub(crate) fn final_walk(command: &str) -> Option<Walk> {
@@ -26,7 +26,7 @@ pub(crate) const SHOWN_PLAN: &str = "show -json";
 /// is not `init` or `test`. An empty name means that the command is not known, and such a command
 /// is not taken for incidental.
 pub(crate) fn is_helper(command: &str) -> bool {
-    final_walk(command).is_none() && !matches!(command, "init" | "test" | "")
+    final_walk(command).is_none() && !matches!(command, "init" | "test" | ACCEPTANCE_TEST | "")
 }
 
 /// Whether a command is known to need no final walk. The log of such a command may not record that

@@ -14,6 +14,9 @@ use crate::parse::terraform::{DiagnosticOrigin, Event, Milestone, Progress};
 
 /// Whether `event` is the first of a new command. `log` holds the current command.
 pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names) -> bool {
+    if log.is_acceptance_test() {
+        return false;
+    }
     if matches!(event, Event::Started { .. }) {
         return true;
     }

@@ -213,6 +213,10 @@ impl Builder {
         self.unpaired.log.tally.core > 0
     }
 
+    pub(super) fn is_acceptance_test(&self) -> bool {
+        self.unpaired.log.is_acceptance_test()
+    }
+
     pub(super) fn finish(mut self) -> Vec<UnpairedLog> {
         self.end_command();
         self.parts.hand_over(&mut self.finished);

@@ -236,6 +236,10 @@ pub(crate) struct LoggedPart {
 }
 
 impl CommandLog {
+    pub(crate) fn is_acceptance_test(&self) -> bool {
+        self.name == crate::model::ACCEPTANCE_TEST
+    }
+
     pub(crate) fn is_test(&self) -> bool {
         self.name == "test" || self.has(Milestone::TestShown)
     }

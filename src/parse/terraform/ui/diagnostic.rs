@@ -331,7 +331,7 @@ fn parse_compact_warnings(lines: &[String]) -> Vec<Diagnostic> {
 }
 
 /// Splits the lines of one diagnostic into its summary, address, source snippet and detail.
-fn parse(lines: &[String]) -> Diagnostic {
+pub(in crate::parse::terraform) fn parse(lines: &[String]) -> Diagnostic {
     // `split_list` takes an address or a count of errors off the start of the summary.
     let mut diagnostic = errors::split_list(lines.first().map_or("", String::as_str))
         .pop()

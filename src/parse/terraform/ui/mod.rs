@@ -21,7 +21,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-pub(super) use self::diagnostic::opens_old_error;
+pub(super) use self::diagnostic::{opens_old_error, parse as parse_diagnostic};
 pub(super) use self::headings::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED_FROM};
 pub(super) use self::heredoc::multi_line;
 pub(super) use self::literals::unquote;

@@ -1,0 +1,302 @@
+//! Sorts the lines of a provider's acceptance tests by test.
+//!
+//! `go test` runs tests in parallel and names the test before its lines, and the test framework
+//! puts `test_name` on each of its records. A provider's own records name no test, so they can be
+//! given to one only while it runs alone. Each test then becomes a command of its own.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+
+use crate::model::text::head;
+use crate::model::{ACCEPTANCE_TEST, LineNumber};
+use crate::parse::record::{Entry, Record};
+use crate::parse::terraform::go_test::{self, GoLine, TestEnd};
+use crate::parse::terraform::{self, Diagnostic, Event, Sink};
+
+/// The name under which a failure is listed if it belongs to no one test.
+const WHOLE_RUN: &str = "go test";
+const MAX_MESSAGE_LINES: usize = 200;
+const MAX_LINE_LEN: usize = 4096;
+/// How far `go test` indents the later lines of a message.
+const MESSAGE_INDENT: &str = "        ";
+
+#[derive(Default)]
+pub(super) struct TestSorter {
+    tests: IndexMap<String, GoTest>,
+    /// The indexes in `tests` of those that are running, and have no subtest that is.
+    running: BTreeSet<usize>,
+    /// The test that `go test` named last.
+    named: Option<usize>,
+    /// The test that the last record was given to. Its later lines follow it.
+    of_last_record: Option<usize>,
+    section: OutputSection,
+    /// Whether the log holds Terraform's own records, as with `TF_ACC_LOG_PATH`. Its commands are
+    /// then read as they would be in any log.
+    has_core: bool,
+    /// Whether a test of the current package has failed.
+    has_failure: bool,
+}
+
+/// What the next line of text is part of.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum OutputSection {
+    #[default]
+    Other,
+    /// The message that the named test keeps.
+    Message,
+    /// A message that is of no interest, or the goroutines after a time limit.
+    Skipped,
+    /// The panic of this test.
+    Panic(usize),
+}
+
+#[derive(Default)]
+struct GoTest {
+    first_line: LineNumber,
+    end: Option<(TestEnd, LineNumber)>,
+    /// The framework's message about the failure, or else the test's last message.
+    message: Vec<String>,
+    message_line: LineNumber,
+    /// What stopped the test from outside, such as the time limit.
+    stopped_by: Option<String>,
+    has_panicked: bool,
+}
+
+/// Where an entry is to be read.
+pub(super) enum Destination<'a> {
+    Test(&'a str),
+    /// Among the lines that belong to no test.
+    Shared,
+    /// The sorter has read it.
+    Nowhere,
+}
+
+impl TestSorter {
+    pub(super) fn sort(&mut self, line: LineNumber, entry: &Entry<'_>) -> Destination<'_> {
+        let test = match entry {
+            Entry::Record(record) => self.record(line, record),
+            Entry::Machine(_) => None,
+            Entry::Text(text) => {
+                if let Some(parsed) = go_test::parse(text) {
+                    self.go_line(line, parsed);
+                    if !matches!(self.section, OutputSection::Panic(_)) {
+                        return Destination::Nowhere;
+                    }
+                } else if self.section == OutputSection::Message {
+                    self.extend_message(text);
+                }
+                match self.section {
+                    OutputSection::Message | OutputSection::Skipped => return Destination::Nowhere,
+                    OutputSection::Panic(test) => Some(test),
+                    OutputSection::Other => self.of_last_record,
+                }
+            }
+        };
+        let name = test.and_then(|test| self.tests.get_index(test));
+        name.map_or(Destination::Shared, |(name, _)| Destination::Test(name))
+    }
+
+    fn record(&mut self, line: LineNumber, record: &Record<'_>) -> Option<usize> {
+        self.section = OutputSection::Other;
+        self.has_core |= terraform::starts_command(record);
+        self.of_last_record = match go_test::test_of(record) {
+            Some(name) => {
+                let test = self.index_of(&name, line);
+                if record.text.starts_with("Finished TestCase") {
+                    self.running.remove(&test);
+                } else if self.tests[test].end.is_none() {
+                    self.running.insert(test);
+                }
+                Some(test)
+            }
+            None if self.has_core => None,
+            None => self.only_running(),
+        };
+        self.of_last_record
+    }
+
+    fn only_running(&self) -> Option<usize> {
+        let first = self.running.first().copied();
+        if self.running.len() == 1 { first } else { None }
+    }
+
+    fn index_of(&mut self, name: &str, line: LineNumber) -> usize {
+        self.tests.get_index_of(name).unwrap_or_else(|| {
+            let test = GoTest {
+                first_line: line,
+                ..GoTest::default()
+            };
+            self.tests.insert_full(name.to_owned(), test).0
+        })
+    }
+
+    fn go_line(&mut self, line: LineNumber, parsed: GoLine<'_>) {
+        let previous = std::mem::take(&mut self.section);
+        self.of_last_record = None;
+        match parsed {
+            GoLine::Running(name) => {
+                let test = self.index_of(name, line);
+                let parent = name
+                    .rsplit_once('/')
+                    .and_then(|(parent, _)| self.tests.get_index_of(parent));
+                self.running.retain(|it| Some(*it) != parent);
+                if self.tests[test].end.is_none() {
+                    self.running.insert(test);
+                }
+                self.named = Some(test);
+            }
+            GoLine::Paused(name) => {
+                let test = self.index_of(name, line);
+                self.running.remove(&test);
+            }
+            GoLine::Named(name) if name.is_empty() => self.named = None,
+            GoLine::Named(name) => self.named = Some(self.index_of(name, line)),
+            GoLine::Ended(name, end) => self.end(name, end, line),
+            GoLine::Message(text) => self.begin_message(text, line),
+            GoLine::TimedOut(reason) => self.stop_running(reason, line),
+            // A panic that is recovered and raised again prints a second heading.
+            GoLine::Panicked if matches!(previous, OutputSection::Panic(_)) => {
+                self.section = previous
+            }
+            GoLine::Panicked => self.begin_panic(line),
+            GoLine::PackageEnded { failure: None } => {}
+            GoLine::PackageEnded {
+                failure: Some(words),
+            } => {
+                // The package did not build, or failed outside its tests.
+                if !std::mem::take(&mut self.has_failure) {
+                    let test = self.index_of(WHOLE_RUN, line);
+                    self.tests[test].stopped_by = Some(words.replace('\t', " "));
+                    self.tests[test].end = Some((TestEnd::Failed, line));
+                }
+            }
+        }
+    }
+
+    fn end(&mut self, name: &str, end: TestEnd, line: LineNumber) {
+        let index = self.index_of(name, line);
+        self.running.remove(&index);
+        self.named = Some(index);
+        self.has_failure |= end == TestEnd::Failed;
+        // With `-count`, a test runs several times, and one failure fails it.
+        let test = &mut self.tests[index];
+        if !test.has_failed() {
+            test.end = Some((end, line));
+        }
+    }
+
+    fn begin_message(&mut self, text: &str, line: LineNumber) {
+        self.section = OutputSection::Skipped;
+        let Some(test) = self.named.map(|index| &mut self.tests[index]) else {
+            return;
+        };
+        if !test
+            .message
+            .first()
+            .is_some_and(|first| go_test::is_failure_message(first))
+        {
+            test.message = vec![head(text, MAX_LINE_LEN).to_owned()];
+            test.message_line = line;
+            self.section = OutputSection::Message;
+        }
+    }
+
+    fn extend_message(&mut self, text: &str) {
+        if let Some(test) = self.named.map(|index| &mut self.tests[index])
+            && test.message.len() < MAX_MESSAGE_LINES
+            && text != crate::parse::input::BREAK
+        {
+            let text = text
+                .strip_prefix(MESSAGE_INDENT)
+                .unwrap_or(text.trim_start());
+            test.message.push(head(text, MAX_LINE_LEN).to_owned());
+        }
+    }
+
+    /// Fails the running tests, or the run as a whole if none is known to be running.
+    fn stop_running(&mut self, reason: &str, line: LineNumber) {
+        if self.running.is_empty() {
+            let whole = self.index_of(WHOLE_RUN, line);
+            self.running.insert(whole);
+        }
+        for index in std::mem::take(&mut self.running) {
+            self.tests[index].stopped_by = Some(reason.to_owned());
+            self.tests[index].end = Some((TestEnd::Failed, line));
+        }
+        self.has_failure = true;
+        self.section = OutputSection::Skipped;
+    }
+
+    /// A panic in a test's own goroutine follows its `--- FAIL` line. One in the provider ends the
+    /// process without naming a test.
+    fn begin_panic(&mut self, line: LineNumber) {
+        let has_just_failed =
+            |index: &usize| self.tests[*index].end == Some((TestEnd::Failed, line - 1));
+        let culprit = self
+            .named
+            .filter(has_just_failed)
+            .or_else(|| self.only_running());
+        let culprit = culprit.unwrap_or_else(|| self.index_of(WHOLE_RUN, line));
+        self.tests[culprit].has_panicked = true;
+        self.has_failure = true;
+        self.section = OutputSection::Panic(culprit);
+    }
+
+    /// The name of each test. A test that only groups subtests is left out, unless it
+    /// failed although none of them did.
+    pub(super) fn tests(&self) -> Vec<&str> {
+        let mut parents = foldhash::HashMap::<&str, bool>::default();
+        for (name, test) in &self.tests {
+            for (end, _) in name.match_indices('/') {
+                *parents.entry(&name[..end]).or_default() |= test.has_failed();
+            }
+        }
+        let listed = self
+            .tests
+            .iter()
+            .filter(|(name, test)| match parents.get(name.as_str()) {
+                Some(has_failed_subtest) => {
+                    test.has_panicked || (test.has_failed() && !has_failed_subtest)
+                }
+                None => true,
+            });
+        listed.map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// Emits the event that makes a command of the test.
+    pub(super) fn begin(&self, name: &str, sink: &mut dyn Sink) {
+        let line = self.tests.get(name).map_or(1, |test| test.first_line);
+        sink.event(
+            line,
+            Event::Invoked {
+                name: ACCEPTANCE_TEST,
+                arguments: Vec::new(),
+            },
+        );
+    }
+
+    /// Emits what `go test` said of the test.
+    pub(super) fn conclude(&self, name: &str, sink: &mut dyn Sink) {
+        let Some((test, (end, line))) = self.tests.get(name).and_then(|it| Some((it, it.end?)))
+        else {
+            return;
+        };
+        if let Some(reason) = &test.stopped_by {
+            let error = Diagnostic {
+                summary: reason.as_str().into(),
+                ..Diagnostic::default()
+            };
+            sink.event(line, Event::Diagnostic(error));
+        } else if end == TestEnd::Failed {
+            go_test::emit_message(&test.message, test.message_line, sink);
+        }
+        sink.event(line, Event::Milestone(end.milestone()));
+    }
+}
+
+impl GoTest {
+    fn has_failed(&self) -> bool {
+        matches!(self.end, Some((TestEnd::Failed, _)))
+    }
+}
