@@ -10,7 +10,9 @@ use crate::commands::files::FolderListing;
 use crate::commands::load::batches::{self, FoundIn};
 use crate::model::text::printable;
 use crate::parse::mask::UserRules;
-use crate::report::json::{ExplanationJson, FORMAT_VERSION, FailureGroup, FindingJson, TriageJson};
+use crate::report::json::{
+    ExplanationJson, FORMAT_VERSION, FailureGroup, FindingJson, FlakyTest, Share, TriageJson,
+};
 use crate::report::sentences::hypotheses::advice;
 
 pub(crate) fn triage(files: &FolderListing, user_rules: &Arc<UserRules>) -> Result<TriageJson> {
@@ -32,7 +34,19 @@ pub(crate) fn triage(files: &FolderListing, user_rules: &Arc<UserRules>) -> Resu
         .causes
         .iter()
         .map(|(cause, examination)| failure_group(cause, examination));
+    let failing = digests.tests.iter().filter(|(_, tally)| tally.failures > 0);
+    let mut tests: Vec<_> = failing
+        .map(|(name, tally)| FlakyTest {
+            name: name.to_string(),
+            failing: Share {
+                count: tally.failures,
+                of: tally.runs,
+            },
+        })
+        .collect();
+    tests.sort_by_key(|test| std::cmp::Reverse(test.failing.count));
     Ok(TriageJson {
+        tests,
         format_version: FORMAT_VERSION,
         runs: result.runs,
         passing: result.passing,

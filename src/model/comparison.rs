@@ -16,8 +16,8 @@ use thin_vec::ThinVec;
 
 use super::{
     Action, Address, Change, Damage, Edit, Effect, Explanation, FactKind, Gate, LineNumber, Pair,
-    Path, PathStep, PlannedChange, ResponseStatus, Scope, Side, Span, StepKind, Unsure, Verdict,
-    VertexKind, Walk, Warning, display_as_serialized,
+    Path, PathStep, PlannedChange, ResponseStatus, Scope, Side, Span, StepKind, TestGroup, Unsure,
+    Verdict, VertexKind, Walk, Warning, display_as_serialized,
 };
 use crate::model::redact::Safe;
 
@@ -43,6 +43,8 @@ pub(crate) struct Comparison {
     /// What the bad run does and the good one does not, worst first.
     pub effects: Vec<Effect>,
     pub new_operations: Vec<NewOperation>,
+    /// Empty unless both runs are of acceptance tests.
+    pub tests: Vec<TestGroup>,
     /// Whether a CI pipeline should stop. `None` without `--fail-on`.
     pub gate: Option<Gate>,
 }
@@ -77,6 +79,8 @@ pub(crate) struct Summary {
     /// The outputs that the plan changes.
     pub outputs: Vec<EditedVertex>,
     pub warnings: Vec<Warning>,
+    /// Empty unless the run is of acceptance tests.
+    pub tests: Vec<TestGroup>,
     /// The stretches of time that belong to no vertex, such as building or walking a graph.
     pub phases: Vec<Span>,
     /// The longest spans that belong to a vertex, longest first.

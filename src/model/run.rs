@@ -177,6 +177,22 @@ impl Run {
             .or_else(|| self.last_command())
     }
 
+    pub(crate) fn acceptance_tests(&self) -> impl Iterator<Item = &Command> + Clone {
+        self.commands
+            .iter()
+            .filter(|it| it.name.as_str() == ACCEPTANCE_TEST)
+    }
+
+    /// A copy of the run that has only these of its commands.
+    pub(crate) fn with_only<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Run {
+        Run {
+            name: self.name.clone(),
+            commands: commands.into_iter().cloned().collect(),
+            damage: self.damage.clone(),
+            ..*self
+        }
+    }
+
     pub(crate) fn numbered(&self, number: usize) -> Option<&Command> {
         // Numbers start at 1, so try the index `number - 1` first. That index is right unless some
         // commands were filtered out.

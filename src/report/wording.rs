@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use crate::model::{ChangeKind, Effect, Gate, GateResult, LineNumber, Undecided, WalkStatus};
+use crate::model::{
+    ACCEPTANCE_TEST, ChangeKind, Effect, Gate, GateResult, LineNumber, Undecided, WalkStatus,
+};
 use crate::report::amounts::{count, duration};
 use crate::report::json::{ComparisonJson, FindingGroup, FindingJson, RunJson, brief_addresses};
 
@@ -250,6 +252,14 @@ pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
 /// be only one row.
 pub(super) fn contents(log: &RunJson) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
+    // A run of many acceptance tests is listed by how they ended.
+    let tests = log
+        .commands
+        .iter()
+        .filter(|it| it.name.as_deref() == Some(ACCEPTANCE_TEST));
+    if tests.count() > 1 {
+        return rows;
+    }
     let mut helpers: IndexMap<_, Vec<_>> = IndexMap::new();
     for command in log.commands.iter().filter(|it| it.is_incidental) {
         helpers

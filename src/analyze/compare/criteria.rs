@@ -55,17 +55,8 @@ impl Criteria {
             .commands
             .iter()
             .filter(|command| command.unit.as_deref().is_some_and(is_wanted))
-            .cloned()
             .collect();
-        if commands.is_empty() {
-            return None;
-        }
-        Some(Run {
-            name: run.name.clone(),
-            commands,
-            damage: run.damage.clone(),
-            ..*run
-        })
+        (!commands.is_empty()).then(|| run.with_only(commands))
     }
 }
 

@@ -51,6 +51,7 @@ mod same_action;
 mod state_edits;
 mod successors;
 mod summary;
+mod test_suites;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -71,11 +72,13 @@ pub(crate) use self::gate::of_new_run;
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::reasons::planned_changes;
 pub(crate) use self::summary::{causes, failure_findings, pair_in_one_run, summarize};
+pub(crate) use self::test_suites::stable_words;
 pub(crate) use self::time::explain_slowdown;
 use crate::model::parallel::join;
 use crate::model::redact::Safe;
 use crate::model::{
-    Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict, format_1,
+    ACCEPTANCE_TEST, Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run,
+    Verdict, format_1,
 };
 
 /// How many causes get an excerpt, a few quoted log lines. More would push the later causes off the
@@ -132,7 +135,12 @@ pub(crate) fn compare(
     }
     let narrowed = runs.map(|run| criteria.narrowed(run, &runs.both()));
     let mut good = narrowed.good.as_ref().unwrap_or(runs.good);
-    let bad = narrowed.bad.as_ref().unwrap_or(runs.bad);
+    let mut bad = narrowed.bad.as_ref().unwrap_or(runs.bad);
+    let suites = test_suites::between(Pair { good, bad });
+    if let Some((_, examined)) = &suites {
+        good = &examined.good;
+        bad = &examined.bad;
+    }
     let without_noise;
     if !also_good.is_empty() {
         without_noise = learn_noise(good, also_good)?;
@@ -147,6 +155,8 @@ pub(crate) fn compare(
     }
     let mut found = compare_prepared(runs.as_ref().map(|run| run.as_ref()), also_good, criteria)?;
     found.hidden += hidden_attributes;
+    drop(runs);
+    found.tests = suites.map(|(groups, _)| groups).unwrap_or_default();
     Ok(found)
 }
 
@@ -161,6 +171,10 @@ fn compare_prepared(
     let Some(&last) = pairs.last() else {
         return Err(Incomparable::NoCommand(runs.bad.name.clone()));
     };
+    // Tests run in any order, so the last one says nothing of how the run ended.
+    let is_failed_test =
+        |it: &&Pair<&Command>| it.bad.name.as_str() == ACCEPTANCE_TEST && !it.bad.has_succeeded();
+    let last = pairs.iter().find(is_failed_test).copied().unwrap_or(last);
     let first_diverging = pairs
         .iter()
         .position(|pair| pair.good.outcome() != pair.bad.outcome());
@@ -233,6 +247,7 @@ fn compare_prepared(
             .copied()
             .flat_map(new_operations::between)
             .collect(),
+        tests: Vec::new(),
         verdict,
         pairs: pairs.iter().copied().map(numbers).collect(),
         deciding: numbers(deciding),

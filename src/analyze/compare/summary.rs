@@ -12,7 +12,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{
-    Criteria, Incomparable, edits, excerpt, failures, planned_changes, root_causes, walks,
+    Criteria, Incomparable, edits, excerpt, failures, planned_changes, root_causes, test_suites,
+    walks,
 };
 use crate::analyze::profile::profile;
 use crate::model::redact::Safe;
@@ -31,6 +32,10 @@ const MAX_TRACED_CHANGES: usize = 100;
 /// The file's last failed command, and the nearest successful one with the same name and unit, each
 /// as a run of its own.
 pub(crate) fn pair_in_one_run(run: &Run) -> Option<Pair<Run>> {
+    // An acceptance test runs commands that are meant to fail.
+    if run.acceptance_tests().next().is_some() {
+        return None;
+    }
     let bad = run
         .commands
         .iter()
@@ -41,9 +46,7 @@ pub(crate) fn pair_in_one_run(run: &Run) -> Option<Pair<Run>> {
     let good = successes.min_by_key(|command| command.number.abs_diff(bad.number))?;
     let alone = |command: &Command| Run {
         name: format!("{}@{}", run.name, command.number),
-        commands: vec![command.clone()],
-        damage: run.damage.clone(),
-        ..*run
+        ..run.with_only([command])
     };
     Some(Pair { good, bad }.map(alone))
 }
@@ -51,6 +54,8 @@ pub(crate) fn pair_in_one_run(run: &Run) -> Option<Pair<Run>> {
 /// Summarizes the run. The result reuses the types of a comparison, which have a good and a bad
 /// side. This run takes the bad side.
 pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
+    let (tests, narrowed) = test_suites::of_one(run).unzip();
+    let run = narrowed.as_ref().unwrap_or(run);
     // `focus` is the last failed command, or else the last command.
     let (Some(last), Some(focus)) = (run.last_command(), run.focus()) else {
         return Err(Incomparable::NoCommand(run.name.clone()));
@@ -97,6 +102,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     }
     Ok(Summary {
         changes,
+        tests: tests.unwrap_or_default(),
         other_units: other_units(run, focus, criteria),
         drift: edited(plan, FactKind::Drift, &is_wanted),
         outputs: edited(plan, FactKind::PlannedOutput, &is_wanted),

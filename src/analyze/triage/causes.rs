@@ -13,8 +13,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::digest::{CommandKey, Digest, Digests};
-use crate::model::redact::Safe;
-use crate::model::text::{is_number, words};
+use crate::analyze::compare::stable_words;
 use crate::model::{Address, Failure, Finding};
 
 pub(crate) struct Cause<'a> {
@@ -80,35 +79,6 @@ pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
     let mut causes: Vec<_> = causes.into_values().flatten().collect();
     causes.sort_by_key(|cause| std::cmp::Reverse(cause.runs.len()));
     causes
-}
-
-/// The words of a message that stay the same from run to run. Words with digits and the keys of the
-/// failing instance are dropped, and so is masked text: noise, such as a request id, that tflogdiff
-/// has replaced. An HTTP error status such as `403` is kept.
-fn stable_words<'a>(text: &'a Safe, failure: &Failure) -> Vec<&'a str> {
-    let address = failure
-        .scope
-        .vertex()
-        .map_or("", |vertex| vertex.text().as_str());
-    // An instance key follows a `[`, as in `aws_subnet.a["blue"]`.
-    let is_key = |word: &str| {
-        address
-            .split('[')
-            .skip(1)
-            .flat_map(words)
-            .any(|key| key == word)
-    };
-    let is_status = |word: &str| word.len() == 3 && is_number(word) && word.starts_with(['4', '5']);
-    // Masked text is written `‹like this›`.
-    let outside_masks = text
-        .split('‹')
-        .flat_map(|part| words(part.rsplit('›').next().unwrap_or(part)));
-    outside_masks
-        .filter(|word| {
-            let has_digit = word.contains(|c: char| c.is_ascii_digit());
-            is_status(word) || (!has_digit && !is_key(word))
-        })
-        .collect()
 }
 
 impl<'a> Cause<'a> {

@@ -7,7 +7,7 @@
 //! vertex is a node of Terraform's graph, such as a resource instance. A phase is a stage of a
 //! command, such as plan or apply.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -15,12 +15,13 @@ use indexmap::IndexSet;
 use crate::analyze::compare;
 use crate::model::redact::Safe;
 use crate::model::{
-    Address, Command, Content, FactKind, Finding, LineNumber, Millis, Path, Run, Subject, Value,
-    Walk,
+    ACCEPTANCE_TEST, Address, Command, Content, FactKind, Finding, LineNumber, Millis, Outcome,
+    Path, Run, Subject, Value, Walk,
 };
 
 /// How many failures are kept for one run. Further ones are likely to be more of the same.
 const MAX_FAILURES: usize = 32;
+const MAX_TEST_FAILURES: usize = 1000;
 
 /// An index into [`Digests::vertices`].
 pub(super) type VertexIndex = u32;
@@ -40,6 +41,15 @@ pub(crate) struct Digests {
     pub value_sets: IndexSet<ValueSet, RandomState>,
     /// Each direct reference seen in any run, as a block and the block that it refers to.
     pub edges: BTreeSet<(Address, Address)>,
+    /// Each acceptance test that ran, by name.
+    pub tests: BTreeMap<Safe, TestTally>,
+}
+
+/// In how many runs an acceptance test ran to its end, and in how many of those it failed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TestTally {
+    pub runs: usize,
+    pub failures: usize,
 }
 
 pub(crate) struct Digest {
@@ -109,6 +119,9 @@ impl CommandDigest {
 
 impl Digests {
     pub(crate) fn add(&mut self, run: &Run) {
+        if run.acceptance_tests().next().is_some() {
+            return self.add_tests(run);
+        }
         self.add_commands(run.name.clone(), run.can_be_reread, &run.commands);
     }
 
@@ -121,7 +134,7 @@ impl Digests {
         };
         let starts_run =
             |command: &Command| command.unit == opening.unit && command.name == opening.name;
-        if !file.commands[1..].iter().any(starts_run) {
+        if !file.commands[1..].iter().any(starts_run) || file.acceptance_tests().next().is_some() {
             return self.add(file);
         }
         for commands in file.commands.chunk_by(|_, next| !starts_run(next)) {
@@ -134,6 +147,41 @@ impl Digests {
             };
             self.add_commands(name, file.can_be_reread, commands);
         }
+    }
+
+    /// Adds a run of acceptance tests. Each test fails by itself, so all their failures are kept.
+    fn add_tests(&mut self, run: &Run) {
+        let tests = run.acceptance_tests().filter(|it| !it.is_helper);
+        for test in tests
+            .clone()
+            .filter(|it| it.outcome() != Outcome::Incomplete)
+        {
+            let tally = self
+                .tests
+                .entry(test.unit.clone().unwrap_or_default())
+                .or_default();
+            tally.runs += 1;
+            tally.failures += usize::from(!test.has_succeeded());
+        }
+        let failures: Vec<_> = tests
+            .flat_map(compare::causes)
+            .take(MAX_TEST_FAILURES)
+            .collect();
+        let job = CommandKey {
+            unit: None,
+            name: Safe::fixed(ACCEPTANCE_TEST),
+        };
+        self.runs.push(Digest {
+            name: run.name.clone(),
+            can_be_reread: run.can_be_reread,
+            commands: vec![CommandDigest {
+                job,
+                precision: None,
+                visits: Box::default(),
+                value_sets: Box::default(),
+            }],
+            failed: (!failures.is_empty()).then_some(failures),
+        });
     }
 
     fn add_commands(&mut self, name: String, can_be_reread: bool, commands: &[Command]) {

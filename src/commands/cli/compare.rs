@@ -19,7 +19,7 @@ use crate::analyze::compare::{self, Criteria};
 use crate::commands::files::OutputKind;
 use crate::commands::load::{LogSource, read_all, sources};
 use crate::commands::stacks::StackPairing;
-use crate::model::{Pair, Run};
+use crate::model::{Command, Pair, Run};
 use crate::parse::run::Stage;
 use crate::report::{Format, sentences, vertex_logs};
 
@@ -186,14 +186,16 @@ impl Diff {
 /// Summarises a log that has nothing to be compared with. Exits 1 if any of its commands did not
 /// succeed.
 fn explain(run: &Run, output: &OutputArgs) -> Result<Exit> {
-    output.summary(&compare::summarize(run, &Criteria::default())?, run)?;
-    Ok(
-        if run.commands.iter().all(|command| command.has_succeeded()) {
-            Exit::Same
-        } else {
-            Exit::Different
-        },
-    )
+    let summary = compare::summarize(run, &Criteria::default())?;
+    output.summary(&summary, run)?;
+    let has_succeeded = run
+        .numbered(summary.focus)
+        .is_some_and(Command::has_succeeded);
+    Ok(if has_succeeded {
+        Exit::Same
+    } else {
+        Exit::Different
+    })
 }
 
 impl Normalize {

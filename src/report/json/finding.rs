@@ -326,7 +326,8 @@ impl<'a> LazyFindings<'a> {
             // Terragrunt unit is never named, since the two are one piece of work.
             let is_plain =
                 command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
-            (found.pairs.len() > 1 && !is_plain).then(|| sentences::title(command))
+            let are_several = found.pairs.len() > 1 || !found.tests.is_empty();
+            (are_several && !is_plain).then(|| sentences::title(command))
         };
         LazyFindings {
             findings: &found.findings,

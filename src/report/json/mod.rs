@@ -16,6 +16,7 @@ mod profile;
 mod scenarios;
 mod stacks;
 mod summary;
+mod test_suites;
 mod triage;
 #[cfg(feature = "cli")]
 mod upgrade;
@@ -35,7 +36,10 @@ pub(crate) use self::profile::{PathStepJson, ProfileJson, Profiled, SMALLEST_SHA
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
 pub(crate) use self::stacks::{NewStack, Stack, Stacks};
 pub(crate) use self::summary::{ListedJson, SummaryJson};
-pub(crate) use self::triage::{ExplanationJson, FailureGroup, Skipped, TriageJson};
+pub(crate) use self::test_suites::TestGroupJson;
+pub(crate) use self::triage::{
+    ExplanationJson, FailureGroup, FlakyTest, Share, Skipped, TriageJson,
+};
 #[cfg(feature = "cli")]
 pub(crate) use self::upgrade::{
     UpgradeGroup, UpgradeInstance, UpgradeJson, UpgradeKind, UpgradeStack,
@@ -96,6 +100,8 @@ pub(crate) struct ComparisonJson<F = Vec<FindingJson>> {
     pub effects: Vec<Effect>,
     /// The API operations that only the bad run calls. A role may lack the permission for them.
     pub new_operations: Vec<String>,
+    /// Every acceptance test, if both logs are of those.
+    pub tests: Vec<TestGroupJson>,
     /// Null without `--fail-on`.
     pub gate: Option<Gate>,
 }
@@ -223,7 +229,13 @@ impl RunJson {
             .iter()
             .filter_map(|command| command.name.as_deref())
             .collect();
-        if names.len() > MAX_NAMED_COMMANDS {
+        let tests = names
+            .iter()
+            .filter(|name| **name == model::ACCEPTANCE_TEST)
+            .count();
+        if tests > 0 {
+            count(tests, model::ACCEPTANCE_TEST)
+        } else if names.len() > MAX_NAMED_COMMANDS {
             count(self.commands.len(), "command")
         } else {
             names.join(", ")
@@ -357,6 +369,7 @@ impl<F> ComparisonJson<F> {
             hidden: found.hidden,
             effects: found.effects.clone(),
             new_operations: operation_titles(&found.new_operations),
+            tests: found.tests.iter().map(TestGroupJson::new).collect(),
             gate: found.gate.clone(),
             good: sides.good,
             bad: sides.bad,

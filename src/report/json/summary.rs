@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{FORMAT_VERSION, FindingJson, PathStepJson, RunJson, Why};
+use super::{FORMAT_VERSION, FindingJson, PathStepJson, RunJson, TestGroupJson, Why};
 use crate::model::{self, Address, LineNumber, Millis, Run, Span, Walk, WalkResult};
 use crate::report::sentences;
 
@@ -41,6 +41,8 @@ pub(crate) struct SummaryJson {
     pub outputs: Vec<ListedJson>,
     /// The warnings that Terraform gave. `warnings` are about the log itself.
     pub terraform_warnings: Vec<ListedJson>,
+    /// Every acceptance test, if the log is of those.
+    pub tests: Vec<TestGroupJson>,
     /// The time of each walk, and of building its graph.
     pub phases: Vec<Timing>,
     pub slowest: Vec<Timing>,
@@ -126,7 +128,7 @@ impl SummaryJson {
         // The focus is the command that the findings are about.
         let focus = run.numbered(found.focus);
         let title = match focus {
-            Some(focus) if run.commands.len() > 1 => {
+            Some(focus) if run.commands.len() > 1 || !found.tests.is_empty() => {
                 Some(format!("{}, @{}", sentences::title(focus), focus.number))
             }
             _ => None,
@@ -161,6 +163,7 @@ impl SummaryJson {
             drift: found.drift.iter().map(ListedJson::of_edits).collect(),
             outputs: found.outputs.iter().map(ListedJson::of_edits).collect(),
             terraform_warnings: found.warnings.iter().map(ListedJson::of_warning).collect(),
+            tests: found.tests.iter().map(TestGroupJson::new).collect(),
             phases: found.phases.iter().map(Timing::new).collect(),
             slowest: found.slowest.iter().map(Timing::new).collect(),
             critical_path: found

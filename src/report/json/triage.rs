@@ -21,7 +21,17 @@ pub(crate) struct TriageJson {
     pub passing: usize,
     /// Largest first. A run with several causes is in several groups.
     pub failures: Vec<FailureGroup>,
+    /// The acceptance tests that failed in some run, the most often first.
+    pub tests: Vec<FlakyTest>,
     pub skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct FlakyTest {
+    pub name: String,
+    /// How many runs the test failed in, of those in which it ran to its end.
+    pub failing: Share,
 }
 
 #[derive(Clone, Debug, Serialize)]

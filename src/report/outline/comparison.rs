@@ -8,8 +8,9 @@ use indexmap::IndexSet;
 
 use super::{
     Block, Caption, Findings, Headline, Logs, Outline, RunDetails, Tests, ToOutline, Tone, moves,
+    test_suites,
 };
-use crate::model::{ChangeKind, Outcome, Pair, ReasonKind, Role, Verdict};
+use crate::model::{ChangeKind, Outcome, Pair, ReasonKind, Role, TestStatus, Verdict};
 use crate::report::amounts::count;
 use crate::report::json::{Chain, ComparisonJson, VersionChange, Why, chains};
 use crate::report::wording;
@@ -31,7 +32,9 @@ impl ToOutline for ComparisonJson {
         });
         let mut findings = Findings::new(&self.findings, "Why", other_chains(self));
         findings.are_failures_fixed = self.verdict == Verdict::Fixed;
+        findings.sections = test_suites::sections(&self.tests);
         let runs = RunDetails {
+            properties: Vec::from_iter(test_suites::counts(&self.tests)),
             warnings: &self.warnings,
             version_changes: version_changes(&self.version_changes),
             gate: wording::gate(self),
@@ -46,9 +49,11 @@ impl ToOutline for ComparisonJson {
         };
         Outline {
             runs: Some(runs),
-            tests: Some(Tests::One {
-                name: format!("{} vs {}", self.good.file, self.bad.file),
-                failure: wording::failure(self),
+            tests: test_suites::cases(&self.tests).or_else(|| {
+                Some(Tests::One {
+                    name: format!("{} vs {}", self.good.file, self.bad.file),
+                    failure: wording::failure(self),
+                })
             }),
             ..Outline::new(headline, moved_blocks(self))
         }
@@ -66,6 +71,17 @@ fn moved_blocks(report: &ComparisonJson) -> Vec<Block<'static>> {
 
 /// `the good run succeeded, the bad run crashed`
 fn outcomes(report: &ComparisonJson) -> String {
+    let has = |status| report.tests.iter().any(|group| group.status == status);
+    if report.verdict == Verdict::Regressed
+        && (has(TestStatus::StillFailing)
+            || has(TestStatus::Fixed)
+            || has(TestStatus::FailingDifferently))
+    {
+        return "tests fail that did not before".to_owned();
+    }
+    if report.verdict == Verdict::Fixed && has(TestStatus::StillFailing) {
+        return "some tests now pass, and the others fail as before".to_owned();
+    }
     let verb = |outcome| match outcome {
         Outcome::Incomplete => "did not finish".to_owned(),
         other => other.to_string(),

@@ -18,6 +18,7 @@ mod runs;
 mod scenarios;
 mod stacks;
 mod summary;
+mod test_suites;
 mod triage;
 #[cfg(feature = "cli")]
 mod upgrade;

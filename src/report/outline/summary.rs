@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use super::runs::LongWait;
 use super::{
     Caption, Findings, Headline, Logs, Outline, Property, RunDetails, Section, Tests, TimeSummary,
-    ToOutline, Tone,
+    ToOutline, Tone, test_suites,
 };
 use crate::model::{Millis, Outcome};
 use crate::report::amounts::{duration, some_of};
@@ -27,7 +27,11 @@ impl ToOutline for SummaryJson {
         findings.sections = sections(self);
         let cause = self.cause.as_ref();
         let runs = RunDetails {
-            failed_commands: failed_commands(log),
+            failed_commands: if self.tests.is_empty() {
+                failed_commands(log)
+            } else {
+                None
+            },
             warnings: &self.warnings,
             properties: properties(self),
             walks: &self.walks,
@@ -37,9 +41,11 @@ impl ToOutline for SummaryJson {
         };
         Outline {
             runs: Some(runs),
-            tests: Some(Tests::One {
-                name: log.file.clone(),
-                failure: cause.map(wording::cause),
+            tests: test_suites::cases(&self.tests).or_else(|| {
+                Some(Tests::One {
+                    name: log.file.clone(),
+                    failure: cause.map(wording::cause),
+                })
             }),
             ..Outline::new(headline(self), Vec::new())
         }
@@ -84,6 +90,7 @@ fn sections(summary: &SummaryJson) -> Vec<Section> {
         listed("Warnings", "warning", &summary.terraform_warnings),
     ];
     sections.retain(|section| !section.items.is_empty());
+    sections.extend(test_suites::sections(&summary.tests));
     sections
 }
 
@@ -141,6 +148,7 @@ fn properties(summary: &SummaryJson) -> Vec<Property> {
             value: wording::actions(&summary.actions),
         },
     ];
+    properties.extend(test_suites::counts(&summary.tests));
     properties.retain(|property| !property.value.is_empty());
     properties
 }

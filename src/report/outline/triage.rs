@@ -7,7 +7,7 @@
 
 use super::{Attachment, Block, Headline, Outline, ToOutline, Tone};
 use crate::report::amounts::{count, some_joined};
-use crate::report::json::{ExplanationJson, FailureGroup, TriageJson, brief_addresses};
+use crate::report::json::{ExplanationJson, FailureGroup, FlakyTest, TriageJson, brief_addresses};
 
 /// The limit on the causes that are listed, and on the skipped files.
 const MAX_LISTED: usize = 20;
@@ -17,6 +17,12 @@ const MAX_LOGS: usize = 200;
 impl ToOutline for TriageJson {
     fn outline(&self) -> Outline<'_> {
         let mut blocks = Vec::new();
+        let (broken, flaky): (Vec<_>, Vec<_>) = self
+            .tests
+            .iter()
+            .partition(|it| it.failing.count == it.failing.of);
+        add_tests(&mut blocks, "Flaky tests", &flaky);
+        add_tests(&mut blocks, "Tests that always fail", &broken);
         for group in self.failures.iter().take(MAX_LISTED) {
             add_failure(&mut blocks, group, self.runs);
         }
@@ -38,7 +44,11 @@ fn headline(triage: &TriageJson) -> Headline<'static> {
     if failing == 0 {
         return Headline::new("passing", Tone::Fine, format!("{runs}, and none failed"));
     }
-    let answer = if triage.passing == 0 {
+    let has_flaky_test = triage
+        .tests
+        .iter()
+        .any(|it| it.failing.count < it.failing.of);
+    let answer = if triage.passing == 0 && !has_flaky_test {
         "failing"
     } else {
         "flaky"
@@ -60,6 +70,27 @@ fn headline(triage: &TriageJson) -> Headline<'static> {
         parts.join(" and ")
     );
     Headline::new(answer, Tone::Alarming, caption)
+}
+
+fn add_tests(blocks: &mut Vec<Block<'_>>, heading: &'static str, tests: &[&FlakyTest]) {
+    if tests.is_empty() {
+        return;
+    }
+    let row = |test: &&FlakyTest| {
+        vec![
+            test.name.clone(),
+            format!(
+                "failed in {} of {}",
+                test.failing.count,
+                count(test.failing.of, "run")
+            ),
+        ]
+    };
+    blocks.extend([
+        Block::Heading(heading),
+        Block::Table(tests.iter().take(MAX_LISTED).map(row).collect()),
+    ]);
+    add_left_out(blocks, tests.len(), "more test");
 }
 
 /// Adds a note on how many of `total` items did not fit in `MAX_LISTED`, if any.

@@ -73,6 +73,7 @@ pub(crate) fn title(command: &Command) -> String {
 pub(super) fn title_from(name: &str, unit: Option<&str>) -> String {
     let name = if name.is_empty() { "run" } else { name };
     match unit {
+        Some(test) if name == crate::model::ACCEPTANCE_TEST => test.to_owned(),
         Some(unit) => format!("{name} in {unit}"),
         None => name.to_owned(),
     }
