@@ -145,12 +145,10 @@ impl ProviderReader {
     /// Called at each new record. From then on, lines with no header are not part of the last dump.
     /// A dump that is not relayed (a backend's or an acceptance test's) is then complete.
     pub(super) fn end_record(&mut self, out: &mut Out<'_>) {
-        if let Some(plugin) = self
-            .just_opened
-            .take()
-            .filter(|plugin| plugin == BACKEND || plugin == IN_PROCESS)
-        {
-            self.end_dump(&plugin, out);
+        self.just_opened = None;
+        if !self.dumps.is_empty() {
+            self.end_dump(BACKEND, out);
+            self.end_dump(IN_PROCESS, out);
         }
     }
 
