@@ -23,6 +23,10 @@ use crate::model::text::token::{is_id_like, is_opaque, tokens};
 /// without matching ordinary words.
 const MIN_SUSPECT_LEN: usize = 3;
 
+/// The minimum for any field in a request of a resource that has a sensitive attribute. It is above
+/// the length of an HTTP status.
+const MIN_PIN_LEN: usize = 4;
+
 const NAME_SEPARATORS: [char; 4] = ['.', '[', ']', ':'];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,6 +105,13 @@ impl Suspects {
         if leaf.role == LeafRole::Document {
             return;
         }
+        // What is sent for a sensitive document has the names of that document's own keys.
+        let may_be_in_sensitive = origin == ValueOrigin::Sent && !sensitive_names.is_empty();
+        let min_len = if may_be_in_sensitive {
+            MIN_PIN_LEN
+        } else {
+            MIN_LEARNED_LEN
+        };
         match kinds::of(&leaf) {
             LeafKind::Reference => insert(&mut self.ids, text),
             // An id is public only if the server chose it. An id that the configuration sends, or
@@ -110,7 +121,7 @@ impl Suspects {
             }
             LeafKind::Structure => insert(&mut self.structure, text),
             LeafKind::Message if origin == ValueOrigin::Returned => {}
-            _ if text.len() < MIN_LEARNED_LEN => {}
+            _ if text.len() < min_len => {}
             LeafKind::Id | LeafKind::Message | LeafKind::FreeText => {
                 self.add_with_parts(text, origin, has_sensitive_name)
             }
