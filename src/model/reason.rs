@@ -114,6 +114,26 @@ pub(crate) struct PlannedChange {
     pub because: Explanation,
 }
 
+impl Explanation {
+    /// Sets the root causes, and drops the weaker reasons that they replace.
+    pub(crate) fn set_root_causes(&mut self, found: Vec<RootCause>) {
+        if found.iter().any(RootCause::outweighs_version) {
+            self.reasons
+                .retain(|reason| reason.kind != ReasonKind::Version);
+        }
+        // Terraform takes a value that the server respells for drift.
+        if found.iter().any(|it| matches!(it, RootCause::Unsettled(_))) {
+            self.reasons
+                .retain(|reason| reason.kind != ReasonKind::Drift);
+            if let Some(link) = self.chain.first_mut() {
+                link.reason
+                    .take_if(|reason| reason.kind == ReasonKind::Drift);
+            }
+        }
+        self.root_causes = found.into();
+    }
+}
+
 impl Reason {
     pub(crate) fn new(kind: ReasonKind, subject: &Safe) -> Reason {
         Reason {

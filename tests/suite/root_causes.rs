@@ -82,6 +82,43 @@ fn a_refused_request_names_the_field_that_differs_and_an_equal_one_names_none() 
 }
 
 #[test]
+fn an_edit_is_not_blamed_for_an_outage() {
+    let good = creating(
+        &[call("POST /things", r#"{"note":"one"}"#, 200, "{}")],
+        DONE,
+    );
+    let bad = creating(
+        &[call("POST /things", r#"{"note":"two"}"#, 503, "{}")],
+        &failing("it is down"),
+    );
+    assert_eq!(because(&good, &bad), [""; 0]);
+}
+
+#[test]
+fn a_pin_inside_a_sensitive_document_is_not_shown() {
+    let sending = |pin, status, ending| {
+        let sent = call(
+            "POST /things",
+            &format!(r#"{{"door":"{pin}"}}"#),
+            status,
+            "{}",
+        );
+        apply(
+            "demo_thing.a",
+            "      + document = (sensitive value)",
+            &sent,
+            ending,
+        )
+    };
+    let failed = failing("bad request");
+    let text = text(&sending(9117, 200, DONE), &sending(4816, 400, &failed));
+    assert!(
+        text.contains("door") && !text.contains("9117") && !text.contains("4816"),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_new_header_is_a_cause_and_its_value_is_hidden_unless_it_is_plain() {
     let good = creating(&[call("POST /things", "{}", 200, "{}")], DONE);
     let request = "POST /things\nX-Api-Version: 2019-07-01\nX-Team: open-sesame";

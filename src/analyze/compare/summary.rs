@@ -97,7 +97,9 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     mark_unfinished(&mut changes, focus, &findings);
     if let Some(commands) = root_causes::ApplyThenPlan::in_run(run, plan, None) {
         for change in changes.iter_mut().take(MAX_TRACED_CHANGES) {
-            change.because.root_causes = commands.unsettled(&change.vertex).into();
+            change
+                .because
+                .set_root_causes(commands.unsettled(&change.vertex));
         }
     }
     Ok(Summary {

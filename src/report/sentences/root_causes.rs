@@ -80,7 +80,7 @@ pub(crate) fn root_cause(cause: &RootCause) -> (String, Vec<String>) {
             )
         }
         RootCause::LeftAlone { path, side } => format!(
-            "the {} run leaves {path} as it is: it has that value already, or the attribute in ignore_changes",
+            "the {} run leaves {path} as it is: it may be configured that way, or listed in ignore_changes",
             side.other()
         ),
         RootCause::Variables { local, variables } => {
@@ -187,6 +187,18 @@ fn field(field: &FieldDifference) -> String {
             format!(
                 "{name} is missing in the bad run{}",
                 was.unwrap_or_default()
+            )
+        }
+        Pair {
+            good: FieldValue::Text(good),
+            bad: FieldValue::Text(bad),
+        } if good.contains('\n') && bad.contains('\n') => {
+            let mut lines = good.lines().chain([""]).zip(bad.lines().chain([""]));
+            let (good, bad) = lines.find(|(good, bad)| good != bad).unwrap_or_default();
+            format!(
+                "a line of {name} changed: {} → {}",
+                quoted(good),
+                quoted(bad)
             )
         }
         values => {

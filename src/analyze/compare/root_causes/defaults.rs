@@ -7,6 +7,7 @@
 use crate::analyze::compare::body_fields::{has_name_of, is_distinctive};
 use crate::analyze::compare::edits::edits;
 use crate::model::redact::Safe;
+use crate::model::text::pattern;
 use crate::model::{
     Action, Address, CallDifference, Command, Edit, FactKind, Finding, Pair, Path, ReasonKind,
     RootCause, Side, Value,
@@ -36,10 +37,16 @@ fn only_additions(edits: &[Edit]) -> Vec<(Path, Value)> {
         return Vec::new();
     }
     // A key of a map, such as `tags.team`, is not in a provider's schema.
-    let attributes = printed.filter(|edit| edit.path.may_be_in_block());
+    let attributes =
+        printed.filter(|edit| edit.path.may_be_in_block() && could_be_default(&edit.after));
     attributes
         .map(|edit| (edit.path.clone(), edit.after.clone()))
         .collect()
+}
+
+/// A default is a flag, a number or a word, and not a sentence or a pattern.
+fn could_be_default(value: &Value) -> bool {
+    pattern!("^[-./:0-9A-Za-z_]+$").is_match(&value.to_string())
 }
 
 pub(super) fn behind_action(

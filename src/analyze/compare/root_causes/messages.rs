@@ -12,11 +12,13 @@ use crate::analyze::compare::vertex_calls::{LoggedCall, VertexCalls};
 use crate::model::redact::Safe;
 use crate::model::{
     CallDifference, Edit, ExplainedFailure, Failure, FieldDifference, FieldValue, Fields, Hint,
-    LineNumber, Pair, RootCause, Scope, Side,
+    LineNumber, Pair, ResponseStatus, RootCause, Scope, Side,
 };
 
 /// How many of a vertex's operations are examined, from the last one backwards.
 const MAX_OPERATIONS: usize = 32;
+/// Two bodies are of different kinds if each has this many fields that the other lacks.
+const MIN_FOREIGN_FIELDS: usize = 4;
 
 /// Puts a value of the run on `side`, and one of the other run, on their sides.
 fn placed<T>(side: Side, own: T, other: T) -> Pair<T> {
@@ -45,7 +47,21 @@ fn closest<'a>(
         lines: placed(side, own_line, line),
         fields: differences(placed(side, &own, &other)),
     });
-    compared.min_by_key(|difference| difference.fields.len())
+    // Where calls run in parallel and have no id, a body can be given to the wrong request. It then
+    // has many fields of its own, and lacks many.
+    let is_like = |difference: &CallDifference| {
+        let lone = |side| {
+            difference
+                .fields
+                .iter()
+                .filter(|it| *it.values.as_ref().get(side) == FieldValue::Absent)
+                .count()
+        };
+        lone(Side::Good).min(lone(Side::Bad)) < MIN_FOREIGN_FIELDS
+    };
+    compared
+        .filter(is_like)
+        .min_by_key(|difference| difference.fields.len())
 }
 
 fn request(call: LoggedCall<'_>) -> Option<(Fields, LineNumber)> {
@@ -92,7 +108,7 @@ pub(super) fn request_behind<'a>(
             let accepted = others.like(call).filter(|it| it.is_accepted());
             let mut difference = closest(call, accepted, side, request)?;
             // After a refusal, an earlier request that went through matters only if the error says so.
-            if refused.is_some() && call.is_accepted() {
+            if refused.is_some() && (call.is_accepted() || is_turned_away(&call.exchange.answer)) {
                 difference.fields.retain(|it| is_quoted_in(it, &message));
             }
             difference
@@ -103,6 +119,11 @@ pub(super) fn request_behind<'a>(
             }
             (!difference.fields.is_empty()).then_some(difference)
         })
+}
+
+/// Whether the server would have refused any request: it denied access, throttled or was down.
+pub(super) fn is_turned_away(answer: &ResponseStatus) -> bool {
+    matches!(answer.status(), Some(401 | 403 | 429 | 502..=504))
 }
 
 /// Marks the values that `call` sent, and that no later read returned.

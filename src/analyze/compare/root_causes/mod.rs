@@ -20,8 +20,8 @@ use self::value_trace::Placed;
 use super::edits::edits;
 use super::vertex_calls::VertexCalls;
 use crate::model::{
-    Action, Address, Change, Command, ExplainedFailure, FactKind, FailureKind, Finding, Pair,
-    ReasonKind, Role, RootCause, Run, Scope, Side, ValueChange, Walk,
+    Action, Address, Change, Command, ExplainedFailure, FactKind, FailureKind, Finding, Hint, Pair,
+    Role, RootCause, Run, Scope, Side, ValueChange, Walk,
 };
 
 /// How many findings are examined. Each takes the parsing of several bodies.
@@ -52,7 +52,10 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: P
             Change::Failure(explained) if !explained.is_gone && !explained.is_shared => {
                 let mut found = of_failure(finding, explained, vertex, pair);
                 let edited = attributes.remove(&(finding.pair, vertex.clone()));
-                if !found.iter().any(RootCause::outweighs_version) {
+                let is_turned_away = |hint: &Hint| matches!(hint, Hint::Refused { answer, .. } if messages::is_turned_away(answer));
+                if !found.iter().any(RootCause::outweighs_version)
+                    && !explained.hints.iter().any(is_turned_away)
+                {
                     found.extend(
                         edited
                             .filter(|it| !it.is_empty())
@@ -71,11 +74,7 @@ pub(super) fn attach(findings: &mut [Finding], pairs: &[Pair<&Command>], runs: P
         if !found.is_empty() {
             explained_vertices.insert(vertex.clone());
         }
-        let because = &mut finding.because;
-        if found.iter().any(RootCause::outweighs_version) {
-            because.reasons.retain(|it| it.kind != ReasonKind::Version);
-        }
-        because.root_causes = found.into();
+        finding.because.set_root_causes(found);
     }
 }
 
@@ -237,7 +236,12 @@ fn left_alone(change: &ValueChange, vertex: &Address, pair: Pair<&Command>) -> O
     };
     let edits = edits(&pair.get(side).facts, vertex);
     let edit = edits.iter().find(|edit| edit.path == change.path)?;
-    (edit.before.is_some() && !edit.after.is_open()).then(|| RootCause::LeftAlone {
+    // A removal, or an edit of a list's element, has other likely reasons.
+    (edit.before.is_some()
+        && !edit.after.is_open()
+        && !edit.after.is_empty()
+        && !edit.path.as_str().contains('['))
+    .then(|| RootCause::LeftAlone {
         path: change.path.clone(),
         side,
     })
