@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod acceptance;
 mod behaviour;
 mod bisect;
 mod ci;
@@ -49,3 +50,4 @@ mod snapshots;
 mod stacks;
 mod triage;
 mod unrecognised;
+mod whole_jobs;

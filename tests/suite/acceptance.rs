@@ -1,0 +1,269 @@
+//! Tests reading a provider's acceptance tests from `go test -v`, `go test -json` and the test
+//! framework's records, and the reports on one night, two nights and many.
+
+use serde_json::{Value, json};
+
+use crate::common::Folder;
+use crate::logs::{TIME, report};
+
+const QUOTA: &str = "the quota is used up";
+
+/// What `go test -v` prints for parallel tests. Each is a name, and then `PASS`, `SKIP` or the end
+/// of the error with which its second step fails.
+fn night(tests: &[(&str, &str)]) -> String {
+    let mut log = String::new();
+    for word in ["RUN  ", "PAUSE", "CONT "] {
+        log.extend(
+            tests
+                .iter()
+                .map(|(name, _)| format!("=== {word} TestAcc{name}\n")),
+        );
+    }
+    for (name, end) in tests {
+        if matches!(*end, "PASS" | "SKIP") {
+            log += &format!("--- {end}: TestAcc{name} (1.00s)\n");
+            continue;
+        }
+        log += &format!(
+            "=== NAME  TestAcc{name}\n    a_test.go:31: Step 2/3 error: Error running apply: exit status 1\n        \n        \
+             Error: creating {name} (tf-acc-4711): {end}\n        \n          with demo_thing.test,\n          \
+             on terraform_plugin_test.tf line 8, in resource \"demo_thing\" \"test\":\n           8: resource \"demo_thing\" \"test\" {{\n        \n\
+             --- FAIL: TestAcc{name} (3.12s)\n"
+        );
+    }
+    let word = if log.contains("--- FAIL") {
+        "FAIL"
+    } else {
+        "ok  "
+    };
+    log + word + "\texample.test/provider\t5.0s\n"
+}
+
+fn shown(log: &str) -> Value {
+    Folder::with(&[("a.log", log)])
+        .run("show a.log --format json")
+        .json()
+}
+
+/// Each group as "STATUS NAME,NAME".
+fn groups(report: &Value) -> Vec<String> {
+    let group = |it: &Value| {
+        let names = it["names"].as_array().unwrap().iter();
+        let names: Vec<_> = names
+            .map(|name| name.as_str().unwrap().replace("TestAcc", ""))
+            .collect();
+        format!("{} {}", it["status"].as_str().unwrap(), names.join(","))
+    };
+    report["tests"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(group)
+        .collect()
+}
+
+#[test]
+fn failures_with_one_cause_are_one_group_in_every_form_of_the_output() {
+    let log = night(&[
+        ("A", "no room left"),
+        ("B", QUOTA),
+        ("C", QUOTA),
+        ("D", "SKIP"),
+        ("E", "PASS"),
+    ]);
+    let event = |output: &str| json!({"Action": "output", "Output": output}).to_string() + "\n";
+    // `go test -json` splits a long line into several events.
+    let as_json: String = log
+        .split_inclusive('\n')
+        .flat_map(|line| [event(&line[..2]), event(&line[2..])])
+        .collect();
+    let in_job: String = log
+        .lines()
+        .map(|line| format!("2024-05-01T10:00:00.1234567Z {line}\n"))
+        .collect();
+    for log in [&log, &as_json, &in_job, &log.replace('\n', "\r\n")] {
+        let report = shown(log);
+        assert_eq!(
+            groups(&report),
+            ["failing B,C", "failing A", "skipped D", "passing E"],
+            "{log}"
+        );
+        let cause = &report["cause"];
+        assert_eq!(
+            json!([report["outcome"], cause["vertex"], cause["walk"]]),
+            json!(["failed", "demo_thing.test", "apply"])
+        );
+    }
+    Folder::with(&[("a.log", &log)]).run("a.log").is(
+        1,
+        &[
+            "tests: 3 failed, 1 skipped, 1 passed",
+            "2 tests: creating B",
+        ],
+    );
+}
+
+#[test]
+fn two_nights_are_sorted_into_new_fixed_and_still_failing() {
+    let good = night(&[
+        ("Fixed", QUOTA),
+        ("Same", QUOTA),
+        ("Other", QUOTA),
+        ("New", "PASS"),
+        ("Gone", "PASS"),
+        ("Fine", "PASS"),
+    ]);
+    let bad = night(&[
+        ("Fixed", "PASS"),
+        ("Fine", "PASS"),
+        ("Other", "no room left"),
+        ("Same", QUOTA),
+        ("New", QUOTA),
+        ("Gone", "SKIP"),
+    ]);
+    let report = report(&good, &bad);
+    let expected = [
+        "newly_failing New",
+        "failing_differently Other",
+        "still_failing Same",
+        "not_run Gone",
+        "fixed Fixed",
+        "passing Fine",
+    ];
+    assert_eq!(groups(&report), expected);
+    assert_eq!(
+        json!([report["verdict"], report["divergence"]["command"]]),
+        json!(["regressed", "TestAccNew"])
+    );
+
+    let folder = Folder::with(&[("good", &good), ("bad", &bad)]);
+    folder
+        .run("good bad --format junit")
+        .is(1, &[r#"tests="5" failures="3""#, r#"name="TestAccFine""#]);
+    folder
+        .run("good bad --fail-on error")
+        .is(1, &["gate  fails"]);
+}
+
+#[test]
+fn the_verdict_of_two_nights_is_that_of_the_worst_change() {
+    let before = night(&[("A", QUOTA), ("B", QUOTA), ("C", "PASS")]);
+    for (after, verdict) in [
+        (night(&[("C", "PASS"), ("B", QUOTA), ("A", QUOTA)]), "same"),
+        (
+            night(&[("A", "PASS"), ("B", QUOTA), ("C", "PASS")]),
+            "fixed",
+        ),
+        (
+            night(&[("A", "PASS"), ("B", "no room left"), ("C", "PASS")]),
+            "changed",
+        ),
+        (before.replace("Step 2/3", "Step 1/3"), "changed"),
+        (
+            night(&[("A", QUOTA), ("B", QUOTA), ("C", "SKIP")]),
+            "changed",
+        ),
+        (night(&[("A", QUOTA), ("B", QUOTA)]), "changed"),
+        (
+            night(&[("A", QUOTA), ("B", QUOTA), ("C", "PASS"), ("D", QUOTA)]),
+            "regressed",
+        ),
+        (
+            before.replace("--- PASS: TestAccC (1.00s)\n", ""),
+            "regressed",
+        ),
+    ] {
+        assert_eq!(report(&before, &after)["verdict"], verdict, "{after}");
+    }
+}
+
+#[test]
+fn a_failure_outside_a_step_is_not_lost() {
+    let start = "=== RUN   TestAccA\n--- PASS: TestAccA (1.00s)\n=== RUN   TestAccB\n";
+    let stack = "\n\ngoroutine 7 [running]:\nexample.test/terraform-provider-demo/internal.resourceThingRead(0x1)\n\t/src/thing.go:12 +0x1\n";
+    for (rest, group, summary) in [
+        (
+            format!("panic: test timed out after 30m0s{stack}"),
+            "failing B",
+            "test timed out after 30m0s",
+        ),
+        (format!("panic: boom{stack}"), "failing B", "panic: boom"),
+        (
+            "--- PASS: TestAccB (1.00s)\nFAIL\texample.test/other [build failed]\n".to_owned(),
+            "failing go test",
+            "FAIL example.test/other [build failed]",
+        ),
+        (
+            String::new(),
+            "unfinished B",
+            "the log ends before the command does",
+        ),
+    ] {
+        let report = shown(&format!("{start}{rest}"));
+        assert_eq!(groups(&report)[0], group);
+        assert_eq!(report["cause"]["summary"], summary);
+    }
+}
+
+#[test]
+fn a_check_or_a_plan_that_is_not_empty_names_its_resource_and_a_subtest_stands_for_its_parent() {
+    for message in [
+        "Step 1/1 error: Check failed: Check 2/2 error: demo_thing.test: Attribute 'size' expected \"1\", got \"2\"",
+        "Step 1/1 error: After applying this test step, the refresh plan was not empty.\n        stdout\n        \n          # demo_thing.test will be updated in-place",
+    ] {
+        // Without -v, a message follows its test's result.
+        let log = format!(
+            "--- FAIL: TestAccA (1.00s)\n    --- FAIL: TestAccA/basic (1.00s)\n        a_test.go:9: {message}\nFAIL\n"
+        );
+        let report = shown(&log);
+        assert_eq!(groups(&report), ["failing A/basic"]);
+        assert_eq!(report["cause"]["vertex"], "demo_thing.test");
+    }
+}
+
+#[test]
+fn an_expected_error_passes_and_a_record_may_name_its_test_in_its_last_line() {
+    let log = format!(
+        "{TIME} [DEBUG] sdk.helper_resource: Starting TestCase: test_name=TestAccB\n\
+         {TIME} [DEBUG] sdk.helper_resource: Starting TestCase: test_name=TestAccA\n\
+         {TIME} [ERROR] sdk.proto: Response contains error diagnostic: diagnostic_summary=expected tf_req_id=1\n\
+         {TIME} [ERROR] sdk.helper_resource: Unexpected error:\n  error=\n  | Error running apply: exit status 1\n  | \n  | Error: no room\n   test_name=TestAccB test_step_number=1\n\
+         {TIME} [DEBUG] sdk.helper_resource: Finished TestCase: test_name=TestAccA\n"
+    );
+    let report = shown(&log);
+    assert_eq!(groups(&report), ["failing B", "passing A"]);
+    assert_eq!(report["cause"]["summary"], "no room");
+}
+
+#[test]
+fn triage_tells_flaky_tests_from_broken_ones() {
+    let folder = Folder::with(&[]);
+    for (number, end) in ["PASS", "no room left", "PASS"].into_iter().enumerate() {
+        folder.write(
+            &format!("nights/{number}.log"),
+            night(&[("Broken", QUOTA), ("Flaky", end), ("Fine", "PASS")]),
+        );
+    }
+    let texts = [
+        "Flaky tests\n  TestAccFlaky  failed in 1 of 3 runs",
+        "Tests that always fail\n  TestAccBroken  failed in 3 of 3 runs",
+    ];
+    assert!(
+        !folder
+            .run("triage nights")
+            .is(1, &texts)
+            .stdout
+            .contains("TestAccFine")
+    );
+}
+
+#[test]
+fn a_snapshot_of_a_night_is_the_same_as_its_log() {
+    let log = night(&[("A", QUOTA), ("B", "SKIP"), ("C", "PASS")]);
+    let snapshot = crate::logs::read(&log).snapshot();
+    assert_eq!(report(&snapshot, &log)["verdict"], "same");
+    assert_eq!(
+        report(&snapshot, log.replace(QUOTA, "no room left"))["verdict"],
+        "changed"
+    );
+}
