@@ -368,7 +368,7 @@ fn interleaved_acceptance_tests_are_separated_by_test_name() {
             &report["divergence"]["command"],
             &report["divergence"]["summary"]
         ),
-        (&"run in TestAccB".into(), &"Check failed".into())
+        (&"TestAccB".into(), &"Check failed".into())
     );
 }
 

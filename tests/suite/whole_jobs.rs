@@ -74,6 +74,10 @@ fn each_command_has_a_way_to_succeed_and_to_fail() {
             "failed:",
         ),
         ("Error: No configuration files\n", "failed:"),
+        (
+            "Success! The configuration is valid.\n\na_b.c: Refreshing state... [id=c]\n",
+            "incomplete:",
+        ),
     ] {
         assert!(shows(log, &[]).starts_with(outcome), "{log}");
     }

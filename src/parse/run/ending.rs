@@ -11,7 +11,7 @@
 
 use super::capture::{has_visits, is_lossy, level};
 use super::command_log::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
-use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
+use crate::model::{Ending, FactKind, Gap, Level, LineNumber, Proof, Walk};
 use crate::parse::terraform::{DiagnosticOrigin, Milestone, messages, subcommands};
 
 /// Guesses the command's name, such as `plan`, for a log without the line that gives it.
@@ -39,6 +39,8 @@ pub(super) fn inferred_name(log: &CommandLog) -> &'static str {
             "apply"
         }
         _ if log.has(Milestone::InitBegan) || log.has(Milestone::InitDone) => "init",
+        _ if log.has(Milestone::Validated) => "validate",
+        _ if log.simple_facts(FactKind::StateEdit).next().is_some() => "state",
         _ => "",
     }
 }
@@ -230,7 +232,10 @@ fn has_printed_result(log: &CommandLog) -> bool {
     // `Document` means that the input is the JSON of a saved plan.
     let ends_with_plan = log.name == "plan" || log.has(Milestone::Document);
     let has_refreshed = log.name == "refresh" && log.has(Milestone::OutputsShown);
+    // A `validate` and the plan after it may be read as one command, which is then named `plan`.
+    let has_validated = log.name == "validate" && log.has(Milestone::Validated);
     log.has(Milestone::OtherDone)
+        || has_validated
         || has_refreshed
         || (ends_with_plan && log.has(Milestone::PlanShown))
 }

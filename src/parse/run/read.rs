@@ -23,7 +23,7 @@ use super::{attribution, conclude, ending, pairing, retries, secrets};
 use crate::model::limits::LimitExceeded;
 use crate::model::redact::Secrets;
 use crate::model::text::Tally;
-use crate::model::{Damage, LineNumber, Run};
+use crate::model::{Damage, FactKind, LineNumber, Run};
 use crate::parse::input::{self, ForeignLine, Line, Unwrapper};
 use crate::parse::mask::UserRules;
 use crate::parse::record::{Assembler, Entry};
@@ -461,11 +461,11 @@ fn read_entry(
 fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
     let log = &unpaired.log;
     // Any logged diagnostic counts. A printed one counts only if it names an address, or is an
-    // error in Terraform's layout.
+    // error that has Terraform's layout or is the first thing in the file.
     let is_terraform_diagnostic = |it: &LocatedDiagnostic| {
         it.diagnostic.origin != DiagnosticOrigin::Shown
             || it.vertex.is_some()
-            || (it.diagnostic.is_laid_out && !it.diagnostic.is_warning)
+            || ((it.diagnostic.is_laid_out || it.line == 1) && !it.diagnostic.is_warning)
     };
     // A plugin's line counts if it has an RPC id or comes from Terraform's plugin SDK.
     let has_provider_line = || {
@@ -475,6 +475,8 @@ fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
     };
     unpaired.follows_command
         || log.is_acceptance_test()
+        || log.simple_facts(FactKind::StateEdit).next().is_some()
+        || log.has(terraform::Milestone::Validated)
         || log.tool.is_some()
         || log.has_ui()
         || !log.walks.is_empty()

@@ -114,7 +114,7 @@ pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
 }
 
 /// The vertex that an error's text names: the first resource instance in a cycle, the instance in
-/// `When applying changes to ADDRESS`, or a provider that could not be installed.
+/// `When applying changes to ADDRESS`, or a module or provider that could not be installed.
 fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
     if let Some(members) = cycle_members(summary) {
         return members
@@ -130,6 +130,11 @@ fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
         let rest = &message[lead.end()..];
         let end = find_outside_keys(rest, b' ').unwrap_or(rest.len());
         return Some(rest[..end].trim_end_matches(',').to_owned());
+    }
+    if summary.contains("module")
+        && let Some(call) = pattern!(r#"(?:for|download) module "([-\w]+)""#).captures(&message)
+    {
+        return Some(format!("module.{}", &call[1]));
     }
     let install_errors = [
         "Failed to query available provider",

@@ -224,6 +224,8 @@ pub(crate) enum Milestone {
     OutputsShown,
     /// A command other than a plan, an apply or `init` reports its end, as in `Import successful!`.
     OtherDone,
+    /// `Success! The configuration is valid`
+    Validated,
     /// The list of what changed outside Terraform begins.
     DriftBegan,
     RefreshOnly,

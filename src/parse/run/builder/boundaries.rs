@@ -63,8 +63,10 @@ pub(super) fn seems_to_have_succeeded(log: &CommandLog) -> bool {
     // After a plan, a prompt such as `Do you want to perform these actions?` means more is to come.
     let ends_with_plan =
         log.has(Milestone::PlanShown) && log.last_walk() == Walk::Plan && log.prompt.is_none();
+    let ends_with_validate = log.has(Milestone::Validated) && log.last_walk() < Walk::Refresh;
     // `OtherDone` is the last line of another command, such as `Import successful!`.
-    let has_said_done = has_completed(log) || log.has(Milestone::OtherDone) || ends_with_plan;
+    let has_said_done =
+        has_completed(log) || log.has(Milestone::OtherDone) || ends_with_plan || ends_with_validate;
     let has_printed_error = log.errors_from(DiagnosticOrigin::Shown).next().is_some();
     // Without terminal output, a command that has shut down is taken for a success.
     let has_shut_down = !log.has_ui()

@@ -93,7 +93,7 @@ const MILESTONES: &[(&str, Milestone)] = &[
     ("Destroy complete!", Milestone::DestroyDone),
     ("Outputs:", Milestone::OutputsShown),
     ("Import successful!", Milestone::OtherDone),
-    ("Success! The configuration is valid", Milestone::OtherDone),
+    ("Success! The configuration is valid", Milestone::Validated),
     ("Interrupt received.", Milestone::Interrupted),
     ("Two interrupts received.", Milestone::Interrupted),
     ("Apply cancelled.", Milestone::Declined),
