@@ -49,7 +49,7 @@ enum Exit {
 /// Compare two Terraform or OpenTofu logs, and see where and why the runs diverge.
 #[derive(Parser)]
 #[command(
-    version,
+    version = env!("TFLOGDIFF_VERSION"),
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
     arg_required_else_help = true,
