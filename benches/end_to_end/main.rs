@@ -2,7 +2,8 @@
 //! figures comparable between machines, it also prints ratios: to `git diff` on the same logs, and
 //! to its own cost on logs ten times the size.
 //!
-//! `cargo bench` needs git, and 2 GB of disk under `target/`.
+//! `cargo bench` needs git, and 2 GB of disk under `target/`. With `--write-to FOLDER`, it only
+//! writes one pair of each shape, which `packaging/build` trains the compiler on.
 
 mod generate;
 
@@ -18,6 +19,16 @@ use wait4::Wait4;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_tflogdiff");
 const RUNS: usize = 3;
+/// Each shape with its name, and its size as `Generator::log` takes it.
+const SHAPES: [(&str, Shape, usize); 7] = [
+    ("TRACE text", Shape::Text, 1000),
+    ("TF_LOG=json", Shape::Json, 200),
+    ("API calls, all in flight", Shape::Http, 1000),
+    ("everything different", Shape::AllDifferent, 1000),
+    ("one long vertex", Shape::LongVertex, 100),
+    ("many commands", Shape::ManyCommands, 100),
+    ("a plan's text", Shape::PlanText, 20_000),
+];
 
 #[derive(Clone, Copy)]
 struct Cost {
@@ -26,24 +37,20 @@ struct Cost {
 }
 
 fn main() -> Result<()> {
+    let mut arguments = std::env::args().skip_while(|argument| argument != "--write-to");
+    if let Some(folder) = arguments.nth(1) {
+        return write_pairs(Path::new(&folder));
+    }
     // `cargo test --all-targets` also runs this binary, but without `--bench`.
     if !std::env::args().any(|argument| argument == "--bench") {
         return Ok(());
     }
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
-    let shapes = [
-        ("TRACE text", Shape::Text, 1000),
-        ("TF_LOG=json", Shape::Json, 200),
-        ("API calls, all in flight", Shape::Http, 1000),
-        ("everything different", Shape::AllDifferent, 1000),
-        ("one long vertex", Shape::LongVertex, 100),
-        ("many commands", Shape::ManyCommands, 100),
-    ];
     println!(
         "{:26} {:>8} {:>7} {:>6} {:>5} {:>6} | ten times the size: time, memory",
         "", "MB/side", "s", "MB/s", "MiB", "× git"
     );
-    for (name, shape, size) in shapes {
+    for (name, shape, size) in SHAPES {
         let logs = pair(folder.path(), shape, size)?;
         let (ours, megabytes) = (compare(&logs)?, logs[0].metadata()?.len() as f64 / 1e6);
         let git = measure(
@@ -70,6 +77,15 @@ fn main() -> Result<()> {
         "a small real pair: {:.1} ms",
         compare(&[case.join("good.log"), case.join("bad.log")])?.seconds * 1000.0
     );
+    Ok(())
+}
+
+fn write_pairs(folder: &Path) -> Result<()> {
+    for (index, (_, shape, size)) in SHAPES.into_iter().enumerate() {
+        let folder = folder.join(index.to_string());
+        std::fs::create_dir_all(&folder)?;
+        pair(&folder, shape, size)?;
+    }
     Ok(())
 }
 
