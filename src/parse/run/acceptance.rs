@@ -150,7 +150,7 @@ impl TestSorter {
                 let test = self.index_of(name, line);
                 self.running.remove(&test);
             }
-            GoLine::Named(name) if name.is_empty() => self.named = None,
+            GoLine::Named("") => self.named = None,
             GoLine::Named(name) => self.named = Some(self.index_of(name, line)),
             GoLine::Ended(name, end) => self.end(name, end, line),
             GoLine::Message(text) => self.begin_message(text, line),
