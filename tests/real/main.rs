@@ -11,6 +11,7 @@ mod browser;
 mod common;
 mod gate;
 mod generated;
+mod install;
 mod profile;
 mod scanner;
 mod sensitive;
