@@ -33,7 +33,7 @@ runs:
       run: |
         cd "$GITHUB_ACTION_PATH"
         image=$(echo "${ImageOS:-}"; cat /etc/os-release 2>/dev/null || true)
-        digest=$({ echo "$image"; find Cargo.toml Cargo.lock src -type f | sort | xargs cat; } | sha256sum | cut -c-20)
+        digest=$({ echo "$image"; find Cargo.toml Cargo.lock build.rs src -type f | sort | xargs cat; } | sha256sum | cut -c-20)
         echo "digest=$digest" >> "$GITHUB_OUTPUT"
         echo "save=$SAVE" >> "$GITHUB_OUTPUT"
       env:
@@ -45,7 +45,11 @@ runs:
         key: tflogdiff-binary-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
     - if: steps.binary.outputs.cache-hit != 'true'
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/tflogdiff"
+      # An action that is used by its path has no repository, and is built from source.
+      run: sh "$GITHUB_ACTION_PATH/packaging/install-pinned.sh" "${REPOSITORY:+$GITHUB_SERVER_URL/$REPOSITORY}" "${PINNED:-this checkout}" "$RUNNER_TEMP/tflogdiff"
+      env:
+        REPOSITORY: ${{ github.action_repository }}
+        PINNED: ${{ github.action_ref }}
     - if: steps.binary.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4
       with:

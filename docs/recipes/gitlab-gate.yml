@@ -1,7 +1,9 @@
 # Compares each merge request with its base, and scheduled runs with a baseline that is saved after each apply.
-# Set the CI/CD variable TFLOGDIFF_GIT to the URL that you install from, and BASELINE_TOKEN to an access token with
-# the scope read_api. For a comment, set COMMENT_TOKEN to one with the scope api; it then does for both.
+# Set the CI/CD variable TFLOGDIFF_GIT to the URL that you install from, and TFLOGDIFF_REF to a tag or a commit.
+# Set BASELINE_TOKEN to an access token with the scope read_api. For a comment, set COMMENT_TOKEN to one with the
+# scope api; it then does for both.
 terraform-gate:
+  # With a release's tag, nothing is compiled, so any image with glibc, git, curl and unzip will do.
   image: rust:1
   stage: deploy
   # Name the job that applies. In a pipeline without it, the gate starts at once.
@@ -23,8 +25,9 @@ terraform-gate:
   script:
     - curl -fsSLo /tmp/terraform.zip "https://releases.hashicorp.com/terraform/${TERRAFORM_VERSION}/terraform_${TERRAFORM_VERSION}_linux_amd64.zip"
     - unzip -q /tmp/terraform.zip terraform -d /usr/local/bin
-    - git clone --depth 1 "$TFLOGDIFF_GIT" /tmp/tflogdiff
-    - cargo install --locked --path /tmp/tflogdiff
+    - git clone --quiet --filter=blob:none --no-checkout "$TFLOGDIFF_GIT" /tmp/tflogdiff
+    - git -C /tmp/tflogdiff checkout --quiet "${TFLOGDIFF_REF:-HEAD}"
+    - sh /tmp/tflogdiff/packaging/install-pinned.sh "$TFLOGDIFF_GIT" "$(git -C /tmp/tflogdiff rev-parse HEAD)" /usr/local
     # A merged results pipeline has the first of these, any other merge request the second, and the rest neither.
     - export BASE="${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-}}"
     - /tmp/tflogdiff/docs/recipes/gate.sh
