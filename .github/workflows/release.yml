@@ -7,38 +7,30 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
+  # Each runner builds for itself, since the program can only be trained where it runs.
   build:
     strategy:
       matrix:
-        include:
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
-          - { os: macos-latest, target: aarch64-apple-darwin }
-          - { os: macos-latest, target: x86_64-apple-darwin }
-          - { os: windows-latest, target: x86_64-pc-windows-msvc }
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.os }}
-    defaults:
-      run:
-        shell: bash
-    env:
-      TARGET: ${{ matrix.target }}
     steps:
+      # The recorded logs are read byte for byte.
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
-      - run: rustup target add "$TARGET"
-      - run: cargo build --locked --profile dist --target "$TARGET"
-      - name: Pack
-        run: |
-          name="tflogdiff-$GITHUB_REF_NAME-$TARGET"
-          binary="target/$TARGET/dist/tflogdiff"
-          [[ $TARGET == *windows* ]] && binary+=.exe
-          mkdir "$name"
-          cp "$binary" README.md LICENSE "$name"
-          tar czf "$name.tar.gz" "$name"
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: rustup component add llvm-tools
+      - run: python packaging/build --tag "$GITHUB_REF_NAME"
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.target }}
-          path: "*.tar.gz"
+          name: ${{ matrix.os }}
+          path: target/dist/tflogdiff-*
 
   publish:
     needs: build
@@ -46,10 +38,12 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
+          path: target/dist
           merge-multiple: true
-      - run: sha256sum -- *.tar.gz > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
+      - run: packaging/build --index-only --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes -- target/dist/*
         env:
           GH_TOKEN: ${{ github.token }}
