@@ -33,8 +33,13 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
         units.collect::<HashSet<_>>()
     });
     // A unit is read from a label in the log. If the logs share no label, the labels are probably
-    // CI step or job names and not units.
-    let by_unit = units.good.intersection(&units.bad).any(Option::is_some);
+    // CI step or job names and not units. One test that passed does not stand for another.
+    let are_passed_tests = |run: &&Run| {
+        run.acceptance_tests().count() == run.commands.len()
+            && run.commands.iter().all(Command::has_succeeded)
+    };
+    let by_unit = units.good.intersection(&units.bad).any(Option::is_some)
+        || runs.both().iter().all(are_passed_tests);
     let mut alignment = Alignment {
         pairs: Vec::new(),
         unpaired: Pair::default(),

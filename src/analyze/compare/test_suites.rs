@@ -70,21 +70,31 @@ pub(super) fn between(runs: Pair<&Run>) -> Option<(Vec<TestGroup>, Pair<Run>)> {
     let worst = ranks
         .into_iter()
         .find(|rank| sorted.iter().any(|(status, _)| rank.contains(status)));
-    let examined = sorted.iter().flat_map(|(status, tests)| match status {
-        _ if worst.is_some_and(|worst| worst.contains(status)) => &tests[..1],
-        TestStatus::Passing | TestStatus::Skipped => &tests[..],
-        TestStatus::NotRun if worst.is_none_or(|it| it == [TestStatus::StillFailing]) => &tests[..],
-        _ => &[],
-    });
-    let examined: Vec<_> = examined.map(|test| test.commands).collect();
+    let is_settled = worst.is_some_and(|it| it != [TestStatus::StillFailing]);
+    let mut examined = Vec::new();
+    for (status, tests) in &sorted {
+        let all = tests.iter().map(|test| test.commands);
+        match status {
+            // Two runs are the same only if every failure is, in all its detail.
+            TestStatus::StillFailing if !is_settled => examined.extend(all),
+            _ if worst.is_some_and(|worst| worst.contains(status)) => examined.extend(all.take(1)),
+            TestStatus::Passing | TestStatus::Skipped => examined.extend(all),
+            TestStatus::NotRun if !is_settled => {
+                examined.extend(all.map(|test| Pair { bad: None, ..test }))
+            }
+            _ => {}
+        }
+    }
     let narrowed = |run: &Run, commands: Vec<Option<&Command>>| {
         let mut commands: Vec<_> = commands.into_iter().flatten().collect();
         commands.sort_by_key(|command| command.number);
-        // A run needs some command to be compared at all.
-        let fallback = run
-            .acceptance_tests()
-            .take(usize::from(commands.is_empty()));
-        run.with_only(commands.into_iter().chain(fallback))
+        if !commands.is_empty() {
+            return run.with_only(commands);
+        }
+        // A run needs some command to be compared at all. Without its name, it pairs with no test.
+        let mut stand_in = run.with_only(run.acceptance_tests().take(1));
+        stand_in.commands[0].unit = None;
+        stand_in
     };
     let runs = Pair {
         good: narrowed(runs.good, examined.iter().map(|it| it.good).collect()),
@@ -113,9 +123,10 @@ fn status_between(test: Pair<Option<&Command>>) -> TestStatus {
     use TestStatus::*;
     let Pair { good, bad } = test.map(|command| command.map_or(Skipped, status_alone));
     let reasons = test.map(|command| {
-        let failure = command?.failures.first()?;
+        let failures = command.into_iter().flat_map(|it| it.failures.iter());
         // `expression` holds the number of the step.
-        Some((cause(failure), &failure.signature.expression))
+        let reasons = failures.map(|it| (cause(it), &it.signature.expression));
+        reasons.collect::<foldhash::HashSet<_>>()
     });
     match (good, bad) {
         (Skipped, Skipped) => Skipped,
