@@ -16,6 +16,7 @@ use crate::parse::terraform::{self, Diagnostic, Event, Sink};
 
 /// The name under which a failure is listed if it belongs to no one test.
 const WHOLE_RUN: &str = "go test";
+const MAX_MESSAGES: usize = 20;
 const MAX_MESSAGE_LINES: usize = 200;
 const MAX_LINE_LEN: usize = 4096;
 /// How far `go test` indents the later lines of a message.
@@ -55,12 +56,17 @@ enum OutputSection {
 struct GoTest {
     first_line: LineNumber,
     end: Option<(TestEnd, LineNumber)>,
-    /// The framework's message about the failure, or else the test's last message.
-    message: Vec<String>,
-    message_line: LineNumber,
+    /// The framework's messages about failures, or else the test's last message.
+    messages: Vec<TestMessage>,
     /// What stopped the test from outside, such as the time limit.
     stopped_by: Option<String>,
     has_panicked: bool,
+}
+
+struct TestMessage {
+    first_line: LineNumber,
+    /// Never empty.
+    lines: Vec<String>,
 }
 
 /// Where an entry is to be read.
@@ -191,26 +197,27 @@ impl TestSorter {
         let Some(test) = self.named.map(|index| &mut self.tests[index]) else {
             return;
         };
-        if !test
-            .message
-            .first()
-            .is_some_and(|first| go_test::is_failure_message(first))
-        {
-            test.message = vec![head(text, MAX_LINE_LEN).to_owned()];
-            test.message_line = line;
+        test.messages.retain(TestMessage::is_failure);
+        let is_wanted = test.messages.is_empty() || go_test::is_failure_message(text);
+        if is_wanted && test.messages.len() < MAX_MESSAGES {
+            test.messages.push(TestMessage {
+                first_line: line,
+                lines: vec![head(text, MAX_LINE_LEN).to_owned()],
+            });
             self.section = OutputSection::Message;
         }
     }
 
     fn extend_message(&mut self, text: &str) {
-        if let Some(test) = self.named.map(|index| &mut self.tests[index])
-            && test.message.len() < MAX_MESSAGE_LINES
+        if let Some(index) = self.named
+            && let Some(message) = self.tests[index].messages.last_mut()
+            && message.lines.len() < MAX_MESSAGE_LINES
             && text != crate::parse::input::BREAK
         {
             let text = text
                 .strip_prefix(MESSAGE_INDENT)
                 .unwrap_or(text.trim_start());
-            test.message.push(head(text, MAX_LINE_LEN).to_owned());
+            message.lines.push(head(text, MAX_LINE_LEN).to_owned());
         }
     }
 
@@ -289,7 +296,9 @@ impl TestSorter {
             };
             sink.event(line, Event::Diagnostic(error));
         } else if end == TestEnd::Failed {
-            go_test::emit_message(&test.message, test.message_line, sink);
+            for message in &test.messages {
+                go_test::emit_message(&message.lines, message.first_line, sink);
+            }
         }
         sink.event(line, Event::Milestone(end.milestone()));
     }
@@ -298,5 +307,11 @@ impl TestSorter {
 impl GoTest {
     fn has_failed(&self) -> bool {
         matches!(self.end, Some((TestEnd::Failed, _)))
+    }
+}
+
+impl TestMessage {
+    fn is_failure(&self) -> bool {
+        go_test::is_failure_message(&self.lines[0])
     }
 }

@@ -140,52 +140,58 @@ pub(crate) fn emit_message(lines: &[String], line: LineNumber, sink: &mut dyn Si
             PartSign::Over(Some("error")),
         ));
     }
-    let mut error = step_error(text, rest, number, out);
-    error.source.insert(
-        0,
-        match number {
-            Some(number) => format!("in step {number}, at {place}"),
-            None => format!("at {place}"),
-        },
-    );
-    out.emit(Event::Diagnostic(error));
+    let place = match number {
+        Some(number) => format!("in step {number}, at {place}"),
+        None => format!("at {place}"),
+    };
+    for mut error in step_errors(text, rest, number, out) {
+        error.source.insert(0, place.clone());
+        out.emit(Event::Diagnostic(error));
+    }
 }
 
-/// The error of a failed step, from the framework's text. Also emits the walk that failed.
-pub(super) fn step_error(
+/// The errors of a failed step, from the framework's text. Also emits the walk that failed.
+pub(super) fn step_errors(
     first: &str,
     rest: &[String],
     step: Option<&str>,
     out: &mut Out<'_>,
-) -> Diagnostic {
+) -> Vec<Diagnostic> {
     if let Some(walk) = walk_in(first) {
         out.emit(Event::Walk(walk, super::WalkSign::Implied));
     }
-    let starts_error = |line: &String| line.starts_with("Error: ");
-    let mut error = match rest.iter().position(starts_error) {
-        // The framework's own words say only that Terraform exited with status 1.
-        Some(start) if first.contains("exit status") => {
-            let mut lines = vec![rest[start]["Error: ".len()..].to_owned()];
-            let of_first = rest[start + 1..]
-                .iter()
-                .take_while(|line| !starts_error(line) && !line.starts_with("Warning: "));
-            lines.extend(of_first.cloned());
-            let mut error = ui::parse_diagnostic(&lines);
-            // The same error means something else in the clean-up, or where another was expected.
-            if !first.starts_with("Error running") || first.contains("post-test") {
-                error
-                    .source
-                    .insert(0, first.trim_end_matches(": exit status 1").to_owned());
-            }
-            error
+    let mut errors = quoted_errors(first, rest);
+    if errors.is_empty() {
+        errors.push(own_error(first, rest));
+    }
+    for error in &mut errors {
+        // A failure in another step is another failure.
+        error.expression = step
+            .map(|number| format!("step {number}"))
+            .unwrap_or_default();
+    }
+    errors
+}
+
+/// Terraform's errors, where the framework's own words say only that it exited with status 1.
+fn quoted_errors(first: &str, rest: &[String]) -> Vec<Diagnostic> {
+    if !first.contains("exit status") {
+        return Vec::new();
+    }
+    let is_heading = |line: &String| line.starts_with("Error: ") || line.starts_with("Warning: ");
+    let parse = |block: &[String]| {
+        let mut lines = block.to_vec();
+        lines[0] = block[0].strip_prefix("Error: ")?.to_owned();
+        let mut error = ui::parse_diagnostic(&lines);
+        // The same error means something else in the clean-up, or where another was expected.
+        if !first.starts_with("Error running") || first.contains("post-test") {
+            let context = first.trim_end_matches(": exit status 1");
+            error.source.insert(0, context.to_owned());
         }
-        _ => own_error(first, rest),
+        Some(error)
     };
-    // A failure in another step is another failure.
-    error.expression = step
-        .map(|number| format!("step {number}"))
-        .unwrap_or_default();
-    error
+    let blocks = rest.chunk_by(|_, next| !is_heading(next));
+    blocks.filter_map(parse).collect()
 }
 
 /// An error that the framework found itself, such as a failed check or a plan that is not empty.

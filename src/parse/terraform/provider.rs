@@ -320,13 +320,14 @@ fn read_test_step(
             .split_first()
             .map_or((message, &[][..]), |(first, rest)| (first, rest));
         let number = Some(&*number).filter(|number| !number.is_empty());
-        let mut error = go_test::step_error(first, rest, number, out);
-        error.origin = DiagnosticOrigin::Logged;
-        if number.is_some() {
-            error.source.insert(0, format!("in {step}"));
-            out.emit(Event::Part(&step, PartSign::AtWork));
+        for mut error in go_test::step_errors(first, rest, number, out) {
+            error.origin = DiagnosticOrigin::Logged;
+            if number.is_some() {
+                error.source.insert(0, format!("in {step}"));
+                out.emit(Event::Part(&step, PartSign::AtWork));
+            }
+            out.emit(Event::Diagnostic(error));
         }
-        out.emit(Event::Diagnostic(error));
     } else if message == "Starting TestStep" {
         out.emit(Event::Part(&step, PartSign::AtWork));
     } else if message == "Finished TestStep" {
