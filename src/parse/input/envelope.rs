@@ -31,33 +31,62 @@ struct GoTestEvent {
     #[serde(rename = "Action")]
     _action: serde::de::IgnoredAny,
     output: Option<String>,
+    #[serde(default)]
+    package: String,
+    #[serde(default)]
+    test: String,
 }
 
-/// Replaces each event of `go test -json` with its output. `unfinished` holds the start of a long
-/// line, which comes in several events.
-pub(super) fn open_go_test(lines: &mut Vec<RawLine<'_>>, unfinished: &mut String) {
-    lines.retain_mut(|line| {
-        if line.starts_with_header || line.text.starts_with(' ') {
-            return true;
+/// `go test -json` interleaves packages. Where the package changes, a line is added that says so:
+/// `=== NAME  `, as `go test` itself writes it, the test's name, this text, and the package.
+pub(crate) const IN_PACKAGE: &str = " in package ";
+
+/// Replaces each event of `go test -json` with its output.
+#[derive(Default)]
+pub(super) struct GoTestEvents {
+    package: String,
+    /// By package, the start of a long line, which comes in several events.
+    unfinished: foldhash::HashMap<String, String>,
+}
+
+impl GoTestEvents {
+    pub(super) fn open(&mut self, lines: &mut Vec<RawLine<'_>>) {
+        for line in std::mem::take(lines) {
+            let Some(event) = go_test_event(&line) else {
+                lines.push(line);
+                continue;
+            };
+            let mut whole = self.unfinished.remove(&event.package).unwrap_or_default();
+            whole.push_str(&event.output.unwrap_or_default());
+            if !whole.ends_with('\n') && whole.len() < LINE_BYTES {
+                self.unfinished.insert(event.package, whole);
+                continue;
+            }
+            let with_text = |text: String| RawLine {
+                text: text.into(),
+                prefix_len: Some(0),
+                ..line
+            };
+            if event.package != self.package {
+                self.package = event.package;
+                let heading = format!("=== NAME  {}{IN_PACKAGE}{}", event.test, self.package);
+                lines.push(with_text(heading));
+            }
+            let text = anstream::adapter::strip_str(whole.trim_end_matches(['\n', '\r']));
+            lines.push(with_text(text.to_string()));
         }
-        let text = after_timestamp(&line.text);
-        if !text.starts_with("{\"Time\":") && !text.starts_with("{\"Action\":") {
-            return true;
-        }
-        let Ok(GoTestEvent { output, .. }) = serde_json::from_str(text) else {
-            return true;
-        };
-        unfinished.push_str(&output.unwrap_or_default());
-        if !unfinished.ends_with('\n') && unfinished.len() < LINE_BYTES {
-            return false;
-        }
-        let whole = std::mem::take(unfinished);
-        line.text = anstream::adapter::strip_str(whole.trim_end_matches(['\n', '\r']))
-            .to_string()
-            .into();
-        line.prefix_len = Some(0);
-        true
-    });
+    }
+}
+
+fn go_test_event(line: &RawLine<'_>) -> Option<GoTestEvent> {
+    if line.starts_with_header || line.text.starts_with(' ') {
+        return None;
+    }
+    let text = after_timestamp(&line.text);
+    if !text.starts_with("{\"Time\":") && !text.starts_with("{\"Action\":") {
+        return None;
+    }
+    serde_json::from_str(text).ok()
 }
 
 /// Replaces each line that is an envelope with its label and the line inside it.

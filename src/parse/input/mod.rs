@@ -26,6 +26,7 @@ pub(crate) use self::blocks::Blocks;
 pub(crate) use self::decoration::{
     BREAK, ELISION, ForeignLine, is_notice, is_stopped_job, without_bare_colour,
 };
+pub(crate) use self::envelope::IN_PACKAGE;
 pub(crate) use self::prefix::{FindStart, atlantis_project, names_unit, stream_label};
 use crate::model::limits::LimitExceeded;
 use crate::model::{Damage, LineNumber};
@@ -88,8 +89,7 @@ pub(crate) struct Unwrapper {
     prefixes: prefix::Prefixes,
     rejoiner: rejoin::Rejoiner,
     terragrunt: terragrunt::Terragrunt,
-    /// The start of a line that `go test -json` has split.
-    unfinished_output: String,
+    go_test: envelope::GoTestEvents,
     pub damage: BTreeSet<Damage>,
 }
 
@@ -102,7 +102,7 @@ impl Unwrapper {
             prefixes: prefix::Prefixes::new(find_start),
             rejoiner: Default::default(),
             terragrunt: Default::default(),
-            unfinished_output: String::new(),
+            go_test: envelope::GoTestEvents::default(),
             damage: BTreeSet::new(),
         }
     }
@@ -120,7 +120,7 @@ impl Unwrapper {
         decoration::remove_escapes(block, &mut lines);
         decoration::restore_spaces(block, &mut lines);
         if memchr::memmem::find(block.as_bytes(), b"\"Action\":\"").is_some() {
-            envelope::open_go_test(&mut lines, &mut self.unfinished_output);
+            self.go_test.open(&mut lines);
         }
         envelope::open(&mut lines);
         self.terragrunt.restore(block, &mut lines, &mut self.damage);

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
+use super::go_packages::GoPackages;
 use crate::model::text::head;
 use crate::model::{ACCEPTANCE_TEST, LineNumber};
 use crate::parse::record::{Entry, Record};
@@ -35,8 +36,7 @@ pub(super) struct TestSorter {
     /// Whether the log holds Terraform's own records, as with `TF_ACC_LOG_PATH`. Its commands are
     /// then read as they would be in any log.
     has_core: bool,
-    /// Whether a test of the current package has failed.
-    has_failure: bool,
+    packages: GoPackages,
 }
 
 /// What the next line of text is part of.
@@ -61,6 +61,8 @@ struct GoTest {
     /// What stopped the test from outside, such as the time limit.
     stopped_by: Option<String>,
     has_panicked: bool,
+    /// Whether the last of `messages` may go on, after lines of another package.
+    is_in_message: bool,
 }
 
 struct TestMessage {
@@ -128,29 +130,36 @@ impl TestSorter {
     }
 
     fn index_of(&mut self, name: &str, line: LineNumber) -> usize {
-        self.tests.get_index_of(name).unwrap_or_else(|| {
+        let name = self.packages.unique_name(name);
+        self.tests.get_index_of(&*name).unwrap_or_else(|| {
             let test = GoTest {
                 first_line: line,
                 ..GoTest::default()
             };
-            self.tests.insert_full(name.to_owned(), test).0
+            self.tests.insert_full(name.into_owned(), test).0
         })
     }
 
     fn go_line(&mut self, line: LineNumber, parsed: GoLine<'_>) {
         let previous = std::mem::take(&mut self.section);
         self.of_last_record = None;
+        if let Some(named) = self.named {
+            self.tests[named].is_in_message = previous == OutputSection::Message;
+        }
         match parsed {
-            GoLine::Running(name) => {
-                let test = self.index_of(name, line);
-                let parent = name
-                    .rsplit_once('/')
-                    .and_then(|(parent, _)| self.tests.get_index_of(parent));
-                self.running.retain(|it| Some(*it) != parent);
-                if self.tests[test].end.is_none() {
-                    self.running.insert(test);
+            GoLine::Started(name) => {
+                self.packages.note_start(name);
+                self.end_earlier_subtests(name, line);
+                self.run(name, line);
+            }
+            GoLine::Continued(name) => self.run(name, line),
+            GoLine::InPackage { package, test } => {
+                self.packages.switch_to(package);
+                // A test that is about to start gets its name only then.
+                self.named = self.tests.get_index_of(&*self.packages.unique_name(test));
+                if self.named.is_some_and(|it| self.tests[it].is_in_message) {
+                    self.section = OutputSection::Message;
                 }
-                self.named = Some(test);
             }
             GoLine::Paused(name) => {
                 let test = self.index_of(name, line);
@@ -166,13 +175,14 @@ impl TestSorter {
                 self.section = previous
             }
             GoLine::Panicked => self.begin_panic(line),
-            GoLine::PackageEnded { failure: None } => {}
-            GoLine::PackageEnded {
-                failure: Some(words),
-            } => {
+            GoLine::Total => {}
+            GoLine::PackageEnded { package, failure } => {
+                let has_failed_test = self.packages.end();
                 // The package did not build, or failed outside its tests.
-                if !std::mem::take(&mut self.has_failure) {
-                    let test = self.index_of(WHOLE_RUN, line);
+                if let Some(words) = failure
+                    && !has_failed_test
+                {
+                    let test = self.index_of(&format!("{WHOLE_RUN} {package}"), line);
                     self.tests[test].stopped_by = Some(words.replace('\t', " "));
                     self.tests[test].end = Some((TestEnd::Failed, line));
                 }
@@ -180,11 +190,45 @@ impl TestSorter {
         }
     }
 
+    fn run(&mut self, name: &str, line: LineNumber) {
+        let test = self.index_of(name, line);
+        if let Some((parent, _)) = self.packages.unique_name(name).rsplit_once('/')
+            && let Some(parent) = self.tests.get_index_of(parent)
+        {
+            self.running.remove(&parent);
+        }
+        if self.tests[test].end.is_none() {
+            self.running.insert(test);
+        }
+        self.named = Some(test);
+    }
+
+    /// `go test` prints a subtest's result only when its parent ends, which a time limit may
+    /// prevent. But a subtest that has not paused is over once the next one starts.
+    fn end_earlier_subtests(&mut self, name: &str, line: LineNumber) {
+        let name = self.packages.unique_name(name);
+        let Some(parent) = name.rfind('/').map(|slash| &name[..=slash]) else {
+            return;
+        };
+        self.running.retain(|index| {
+            let Some((other, test)) = self.tests.get_index_mut(*index) else {
+                return false;
+            };
+            let is_over = other.starts_with(parent);
+            if is_over && test.messages.iter().any(TestMessage::is_failure) {
+                test.end = Some((TestEnd::Failed, line));
+            }
+            !is_over
+        });
+    }
+
     fn end(&mut self, name: &str, end: TestEnd, line: LineNumber) {
         let index = self.index_of(name, line);
         self.running.remove(&index);
         self.named = Some(index);
-        self.has_failure |= end == TestEnd::Failed;
+        if end == TestEnd::Failed {
+            self.packages.note_failure();
+        }
         // With `-count`, a test runs several times, and one failure fails it.
         let test = &mut self.tests[index];
         if !test.has_failed() {
@@ -231,7 +275,7 @@ impl TestSorter {
             self.tests[index].stopped_by = Some(reason.to_owned());
             self.tests[index].end = Some((TestEnd::Failed, line));
         }
-        self.has_failure = true;
+        self.packages.note_failure();
         self.section = OutputSection::Skipped;
     }
 
@@ -246,7 +290,7 @@ impl TestSorter {
             .or_else(|| self.only_running());
         let culprit = culprit.unwrap_or_else(|| self.index_of(WHOLE_RUN, line));
         self.tests[culprit].has_panicked = true;
-        self.has_failure = true;
+        self.packages.note_failure();
         self.section = OutputSection::Panic(culprit);
     }
 
@@ -254,7 +298,12 @@ impl TestSorter {
     /// failed although none of them did.
     pub(super) fn tests(&self) -> Vec<&str> {
         let mut parents = foldhash::HashMap::<&str, bool>::default();
-        for (name, test) in &self.tests {
+        // The slashes of a package's path do not make it a subtest.
+        for (name, test) in self
+            .tests
+            .iter()
+            .filter(|(it, _)| !it.starts_with(WHOLE_RUN))
+        {
             for (end, _) in name.match_indices('/') {
                 *parents.entry(&name[..end]).or_default() |= test.has_failed();
             }

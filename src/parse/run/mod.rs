@@ -29,6 +29,7 @@ mod failures;
 mod gaps;
 mod gather;
 mod generated_values;
+mod go_packages;
 mod pairing;
 mod provenance;
 mod read;

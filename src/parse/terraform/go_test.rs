@@ -12,6 +12,7 @@
 use super::{Diagnostic, Event, Milestone, Out, PartSign, Sink, ui};
 use crate::model::text::{begins, pattern};
 use crate::model::{LineNumber, Walk};
+use crate::parse::input::IN_PACKAGE;
 use crate::parse::record::Record;
 
 /// The logger of the test framework.
@@ -19,9 +20,14 @@ pub(super) const FRAMEWORK: &str = "sdk.helper_resource";
 
 /// A line that `go test` itself prints.
 pub(crate) enum GoLine<'a> {
-    /// The test starts, or goes on after a pause.
-    Running(&'a str),
+    Started(&'a str),
     Paused(&'a str),
+    Continued(&'a str),
+    /// The next lines are of another package, whose output `go test -json` has interleaved.
+    InPackage {
+        package: &'a str,
+        test: &'a str,
+    },
     /// The next lines are this test's.
     Named(&'a str),
     Ended(&'a str, TestEnd),
@@ -30,8 +36,11 @@ pub(crate) enum GoLine<'a> {
     /// `test timed out after 30m0s`. A dump of every goroutine follows.
     TimedOut(&'a str),
     Panicked,
+    /// `PASS` or `FAIL` alone, which only sums up.
+    Total,
     /// The tests of a package are over. `failure` is the line, if it says that they failed.
     PackageEnded {
+        package: &'a str,
         failure: Option<&'a str>,
     },
 }
@@ -49,15 +58,19 @@ pub(crate) fn is_acceptance_log(start: &str) -> bool {
     [
         " sdk.helper_resource: ",
         "\"sdk.helper_resource\"",
+        "=== RUN   TestAcc",
         "--- FAIL: TestAcc",
     ]
     .iter()
     .any(|sign| memchr::memmem::find(start.as_bytes(), sign.as_bytes()).is_some())
 }
 
-/// Whether a line starts an acceptance test, whose name begins with `TestAcc` by convention.
+/// Whether a line starts an acceptance test, whose name begins with `TestAcc` by convention, or
+/// says that a provider's package has failed.
 pub(crate) fn starts_acceptance_test(line: &str) -> bool {
-    begins(line, "=== RUN   TestAcc") || begins(line, "--- FAIL: TestAcc")
+    begins(line, "=== RUN   TestAcc")
+        || begins(line, "--- FAIL: TestAcc")
+        || (begins(line, "FAIL") && line.contains("/terraform-provider-"))
 }
 
 /// Where `go test`'s own text starts in a line that a CI runner may have prefixed.
@@ -74,9 +87,16 @@ pub(crate) fn parse(line: &str) -> Option<GoLine<'_>> {
     if let Some(rest) = text.strip_prefix("=== ") {
         let (word, name) = rest.split_once(' ')?;
         return match word {
-            "RUN" | "CONT" => Some(GoLine::Running(name.trim())),
+            "RUN" => Some(GoLine::Started(name.trim())),
+            "CONT" => Some(GoLine::Continued(name.trim())),
             "PAUSE" => Some(GoLine::Paused(name.trim())),
-            "NAME" => Some(GoLine::Named(name.trim())),
+            "NAME" => Some(match name.split_once(IN_PACKAGE) {
+                Some((test, package)) => GoLine::InPackage {
+                    package,
+                    test: test.trim(),
+                },
+                None => GoLine::Named(name.trim()),
+            }),
             _ => None,
         };
     }
@@ -100,10 +120,13 @@ pub(crate) fn parse(line: &str) -> Option<GoLine<'_>> {
     if line.starts_with("fatal error: ") {
         return Some(GoLine::Panicked);
     }
-    if pattern!(r"^(?:PASS$|FAIL$|(?:ok|FAIL|\?)\s+\S+\s)").is_match(line) {
-        let names_package = line.starts_with("FAIL") && line != "FAIL";
+    if matches!(line, "PASS" | "FAIL") {
+        return Some(GoLine::Total);
+    }
+    if let Some(found) = pattern!(r"^(?:ok|FAIL|\?)\s+(\S+)\s").captures(line) {
         return Some(GoLine::PackageEnded {
-            failure: names_package.then_some(line),
+            package: found.get(1)?.as_str(),
+            failure: line.starts_with("FAIL").then_some(line),
         });
     }
     pattern!(r"^\s+[-.0-9A-Za-z_/]+\.go:[0-9]+: ")
