@@ -38,6 +38,8 @@ const NOTICES: &[&str] = &[
     "Error: Terraform exited with code",
     "ERROR: Job failed",
     "ERROR: script returned exit code",
+    "Finished: FAILURE",
+    "Finished: ABORTED",
     "Error: The operation was canceled",
     "Cancelling nested steps due to timeout",
     "Cleaning up project directory",
@@ -155,6 +157,8 @@ pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
 pub(crate) enum ForeignLine {
     /// A CI runner's or a shell's message, such as `##[group]`.
     Notice,
+    /// A runner has tagged the line as an error. It may be any program's, Terraform's too.
+    TaggedError,
     /// GitLab has stopped recording the job's output.
     SizeLimit,
     /// Someone cut the log here.
@@ -206,7 +210,13 @@ pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
     {
         let is_exit_notice =
             (flagged.contains("exit") && flagged.contains(" code")) || is_stopped_job(flagged);
-        return (flagged, is_exit_notice.then_some(ForeignLine::Notice));
+        let foreign = if is_exit_notice {
+            Some(ForeignLine::Notice)
+        } else {
+            text.starts_with("##[error]")
+                .then_some(ForeignLine::TaggedError)
+        };
+        return (flagged, foreign);
     }
     let foreign = if matches!(text, "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]") {
         Some(ForeignLine::Elision)
@@ -231,7 +241,7 @@ pub(crate) fn is_stopped_job(text: &str) -> bool {
     pattern!(concat!(
         "The operation was canceled|exceeded the maximum execution time|has timed out after",
         "|Job failed: (?:canceled|execution took longer)|ran longer than the maximum time",
-        "|^Cancelling nested steps due to timeout"
+        "|^Cancelling nested steps due to timeout|^Finished: ABORTED"
     ))
     .is_match(text)
 }

@@ -11,12 +11,15 @@ use indexmap::IndexMap;
 use super::go_packages::GoPackages;
 use crate::model::text::head;
 use crate::model::{ACCEPTANCE_TEST, LineNumber};
+use crate::parse::input::{BREAK, is_stopped_job};
 use crate::parse::record::{Entry, Record};
 use crate::parse::terraform::go_test::{self, GoLine, TestEnd};
-use crate::parse::terraform::{self, Diagnostic, Event, Sink};
+use crate::parse::terraform::{self, Diagnostic, Event, JobStep, Sink};
 
 /// The name under which a failure is listed if it belongs to no one test.
 const WHOLE_RUN: &str = "go test";
+/// The same for a step of the CI job that failed although none of its tests did.
+const JOB_STEP: &str = "the CI job";
 const MAX_MESSAGES: usize = 20;
 const MAX_MESSAGE_LINES: usize = 200;
 const MAX_LINE_LEN: usize = 4096;
@@ -37,6 +40,9 @@ pub(super) struct TestSorter {
     /// then read as they would be in any log.
     has_core: bool,
     packages: GoPackages,
+    job_step: JobStep,
+    /// Whether a failure has been seen in `job_step`, which then explains its exit code.
+    has_failure_in_step: bool,
 }
 
 /// What the next line of text is part of.
@@ -59,7 +65,7 @@ struct GoTest {
     /// The framework's messages about failures, or else the test's last message.
     messages: Vec<TestMessage>,
     /// What stopped the test from outside, such as the time limit.
-    stopped_by: Option<String>,
+    stopped_by: Option<Diagnostic>,
     has_panicked: bool,
     /// Whether the last of `messages` may go on, after lines of another package.
     is_in_message: bool,
@@ -93,6 +99,8 @@ impl TestSorter {
                     }
                 } else if self.section == OutputSection::Message {
                     self.extend_message(text);
+                } else if self.section == OutputSection::Other && *text != BREAK {
+                    self.job_step.output(text);
                 }
                 match self.section {
                     OutputSection::Message | OutputSection::Skipped => return Destination::Nowhere,
@@ -103,6 +111,25 @@ impl TestSorter {
         };
         let name = test.and_then(|test| self.tests.get_index(test));
         name.map_or(Destination::Shared, |(name, _)| Destination::Test(name))
+    }
+
+    /// Reads a CI runner's own line.
+    pub(super) fn notice(&mut self, text: &str, line: LineNumber) {
+        if !self.job_step.fails_with(text) {
+            if self.job_step.notice(text) {
+                self.has_failure_in_step = false;
+                self.section = OutputSection::Other;
+            }
+            return;
+        }
+        let error = self.job_step.fail(text.trim_start_matches("Error: "));
+        // After a panic, the tests that were running never end.
+        if !self.running.is_empty() && (is_stopped_job(text) || !self.has_failure_in_step) {
+            self.stop_running(&error.summary, line);
+        } else if !self.has_failure_in_step {
+            let test = self.index_of(JOB_STEP, line);
+            self.stop(test, error, line);
+        }
     }
 
     fn record(&mut self, line: LineNumber, record: &Record<'_>) -> Option<usize> {
@@ -183,8 +210,7 @@ impl TestSorter {
                     && !has_failed_test
                 {
                     let test = self.index_of(&format!("{WHOLE_RUN} {package}"), line);
-                    self.tests[test].stopped_by = Some(words.replace('\t', " "));
-                    self.tests[test].end = Some((TestEnd::Failed, line));
+                    self.stop(test, error_saying(&words.replace('\t', " ")), line);
                 }
             }
         }
@@ -227,7 +253,7 @@ impl TestSorter {
         self.running.remove(&index);
         self.named = Some(index);
         if end == TestEnd::Failed {
-            self.packages.note_failure();
+            self.note_failure();
         }
         // With `-count`, a test runs several times, and one failure fails it.
         let test = &mut self.tests[index];
@@ -256,7 +282,7 @@ impl TestSorter {
         if let Some(index) = self.named
             && let Some(message) = self.tests[index].messages.last_mut()
             && message.lines.len() < MAX_MESSAGE_LINES
-            && text != crate::parse::input::BREAK
+            && text != BREAK
         {
             let text = text
                 .strip_prefix(MESSAGE_INDENT)
@@ -272,11 +298,21 @@ impl TestSorter {
             self.running.insert(whole);
         }
         for index in std::mem::take(&mut self.running) {
-            self.tests[index].stopped_by = Some(reason.to_owned());
-            self.tests[index].end = Some((TestEnd::Failed, line));
+            self.stop(index, error_saying(reason), line);
         }
-        self.packages.note_failure();
+        self.note_failure();
         self.section = OutputSection::Skipped;
+    }
+
+    fn stop(&mut self, test: usize, error: Diagnostic, line: LineNumber) {
+        self.tests[test].stopped_by = Some(error);
+        self.tests[test].end = Some((TestEnd::Failed, line));
+        self.has_failure_in_step = true;
+    }
+
+    fn note_failure(&mut self) {
+        self.packages.note_failure();
+        self.has_failure_in_step = true;
     }
 
     /// A panic in a test's own goroutine follows its `--- FAIL` line. One in the provider ends the
@@ -290,7 +326,7 @@ impl TestSorter {
             .or_else(|| self.only_running());
         let culprit = culprit.unwrap_or_else(|| self.index_of(WHOLE_RUN, line));
         self.tests[culprit].has_panicked = true;
-        self.packages.note_failure();
+        self.note_failure();
         self.section = OutputSection::Panic(culprit);
     }
 
@@ -338,18 +374,21 @@ impl TestSorter {
         else {
             return;
         };
-        if let Some(reason) = &test.stopped_by {
-            let error = Diagnostic {
-                summary: reason.as_str().into(),
-                ..Diagnostic::default()
-            };
-            sink.event(line, Event::Diagnostic(error));
+        if let Some(error) = &test.stopped_by {
+            sink.event(line, Event::Diagnostic(error.clone()));
         } else if end == TestEnd::Failed {
             for message in &test.messages {
                 go_test::emit_message(&message.lines, message.first_line, sink);
             }
         }
         sink.event(line, Event::Milestone(end.milestone()));
+    }
+}
+
+fn error_saying(summary: &str) -> Diagnostic {
+    Diagnostic {
+        summary: summary.into(),
+        ..Diagnostic::default()
     }
 }
 

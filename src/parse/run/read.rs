@@ -14,8 +14,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::acceptance::{Destination, TestSorter};
-use super::builder::{Builder, UnpairedLog};
-use super::command_log::{CommandLog, CommandLogs, LocatedDiagnostic};
+use super::builder::Builder;
+use super::command_log::{CommandLog, CommandLogs};
 use super::dump::{Dump, Stage};
 use super::sensitive::{self, Presumption, Sightings};
 use super::timings::Timings;
@@ -23,11 +23,11 @@ use super::{attribution, conclude, ending, pairing, retries, secrets};
 use crate::model::limits::LimitExceeded;
 use crate::model::redact::Secrets;
 use crate::model::text::Tally;
-use crate::model::{Damage, FactKind, LineNumber, Run};
+use crate::model::{Damage, LineNumber, Run};
 use crate::parse::input::{self, ForeignLine, Line, Unwrapper};
 use crate::parse::mask::UserRules;
 use crate::parse::record::{Assembler, Entry};
-use crate::parse::terraform::{self, DiagnosticOrigin, EmbeddedPlans, EventReader, go_test};
+use crate::parse::terraform::{self, EmbeddedPlans, EventReader, go_test};
 
 /// The error for a text in which no Terraform command was found.
 #[derive(Debug, thiserror::Error)]
@@ -286,14 +286,16 @@ impl Streams {
             self.acceptance = Some(Default::default());
         }
         if let Some((mut assembler, mut sorter)) = self.acceptance.take() {
-            let text = if line.foreign.is_some() {
-                input::BREAK
-            } else {
-                line.text
+            let text = match line.foreign {
+                None | Some(ForeignLine::TaggedError) => line.text,
+                Some(_) => input::BREAK,
             };
             assembler.line(line.number, text, &mut |number, entry| {
                 self.test_entry(number, entry, &mut sorter)
             })?;
+            if line.foreign == Some(ForeignLine::Notice) {
+                sorter.notice(line.text, line.number);
+            }
             self.acceptance = Some((assembler, sorter));
             return Ok(());
         }
@@ -311,6 +313,7 @@ impl Streams {
         // warning that is being read. An `Elision` is a line such as `...`, and a `Notice` is a
         // message from a CI runner or a shell.
         let failed_step;
+        let mut starts_step = false;
         let text = if is_plan_json {
             input::BREAK
         } else {
@@ -319,7 +322,7 @@ impl Streams {
                 Some(ForeignLine::Elision) if reader.is_in_message() => line.text,
                 Some(ForeignLine::Elision) => input::ELISION,
                 Some(ForeignLine::Notice) if reader.is_quoted(line.text) => line.text,
-                Some(ForeignLine::Notice) if terraform::is_failed_step(line.text) => {
+                Some(foreign) if is_failed_step(foreign, line.text, &reader.job_step) => {
                     failed_step = [
                         terraform::FAILED_STEP,
                         line.text.trim_start_matches("Error: "),
@@ -328,14 +331,16 @@ impl Streams {
                     &failed_step
                 }
                 Some(ForeignLine::Notice) => {
-                    reader.job_step.notice(line.text);
+                    starts_step = reader.job_step.notice(line.text);
                     input::BREAK
                 }
                 Some(ForeignLine::SizeLimit) => {
                     self.damage.insert(Damage::SizeLimit);
                     input::BREAK
                 }
-                None => terraform::without_log_level_warning(line.text),
+                None | Some(ForeignLine::TaggedError) => {
+                    terraform::without_log_level_warning(line.text)
+                }
             }
         };
         reader
@@ -348,7 +353,11 @@ impl Streams {
         }
         assembler.line(line.number, text, &mut |number, entry| {
             read_entry(number, entry, reader, builder)
-        })
+        })?;
+        if starts_step {
+            builder.note_next_step();
+        }
+        Ok(())
     }
 
     fn test_entry(
@@ -436,6 +445,14 @@ impl Streams {
     }
 }
 
+fn is_failed_step(foreign: ForeignLine, text: &str, step: &terraform::JobStep) -> bool {
+    match foreign {
+        ForeignLine::Notice => step.fails_with(text),
+        ForeignLine::TaggedError => step.is_other_action(),
+        ForeignLine::SizeLimit | ForeignLine::Elision => false,
+    }
+}
+
 /// Reads a plan's JSON. `builder` is reset afterwards, except for its dump.
 fn read_plan(json: &str, first_line: LineNumber, builder: &mut Builder) -> Result<Vec<PairedLog>> {
     terraform::read_document(json, first_line, builder)?;
@@ -456,43 +473,9 @@ fn read_entry(
     reader.entry(line, entry, builder)
 }
 
-/// Whether the lines collected as a command are really Terraform's. Other programs use the same
-/// logging libraries and also print `Error:`, so some sign of Terraform is needed.
-fn is_terraform_command(unpaired: &UnpairedLog) -> bool {
-    let log = &unpaired.log;
-    // Any logged diagnostic counts. A printed one counts only if it names an address, or is an
-    // error that has Terraform's layout or is the first thing in the file.
-    let is_terraform_diagnostic = |it: &LocatedDiagnostic| {
-        it.diagnostic.origin != DiagnosticOrigin::Shown
-            || it.vertex.is_some()
-            || ((it.diagnostic.is_laid_out || it.line == 1) && !it.diagnostic.is_warning)
-    };
-    // A plugin's line counts if it has an RPC id or comes from Terraform's plugin SDK.
-    let has_provider_line = || {
-        log.provider_steps
-            .iter()
-            .any(|step| step.rpc.is_some() || log.text(step.provider) == "sdk")
-    };
-    unpaired.follows_command
-        || log.is_acceptance_test()
-        || log.simple_facts(FactKind::StateEdit).next().is_some()
-        || log.has(terraform::Milestone::Validated)
-        || log.tool.is_some()
-        || log.has_ui()
-        || !log.walks.is_empty()
-        || !log.providers.is_empty()
-        || !unpaired.messages.is_empty()
-        || log.tally.visits > 0
-        || has_provider_line()
-        || log.diagnostics.iter().any(is_terraform_diagnostic)
-        || log.panic.as_ref().is_some_and(|panic| {
-            panic.provider.is_some() || log.has(terraform::Milestone::CrashBanner)
-        })
-}
-
 fn paired_commands(builder: Builder) -> Result<Vec<PairedLog>, LimitExceeded> {
     let mut commands = Vec::new();
-    for unpaired in builder.finish().into_iter().filter(is_terraform_command) {
+    for unpaired in builder.finish() {
         let mut log = unpaired.log;
         if log.name.is_empty() {
             log.name = ending::inferred_name(&log).to_owned();

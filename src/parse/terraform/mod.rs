@@ -39,7 +39,7 @@ pub(crate) mod subcommands;
 mod timing;
 mod ui;
 
-pub(crate) use self::ci_job::is_failed_step;
+pub(crate) use self::ci_job::{JobStep, names_terraform};
 pub(crate) use self::command::{
     EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_log_level_warning,
 };
@@ -125,7 +125,7 @@ pub(crate) struct EventReader {
     deleted_objects: refresh_only::DeletedObjects,
     /// The line number of the record that some releases log before a command's version line.
     preamble: Option<LineNumber>,
-    pub job_step: ci_job::JobStep,
+    pub job_step: JobStep,
     pub skipped_records: SkippedRecords,
     pub line_ends: line_ends::LineEnds,
 }
@@ -307,7 +307,7 @@ impl EventReader {
         }
         if let Some(words) = text.strip_prefix(FAILED_STEP) {
             self.ui.finish(out);
-            self.job_step.fail(words, out);
+            out.emit(Event::StepFailed(self.job_step.fail(words)));
             return Ok(());
         }
         if !self.ui.is_in_block() {
@@ -315,7 +315,7 @@ impl EventReader {
         }
         if self.ui.line(text, out)? {
             self.core.end_record_at_output(out);
-            self.job_step.forget_output();
+            self.job_step.note_terraform_output();
         } else if !self.core.text(text) {
             self.job_step.output(text);
             self.ui.unknown_line(text, out);

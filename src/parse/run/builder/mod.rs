@@ -9,6 +9,7 @@
 
 mod boundaries;
 mod names;
+mod recognition;
 mod steps;
 mod stopwatch;
 mod test_runs;
@@ -26,7 +27,8 @@ use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
 use crate::parse::providers::http::Message;
 use crate::parse::record::{Clock, Record};
 use crate::parse::terraform::{
-    Diagnostic, DiagnosticOrigin, Event, Milestone, Sink, TimingEvent, WalkSign, subcommands,
+    Diagnostic, DiagnosticOrigin, Event, Milestone, Sink, TimingEvent, WalkSign, names_terraform,
+    subcommands,
 };
 
 /// A version or a command's name is cut to this many bytes.
@@ -44,6 +46,10 @@ pub(super) struct UnpairedLog {
     /// Whether this command's lines follow output that is known to be Terraform's. If so, they are
     /// kept as a command even if another program printed them.
     pub follows_command: bool,
+    /// Whether this is no command of Terraform's, but a step of a CI job that failed.
+    is_failed_step: bool,
+    /// Whether the command had succeeded when the next step of its CI job began.
+    is_past_its_step: bool,
 }
 
 /// A command that seems to have ended, with all that is needed to carry on with it.
@@ -102,6 +108,7 @@ impl Sink for Builder {
         self.parts.note(line, &event);
         if boundaries::begins_command(&event, &self.unpaired.log, &self.names)
             || self.follows_long_silence(&event)
+            || self.is_error_of_later_step(&event)
         {
             self.begin_command(&event);
         }
@@ -220,6 +227,7 @@ impl Builder {
     pub(super) fn finish(mut self) -> Vec<UnpairedLog> {
         self.end_command();
         self.parts.hand_over(&mut self.finished);
+        recognition::keep_terraform(&mut self.finished);
         self.finished
     }
 
@@ -238,6 +246,17 @@ impl Builder {
                 .is_some_and(|now| now - last > MAX_SILENCE)
     }
 
+    pub(super) fn note_next_step(&mut self) {
+        let log = &self.unpaired.log;
+        self.unpaired.is_past_its_step = log.has_ui() && boundaries::seems_to_have_succeeded(log);
+    }
+
+    fn is_error_of_later_step(&self, event: &Event<'_>) -> bool {
+        self.unpaired.is_past_its_step
+            && matches!(event, Event::Diagnostic(it) if !it.is_warning)
+            && boundaries::seems_to_have_succeeded(&self.unpaired.log)
+    }
+
     fn begin_command(&mut self, first_event: &Event<'_>) {
         let follows_command =
             self.unpaired.log.has_ui() || self.unpaired.log.has(Milestone::InitDone);
@@ -251,16 +270,20 @@ impl Builder {
     }
 
     /// Handles a CI system's notice that a step of its job failed. After a command that succeeded,
-    /// the notice becomes a failed command of its own. Otherwise it only adds to the command's own
-    /// ending, which is more precise.
+    /// or before any, the notice becomes a failed command of its own. Otherwise it only adds to the
+    /// command's own ending, which is more precise.
     fn step_failed(&mut self, line: LineNumber, error: Diagnostic) {
+        let has_command = recognition::is_terraform_command(&self.unpaired);
         let log = &mut self.unpaired.log;
-        if !boundaries::seems_to_have_succeeded(log) {
+        if self.unpaired.is_failed_step
+            || (has_command && !boundaries::seems_to_have_succeeded(log))
+        {
             log.runner_notice.get_or_insert(error.summary);
             return;
         }
         self.end_command();
-        self.unpaired.follows_command = true;
+        self.unpaired.is_failed_step = true;
+        self.unpaired.follows_command = has_command || names_terraform(&error.expression);
         self.event(line, Event::Diagnostic(error));
     }
 
