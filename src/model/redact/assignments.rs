@@ -54,6 +54,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         }
     }
     spans.extend(without_separator(text));
+    spans.extend(in_failed_check(text));
     spans
 }
 
@@ -188,6 +189,25 @@ fn without_separator(text: &str) -> impl Iterator<Item = Range<usize>> {
             let value = found.iter().skip(2).flatten().next()?;
             (is_secret_name(&found[1]) && is_secret_field(&found[1], value.as_str()))
                 .then(|| value.range())
+        })
+}
+
+/// The expected and the actual value of a secret attribute, as a provider's acceptance test words a
+/// failed check: `Attribute 'password' expected "a", got "b"`.
+fn in_failed_check(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let of_attribute = pattern!(
+        r#"Attribute '([^' ]+)' (?:expected|didn't match) \\?"(.*?)\\?", got \\?"(.*?)\\?"(?:\s|\\n|"|$)"#
+    );
+    let of_state = pattern!(
+        r#"at path: (\S+), err: expected (?:value|regex match) (.*?) for \w+ check, got: ([^\n"]*)"#
+    );
+    [of_attribute, of_state]
+        .into_iter()
+        .flat_map(move |pattern| pattern.captures_iter(text))
+        .flat_map(|found| {
+            let values = found.iter().skip(2).flatten();
+            let secrets = values.filter(|value| is_secret_field(&found[1], value.as_str()));
+            secrets.map(|value| value.range()).collect::<Vec<_>>()
         })
 }
 
