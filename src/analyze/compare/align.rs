@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 use super::plans::pair_by_content;
 use crate::model::redact::Safe;
-use crate::model::{Change, Command, Finding, Pair, Role, Run, Scope, Side, Walk};
+use crate::model::{ACCEPTANCE_TEST, Change, Command, Finding, Pair, Role, Run, Scope, Side, Walk};
 
 pub(super) struct Alignment<'a> {
     /// In the order of the bad log.
@@ -287,7 +287,14 @@ impl<'a> Alignment<'a> {
             Some(unit) => unit.clone(),
             None => Safe::number(command.number).wrap("@", ""),
         };
-        let commands = self.in_lone_units.as_ref().get(side).iter();
+        // A test without a name only stands in for a run that has no test to compare.
+        let is_stand_in = |it: &Command| it.unit.is_none() && it.name.as_str() == ACCEPTANCE_TEST;
+        let commands = self
+            .in_lone_units
+            .as_ref()
+            .get(side)
+            .iter()
+            .filter(|it| !is_stand_in(it));
         let units: IndexMap<_, _> = commands.map(|command| (name(command), *command)).collect();
         units.into_iter()
     }

@@ -26,14 +26,17 @@ const MAX_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
 pub(super) fn errors(log: &CommandLog) -> Vec<LocatedDiagnostic> {
-    // A provider also logs the errors that an acceptance test expects. `go test` prints only the
-    // one that failed the test, and so does the framework's own record.
+    // A provider also logs the errors that an acceptance test expects. `go test` prints only those
+    // that failed the test, and so do the framework's own records.
     if log.is_acceptance_test() {
-        let printed = log.errors_from(DiagnosticOrigin::Shown);
-        let first = printed
-            .chain(log.errors_from(DiagnosticOrigin::Logged))
-            .next();
-        return Vec::from_iter(first.map(|error| placed(log, error.clone())));
+        let mut errors = distinct(log, log.errors_from(DiagnosticOrigin::Shown));
+        if errors.is_empty() {
+            errors = distinct(log, log.errors_from(DiagnosticOrigin::Logged));
+        }
+        return errors
+            .into_iter()
+            .map(|error| placed(log, error.clone()))
+            .collect();
     }
     // A test can expect a vertex to fail, so among a test's logged errors only those of a `run`
     // block count.
