@@ -190,7 +190,7 @@ fn a_failure_outside_a_step_is_not_lost() {
         (format!("panic: boom{stack}"), "failing B", "panic: boom"),
         (
             "--- PASS: TestAccB (1.00s)\nFAIL\texample.test/other [build failed]\n".to_owned(),
-            "failing go test",
+            "failing go test example.test/other",
             "FAIL example.test/other [build failed]",
         ),
         (
@@ -266,4 +266,154 @@ fn a_snapshot_of_a_night_is_the_same_as_its_log() {
         report(&snapshot, log.replace(QUOTA, "no room left"))["verdict"],
         "changed"
     );
+}
+
+fn groups_between(good: &str, bad: &str) -> (String, Vec<String>) {
+    let report = Folder::with(&[("good", good), ("bad", bad)])
+        .run("good bad --format json")
+        .json();
+    (
+        report["verdict"].as_str().unwrap().to_owned(),
+        groups(&report),
+    )
+}
+
+#[test]
+fn a_night_that_runs_none_of_the_tests_is_not_the_same() {
+    let passed = night(&[("A", "PASS")]);
+    for bad in [night(&[("A", "SKIP")]), night(&[("B", "PASS")])] {
+        assert_eq!(groups_between(&passed, &bad).0, "changed", "{bad}");
+    }
+}
+
+#[test]
+fn a_test_that_still_fails_does_not_hide_a_new_error() {
+    let good = night(&[("A", QUOTA), ("B", QUOTA)]);
+    assert_eq!(
+        groups_between(&good, &night(&[("B", QUOTA), ("A", QUOTA)])).0,
+        "same"
+    );
+    let adding =
+        |lines: &str| good.replace("--- FAIL: TestAccB", &format!("{lines}--- FAIL: TestAccB"));
+    for bad in [
+        adding("        Error: reading the shelf: access denied\n        \n"),
+        adding(
+            "    testing_new.go:91: Error running post-test destroy, there may be dangling resources: exit status 1\n        \n        Error: it is in use\n",
+        ),
+        good.replace("creating B", "reading the role of B"),
+    ] {
+        assert_eq!(groups_between(&good, &bad).0, "changed", "{bad}");
+    }
+}
+
+#[test]
+fn tests_of_one_name_in_two_packages_are_two_tests() {
+    let failing = night(&[("A", QUOTA)]);
+    let (good, bad) = (
+        failing.clone() + &night(&[("A", "PASS")]),
+        failing.repeat(2),
+    );
+    let (verdict, groups) = groups_between(&good, &bad);
+    assert_eq!(verdict, "regressed");
+    assert_eq!(groups, ["newly_failing A (2)", "still_failing A"]);
+}
+
+#[test]
+fn packages_that_go_test_json_interleaves_keep_their_own_errors() {
+    let events = |package: &'static str, test: &'static str, end| {
+        let name = format!("TestAcc{test}");
+        let log = night(&[(test, end)]);
+        let event = |line| {
+            json!({"Action": "output", "Package": package, "Test": name, "Output": line})
+                .to_string()
+                + "\n"
+        };
+        log.split_inclusive('\n').map(event).collect::<Vec<_>>()
+    };
+    let (oven, shelf) = (
+        events("oven", "A", QUOTA),
+        events("shelf", "B", "no room left"),
+    );
+    let log: String = oven
+        .into_iter()
+        .zip(shelf)
+        .map(|(one, other)| one + &other)
+        .collect();
+    let report = shown(&log);
+    assert_eq!(groups(&report), ["failing A", "failing B"]);
+    assert!(report["tests"][0].to_string().contains(QUOTA), "{report}");
+    assert!(
+        report["tests"][1].to_string().contains("no room left"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_package_that_does_not_build_fails_the_run_wherever_it_comes() {
+    let broken = "FAIL\texample.test/terraform-provider-demo/oven [build failed]\n";
+    let passed = night(&[("A", "PASS")]);
+    for log in [
+        broken.to_owned(),
+        broken.to_owned() + &passed,
+        passed.clone() + broken,
+    ] {
+        assert_eq!(
+            groups(&shown(&log))[0],
+            "failing go test example.test/terraform-provider-demo/oven"
+        );
+    }
+}
+
+#[test]
+fn a_time_limit_is_not_blamed_on_subtests_that_were_over() {
+    let log = "=== RUN   TestAccAll\n=== RUN   TestAccAll/a\n    a_test.go:3: Step 1/1 error: Check failed: it is too small\n\
+               === RUN   TestAccAll/b\npanic: test timed out after 30m0s\n";
+    let report = shown(log);
+    assert_eq!(groups(&report), ["failing All/a", "failing All/b"]);
+    assert!(
+        report["tests"][0].to_string().contains("too small"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_ci_step_that_fails_beside_the_tests_counts_unless_they_explain_it() {
+    let step =
+        |command: &str, output: &str| format!("##[group]Run {command}\n##[endgroup]\n{output}");
+    let exit = "##[error]Process completed with exit code 2.\n";
+    let passed = step("make testacc", &night(&[("A", "PASS")]));
+    let swept = passed.clone() + &step("./sweep.sh", "3 objects leaked\n") + exit;
+    let (verdict, found) = groups_between(&passed, &swept);
+    assert_eq!(
+        (&*verdict, &*found[0]),
+        ("regressed", "newly_failing the CI job")
+    );
+
+    let failed = step("make testacc", &night(&[("A", QUOTA)])) + exit;
+    assert_eq!(groups(&shown(&failed)), ["failing A"]);
+    let cancelled = shown("=== RUN   TestAccA\n##[error]The operation was canceled.\n");
+    assert!(
+        cancelled["tests"][0].to_string().contains("canceled"),
+        "{cancelled}"
+    );
+}
+
+#[test]
+fn a_failed_check_does_not_show_the_values_of_a_secret_attribute() {
+    for check in [
+        r#"demo_thing.a: Attribute 'password' expected "Tr0ub4dorXy9", got "Zq8vNewPw77k""#,
+        "error checking value for attribute at path: demo_thing.a.password, err: expected value Tr0ub4dorXy9 for StringExact check, got: Zq8vNewPw77k",
+    ] {
+        let log = format!(
+            "=== RUN   TestAccA\n    a_test.go:3: Step 1/1 error: Check failed: {check}\n--- FAIL: TestAccA (1.00s)\n"
+        );
+        let folder = Folder::with(&[("a.log", &log)]);
+        folder.run("scrub a.log -o copy").is(0, &[]);
+        for text in [shown(&log).to_string(), folder.read("copy/a.log")] {
+            assert!(
+                text.contains("password") && !text.contains("Tr0ub4") && !text.contains("Zq8v"),
+                "{text}"
+            );
+        }
+    }
 }

@@ -138,7 +138,7 @@ fn text_around_the_log_is_ignored() {
         (
             "Azure DevOps",
             "##[section]Starting: apply\n",
-            "##[error]Bash exited with code '1'.\n",
+            "##[section]Finishing: apply\n",
         ),
         (
             "setup-terraform",

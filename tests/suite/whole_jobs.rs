@@ -179,3 +179,69 @@ fn a_changed_attribute_stands_beside_its_error_and_a_shared_error_is_called_shar
         .run("bad worse")
         .is(1, &["both runs have this failure"]);
 }
+
+#[test]
+fn each_runner_has_its_words_for_a_step_that_failed() {
+    for (ending, step) in [
+        (
+            "##[section]Starting: Check\ndenied\n##[error]Bash exited with code '1'.",
+            "`Check`\n      denied",
+        ),
+        (
+            "##[group]Run make smoke\n##[error]Process completed with exit code 2.",
+            "`make smoke`",
+        ),
+        (
+            "make: *** [Makefile:4: all] Error 7\n##[error]Process completed with exit code 2.",
+            "exit code 2",
+        ),
+        (
+            "##[group]Run actions/upload-artifact@v4\n##[error]No files were found",
+            "`actions/upload-artifact@v4`",
+        ),
+        (
+            "$ ./check.sh\nERROR: Job failed (system failure): pod was evicted",
+            "`./check.sh`",
+        ),
+        (
+            "$ ./check.sh\ndenied\nRunning after_script\n$ rm -r tmp\nERROR: Job failed: command terminated with exit code 1",
+            "`./check.sh`\n      denied",
+        ),
+        ("Finished: FAILURE", "Finished: FAILURE"),
+        ("Finished: ABORTED", "Finished: ABORTED"),
+    ] {
+        shows(&format!("{QUIET}\n{ending}\n"), &["failed:", step]);
+    }
+    let with_changes =
+        format!("##[group]Run ./check.sh\n{QUIET}\n##[error]Process completed with exit code 2.\n");
+    shows(&with_changes, &["succeeded:"]);
+}
+
+#[test]
+fn a_step_that_fails_before_terraforms_first_command_counts() {
+    let failing = |command| {
+        format!(
+            "##[group]Run {command}\n##[endgroup]\nmain.tf\n##[error]Process completed with exit code 3.\n"
+        )
+    };
+    let plan = format!("##[group]Run terraform plan\n{QUIET}\n");
+    shows(
+        &failing("terraform fmt -check"),
+        &["failed:", "`terraform fmt -check`"],
+    );
+    let folder = Folder::with(&[
+        ("good", &plan),
+        ("bad", &(failing("tflint") + &plan)),
+        ("other", &failing("npm test")),
+    ]);
+    folder.run("good bad").is(1, &["`tflint`"]);
+    folder.run("show other").is(2, &["no Terraform log"]);
+}
+
+#[test]
+fn the_error_of_a_later_step_is_not_the_plans() {
+    let output =
+        "##[group]Run terraform output -raw url\n╷\n│ Error: Output \"url\" not found\n╵\n";
+    let text = shows(&format!("{QUIET}\n{output}"), &["failed:", "not found"]);
+    assert!(!text.contains("plan failed"), "{text}");
+}
