@@ -97,8 +97,9 @@ fn an_edit_is_not_blamed_for_an_outage() {
 #[test]
 fn a_pin_inside_a_sensitive_document_is_not_shown() {
     let sending = |pin, status, ending| {
+        let view = if status == 200 { "full" } else { "brief" };
         let sent = call(
-            "POST /things",
+            &format!("POST /things?view={view}"),
             &format!(r#"{{"door":"{pin}"}}"#),
             status,
             "{}",
@@ -116,6 +117,7 @@ fn a_pin_inside_a_sensitive_document_is_not_shown() {
         text.contains("door") && !text.contains("9117") && !text.contains("4816"),
         "{text}"
     );
+    assert!(text.contains("brief"), "{text}");
 }
 
 #[test]

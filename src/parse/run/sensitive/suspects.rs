@@ -105,8 +105,11 @@ impl Suspects {
         if leaf.role == LeafRole::Document {
             return;
         }
-        // What is sent for a sensitive document has the names of that document's own keys.
-        let may_be_in_sensitive = origin == ValueOrigin::Sent && !sensitive_names.is_empty();
+        // What is sent for a sensitive document has the names of that document's own keys. A short
+        // value in a URL's query, as in `?alt=json`, is an option of the API instead.
+        let may_be_in_sensitive = origin == ValueOrigin::Sent
+            && !sensitive_names.is_empty()
+            && !leaf.name.starts_with('?');
         let min_len = if may_be_in_sensitive {
             MIN_PIN_LEN
         } else {
