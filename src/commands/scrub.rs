@@ -1,6 +1,5 @@
 //! Opens the logs for `scrub`, which copies them with their secrets redacted and their identifiers
-//! replaced by pseudonyms (made-up stand-ins). There are two passes. The first reads all of the
-//! logs to learn what to replace, and the second writes each copy.
+//! replaced by pseudonyms (made-up stand-ins). It also reads the sources of `--secrets-from`.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -9,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::analyze::scrub::{FirstPass, SecondPass, sources};
+use crate::analyze::scrub::{self, AlsoPrivate, LogToScrub, sources};
 use crate::model::redact::is_secret_field;
 use crate::model::scrubbed::Scrubbed;
 use crate::model::text::printable;
@@ -38,68 +37,43 @@ pub(crate) fn scrub(request: &ScrubRequest<'_>) -> Result<(Scrubbed, BTreeMap<St
             found.with_context(|| format!("cannot learn secrets from {}", source.display()))?,
         );
     }
-    let cannot_scrub = |path: &Path| format!("cannot scrub {}", path.display());
-
-    let mut first_pass = FirstPass::new(request.user_rules, secrets, request.names);
     let mut logs = Vec::new();
-    for (path, _) in &request.logs {
-        let log = RereadableLog::open(path).with_context(|| cannot_scrub(path))?;
-        // `surveyed` is what the second pass needs to know about this one log.
-        let surveyed = first_pass
-            .read(log.reader()?)
-            .with_context(|| cannot_scrub(path))?;
-        logs.push((log, surveyed));
-    }
-    let learned = first_pass.finish();
-
-    let mut second_pass = SecondPass::new(&learned, request.user_rules, random_key()?)?;
-    for (&(path, copy), (log, surveyed)) in request.logs.iter().zip(&logs) {
+    for &(path, copy) in &request.logs {
         let name = printable(&path.display().to_string()).into_owned();
-        second_pass
-            .copy(&name, surveyed, log.reader()?, copy)
-            .with_context(|| cannot_scrub(path))?;
-        // Parse the copy, to check that scrubbing has not changed what the log says.
-        if let Some(mut copy) = copy {
-            copy.rewind()?;
-            second_pass
-                .check_copy(&name, surveyed, copy)
-                .with_context(|| format!("cannot read the copy of {}", path.display()))?;
-        }
+        let content = open_rereadable(path).with_context(|| format!("cannot scrub {name}"))?;
+        logs.push(LogToScrub {
+            name,
+            content,
+            copy,
+        });
     }
-    Ok(second_pass.finish())
+    let private = AlsoPrivate {
+        secrets,
+        names: request.names,
+        user_rules: request.user_rules,
+    };
+    scrub::scrub(&mut logs, private, random_key()?)
 }
 
-/// A log that can be read once for each pass, even if it came from a pipe.
-struct RereadableLog {
-    file: File,
-    /// The length when the file was opened. Both passes stop there, even if the log is still
-    /// growing.
-    length: u64,
-}
-
-impl RereadableLog {
-    /// `-` is standard input.
-    fn open(path: &Path) -> Result<RereadableLog> {
-        let file = if path == Path::new("-") {
-            spooled(&mut io::stdin())?
-        } else if path.is_dir() {
-            bail!("it is a folder; name each log in it");
+/// Opens a log so that it can be read once for each pass, even if it is a pipe. `-` is standard
+/// input.
+fn open_rereadable(path: &Path) -> Result<io::Take<File>> {
+    let mut file = if path == Path::new("-") {
+        spooled(&mut io::stdin())?
+    } else if path.is_dir() {
+        bail!("it is a folder; name each log in it");
+    } else {
+        let mut file = File::open(path).context("cannot open it")?;
+        if file.metadata()?.is_file() {
+            file
         } else {
-            let mut file = File::open(path).context("cannot open it")?;
-            if file.metadata()?.is_file() {
-                file
-            } else {
-                spooled(&mut file)?
-            }
-        };
-        let length = file.metadata()?.len();
-        Ok(RereadableLog { file, length })
-    }
-
-    fn reader(&self) -> io::Result<impl Read + Seek> {
-        (&self.file).rewind()?;
-        Ok((&self.file).take(self.length))
-    }
+            spooled(&mut file)?
+        }
+    };
+    file.rewind()?;
+    // Both passes stop at the present end of the file, even if the log is still growing.
+    let length = file.metadata()?.len();
+    Ok(file.take(length))
 }
 
 /// Copies a pipe into an unnamed temporary file, because a log has to be read twice.

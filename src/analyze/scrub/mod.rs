@@ -13,6 +13,7 @@ mod identifiers;
 mod learn;
 mod lines;
 mod parsing;
+mod passes;
 mod pseudonyms;
 mod second_pass;
 mod seen;
@@ -22,5 +23,4 @@ pub(crate) mod sources;
 mod splits;
 mod windows;
 
-pub(crate) use self::first_pass::FirstPass;
-pub(crate) use self::second_pass::SecondPass;
+pub(crate) use self::passes::{AlsoPrivate, LogToScrub, check_name, scrub};

@@ -220,7 +220,7 @@ mod tests {
     use std::io::Cursor;
 
     use super::*;
-    use crate::analyze::scrub::FirstPass;
+    use crate::analyze::scrub::first_pass::FirstPass;
 
     fn scrubbed(log: &str, key: u8) -> String {
         let user_rules = UserRules::default();

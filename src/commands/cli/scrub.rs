@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::{ConfigFlag, Exit, SecretsFlag, output};
+use crate::analyze::scrub::check_name;
 use crate::commands::files;
 use crate::commands::files::OutputKind;
 use crate::commands::scrub::{self, ScrubRequest};
@@ -48,14 +49,9 @@ pub(super) struct Scrub {
     config: ConfigFlag,
 }
 
-/// Parses `--name`. The word is replaced inside other words too, so a single letter is refused.
+/// Parses `--name`.
 fn word(text: &str) -> Result<String, &'static str> {
-    let is_word =
-        text.chars().filter(|c| c.is_alphanumeric()).count() >= 2 && !text.contains(['\n', '\r']);
-    if !is_word {
-        return Err("give a word of two letters or more");
-    }
-    Ok(text.to_owned())
+    check_name(text).map(|()| text.to_owned())
 }
 
 /// The file name for a log's copy. Standard input and pipes get a made-up one: the shell passes
