@@ -221,8 +221,7 @@ struct InternedLog {
     /// The id of each step: an index into one table of `RowContent`, which serves both logs.
     ids: Vec<usize>,
     lines: Vec<LineNumber>,
-    /// The line of each request and response, by id.
-    calls: HashMap<usize, LineNumber>,
+    line_by_id: HashMap<usize, LineNumber>,
 }
 
 impl InternedLog {
@@ -253,14 +252,13 @@ impl InternedLog {
         }
         // Keep only the last steps, where a failure would be.
         distinct.drain(..distinct.len().saturating_sub(Extent::EXCERPT.steps));
-        let is_call = |id: usize| contents[id].kind.exchange().is_some();
-        let calls = distinct
-            .iter()
-            .copied()
-            .filter(|(id, _)| is_call(*id))
-            .collect();
+        let line_by_id = distinct.iter().copied().collect();
         let (ids, lines) = distinct.into_iter().unzip();
-        InternedLog { ids, lines, calls }
+        InternedLog {
+            ids,
+            lines,
+            line_by_id,
+        }
     }
 }
 
@@ -293,16 +291,16 @@ pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
             }
             continue;
         }
-        // A provider makes calls in parallel, so a call that only changed position counts as
-        // present in both runs. It is shown where the bad run has it.
+        // Providers and provisioners work in parallel, so a step that only changed position counts
+        // as present in both runs. It is shown where the bad run has it.
         let mut removed: Vec<_> = in_good
-            .filter(|at| !bad.calls.contains_key(&good.ids[*at]))
+            .filter(|at| !bad.line_by_id.contains_key(&good.ids[*at]))
             .map(|at| row(good.ids[at], Some(good.lines[at]), None))
             .collect();
         let mut added = Vec::new();
         for at in in_bad {
             let id = bad.ids[at];
-            match good.calls.get(&id) {
+            match good.line_by_id.get(&id) {
                 Some(&moved_from) => rows.push(row(id, Some(moved_from), Some(bad.lines[at]))),
                 None => added.push(row(id, None, Some(bad.lines[at]))),
             }
