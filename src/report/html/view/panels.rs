@@ -14,8 +14,9 @@ use foldhash::HashMap;
 
 use super::CommandSource;
 use super::status::NodeStatus;
+use crate::model::redact::Safe;
 use crate::model::text::shorten;
-use crate::model::{Address, Command, Extent, Fields, Finding, LineNumber, Pair, Row, Step, Walk};
+use crate::model::{Address, Command, Extent, Fields, Finding, LineNumber, Pair, ResponseStatus, Row, Step, Walk};
 use crate::report::html::budget::{Budget, escaped_length};
 use crate::report::html::{findings, prose};
 use crate::report::json::{FindingJson, RowJson};
@@ -63,9 +64,37 @@ pub(crate) struct ExchangeView {
     pub title: String,
     pub result: String,
     pub has_failed: bool,
+    /// Whether "Differences only" hides it, or with a single log "Failures only".
+    pub is_unremarkable: bool,
     pub line: LineNumber,
     pub request: String,
     pub response: String,
+}
+
+/// What two runs' exchanges must share to count as equal. Generated values are masked in it.
+#[derive(PartialEq)]
+struct ExchangeContent<'a> {
+    operation: &'a Safe,
+    answer: &'a ResponseStatus,
+    request: Option<Fields>,
+    /// Only kept for a vertex that differs, where a response may be the reason.
+    response: Option<Fields>,
+}
+
+impl<'a> ExchangeContent<'a> {
+    fn of(command: &'a Command, index: usize, status: NodeStatus) -> Option<Self> {
+        let exchange = command.exchanges.get(index)?;
+        let mut response = None;
+        if !status.is_same() {
+            response = command.evidence.whole_response(index);
+        }
+        Some(ExchangeContent {
+            operation: &exchange.masked_operation,
+            answer: &exchange.answer,
+            request: command.evidence.whole_request(index),
+            response,
+        })
+    }
 }
 
 /// Roughly how many bytes of the page are left for each kind of content. Together they keep a page
@@ -128,13 +157,12 @@ pub(super) fn panels(
         let mut findings = builder.findings(source.findings.at(vertex));
         let folded_findings = findings.split_off(findings.len().min(MAX_OPEN_FINDINGS));
         let walks = builder.walks(steps);
-        let exchanges = commands
-            .zip(steps)
-            .map(|(command, steps)| builder.exchanges(command, steps));
+        let status = source.findings.status(vertex);
+        let exchanges = builder.exchanges(steps, status);
         panels.push(Panel {
             id: source.panel_ids.get(vertex).cloned().unwrap_or_default(),
             address: vertex.clone(),
-            status: source.findings.status(vertex),
+            status,
             findings,
             folded_findings,
             walks,
@@ -226,10 +254,49 @@ impl PanelBuilder<'_> {
         })
     }
 
-    /// The vertex's exchanges in order, or the latest ones if not all of them fit.
-    fn exchanges(&mut self, command: &Command, steps: &StepsByPhase) -> Vec<ExchangeView> {
-        let steps = steps.values().flat_map(|phase| &phase.steps);
-        let indexes: BTreeSet<_> = steps.filter_map(|step| step.kind.exchange()).collect();
+    /// Each run's exchanges of one vertex.
+    fn exchanges(
+        &mut self,
+        steps: Pair<&StepsByPhase>,
+        status: NodeStatus,
+    ) -> Pair<Vec<ExchangeView>> {
+        let commands = self.source.pair.sides;
+        let indexes = steps.map(|phases| {
+            let steps = phases.values().flat_map(|phase| &phase.steps);
+            BTreeSet::from_iter(steps.filter_map(|step| step.kind.exchange()))
+        });
+        let sides = commands.zip(indexes.as_ref());
+        if !self.source.has_two_runs {
+            let is_answered = |index: usize| !commands.bad.exchanges[index].answer.is_failure();
+            let views = self.exchange_views(commands.bad, &indexes.bad, is_answered);
+            return Pair {
+                good: Vec::new(),
+                bad: views,
+            };
+        }
+        let contents = sides.map(|(command, indexes)| {
+            let latest = indexes.iter().rev().take(MAX_EXCHANGES);
+            let content = |&index| Some((index, ExchangeContent::of(command, index, status)?));
+            latest.filter_map(content).collect::<HashMap<_, _>>()
+        });
+        let others = Pair {
+            good: &contents.bad,
+            bad: &contents.good,
+        };
+        let sides = sides.zip(contents.as_ref().zip(others));
+        sides.map(|((command, indexes), (own, other))| {
+            let is_in_both = |index| other.values().any(|it| Some(it) == own.get(&index));
+            self.exchange_views(command, indexes, is_in_both)
+        })
+    }
+
+    /// The exchanges in order, or the latest ones if not all of them fit.
+    fn exchange_views(
+        &mut self,
+        command: &Command,
+        indexes: &BTreeSet<usize>,
+        is_unremarkable: impl Fn(usize) -> bool,
+    ) -> Vec<ExchangeView> {
         let budget = &mut self.budgets.exchanges;
         let mut views = Vec::new();
         for &index in indexes.iter().rev().take(MAX_EXCHANGES) {
@@ -243,6 +310,7 @@ impl PanelBuilder<'_> {
                 title: shorten(&exchange.title, MAX_TITLE_LEN).into_owned(),
                 result: sentences::response_status(&exchange.answer),
                 has_failed: exchange.answer.is_failure(),
+                is_unremarkable: is_unremarkable(index),
                 line: exchange.line,
                 request: field_lines(&command.evidence.request(index), budget),
                 response: field_lines(&command.evidence.response(index), budget),
