@@ -6,7 +6,7 @@ use super::budget::Budget;
 use super::prose::estimated_bytes;
 use crate::model::Role;
 use crate::model::text::shorten;
-use crate::report::json::FindingJson;
+use crate::report::json::{FindingGroup, FindingJson};
 use crate::report::outline::{FindingList, Findings};
 use crate::report::wording;
 
@@ -23,7 +23,7 @@ pub(super) struct ListHtml<'a> {
     pub open: Vec<ListItem<'a>>,
     /// The items that are collapsed under the visible ones.
     pub folded: Vec<ListItem<'a>>,
-    /// How many items did not fit in `MAX_LIST_BYTES`.
+    /// How many findings did not fit in `MAX_LIST_BYTES`.
     pub left_out: usize,
 }
 
@@ -31,6 +31,27 @@ pub(super) struct ListItem<'a> {
     pub number: usize,
     pub text: String,
     pub finding: Option<&'a FindingJson>,
+    /// How many findings the item stands for. One change on nine instances is nine findings.
+    size: usize,
+}
+
+impl<'a> ListItem<'a> {
+    fn new(text: String) -> Self {
+        ListItem {
+            number: 0,
+            text,
+            finding: None,
+            size: 1,
+        }
+    }
+
+    fn of_group(group: &FindingGroup<'a>) -> Self {
+        ListItem {
+            finding: Some(group.first),
+            size: group.members.len(),
+            ..ListItem::new(wording::group_line(group))
+        }
+    }
 }
 
 /// A list for each role (cause, consequence, change or note), without the first `cards` causes. One
@@ -39,14 +60,14 @@ pub(super) fn lists<'a>(findings: &'a Findings<'a>, cards: usize) -> Vec<ListHtm
     let by_role = findings.lists_after_causes(cards);
     let mut lists: Vec<_> = by_role.iter().map(of_role).collect();
     if !findings.chains.is_empty() {
-        let chains = findings.chains.iter().map(|chain| (chain.line(), None));
+        let chains = findings.chains.iter().map(|chain| ListItem::new(chain.line()));
         let notes_index = by_role.iter().position(|list| list.role == Role::Note);
-        let list = ListHtml::new(findings.chains_title, "why", chains);
+        let list = ListHtml::new(findings.chains_title, "why", findings.chains.len(), chains);
         lists.insert(notes_index.unwrap_or(lists.len()), list);
     }
     for section in &findings.sections {
-        let items = section.texts().map(|text| (text, None));
-        lists.push(ListHtml::new(section.title, section.id, items));
+        let items = section.texts().map(ListItem::new);
+        lists.push(ListHtml::new(section.title, section.id, section.items.len(), items));
     }
     lists
 }
@@ -58,33 +79,42 @@ fn of_role<'a>(list: &FindingList<'a>) -> ListHtml<'a> {
         Role::Change => "change",
         Role::Note => "note",
     };
-    let groups = list.groups.iter();
-    let items = groups.map(|group| (wording::group_line(group), Some(group.first)));
-    ListHtml::new(list.title, id, items)
+    let total = list.groups.iter().map(|group| group.members.len()).sum();
+    let items = list.groups.iter().map(|group| ListItem::of_group(group));
+    ListHtml::new(list.title, id, total, items)
+}
+
+fn total_size(items: &[ListItem<'_>]) -> usize {
+    items.iter().map(|item| item.size).sum()
 }
 
 impl<'a> ListHtml<'a> {
-    /// Each of `items` is a text, and the finding that the text links to, if any.
+    /// How many findings are collapsed.
+    pub(super) fn folded_size(&self) -> usize {
+        total_size(&self.folded)
+    }
+
+    /// `total` is how many findings all of `items` stand for.
     fn new(
         title: &'static str,
         id: &'static str,
-        items: impl ExactSizeIterator<Item = (String, Option<&'a FindingJson>)>,
+        total: usize,
+        items: impl Iterator<Item = ListItem<'a>>,
     ) -> Self {
-        let total = items.len();
         let mut budget = Budget(MAX_LIST_BYTES);
         let mut kept = Vec::new();
-        for (text, finding) in items {
-            let text = capped(&text);
+        for item in items {
+            let text = capped(&item.text);
             if !budget.affords(estimated_bytes(&text)) {
                 break;
             }
             kept.push(ListItem {
                 number: kept.len() + 1,
                 text,
-                finding,
+                ..item
             });
         }
-        let left_out = total - kept.len();
+        let left_out = total - total_size(&kept);
         let folded = kept.split_off(kept.len().min(MAX_OPEN));
         ListHtml {
             title,
