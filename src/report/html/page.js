@@ -30,6 +30,12 @@
   const markCurrent = () => {
     const marked = current();
     for (const link of links) link.setAttribute("aria-current", String(link === marked));
+    // `scrollIntoView` would also move the page, away from the panel that was just opened.
+    const list = marked?.closest("#list");
+    if (!list || marked.hidden) return;
+    const row = marked.getBoundingClientRect();
+    const box = list.getBoundingClientRect();
+    if (row.top < box.top || row.bottom > box.bottom) list.scrollTop += row.top - box.top - box.height / 2;
   };
 
   /** @param {number} distance */
