@@ -24,7 +24,7 @@ pub(super) fn folded(text: &str) -> Option<String> {
 /// Splits a sentence, and marks the pieces that are code: a name or a command that the sentence
 /// puts in backticks. The backticks are dropped.
 pub(super) fn with_code(text: &str) -> Vec<TextPiece<'_>> {
-    let quoted = pattern!(r"`(?:[^`\s]+|(?:tflogdiff|terraform) [^`\n]+)`").find_iter(text);
+    let quoted = pattern!(r"`[^`\s](?:[^`\n]*[^`\s])?`").find_iter(text);
     let mut pieces = pieces(text, quoted.map(|found| found.range()));
     for piece in &mut pieces {
         if piece.is_marked {
