@@ -4,7 +4,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::amounts::duration;
-use super::outline::{Chart, Lane};
+use super::outline::{Chart, Lane, StackRow};
 use crate::model::Millis;
 use crate::model::text::shorten;
 
@@ -27,6 +27,10 @@ pub(super) fn table(rows: &[Vec<String>]) -> Vec<String> {
         }
     }
     rows.iter().map(|row| padded(row, &widths)).collect()
+}
+
+pub(super) fn stacks(rows: &[StackRow<'_>]) -> Vec<String> {
+    table(&Vec::from_iter(rows.iter().map(StackRow::cells)))
 }
 
 /// One row as a line, with each cell padded to the width of its column.

@@ -81,6 +81,7 @@ fn write_block(document: &mut Document, block: &Block<'_>) {
         Block::Title(title) => document.add(&format!("#### {}", code(title))),
         Block::Line(line) | Block::Note(line) => document.add(&code(line)),
         Block::Table(rows) => document.add_lines(&columns::table(rows)),
+        Block::Stacks(rows) => document.add_lines(&columns::stacks(rows)),
         Block::Code(lines) => document.add_lines(lines),
         Block::Chart(chart) => {
             document.add(&format!("#### {}", code(&chart.title)));

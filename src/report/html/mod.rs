@@ -98,6 +98,11 @@ impl HtmlPage<'_> {
         }
     }
 
+    fn has_folded_report(&self, name: &str) -> bool {
+        let mut blocks = self.outline.blocks.iter();
+        blocks.any(|block| matches!(block, Block::Folded { title, .. } if title == name))
+    }
+
     /// Only a page whose outline has `runs` has links to copy and vertices to search.
     fn needs_script(&self) -> bool {
         self.outline.runs.is_some()
@@ -107,6 +112,19 @@ impl HtmlPage<'_> {
     fn script_hash(&self) -> String {
         base64::engine::general_purpose::STANDARD.encode(Sha256::digest(SCRIPT))
     }
+}
+
+/// `v-aws_subnet.a~5b0~5d` for the name `aws_subnet.a[0]`. It needs no escaping in a link.
+fn element_id(prefix: &str, name: &str) -> String {
+    let mut id = format!("{prefix}-");
+    for byte in name.bytes() {
+        if byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-') {
+            id.push(char::from(byte));
+        } else {
+            id += &format!("~{byte:02x}");
+        }
+    }
+    id
 }
 
 /// The small print at the end of the page's header.

@@ -27,6 +27,7 @@ pub(crate) use self::chart::{Chart, Lane};
 pub(crate) use self::explorable::{AnalysedRuns, Analyses, Explorable, RunSource};
 pub(crate) use self::findings::{CauseOutline, FindingList, Findings, Section, side_by_side};
 pub(crate) use self::runs::{Logs, Property, RunDetails, TimeSummary};
+pub(crate) use self::stacks::StackRow;
 use super::json::RunJson;
 use crate::model::display_as_serialized;
 
@@ -95,6 +96,8 @@ pub(crate) enum Block<'a> {
     /// A line of less importance.
     Note(String),
     Table(Vec<Vec<String>>),
+    /// A table of stacks or scenarios. A row's full report is the `Folded` block with its name.
+    Stacks(Vec<StackRow<'a>>),
     /// Lines that are shown as they are, such as configuration or a command to copy.
     Code(Vec<String>),
     Chart(Chart),

@@ -69,8 +69,8 @@ fn table(scenarios: &[ScenarioResult]) -> Vec<Block<'_>> {
         let report = it.report.as_ref();
         (!has_failed(it), report.map(ComparisonJson::worst_first))
     });
-    let rows = scenarios.iter().map(|it| stacks::cells(row(it)));
-    let mut blocks = vec![Block::Table(rows.collect())];
+    let rows = scenarios.iter().map(|it| row(it));
+    let mut blocks = vec![Block::Stacks(rows.collect())];
     let explained: Vec<_> = scenarios
         .iter()
         .filter_map(|it| Some((*it, explanation(it)?)))

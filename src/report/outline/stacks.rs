@@ -22,12 +22,23 @@ const MAX_CAVEATS: usize = 12;
 const MAX_STACKS_PER_CAVEAT: usize = 3;
 const MAX_IGNORED_NAMES: usize = 12;
 
-pub(super) struct StackRow<'a> {
+pub(crate) struct StackRow<'a> {
     pub fails: bool,
     pub name: &'a str,
     /// The verdict, or why there is none.
     pub state: String,
     pub description: String,
+}
+
+impl StackRow<'_> {
+    pub(crate) fn sign(&self) -> &'static str {
+        if self.fails { "✗" } else { "·" }
+    }
+
+    pub(crate) fn cells(&self) -> Vec<String> {
+        let cells = [self.sign(), self.name, &self.state, &self.description];
+        cells.map(str::to_owned).to_vec()
+    }
 }
 
 impl ToOutline for Stacks {
@@ -46,7 +57,7 @@ impl ToOutline for Stacks {
             blocks.push(Block::Line(line));
         }
         if !rows.is_empty() {
-            blocks.push(Block::Table(rows.into_iter().map(cells).collect()));
+            blocks.push(Block::Stacks(rows));
         }
         blocks.extend(notes(self).into_iter().map(Block::Note));
         let differing = self.stacks.iter().filter(|stack| stack.differs());
@@ -145,11 +156,6 @@ fn rows(result: &Stacks) -> Vec<StackRow<'_>> {
     }));
     rows.sort_by_key(|row| !row.fails);
     rows
-}
-
-pub(super) fn cells(row: StackRow<'_>) -> Vec<String> {
-    let sign = if row.fails { "✗" } else { "·" };
-    vec![sign.into(), row.name.into(), row.state, row.description]
 }
 
 /// The notes under the table: warnings, what was not compared or was ignored, and a command that

@@ -100,6 +100,7 @@ fn write_block(page: &mut TextPage, block: &Block<'_>, width: usize) {
         Block::Line(line) => page.line(format_args!("  {line}")),
         Block::Note(note) => page.line(format_args!("  {DIM}{note}{DIM:#}")),
         Block::Table(rows) => page.indented(&columns::table(rows)),
+        Block::Stacks(rows) => page.indented(&columns::stacks(rows)),
         Block::Code(lines) => page.indented(lines),
         Block::Chart(chart) => {
             page.heading(&chart.title);

@@ -17,6 +17,7 @@ use foldhash::{HashMap, HashSet};
 use self::layout::Drawing;
 use self::panels::{Budgets, Panel};
 use self::status::{FindingsByVertex, NodeStatus, StatusMark};
+use super::element_id;
 use crate::model::{Address, Command, Comparison, FactKind, Pair, Run, Summary};
 use crate::report::json::FindingJson;
 use crate::report::outline::{AnalysedRuns, Analyses, Chart, RunSource};
@@ -205,7 +206,8 @@ impl CommandView {
             findings,
             panel_ids: listed
                 .iter()
-                .map(|&vertex| (vertex.clone(), panel_id(&id_prefix, vertex)))
+                // `identity` masks any generated key, so the id is the same in both runs.
+                .map(|&vertex| (vertex.clone(), element_id(&id_prefix, vertex.identity())))
                 .collect(),
             analyses: source.analyses,
         };
@@ -263,18 +265,4 @@ fn vertices<'a>(commands: Pair<&'a Command>, findings: &FindingsByVertex<'a>) ->
     let mut others = Vec::from_iter(others);
     others.sort_by(|left, right| left.natural_order(right).then_with(|| left.cmp(right)));
     findings.vertices().chain(others).collect()
-}
-
-/// `v-aws_subnet.a~5b0~5d` for `aws_subnet.a[0]`. It needs no escaping in a link.
-fn panel_id(prefix: &str, vertex: &Address) -> String {
-    let mut id = format!("{prefix}-");
-    // `identity` is the address with any generated key masked, so it is the same in both runs.
-    for byte in vertex.identity().bytes() {
-        if byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-') {
-            id.push(char::from(byte));
-        } else {
-            id += &format!("~{byte:02x}");
-        }
-    }
-    id
 }
