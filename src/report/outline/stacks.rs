@@ -67,6 +67,7 @@ impl ToOutline for Stacks {
                 blocks.push(Block::Folded { title, content });
             }
         }
+        blocks.extend(unchanged(self));
         Outline {
             tests: Some(Tests::Many {
                 suite: "stacks",
@@ -156,6 +157,20 @@ fn rows(result: &Stacks) -> Vec<StackRow<'_>> {
     }));
     rows.sort_by_key(|row| !row.fails);
     rows
+}
+
+/// The names of the stacks that have no row, so that a reader can check that one was compared.
+fn unchanged(result: &Stacks) -> Option<Block<'static>> {
+    let same = result.stacks.iter();
+    let same = same.filter(|stack| !stack.differs() && failure(stack).is_none());
+    let names: Vec<_> = same.map(|stack| stack.name.as_str()).collect();
+    if names.is_empty() {
+        return None;
+    }
+    Some(Block::Folded {
+        title: count(names.len(), "unchanged stack"),
+        content: Attachment::Text(names.join("\n")),
+    })
 }
 
 /// The notes under the table: warnings, what was not compared or was ignored, and a command that
