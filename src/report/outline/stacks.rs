@@ -6,12 +6,12 @@
 //! the result of `--fail-on` for one stack, whichever subcommand ran. A comparison's `divergence`
 //! is its main cause, which it has only if the logs differ.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{Attachment, Block, Headline, Outline, TestCase, Tests, ToOutline, Tone};
-use crate::model::{EffectKind, Gate};
+use crate::model::{EffectKind, Gate, Role};
 use crate::report::amounts::{count, some_of};
-use crate::report::json::{ComparisonJson, NewStack, Stack, Stacks};
+use crate::report::json::{ComparisonJson, FindingJson, NewStack, Stack, Stacks, brief_addresses};
 use crate::report::wording;
 
 const MISSING: &str = "it has no bad log, so it may not have run";
@@ -255,9 +255,24 @@ pub(super) fn describe_report(report: &ComparisonJson) -> String {
     if !worst.is_some_and(EffectKind::needs_plan)
         && let Some(divergence) = &report.divergence
     {
-        return wording::cause(divergence);
+        return with_other_failures(divergence, &report.findings);
     }
     wording::effects(report.effects.iter())
+}
+
+/// The main cause, with the other vertices that failed of their own accord. They come before the
+/// message, since a terminal cuts a long line short.
+fn with_other_failures(main: &FindingJson, findings: &[FindingJson]) -> String {
+    let failures = findings.iter().filter(|it| it.is_failure() && it.role == Role::Cause);
+    let others: IndexSet<_> = failures
+        .filter_map(|it| it.vertex.as_ref())
+        .filter(|vertex| Some(*vertex) != main.vertex.as_ref())
+        .collect();
+    if others.is_empty() {
+        return wording::cause(main);
+    }
+    let others = brief_addresses(&Vec::from_iter(others));
+    format!("{} (and at {others}): {}", main.place(), main.summary)
 }
 
 fn describe_new(stack: &NewStack) -> String {
