@@ -116,6 +116,8 @@ pub(crate) fn compare(
     if !stack_globs.is_empty() && address_globs.is_empty() {
         wanted.retain(|name| any_matches(&stack_globs, name));
     }
+    // `s2` comes before `s10`.
+    wanted.sort_by(|left, right| alphanumeric_sort::compare_str(left, right));
 
     let bar = progress::count_bar("comparing", wanted.len());
     let compare_one = |name: &&String| {
