@@ -39,6 +39,9 @@ pub(crate) trait ToOutline {
 pub(crate) struct Outline<'a> {
     pub preface: Option<Preface>,
     pub headline: Headline<'a>,
+    /// The logs that the report is about, for a page that is passed on without the command that
+    /// made it. Only set if there are no `runs`, which name their own.
+    pub logs: Option<Logs<'a>>,
     /// What was found in one run (one log file), or between two. It follows the headline.
     pub runs: Option<RunDetails<'a>>,
     pub blocks: Vec<Block<'a>>,
@@ -147,6 +150,7 @@ impl<'a> Outline<'a> {
         Outline {
             preface: None,
             headline,
+            logs: None,
             runs: None,
             blocks,
             tests: None,

@@ -8,8 +8,8 @@
 
 use std::cmp::Reverse;
 
-use super::{Block, Chart, Headline, Lane, Outline, ToOutline, Tone};
-use crate::model::{Millis, Span, Usage};
+use super::{Block, Chart, Headline, Lane, Logs, Outline, ToOutline, Tone};
+use crate::model::{Millis, Pair, Span, Usage};
 use crate::report::amounts::{count, duration, signed_duration};
 use crate::report::json::{PathStepJson, ProfileJson, Profiled, SMALLEST_SHARE};
 use crate::report::sentences::time;
@@ -45,7 +45,17 @@ impl ToOutline for ProfileJson {
         for what in &self.inferred {
             blocks.push(Block::Note(format!("Inferred: {what}")));
         }
-        Outline::new(headline(self), blocks)
+        let logs = match &self.good {
+            Some(good) => Logs::Two(Pair {
+                good: &good.side,
+                bad: &self.run.side,
+            }),
+            None => Logs::One(&self.run.side),
+        };
+        Outline {
+            logs: Some(logs),
+            ..Outline::new(headline(self), blocks)
+        }
     }
 }
 
