@@ -1,7 +1,7 @@
 //! Everything that touches a file, a process, the network, a signal or the terminal.
 //!
-//! The library needs only `config`, `load` and `present`. The other modules serve the command-line
-//! program.
+//! The library needs only `config`, `load` and `present`. `web` serves the page in a browser, and
+//! the other modules serve the command-line program.
 
 #[cfg(feature = "cli")]
 pub(crate) mod bisect;
@@ -36,3 +36,5 @@ pub(crate) mod stacks;
 pub(crate) mod triage;
 #[cfg(feature = "cli")]
 pub(crate) mod upgrade;
+#[cfg(feature = "web")]
+mod web;

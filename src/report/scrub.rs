@@ -12,10 +12,25 @@ const TOO_MANY_SECRETS: &str = "Warning: there are too many secrets to look for 
                                 some were replaced only where a rule saw them.";
 const RULES_CAN_MISS: &str =
     "Rules can miss a secret in running text; --secrets-from and --name add your own.";
+const RULES_CAN_MISS_ON_PAGE: &str =
+    "Rules can miss a secret in running text, so read the copy before you publish it.";
 
-/// `logs` is how many logs were read. `folder` is where the scrubbed copies were written, or `None`
-/// with `--check`.
-pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> String {
+/// Where the scrubbed copies went.
+#[derive(Clone, Copy)]
+pub(crate) enum Copies<'a> {
+    /// `--check` makes none.
+    NotMade,
+    InFolder(&'a str),
+    /// The page in a browser offers them for saving.
+    #[cfg_attr(
+        not(feature = "web"),
+        allow(dead_code, reason = "only the page makes it")
+    )]
+    OnPage,
+}
+
+/// `logs` is how many logs were read.
+pub(crate) fn render(result: &Scrubbed, logs: usize, copies: Copies<'_>) -> String {
     let mut blocks = Vec::new();
     // Scrubbing should not change what a log says about its run. Report each copy that now says
     // something different.
@@ -26,9 +41,9 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
         )));
     }
     if !result.replaced.is_empty() {
-        blocks.push(Block::Heading(match folder {
-            Some(_) => "Replaced",
-            None => "Would be replaced",
+        blocks.push(Block::Heading(match copies {
+            Copies::NotMade => "Would be replaced",
+            Copies::InFolder(_) | Copies::OnPage => "Replaced",
         }));
         let rows = result.replaced.iter().map(replaced_cells);
         blocks.push(Block::Table(rows.collect()));
@@ -46,25 +61,32 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
     if result.is_overfull {
         blocks.push(Block::Line(TOO_MANY_SECRETS.to_owned()));
     }
-    blocks.push(Block::Note(RULES_CAN_MISS.to_owned()));
-    let outline = Outline::new(headline(result, logs, folder), blocks);
+    let limits = match copies {
+        Copies::NotMade | Copies::InFolder(_) => RULES_CAN_MISS,
+        Copies::OnPage => RULES_CAN_MISS_ON_PAGE,
+    };
+    blocks.push(Block::Note(limits.to_owned()));
+    let outline = Outline::new(headline(result, logs, copies), blocks);
     text::write(&outline, DEFAULT_WIDTH)
 }
 
-fn headline(result: &Scrubbed, logs: usize, folder: Option<&str>) -> Headline<'static> {
+fn headline(result: &Scrubbed, logs: usize, copies: Copies<'_>) -> Headline<'static> {
     let logs = count(logs, "log");
-    if let Some(folder) = folder {
-        let caption = format!("{logs}, written to {folder}");
-        if result.altered.is_empty() {
-            Headline::new("scrubbed", Tone::Fine, caption)
-        } else {
-            Headline::new("scrubbed, but altered", Tone::Alarming, caption)
+    let caption = match copies {
+        Copies::InFolder(folder) => format!("{logs}, written to {folder}"),
+        Copies::OnPage => format!("{logs}, ready to save"),
+        Copies::NotMade if result.has_secret() => {
+            let caption = format!("there are secrets, or values that may be, in {logs}");
+            return Headline::new("not safe", Tone::Alarming, caption);
         }
-    } else if result.has_secret() {
-        let caption = format!("there are secrets, or values that may be, in {logs}");
-        Headline::new("not safe", Tone::Alarming, caption)
+        Copies::NotMade => {
+            return Headline::new("no secret found", Tone::Fine, format!("{logs} checked"));
+        }
+    };
+    if result.altered.is_empty() {
+        Headline::new("scrubbed", Tone::Fine, caption)
     } else {
-        Headline::new("no secret found", Tone::Fine, format!("{logs} checked"))
+        Headline::new("scrubbed, but altered", Tone::Alarming, caption)
     }
 }
 

@@ -14,6 +14,7 @@ use crate::commands::files;
 use crate::commands::files::OutputKind;
 use crate::commands::scrub::{self, ScrubRequest};
 use crate::report;
+use crate::report::scrub::Copies;
 
 /// Copy logs without their secrets, and with pseudonyms for accounts, hosts and names
 #[derive(Args)]
@@ -117,11 +118,8 @@ impl Scrub {
         let folder = self.output.map(|folder| {
             crate::model::text::printable(&folder.display().to_string()).into_owned()
         });
-        output::print(&report::scrub::render(
-            &result,
-            self.logs.len(),
-            folder.as_deref(),
-        ))?;
+        let copies = folder.as_deref().map_or(Copies::NotMade, Copies::InFolder);
+        output::print(&report::scrub::render(&result, self.logs.len(), copies))?;
         // Each copy was parsed again. `altered` lists the copies that no longer describe the same
         // run.
         if !result.altered.is_empty() {

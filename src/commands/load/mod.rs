@@ -62,6 +62,21 @@ pub(crate) fn read(name: &str, source: &mut dyn Read, user_rules: &Arc<UserRules
     Ok(load(name, source, user_rules, None)?.conclude_alone(user_rules))
 }
 
+/// Reads inputs one after the other. A secret found in any of them is redacted in all.
+#[cfg(feature = "web")]
+pub(crate) fn read_in_turn(
+    inputs: impl IntoIterator<Item = (String, impl Read)>,
+    user_rules: &Arc<UserRules>,
+) -> Result<Vec<Run>> {
+    let mut loaded = Vec::new();
+    for (name, mut source) in inputs {
+        loaded.push(load(&name, &mut source, user_rules, None)?);
+    }
+    let secrets = secrets_of(&loaded);
+    let conclude = |loaded: Loaded| loaded.conclude(&secrets, user_rules);
+    Ok(loaded.into_iter().map(conclude).collect())
+}
+
 /// Parses one input. `dumped` is the stage of parsing whose intermediate result is kept, for
 /// `--dump` to print.
 fn load(

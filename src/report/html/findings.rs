@@ -60,14 +60,22 @@ pub(super) fn lists<'a>(findings: &'a Findings<'a>, cards: usize) -> Vec<ListHtm
     let by_role = findings.lists_after_causes(cards);
     let mut lists: Vec<_> = by_role.iter().map(of_role).collect();
     if !findings.chains.is_empty() {
-        let chains = findings.chains.iter().map(|chain| ListItem::new(chain.line()));
+        let chains = findings
+            .chains
+            .iter()
+            .map(|chain| ListItem::new(chain.line()));
         let notes_index = by_role.iter().position(|list| list.role == Role::Note);
         let list = ListHtml::new(findings.chains_title, "why", findings.chains.len(), chains);
         lists.insert(notes_index.unwrap_or(lists.len()), list);
     }
     for section in &findings.sections {
         let items = section.texts().map(ListItem::new);
-        lists.push(ListHtml::new(section.title, section.id, section.items.len(), items));
+        lists.push(ListHtml::new(
+            section.title,
+            section.id,
+            section.items.len(),
+            items,
+        ));
     }
     lists
 }

@@ -263,7 +263,9 @@ pub(super) fn describe_report(report: &ComparisonJson) -> String {
 /// The main cause, with the other vertices that failed of their own accord. They come before the
 /// message, since a terminal cuts a long line short.
 fn with_other_failures(main: &FindingJson, findings: &[FindingJson]) -> String {
-    let failures = findings.iter().filter(|it| it.is_failure() && it.role == Role::Cause);
+    let failures = findings
+        .iter()
+        .filter(|it| it.is_failure() && it.role == Role::Cause);
     let others: IndexSet<_> = failures
         .filter_map(|it| it.vertex.as_ref())
         .filter(|vertex| Some(*vertex) != main.vertex.as_ref())

@@ -16,7 +16,9 @@ use super::CommandSource;
 use super::status::NodeStatus;
 use crate::model::redact::Safe;
 use crate::model::text::shorten;
-use crate::model::{Address, Command, Extent, Fields, Finding, LineNumber, Pair, ResponseStatus, Row, Step, Walk};
+use crate::model::{
+    Address, Command, Extent, Fields, Finding, LineNumber, Pair, ResponseStatus, Row, Step, Walk,
+};
 use crate::report::html::budget::{Budget, escaped_length};
 use crate::report::html::{findings, prose};
 use crate::report::json::{FindingJson, RowJson};
