@@ -1,135 +1,10 @@
 //! Tests the HTML report in headless Chromium, driven through ChromeDriver. The tests click, type
 //! and navigate as a reader would, and check what is visible on the page.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::common::{Folder, root};
-
-struct Browser {
-    driver: Child,
-    url: String,
-}
-
-impl Browser {
-    fn start() -> Browser {
-        let mut driver = Command::new("chromedriver")
-            .arg("--port=0")
-            .stdout(Stdio::piped())
-            .spawn()
-            .expect("chromedriver is on PATH");
-        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap())
-            .lines()
-            .map(Result::unwrap);
-        let port = lines
-            .find_map(|line| {
-                Some(
-                    line.split_once("successfully on port ")?
-                        .1
-                        .trim_end_matches('.')
-                        .to_owned(),
-                )
-            })
-            .unwrap();
-        let mut browser = Browser {
-            driver,
-            url: format!("http://127.0.0.1:{port}/session"),
-        };
-
-        let mut arguments = vec![
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--window-size=1300,900",
-        ];
-        if rustix::process::geteuid().is_root() {
-            arguments.push("--no-sandbox");
-        }
-        let wanted = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "ALL", "performance": "ALL"}});
-        let session = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}));
-        browser.url += &format!("/{}", session["sessionId"].as_str().unwrap());
-        browser
-    }
-
-    fn agent() -> ureq::Agent {
-        ureq::Agent::config_builder()
-            .proxy(None)
-            .http_status_as_error(false)
-            .build()
-            .into()
-    }
-
-    fn post(&self, path: &str, body: Value) -> Value {
-        let mut response = Self::agent()
-            .post(format!("{}{path}", self.url))
-            .send(body.to_string())
-            .unwrap();
-        let answer: Value = serde_json::from_reader(response.body_mut().as_reader()).unwrap();
-        assert!(response.status().is_success(), "{path}: {answer}");
-        answer["value"].clone()
-    }
-
-    fn act(&self, selector: &str, action: &str, body: Value) {
-        let element = self.post(
-            "/element",
-            json!({"using": "css selector", "value": selector}),
-        );
-        self.post(
-            &format!(
-                "/element/{}/{action}",
-                element
-                    .as_object()
-                    .unwrap()
-                    .values()
-                    .next()
-                    .unwrap()
-                    .as_str()
-                    .unwrap()
-            ),
-            body,
-        );
-    }
-
-    /// Runs tflogdiff with `arguments` and opens the HTML report that it writes.
-    fn open(&self, folder: &Folder, arguments: &str) {
-        assert!(folder.run(&format!("{arguments} -o page.html")).code < 2);
-        self.post("/url", json!({"url": "about:blank"}));
-        self.post(
-            "/url",
-            json!({"url": format!("file://{}", folder.path("page.html").display())}),
-        );
-    }
-
-    fn evaluate(&self, expression: &str) -> Value {
-        self.post(
-            "/execute/sync",
-            json!({"script": format!("return {expression}"), "args": []}),
-        )
-    }
-
-    /// The text of each visible element that matches the CSS selector.
-    fn visible(&self, selector: &str) -> Vec<String> {
-        let script = "return [...document.querySelectorAll(arguments[0])].filter((it) => it.checkVisibility()).map((it) => (it.innerText ?? it.textContent).trim())";
-        serde_json::from_value(self.post(
-            "/execute/sync",
-            json!({"script": script, "args": [selector]}),
-        ))
-        .unwrap()
-    }
-}
-
-impl Drop for Browser {
-    fn drop(&mut self) {
-        let _ = Self::agent().delete(&self.url).call();
-        let _ = self.driver.kill().and_then(|()| self.driver.wait());
-    }
-}
+use crate::webdriver::Browser;
 
 #[test]
 fn clicks_and_search_reach_the_cause_without_console_errors_or_network_requests() {
@@ -143,7 +18,7 @@ fn clicks_and_search_reach_the_cause_without_console_errors_or_network_requests(
         .is(1, &[]);
     let browser = Browser::start();
     let page = format!("file://{}", folder.path("report.html").display());
-    browser.post("/se/log", json!({"type": "performance"}));
+    browser.requests();
     browser.post("/url", json!({"url": page}));
 
     browser.act("svg a.same", "click", json!({}));
@@ -173,21 +48,7 @@ fn clicks_and_search_reach_the_cause_without_console_errors_or_network_requests(
         browser.post("/se/log", json!({"type": "browser"})),
         json!([])
     );
-    let events = browser.post("/se/log", json!({"type": "performance"}));
-    let events =
-        events.as_array().unwrap().iter().map(|entry| {
-            serde_json::from_str::<Value>(entry["message"].as_str().unwrap()).unwrap()
-        });
-    let requested: Vec<_> = events
-        .filter_map(|event| {
-            Some(
-                event
-                    .pointer("/message/params/request/url")?
-                    .as_str()?
-                    .to_owned(),
-            )
-        })
-        .collect();
+    let requested = browser.requests();
     assert!(
         requested.contains(&page)
             && requested
@@ -305,11 +166,7 @@ fn html_timeline_has_the_same_durations_as_the_text_report() {
 fn page_fits_a_phone_screen_without_sideways_scrolling() {
     let browser = Browser::start();
     let folder = Folder::with(&[]);
-    let screen = json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false});
-    browser.post(
-        "/goog/cdp/execute",
-        json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}),
-    );
+    browser.become_phone();
     for arguments in [
         pair(CRASH),
         pair("terragrunt-unit-fails-1.0"),
