@@ -43,7 +43,8 @@ jobs:
         with:
           path: target/dist
           merge-multiple: true
-      - run: packaging/build --index-only --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - run: rustup target add wasm32-unknown-unknown
+      - run: packaging/build --index-only --page --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - run: gh release create "$GITHUB_REF_NAME" --generate-notes -- target/dist/*
         env:
           GH_TOKEN: ${{ github.token }}
