@@ -19,6 +19,7 @@ mod server;
 mod triage;
 mod upgrade;
 mod vault;
+mod web_page;
 mod webdriver;
 
 use std::path::PathBuf;
