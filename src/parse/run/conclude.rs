@@ -23,8 +23,8 @@ use super::{Call, capture, coverage, diagnostics, ending, failures, gather, gene
 use crate::model::parallel::join;
 use crate::model::redact::{Safe, Secrets};
 use crate::model::{
-    Capture, Command, Exchange, FactKind, Facts, Failure, FailureKind, Millis, Part,
-    ResponseStatus, Text, Versions, Walk,
+    Capture, Command, Exchange, FactKind, Facts, Failure, Millis, Part, ResponseStatus, Text,
+    Versions, Walk,
 };
 use crate::parse::mask::{Generated, MaskLevel, Normalizer, RunEnvironment, UserRules};
 use crate::parse::providers::{self, http::body};
@@ -184,10 +184,11 @@ fn command(
     }
 }
 
-/// The calls with no owner that an error quotes, each with the vertex of that error.
+/// The calls that a failure quotes, such as the request that a hung run waits for, each with the
+/// vertex of that failure. The log itself may give such a call no owner.
 fn blamed_calls(failures: &[Failure], redacted: &RedactedLog) -> Vec<(usize, VertexId)> {
     let mut blamed = Vec::new();
-    for failure in failures.iter().filter(|it| it.kind == FailureKind::Error) {
+    for failure in failures {
         for &index in &failure.exchanges {
             let mut candidates = redacted.log.calls[index].candidates.iter();
             let failed =

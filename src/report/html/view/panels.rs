@@ -55,6 +55,7 @@ pub(crate) struct Panel {
 
 pub(crate) struct WalkView {
     pub walk: Walk,
+    /// Whether a step differs, or the vertex failed in this walk. A hang adds no step of its own.
     pub differs: bool,
     /// The steps that come before `rows`. They did not fit in the table, so they are plain text.
     pub earlier_text: String,
@@ -158,7 +159,7 @@ pub(super) fn panels(
         };
         let mut findings = builder.findings(source.findings.at(vertex));
         let folded_findings = findings.split_off(findings.len().min(MAX_OPEN_FINDINGS));
-        let walks = builder.walks(steps);
+        let walks = builder.walks(steps, source.findings.at(vertex));
         let status = source.findings.status(vertex);
         let exchanges = builder.exchanges(steps, status);
         panels.push(Panel {
@@ -210,7 +211,7 @@ impl PanelBuilder<'_> {
         kept
     }
 
-    fn walks(&mut self, steps: Pair<&StepsByPhase>) -> Vec<WalkView> {
+    fn walks(&mut self, steps: Pair<&StepsByPhase>, findings: &[&Finding]) -> Vec<WalkView> {
         // The phases of either run. If both runs have a phase, the bad run's walk names it.
         let walk_by_phase: BTreeMap<_, _> = (steps.good.iter().chain(steps.bad))
             .map(|(phase, steps)| (*phase, steps.walk))
@@ -218,7 +219,11 @@ impl PanelBuilder<'_> {
         let mut walks = Vec::new();
         for (phase, walk) in walk_by_phase {
             let steps = steps.map(|phases| phases.get(&phase).map_or(&[][..], |it| &it.steps));
-            walks.extend(self.walk(walk, steps));
+            if let Some(mut view) = self.walk(walk, steps) {
+                let mut failures = findings.iter().filter(|finding| finding.is_failure());
+                view.differs |= failures.any(|failure| failure.walk.phase() == phase);
+                walks.push(view);
+            }
         }
         walks
     }
