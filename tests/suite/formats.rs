@@ -1,6 +1,6 @@
 //! Tests the report formats: text, JSON, Markdown, HTML and JUnit. Some tests render a log full of
 //! markup and control characters, and check that these stay inert text. The others check size
-//! limits, the JSON schema and the content of the HTML page.
+//! limits and the JSON schema.
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use tflogdiff::Format;
@@ -127,66 +127,4 @@ fn json_schema_accepts_show_and_bisect_output_and_rejects_an_unknown_verdict() {
     let mut report = folder.run("1.0.0.log 2.0.0.log --format json").json();
     report["verdict"] = "fine".into();
     assert!(!schema.is_valid(&report));
-}
-
-fn page_of(case: &str) -> String {
-    let [good, bad] = ["good", "bad"].map(|side| logs::read(logs::text(case, side)));
-    tflogdiff::compare(&good, &bad)
-        .unwrap()
-        .render(Format::Html)
-}
-
-#[test]
-fn html_has_several_command_sections_for_a_terragrunt_run() {
-    let page = page_of("terragrunt-rerun-0.67");
-    assert!(page.matches("<details class=\"command\"").count() > 1);
-    assert!(page.contains("<dt>same means</dt>") && page.contains("<dt>compared</dt>"));
-}
-
-#[test]
-fn html_group_of_instances_counts_failures_and_links_to_each_instance() {
-    let page = page_of("cloud-403-one-subnet-aws5");
-    let group = page
-        .split("<article id=\"group-")
-        .find(|panel| panel.contains("1 of 3 failed</span>"))
-        .unwrap();
-    assert_eq!(
-        group
-            .split("</article>")
-            .next()
-            .unwrap()
-            .matches("href=\"#v-aws_subnet.private")
-            .count(),
-        3
-    );
-}
-
-#[test]
-fn html_keeps_every_finding_and_the_end_of_a_long_error() {
-    let fields = |value: &str| {
-        (0..50)
-            .map(|n| format!("+ field{n} = \"{value}\"\n"))
-            .collect::<String>()
-    };
-    let page = tflogdiff::compare(
-        &logs::read(planning(&fields("a"))),
-        &logs::read(planning(&fields("b"))),
-    )
-    .unwrap()
-    .render(Format::Html);
-    assert!(
-        page.contains("38 more findings")
-            && page.contains("<code>field49</code> changed")
-            && !page.contains("`field")
-    );
-    let failed = apply(
-        "demo_thing.a",
-        "",
-        "",
-        &failing(&format!("{}the end", "word ".repeat(200))),
-    );
-    let page = tflogdiff::compare(&logs::read(planning("")), &logs::read(failed))
-        .unwrap()
-        .render(Format::Html);
-    assert!(page.contains("the end</details>"));
 }

@@ -31,6 +31,7 @@ mod layers;
 mod logs;
 mod masks;
 mod outputs;
+mod pages;
 mod partial;
 mod priorities;
 mod profile;
