@@ -417,3 +417,46 @@ fn a_failed_check_does_not_show_the_values_of_a_secret_attribute() {
         }
     }
 }
+
+#[test]
+fn each_way_that_the_plugin_sdk_ends_a_test_is_its_cause() {
+    let refused = "exit status 1\n\nError: access denied\n\n  with demo_thing.test,";
+    let not_empty =
+        "the plan was not empty.\nstdout\n\n  # demo_thing.test will be updated in-place";
+    let messages = [
+        (format!("Step 1/2 error: Error running pre-apply refresh: {refused}"), "refresh", "access denied"),
+        (format!("Step 2/2 error running import: {refused}"), "import", "access denied"),
+        (format!("Step 2/2 error running refresh: {refused}"), "refresh", "access denied"),
+        (
+            format!("Error running post-test destroy, there may be dangling resources: {refused}"),
+            "destroy",
+            "access denied",
+        ),
+        (
+            format!("Step 1/2 error: After applying this test step and performing a `terraform refresh`, {not_empty}"),
+            "plan",
+            "the plan was not empty",
+        ),
+        (
+            "Step 1/2 error: Check failed: Check 2/3 error: demo_thing.test: Attribute 'size' not found".into(),
+            "apply",
+            "Attribute 'size' not found",
+        ),
+    ];
+    for (message, walk, summary) in messages {
+        let indented = message.replace('\n', "\n        ");
+        let log = format!(
+            "=== RUN   TestAccA\n    a_test.go:31: {indented}\n--- FAIL: TestAccA (3.12s)\nFAIL\n"
+        );
+        let cause = &shown(&log)["cause"];
+        assert_eq!(
+            [&cause["walk"], &cause["vertex"]],
+            [walk, "demo_thing.test"],
+            "{message}"
+        );
+        assert!(
+            cause["summary"].as_str().unwrap().contains(summary),
+            "{cause}"
+        );
+    }
+}
