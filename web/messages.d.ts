@@ -2,7 +2,7 @@
 
 /** Each job's answer. */
 interface Answers {
-  analyse: { html: Blob; markdown: string };
+  analyse: { html: string; markdown: string };
   json: { report: Blob };
   scrub: { report: string; copies: Blob[] };
 }

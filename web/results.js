@@ -4,6 +4,12 @@ import { element, onClick, save, show, showStatus, showText } from "./elements.j
 import { cancelJob, runJob } from "./jobs.js";
 import { SIDES, chosenFiles } from "./slots.js";
 
+/**
+ * What a report needs inside a frame. Without the base, a link such as `#cause-1` would lead to this
+ * page. The links to copy are hidden, since the frame has no address that anyone else could open.
+ */
+const FOR_FRAME = '<base href="about:srcdoc"><style>a.link[title] { display: none; }</style>';
+
 /** @type {Answers["analyse"] | undefined} */
 let report;
 
@@ -13,15 +19,13 @@ function showReport(shown) {
   for (const button of document.querySelectorAll(".needs-report")) button.toggleAttribute("disabled", !shown);
   show("#markdown", false);
   const holder = element("#report", HTMLElement);
-  const earlier = holder.querySelector("iframe");
-  if (earlier) URL.revokeObjectURL(earlier.src);
   holder.replaceChildren();
   if (!shown) return;
   // The report is a page of its own. The sandbox keeps it from reaching this page and its files.
   const frame = document.createElement("iframe");
   frame.title = "Report";
   frame.sandbox.add("allow-scripts");
-  frame.src = URL.createObjectURL(shown.html);
+  frame.srcdoc = shown.html.replace("<head>", `<head>${FOR_FRAME}`);
   holder.append(frame);
 }
 
@@ -111,7 +115,7 @@ onClick("#cancel", () => {
   cancelJob();
   showStatus("Cancelled.");
 });
-onClick("#save-html", () => report && save(report.html, "report.html"));
+onClick("#save-html", () => report && save(new Blob([report.html], { type: "text/html" }), "report.html"));
 onClick("#copy-markdown", copyMarkdown);
 onClick("#save-json", async () => {
   const answer = await runJob({ kind: "json", files: chosenFiles() }, "Writing the JSON…");

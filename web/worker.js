@@ -82,8 +82,7 @@ function answer(job) {
   const analysis = new wasm_bindgen.Analysis(openAll(job.files, 1));
   // The JSON lists every finding and can be larger than the logs, so it is a job of its own.
   if (job.kind === "json") return { report: new Blob([analysis.render("json")]) };
-  const html = new Blob([analysis.render("html")], { type: "text/html" });
-  return { html, markdown: analysis.render("markdown") };
+  return { html: analysis.render("html"), markdown: analysis.render("markdown") };
 }
 
 addEventListener("message", async (/** @type {MessageEvent<ToWorker>} */ { data }) => {
