@@ -1,11 +1,8 @@
 // Search, the keyboard and copying a link. Links and panels work without it.
 (() => {
   for (const link of document.querySelectorAll("a")) {
-    if (!link.title || !link.matches(".link")) continue;
-    // Inside the page of web/, a report has no address that anyone else could open.
-    link.hidden = location.protocol === "blob:";
     // Where the clipboard is refused, the address bar still holds the link.
-    link.addEventListener("click", () => navigator.clipboard?.writeText(link.href).catch(() => {}));
+    if (link.title && link.matches(".link")) link.addEventListener("click", () => navigator.clipboard?.writeText(link.href).catch(() => {}));
   }
 
   const search = document.getElementById("search");
