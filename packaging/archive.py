@@ -3,10 +3,10 @@
 import shutil
 import tarfile
 import tempfile
-import zipfile
 from pathlib import Path
 
-from project import ROOT, archive_path, host, program_name, run
+from program import unpack
+from project import ROOT, archive_path, host, run
 
 COMPLETION_FILES = {
     "bash": "tflogdiff.bash",
@@ -24,11 +24,7 @@ def write(target: str, wheel: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, name)
         (folder / "completions").mkdir(parents=True)
-        program = folder / program_name(target)
-        with zipfile.ZipFile(wheel) as files:
-            (member,) = (member for member in files.namelist() if member.endswith(f"/scripts/{program.name}"))
-            program.write_bytes(files.read(member))
-        program.chmod(0o755)
+        program = unpack(wheel, target, folder)
 
         # The help is the same on every platform, so a build for this machine can write it for another.
         runnable: list[str | Path] = [program] if target == host() else ["cargo", "run", "--locked", "--quiet", "--"]

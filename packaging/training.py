@@ -8,17 +8,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from project import ROOT, WORK, ReleaseError, about_rustc, program_name, run
+from project import ROOT, WORK, ReleaseError, about_rustc, run
 
 
-def record_profile(target: str) -> Path:
-    """Build a program that counts its branches, run it on sample logs, and return the merged counts."""
-    merge_tool = find_llvm_profdata(target)
-    folder = WORK / "training"
-    options = ["--locked", "--profile", "dist", "--target", target]
-    run("cargo", "build", *options, "--target-dir", folder, variables={"CARGO_ENCODED_RUSTFLAGS": "-Cprofile-generate"})
-    program = folder / target / "dist" / program_name(target)
-
+def record_profile(program: Path, merge_tool: Path) -> Path:
+    """Run a program that counts its branches on sample logs, and return the file of the merged counts."""
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
         logs, counts, merged = Path(scratch, "logs"), Path(scratch, "counts"), Path(scratch, "merged")
         run("cargo", "test", "--locked", "--bench", "end_to_end", "--", "--write-to", logs)
