@@ -2,7 +2,7 @@
 // job, and ends it afterwards or to cancel, which also frees all the memory that the job took.
 
 /** Each read of a file is a slow call to the browser, so this much is read at once. */
-const CHUNK_BYTES = 4 << 20;
+const CHUNK_BYTES = 16 << 20;
 /** `scrub` reads each log once to learn what is private, and once more to copy it. */
 const SCRUB_PASSES = 2;
 const OUT_OF_MEMORY =
