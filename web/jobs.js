@@ -7,6 +7,22 @@ const program = new Response(embedded("#program").stream().pipeThrough(new Decom
   .then((bytes) => WebAssembly.compile(bytes));
 const workerAddress = URL.createObjectURL(new Blob([embedded("#worker")], { type: "text/javascript" }));
 
+/** How many copies of the example make a log that is long enough for `warmUp`. */
+const WARM_UP_COPIES = 30;
+
+/**
+ * Compares two long logs and drops the answer. A browser optimizes WebAssembly only after it has run
+ * for a while, and this way that happens while the user is still looking for their logs.
+ */
+async function warmUp() {
+  const files = ["#example-good", "#example-bad"].map((id) => new File(Array(WARM_UP_COPIES).fill(embedded(id)), id));
+  const worker = new Worker(workerAddress);
+  worker.addEventListener("message", ({ data }) => data.kind === "progress" || worker.terminate());
+  worker.postMessage(/** @satisfies {ToWorker} */ ({ kind: "analyse", files, program: await program }));
+}
+// If the browser cannot run the program, the first real job says so.
+warmUp().catch(() => {});
+
 /** Ends the job that is running, if any. */
 export let cancelJob = () => {};
 
