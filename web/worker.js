@@ -2,7 +2,7 @@
 // job, and ends it afterwards or to cancel, which also frees all the memory that the job took.
 
 /** Each read of a file is a slow call to the browser, so this much is read at once. */
-const CHUNK_BYTES = 16 << 20;
+const CHUNK_BYTES = 128 << 20;
 /** `scrub` reads each log once to learn what is private, and once more to copy it. */
 const SCRUB_PASSES = 2;
 const OUT_OF_MEMORY =
@@ -29,6 +29,12 @@ class LogFile {
     this.size = file.size;
   }
 
+  /** Reads the start ahead of time, which several files can do at once. `readAt` reports a failure. */
+  async readAhead() {
+    const start = await this.#file.slice(0, CHUNK_BYTES).arrayBuffer().catch(() => new ArrayBuffer(0));
+    this.#chunk = new Uint8Array(start);
+  }
+
   /**
    * @param {number} offset
    * @param {Uint8Array} buffer
@@ -43,11 +49,11 @@ class LogFile {
         return undefined;
       }
       this.#chunkStart = offset;
-      this.#onRead(this.#chunk.length);
     }
     const start = offset - this.#chunkStart;
     const bytes = this.#chunk.subarray(start, start + buffer.length);
     buffer.set(bytes);
+    this.#onRead(bytes.length);
     return bytes.length;
   }
 }
@@ -57,29 +63,33 @@ class LogFile {
  * @param {File[]} files
  * @param {number} passes How often each file will be read.
  */
-function openAll(files, passes) {
+async function openAll(files, passes) {
   const total = passes * files.reduce((sum, file) => sum + file.size, 0);
   let done = 0;
+  const percent = () => Math.floor((100 * done) / Math.max(total, done, 1));
   /** @param {number} bytes */
   const onRead = (bytes) => {
+    const before = percent();
     done += bytes;
-    tell({ kind: "progress", fraction: done / Math.max(total, done, 1) });
+    if (percent() > before) tell({ kind: "progress", fraction: percent() / 100 });
   };
-  return files.map((file) => new LogFile(file, onRead));
+  const opened = files.map((file) => new LogFile(file, onRead));
+  await Promise.all(opened.map((file) => file.readAhead()));
+  return opened;
 }
 
 /**
  * @param {Job} job
- * @returns {Answers[keyof Answers]}
+ * @returns {Promise<Answers[keyof Answers]>}
  */
-function answer(job) {
+async function answer(job) {
   if (job.kind === "scrub") {
     const key = crypto.getRandomValues(new Uint8Array(32));
-    const scrubbed = new wasm_bindgen.ScrubbedLogs(openAll(job.files, SCRUB_PASSES), job.names, key);
+    const scrubbed = new wasm_bindgen.ScrubbedLogs(await openAll(job.files, SCRUB_PASSES), job.names, key);
     const copies = job.files.map((_, index) => new Blob([scrubbed.takeCopy(index)]));
     return { report: scrubbed.report(), copies };
   }
-  const analysis = new wasm_bindgen.Analysis(openAll(job.files, 1));
+  const analysis = new wasm_bindgen.Analysis(await openAll(job.files, 1));
   // The JSON lists every finding and can be larger than the logs, so it is a job of its own.
   if (job.kind === "json") return { report: new Blob([analysis.render("json")]) };
   return { html: analysis.render("html"), markdown: analysis.render("markdown") };
@@ -88,7 +98,7 @@ function answer(job) {
 addEventListener("message", async (/** @type {MessageEvent<ToWorker>} */ { data }) => {
   try {
     await wasm_bindgen({ module_or_path: data.program });
-    tell({ kind: "done", answer: answer(data) });
+    tell({ kind: "done", answer: await answer(data) });
   } catch (error) {
     // Rust stops WebAssembly with a trap when it cannot allocate.
     const isTrap = error instanceof WebAssembly.RuntimeError || error instanceof RangeError;
