@@ -186,3 +186,88 @@ fn page_fits_a_phone_screen_without_sideways_scrolling() {
         );
     }
 }
+
+#[test]
+fn differences_only_checkbox_hides_the_calls_that_both_runs_made_alike() {
+    let browser = Browser::start();
+    let folder = Folder::with(&[]);
+    browser.open(&folder, &pair("cloud-hang-killed-aws4"));
+    browser.act("#only", "click", json!({}));
+    let different = browser.visible("article .exchange summary");
+    assert!(different.iter().any(|call| call.contains("no response")));
+
+    browser.open(&folder, &pair("cloud-rerun-other-account-aws3"));
+    assert!(!browser.visible("article .exchange").is_empty());
+    browser.act("#only", "click", json!({}));
+    assert_eq!(browser.visible("article .exchange"), [""; 0]);
+}
+
+#[test]
+fn an_error_is_red_and_a_success_is_not_whichever_run_has_it() {
+    let browser = Browser::start();
+    let folder = Folder::with(&[
+        (
+            "failed.log",
+            "a_b.c: Creating...\n\nError: disk full\n\n  with a_b.c,\n",
+        ),
+        (
+            "done.log",
+            "a_b.c: Creating...\na_b.c: Creation complete after 1s [id=c]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n",
+        ),
+    ]);
+    let background = |text: &str| {
+        let cell = format!(
+            "[...document.querySelectorAll('article td')].find((it) => it.textContent.includes('{text}'))"
+        );
+        browser.evaluate(&format!("getComputedStyle({cell}).backgroundColor"))
+    };
+    let red = "rgb(253, 236, 238)";
+    for logs in ["failed.log done.log", "done.log failed.log"] {
+        browser.open(&folder, logs);
+        assert_eq!(background("disk full"), red, "{logs}");
+        assert_ne!(background("Creation complete"), red, "{logs}");
+    }
+}
+
+#[test]
+fn a_link_to_a_vertex_scrolls_the_list_to_it_and_the_graph_fits() {
+    let browser = Browser::start();
+    let folder = Folder::with(&[]);
+    browser.post("/window/rect", json!({"width": 600, "height": 500}));
+    browser.open(&folder, &pair(CRASH));
+    let overflows = |selector: &str, side: &str| {
+        let element = format!("document.querySelector('{selector}')");
+        browser.evaluate(&format!("{element}.scroll{side} > {element}.client{side}")) == true
+    };
+    assert!(overflows("#list", "Height"));
+    let follow_last_link = "new Promise((done) => { addEventListener('hashchange', done); location.hash = list.querySelector('li:last-child a').hash }).then(() => list.scrollTop)";
+    assert!(browser.evaluate(follow_last_link).as_f64() > Some(0.0));
+
+    assert!(!overflows(".graph", "Width"));
+    browser.act(".zoom input", "click", json!({}));
+    assert!(overflows(".graph", "Width"));
+}
+
+#[test]
+fn on_a_phone_steps_name_their_run_and_long_stack_names_wrap() {
+    let browser = Browser::start();
+    let name = "production-eu-west-1-".repeat(5);
+    let folder = Folder::with(&[
+        (
+            &format!("good/{name}.log"),
+            "No changes. Your infrastructure matches the configuration.\n",
+        ),
+        (
+            &format!("bad/{name}.log"),
+            "Error: disk full\n\n  with a_b.c,\n",
+        ),
+    ]);
+    browser.become_phone();
+    browser.open(&folder, "good bad");
+    let right_edge = "Math.max(...[...document.querySelectorAll('.stacks td')].map((it) => it.getBoundingClientRect().right))";
+    assert!((300.0..390.0).contains(&browser.evaluate(right_edge).as_f64().unwrap()));
+
+    browser.open(&folder, &pair(CRASH));
+    let labels = "[...new Set([...document.querySelectorAll('article td.n')].filter((it) => it.checkVisibility()).map((it) => JSON.parse(getComputedStyle(it, '::before').content)))].sort()";
+    assert_eq!(browser.evaluate(labels), json!(["bad", "both", "good"]));
+}
