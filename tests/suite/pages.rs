@@ -170,3 +170,15 @@ fn a_page_keeps_every_finding_and_the_end_of_a_long_error() {
         .render(Format::Html);
     assert!(page.contains("the end</details>"));
 }
+
+#[test]
+fn the_resources_that_a_finding_names_and_those_that_it_counts_add_up() {
+    let names = ["a", "b", "c", "d", "e", "f[0]", "f[1]", "f[2]"];
+    let headings = names.map(|name| format!("{name} will be updated in-place"));
+    let sized = |body| plan_of(&headings.each_ref().map(|heading| (heading.as_str(), body)));
+    let page = page(&sized("~ size = 1 -> 2"), &sized("~ size = 1 -> 3"));
+    assert!(
+        page.contains("7 others: a_b.b, a_b.c, a_b.d, a_b.e and 3 more"),
+        "{page}"
+    );
+}

@@ -5,12 +5,12 @@
 //! "`ttl` changed".
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::FindingJson;
 use crate::model::{Address, ChangeKind, Role};
-use crate::report::amounts::some_of;
 
-/// How many blocks [`brief_addresses`] names before it says `and 3 more`.
+/// How many blocks [`brief_addresses`] names. It then counts the instances of the others.
 const MAX_BLOCKS: usize = 4;
 
 /// Similar findings on several vertices, which are reported as one.
@@ -65,14 +65,15 @@ pub(crate) fn brief_addresses<T: std::borrow::Borrow<Address>>(vertices: &[T]) -
         // `folded` writes each instance key as `[*]`.
         blocks.entry(vertex.folded()).or_default().push(vertex);
     }
-    let name = |(block, instances): (_, Vec<&Address>)| match instances[..] {
+    let name = |(block, instances): (&_, &Vec<&Address>)| match instances[..] {
         [only] => only.to_string(),
         _ => format!("{block} ({})", instances.len()),
     };
-    some_of(
-        &blocks.into_iter().map(name).collect::<Vec<_>>(),
-        MAX_BLOCKS,
-    )
+    let named = blocks.iter().take(MAX_BLOCKS).map(name).join(", ");
+    match blocks.values().skip(MAX_BLOCKS).map(Vec::len).sum() {
+        0usize => named,
+        instances => format!("{named} and {instances} more"),
+    }
 }
 
 /// Findings with equal keys are reported as one.
