@@ -182,3 +182,15 @@ fn the_resources_that_a_finding_names_and_those_that_it_counts_add_up() {
         "{page}"
     );
 }
+
+#[test]
+fn elements_of_a_planned_list_in_another_order_are_drawn_as_a_difference() {
+    let files =
+        |first, second| planning(&format!("+ files = [\n+ \"{first}\",\n+ \"{second}\",\n]"));
+    let page = page(&files("a.yaml", "b.yaml"), &files("b.yaml", "a.yaml"));
+    let panel = between(&page, "<article", "</article>");
+    assert!(
+        panel.contains(" del\"") && panel.contains(" add\""),
+        "{panel}"
+    );
+}

@@ -216,12 +216,20 @@ struct RowContent {
     answer: Option<ResponseStatus>,
 }
 
+impl RowContent {
+    /// Whether this is an element of a planned list, such as `files[] = a`, whose position matters.
+    fn is_list_element(&self) -> bool {
+        self.kind == StepKind::Planned && self.text.contains("[] = ")
+    }
+}
+
 /// One run's log of a vertex, without repeats. Each distinct `RowContent` is replaced by an id.
 struct InternedLog {
     /// The id of each step: an index into one table of `RowContent`, which serves both logs.
     ids: Vec<usize>,
     lines: Vec<LineNumber>,
-    line_by_id: HashMap<usize, LineNumber>,
+    /// The line of each step whose position does not matter, by id.
+    movable: HashMap<usize, LineNumber>,
 }
 
 impl InternedLog {
@@ -252,12 +260,15 @@ impl InternedLog {
         }
         // Keep only the last steps, where a failure would be.
         distinct.drain(..distinct.len().saturating_sub(Extent::EXCERPT.steps));
-        let line_by_id = distinct.iter().copied().collect();
+        let movable = distinct
+            .iter()
+            .filter(|(id, _)| !contents[*id].is_list_element());
+        let movable = movable.copied().collect();
         let (ids, lines) = distinct.into_iter().unzip();
         InternedLog {
             ids,
             lines,
-            line_by_id,
+            movable,
         }
     }
 }
@@ -294,13 +305,13 @@ pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
         // Providers and provisioners work in parallel, so a step that only changed position counts
         // as present in both runs. It is shown where the bad run has it.
         let mut removed: Vec<_> = in_good
-            .filter(|at| !bad.line_by_id.contains_key(&good.ids[*at]))
+            .filter(|at| !bad.movable.contains_key(&good.ids[*at]))
             .map(|at| row(good.ids[at], Some(good.lines[at]), None))
             .collect();
         let mut added = Vec::new();
         for at in in_bad {
             let id = bad.ids[at];
-            match good.line_by_id.get(&id) {
+            match good.movable.get(&id) {
                 Some(&moved_from) => rows.push(row(id, Some(moved_from), Some(bad.lines[at]))),
                 None => added.push(row(id, None, Some(bad.lines[at]))),
             }
