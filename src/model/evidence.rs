@@ -27,6 +27,11 @@ pub(crate) trait Evidence: Send + Sync {
         VertexLogs::new()
     }
 
+    /// The steps of one request and its response, whichever vertex they belong to.
+    fn exchange_steps(&self, _exchange: usize) -> Vec<Step> {
+        Vec::new()
+    }
+
     /// A step's text with noise masked. The mask of a generated value names the value's origin, as
     /// `‹id of aws_vpc.main›` does.
     fn normalized(&self, step: &Step) -> Safe {

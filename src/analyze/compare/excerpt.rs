@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
+use itertools::Itertools;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use thin_vec::ThinVec;
 
@@ -25,6 +26,9 @@ use crate::model::{
 const COMMON_ROWS: usize = 2;
 /// An excerpt then shows this many of each run's own rows.
 const ROWS_PER_SIDE: usize = 4;
+
+/// A call without an owner is looked for among at most this many of the other run's calls.
+const MAX_SIMILAR_CALLS: usize = 100;
 
 /// Changed words are marked in at most this many rows of a hunk (a stretch of differing rows).
 const MAX_HIGHLIGHTED_ROWS: usize = 64;
@@ -277,8 +281,10 @@ impl InternedLog {
 /// once.
 pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
     let mut contents = IndexSet::new();
-    let good = InternedLog::new(pair, pair.good, steps.good, &mut contents);
-    let bad = InternedLog::new(pair, pair.bad, steps.bad, &mut contents);
+    let [good, bad] = Side::BOTH.map(|side| {
+        let steps = with_equal_calls(pair, steps, side);
+        InternedLog::new(pair, pair.get(side), &steps, &mut contents)
+    });
     let row = |id: usize, good, bad| {
         let RowContent { kind, text, answer } = contents[id].clone();
         Row {
@@ -326,6 +332,44 @@ pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
         rows.extend(removed.into_iter().chain(added));
     }
     rows
+}
+
+/// The steps of `side`, with its own copy of each call that the other run failed over.
+///
+/// A log may not say which instance made a call. The run that failed gives the call to the vertex
+/// that failed, but the other run cannot, so the call would look like a new one.
+fn with_equal_calls(pair: Pair<&Command>, steps: Pair<&[Step]>, side: Side) -> Vec<Step> {
+    let command = pair.get(side);
+    let mut all = steps.get(side).to_vec();
+    for step in steps.get(side.other()) {
+        if let StepKind::Request(index) = step.kind
+            && let Some(equal) = equal_unowned_call(pair.get(side.other()), index, command)
+        {
+            all.extend(command.evidence.exchange_steps(equal));
+            all.sort_by_key(|step| step.line);
+        }
+    }
+    all
+}
+
+/// If a call of `failed` has no owner, the index of one in `other` that has none either, and sends
+/// the same request.
+fn equal_unowned_call(failed: &Command, index: usize, other: &Command) -> Option<usize> {
+    let call = failed
+        .exchanges
+        .get(index)
+        .filter(|it| it.owner.is_none())?;
+    let request = failed.evidence.whole_request(index)?;
+    let mut similar = other
+        .exchanges
+        .iter()
+        .positions(|it| {
+            it.owner.is_none()
+                && it.walk == call.walk
+                && it.masked_operation == call.masked_operation
+        })
+        .take(MAX_SIMILAR_CALLS);
+    similar.find(|index| other.evidence.whole_request(*index).as_ref() == Some(&request))
 }
 
 /// Marks the words that differ, if the two rows are similar enough to be versions of one line.

@@ -117,6 +117,19 @@ impl Evidence for LogEvidence {
         found.logs
     }
 
+    fn exchange_steps(&self, exchange: usize) -> Vec<Step> {
+        let Some(call) = self.calls.get(exchange) else {
+            return Vec::new();
+        };
+        let title = self.normalizer.quote(&call.title());
+        let request = self.request_text(call, &title);
+        let mut steps = vec![self.call_step(call, call.line, StepKind::Request(exchange), request)];
+        if let Some(line) = call.response_line {
+            steps.push(self.call_step(call, line, StepKind::Response(exchange), title));
+        }
+        steps
+    }
+
     fn normalized(&self, step: &Step) -> Safe {
         let mask_level = if step.kind == StepKind::Planned {
             MaskLevel::Configured
@@ -391,18 +404,8 @@ impl LogEvidence {
             Some((key, index))
         });
         for (key, index) in latest_of_each(wanted, extent.steps) {
-            let call = &self.calls[index];
-            let title = self.normalizer.quote(&call.title());
-            let request = self.request_text(call, &title);
-            found.add(
-                key.clone(),
-                self.call_step(call, call.line, StepKind::Request(index), request),
-            );
-            if let Some(line) = call.response_line {
-                found.add(
-                    key,
-                    self.call_step(call, line, StepKind::Response(index), title),
-                );
+            for step in self.exchange_steps(index) {
+                found.add(key.clone(), step);
             }
         }
     }
