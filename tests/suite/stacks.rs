@@ -2,7 +2,7 @@
 //! folders of made-up plans, and check the order of the report, the filters and the exit code.
 
 use crate::common::Folder;
-use crate::gate::{FAILED, QUIET, plan};
+use crate::gate::{FAILED, QUIET, plan, plan_of};
 
 fn night() -> Folder {
     let folder = Folder::with(&[("good/README.md", "notes"), ("bad/.DS_Store", "")]);
@@ -151,4 +151,22 @@ fn password_from_one_log_is_redacted_in_the_other() {
                 .contains("plum")
         );
     }
+}
+
+#[test]
+fn a_row_names_the_value_that_differs_and_says_if_a_failure_is_the_good_runs() {
+    let update = |body| plan_of(&[("c will be updated in-place", body)]);
+    let folder = Folder::with(&[
+        ("good/resized.log", &update("~ size = 1 -> 2")),
+        ("bad/resized.log", &update("~ size = 1 -> 3")),
+        ("good/repaired.log", FAILED),
+        ("bad/repaired.log", QUIET),
+    ]);
+    let rows = [
+        "changed  plan differs at a_b.c: `size`",
+        "fixed    in the good run, ",
+    ];
+    folder.run("good bad").is(1, &rows);
+    let gated = folder.run("good bad --fail-on update");
+    gated.is(1, &["update a_b.c, with other values: "]);
 }

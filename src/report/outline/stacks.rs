@@ -9,7 +9,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Attachment, Block, Headline, Outline, TestCase, Tests, ToOutline, Tone};
-use crate::model::{EffectKind, Gate, Role};
+use crate::model::{ChangeKind, EffectKind, Gate, GateResult, Role, Verdict};
 use crate::report::amounts::{count, some_of};
 use crate::report::json::{ComparisonJson, FindingJson, NewStack, Stack, Stacks, brief_addresses};
 use crate::report::wording;
@@ -250,14 +250,39 @@ pub(super) fn describe_report(report: &ComparisonJson) -> String {
     if !has_new_error && let Some(reason) = report.gate.as_ref().and_then(wording::undecided) {
         return reason;
     }
+    let effects = wording::effects(report.effects.iter());
+    let Some(divergence) = &report.divergence else {
+        return effects;
+    };
+    let mut cause = with_other_failures(divergence, &report.findings);
+    if report.verdict == Verdict::Fixed && divergence.is_failure() {
+        cause.insert_str(0, "in the good run, ");
+    }
     // The main cause describes an error or a warning best, and is all there is to say if there are
     // no effects.
-    if !worst.is_some_and(EffectKind::needs_plan)
-        && let Some(divergence) = &report.divergence
-    {
-        return with_other_failures(divergence, &report.findings);
+    if !worst.is_some_and(EffectKind::needs_plan) {
+        return cause;
     }
-    wording::effects(report.effects.iter())
+    if !differs_only_in_values(report) {
+        return effects;
+    }
+    // Both runs take these actions, so naming them helps only to say what the gate refuses.
+    match &report.gate {
+        Some(gate) if gate.result == GateResult::Fails => {
+            format!("{effects}, with other values: {cause}")
+        }
+        _ => cause,
+    }
+}
+
+fn differs_only_in_values(report: &ComparisonJson) -> bool {
+    let mut differences = report.findings.iter().filter(|it| it.role != Role::Note);
+    differences.all(|it| {
+        matches!(
+            it.kind,
+            ChangeKind::Attribute | ChangeKind::Output | ChangeKind::Call
+        )
+    })
 }
 
 /// The main cause, with the other vertices that failed of their own accord. They come before the
