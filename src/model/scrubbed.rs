@@ -1,12 +1,14 @@
 //! The result of `tflogdiff scrub`, which copies logs with their secrets and other private values
 //! replaced. The result lists what was replaced, and the suspicious strings that remain. It holds
-//! counts and locations only, and never the values.
+//! counts and locations only, and never a value of the log.
 
 #[derive(Default)]
 pub(crate) struct Scrubbed {
     pub replaced: Vec<Replaced>,
     pub suspects: Vec<RemainingStrings>,
     pub altered: Vec<Altered>,
+    /// The names that the user wanted replaced, and that no log has.
+    pub absent_names: Vec<String>,
     /// Whether there were too many secrets to search for each of them in every line.
     pub is_overfull: bool,
 }

@@ -40,6 +40,14 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, copies: Copies<'_>) -> Stri
              A secret or a --name may be a word of Terraform's own."
         )));
     }
+    // A name with a typing mistake leaves the real name in the copy. `--check` expects to find none.
+    if !matches!(copies, Copies::NotMade) {
+        for name in &result.absent_names {
+            let warning =
+                format!("Warning: the name \"{name}\" was not found, so check its spelling.");
+            blocks.push(Block::Line(warning));
+        }
+    }
     if !result.replaced.is_empty() {
         blocks.push(Block::Heading(match copies {
             Copies::NotMade => "Would be replaced",

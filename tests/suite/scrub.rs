@@ -292,3 +292,18 @@ fn pseudonyms_keep_ips_in_their_subnet_and_buckets_on_their_service_host() {
     assert_eq!((&parts[1], &parts[3]), (&parts[2], &parts[4]));
     assert!(!copy.contains("10.20.") && !copy.contains("acme"), "{copy}");
 }
+
+#[test]
+fn a_name_that_the_log_lacks_gets_a_warning() {
+    let log = failing("no route from ACME to db.falcon.internal");
+    let folder = Folder::with(&[("a.log", &apply("demo_thing.a", "", "", &log))]);
+    let said = folder
+        .run("scrub a.log -o out --name acme --name falcon --name acne")
+        .is(0, &["the name \"acne\" was not found"]);
+    assert_eq!(
+        said.stdout.matches("was not found").count(),
+        1,
+        "{}",
+        said.stdout
+    );
+}

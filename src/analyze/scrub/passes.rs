@@ -66,5 +66,14 @@ pub(crate) fn scrub(
                 .with_context(|| format!("cannot read the copy of {}", log.name))?;
         }
     }
-    Ok(second_pass.finish())
+    let (mut result, originals) = second_pass.finish();
+    let replaced: Vec<_> = originals.values().map(|it| it.to_lowercase()).collect();
+    for name in private.names {
+        // A name may have been replaced as a part of something longer, such as a host name.
+        let name_in_lower_case = name.to_lowercase();
+        if !replaced.iter().any(|it| it.contains(&name_in_lower_case)) {
+            result.absent_names.push(name.clone());
+        }
+    }
+    Ok((result, originals))
 }
