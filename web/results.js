@@ -4,12 +4,6 @@ import { element, onClick, save, show, showStatus, showText } from "./elements.j
 import { cancelJob, runJob } from "./jobs.js";
 import { SIDES, chosenFiles } from "./slots.js";
 
-/**
- * What a report needs inside a frame. Without the base, a link such as `#cause-1` would lead to this
- * page. The links to copy are hidden, since the frame has no address that anyone else could open.
- */
-const FOR_FRAME = '<base href="about:srcdoc"><style>a.link[title] { display: none; }</style>';
-
 /** @type {Answers["analyse"] | undefined} */
 let report;
 
@@ -25,7 +19,7 @@ function showReport(shown) {
   const frame = document.createElement("iframe");
   frame.title = "Report";
   frame.sandbox.add("allow-scripts");
-  frame.srcdoc = shown.html.replace("<head>", `<head>${FOR_FRAME}`);
+  frame.srcdoc = shown.html.replace("<head>", `<head>${element("#for-frame", HTMLTemplateElement).innerHTML}`);
   holder.append(frame);
 }
 

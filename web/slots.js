@@ -1,7 +1,7 @@
 // The two boxes that hold the good and the bad log, and the ways to fill them: dropping, choosing
 // and pasting. Each change is announced by a `logschange` event on the document.
 
-import { element, embedded, onClick, show, showText } from "./elements.js";
+import { element, embedded, onClick, show, showStatus, showText } from "./elements.js";
 
 /** @typedef {"good" | "bad"} Side */
 
@@ -81,6 +81,8 @@ function addTransferred(event, data) {
   event.preventDefault();
   const side = SIDES.find((side) => event.target instanceof Element && event.target.closest(`#${side}`));
   if (data.files.length > 0) addFiles([...data.files], side);
+  // Text is easily pasted by mistake, and the log that it replaced may exist nowhere else.
+  else if (logs[side ?? freeSide()]) showStatus("Remove a log first, to paste another in its place.");
   else addText(data.getData("text/plain"), side ?? freeSide());
 }
 
@@ -131,6 +133,9 @@ document.addEventListener("dragover", (event) => {
   event.preventDefault();
   document.body.classList.add("dragging");
 });
+addEventListener("message", ({ data }) => data === "dragging" && document.body.classList.add("dragging"));
+// A drag that is abandoned over the frame sends this page no event, but the mouse moves again afterwards.
+document.addEventListener("mousemove", () => document.body.classList.remove("dragging"));
 document.addEventListener("dragleave", (event) => {
   if (!event.relatedTarget) document.body.classList.remove("dragging");
 });

@@ -59,9 +59,14 @@ impl Page {
     /// Drops files on the page's heading.
     fn drop_files(&self, files: &[PathBuf]) {
         self.browser.evaluate("scrollTo(0, 0)");
+        self.drag(&["dragEnter", "dragOver", "drop"], files, 40);
+    }
+
+    /// Sends the steps of a drag, `y` pixels from the top of the window.
+    fn drag(&self, steps: &[&str], files: &[PathBuf], y: u32) {
         let data = json!({"items": [], "files": files, "dragOperationsMask": 1});
-        for step in ["dragEnter", "dragOver", "drop"] {
-            let event = json!({"type": step, "x": 200, "y": 40, "data": data});
+        for step in steps {
+            let event = json!({"type": step, "x": 200, "y": y, "data": data});
             self.browser.devtools("Input.dispatchDragEvent", event);
         }
     }
@@ -285,4 +290,23 @@ fn the_example_is_reached_by_keyboard_and_browsed_on_a_phone() {
     page.press(ENTER);
     assert!(page.text("#scrub-report").starts_with("scrubbed: 2 logs"));
     assert_eq!(fits(), true);
+}
+
+#[test]
+fn a_second_log_can_be_dropped_on_the_report_and_a_stray_paste_replaces_neither() {
+    let page = Page::open();
+    page.drop_files(&[readme_case().join("bad.log")]);
+    assert!(page.headline().starts_with("crashed"));
+    let good = [readme_case().join("good.log")];
+    wait_until("the page to take the drag", || {
+        page.drag(&["dragEnter", "dragOver"], &good, 600);
+        page.browser.evaluate("document.body.className") == "dragging"
+    });
+    page.drag(&["dragOver", "dragOver", "drop"], &good, 600);
+    assert_eq!(page.text("#good .chosen code"), "good.log");
+    assert!(page.headline().starts_with("regressed"));
+
+    page.paste("h1", "aws_vpc");
+    assert!(page.text("#status").starts_with("Remove a log"));
+    assert!(page.headline().starts_with("regressed"));
 }
