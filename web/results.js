@@ -4,6 +4,8 @@ import { element, onClick, save, show, showStatus, showText } from "./elements.j
 import { cancelJob, runJob } from "./jobs.js";
 import { SIDES, chosenFiles } from "./slots.js";
 
+const NAMES_REMAIN = "Secrets are redacted in it, but names are not. For a report without them, drop the scrubbed copies here.";
+
 /** @type {Answers["analyse"] | undefined} */
 let report;
 
@@ -72,18 +74,42 @@ async function analyse() {
   showStatus("The report is below.");
 }
 
+/**
+ * `acme-prod.log` becomes `x-prod.log` if `acme` is among the names to hide.
+ * @param {string} fileName
+ * @param {string[]} names
+ */
+function withoutNames(fileName, names) {
+  return names.reduce((left, name) => left.replaceAll(name.toLowerCase(), "x"), fileName.toLowerCase());
+}
+
+function saveReport() {
+  if (!report) return;
+  save(new Blob([report.html], { type: "text/html" }), "report.html");
+  showStatus(`Saved. ${NAMES_REMAIN}`);
+}
+
+async function saveJson() {
+  const answer = await runJob({ kind: "json", files: chosenFiles() }, "Writing the JSON…");
+  if (!answer) return;
+  save(answer.report, "report.json");
+  showStatus(`Saved. ${NAMES_REMAIN}`);
+}
+
 async function scrub() {
   const files = chosenFiles();
   const field = element("#names", HTMLInputElement);
   const typed = field.value;
-  const names = typed.split(",").map((name) => name.trim()).filter(Boolean);
+  const names = typed.split(/[,;]/).map((name) => name.trim()).filter(Boolean);
   showCopies();
   const answer = await runJob({ kind: "scrub", files, names }, "Making the copy…");
   // A name that was typed meanwhile is not hidden in these copies.
   if (!answer || field.value !== typed) return;
-  // Two jobs' logs often have one name. The ending stays, since a copy is packed as its log is.
-  const isOneName = files.length === 2 && files[0].name === files[1].name;
-  const name = (/** @type {number} */ index) => `scrubbed-${isOneName ? `${SIDES[index]}-` : ""}${files[index].name}`;
+  // The file's ending stays, since a copy is packed as its log is.
+  const fileNames = files.map((file) => withoutNames(file.name, names));
+  // Two jobs' logs often have one name.
+  const isOneName = fileNames[0] === fileNames[1];
+  const name = (/** @type {number} */ index) => `scrubbed-${isOneName ? `${SIDES[index]}-` : ""}${fileNames[index]}`;
   showCopies(answer.report, answer.copies.map((copy, index) => new File([copy], name(index))));
   showStatus("The copy is ready to save.");
 }
@@ -92,7 +118,7 @@ async function copyMarkdown() {
   if (!report) return;
   try {
     await navigator.clipboard.writeText(report.markdown);
-    showStatus("Copied. Secrets are redacted, but names are not, so read it before you post it.");
+    showStatus(`Copied. ${NAMES_REMAIN}`);
   } catch {
     // A page that is served over plain HTTP has no clipboard.
     const box = element("#markdown", HTMLTextAreaElement);
@@ -109,12 +135,9 @@ onClick("#cancel", () => {
   cancelJob();
   showStatus("Cancelled.");
 });
-onClick("#save-html", () => report && save(new Blob([report.html], { type: "text/html" }), "report.html"));
+onClick("#save-html", saveReport);
 onClick("#copy-markdown", copyMarkdown);
-onClick("#save-json", async () => {
-  const answer = await runJob({ kind: "json", files: chosenFiles() }, "Writing the JSON…");
-  if (answer) save(answer.report, "report.json");
-});
+onClick("#save-json", saveJson);
 onClick("#open-scrub", () => openScrub(element("#scrub", HTMLElement).hidden !== false));
 onClick("#run-scrub", scrub);
 element("#names", HTMLInputElement).addEventListener("input", () => showCopies());

@@ -166,14 +166,17 @@ fn dropped_logs_give_the_commands_reports_and_a_scrubbed_copy_without_any_reques
     page.paste("#bad textarea", &log);
     assert!(page.headline().starts_with("failed"));
     page.click("#open-scrub");
-    page.browser
-        .act("#names", "value", json!({"text": format!("acme{ENTER}")}));
+    page.browser.act(
+        "#names",
+        "value",
+        json!({"text": format!("acme, pasted{ENTER}")}),
+    );
     let replaced = page.text("#scrub-report");
     assert!(
         replaced.contains("secret") && replaced.contains("first at pasted-bad.log:3"),
         "{replaced}"
     );
-    let copy = page.saved("#copies button", "scrubbed-pasted-bad.log");
+    let copy = page.saved("#copies button", "scrubbed-x-bad.log");
     assert!(copy.contains("quota is exceeded"), "{copy}");
     assert!(
         !copy.contains("acme") && !copy.contains("hunter2"),
