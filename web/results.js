@@ -56,6 +56,15 @@ function isSameList(left, right) {
   return left.length === right.length && left.every((file, index) => file === right[index]);
 }
 
+/**
+ * Moves the focus to a button if the element that had it is gone, so that a keyboard keeps its place.
+ * @param {string} selector
+ */
+function keepFocus(selector) {
+  const focused = document.activeElement;
+  if (focused === document.body || focused?.closest("[hidden]")) element(selector, HTMLButtonElement).focus();
+}
+
 async function analyse() {
   const files = chosenFiles();
   cancelJob();
@@ -68,10 +77,14 @@ async function analyse() {
   if (files.length === 0) return openScrub(false);
   const answer = await runJob({ kind: "analyse", files }, "Reading…");
   // Reading can be cancelled by the button, by making a copy, or by other logs, which are then read.
-  if (!answer) return show("#retry", isSameList(files, chosenFiles()));
+  if (!answer) {
+    show("#retry", isSameList(files, chosenFiles()));
+    return keepFocus("#retry");
+  }
   show("#retry", false);
   showReport(answer);
   showStatus("The report is below.");
+  keepFocus("#save-html");
 }
 
 /**
