@@ -133,6 +133,14 @@ mod tests {
     }
 
     #[test]
+    fn a_hidden_value_that_stops_being_sensitive_may_come_from_upstream() {
+        let command = with_action(Action::Update)
+            .setting("a.b", "name", Value::Sensitive(None))
+            .setting("a.b", "name.(sensitivity)", string("no longer sensitive"));
+        assert_eq!(source(&command, &[]), "a.up");
+    }
+
+    #[test]
     fn a_requested_replacement_comes_from_the_instance_that_the_log_names() {
         let command = with_action(Action::Replace).planning("a.trigger", Action::Update);
         let command = with_reason(command, ReasonKind::Requested, "a.trigger");

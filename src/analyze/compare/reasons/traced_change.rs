@@ -11,8 +11,8 @@
 use super::sources::{Sources, Upstream};
 use super::stated::stated_reasons;
 use crate::model::{
-    Action, Address, FactKind, FactRef, Facts, KeyRef, Link, Path, Reason, ReasonKind, Subject,
-    Value, VertexKind,
+    Action, Address, FactKind, FactRef, Facts, KeyRef, Link, Marker, Path, Reason, ReasonKind,
+    Subject, Value, VertexKind,
 };
 
 /// At most this many attributes or reasons of one vertex are examined.
@@ -83,10 +83,12 @@ impl<'a> TracedChange<'a> {
 
     /// Whether the plan prints a known new value that causes the action.
     pub(super) fn has_known_edit(&self) -> bool {
-        let prints_a_value = self
-            .known
-            .iter()
-            .any(|(_, fact)| !fact.value().is_some_and(Value::is_sensitive));
+        // A value also stops being sensitive when it becomes unknown, and the plan then prints only
+        // `(sensitive value)` with a warning.
+        let prints_a_value = self.known.iter().any(|(path, fact)| {
+            path.marker() != Some(Marker::Sensitivity)
+                && !fact.value().is_some_and(Value::is_sensitive)
+        });
         // If a replacement is forced and some value is unknown, the unknown value is taken as the
         // cause.
         let unknown_forces =
