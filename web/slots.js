@@ -133,9 +133,12 @@ document.addEventListener("dragover", (event) => {
   event.preventDefault();
   document.body.classList.add("dragging");
 });
-addEventListener("message", ({ data }) => data === "dragging" && document.body.classList.add("dragging"));
-// A drag that is abandoned over the frame sends this page no event, but the mouse moves again afterwards.
-document.addEventListener("mousemove", () => document.body.classList.remove("dragging"));
+// frame.js passes on the files that are dropped on the report.
+addEventListener("message", ({ source, data }) => {
+  if (source !== document.querySelector("iframe")?.contentWindow) return;
+  document.body.classList.remove("dragging");
+  addFiles(data);
+});
 document.addEventListener("dragleave", (event) => {
   if (!event.relatedTarget) document.body.classList.remove("dragging");
 });

@@ -59,13 +59,13 @@ impl Page {
     /// Drops files on the page's heading.
     fn drop_files(&self, files: &[PathBuf]) {
         self.browser.evaluate("scrollTo(0, 0)");
-        self.drag(&["dragEnter", "dragOver", "drop"], files, 40);
+        self.drop_at(files, 40);
     }
 
-    /// Sends the steps of a drag, `y` pixels from the top of the window.
-    fn drag(&self, steps: &[&str], files: &[PathBuf], y: u32) {
+    /// Drops files `y` pixels from the top of the window.
+    fn drop_at(&self, files: &[PathBuf], y: u32) {
         let data = json!({"items": [], "files": files, "dragOperationsMask": 1});
-        for step in steps {
+        for step in ["dragEnter", "dragOver", "drop"] {
             let event = json!({"type": step, "x": 200, "y": y, "data": data});
             self.browser.devtools("Input.dispatchDragEvent", event);
         }
@@ -162,6 +162,7 @@ fn dropped_logs_give_the_commands_reports_and_a_scrubbed_copy_without_any_reques
     assert!(page.headline().starts_with("fixed"));
 
     page.click("#good .remove");
+    page.click("#bad .remove");
     let log = format!("{FAILED}\ndb_password = \"hunter2hunter2\"\n");
     page.paste("#bad textarea", &log);
     assert!(page.headline().starts_with("failed"));
@@ -300,12 +301,10 @@ fn a_second_log_can_be_dropped_on_the_report_and_a_stray_paste_replaces_neither(
     let page = Page::open();
     page.drop_files(&[readme_case().join("bad.log")]);
     assert!(page.headline().starts_with("crashed"));
-    let good = [readme_case().join("good.log")];
-    wait_until("the page to take the drag", || {
-        page.drag(&["dragEnter", "dragOver"], &good, 600);
-        page.browser.evaluate("document.body.className") == "dragging"
-    });
-    page.drag(&["dragOver", "dragOver", "drop"], &good, 600);
+    // The browser sends input to a new frame only once it has drawn it.
+    page.in_report(|| page.click("h1"));
+    page.browser.evaluate("scrollTo(0, 0)");
+    page.drop_at(&[readme_case().join("good.log")], 600);
     assert_eq!(page.text("#good .chosen code"), "good.log");
     assert!(page.headline().starts_with("regressed"));
 
