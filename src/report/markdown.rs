@@ -178,7 +178,7 @@ fn write_cause(document: &mut Document, cause: &CauseOutline<'_>, is_pair: bool)
     if finding.summary.chars().count() > MAX_SPAN_LEN {
         lines.push(finding.summary.clone());
     }
-    lines.extend_from_slice(&finding.detail);
+    lines.extend_from_slice(&finding.detail.own);
     for frame in &finding.stack {
         lines.push(format!("{}  {}", frame.function, frame.file));
     }

@@ -128,3 +128,11 @@ fn json_schema_accepts_show_and_bisect_output_and_rejects_an_unknown_verdict() {
     report["verdict"] = "fine".into();
     assert!(!schema.is_valid(&report));
 }
+
+#[test]
+fn a_findings_detail_in_json_has_the_lines_of_its_root_cause() {
+    let [good, bad] =
+        ["good", "bad"].map(|side| logs::text("cloud-panic-create-subnet-aws5", side));
+    let detail = &logs::report(good, bad)["divergence"]["detail"];
+    assert_eq!(detail[1], "`subnet` is missing in the bad run");
+}

@@ -139,5 +139,5 @@ pub(super) fn capped(text: &str) -> String {
 }
 
 pub(super) fn detail(finding: &FindingJson) -> String {
-    capped(&finding.detail.join("\n"))
+    capped(&finding.detail.own.join("\n"))
 }

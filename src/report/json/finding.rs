@@ -51,7 +51,9 @@ pub(crate) struct FindingJson {
     pub successor: Option<Address>,
     #[serde(flatten)]
     pub why: Why,
-    pub detail: Vec<String>,
+    /// Further lines about the finding, and then those of its `root_causes`.
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    pub detail: FindingDetail,
     pub stack: Vec<StackFrame>,
     /// The last steps that the runs have in common at the vertex, and the first that differ.
     pub excerpt: Vec<RowJson>,
@@ -68,6 +70,20 @@ pub(crate) struct FindingJson {
     /// For an action, the attributes that it edits.
     #[serde(skip)]
     pub(super) edited: String,
+}
+
+/// The lines under a finding's summary. The JSON gives them as one list, while the other formats
+/// set the root causes apart.
+#[derive(Clone, Debug)]
+pub(crate) struct FindingDetail {
+    pub own: Vec<String>,
+    of_root_causes: Vec<String>,
+}
+
+impl Serialize for FindingDetail {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.own.iter().chain(&self.of_root_causes))
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -185,6 +201,12 @@ impl FindingJson {
                 .detail
                 .push(format!("{successor} is created with the same values"));
         }
+        let why = Why::new(&finding.because);
+        let mut of_root_causes = Vec::new();
+        for cause in &why.root_causes {
+            of_root_causes.push(cause.summary.clone());
+            of_root_causes.extend_from_slice(&cause.detail);
+        }
         let failure = finding.change.failure();
         let frames = failure.into_iter().flat_map(|failure| &failure.stack);
         FindingJson {
@@ -207,8 +229,11 @@ impl FindingJson {
                 .unwrap_or_default(),
             provider: provider(finding),
             successor: finding.successor.clone(),
-            why: Why::new(&finding.because),
-            detail: sentence.detail,
+            why,
+            detail: FindingDetail {
+                own: sentence.detail,
+                of_root_causes,
+            },
             stack: frames
                 .map(|frame| StackFrame {
                     function: frame.function.to_string(),

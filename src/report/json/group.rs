@@ -29,13 +29,16 @@ impl FindingGroup<'_> {
     /// the first stand as an example, and name its vertex.
     pub(crate) fn detail(&self) -> Vec<String> {
         let first = self.first;
-        let is_shared = self.members.iter().all(|it| it.detail == first.detail);
+        let is_shared = self
+            .members
+            .iter()
+            .all(|it| it.detail.own == first.detail.own);
         match &first.vertex {
             Some(vertex) if !is_shared => {
-                let lines = first.detail.iter();
+                let lines = first.detail.own.iter();
                 lines.map(|line| format!("{vertex}: {line}")).collect()
             }
-            _ => first.detail.clone(),
+            _ => first.detail.own.clone(),
         }
     }
 
@@ -168,6 +171,7 @@ fn last_clause(failure: &FindingJson) -> &str {
     let is_source = |line: &&String| line.starts_with("  ") || line.starts_with("on ");
     let last_line = failure
         .detail
+        .own
         .last()
         .filter(|line| !is_source(line))
         .unwrap_or(&failure.summary);

@@ -111,7 +111,7 @@ fn add_failure(blocks: &mut Vec<Block<'_>>, group: &FailureGroup, runs: usize) {
         cause.summary
     )));
     // Keep the last lines, since Terraform prints the message after the source snippet.
-    let detail = &cause.detail[cause.detail.len().saturating_sub(MAX_DETAIL_LINES)..];
+    let detail = &cause.detail.own[cause.detail.own.len().saturating_sub(MAX_DETAIL_LINES)..];
     if !detail.is_empty() {
         let rows = detail.iter().map(|line| vec![format!("  {line}")]);
         blocks.push(Block::Table(rows.collect()));

@@ -109,7 +109,7 @@ fn write_cause(page: &mut TextPage, cause: &CauseOutline<'_>, is_pair: bool) {
         ""
     };
     page.heading(&format!("{run}{}", wording::cause(finding)));
-    for line in &finding.detail {
+    for line in &finding.detail.own {
         page.line(format_args!("    {line}"));
     }
     let function_widths = finding.stack.iter().map(|frame| frame.function.len());
