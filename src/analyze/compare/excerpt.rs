@@ -7,6 +7,7 @@
 //! difference in the report. A step is one log entry of a vertex. A row is one line of the diff: a
 //! step that one run has, or both.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -338,18 +339,26 @@ pub(crate) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
 ///
 /// A log may not say which instance made a call. The run that failed gives the call to the vertex
 /// that failed, but the other run cannot, so the call would look like a new one.
-fn with_equal_calls(pair: Pair<&Command>, steps: Pair<&[Step]>, side: Side) -> Vec<Step> {
+fn with_equal_calls<'a>(
+    pair: Pair<&Command>,
+    steps: Pair<&'a [Step]>,
+    side: Side,
+) -> Cow<'a, [Step]> {
     let command = pair.get(side);
-    let mut all = steps.get(side).to_vec();
+    let mut added = Vec::new();
     for step in steps.get(side.other()) {
         if let StepKind::Request(index) = step.kind
             && let Some(equal) = equal_unowned_call(pair.get(side.other()), index, command)
         {
-            all.extend(command.evidence.exchange_steps(equal));
-            all.sort_by_key(|step| step.line);
+            added.extend(command.evidence.exchange_steps(equal));
         }
     }
-    all
+    if added.is_empty() {
+        return Cow::Borrowed(steps.get(side));
+    }
+    let mut all = [steps.get(side), &added].concat();
+    all.sort_by_key(|step| step.line);
+    Cow::Owned(all)
 }
 
 /// If a call of `failed` has no owner, the index of one in `other` that has none either, and sends
