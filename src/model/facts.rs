@@ -99,10 +99,28 @@ pub(crate) struct FactDetails {
     pub about: Option<Address>,
     /// The old value, if the fact is the new value of a change.
     pub before: Option<Value>,
-    /// Masking replaces noise in a value with a placeholder. If the mask may cover a real
-    /// difference, this holds why the value was masked, and the value before masking. A snapshot
-    /// does not keep this field.
-    pub unmasked: Option<(MaskReason, Value)>,
+    /// Masking replaces noise in a value with a placeholder. This is set if the mask may cover a
+    /// real difference. A snapshot does not keep it.
+    pub unmasked: Option<Box<Unmasked>>,
+}
+
+/// What a fact held before a doubtful mask was applied.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Unmasked {
+    pub reason: MaskReason,
+    pub value: Value,
+    /// The old value of an edited list, since the elements that stay are masked in both lists.
+    pub before: Option<Value>,
+}
+
+impl Unmasked {
+    pub(crate) fn new(reason: MaskReason, value: Value) -> Unmasked {
+        Unmasked {
+            reason,
+            value,
+            before: None,
+        }
+    }
 }
 
 /// Why two values that differ in the logs were treated as equal.
@@ -215,9 +233,9 @@ impl Fact {
         self
     }
 
-    pub(crate) fn with_unmasked(mut self, unmasked: Option<(MaskReason, Value)>) -> Fact {
+    pub(crate) fn with_unmasked(mut self, unmasked: Option<Unmasked>) -> Fact {
         if unmasked.is_some() {
-            self.details.get_or_insert_default().unmasked = unmasked;
+            self.details.get_or_insert_default().unmasked = unmasked.map(Box::new);
         }
         self
     }
@@ -257,14 +275,20 @@ impl<'a> FactRef<'a> {
         self.details?.before.as_ref()
     }
 
-    /// The value before masking if [`FactDetails::unmasked`] has it, and otherwise the fact's own
-    /// value. Masks depend on the machine: the same path can be masked as the home folder in one
-    /// run, and be a plain setting in the other.
-    pub(crate) fn unmasked(self) -> Option<&'a Value> {
-        self.details
-            .and_then(|details| details.unmasked.as_ref())
-            .map(|(_, value)| value)
-            .or(self.value())
+    pub(crate) fn unmasked(self) -> Option<&'a Unmasked> {
+        self.details?.unmasked.as_deref()
+    }
+
+    /// The fact with the values that [`FactDetails::unmasked`] holds, if any, in place of its own.
+    pub(crate) fn without_masks(self) -> Fact {
+        let Some(unmasked) = self.unmasked() else {
+            return self.cloned();
+        };
+        let fact = Fact {
+            content: Content::Value(unmasked.value.clone()),
+            ..self.cloned()
+        };
+        fact.with_before(unmasked.before.clone())
     }
 
     /// Whether the good runs disagree about this fact.

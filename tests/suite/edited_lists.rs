@@ -656,3 +656,31 @@ fn a_sensitive_element_that_is_removed_and_added_again_is_an_edit() {
     );
     assert_eq!(answer(&edited, json), "same");
 }
+
+#[test]
+fn an_element_that_stays_is_the_same_where_only_the_json_shows_that_it_may_be_generated() {
+    let json = |before, after| {
+        let change = |address, action, before, after| json!({"address": address, "change": {"actions": [action], "before": before, "after": after}});
+        let mut plan: serde_json::Value = serde_json::from_str(&document(json!([
+            change(
+                "random_id.x",
+                "no-op",
+                json!({"id": "q2FzZQ"}),
+                json!({"id": "q2FzZQ"})
+            ),
+            change("a_b.c", "update", json!({"v": before}), json!({"v": after})),
+        ])))
+        .unwrap();
+        let block = json!({"address": "a_b.c", "depends_on": ["random_id.x"]});
+        plan["configuration"] = json!({"root_module": {"resources": [block]}});
+        plan.to_string()
+    };
+    let whole = text(r#"~ v = [; "1073741824",; - "a",; ]"#);
+    let removal = |size| json(json!([size, "a"]), json!([size]));
+    assert_eq!(answer(&whole, removal("1073741824")), "same");
+    assert!(answer(&whole, removal("2147483648")).starts_with("changed"));
+
+    let partial = text(r#"~ v = [; # (1 unchanged element hidden); "1073741824",; - "a",; ]"#);
+    let removal = json(json!(["b", "1073741824", "a"]), json!(["b", "1073741824"]));
+    assert_eq!(answer(&partial, removal), "same");
+}

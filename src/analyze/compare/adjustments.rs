@@ -12,8 +12,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::model::{
-    Address, Command, Content, Fact, FactKind, FactTable, Facts, InstanceKey, Key, KeyRef,
-    MaskReason, Pair,
+    Address, Command, Fact, FactKind, FactTable, Facts, InstanceKey, Key, KeyRef, MaskReason, Pair,
 };
 
 /// Releases disagree on whether the only instance of `count = 1` has an index. Across releases,
@@ -101,20 +100,16 @@ pub(super) fn with_earlier_values<'a>(
 }
 
 fn unmasked(mut table: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
-    let earlier_value = |fact: &Fact| match fact.details.as_ref()?.unmasked.as_ref()? {
-        (MaskReason::EarlierRun, value) => Some(value.clone()),
-        _ => None,
+    let is_from_earlier_run = |fact: &Fact| {
+        let unmasked = fact.view().unmasked();
+        unmasked.is_some_and(|unmasked| unmasked.reason == MaskReason::EarlierRun)
     };
     // The pool holds each distinct fact once. Check it before changing it, because `to_mut` copies
     // the whole table.
-    if table
-        .pooled_facts()
-        .iter()
-        .any(|fact| earlier_value(fact).is_some())
-    {
+    if table.pooled_facts().iter().any(is_from_earlier_run) {
         for fact in table.to_mut().pooled_facts_mut() {
-            if let Some(value) = earlier_value(fact) {
-                fact.content = Content::Value(value);
+            if is_from_earlier_run(fact) {
+                *fact = fact.view().without_masks();
             }
         }
     }

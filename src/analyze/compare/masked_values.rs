@@ -55,18 +55,19 @@ fn masked_difference(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<&Valu
     }
 
     // What remains are values that were masked in both runs. Compare what was behind the masks.
-    let (_, good) = facts.good.details?.unmasked.as_ref()?;
-    let (reason, bad) = facts.bad.details?.unmasked.as_ref()?;
+    let good = &facts.good.unmasked()?.value;
+    let bad = &facts.bad.unmasked()?.value;
+    let reason = facts.bad.unmasked()?.reason;
     // Here `Environment` is the reason stored with a mask, which covers a folder, time or port that
     // is known to be the run's own. Unlike the doubtful folders above, that needs no finding.
-    let is_guess = *reason != MaskReason::Environment;
+    let is_guess = reason != MaskReason::Environment;
     // A finding would quote the values, so secrets are left out. A text has a digest only if a
     // secret was redacted from it.
     let is_secret = bad.is_sensitive() || bad.text().is_some_and(|text| text.digest.is_some());
     let mask_covers_difference =
         values.good.agrees(values.bad, Precision::Typed) && !good.agrees(bad, Precision::Untyped);
     if is_guess && !is_secret && mask_covers_difference {
-        return Some((*reason, Pair { good, bad }));
+        return Some((reason, Pair { good, bad }));
     }
     None
 }

@@ -11,12 +11,32 @@ use std::borrow::Cow;
 
 use super::comparability::{is_across_forms, may_print_differently, precision};
 use crate::model::{
-    CARRIAGE_RETURN, Command, Equality, FactKind, FactRef, KeyRef, ListEdit, Pair, Path, Precision,
-    Side, Text, Unsure, Value,
+    CARRIAGE_RETURN, Command, Equality, Fact, FactKind, FactRef, KeyRef, ListEdit, Pair, Path,
+    Precision, Side, Text, Unsure, Value,
 };
 
 /// Compares the fact's new values and its old values, and returns the results in that order.
 pub(super) fn compare(
+    pair: Pair<&Command>,
+    key: KeyRef<'_>,
+    facts: Pair<FactRef<'_>>,
+) -> [Equality; 2] {
+    let masked = compare_as_stored(pair, key, facts);
+    let has_doubtful_mask = || facts.both().iter().any(|fact| fact.unmasked().is_some());
+    if !masked.contains(&Equality::Different) || !has_doubtful_mask() {
+        return masked;
+    }
+    // The same text can be masked in only one run, as when it is that run's home folder, or when
+    // only one log shows that it may come from a generated value.
+    let plain = facts.map(FactRef::without_masks);
+    let unmasked = compare_as_stored(pair, key, plain.as_ref().map(Fact::view));
+    [0, 1].map(|index| match masked[index] {
+        Equality::Different => unmasked[index],
+        answer => answer,
+    })
+}
+
+fn compare_as_stored(
     pair: Pair<&Command>,
     key: KeyRef<'_>,
     facts: Pair<FactRef<'_>>,
@@ -68,11 +88,7 @@ pub(super) fn compare(
         ];
     }
 
-    let mut of_new = settle_folder_doubt(pair, compare_printed(pair, new, precision));
-    // The same text can be masked in only one run, as when it is that run's home folder.
-    if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
-        of_new = Equality::Equal;
-    }
+    let of_new = settle_folder_doubt(pair, compare_printed(pair, new, precision));
     // One value is sensitive and the other is wholly redacted (`is_secret` holds for both kinds).
     // They may well be equal: before Terraform 0.15.2, a plan's JSON does not mark what is
     // sensitive, so tflogdiff redacts all the values in that JSON.

@@ -16,7 +16,8 @@ use indexmap::IndexMap;
 
 use super::Gatherer;
 use crate::model::{
-    Content, Fact, FactKind, MaskReason, Path, Piece, Raw, ReasonKind, Subject, Value, Walk,
+    Content, Fact, FactKind, MaskReason, Path, Piece, Raw, ReasonKind, Subject, Unmasked, Value,
+    Walk,
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::attributes::Listed;
@@ -189,7 +190,7 @@ impl Gatherer<'_> {
         // If masking may have removed a real difference, keep a less masked value and the reason.
         let unmasked = match (reading.mask_reason(), configured) {
             (Some(mask_reason), Some(configured)) if configured != value => {
-                Some((mask_reason, configured))
+                Some(Unmasked::new(mask_reason, configured))
             }
             _ => self.without_environment_masks(attribute, name, &value),
         };
@@ -258,18 +259,23 @@ impl Gatherer<'_> {
             }
             new.push(value);
         }
-        let mut fact_kind = reading.fact_kind;
-        let mut old = None;
         // A list in which no element changes is only context for a change elsewhere.
-        if elements.iter().all(|element| *element.after == After::Kept) {
-            fact_kind = fact_kind.context();
-        } else if elements.iter().any(is_old_element) {
-            old = Some(list(self.old_elements(name, elements, &new)));
-        }
-        let mask_reason = if as_configured == new {
-            None
+        let is_context = elements.iter().all(|element| *element.after == After::Kept);
+        let fact_kind = if is_context {
+            reading.fact_kind.context()
         } else {
-            reading.mask_reason()
+            reading.fact_kind
+        };
+        let has_old = !is_context && elements.iter().any(is_old_element);
+        let before = |new: &[Value]| has_old.then(|| list(self.old_elements(name, elements, new)));
+        let old = before(&new);
+        let unmasked = match reading.mask_reason() {
+            Some(reason) if as_configured != new => Some(Unmasked {
+                reason,
+                before: before(&as_configured),
+                value: list(as_configured),
+            }),
+            _ => None,
         };
         let fact = Fact::new(
             Content::Value(list(new)),
@@ -277,7 +283,7 @@ impl Gatherer<'_> {
             Some(elements[0].line),
         )
         .with_before(old)
-        .with_unmasked(mask_reason.map(|mask_reason| (mask_reason, list(as_configured))));
+        .with_unmasked(unmasked);
         PathFact {
             fact_kind,
             path: self
@@ -356,7 +362,7 @@ impl Gatherer<'_> {
         attribute: Listed<'_>,
         name: &str,
         value: &Value,
-    ) -> Option<(MaskReason, Value)> {
+    ) -> Option<Unmasked> {
         let text = value.text()?;
         // A digest means that the text holds a secret. `may_have_mask` is only a quick first check.
         if text.digest.is_some()
@@ -366,7 +372,7 @@ impl Gatherer<'_> {
             return None;
         }
         let raw = attribute.new_text()?;
-        Some((
+        Some(Unmasked::new(
             MaskReason::Environment,
             value.map(&|_| self.normalizer.redactor.field(name, raw).into()),
         ))

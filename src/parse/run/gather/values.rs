@@ -16,7 +16,8 @@ use crate::model::redact::Safe;
 use crate::model::text::is_number;
 use crate::model::text::token::{is_opaque, tokens};
 use crate::model::{
-    Action, Content, Fact, FactKind, MaskReason, Path, Raw, Subject, Text, Value, VertexKind, Walk,
+    Action, Content, Fact, FactKind, MaskReason, Path, Raw, Subject, Text, Unmasked, Value,
+    VertexKind, Walk,
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::command_log::{Vertex, VertexId};
@@ -287,7 +288,7 @@ fn mark_unplanned_as_uncertain(finals: &mut [PathFact], unknown: &foldhash::Hash
                 .value()
                 .filter(|value| *path == new_path && !matches!(value, Value::List(_)));
             fact.details.get_or_insert_default().unmasked =
-                value.map(|value| (MaskReason::Generated, value.clone()));
+                value.map(|value| Box::new(Unmasked::new(MaskReason::Generated, value.clone())));
             fact.content = Content::Value(Value::Uncertain);
             *path = new_path;
         }
