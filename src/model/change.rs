@@ -26,6 +26,9 @@ pub(crate) enum Change {
         name: Safe,
         side: Side,
     },
+    /// The good run applied its plan. The bad log ends after the same plan, and may be of an apply
+    /// that was stopped.
+    Unapplied,
     /// The vertex is on one side only.
     Presence {
         side: Side,
@@ -254,7 +257,7 @@ impl Change {
                 FailureKind::Hang => ChangeKind::Hang,
             },
             Change::Affected(_) => ChangeKind::Skipped,
-            Change::Unit { .. } => ChangeKind::Command,
+            Change::Unit { .. } | Change::Unapplied => ChangeKind::Command,
             Change::Presence {
                 side: Side::Bad, ..
             } => ChangeKind::Added,

@@ -18,6 +18,9 @@ pub(crate) enum Ending {
 pub(crate) enum Proof {
     /// Terraform printed a closing line, such as `Apply complete!`.
     ClosingWords,
+    /// The log ends after a plan with changes, and does not name its command. An apply that was
+    /// stopped before its first change leaves the same log.
+    PlanPrinted,
     /// The log records that the command exited with status 0.
     ExitStatus,
     /// The command's last graph walk finished.
@@ -67,9 +70,11 @@ impl Ending {
             return false;
         };
         match proof {
-            Proof::ClosingWords | Proof::ExitStatus | Proof::LastWalkDone | Proof::ShutDown => {
-                false
-            }
+            Proof::ClosingWords
+            | Proof::PlanPrinted
+            | Proof::ExitStatus
+            | Proof::LastWalkDone
+            | Proof::ShutDown => false,
             Proof::ProvidersExited
             | Proof::ChangesStarted
             | Proof::CallsAnswered

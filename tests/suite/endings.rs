@@ -214,3 +214,24 @@ fn log_of_provider_records_alone_has_no_walks_and_an_unknown_ending() {
             .starts_with("the log does not show how")
     );
 }
+
+#[test]
+fn an_apply_that_is_cut_off_after_its_plan_is_not_the_same_as_the_whole_apply() {
+    let plan = "Terraform will perform the following actions:\n\n  # a_b.c will be created\n  \
+                + resource \"a_b\" \"c\" {\n      + size = 1\n    }\n\n\
+                Plan: 1 to add, 0 to change, 0 to destroy.\n";
+    let whole = format!("{plan}{APPLIED}");
+    for cut in [plan.to_owned(), format!("{plan}a_b.c: Crea")] {
+        assert_eq!(
+            answer(&whole, &cut),
+            "changed at -: the log ends after the plan that the good run applied"
+        );
+        assert_eq!(answer(plan, &cut), "same");
+    }
+    // Only `plan` prints this line, and a plan can be compared with its apply.
+    assert_eq!(
+        answer(&whole, format!("{plan}\nSaved the plan to: p\n")),
+        "same"
+    );
+    assert_eq!(answer(plan, &whole), "same");
+}

@@ -12,7 +12,10 @@ use indexmap::IndexMap;
 
 use super::plans::pair_by_content;
 use crate::model::redact::Safe;
-use crate::model::{ACCEPTANCE_TEST, Change, Command, Finding, Pair, Role, Run, Scope, Side, Walk};
+use crate::model::{
+    ACCEPTANCE_TEST, Change, Command, Ending, FactKind, Finding, Pair, Proof, Role, Run, Scope,
+    Side, Walk,
+};
 
 pub(super) struct Alignment<'a> {
     /// In the order of the bad log.
@@ -297,6 +300,36 @@ impl<'a> Alignment<'a> {
             .filter(|it| !is_stand_in(it));
         let units: IndexMap<_, _> = commands.map(|command| (name(command), *command)).collect();
         units.into_iter()
+    }
+
+    /// A finding for each apply of the good run whose only partner ends after its plan, and does
+    /// not show that it is a `plan`. The apply may have been stopped, so the runs are not the same.
+    pub(super) fn unapplied_plans(&self) -> Vec<Finding> {
+        let applied_in_both: HashSet<_> = self
+            .pairs
+            .iter()
+            .filter(|pair| {
+                pair.bad
+                    .walks
+                    .iter()
+                    .any(|walk| walk.phase() == Walk::Apply)
+            })
+            .map(|pair| pair.good.number)
+            .collect();
+        let mut findings = Vec::new();
+        for (index, Pair { good, bad }) in self.pairs.iter().enumerate() {
+            if bad.ending == Ending::Succeeded(Proof::PlanPrinted)
+                && good.facts.table.has_kind(FactKind::Applied)
+                && !applied_in_both.contains(&good.number)
+            {
+                let lines = Pair::only(Side::Bad, bad.capture.lines.map(|(_, last)| last));
+                findings.push(Finding {
+                    pair: index,
+                    ..Finding::new(Scope::Command, Walk::Apply, Change::Unapplied, lines)
+                });
+            }
+        }
+        findings
     }
 
     /// One finding for each unit that only one run has. With `has_failure`, the unit is taken to

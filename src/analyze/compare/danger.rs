@@ -29,7 +29,7 @@ impl Danger {
     pub(super) fn of(finding: &Finding) -> Danger {
         match &finding.change {
             Change::Failure(_) => Danger::Failure,
-            Change::Unit { .. } => Danger::Invocation,
+            Change::Unit { .. } | Change::Unapplied => Danger::Invocation,
             Change::Presence { .. } if finding.is_at_declaration() => Danger::Graph,
             Change::Presence { action: None, .. } => Danger::Value,
             Change::Presence { side, action, .. } if *side == Side::Bad => {

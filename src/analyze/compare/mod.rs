@@ -197,6 +197,13 @@ fn compare_prepared(
     let outcomes_differ = first_diverging.is_some();
     findings.extend(alignment.missing_units(outcomes_differ));
     let hidden = hide_ignored(&mut findings, &alignment, criteria);
+    // This doubt matters only if the runs would otherwise be the same.
+    if !outcomes_differ && !findings.iter().any(Finding::counts) {
+        let mut unapplied = alignment.unapplied_plans();
+        hide_ignored(&mut unapplied, &alignment, criteria);
+        findings.extend(unapplied);
+        findings.sort_by_key(|finding| finding.pair);
+    }
     provider_wide::attribute_to_providers(&mut findings, pairs);
     let mut findings = roles::assign(findings, pairs, first_diverging);
     root_causes::attach(&mut findings, pairs, runs);

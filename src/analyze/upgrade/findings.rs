@@ -75,6 +75,7 @@ fn effect(plans: Pair<&Command>, finding: &Finding) -> Option<UpgradeEffect> {
         Change::Failure(_)
         | Change::Affected(_)
         | Change::Unit { .. }
+        | Change::Unapplied
         | Change::Deposed(_)
         | Change::Totals(_)
         | Change::Slowdown(_)

@@ -208,6 +208,8 @@ fn without_errors(log: &CommandLog) -> Ending {
         } else {
             Ending::Failed
         }
+    } else if may_be_start_of_apply(log) {
+        Ending::Succeeded(Proof::PlanPrinted)
     } else if has_printed_result(log) {
         Ending::Succeeded(Proof::ClosingWords)
     } else if let Some(walk) = final_walk {
@@ -224,6 +226,20 @@ fn stops_inside_message(log: &CommandLog) -> bool {
 
 fn stops_during_work(log: &CommandLog) -> bool {
     !has_printed_result(log) && !has_shut_down(log) && is_at_work(log)
+}
+
+/// Whether the command is named `plan` only because nothing follows its plan. With
+/// `TF_IN_AUTOMATION` or `-json`, `plan` prints no closing line to tell it from `apply`.
+fn may_be_start_of_apply(log: &CommandLog) -> bool {
+    let proves_plan = [
+        Milestone::PlanClosed,
+        Milestone::NoChanges,
+        Milestone::Document,
+    ];
+    log.name == "plan"
+        && log.arguments.is_empty()
+        && log.has(Milestone::PlanShown)
+        && !proves_plan.into_iter().any(|it| log.has(it))
 }
 
 /// Whether the command has printed its result: the plan of a `plan`, or a line such as

@@ -35,6 +35,8 @@ pub(crate) fn change(change: &Change) -> Sentence {
         Change::Unit { name, side } => {
             Sentence::new(format!("unit {name} ran only in the {side} run"))
         }
+        Change::Unapplied => Sentence::new("the log ends after the plan that the good run applied")
+            .with_detail(["it is the log of a plan, or of an apply that was stopped".to_owned()]),
         Change::Presence {
             side,
             action,
