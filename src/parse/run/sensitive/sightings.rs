@@ -41,8 +41,6 @@ pub(in crate::parse::run) struct Sightings {
     pub traced_values: BTreeSet<String>,
     /// The lines on which a plan says that a resource's nested block is sensitive.
     pub sensitive_blocks: BTreeSet<LineNumber>,
-    /// Whether that note is anywhere in the text so far. Until it is, no line is searched for it.
-    has_sensitive_block: bool,
     /// The values that a JSON document marks as sensitive, or holds in a field named for secrets.
     pub marked: BTreeSet<String>,
     /// The lines so far of an indented JSON document.
@@ -55,9 +53,6 @@ impl Sightings {
     /// Collects the state dumps and traced values in `block`, a chunk of the log that holds many
     /// whole lines. Searching them at once is many times quicker than line by line.
     pub(in crate::parse::run) fn block(&mut self, block: &str) {
-        // The search is for a part with no space, since a web page may have changed the spaces.
-        self.has_sensitive_block =
-            self.has_sensitive_block || memmem::find(block.as_bytes(), b"was)").is_some();
         for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
             let dump = crate::model::text::first_line(&block[start + STATE_DUMP.len()..]);
             // With `TF_LOG=json` the dump is the rest of a string, and its own quotes are escaped.
@@ -84,7 +79,8 @@ impl Sightings {
     /// Looks in one line for the note on a sensitive block, and for part of a JSON document. `text`
     /// must already be without its CI prefix and its colour codes.
     pub(in crate::parse::run) fn line(&mut self, number: LineNumber, text: &str) {
-        if self.has_sensitive_block && text.contains(SENSITIVE_BLOCK) {
+        // The note ends in a comma, or in the `m` of a colour code that lost its escape byte.
+        if text.ends_with([',', 'm']) && text.contains(SENSITIVE_BLOCK) {
             self.sensitive_blocks.insert(number);
         }
         self.collect_document(text);
