@@ -41,16 +41,42 @@ struct GoTestEvent {
 /// `=== NAME  `, as `go test` itself writes it, the test's name, this text, and the package.
 pub(crate) const IN_PACKAGE: &str = " in package ";
 
+#[derive(Default)]
+pub(super) struct Envelopes {
+    go_test: GoTestEvents,
+}
+
+impl Envelopes {
+    /// Replaces each line that is an envelope with its label and the line inside it.
+    pub(super) fn open(&mut self, lines: &mut Vec<RawLine<'_>>) {
+        if lines.iter().any(|line| possible_envelope(line).is_some()) {
+            self.go_test.open(lines);
+            lines.iter_mut().for_each(open_labelled);
+        }
+    }
+}
+
+/// The line without a CI system's timestamp, if it starts as an envelope does.
+fn possible_envelope<'a>(line: &'a RawLine<'_>) -> Option<&'a str> {
+    if line.starts_with_header || line.text.starts_with(' ') {
+        return None;
+    }
+    let text = after_timestamp(&line.text);
+    // A line that starts with `{"@` is one of Terraform's own JSON records.
+    let is_json = text.starts_with("{\"") && !text.starts_with("{\"@");
+    (is_json || text.starts_with("time=") || text.starts_with("level=")).then_some(text)
+}
+
 /// Replaces each event of `go test -json` with its output.
 #[derive(Default)]
-pub(super) struct GoTestEvents {
+struct GoTestEvents {
     package: String,
     /// By package, the start of a long line, which comes in several events.
     unfinished: foldhash::HashMap<String, String>,
 }
 
 impl GoTestEvents {
-    pub(super) fn open(&mut self, lines: &mut Vec<RawLine<'_>>) {
+    fn open(&mut self, lines: &mut Vec<RawLine<'_>>) {
         for line in std::mem::take(lines) {
             let Some(event) = go_test_event(&line) else {
                 lines.push(line);
@@ -79,40 +105,29 @@ impl GoTestEvents {
 }
 
 fn go_test_event(line: &RawLine<'_>) -> Option<GoTestEvent> {
-    if line.starts_with_header || line.text.starts_with(' ') {
-        return None;
-    }
-    let text = after_timestamp(&line.text);
+    let text = possible_envelope(line)?;
     if !text.starts_with("{\"Time\":") && !text.starts_with("{\"Action\":") {
         return None;
     }
     serde_json::from_str(text).ok()
 }
 
-/// Replaces each line that is an envelope with its label and the line inside it.
-pub(super) fn open(lines: &mut [RawLine<'_>]) {
-    // An envelope never starts with the time and level of one of Terraform's own log records, or
-    // with indentation.
-    for line in lines
-        .iter_mut()
-        .filter(|line| !line.starts_with_header && !line.text.starts_with(' '))
-    {
-        let text = after_timestamp(&line.text);
-        if let Some((label, message)) = from_json(text).or_else(|| from_key_values(text)) {
-            let message =
-                anstream::adapter::strip_str(message.strip_suffix('\n').unwrap_or(&message));
-            line.prefix_len = Some(label.len());
-            line.text = format!("{label}{message}").into();
-        }
+/// Opens a JSON or `key=value` envelope. Its label becomes the line's prefix.
+fn open_labelled(line: &mut RawLine<'_>) {
+    let opened = match possible_envelope(line) {
+        Some(json) if json.starts_with('{') => from_json(json),
+        Some(fields) => from_key_values(fields),
+        None => None,
+    };
+    if let Some((label, message)) = opened {
+        let message = anstream::adapter::strip_str(message.strip_suffix('\n').unwrap_or(&message));
+        line.prefix_len = Some(label.len());
+        line.text = format!("{label}{message}").into();
     }
 }
 
 /// The label and the message of a JSON envelope.
 fn from_json(json: &str) -> Option<(String, String)> {
-    // A line that starts with `{"@` is one of Terraform's own JSON records.
-    if !json.starts_with("{\"") || json.starts_with("{\"@") {
-        return None;
-    }
     serde_json::from_str(json)
         .ok()
         .map(|envelope: JsonEnvelope| (envelope.prefix, envelope.msg))
@@ -120,9 +135,6 @@ fn from_json(json: &str) -> Option<(String, String)> {
 
 /// The label and the message of a `key=value` envelope.
 fn from_key_values(fields: &str) -> Option<(String, String)> {
-    if !fields.starts_with("time=") && !fields.starts_with("level=") {
-        return None;
-    }
     let (before, message) = fields.split_once(" msg=")?;
     let (message, after) = match pattern!(r#"^"(?:[^"\\]|\\.)*""#).find(message) {
         Some(quoted) => {

@@ -89,7 +89,7 @@ pub(crate) struct Unwrapper {
     prefixes: prefix::Prefixes,
     rejoiner: rejoin::Rejoiner,
     terragrunt: terragrunt::Terragrunt,
-    go_test: envelope::GoTestEvents,
+    envelopes: envelope::Envelopes,
     pub damage: BTreeSet<Damage>,
 }
 
@@ -102,7 +102,7 @@ impl Unwrapper {
             prefixes: prefix::Prefixes::new(find_start),
             rejoiner: Default::default(),
             terragrunt: Default::default(),
-            go_test: envelope::GoTestEvents::default(),
+            envelopes: Default::default(),
             damage: BTreeSet::new(),
         }
     }
@@ -119,10 +119,7 @@ impl Unwrapper {
         rejoin::join_continuations(&mut lines);
         decoration::remove_escapes(block, &mut lines);
         decoration::restore_spaces(block, &mut lines);
-        if memchr::memmem::find(block.as_bytes(), b"\"Action\":\"").is_some() {
-            self.go_test.open(&mut lines);
-        }
-        envelope::open(&mut lines);
+        self.envelopes.open(&mut lines);
         self.terragrunt.restore(block, &mut lines, &mut self.damage);
         self.prefixes.learn(&lines);
         self.prefixes.mark(&mut lines);
