@@ -102,7 +102,8 @@ pub(super) fn opens_heredoc(line: &str) -> bool {
 /// alone.
 pub(super) fn restore_spaces(block: &str, lines: &mut [RawLine<'_>]) {
     const NO_BREAK_SPACE: &str = "\u{a0}";
-    if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_none() {
+    let mut candidates = memchr::memchr_iter(NO_BREAK_SPACE.as_bytes()[0], block.as_bytes());
+    if !candidates.any(|at| block[at..].starts_with(NO_BREAK_SPACE)) {
         return;
     }
     for line in lines {
