@@ -54,9 +54,8 @@ struct RawLine<'a> {
     continues: bool,
     /// How many CR bytes came before the line feed.
     carriage_returns: u8,
-    /// The line starts with a log record's header (its time and level), so no wrapper has quoted or
-    /// prefixed it.
-    starts_with_header: bool,
+    /// The line is a log record that no wrapper has quoted or prefixed.
+    is_bare_record: bool,
 }
 
 impl RawLine<'_> {
@@ -85,7 +84,7 @@ pub(crate) fn read_text(
 /// Removes what wrappers added to each line. It keeps state between blocks, because the pattern of
 /// a wrapper's prefix is worked out from the log itself.
 pub(crate) struct Unwrapper {
-    is_record: fn(&str) -> bool,
+    is_bare_record: fn(&str) -> bool,
     prefixes: prefix::Prefixes,
     rejoiner: rejoin::Rejoiner,
     terragrunt: terragrunt::Terragrunt,
@@ -94,11 +93,11 @@ pub(crate) struct Unwrapper {
 }
 
 impl Unwrapper {
-    /// `is_record` says whether a line starts with a log record's header. `find_start` gives the
-    /// offset at which Terraform's own text starts in a line, if it can tell.
-    pub(crate) fn new(is_record: fn(&str) -> bool, find_start: FindStart) -> Self {
+    /// `is_bare_record` says whether a line is a log record with no wrapper. `find_start` gives
+    /// the offset at which Terraform's own text starts in a line, if it can tell.
+    pub(crate) fn new(is_bare_record: fn(&str) -> bool, find_start: FindStart) -> Self {
         Self {
-            is_record,
+            is_bare_record,
             prefixes: prefix::Prefixes::new(find_start),
             rejoiner: Default::default(),
             terragrunt: Default::default(),
@@ -148,14 +147,14 @@ impl Unwrapper {
             .zip(first..)
         {
             let text = block[start..end].trim_end_matches(['\r']);
-            let starts_with_header = (self.is_record)(text);
+            let is_bare_record = (self.is_bare_record)(text);
             lines.push(RawLine {
                 number,
                 text: text.into(),
                 prefix_len: None,
                 continues: false,
                 carriage_returns: u8::try_from(end - start - text.len()).unwrap_or(u8::MAX),
-                starts_with_header,
+                is_bare_record,
             });
             start = end + 1;
         }

@@ -46,7 +46,7 @@ impl Rejoiner {
         damage: &mut BTreeSet<Damage>,
     ) {
         for line in lines.iter_mut() {
-            if let Some(prefix) = gitlab_prefix(&line.text) {
+            if let Some(prefix) = gitlab_prefix(line) {
                 self.has_split_lines = true;
                 // `join_continuations` has joined the pieces within this block, so a piece that
                 // is left continues a line from an earlier block.
@@ -133,7 +133,7 @@ fn wrap_width(lines: &[RawLine<'_>], find_start: FindStart) -> Option<usize> {
 pub(super) fn join_continuations(lines: &mut Vec<RawLine<'_>>) {
     if !lines
         .iter()
-        .any(|line| gitlab_prefix(&line.text).is_some_and(|prefix| prefix.ends_with('+')))
+        .any(|line| gitlab_prefix(line).is_some_and(|prefix| prefix.ends_with('+')))
     {
         return;
     }
@@ -141,7 +141,7 @@ pub(super) fn join_continuations(lines: &mut Vec<RawLine<'_>>) {
     // pieces.
     let mut last_of_stream = foldhash::HashMap::<String, usize>::default();
     for line in std::mem::take(lines) {
-        let prefix = gitlab_prefix(&line.text).unwrap_or("");
+        let prefix = gitlab_prefix(&line).unwrap_or("");
         let stream = prefix.get(GITLAB_STREAM).unwrap_or("");
         if prefix.ends_with('+')
             && let Some(index) = last_of_stream.get(stream)
@@ -158,10 +158,11 @@ pub(super) fn join_continuations(lines: &mut Vec<RawLine<'_>>) {
 }
 
 /// GitLab's prefix at the start of a line, such as `2024-05-01T10:00:00.123456Z 00O+`.
-fn gitlab_prefix(text: &str) -> Option<&str> {
+fn gitlab_prefix<'a>(line: &'a RawLine<'_>) -> Option<&'a str> {
+    let text = &*line.text;
     // A quick test that spares most lines the regex.
     let end_of_time = GITLAB_TIME_LEN - "Z ".len()..GITLAB_TIME_LEN;
-    if text.as_bytes().get(end_of_time) != Some(b"Z ") {
+    if line.is_bare_record || text.as_bytes().get(end_of_time) != Some(b"Z ") {
         return None;
     }
     let prefix = pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text)?;

@@ -128,21 +128,19 @@ impl Terragrunt {
 }
 
 fn shows_terragrunt(line: &RawLine<'_>) -> bool {
-    // Terragrunt puts a time or `INFO[0000]` before each line. Looking for those first spares the
-    // regex for nearly every line of any other log.
+    if line.is_bare_record {
+        return false;
+    }
+    // A plan's lines are indented, and many. One that starts with a sign has no prefix.
     let text = line.text.as_bytes();
-    let may_have_prefix = if line.starts_with_header {
-        // The header may be a wrapper's: `2025/05/01 10:00:00 [INFO] 10:00:00.123 STDERR ...`.
-        let after_level = memchr::memchr(b']', text).map(|at| text[at + 1..].trim_ascii_start());
-        matches!(after_level, Some([b'0'..=b'9', ..]))
-    } else {
-        // A plan's lines are indented, and many. One that starts with a sign has no prefix.
-        let is_planned = matches!(
-            text.trim_ascii_start(),
-            [b'+' | b'-' | b'~', b' ', b'a'..=b'z' | b'"', ..]
-        );
-        !is_planned && (text.starts_with(b"INFO[") || memchr::memchr(b':', text).is_some())
-    };
+    let is_planned = matches!(
+        text.trim_ascii_start(),
+        [b'+' | b'-' | b'~', b' ', b'a'..=b'z' | b'"', ..]
+    );
+    // Terragrunt puts a time or `INFO[0000]` before each line. Looking for those first spares the
+    // regex for most other lines.
+    let may_have_prefix =
+        !is_planned && (text.starts_with(b"INFO[") || memchr::memchr(b':', text).is_some());
     may_have_prefix && pattern!(SIGNS_OF_USE).is_match(&line.text)
 }
 

@@ -113,6 +113,17 @@ pub(crate) fn is_record(line: &str) -> bool {
     line.starts_with("{\"@") || parse(line).is_some_and(|header| header.level.is_some())
 }
 
+/// Whether a line is a record that Terraform itself wrote. If a time follows the header, the header
+/// may be a wrapper's: `2025/05/01 10:00:00 [INFO] 10:00:00.123 STDERR ...`.
+#[inline]
+pub(crate) fn is_bare_record(line: &str) -> bool {
+    let Some(header) = parse(line) else {
+        return line.starts_with("{\"@");
+    };
+    header.level.is_some()
+        && !matches!(header.rest.as_bytes().trim_ascii_start(), [b'0'..=b'9', ..])
+}
+
 /// Where the first record in a line starts.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
     if is_record(line) {

@@ -14,7 +14,7 @@ use std::borrow::Cow;
 
 pub(crate) use self::fields::RecordFields;
 use self::header::Header;
-pub(crate) use self::header::{Clock, after_time, find_start, is_record};
+pub(crate) use self::header::{Clock, after_time, find_start, is_bare_record, is_record};
 use crate::model::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
 
