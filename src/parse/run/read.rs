@@ -70,7 +70,7 @@ struct Streams {
     label: String,
     /// Set once the log is known to be of a provider's acceptance tests. All lines then pass through
     /// this assembler, since a record of several lines may name its test only in the last.
-    acceptance: Option<(Assembler, TestSorter)>,
+    acceptance: Option<Box<(Assembler, TestSorter)>>,
     /// Some label is known to name a unit, such as a Terragrunt unit or an Atlantis project, and
     /// not just a CI job or step.
     has_units: bool,
@@ -285,18 +285,19 @@ impl Streams {
         if self.acceptance.is_none() && go_test::starts_acceptance_test(line.text) {
             self.acceptance = Some(Default::default());
         }
-        if let Some((mut assembler, mut sorter)) = self.acceptance.take() {
+        if let Some(mut acceptance) = self.acceptance.take() {
+            let (assembler, sorter) = &mut *acceptance;
             let text = match line.foreign {
                 None | Some(ForeignLine::TaggedError) => line.text,
                 Some(_) => input::BREAK,
             };
             assembler.line(line.number, text, &mut |number, entry| {
-                self.test_entry(number, entry, &mut sorter)
+                self.test_entry(number, entry, sorter)
             })?;
             if line.foreign == Some(ForeignLine::Notice) {
                 sorter.notice(line.text, line.number);
             }
-            self.acceptance = Some((assembler, sorter));
+            self.acceptance = Some(acceptance);
             return Ok(());
         }
         self.select_stream(line);
@@ -391,7 +392,7 @@ impl Streams {
 
     /// Gives each acceptance test its result, and drops those that only group subtests.
     fn conclude_tests(&mut self) -> Result<(), LimitExceeded> {
-        let Some((mut assembler, mut sorter)) = self.acceptance.take() else {
+        let Some((mut assembler, mut sorter)) = self.acceptance.take().map(|boxed| *boxed) else {
             return Ok(());
         };
         assembler.finish(&mut |number, entry| self.test_entry(number, entry, &mut sorter))?;

@@ -212,6 +212,10 @@ impl DiagnosticReader {
     }
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        // Every log record comes here, and taking a diagnostic from its slot copies much.
+        if self.open.is_none() && self.tentative.is_none() {
+            return;
+        }
         for slot in [&mut self.open, &mut self.tentative] {
             if let Some(open) = slot.take() {
                 Self::emit(open, out);
