@@ -120,7 +120,7 @@ impl Dump {
 /// attributes, which `Dump::event` lists itself.
 fn described(event: &Event<'_>) -> Option<String> {
     Some(match event {
-        Event::Logged(_) | Event::Timing(_) | Event::Attributes { .. } => return None,
+        Event::Timing(_) | Event::Attributes { .. } => return None,
         Event::Started { tool, version } | Event::Announced { tool, version } => {
             format!("started {tool} {version}")
         }

@@ -16,6 +16,8 @@ use crate::parse::providers::http::Message;
 use crate::parse::record::Record;
 
 pub(crate) trait Sink {
+    /// A log record was read. The events for what it means follow.
+    fn record(&mut self, line: LineNumber, record: &Record<'_>);
     fn event(&mut self, line: LineNumber, event: Event<'_>);
 }
 
@@ -67,8 +69,6 @@ impl Out<'_> {
 
 /// What a line means. Vertices are named as they are in the log; see [`super::addresses`].
 pub(crate) enum Event<'a> {
-    /// A log record was read. The events for what it means follow.
-    Logged(&'a Record<'a>),
     /// A command's version record, such as `Terraform version: 1.9.8`.
     Started {
         tool: &'static str,

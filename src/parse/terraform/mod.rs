@@ -193,7 +193,7 @@ impl EventReader {
         if self.crash.is_reprinting() {
             return Ok(());
         }
-        out.emit(Event::Logged(record));
+        out.sink.record(out.line, record);
         self.ui.note_record();
 
         match record.plugin {

@@ -94,6 +94,36 @@ pub(super) struct Builder {
 }
 
 impl Sink for Builder {
+    fn record(&mut self, line: LineNumber, record: &Record<'_>) {
+        let time = self.clock.read(record.time);
+        if time.is_some_and(|time| self.follows_long_silence(time)) {
+            self.begin_command(Builder::end_command);
+        }
+        let log = &mut self.unpaired.log;
+        log.include_line(line);
+        if let Some(now) = time {
+            self.now = Some(now);
+            log.zone = self.clock.zone();
+            let (_, end) = log.times.get_or_insert((now, now));
+            *end = now.max(*end);
+            self.stopwatch.timestamp(line, now);
+            if record.plugin.is_some() {
+                self.stopwatch.plugin_line(line);
+            }
+        }
+        let tally = &mut log.tally;
+        // A torn record starts in the middle of another line.
+        tally.torn += usize::from(record.is_torn);
+        if record.plugin.is_some() {
+            tally.plugin += 1;
+        } else {
+            tally.core += 1;
+            tally.has_old_header |= record.has_old_header();
+            // Keep the most verbose level. TRACE sorts first.
+            tally.level = tally.level.into_iter().chain(record.level).min();
+        }
+    }
+
     fn event(&mut self, line: LineNumber, event: Event<'_>) {
         if let Some(dump) = &mut self.dump {
             dump.event(line, &event);
@@ -107,20 +137,18 @@ impl Sink for Builder {
         }
         self.parts.note(line, &event);
         if boundaries::begins_command(&event, &self.unpaired.log, &self.names)
-            || self.follows_long_silence(&event)
             || self.is_error_of_later_step(&event)
         {
-            self.begin_command(&event);
+            // A version header may turn out to be a plugin's, so the command is only paused.
+            self.begin_command(match event {
+                Event::Started { .. } => Builder::pause_command,
+                _ => Builder::end_command,
+            });
         }
         let log = &mut self.unpaired.log;
-        // Lines count from 1, so 0 means that this is the command's first event.
-        if log.first_line == 0 {
-            log.first_line = line;
-        }
-        log.last_line = log.last_line.max(line);
+        log.include_line(line);
+
         match event {
-            // An arm that returns early does not count as activity.
-            Event::Logged(record) => return self.logged(line, record),
             Event::Started { tool, version } | Event::Announced { tool, version } => {
                 log.tool = Some(tool);
                 log.version = Some(head(version, MAX_NAME_LEN).to_owned());
@@ -203,6 +231,7 @@ impl Sink for Builder {
                 source,
             } => self.deposed(line, vertex, key, action, source),
             Event::TestRuns(count) => log.tally.test_runs = Some(count),
+            // Waiting does not count as activity.
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
             Event::Diagnostic(diagnostic) => self.diagnostic(line, diagnostic),
             Event::Panic(panic) => log.panic = Some(panic),
@@ -231,19 +260,12 @@ impl Builder {
         self.finished
     }
 
-    /// Whether the event is a record that comes too long after the last to be the same command's.
-    /// At the levels ERROR and WARN no command logs a header, and `TF_LOG_PATH` appends.
-    fn follows_long_silence(&mut self, event: &Event<'_>) -> bool {
+    /// Whether a record of this time comes too long after the last to be the same command's. At
+    /// the levels ERROR and WARN no command logs a header, and `TF_LOG_PATH` appends.
+    fn follows_long_silence(&self, time: Millis) -> bool {
         let log = &self.unpaired.log;
-        let (Event::Logged(record), Some((_, last))) = (event, log.times) else {
-            return false;
-        };
-        let has_no_boundaries = log.tool.is_none() && log.name.is_empty() && !log.has_ui();
-        has_no_boundaries
-            && self
-                .clock
-                .read(record.time)
-                .is_some_and(|now| now - last > MAX_SILENCE)
+        let is_late = log.times.is_some_and(|(_, last)| time - last > MAX_SILENCE);
+        is_late && log.tool.is_none() && log.name.is_empty() && !log.has_ui()
     }
 
     pub(super) fn note_next_step(&mut self) {
@@ -257,15 +279,10 @@ impl Builder {
             && boundaries::seems_to_have_succeeded(&self.unpaired.log)
     }
 
-    fn begin_command(&mut self, first_event: &Event<'_>) {
+    fn begin_command(&mut self, leave_current: fn(&mut Builder)) {
         let follows_command =
             self.unpaired.log.has_ui() || self.unpaired.log.has(Milestone::InitDone);
-        // A version header may turn out to be a plugin's, so the command is only paused.
-        if matches!(first_event, Event::Started { .. }) {
-            self.pause_command();
-        } else {
-            self.end_command();
-        }
+        leave_current(self);
         self.unpaired.follows_command = follows_command;
     }
 
@@ -364,31 +381,6 @@ impl Builder {
         let (first, last) = self.unpaired.log.stated_times.get_or_insert((utc, utc));
         *first = utc.min(*first);
         *last = utc.max(*last);
-    }
-
-    fn logged(&mut self, line: LineNumber, record: &Record<'_>) {
-        let log = &mut self.unpaired.log;
-        if let Some(now) = self.clock.read(record.time) {
-            self.now = Some(now);
-            log.zone = self.clock.zone();
-            let (_, end) = log.times.get_or_insert((now, now));
-            *end = now.max(*end);
-            self.stopwatch.timestamp(line, now);
-            if record.plugin.is_some() {
-                self.stopwatch.plugin_line(line);
-            }
-        }
-        let tally = &mut log.tally;
-        // A torn record starts in the middle of another line.
-        tally.torn += usize::from(record.is_torn);
-        if record.plugin.is_some() {
-            tally.plugin += 1;
-        } else {
-            tally.core += 1;
-            tally.has_old_header |= record.has_old_header();
-            // Keep the most verbose level. TRACE sorts first.
-            tally.level = tally.level.into_iter().chain(record.level).min();
-        }
     }
 
     /// Keeps the longest time between two events that count as activity in `CommandLog::silence`.

@@ -67,7 +67,7 @@ impl Stopwatch {
         }
         let previous = self.last_timestamp.map_or(time, |(_, previous)| previous);
         let time = time.max(previous);
-        for index in self.roughly_ended.drain(..) {
+        while let Some(index) = self.roughly_ended.pop() {
             let interval = &mut self.timings.intervals[index];
             // The end was estimated from a rounded duration. Move the end to this timestamp if two
             // things hold: the move is at most `ROUNDING`, and the previous timestamp is no nearer

@@ -240,6 +240,15 @@ impl CommandLog {
         self.name == crate::model::ACCEPTANCE_TEST
     }
 
+    /// Widens the command's range of lines.
+    pub(super) fn include_line(&mut self, line: LineNumber) {
+        // Lines count from 1, so 0 means that this is the command's first.
+        if self.first_line == 0 {
+            self.first_line = line;
+        }
+        self.last_line = self.last_line.max(line);
+    }
+
     pub(crate) fn is_test(&self) -> bool {
         self.name == "test" || self.has(Milestone::TestShown)
     }
