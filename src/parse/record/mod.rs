@@ -205,11 +205,15 @@ fn may_continue(rest: &str) -> bool {
 
 /// Whether `text` ends in `timestamp=...`, the last field of a record relayed from a plugin.
 fn ends_with_timestamp_field(text: &str) -> bool {
-    const FIELD: &[u8] = b" timestamp=";
+    before_timestamp_field(text).is_some()
+}
+
+/// What comes before a final `timestamp=...`, if `text` ends in one.
+fn before_timestamp_field(text: &str) -> Option<&[u8]> {
     // The value is 24 bytes in UTC and 28 with an offset, or two more if it is quoted.
-    [24, 28, 30, 26]
-        .iter()
-        .any(|value_len| text.as_bytes()[..text.len().saturating_sub(*value_len)].ends_with(FIELD))
+    [24, 28, 30, 26].into_iter().find_map(|value_len| {
+        text.as_bytes()[..text.len().saturating_sub(value_len)].strip_suffix(b" timestamp=")
+    })
 }
 
 impl<'a> From<&Header<'a>> for Record<'a> {

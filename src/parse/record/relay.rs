@@ -14,7 +14,7 @@
 use indexmap::IndexMap;
 
 use super::header::{self, Header, TornRecord};
-use super::{Entry, Record, TakeEntry, ends_with_timestamp_field, json};
+use super::{Entry, Record, TakeEntry, before_timestamp_field, json};
 use crate::model::LineNumber;
 use crate::model::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::text::split_once;
@@ -137,7 +137,7 @@ impl Relay {
         let plugin = relayed_by.or(binary);
         if is_structured {
             record.plugin = Some(plugin.unwrap_or(&module));
-            let mut record = innermost(record);
+            let mut record = without_own_header(record);
             // Some providers log an HTTP dump one line at a time. Each line is a structured record
             // to which the provider added no fields. Only such a record, from a plugin whose binary
             // is known, can continue the last message.
@@ -179,12 +179,12 @@ impl Relay {
         record: Record<'_>,
         take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
-        if ends_with_timestamp_field(record.text) {
+        if let Some(before) = before_timestamp_field(record.text) {
             // This is a structured record, and `timestamp` comes last, so no piece is missing. The
             // record continues the last message only if `timestamp` is its only field, as when a
             // provider logs an HTTP dump one line at a time.
-            let mut record = innermost(record);
-            record.continues &= has_only_timestamp_field(record.text);
+            let mut record = without_own_header(record);
+            record.continues &= before.ends_with(b":");
             return take(line, Entry::Record(&record));
         }
         let plugin = record.plugin.unwrap_or("");
@@ -296,8 +296,7 @@ fn in_process_logger(text: &str) -> Option<(&str, &str)> {
         .then_some((logger, rest))
 }
 
-/// Strips the plugin's own header and takes its level, which is the real one. A line that has no
-/// such header is marked as continuing the plugin's last message.
+/// The record that a plugin wrote as a plain line.
 fn innermost(mut record: Record<'_>) -> Record<'_> {
     // A built-in plugin puts its name first: `aws-provider (internal) 2017/02/21 ...`.
     if let Some((name, rest)) = split_once(record.text, " ")
@@ -306,6 +305,12 @@ fn innermost(mut record: Record<'_>) -> Record<'_> {
         record.plugin = Some(name);
         record.text = text;
     }
+    without_own_header(record)
+}
+
+/// Strips the plugin's own header and takes its level, which is the real one. A line that has no
+/// such header is marked as continuing the plugin's last message.
+fn without_own_header(mut record: Record<'_>) -> Record<'_> {
     if let Some(header) = header::parse(record.text) {
         record.level = header.level.or(record.level);
         record.text = header.rest;
@@ -316,13 +321,4 @@ fn innermost(mut record: Record<'_>) -> Record<'_> {
         record.continues = true;
     }
     record
-}
-
-/// Whether `timestamp` is the only field of a record.
-fn has_only_timestamp_field(text: &str) -> bool {
-    // The fields start after a colon, and `timestamp` is the last of them. This many bytes hold
-    // `: timestamp=` and the longest value.
-    const TAIL_LEN: usize = 44;
-    let tail = &text.as_bytes()[text.len().saturating_sub(TAIL_LEN)..];
-    memchr::memchr_iter(b':', tail).any(|at| tail[at..].starts_with(b": timestamp="))
 }
