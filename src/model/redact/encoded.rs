@@ -9,7 +9,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use crate::model::text::long_runs;
+use crate::model::text::{ByteSet, long_runs};
 
 /// A shorter run is not decoded. It is likely to be an ordinary word, since letters are base64
 /// characters too.
@@ -31,7 +31,8 @@ pub(super) fn find(text: &str, holds_secret: &dyn Fn(&str) -> bool) -> Vec<Range
 }
 
 pub(super) fn is_base64_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
+    const BASE64: ByteSet = ByteSet::ALPHANUMERIC.with(b"+/");
+    BASE64.contains(byte)
 }
 
 /// The offset after the `=` or `==` that may follow a run of base64 which ends at `end`.

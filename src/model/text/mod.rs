@@ -2,6 +2,7 @@
 //!
 //! Several are faster versions of standard functions, for code that runs on every line of a log.
 
+mod byte_set;
 mod keys;
 mod pool;
 mod prefilter;
@@ -12,6 +13,7 @@ mod tree;
 
 use std::borrow::Cow;
 
+pub(crate) use self::byte_set::ByteSet;
 pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
 pub(crate) use self::pool::Pool;
 pub(crate) use self::prefilter::Prefilter;

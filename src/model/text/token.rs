@@ -4,6 +4,9 @@
 
 use std::ops::Range;
 
+use super::ByteSet;
+
+const HEX_DIGITS: ByteSet = ByteSet::DIGITS.with(b"abcdefABCDEF");
 const UUID_LENGTH: usize = 36;
 /// The number of hex digits before the first hyphen of a UUID.
 const UUID_FIRST_GROUP: usize = 8;
@@ -13,11 +16,9 @@ pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     let mut at = 0;
     std::iter::from_fn(move || {
-        let start = at + bytes[at..].iter().position(u8::is_ascii_alphanumeric)?;
-        let length = bytes[start..]
-            .iter()
-            .take_while(|byte| byte.is_ascii_alphanumeric())
-            .count();
+        let is_in_word = |byte: &u8| ByteSet::ALPHANUMERIC.contains(*byte);
+        let start = at + bytes[at..].iter().position(is_in_word)?;
+        let length = ByteSet::ALPHANUMERIC.span(&bytes[start..]);
         let is_uuid = length == UUID_FIRST_GROUP && starts_with_uuid(&bytes[start..]);
         at = start + if is_uuid { UUID_LENGTH } else { length };
         Some(start..at)
@@ -37,13 +38,14 @@ pub(crate) fn is_opaque(word: &str) -> bool {
     if bytes.len() < 8 {
         return false;
     }
-    let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
     if bytes.len() == UUID_LENGTH && starts_with_uuid(bytes) {
-        true
-    } else if digits == bytes.len() {
+        return true;
+    }
+    let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
+    if digits == bytes.len() {
         // As long as a Unix time or an account id. A port or a date such as `20240501` is shorter.
         digits >= 10
-    } else if bytes.iter().all(u8::is_ascii_hexdigit) {
+    } else if HEX_DIGITS.span(bytes) == bytes.len() {
         true
     } else if digits == 0 {
         // Letters alone. Random ones change case at about half of their positions, and a name in
@@ -67,6 +69,9 @@ fn switches(bytes: &[u8], is_in_class: impl Fn(&u8) -> bool) -> usize {
 
 /// A looser test than [`is_opaque`], for a word that is already known to come from an id.
 pub(crate) fn is_id_like(word: &str) -> bool {
+    if is_opaque(word) {
+        return true;
+    }
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
     let is_long_upper_case =
         word.len() >= 10 && !word.bytes().any(|byte| byte.is_ascii_lowercase());
@@ -77,19 +82,15 @@ pub(crate) fn is_id_like(word: &str) -> bool {
     let is_long_number = digits == word.len() && digits >= 6;
     // A name tends to have its digits at the end, as `server01` does.
     let is_long_mix = word.len() >= 8 && has_inner_digit;
-    is_opaque(word) || is_long_upper_case || is_long_number || is_long_mix
+    is_long_upper_case || is_long_number || is_long_mix
 }
 
+/// A UUID has groups of 8, 4, 4, 4 and 12 hex digits, with hyphens between them.
 fn starts_with_uuid(bytes: &[u8]) -> bool {
-    let fits = |(at, byte): (usize, &u8)| {
-        // A UUID has groups of 8, 4, 4, 4 and 12 hex digits, with hyphens between them.
-        if matches!(at, 8 | 13 | 18 | 23) {
-            *byte == b'-'
-        } else {
-            byte.is_ascii_hexdigit()
-        }
+    let Some(uuid) = bytes.first_chunk::<UUID_LENGTH>() else {
+        return false;
     };
-    bytes
-        .get(..UUID_LENGTH)
-        .is_some_and(|uuid| uuid.iter().enumerate().all(fits))
+    let hyphens = [8, 13, 18, 23];
+    let digits = || uuid.iter().filter(|byte| HEX_DIGITS.contains(**byte));
+    hyphens.iter().all(|at| uuid[*at] == b'-') && digits().count() == UUID_LENGTH - hyphens.len()
 }

@@ -10,6 +10,7 @@
 use std::borrow::Cow;
 
 use super::json;
+use crate::model::text::ByteSet;
 
 #[derive(Default)]
 pub(crate) struct RecordFields<'a>(Vec<(&'a str, RawField<'a>)>);
@@ -126,20 +127,8 @@ pub(super) fn is_continuation(line: &str) -> bool {
 
 /// The key, if `text` starts with `key=`.
 fn key_at(text: &str) -> Option<&str> {
-    const IS_KEY_BYTE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0u8;
-        while byte < 128 {
-            table[byte as usize] =
-                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@');
-            byte += 1;
-        }
-        table
-    };
-    let length = text
-        .bytes()
-        .take_while(|byte| IS_KEY_BYTE[usize::from(*byte)])
-        .count();
+    const KEY_BYTES: ByteSet = ByteSet::ALPHANUMERIC.with(b"_.-@");
+    let length = KEY_BYTES.span(text.as_bytes());
     (length > 0 && text.as_bytes().get(length) == Some(&b'=')).then(|| &text[..length])
 }
 

@@ -17,7 +17,7 @@ use super::header::{self, Header, TornRecord};
 use super::{Entry, Record, TakeEntry, before_timestamp_field, json};
 use crate::model::LineNumber;
 use crate::model::limits::{LimitExceeded, RECORD_BYTES};
-use crate::model::text::split_once;
+use crate::model::text::{ByteSet, split_once};
 
 /// A relayed line this long is taken to continue in the plugin's next line. Terraform reads plugin
 /// output through a 64 KiB buffer, and logs each full buffer as a separate record. The limit is a
@@ -273,23 +273,17 @@ fn split_plugin(text: &str) -> Option<(&str, &str)> {
 /// Splits off the logger name of a provider in an acceptance test, as in `sdk.proto: text`. There
 /// the provider runs inside the test process, so its records are not relayed.
 fn in_process_logger(text: &str) -> Option<(&str, &str)> {
+    const NAME_BYTES: ByteSet = ByteSet::DIGITS.with_range(b'a', b'z').with(b"._-");
     // A shortcut for Terraform's commonest records.
     if text.starts_with("vertex ") {
         return None;
     }
-    let is_name_byte = |byte: &u8| {
-        byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'.' | b'_' | b'-')
-    };
-    let (logger, rest) = text.split_at(memchr::memchr(b':', text.as_bytes())?);
-    // Check from the end, which quickly rejects an address such as `a_b.c[0]`.
-    if !logger.as_bytes().iter().rev().all(is_name_byte) {
-        return None;
-    }
+    let (logger, rest) = text.split_at(NAME_BYTES.span(text.as_bytes()));
+    let rest = rest.strip_prefix(": ")?;
     // A state backend, such as `backend-s3`, is part of Terraform and not a provider.
     if logger.starts_with("backend-") {
         return None;
     }
-    let rest = rest.strip_prefix(": ")?;
     // Terraform's own messages can also start with `word: `, so ask for a sign of a provider: the
     // SDK's logger, an `HTTP Request` or `HTTP Response` message, or an RPC id.
     (logger.starts_with("sdk.") || rest.starts_with("HTTP Re") || rest.contains(" tf_req_id="))
