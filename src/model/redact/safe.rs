@@ -87,6 +87,15 @@ impl Safe {
         Safe(edit(&self.0).into())
     }
 
+    /// Like [`Safe::map`], for an `edit` that borrows a text which it leaves alone. Returns `None`
+    /// then.
+    pub(crate) fn edited(&self, edit: fn(&str) -> Cow<'_, str>) -> Option<Safe> {
+        match edit(&self.0) {
+            Cow::Owned(edited) => Some(Safe(edited.into())),
+            Cow::Borrowed(_) => None,
+        }
+    }
+
     /// The part of the text that `select` returns.
     pub(crate) fn part(&self, select: impl FnOnce(&str) -> &str) -> Safe {
         Safe(select(&self.0).into())

@@ -4,6 +4,7 @@
 //! `MaskLevel` limits where it applies, so that a value that the user wrote is masked less than a
 //! log line.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -52,8 +53,8 @@ pub(crate) enum Mask {
     /// A function that finds the spans that come from the run's environment (its folders, its
     /// clock), and the placeholder that replaces them.
     Environment(fn(&RunEnvironment, &str) -> Vec<Range<usize>>, &'static str),
-    /// A function that rewrites the whole text.
-    Code(fn(&str) -> String),
+    /// A function that rewrites the whole text, or borrows it if there is nothing to mask.
+    Code(fn(&str) -> Cow<'_, str>),
 }
 
 /// Rules in the order in which they apply. Each is compiled when it is first needed.
@@ -86,7 +87,7 @@ impl Mask {
                 let spans = find(environment, text);
                 text.spliced(spans.into_iter().map(|span| (span, &placeholder)))
             }
-            Mask::Code(rewrite) => Some(text.map(rewrite)),
+            Mask::Code(rewrite) => text.edited(rewrite),
         }
     }
 }

@@ -11,6 +11,8 @@
 //! log line or an error). Its `examples` are test data: the first two must be equal after masking,
 //! and the third must still differ.
 
+use std::borrow::Cow;
+
 use super::{Mask, MaskLevel, Rule, RuleSet, RunEnvironment, go_map};
 use crate::model::text::{pattern, token};
 use crate::model::{HOME, SOME_FOLDER};
@@ -128,7 +130,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     Rule {
         name: "map-order", reason: "Go prints maps in random order",
         mask_level: MaskLevel::Line, prefilter: &["map["],
-        mask: Mask::Code(go_map::sorted),
+        mask: Mask::Code(|text| go_map::sorted(text).into()),
         examples: [
             r#"map[b:[map[y:2 x:1]] a:p q] map[string]interface {}{"k":1, "j":[]int{2, 1}}"#,
             r#"map[a:p q b:[map[x:1 y:2]]] map[string]interface {}{"j":[]int{2, 1}, "k":1}"#,
@@ -138,23 +140,26 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
 ]);
 
 /// Masks each word that looks generated, such as a UUID or a hash.
-fn mask_opaque(text: &str) -> String {
+fn mask_opaque(text: &str) -> Cow<'_, str> {
     let mut masked = String::new();
     let mut copied = 0;
     for span in token::spans(text).filter(|span| token::is_opaque(&text[span.clone()])) {
         masked.extend([&text[copied..span.start], "‹id›"]);
         copied = span.end;
     }
-    masked + &text[copied..]
+    if copied == 0 {
+        return text.into();
+    }
+    (masked + &text[copied..]).into()
 }
 
 /// Masks IP and MAC addresses, but not a range such as `10.0.0.0/24`.
-fn mask_addresses(text: &str) -> String {
+fn mask_addresses(text: &str) -> Cow<'_, str> {
     // A quick test: an IPv4 address has three dots, and an IPv6 or MAC address at least three
     // colons.
     let separators = text.bytes().filter(|byte| matches!(byte, b'.' | b':'));
     if separators.count() < 3 {
-        return text.to_owned();
+        return text.into();
     }
     // The alternatives are IPv4, MAC, IPv6, and an EC2 host name such as `ip-10-0-0-7`. The group
     // matches the start of a prefix length, such as `/24`.
@@ -169,7 +174,7 @@ fn mask_addresses(text: &str) -> String {
             "‹ip›".to_owned()
         }
     };
-    address.replace_all(text, mask).into_owned()
+    address.replace_all(text, mask)
 }
 
 #[cfg(test)]

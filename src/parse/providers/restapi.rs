@@ -31,7 +31,7 @@ static RULES: RuleSet = RuleSet::new(&[Rule {
     // The lowest level, so the rule applies even to text that the user wrote.
     mask_level: MaskLevel::Configured,
     prefilter: &[" /"],
-    mask: Mask::Code(without_numbers),
+    mask: Mask::Code(|text| without_numbers(text).into()),
     // Test data: the first two must be equal after masking, and the third must still differ.
     examples: [
         "GET /v1/teams/7/rotas",
