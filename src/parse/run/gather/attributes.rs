@@ -13,11 +13,12 @@
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::Gatherer;
 use crate::model::{
-    Content, Fact, FactKind, MaskReason, Path, Piece, Raw, ReasonKind, Subject, Unmasked, Value,
-    Walk,
+    Content, Fact, FactKind, MaskReason, Path, Piece, Raw, ReasonKind, Subject, Text, Unmasked,
+    Value, Walk,
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::attributes::Listed;
@@ -347,10 +348,15 @@ impl Gatherer<'_> {
             }
             Some(printed) => {
                 let value = self.masked_by_provenance(printed, name, reading.provenance);
-                let is_masked = value.is_generated() || value.is_sensitive();
+                // An id whose origin is known is masked alike at every level.
+                let is_known_id = |text: &Text| {
+                    matches!(text.pieces().exactly_one(), Ok(Piece::Generated(Some(_))))
+                };
+                let may_be_overmasked = reading.mask_reason().is_some()
+                    && !value.text().is_some_and(is_known_id)
+                    && (value.is_generated() || value.is_sensitive());
                 let configured = || self.masked(printed, name, MaskLevel::Configured);
-                let configured = (reading.mask_reason().is_some() && is_masked).then(configured);
-                (value, configured)
+                (value, may_be_overmasked.then(configured))
             }
         }
     }
