@@ -27,25 +27,57 @@ const TIME_LENGTHS: [usize; 3] = [GO_TIME_LEN, UTC_TIME_LEN, ZONED_TIME_LEN];
 
 /// The length of the time that `line` starts with, judged by where its punctuation is.
 #[inline]
-#[rustfmt::skip]
 fn time_length(line: &str) -> Option<usize> {
-    match line.as_bytes() {
-        [b'1' | b'2', _, _, _, b'/', _, _, b'/', _, _,
-         b' ', _, _, b':', _, _, b':', _, b'0'..=b'9', ..] => Some(GO_TIME_LEN),
-        [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _,
-         b'T', _, _, b':', _, _, b':', _, _, b'.', _, _, _, zone, ..] => match zone {
-            b'Z' => Some(UTC_TIME_LEN),
-            b'+' | b'-' => Some(ZONED_TIME_LEN),
-            _ => None,
-        },
-        _ => None,
+    let bytes = line.as_bytes();
+    if !matches!(bytes.first()?, b'1' | b'2') {
+        return None;
     }
+    if starts_like(bytes, b"????-??-??T??:??:??.???Z") {
+        Some(UTC_TIME_LEN)
+    } else if starts_like(bytes, b"????-??-??T??:??:??.????") {
+        matches!(bytes[UTC_TIME_LEN - 1], b'+' | b'-').then_some(ZONED_TIME_LEN)
+    } else if starts_like(bytes, b"????/??/?? ??:??:??") {
+        bytes[GO_TIME_LEN - 1]
+            .is_ascii_digit()
+            .then_some(GO_TIME_LEN)
+    } else {
+        None
+    }
+}
+
+/// Whether `bytes` start with `pattern`, in which `?` stands for any byte.
+#[inline]
+fn starts_like<const N: usize>(bytes: &[u8], pattern: &[u8; N]) -> bool {
+    // `fold` has no early exit, unlike `all`, so the compiler can compare many bytes at once.
+    bytes.first_chunk::<N>().is_some_and(|start| {
+        let differences = start
+            .iter()
+            .zip(pattern)
+            .fold(0, |differences, (byte, wanted)| {
+                let mask = if *wanted == b'?' { 0 } else { u8::MAX };
+                differences | ((byte ^ wanted) & mask)
+            });
+        differences == 0
+    })
 }
 
 /// Parses the header at the start of `line`. Only Go's standard format may lack a level.
 #[inline]
 pub(super) fn parse(line: &str) -> Option<Header<'_>> {
-    let time_length = time_length(line)?;
+    // A shortcut for the header of nearly every record in a large log.
+    if starts_like(line.as_bytes(), b"2???-??-??T??:??:??.???Z [?????] ")
+        && let Some((start, rest)) = line.split_at_checked(UTC_TIME_LEN + " [TRACE] ".len())
+        && let Some((time, tag)) = start.split_at_checked(UTC_TIME_LEN)
+        && (tag == " [TRACE] " || tag == " [DEBUG] ")
+    {
+        let is_trace = tag == " [TRACE] ";
+        let level = Some(if is_trace { Level::Trace } else { Level::Debug });
+        return Some(Header { time, level, rest });
+    }
+    parse_any(line, time_length(line)?)
+}
+
+fn parse_any(line: &str, time_length: usize) -> Option<Header<'_>> {
     let (time, rest) = line.split_at_checked(time_length)?;
     let rest = if rest.is_empty() {
         rest
@@ -253,9 +285,8 @@ impl Clock {
         }
         // The low four bits of an ASCII digit are its value.
         let millis = match fraction {
-            [b'.', digits @ ..] => digits
-                .iter()
-                .take(3)
+            [b'.', hundreds, tens, ones, ..] => [hundreds, tens, ones]
+                .into_iter()
                 .fold(0, |sum, digit| sum * 10 + Millis::from(digit & 0xf)),
             _ => 0,
         };
