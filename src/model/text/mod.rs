@@ -7,6 +7,7 @@ mod keys;
 mod pool;
 mod prefilter;
 mod runs;
+mod starts;
 mod tally;
 pub(crate) mod token;
 mod tree;
@@ -18,6 +19,7 @@ pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
 pub(crate) use self::pool::Pool;
 pub(crate) use self::prefilter::Prefilter;
 pub(crate) use self::runs::long_runs;
+pub(crate) use self::starts::Starts;
 pub(crate) use self::tally::Tally;
 pub(crate) use self::tree::Tree;
 

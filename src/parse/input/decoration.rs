@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use super::RawLine;
-use crate::model::text::{begins, pattern};
+use crate::model::text::{Starts, pattern};
 
 /// A placeholder for a line that is not Terraform's, such as a CI runner's notice. A later stage
 /// takes it as the end of any error or warning that it is reading.
@@ -20,7 +20,7 @@ pub(crate) const ELISION: &str = "\u{c}...";
 pub(super) const HEREDOC_INDENT: &str = "        ";
 
 /// The starts of lines that a CI runner, a shell or a web page adds.
-const NOTICES: &[&str] = &[
+static NOTICES: Starts = Starts::new(&[
     "##[",
     "::debug::",
     "::set-output",
@@ -51,7 +51,7 @@ const NOTICES: &[&str] = &[
     "+ ~~~",
     "    + CategoryInfo",
     "    + FullyQualifiedErrorId",
-];
+]);
 
 /// Removes terminal escapes, and the bytes 0x02 and 0x03 with which HCP Terraform frames a log.
 /// `block` is the text that `lines` were split from, and is used only to check all the lines at
@@ -233,7 +233,7 @@ pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
 
 /// Whether a line reads like a CI runner's or a shell's own.
 pub(crate) fn is_notice(text: &str) -> bool {
-    NOTICES.iter().any(|notice| begins(text, notice))
+    NOTICES.matches(text)
 }
 
 /// Whether a runner's line says that the job was cancelled or ran out of time, in the words of
