@@ -59,6 +59,13 @@ pub(crate) fn begins(text: &str, start: &str) -> bool {
     text.as_bytes().first() == start.as_bytes().first() && text.starts_with(start)
 }
 
+/// A quick test that rules out most lines of a plan or of a script's output.
+pub(crate) fn has_capital_or_at(line: &str) -> bool {
+    // `fold` has no early exit, unlike `any`, so the compiler can vectorize this scan.
+    line.bytes()
+        .fold(false, |has, byte| has | matches!(byte, b'@'..=b'Z'))
+}
+
 /// A faster `str::split_once` for a short separator. The standard one sets up a substring search on
 /// every call.
 #[inline]

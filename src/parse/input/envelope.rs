@@ -58,7 +58,7 @@ impl Envelopes {
 
 /// The line without a CI system's timestamp, if it starts as an envelope does.
 fn possible_envelope<'a>(line: &'a RawLine<'_>) -> Option<&'a str> {
-    if line.is_bare_record || line.text.starts_with(' ') {
+    if line.is_bare || line.text.starts_with(' ') {
         return None;
     }
     let text = after_timestamp(&line.text);

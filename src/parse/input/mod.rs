@@ -54,8 +54,8 @@ struct RawLine<'a> {
     continues: bool,
     /// How many CR bytes came before the line feed.
     carriage_returns: u8,
-    /// The line is a log record that no wrapper has quoted or prefixed.
-    is_bare_record: bool,
+    /// The line is known to be part of a log record that no wrapper has quoted or prefixed.
+    is_bare: bool,
 }
 
 impl RawLine<'_> {
@@ -81,10 +81,13 @@ pub(crate) fn read_text(
     each_file(source, &mut |file| blocks.read(file, &mut decode))
 }
 
+/// Whether a line is known to have no wrapper, given whether that holds for the line before it.
+type IsBare = fn(&str, bool) -> bool;
+
 /// Removes what wrappers added to each line. It keeps state between blocks, because the pattern of
 /// a wrapper's prefix is worked out from the log itself.
 pub(crate) struct Unwrapper {
-    is_bare_record: fn(&str) -> bool,
+    is_bare: IsBare,
     prefixes: prefix::Prefixes,
     rejoiner: rejoin::Rejoiner,
     terragrunt: terragrunt::Terragrunt,
@@ -93,11 +96,10 @@ pub(crate) struct Unwrapper {
 }
 
 impl Unwrapper {
-    /// `is_bare_record` says whether a line is a log record with no wrapper. `find_start` gives
-    /// the offset at which Terraform's own text starts in a line, if it can tell.
-    pub(crate) fn new(is_bare_record: fn(&str) -> bool, find_start: FindStart) -> Self {
+    /// `find_start` gives the offset at which Terraform's own text starts in a line, if it can tell.
+    pub(crate) fn new(is_bare: IsBare, find_start: FindStart) -> Self {
         Self {
-            is_bare_record,
+            is_bare,
             prefixes: prefix::Prefixes::new(find_start),
             rejoiner: Default::default(),
             terragrunt: Default::default(),
@@ -142,19 +144,25 @@ impl Unwrapper {
         let unterminated = (!block.ends_with('\n')).then_some(block.len());
         let mut lines = Vec::with_capacity(1024);
         let mut start = 0;
+        let mut is_bare = false;
         for (end, number) in memchr::memchr_iter(b'\n', block.as_bytes())
             .chain(unterminated)
             .zip(first..)
         {
-            let text = block[start..end].trim_end_matches(['\r']);
-            let is_bare_record = (self.is_bare_record)(text);
+            let mut text = &block[start..end];
+            let mut carriage_returns = 0u8;
+            while let Some(shorter) = text.strip_suffix('\r') {
+                text = shorter;
+                carriage_returns = carriage_returns.saturating_add(1);
+            }
+            is_bare = (self.is_bare)(text, is_bare);
             lines.push(RawLine {
                 number,
                 text: text.into(),
                 prefix_len: None,
                 continues: false,
-                carriage_returns: u8::try_from(end - start - text.len()).unwrap_or(u8::MAX),
-                is_bare_record,
+                carriage_returns,
+                is_bare,
             });
             start = end + 1;
         }

@@ -96,8 +96,8 @@ impl Prefixes {
         let mut has_unprefixed = false;
         let mut has_heredoc = false;
         for line in lines.iter().filter(|line| line.prefix_len.is_none()) {
-            has_heredoc |= !line.is_bare_record && opens_heredoc(&line.text);
-            let start = if line.is_bare_record {
+            has_heredoc |= !line.is_bare && opens_heredoc(&line.text);
+            let start = if line.is_bare {
                 Some(0)
             } else {
                 (self.find_start)(&line.text)

@@ -162,7 +162,7 @@ fn gitlab_prefix<'a>(line: &'a RawLine<'_>) -> Option<&'a str> {
     let text = &*line.text;
     // A quick test that spares most lines the regex.
     let end_of_time = GITLAB_TIME_LEN - "Z ".len()..GITLAB_TIME_LEN;
-    if line.is_bare_record || text.as_bytes().get(end_of_time) != Some(b"Z ") {
+    if line.is_bare || text.as_bytes().get(end_of_time) != Some(b"Z ") {
         return None;
     }
     let prefix = pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text)?;

@@ -19,7 +19,7 @@ use jiff::SignedDuration;
 use jiff::civil::Time;
 
 use super::{Damage, RawLine};
-use crate::model::text::pattern;
+use crate::model::text::{has_capital_or_at, pattern};
 
 const MARKER: &str = "TF_LOG: ";
 /// Matches a line that only Terragrunt would print: a relayed record, relayed standard error, a
@@ -128,20 +128,20 @@ impl Terragrunt {
 }
 
 fn shows_terragrunt(line: &RawLine<'_>) -> bool {
-    if line.is_bare_record {
-        return false;
-    }
-    // A plan's lines are indented, and many. One that starts with a sign has no prefix.
-    let text = line.text.as_bytes();
-    let is_planned = matches!(
-        text.trim_ascii_start(),
-        [b'+' | b'-' | b'~', b' ', b'a'..=b'z' | b'"', ..]
-    );
     // Terragrunt puts a time or `INFO[0000]` before each line. Looking for those first spares the
     // regex for most other lines.
-    let may_have_prefix =
-        !is_planned && (text.starts_with(b"INFO[") || memchr::memchr(b':', text).is_some());
-    may_have_prefix && pattern!(SIGNS_OF_USE).is_match(&line.text)
+    let text = &*line.text;
+    let may_have_prefix = !line.is_bare
+        && (text.starts_with("INFO[") || memchr::memchr(b':', text.as_bytes()).is_some())
+        && has_capital_or_at(text);
+    // A line that starts with a plan's sign has no prefix.
+    let is_planned = || {
+        matches!(
+            text.as_bytes().trim_ascii_start(),
+            [b'+' | b'-' | b'~', b' ', b'a'..=b'z' | b'"', ..]
+        )
+    };
+    may_have_prefix && !is_planned() && pattern!(SIGNS_OF_USE).is_match(text)
 }
 
 /// If `text` is the record that starts a command, finds that command's first line of output among

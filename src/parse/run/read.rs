@@ -26,7 +26,7 @@ use crate::model::text::Tally;
 use crate::model::{Damage, LineNumber, Run};
 use crate::parse::input::{self, ForeignLine, Line, Unwrapper};
 use crate::parse::mask::UserRules;
-use crate::parse::record::{self, Assembler, Entry};
+use crate::parse::record::{Assembler, Entry};
 use crate::parse::terraform::{self, EmbeddedPlans, EventReader, go_test};
 
 /// The error for a text in which no Terraform command was found.
@@ -107,7 +107,7 @@ impl RunReader {
         };
         streams.open("");
         Self {
-            unwrapper: Unwrapper::new(record::is_bare_record, terraform::find_start),
+            unwrapper: Unwrapper::new(terraform::is_bare, terraform::find_start),
             streams,
         }
     }

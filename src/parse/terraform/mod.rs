@@ -51,13 +51,19 @@ pub(crate) use self::event::*;
 pub(crate) use self::ignored_records::{IGNORED_RECORDS, SkippedRecords};
 pub(crate) use self::ui::test::RAN;
 use crate::model::limits::LimitExceeded;
-use crate::model::text::begins;
+use crate::model::text::{begins, has_capital_or_at};
 use crate::model::{Level, LineNumber};
 use crate::parse::record::{self, Entry, Record};
 
 /// Marks a CI runner's notice of a failed step. The marker goes before the notice, so that no
 /// reader takes the notice for a Terraform error.
 pub(crate) const FAILED_STEP: &str = "\u{c}!";
+
+/// Whether a line is known to be part of a log record with no prefix from another program.
+/// `follows_bare` is the answer for the line before it.
+pub(crate) fn is_bare(line: &str, follows_bare: bool) -> bool {
+    record::is_bare_record(line) || (follows_bare && core::names_node_type(line))
+}
 
 /// Where Terraform's own text starts in a line that another program, such as a CI runner, may have
 /// prefixed.
@@ -74,14 +80,9 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     if without_log_level_warning(line).len() < line.len() {
         return Some(0);
     }
-    // A quick rejection: every recognisable start has a colon or a capital letter, and few lines of
-    // a plan have either.
-    // `fold` with `|` has no early exit, so the compiler can vectorise it.
-    let could_start = line.bytes().fold(false, |could, byte| {
-        could | (byte == b':') | byte.is_ascii_uppercase()
-    });
     let is_graph_dump = || core::names_node_type(line) && !record::is_record(line);
-    if !could_start || is_graph_dump() {
+    // Every recognisable start has a capital letter or the `@` of a JSON record.
+    if !has_capital_or_at(line) || is_graph_dump() {
         return None;
     }
     let start = record::find_start(line)
