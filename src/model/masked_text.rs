@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use super::{Equality, Unsure};
 use crate::model::redact::{SECRET, Safe};
-use crate::model::text::pattern;
+use crate::model::text::{mentions, pattern};
 
 /// Text in which `‹…›` stands for what was masked or redacted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,8 +79,10 @@ impl Text {
     /// Whether nothing in the text is masked, redacted or hidden.
     pub(crate) fn is_literal(&self) -> bool {
         // Text with no mask can still have `***` or `REDACTED` in it.
-        let may_have_special =
-            self.may_have_mask() || memchr::memchr2(b'*', b'R', self.shown.as_bytes()).is_some();
+        let may_have_special = self
+            .shown
+            .bytes()
+            .fold(false, |may, byte| may | matches!(byte, b'*' | b'R' | 128..));
         !may_have_special
             || self
                 .pieces()
@@ -345,7 +347,10 @@ fn mask_at(text: &str) -> Option<(usize, Piece<'_>)> {
         return Some(("REDACTED".len(), Piece::Hidden));
     }
     let inside = text.strip_prefix('‹')?;
-    let (name, rest) = inside.split_at(inside.find(['‹', '›'])?);
+    // Both brackets start with the same byte.
+    let mut candidates = memchr::memchr_iter("›".as_bytes()[0], inside.as_bytes());
+    let (name, rest) =
+        inside.split_at(candidates.find(|at| inside[*at..].starts_with(['‹', '›']))?);
     if !rest.starts_with('›') {
         return None;
     }
@@ -355,7 +360,7 @@ fn mask_at(text: &str) -> Option<(usize, Piece<'_>)> {
         HOME | SOME_FOLDER | WORKING_FOLDER => Piece::Folder(mask),
         UNSEEN => Piece::Hidden,
         ANONYMOUS => Piece::Generated(None),
-        _ if name.contains(BEFORE_ORIGIN) => Piece::Generated(Some(name)),
+        _ if mentions(name, BEFORE_ORIGIN) => Piece::Generated(Some(name)),
         _ => Piece::Masked(name),
     };
     Some((mask.len(), piece))

@@ -82,6 +82,12 @@ pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str,
         })
 }
 
+/// A faster `str::contains` for a short line. See [`split_once`].
+#[inline]
+pub(crate) fn mentions(line: &str, phrase: &str) -> bool {
+    split_once(line, phrase).is_some()
+}
+
 /// The offset of the first quote that no backslash escapes. `inside` starts just after the opening
 /// quote.
 pub(crate) fn closing_quote(inside: &str) -> Option<usize> {

@@ -4,6 +4,7 @@
 //! example, `Plugin did not respond` is a symptom of a provider's crash, and not its cause.
 
 use crate::model::SuspectKind;
+use crate::model::text::mentions;
 use crate::model::text::{head, pattern};
 
 /// Errors that a vertex gets because its provider died.
@@ -72,7 +73,7 @@ pub(crate) fn is_placeholder(summary: &str) -> bool {
 
 /// Whether a provisioner's line is the note that Terraform prints in place of sensitive output.
 pub(crate) fn is_suppressed_output(line: &str) -> bool {
-    line.contains("(output suppressed due to ")
+    mentions(line, "(output suppressed due to ")
 }
 
 pub(super) const FAILED_CHECK: &str = "Check block assertion failed";

@@ -6,7 +6,7 @@
 //! also read here, but become facts and not reasons.
 
 use super::{Event, Out, addresses, flags};
-use crate::model::text::{pattern, split_once};
+use crate::model::text::{mentions, pattern, split_once};
 use crate::model::{DESTROY, FactKind, ReasonKind};
 
 const REPLACE: &str = "-replace";
@@ -21,7 +21,7 @@ pub(crate) const TRIGGER: &str = "replace_triggered_by";
 
 /// Reads the text after the address in a plan heading: `is tainted, so must be replaced`.
 pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
-    if rest.contains("is tainted") || rest.contains("(tainted)") {
+    if mentions(rest, "is tainted") || mentions(rest, "(tainted)") {
         out.reason(vertex, ReasonKind::Tainted, vertex);
     } else if rest.ends_with("as requested") {
         out.reason(vertex, ReasonKind::Requested, REPLACE);

@@ -28,7 +28,7 @@ pub(super) use self::literals::unquote;
 pub(super) use self::machine::MachineReader;
 use super::{Event, Milestone, Out, Progress, ValueSource, addresses, command, state_edits};
 use crate::model::limits::LimitExceeded;
-use crate::model::text::{begins, pattern, split_outside_keys};
+use crate::model::text::{begins, mentions, pattern, split_outside_keys};
 use crate::model::{Action, FactKind, Totals, Walk};
 use crate::parse::input::{BREAK, ELISION, is_notice};
 
@@ -150,7 +150,7 @@ pub(super) fn is_terraform_output(line: &str) -> bool {
         .iter()
         .any(|start| line.starts_with(start))
         // An attribute as 0.11 and earlier print it: `name: "old" => "new"`.
-        || line.contains("\" => ")
+        || mentions(line, "\" => ")
         || progress::parse(line).is_some()
         || milestone_row(line).is_some()
 }

@@ -6,7 +6,7 @@
 //! a_b.c: Creation complete after 2s [id=x]
 //! ```
 
-use crate::model::text::{find_outside_keys, pattern, split_once};
+use crate::model::text::{find_outside_keys, mentions, pattern, split_once};
 use crate::model::{Action, FactKind, Layout, Raw};
 use crate::parse::terraform::{
     Event, Milestone, Out, Owner, Progress, TimingEvent, addresses, timing,
@@ -59,7 +59,7 @@ pub(super) struct ProgressLine<'a> {
 }
 
 pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
-    if !line.starts_with(|c: char| c.is_ascii_alphabetic()) || !line.contains(':') {
+    if !line.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return None;
     }
     let (before_colon, text) = line.split_at(find_outside_keys(line, b':')?);
@@ -108,14 +108,15 @@ fn meaning_of(text: &str) -> Option<ProgressMeaning> {
 
 /// The instance in `a_b.c (local-exec)`.
 fn provisioned_vertex(before_colon: &str) -> Option<&str> {
-    let (vertex, provisioner) = before_colon.strip_suffix(')')?.rsplit_once(" (")?;
+    let (vertex, provisioner) = before_colon.strip_suffix(')')?.rsplit_once('(')?;
+    let vertex = vertex.strip_suffix(' ')?;
     (provisioner.ends_with("-exec") || provisioner == "file").then_some(vertex)
 }
 
 /// Whether `before_colon` is the address of an ephemeral resource, such as `module.m.ephemeral.a_b.c`.
 fn is_ephemeral(before_colon: &str) -> bool {
     // The first test is only a quick filter. The second rules out a sentence, which has spaces.
-    before_colon.contains("ephemeral.")
+    (before_colon.starts_with("ephemeral.") || mentions(before_colon, ".ephemeral."))
         && find_outside_keys(before_colon, b' ').is_none()
         && Layout::of(before_colon)
             .local_part(before_colon)
@@ -133,7 +134,7 @@ impl ProgressLine<'_> {
 
     /// What a provisioner printed: `hello` in `(local-exec): hello`.
     pub(super) fn output(&self) -> Option<&str> {
-        let (_provisioner, rest) = self.text.strip_prefix('(')?.split_once(')')?;
+        let (_provisioner, rest) = split_once(self.text.strip_prefix('(')?, ")")?;
         rest.strip_prefix(": ")
     }
 
