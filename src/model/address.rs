@@ -204,7 +204,16 @@ impl Address {
     /// Makes an address. `identity` is `text` with generated keys masked, if it has any. `block` is
     /// the address without keys: pass the block if it is at hand, so that instances share one copy.
     pub(crate) fn instance(text: Safe, identity: Option<Safe>, block: Option<Address>) -> Address {
-        let layout = Layout::of(&text);
+        Address::laid_out(Layout::of(&text), text, identity, block)
+    }
+
+    /// Like [`Address::instance`], for a text whose layout is known.
+    pub(crate) fn laid_out(
+        layout: Layout,
+        text: Safe,
+        identity: Option<Safe>,
+        block: Option<Address>,
+    ) -> Address {
         let nothing = Safe::default();
         // Cut the keys out. `spliced` returns `None` if there is no key to cut.
         let block = block.or_else(|| {

@@ -6,19 +6,27 @@
 /// The offset of the first `wanted` byte that is not inside an instance key or after a backslash.
 /// `wanted` must be a separator, such as a dot or a space.
 pub(crate) fn find_outside_keys(text: &str, wanted: u8) -> Option<usize> {
-    let mut is_in_key = false;
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    loop {
+        at += memchr::memchr3(wanted, b'[', b'\\', bytes.get(at..)?)?;
+        at += match bytes[at] {
+            b'\\' => "\\x".len(),
+            b'[' => key_len(&bytes[at..])?,
+            _ => return Some(at),
+        };
+    }
+}
+
+/// The length of the instance key that `bytes` start with, including its brackets.
+fn key_len(bytes: &[u8]) -> Option<usize> {
     let mut is_quoted = false;
-    let mut bytes = text.bytes().enumerate();
-    // The parts of an address are short, so a plain loop is quicker than setting up a search.
+    let mut bytes = bytes.iter().enumerate();
     while let Some((at, byte)) = bytes.next() {
         match byte {
-            // A shortcut for the commonest bytes, which are never separators.
-            b'a'..=b'z' | b'_' => {}
             b'\\' => _ = bytes.next(),
-            b'"' if is_in_key => is_quoted = !is_quoted,
-            b']' if is_in_key && !is_quoted => is_in_key = false,
-            b'[' if !is_in_key => is_in_key = true,
-            _ if byte == wanted && !is_in_key => return Some(at),
+            b'"' => is_quoted = !is_quoted,
+            b']' if !is_quoted => return Some(at + 1),
             _ => {}
         }
     }

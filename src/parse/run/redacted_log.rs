@@ -38,7 +38,11 @@ impl RedactedLog {
             // its instances, so its address has already been built. For a block itself this is
             // `None`.
             let block = addresses.get(vertex.block).cloned();
-            addresses.push(Address::instance(text, identity, block));
+            addresses.push(if text.as_str() == raw.as_str() {
+                Address::laid_out(vertex.layout, text, identity, block)
+            } else {
+                Address::instance(text, identity, block)
+            });
         }
         RedactedLog {
             log,

@@ -235,8 +235,11 @@ impl PlanReader {
     fn read_heading(&mut self, heading: &Heading<'_>, out: &mut Out<'_>) {
         let vertex = heading.vertex;
         self.end_value(out);
-        let module = &vertex[..vertex.len() - Layout::of(vertex).local_part(vertex).len()];
-        module.clone_into(&mut self.module);
+        self.module.clear();
+        if vertex.starts_with("module.") {
+            let local_part = Layout::of(vertex).local_part(vertex);
+            self.module += &vertex[..vertex.len() - local_part.len()];
+        }
         let source = PlanSource::Shown;
         let mut section = Section::Changes;
         let action = match heading.meaning {
