@@ -9,8 +9,8 @@
 
 use std::borrow::Cow;
 
-use crate::model::Layout;
-use crate::model::text::{find_outside_keys, is_number, pattern, split_outside_keys};
+use crate::model::text::{ByteSet, find_outside_keys, is_number, split_outside_keys};
+use crate::model::{Layout, VertexKind};
 
 /// What a node's name in a log stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,7 +60,7 @@ pub(crate) fn without_expand(name: &str) -> (&str, NodeRole) {
 pub(crate) fn canonical(name: &str) -> CanonicalName {
     let name = &*unescaped(name);
     let (address, role) = without_expand(name);
-    if is_plain_resource(address) || is_plain_value(address) {
+    if plain_kind(address).is_some() {
         return CanonicalName::Vertex(address.to_owned(), role);
     }
     // An import's node is named `import a_b.c result`.
@@ -111,8 +111,8 @@ pub(crate) fn canonical(name: &str) -> CanonicalName {
 
 /// Whether `text` could only be the address of a resource or data source.
 pub(crate) fn is_instance_address(text: &str) -> bool {
-    if is_plain_resource(text) {
-        return true;
+    if let Some(kind) = plain_kind(text) {
+        return kind == VertexKind::Resource;
     }
     let CanonicalName::Vertex(address, _) = canonical(text) else {
         return false;
@@ -212,19 +212,49 @@ pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
         .into()
 }
 
-/// A fast path for the usual case: a resource address that is already in modern form. The
-/// underscore in the type rules out keywords such as `var` and `module`.
-fn is_plain_resource(name: &str) -> bool {
-    pattern!(
-        r#"(?x)^ (?: module \. [-0-9A-Za-z_]+ (?: \[[0-9]+\] | \["[^"\\]*"\] )? \. )*
-        [0-9a-z]+ _ [0-9a-z_]+ \. [A-Za-z_][-0-9A-Za-z_]* (?: \[[0-9]+\] | \["[^"\\]*"\] )? $"#
-    )
-    .is_match(name)
+/// A fast path for the usual case: the kind of an address that is already in modern form, and is
+/// of a resource, a variable, a local or an output. `None` for any other text.
+fn plain_kind(mut address: &str) -> Option<VertexKind> {
+    const TYPE_BYTES: ByteSet = ByteSet::DIGITS.with_range(b'a', b'z').with(b"_");
+    while let Some(call) = address.strip_prefix("module.") {
+        address = after_plain_name(call)?.strip_prefix('.')?;
+    }
+    let (first, rest) = address.split_at(TYPE_BYTES.span(address.as_bytes()));
+    let name = rest.strip_prefix('.')?;
+    let starts_with_letter = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    if !starts_with_letter || !after_plain_name(name)?.is_empty() {
+        return None;
+    }
+    match first {
+        "var" => Some(VertexKind::Variable),
+        "local" => Some(VertexKind::Local),
+        "output" => Some(VertexKind::Output),
+        // The underscore in a type rules out keywords such as `data` and `provider`.
+        _ => matches!(first.as_bytes(), [b'0'..=b'9' | b'a'..=b'z', inner @ .., _] if inner.contains(&b'_'))
+            .then_some(VertexKind::Resource),
+    }
 }
 
-/// The same fast path for a variable, a local or an output.
-fn is_plain_value(name: &str) -> bool {
-    pattern!(r"^(?:module\.[-0-9A-Za-z_]+(?:\[[0-9]+\])?\.)*(?:var|local|output)\.[A-Za-z_][-0-9A-Za-z_]*$").is_match(name)
+/// What follows the name that `text` starts with, and any instance key that has no escapes.
+fn after_plain_name(text: &str) -> Option<&str> {
+    const NAME_BYTES: ByteSet = ByteSet::ALPHANUMERIC.with(b"-_");
+    let (name, rest) = text.split_at(NAME_BYTES.span(text.as_bytes()));
+    if name.is_empty() {
+        return None;
+    }
+    if let Some(key) = rest.strip_prefix("[\"") {
+        let end = memchr::memchr2(b'"', b'\\', key.as_bytes())?;
+        key[end..].strip_prefix("\"]")
+    } else if let Some(key) = rest.strip_prefix('[') {
+        let (index, rest) = key.split_at(ByteSet::DIGITS.span(key.as_bytes()));
+        if index.is_empty() {
+            None
+        } else {
+            rest.strip_prefix(']')
+        }
+    } else {
+        Some(rest)
+    }
 }
 
 /// The address for a node's name whose suffix has been removed. `None` if the node belongs to no
