@@ -34,8 +34,8 @@ pub(crate) struct Rule {
     pub reason: &'static str,
     /// The lowest level at which the rule applies.
     pub mask_level: MaskLevel,
-    /// A prefilter: the rule is tried only on text that contains one of these. If there are none,
-    /// it is always tried.
+    /// A prefilter: the rule is tried only on text that contains one of these before any rule has
+    /// changed it. If there are none, it is always tried.
     pub prefilter: &'static [&'static str],
     pub mask: Mask,
     /// Test data: after masking, the first two texts must be equal and the third must differ.
@@ -116,7 +116,7 @@ impl RuleSet {
             prefilter: Prefilter::new(self.rules.iter().map(|rule| rule.prefilter)),
             patterns: self.rules.iter().map(|_| OnceLock::new()).collect(),
         });
-        let mut candidates = compiled.prefilter.candidates(&text);
+        let candidates = compiled.prefilter.candidates(&text);
         for (index, rule) in self.rules.iter().enumerate() {
             if rule.mask_level <= mask_level
                 && candidates.has(index)
@@ -127,8 +127,6 @@ impl RuleSet {
             {
                 tally.add(rule.name);
                 text = masked;
-                // A later rule may match the placeholder that this one put in.
-                candidates = compiled.prefilter.candidates(&text);
             }
         }
         text

@@ -117,7 +117,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     },
     Rule {
         name: "endpoint-port", reason: "an endpoint's port, or the local port of a connection, belongs to the environment",
-        mask_level: MaskLevel::Line, prefilter: &["‹ip›:", "localhost:"],
+        mask_level: MaskLevel::Line, prefilter: &["//", "tcp "],
         mask: Mask::Pattern(r"(//(?:‹ip›|localhost)|tcp ‹ip›):(?:[0-9]{4,5}|‹port›)(/|->)", "$1:‹port›$2"),
         examples: ["read tcp 10.0.0.1:51234->10.0.0.2:443", "read tcp 10.0.0.1:40001->10.0.0.2:443", "read tcp 10.0.0.1:51234->10.0.0.2:80"],
     },
