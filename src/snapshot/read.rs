@@ -457,6 +457,6 @@ impl SnapshotReader<'_> {
     }
 
     fn address(&self, name: &str) -> Address {
-        Address::new(self.redactor.address(name))
+        Address::new(self.redactor.address(&name.into()))
     }
 }

@@ -24,6 +24,7 @@ mod shapes;
 use std::ops::Range;
 use std::sync::Arc;
 
+use ecow::EcoString;
 use regex::Regex;
 
 pub(crate) use self::documents::secret_values;
@@ -225,12 +226,24 @@ impl Redactor {
     }
 
     pub(crate) fn text(&self, raw: &str) -> Safe {
-        let hits = if self.policy.shows_secrets {
+        self.with_hits_redacted(self.hits(raw), raw)
+    }
+
+    /// Like `text`, but saves memory by sharing the buffer of a text that holds no secret.
+    pub(crate) fn shared_text(&self, raw: &EcoString) -> Safe {
+        let hits = self.hits(raw);
+        if hits.is_empty() {
+            return Safe::shared(raw);
+        }
+        self.with_hits_redacted(hits, raw)
+    }
+
+    fn hits(&self, raw: &str) -> Vec<Hit<'_>> {
+        if self.policy.shows_secrets {
             Vec::new()
         } else {
             self.find(raw)
-        };
-        self.with_hits_redacted(hits, raw)
+        }
     }
 
     /// The text with its known secrets redacted but its presumed ones visible, or `None` if it
@@ -264,11 +277,24 @@ impl Redactor {
     /// suggests a secret, or if the value is a presumed secret. Otherwise only the secrets inside
     /// it are replaced.
     pub(crate) fn field(&self, name: &str, raw: &str) -> Safe {
-        if is_secret_field(name, raw) || self.presumed.as_ref().is_some_and(|it| it.contains(raw)) {
+        if self.is_all_secret(name, raw) {
             self.secret(raw)
         } else {
             self.text(raw)
         }
+    }
+
+    /// Like `field`, but shares the buffer of a value that holds no secret.
+    pub(crate) fn shared_field(&self, name: &str, raw: &EcoString) -> Safe {
+        if self.is_all_secret(name, raw) {
+            self.secret(raw)
+        } else {
+            self.shared_text(raw)
+        }
+    }
+
+    fn is_all_secret(&self, name: &str, raw: &str) -> bool {
+        is_secret_field(name, raw) || self.presumed.as_ref().is_some_and(|it| it.contains(raw))
     }
 
     /// Like `field`, for a value that the caller takes to be secret because of where it stands,
@@ -290,9 +316,9 @@ impl Redactor {
 
     /// Redacts an address such as `aws_iam_user.u["ann"]`. Block names come from the configuration,
     /// so only a quoted instance key can hold a secret.
-    pub(crate) fn address(&self, raw: &str) -> Safe {
+    pub(crate) fn address(&self, raw: &EcoString) -> Safe {
         let Some((before_key, _)) = split_once(raw, "[\"") else {
-            return Safe::redacted(raw);
+            return Safe::shared(raw);
         };
         let bracket = before_key.len();
         // Fast path: nearly every such address has one key, at its end, with no escape and no
@@ -303,7 +329,7 @@ impl Redactor {
             && self.find(key).is_empty()
             && self.policy.patterns.is_empty()
         {
-            return Safe::redacted(raw);
+            return Safe::shared(raw);
         }
         let mut redacted = raw[..bracket].to_owned();
         let mut copied = bracket;

@@ -23,6 +23,14 @@ impl Safe {
         Safe(crate::model::text::printable(text).as_ref().into())
     }
 
+    /// Like `redacted`, but shares the text's buffer.
+    pub(super) fn shared(text: &EcoString) -> Safe {
+        match crate::model::text::printable(text) {
+            Cow::Borrowed(_) => Safe(text.clone()),
+            Cow::Owned(printable) => Safe(printable.into()),
+        }
+    }
+
     /// Wraps a literal from this program's source, which needs no redaction.
     pub(crate) fn fixed(text: &'static str) -> Safe {
         Safe(text.into())
@@ -48,16 +56,6 @@ impl Safe {
                 .join(separator)
                 .into(),
         )
-    }
-
-    /// Saves memory by sharing the buffer of `raw`, the original text, if redaction changed
-    /// nothing.
-    pub(crate) fn sharing(self, raw: &EcoString) -> Safe {
-        if self.0 == *raw {
-            Safe(raw.clone())
-        } else {
-            self
-        }
     }
 
     pub(crate) fn as_str(&self) -> &str {

@@ -80,7 +80,7 @@ impl Normalizer {
     /// Redacts and masks a field's value. A value that contains a secret also gets a digest (a
     /// hash), so that a change in the secret can be detected without showing the secret.
     pub(crate) fn value(&self, name: &str, raw: &Raw, mask_level: MaskLevel) -> Text {
-        self.masked_value(self.redactor.field(name, raw), raw, mask_level)
+        self.masked_value(self.redactor.shared_field(name, raw), raw, mask_level)
     }
 
     /// Like `value`, for a value that counts as a secret whatever its name, such as one given on
@@ -90,7 +90,6 @@ impl Normalizer {
     }
 
     fn masked_value(&self, redacted: Safe, raw: &Raw, mask_level: MaskLevel) -> Text {
-        let redacted = redacted.sharing(raw);
         let shown = self.mask(with_carriage_returns(redacted, raw), mask_level);
         // `SECRET` is not ASCII, so an ASCII value cannot contain it, and most values need no
         // search.

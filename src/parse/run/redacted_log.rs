@@ -25,7 +25,7 @@ impl RedactedLog {
         let mut identities = HashSet::default();
         let mut addresses: Vec<Address> = Vec::with_capacity(log.vertices.len());
         for (raw, vertex) in &log.vertices {
-            let text = normalizer.redactor.address(raw).sharing(raw);
+            let text = normalizer.redactor.address(raw);
             // Only a string key, as in `a.b["key"]`, can hold a secret or a generated value. An
             // address without such a key is matched between runs as it is, and needs no separate
             // `identity`.

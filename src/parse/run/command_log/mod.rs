@@ -374,12 +374,12 @@ impl CommandLog {
     }
 
     /// The id, address and data of every vertex, except the blocks that only group instances.
-    pub(crate) fn leaves(&self) -> impl Iterator<Item = (VertexId, &str, &Vertex)> {
+    pub(crate) fn leaves(&self) -> impl Iterator<Item = (VertexId, &Raw, &Vertex)> {
         self.vertices
             .iter()
             .enumerate()
             .filter(|(_, (_, vertex))| !vertex.is_parent)
-            .map(|(id, (address, vertex))| (id, address.as_str(), vertex))
+            .map(|(id, (address, vertex))| (id, address, vertex))
     }
 
     /// The vertices whose addresses have no instance keys.

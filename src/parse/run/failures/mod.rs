@@ -192,7 +192,7 @@ impl<'a> FailureBuilder<'a> {
 
     /// Redacts an address that the log mentions but that need not be one of its vertices.
     fn named(&self, raw: &str) -> Address {
-        Address::new(self.redacted.normalizer.redactor.address(raw))
+        Address::new(self.redacted.normalizer.redactor.address(&raw.into()))
     }
 
     /// A vertex's calls, as indexes into `CommandLog::calls`.
@@ -224,7 +224,11 @@ impl<'a> FailureBuilder<'a> {
                 (None, None) => Scope::default(),
             };
         }
-        failure.summary = self.quote(&diagnostic.summary).sharing(&diagnostic.summary);
+        failure.summary = self
+            .redacted
+            .normalizer
+            .redactor
+            .shared_text(&diagnostic.summary);
         let detail = self.quote(&diagnostic.detail);
         failure.detail = diagnostic
             .source

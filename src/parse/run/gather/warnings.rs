@@ -115,7 +115,7 @@ impl Gatherer<'_> {
                 Some(Address::new(
                     self.normalizer
                         .redactor
-                        .address(warning.diagnostic.block.as_ref()?),
+                        .address(&warning.diagnostic.block.as_ref()?.into()),
                 ))
             };
             let message = self
