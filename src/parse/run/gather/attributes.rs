@@ -74,13 +74,8 @@ impl Gatherer<'_> {
         let reading = self.reading(id, fact_kind, walk, provenance);
         let mut elements = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
-            // Bypass the cache if the fact depends on the vertex, as when a value with no path is
-            // named by its address. Also bypass it for `tflogdiff rules`, which counts each use of
-            // a masking rule.
-            let is_reusable = !self.normalizer.user_rules.tally.is_counting()
-                && !attribute.path.is_root()
-                && !self.is_forced_unknown(id, attribute);
-            let cache_key = if is_reusable { attribute.index } else { None };
+            // The elements of a list are never stored one by one, so they are not found here.
+            let cache_key = self.cache_key(id, attribute);
             let stored = match cache_key.and_then(|index| self.stored.get(index, reading)) {
                 Some(stored) => stored,
                 // The elements of a list share one path. They become one fact after the loop.
@@ -142,6 +137,16 @@ impl Gatherer<'_> {
         {
             self.add(id, fact_kind, Subject::Path(path), fact);
         }
+    }
+
+    /// The key under which what is made from an attribute can be reused for other vertices. There
+    /// is none if the result depends on the vertex, as when a value with no path is named by its
+    /// address. Nor is there for `tflogdiff rules`, which counts each use of a masking rule.
+    fn cache_key(&self, id: VertexId, attribute: Listed<'_>) -> Option<u32> {
+        let is_reusable = !self.normalizer.user_rules.tally.is_counting()
+            && !matches!(attribute.path.as_str(), "" | "[]")
+            && !self.is_forced_unknown(id, attribute);
+        if is_reusable { attribute.index } else { None }
     }
 
     fn reading(
@@ -254,7 +259,7 @@ impl Gatherer<'_> {
             .iter()
             .filter(|element| *element.after != After::Removed)
         {
-            let (value, configured) = self.new_value(name, reading, *element);
+            let (value, configured) = self.element_value(id, reading, *element);
             if reading.mask_reason().is_some() {
                 as_configured.push(configured.unwrap_or_else(|| value.clone()));
             }
@@ -292,6 +297,25 @@ impl Gatherer<'_> {
                 .without_list_suffix(),
             fact,
         }
+    }
+
+    /// [`Self::new_value`] for an element of a list, which many instances often have.
+    fn element_value(
+        &self,
+        id: VertexId,
+        reading: AttributeReading,
+        element: Listed<'_>,
+    ) -> (Value, Option<Value>) {
+        let make = || self.new_value(element.name(self.log.address(id)), reading, element);
+        let Some(index) = self.cache_key(id, element) else {
+            return make();
+        };
+        let mut cache = self.elements.borrow_mut();
+        cache.get(index, reading).unwrap_or_else(|| {
+            let made = make();
+            cache.insert(index, reading, made.clone());
+            made
+        })
     }
 
     /// The list's elements before the change. An element that stays reuses its new masked

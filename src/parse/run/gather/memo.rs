@@ -11,13 +11,13 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::attributes::AttributeReading;
-use crate::model::{Path, Raw, StoredFact, Value};
+use crate::model::{Path, Raw, Value};
 
 /// How many entries `Unchanged`, `Shared` and `Paths` each hold at most.
 const MAX_KEPT: usize = 8192;
 /// A field of an HTTP request is not cached if its value has more bytes than this.
 const MAX_KEPT_LEN: usize = 128;
-/// How many entries `AttributeFacts` holds at most.
+/// How many entries `ByAttribute` holds at most.
 const ATTRIBUTE_SLOTS: usize = 1024;
 
 /// A cache of the request fields that masking left unchanged. A field that was changed is never
@@ -111,25 +111,28 @@ impl Paths {
     }
 }
 
-/// The facts that were made from recent attributes. The same attribute can give different facts, so
-/// an entry is valid only for its `AttributeReading`, which holds the other inputs. An attribute's
-/// index in `CommandLog::attributes` chooses its slot, so nothing is hashed. A later attribute with
-/// the same slot overwrites the entry.
-#[derive(Default)]
-pub(super) struct AttributeFacts(Vec<Option<(u32, AttributeReading, StoredFact)>>);
+/// What was made from recent attributes. The same attribute can give different results, so an entry
+/// is valid only for its `AttributeReading`, which holds the other inputs. An attribute's index in
+/// `CommandLog::attributes` chooses its slot, so nothing is hashed. A later attribute with the same
+/// slot overwrites the entry.
+pub(super) struct ByAttribute<T>(Vec<Option<(u32, AttributeReading, T)>>);
 
-impl AttributeFacts {
-    pub(super) fn get(&self, index: u32, reading: AttributeReading) -> Option<StoredFact> {
-        let (known_index, known_reading, fact) =
-            (*self.0.get(index as usize % ATTRIBUTE_SLOTS)?)?;
-        (known_index == index && known_reading == reading).then_some(fact)
+impl<T: Clone> ByAttribute<T> {
+    pub(super) fn new() -> Self {
+        ByAttribute(Vec::new())
     }
 
-    pub(super) fn insert(&mut self, index: u32, reading: AttributeReading, fact: StoredFact) {
+    pub(super) fn get(&self, index: u32, reading: AttributeReading) -> Option<T> {
+        let (known_index, known_reading, made) =
+            self.0.get(index as usize % ATTRIBUTE_SLOTS)?.as_ref()?;
+        (*known_index == index && *known_reading == reading).then(|| made.clone())
+    }
+
+    pub(super) fn insert(&mut self, index: u32, reading: AttributeReading, made: T) {
         let slot = index as usize % ATTRIBUTE_SLOTS;
         if self.0.len() <= slot {
             self.0.resize(slot + 1, None);
         }
-        self.0[slot] = Some((index, reading, fact));
+        self.0[slot] = Some((index, reading, made));
     }
 }

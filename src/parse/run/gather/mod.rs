@@ -28,8 +28,8 @@ use super::command_log::{CommandLog, Vertex, VertexId};
 use super::provenance::{self, Provenance};
 use super::redacted_log::RedactedLog;
 use crate::model::{
-    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, Path, Subject, VertexKind,
-    Walk,
+    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, Path, StoredFact, Subject,
+    Value, VertexKind, Walk,
 };
 use crate::parse::mask::{MaskLevel, Normalizer};
 use crate::parse::providers;
@@ -54,7 +54,9 @@ struct Gatherer<'a> {
     /// Instances of a type share their attribute paths, so each path is masked and stored once.
     paths: RefCell<memo::Paths>,
     /// A cache of the facts of recent attributes, by their index in `CommandLog::attributes`.
-    stored: memo::AttributeFacts,
+    stored: memo::ByAttribute<StoredFact>,
+    /// A cache of what `new_value` gave for recent elements of lists.
+    elements: RefCell<memo::ByAttribute<(Value, Option<Value>)>>,
 }
 
 pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
@@ -83,7 +85,8 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         plan,
         table: FactTableBuilder::default(),
         paths: RefCell::default(),
-        stored: Default::default(),
+        stored: memo::ByAttribute::new(),
+        elements: RefCell::new(memo::ByAttribute::new()),
     };
     // Skip the next facts for `terraform test`. It walks the configuration once for each `run`
     // block, so several facts would have the same key.
