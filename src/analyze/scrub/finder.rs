@@ -284,7 +284,8 @@ fn part_to_replace(text: &str, span: Range<usize>) -> Option<Range<usize>> {
 /// holds a space. Terraform may wrap an error at any space.
 fn may_be_split(secrets: &Secrets) -> BTreeSet<String> {
     let phrases = secrets.presumed.keys().filter(|value| value.contains(' '));
-    secrets.known.iter().chain(phrases).cloned().collect()
+    let known = secrets.known.iter().cloned();
+    known.chain(phrases.map(String::from)).collect()
 }
 
 /// Sorts the spans and merges those that overlap or touch. A merged span that includes a

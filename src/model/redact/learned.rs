@@ -90,15 +90,15 @@ impl KnownSecrets {
 }
 
 /// The value itself, and its escaped forms for JSON, Go, XML and URLs.
-pub(super) fn escaped_forms(secret: &str) -> BTreeSet<String> {
-    let mut all = BTreeSet::from([secret.to_owned()]);
+pub(super) fn escaped_forms(secret: &str) -> Vec<String> {
     if secret
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     {
         // No notation escapes these characters.
-        return all;
+        return vec![secret.to_owned()];
     }
+    let mut all = BTreeSet::from([secret.to_owned()]);
     // A secret inside a JSON policy is escaped twice: for JSON, then for the URL-encoded body or
     // the XML around it.
     let inner = quoted(secret);
@@ -118,7 +118,7 @@ pub(super) fn escaped_forms(secret: &str) -> BTreeSet<String> {
         let again: Vec<_> = all.iter().flat_map(|text| quoted(text)).collect();
         all.extend(again);
     }
-    all
+    all.into_iter().collect()
 }
 
 /// The inside of a quoted string, in three forms: that of most JSON encoders, that of Go's JSON

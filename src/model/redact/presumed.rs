@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
+use ecow::EcoString;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
@@ -18,7 +19,7 @@ use crate::model::text::pattern;
 
 pub(crate) struct Presumed {
     finder: AhoCorasick,
-    values: IndexMap<String, Reach, RandomState>,
+    values: IndexMap<EcoString, Reach, RandomState>,
     /// `finder` has a pattern for each way in which a log may write a value, such as URL-encoded.
     /// This maps the index of a pattern to the index of its value in `values`.
     value_indexes: Vec<usize>,
@@ -29,7 +30,7 @@ pub(crate) struct Presumed {
 
 impl Presumed {
     /// `None` if there is nothing to look for.
-    pub(crate) fn new(values: &BTreeMap<String, Reach>) -> Option<Presumed> {
+    pub(crate) fn new(values: &BTreeMap<EcoString, Reach>) -> Option<Presumed> {
         if values.is_empty() {
             return None;
         }
@@ -48,7 +49,10 @@ impl Presumed {
                 .min()
                 .unwrap_or(usize::MAX),
             finder: AhoCorasick::new(patterns).ok()?,
-            values: values.clone().into_iter().collect(),
+            values: values
+                .iter()
+                .map(|(value, reach)| (value.clone(), *reach))
+                .collect(),
             value_indexes,
         })
     }
@@ -185,7 +189,7 @@ mod tests {
     use super::*;
 
     fn is_found(value: &str, reach: Reach, text: &str) -> bool {
-        let presumed = Presumed::new(&BTreeMap::from([(value.to_owned(), reach)])).unwrap();
+        let presumed = Presumed::new(&BTreeMap::from([(value.into(), reach)])).unwrap();
         presumed.find(text).next().is_some()
     }
 

@@ -6,6 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ecow::EcoString;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Secrets {
     /// Values that Terraform marks as sensitive, or that stand in a field named like a secret. They
@@ -13,7 +15,7 @@ pub(crate) struct Secrets {
     pub known: BTreeSet<String>,
     /// Values that are presumed secret: any of them may be what a plan prints as
     /// `(sensitive value)`, and nothing in the log shows that they are public.
-    pub presumed: BTreeMap<String, Reach>,
+    pub presumed: BTreeMap<EcoString, Reach>,
     /// Ids and instance keys that occur inside presumed values, as in `logs-<id of a random_id>`.
     /// When `tflogdiff scrub` replaces a presumed value with a made-up one, it keeps these words in
     /// the replacement, so that the scrubbed log still shows which resource the value belongs to.
@@ -33,13 +35,16 @@ pub(crate) enum Reach {
 impl Secrets {
     /// Adds a presumed secret. If the value is already presumed, the wider reach is kept.
     pub(crate) fn presume(&mut self, value: &str, reach: Reach) {
-        let widest = self.presumed.entry(value.to_owned()).or_insert(reach);
+        let widest = self.presumed.entry(value.into()).or_insert(reach);
         *widest = reach.max(*widest);
     }
 
     pub(crate) fn add(&mut self, other: &Secrets) {
         self.known.extend(other.known.iter().cloned());
         self.public_words.extend(other.public_words.iter().cloned());
+        if self.presumed.is_empty() {
+            return self.presumed.clone_from(&other.presumed);
+        }
         for (value, reach) in &other.presumed {
             self.presume(value, *reach);
         }

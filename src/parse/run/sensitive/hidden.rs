@@ -15,14 +15,14 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::{Presumption, Sightings};
-use crate::model::Action;
+use crate::model::{Action, Raw};
 use crate::parse::providers::{self, BACKEND};
 use crate::parse::run::Call;
 use crate::parse::run::command_log::{CommandLog, CommandLogs, Vertex, VertexId};
 use crate::parse::terraform::{After, Printed, ValueSource};
 
 /// The names of the attributes that a plan prints as sensitive, as [`comparable`] writes them.
-pub(super) type HiddenNames = BTreeSet<String>;
+pub(super) type HiddenNames = BTreeSet<Raw>;
 
 pub(super) struct Hidden<'a> {
     /// Whether a resource with no printed plan counts as having hidden values. It does with
@@ -194,7 +194,7 @@ impl<'a> Hidden<'a> {
 
     /// Notes that a resource type, and so its provider, has a hidden value. `name` is the sensitive
     /// attribute's name, if known.
-    fn add_hiding(&mut self, resource_type: &'a str, name: Option<&String>) {
+    fn add_hiding(&mut self, resource_type: &'a str, name: Option<&Raw>) {
         for key in [resource_type, providers::name_in_type(resource_type)] {
             let names = self.hiding.entry(key).or_default();
             names.extend(name.filter(|name| !names.contains(*name)).cloned());
@@ -296,11 +296,9 @@ fn last_name(path: &str) -> &str {
 }
 
 /// A name without case or separators, since an API spells `display_name` as `DisplayName`.
-pub(super) fn comparable(name: &str) -> String {
-    if name.is_ascii() {
-        let mut letters = name.to_ascii_lowercase();
-        letters.retain(|c| c.is_ascii_alphanumeric());
-        return letters;
+pub(super) fn comparable(name: &str) -> Raw {
+    if name.is_ascii() && name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return Raw::from(name).to_ascii_lowercase();
     }
     let letters = name.chars().filter(|c| c.is_alphanumeric());
     letters.flat_map(char::to_lowercase).collect()

@@ -14,6 +14,7 @@ use super::hidden::{HiddenNames, comparable};
 use super::kinds::{self, LeafKind};
 use super::leaves::{Leaf, LeafRole};
 use super::vocabulary;
+use crate::model::Raw;
 use crate::model::redact::{MIN_LEARNED_LEN, Reach, SCRUBBED, Secrets};
 use crate::model::text::token::{is_id_like, is_opaque, tokens};
 
@@ -49,17 +50,17 @@ struct Suspect {
 
 #[derive(Default)]
 pub(super) struct Suspects {
-    values: HashMap<String, Suspect>,
+    values: HashMap<Raw, Suspect>,
     /// Each word in the keys of `values`, with how the log has shown that word in public.
-    words: HashMap<String, Exposure>,
+    words: HashMap<Raw, Exposure>,
     /// The ids that the bodies themselves hold. They clear suspects once all suspects are known.
-    ids: HashSet<String>,
+    ids: HashSet<Raw>,
     /// The keys, statuses and other structure in the bodies. They clear suspects as `ids` do.
-    structure: HashSet<String>,
+    structure: HashSet<Raw>,
     /// The attribute paths and block addresses that have been cleared. Every instance repeats them,
     /// and they need clearing only once.
-    cleared_attributes: HashSet<String>,
-    cleared_blocks: HashSet<String>,
+    cleared_attributes: HashSet<Raw>,
+    cleared_blocks: HashSet<Raw>,
 }
 
 /// How the log has shown a word of a suspect in public. The order matters: a later variant is a
@@ -171,12 +172,12 @@ impl Suspects {
             suspect.has_sensitive_name |= has_sensitive_name;
         } else if !vocabulary::contains(text) {
             self.words
-                .extend(tokens(text).map(|word| (word.to_owned(), Exposure::Unseen)));
+                .extend(tokens(text).map(|word| (word.into(), Exposure::Unseen)));
             let suspect = Suspect {
                 reach,
                 has_sensitive_name,
             };
-            self.values.insert(text.to_owned(), suspect);
+            self.values.insert(text.into(), suspect);
         }
     }
 
@@ -197,7 +198,7 @@ impl Suspects {
             return self.clear_name(address);
         };
         if !self.cleared_blocks.contains(block) {
-            self.cleared_blocks.insert(block.to_owned());
+            self.cleared_blocks.insert(block.into());
             self.note_words(block, Exposure::Public);
             self.remove_all(block.split(NAME_SEPARATORS));
         }
@@ -214,14 +215,18 @@ impl Suspects {
         if self.cleared_attributes.contains(path) {
             return;
         }
-        self.cleared_attributes.insert(path.to_owned());
+        self.cleared_attributes.insert(path.into());
         self.clear_name(path);
         let capitalized = |word: &str| {
             let (first, rest) = word.split_at_checked(1).unwrap_or((word, ""));
             first.to_ascii_uppercase() + rest
         };
-        self.values
-            .remove(&path.split('_').map(capitalized).collect::<String>());
+        self.values.remove(
+            path.split('_')
+                .map(capitalized)
+                .collect::<String>()
+                .as_str(),
+        );
     }
 
     /// Clears an id and its parts, which can be other ids or names. A query string is not cleared:
@@ -302,8 +307,8 @@ fn has_sensitive_name(leaf: &Leaf<'_>, sensitive_names: &HiddenNames) -> bool {
 }
 
 /// Inserts `text`, and allocates only if it is new.
-fn insert(set: &mut HashSet<String>, text: &str) {
+fn insert(set: &mut HashSet<Raw>, text: &str) {
     if !set.contains(text) {
-        set.insert(text.to_owned());
+        set.insert(text.into());
     }
 }
