@@ -6,6 +6,9 @@
 //! `Marker::Host` and `Marker::UrlPath` are the made-up field names under which the tree holds the
 //! host and the path.
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
 use super::secrets;
 use crate::model::redact::is_state;
 use crate::model::text::{Tree, split_once};
@@ -128,17 +131,15 @@ impl Request {
 
 /// Each string in a tree, once.
 fn strings(tree: &Tree<'_>) -> Box<[Raw]> {
-    let mut found = Vec::new();
+    let mut found = IndexSet::<_, RandomState>::default();
     let mut pending = vec![tree];
     while let Some(tree) = pending.pop() {
         match tree {
-            Tree::String(text) => found.push(&**text),
+            Tree::String(text) => _ = found.insert(&**text),
             Tree::List(items) => pending.extend(items),
             Tree::Object(members) => pending.extend(members.iter().map(|(_, value)| value)),
             _ => {}
         }
     }
-    found.sort_unstable();
-    found.dedup();
     found.into_iter().map(Raw::from).collect()
 }

@@ -76,7 +76,7 @@ impl<'a> Clues<'a> {
             self.add(token, vertex, ID_WEIGHT);
         }
         self.add(id, vertex, ID_WEIGHT);
-        if let Some(last) = id.rsplit(['/', ':']).next()
+        if let Some(last) = last_segment(id)
             && last.len() >= MIN_CLUE_LEN
         {
             self.add(last, vertex, ID_WEIGHT);
@@ -140,12 +140,12 @@ impl<'a> Clues<'a> {
         vote: &mut impl FnMut(&mut dyn Iterator<Item = (VertexId, usize)>),
     ) {
         // The pieces are the random tokens in the value, the whole value, and the last segment of a
-        // path or an ARN. The length tests keep the whole value from voting twice. The last segment
+        // path or an ARN. The length test keeps the whole value from voting twice. The last segment
         // is only a fallback for a value that is not a clue itself.
-        let last = value
-            .rsplit(['/', ':'])
-            .next()
-            .filter(|last| last.len() < value.len() && !self.values.contains_key(value));
+        let last = match last_segment(value) {
+            Some(_) if self.values.contains_key(value) => None,
+            last => last,
+        };
         for clue in tokens(value)
             .filter(|token| token.len() < value.len() && is_opaque(token))
             .chain([value])
@@ -175,4 +175,9 @@ impl<'a> Clues<'a> {
             );
         }
     }
+}
+
+/// The end of a path or an ARN. `None` if the text has only one segment.
+fn last_segment(text: &str) -> Option<&str> {
+    Some(&text[memchr::memrchr2(b'/', b':', text.as_bytes())? + 1..])
 }
