@@ -21,7 +21,7 @@ pub(crate) use self::prefilter::Prefilter;
 pub(crate) use self::runs::long_runs;
 pub(crate) use self::starts::Starts;
 pub(crate) use self::tally::Tally;
-pub(crate) use self::tree::Tree;
+pub(crate) use self::tree::{Tree, has_repeated_name};
 
 /// A static `Regex` for a pattern in the source. It is compiled on first use, so that the program
 /// pays only for the patterns that its logs need.

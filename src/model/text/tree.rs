@@ -137,7 +137,7 @@ impl<'a> Visitor<'a> for TreeVisitor {
     }
 }
 
-fn has_repeated_name(members: &[(Cow<'_, str>, Tree<'_>)]) -> bool {
+pub(crate) fn has_repeated_name<T>(members: &[(Cow<'_, str>, T)]) -> bool {
     let is_repeat = |(index, (name, _)): (usize, &(Cow<'_, str>, _))| {
         members[..index].iter().any(|(other, _)| other == name)
     };

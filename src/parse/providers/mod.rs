@@ -198,9 +198,8 @@ pub(crate) fn per_request(provider: &str) -> impl Fn(&str) -> bool + use<> {
         .collect();
     move |parameter| {
         // A parameter of a URL's query is named with a leading `?`.
-        lists
-            .iter()
-            .any(|list| list.contains(&parameter.trim_start_matches('?')))
+        let name = parameter.strip_prefix('?').unwrap_or(parameter);
+        lists.iter().any(|list| list.contains(&name))
     }
 }
 

@@ -7,7 +7,7 @@ use quick_xml::events::Event;
 use serde_json::{Map, Value};
 
 use crate::model::limits::VALUE_DEPTH;
-use crate::model::text::{Tree, pattern, split_once};
+use crate::model::text::{Tree, has_repeated_name, pattern, split_once};
 
 /// How the AWS SDK ends a body that it did not log whole.
 pub(crate) const CUT: &str = "[truncated...]";
@@ -169,9 +169,19 @@ fn add_element(siblings: &mut Map<String, Value>, name: String, value: Value) {
 }
 
 /// Parses a form. Dotted keys such as `Tag.1.Key=a` become nested objects, as in the API's model.
-pub(crate) fn form(text: &str) -> Result<Tree<'static>, TooDeep> {
+pub(crate) fn form(text: &str) -> Result<Tree<'_>, TooDeep> {
+    let pairs: Vec<_> = form_urlencoded::parse(text.as_bytes()).collect();
+    if pairs.is_empty() {
+        return Ok(Tree::Null);
+    }
+    if !pairs.iter().any(|(key, _)| key.contains('.')) && !has_repeated_name(&pairs) {
+        let members = pairs
+            .into_iter()
+            .map(|(key, value)| (key, Tree::String(value)));
+        return Ok(Tree::Object(members.collect()));
+    }
     let mut tree = Value::Null;
-    for (key, value) in form_urlencoded::parse(text.as_bytes()) {
+    for (key, value) in pairs {
         if key.split('.').count() > VALUE_DEPTH {
             return Err(TooDeep);
         }
