@@ -59,7 +59,13 @@ fn count_in_facts(
     // A table stores each distinct fact once, in a pool, and even a large plan has few distinct
     // facts. Check the pool first, since usually no value is unsure. That shortcut does not hold
     // across forms, meaning a plan's text against its JSON, where even plain values can be unsure.
-    let has_unsure = |table: &FactTable| table.pooled_facts().iter().any(may_be_unsure);
+    let has_unsure = |table: &FactTable| {
+        table
+            .pooled_facts()
+            .iter()
+            .map(Fact::view)
+            .any(may_be_unsure)
+    };
     let is_across_forms = is_across_forms(pair);
     if !is_across_forms && !tables.both().into_iter().any(has_unsure) {
         return;
@@ -84,6 +90,7 @@ fn count_in_facts(
             // Text and JSON do not agree on whether a member is set to null or removed.
             add(Unsure::Nulled, key.vertex, key.path());
         } else if let Some((good, bad)) = facts.good.zip(facts.bad)
+            && (is_across_forms || may_be_unsure(good) || may_be_unsure(bad))
             && let [Equality::Unsure(reason), _] | [Equality::Equal, Equality::Unsure(reason)] =
                 values::compare(pair, key, Pair { good, bad })
         {
@@ -94,8 +101,7 @@ fn count_in_facts(
     }
 }
 
-fn may_be_unsure(fact: &Fact) -> bool {
-    let fact = fact.view();
+fn may_be_unsure(fact: FactRef<'_>) -> bool {
     fact.value()
         .into_iter()
         .chain(fact.before())
