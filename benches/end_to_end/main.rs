@@ -20,7 +20,7 @@ use wait4::Wait4;
 const PROGRAM: &str = env!("CARGO_BIN_EXE_tflogdiff");
 const RUNS: usize = 3;
 /// Each shape with its name, and its size as `Generator::log` takes it.
-const SHAPES: [(&str, Shape, usize); 7] = [
+const SHAPES: [(&str, Shape, usize); 9] = [
     ("TRACE text", Shape::Text, 1000),
     ("TF_LOG=json", Shape::Json, 200),
     ("API calls, all in flight", Shape::Http, 1000),
@@ -28,6 +28,8 @@ const SHAPES: [(&str, Shape, usize); 7] = [
     ("one long vertex", Shape::LongVertex, 100),
     ("many commands", Shape::ManyCommands, 100),
     ("a plan's text", Shape::PlanText, 20_000),
+    ("an apply's text", Shape::ApplyText, 20_000),
+    ("everything fails", Shape::AllFailing, 5000),
 ];
 
 #[derive(Clone, Copy)]

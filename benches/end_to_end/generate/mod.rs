@@ -2,6 +2,9 @@
 //! `TF_LOG=trace`, about 100 kB for each resource instance. A seed decides the order of the lines
 //! and the generated ids, so two seeds look like two runs of one configuration.
 
+mod aws;
+mod terminal;
+
 use std::io::{self, Write};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +21,11 @@ pub enum Shape {
     ManyCommands,
     /// Only what a plan prints: a refresh, an update and an output value for each instance.
     PlanText,
+    /// Only what an apply prints: each instance is created, and an output has all of their ids.
+    ApplyText,
+    /// A DEBUG log of the aws provider, with sensitive values and JSON bodies. If one instance
+    /// fails, all do.
+    AllFailing,
 }
 
 pub struct Generator<W> {
@@ -49,63 +57,11 @@ impl<W: Write> Generator<W> {
                 .try_for_each(|index| self.command(3, 0, (failing == Some(index)).then_some(1)))?,
             Shape::LongVertex => self.command(1, instances * 1000, failing.map(|_| 0))?,
             Shape::PlanText => self.plan_text(instances, failing)?,
+            Shape::ApplyText => self.apply_text(instances, failing)?,
+            Shape::AllFailing => self.aws_apply(instances, failing.is_some())?,
             _ => self.command(instances, 1, failing)?,
         }
         self.out.flush()
-    }
-
-    /// `resized` is the index of the instance whose planned size is not the usual one, if any.
-    fn plan_text(&mut self, instances: usize, resized: Option<usize>) -> io::Result<()> {
-        let ids: Vec<_> = (0..instances)
-            .map(|index| {
-                format!(
-                    "thing-{:017x}",
-                    fastrand::Rng::with_seed(index as u64).u64(..)
-                )
-            })
-            .collect();
-        let mut order: Vec<_> = (0..instances).collect();
-        self.random.shuffle(&mut order);
-        for index in order {
-            let id = &ids[index];
-            writeln!(
-                self.out,
-                "demo_thing.all[{index}]: Refreshing state... [id={id}]"
-            )?;
-        }
-        writeln!(
-            self.out,
-            "\nTerraform will perform the following actions:\n"
-        )?;
-        for (index, id) in ids.iter().enumerate() {
-            let size = if resized == Some(index) { 3 } else { 2 };
-            writeln!(
-                self.out,
-                r#"  # demo_thing.all[{index}] will be updated in-place
-  ~ resource "demo_thing" "all" {{
-        id    = "{id}"
-      ~ size  = 1 -> {size}
-      ~ tags  = {{
-          + "Name" = "thing-{index}"
-        }}
-      ~ zones = [
-            "a",
-          + "b",
-        ]
-        # (4 unchanged attributes hidden)
-    }}
-"#
-            )?;
-        }
-        writeln!(
-            self.out,
-            "Plan: 0 to add, {instances} to change, 0 to destroy."
-        )?;
-        writeln!(self.out, "\nChanges to Outputs:\n  + ids = {{")?;
-        for (index, id) in ids.iter().enumerate() {
-            writeln!(self.out, "      + thing-{index} = \"{id}\"")?;
-        }
-        writeln!(self.out, "    }}")
     }
 
     fn command(
@@ -284,6 +240,14 @@ impl<W: Write> Generator<W> {
             )?;
         }
         Ok(())
+    }
+
+    fn uuid(&mut self) -> String {
+        let mut uuid = format!("{:032x}", self.random.u128(..));
+        for at in [8, 13, 18, 23] {
+            uuid.insert(at, '-');
+        }
+        uuid
     }
 
     fn time(&mut self) -> String {
