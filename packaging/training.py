@@ -10,26 +10,37 @@ from pathlib import Path
 
 from project import ROOT, WORK, ReleaseError, about_rustc, run
 
+# The recorded logs are real but small. This weight makes them count about as much as the generated ones.
+RECORDED_WEIGHT = 10
+
 
 def record_profile(program: Path, merge_tool: Path) -> Path:
     """Run a program that counts its branches on sample logs, and return the file of the merged counts."""
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:
-        logs, counts, merged = Path(scratch, "logs"), Path(scratch, "counts"), Path(scratch, "merged")
+        logs, merged = Path(scratch, "logs"), Path(scratch, "merged")
         run("cargo", "test", "--locked", "--bench", "end_to_end", "--", "--write-to", logs)
-        # With `%m`, each run adds its counts to one file.
-        environment = os.environ | {"LLVM_PROFILE_FILE": str(counts / "%m.profraw")}
-        for arguments in sample_commands(logs):
-            done = subprocess.run([program, *arguments], env=environment, capture_output=True, check=False)
-            if done.returncode not in (0, 1):
-                raise ReleaseError(f"{done.args} failed: {done.stderr.decode(errors='replace')}")
-        run(merge_tool, "merge", "--output", merged, counts)
+        generated = count_branches(program, logs, Path(scratch, "generated"))
+        recorded = count_branches(program, ROOT / "corpus" / "cases", Path(scratch, "recorded"))
+        run(merge_tool, "merge", "--output", merged, generated, f"--weighted-input={RECORDED_WEIGHT},{recorded}")
         # Cargo notices a new path in the flags, but not new content behind the same path.
         return merged.replace(WORK / f"{hashlib.sha256(merged.read_bytes()).hexdigest()[:16]}.profdata")
 
 
-def sample_commands(generated: Path) -> Iterator[list[str | Path]]:
-    """The arguments of each training run: the recorded cases for variety, the generated logs for size."""
-    for case in sorted([*(ROOT / "corpus" / "cases").iterdir(), *generated.iterdir()]):
+def count_branches(program: Path, cases: Path, counts: Path) -> Path:
+    """Run the program on each pair of logs in `cases`, and return the file that it wrote in `counts`."""
+    # With `%m`, each run adds its counts to one file.
+    environment = os.environ | {"LLVM_PROFILE_FILE": str(counts / "%m.profraw")}
+    for arguments in sample_commands(cases):
+        done = subprocess.run([program, *arguments], env=environment, capture_output=True, check=False)
+        if done.returncode not in (0, 1):
+            raise ReleaseError(f"{done.args} failed: {done.stderr.decode(errors='replace')}")
+    (written,) = counts.iterdir()
+    return written
+
+
+def sample_commands(cases: Path) -> Iterator[list[str | Path]]:
+    """The arguments of each training run."""
+    for case in sorted(cases.iterdir()):
         good, bad = min(case.glob("good.*")), min(case.glob("bad.*"))
         yield [good, bad]
         yield [good, bad, "--format", "json"]
