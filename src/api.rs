@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use crate::analyze::compare::Criteria;
 use crate::commands::config::Config;
-use crate::commands::load::{self, LogSource};
+use crate::commands::load::{KeptLog, LogSource};
 use crate::model::{Comparison, Outcome, Pair, Run, Verdict};
 use crate::parse::mask::UserRules;
 use crate::report::{self, Format};
@@ -23,7 +23,7 @@ pub struct Error(anyhow::Error);
 
 /// A log or a snapshot that has been read. Cloning it is cheap.
 #[derive(Clone)]
-pub struct Log(Arc<Run>);
+pub struct Log(Arc<KeptLog>);
 
 /// How logs are read and compared. The default is what the `tflogdiff` program does with no flags
 /// and no `tflogdiff.toml`.
@@ -37,11 +37,11 @@ pub struct Options {
 #[derive(Clone)]
 pub struct Report {
     comparison: Comparison,
-    logs: Pair<Log>,
+    runs: Pair<Arc<Run>>,
 }
 
 /// Compares two logs with the default [`Options`]. It fails when the logs record nothing that can
-/// be compared between them.
+/// be compared between them. A secret that either log reveals is redacted in both.
 pub fn compare(good: &Log, bad: &Log) -> Result<Report, Error> {
     Options::default().compare(good, bad)
 }
@@ -61,6 +61,7 @@ impl Log {
     /// How the log's last command ended.
     pub fn outcome(&self) -> Outcome {
         self.0
+            .run
             .last_command()
             .map_or(Outcome::Incomplete, |command| command.outcome())
     }
@@ -107,7 +108,7 @@ impl Log {
     /// # Ok::<(), tflogdiff::Error>(())
     /// ```
     pub fn snapshot(&self) -> String {
-        crate::snapshot::text(&self.0)
+        crate::snapshot::text(&self.0.run)
     }
 }
 
@@ -147,35 +148,32 @@ impl Options {
 
     /// Like [`Log::open`], but applies the masks and secret patterns of these options.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Log, Error> {
-        LogSource::new(path.as_ref())
-            .open(&self.user_rules)
-            .map(|run| Log(Arc::new(run)))
+        KeptLog::open(LogSource::new(path.as_ref()), &self.user_rules)
+            .map(|kept| Log(Arc::new(kept)))
             .map_err(Error)
     }
 
     /// Like [`Log::read`], but applies the masks and secret patterns of these options.
     pub fn read(&self, name: &str, mut source: impl Read) -> Result<Log, Error> {
-        load::read(name, &mut source, &self.user_rules)
-            .map(|run| Log(Arc::new(run)))
+        KeptLog::read(name, &mut source, &self.user_rules)
+            .map(|kept| Log(Arc::new(kept)))
             .map_err(Error)
     }
 
     /// Like [`compare`], but applies the filters and the strictness of these options.
     pub fn compare(&self, good: &Log, bad: &Log) -> Result<Report, Error> {
+        let runs = Pair {
+            good: good.0.beside(&bad.0).map_err(Error)?,
+            bad: bad.0.beside(&good.0).map_err(Error)?,
+        };
         let other_good_runs = [];
         let comparison = crate::analyze::compare::compare(
-            Pair {
-                good: &good.0,
-                bad: &bad.0,
-            },
+            runs.as_ref().map(Arc::as_ref),
             &other_good_runs,
             &self.criteria,
         )
         .map_err(|error| Error(error.into()))?;
-        Ok(Report {
-            comparison,
-            logs: Pair { good, bad }.map(Log::clone),
-        })
+        Ok(Report { comparison, runs })
     }
 }
 
@@ -194,13 +192,9 @@ impl Report {
     /// The report as the `tflogdiff` program prints it, without colour. [`Format::Json`] holds
     /// every detail.
     pub fn render(&self, format: Format) -> String {
-        let runs = Pair {
-            good: self.logs.good.0.as_ref(),
-            bad: self.logs.bad.0.as_ref(),
-        };
         let report = crate::commands::present::comparison(
             &self.comparison,
-            runs,
+            self.runs.as_ref().map(Arc::as_ref),
             format,
             report::DEFAULT_WIDTH,
         );
@@ -225,7 +219,7 @@ impl fmt::Debug for Report {
 impl fmt::Debug for Log {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Log")
-            .field("name", &self.0.name)
+            .field("name", &self.0.run.name)
             .field("outcome", &self.outcome())
             .finish_non_exhaustive()
     }

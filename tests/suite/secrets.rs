@@ -119,3 +119,18 @@ Plan: 1 to add, 0 to change, 0 to destroy."#;
         "{shown}"
     );
 }
+
+#[test]
+fn the_library_redacts_a_value_that_only_the_other_log_shows_to_be_secret() {
+    let marked = crate::logs::planning("      + password = \"plum-tree-9\"\n      + motto = \"a\"");
+    let plain = crate::logs::planning("      + password = null\n      + motto = \"plum-tree-9\"");
+    let [marked, plain] = [marked, plain].map(crate::logs::read);
+    assert!(plain.snapshot().contains("plum-tree-9"));
+    for (good, bad) in [(&marked, &plain), (&plain, &marked)] {
+        let report = tflogdiff::compare(good, bad).unwrap().to_string();
+        assert!(
+            report.contains("`motto`") && !report.contains("plum-tree-9"),
+            "{report}"
+        );
+    }
+}

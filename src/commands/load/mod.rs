@@ -10,6 +10,7 @@
 
 #[cfg(feature = "cli")]
 pub(crate) mod batches;
+mod kept;
 mod source;
 #[cfg(feature = "cli")]
 mod together;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+pub(crate) use self::kept::KeptLog;
 pub(crate) use self::source::LogSource;
 #[cfg(feature = "cli")]
 pub(crate) use self::together::{read_all, read_together, sources};
@@ -44,6 +46,7 @@ pub(crate) struct NoUsableLog {
 
 /// A file that has been parsed but not yet redacted. Redaction waits because another log may reveal
 /// that more values in this one are secret.
+#[derive(Clone)]
 struct Loaded {
     name: String,
     /// Whether a later call of tflogdiff could open the input again by `name`.
@@ -51,6 +54,7 @@ struct Loaded {
     content: LoadedContent,
 }
 
+#[derive(Clone)]
 enum LoadedContent {
     /// A log or a plan's JSON.
     Log(ParsedLog),

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ecow::EcoString;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Secrets {
     /// Values that Terraform marks as sensitive, or that stand in a field named like a secret. They
     /// are redacted wherever they occur, even inside a longer word.

@@ -15,7 +15,7 @@ use crate::model::{LineNumber, Path, Raw};
 use crate::parse::terraform::{After, Attribute, Printed, ValueSource};
 
 /// The attributes of one vertex.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct AttributeList {
     /// One bit for each `ValueSource` that has described this vertex, even with no attributes.
     sources: u8,
@@ -23,6 +23,7 @@ pub(crate) struct AttributeList {
 }
 
 /// One attribute of one vertex. A plan can have a million of these, so it is kept to two integers.
+#[derive(Clone)]
 struct AttributeEntry {
     /// An index into [`CommandLog::attributes`], with the `ValueSource` in the low `SOURCE_BITS`
     /// bits.

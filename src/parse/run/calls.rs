@@ -12,6 +12,7 @@ use super::request::Request;
 use crate::model::{LineNumber, Raw, Walk};
 use crate::parse::providers::http::{CallSource, Headers, body, operations};
 
+#[derive(Clone)]
 pub(crate) struct Call {
     /// Who logged the call, such as the provider and its RPC.
     pub source: CallSource,

@@ -18,6 +18,7 @@ pub(crate) enum Stage {
     Facts,
 }
 
+#[derive(Clone)]
 pub(crate) struct Dump {
     stage: Stage,
     lines: Vec<(LineNumber, String)>,

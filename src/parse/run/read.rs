@@ -39,6 +39,7 @@ pub(crate) struct NoLog {
 }
 
 /// A log that has been read to its end.
+#[derive(Clone)]
 pub(crate) struct ParsedLog {
     pub(super) logs: CommandLogs,
     /// One for each of `logs`.

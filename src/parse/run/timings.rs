@@ -6,7 +6,7 @@
 use super::command_log::VertexId;
 use crate::model::{LineNumber, Millis, Walk};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Timings {
     /// The command's first time and its last, whether logged or worked out.
     pub period: Option<(Millis, Millis)>,

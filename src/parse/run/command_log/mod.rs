@@ -43,7 +43,7 @@ pub(crate) type TextId = SymbolU32;
 /// interned text.
 pub(super) const ADDRESS_PLACEHOLDER: &str = "\0";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct CommandLog {
     /// The label that sets the command's lines apart in a file with several sources, such as the
     /// name of a Terragrunt unit. May be empty.
@@ -108,7 +108,7 @@ pub(crate) struct CommandLog {
 }
 
 /// Counts and flags that describe how a command was logged.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct RecordTally {
     /// The number of records from Terraform itself.
     pub core: usize,
@@ -136,7 +136,7 @@ pub(crate) struct RecordTally {
 }
 
 /// How often a milestone was seen, and where last.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Occurrences {
     pub last_line: LineNumber,
     pub count: usize,
@@ -144,7 +144,7 @@ pub(crate) struct Occurrences {
 
 /// Why a vertex changes. If `vertex` is `None`, the reason is a flag such as `-target`, which
 /// applies to the whole command.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct LoggedReason {
     pub vertex: Option<VertexId>,
     pub kind: ReasonKind,
@@ -226,7 +226,7 @@ pub(crate) struct SimpleFact {
 
 /// A `run` block of `terraform test`, or a `TestStep` of a provider's acceptance test. See
 /// [`Event::Part`](crate::parse::terraform::Event::Part).
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct LoggedPart {
     pub lines: (LineNumber, LineNumber),
     pub result: Option<String>,

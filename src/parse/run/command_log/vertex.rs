@@ -13,7 +13,7 @@ use crate::model::{Action, Layout, LineNumber, Walk};
 use crate::parse::run::attributes::{AttributeList, Listed};
 use crate::parse::terraform::{Attribute, PlanSource};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Vertex {
     /// The kind of vertex, and where the parts of its address are.
     pub layout: Layout,

@@ -31,7 +31,7 @@ const STATE_DUMP: &str = "ignoring dynamic block: ";
 const TRACED_VALUE: &str = r#"tf_value_type(?:=|":)"|\[Value\("#;
 const SENSITIVE_BLOCK: &str = "(or was) sensitive";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::parse::run) struct Sightings {
     /// Parts of the state, in Go's notation.
     pub state_dumps: BTreeSet<String>,
