@@ -88,6 +88,7 @@ type IsBare = fn(&str, bool) -> bool;
 /// a wrapper's prefix is worked out from the log itself.
 pub(crate) struct Unwrapper {
     is_bare: IsBare,
+    was_last_bare: bool,
     prefixes: prefix::Prefixes,
     rejoiner: rejoin::Rejoiner,
     terragrunt: terragrunt::Terragrunt,
@@ -100,6 +101,7 @@ impl Unwrapper {
     pub(crate) fn new(is_bare: IsBare, find_start: FindStart) -> Self {
         Self {
             is_bare,
+            was_last_bare: false,
             prefixes: prefix::Prefixes::new(find_start),
             rejoiner: Default::default(),
             terragrunt: Default::default(),
@@ -139,12 +141,11 @@ impl Unwrapper {
         self.rejoiner.flush(&mut |line| deliver(line, take))
     }
 
-    fn split<'a>(&self, first: LineNumber, block: &'a str) -> Vec<RawLine<'a>> {
+    fn split<'a>(&mut self, first: LineNumber, block: &'a str) -> Vec<RawLine<'a>> {
         // The last line of a file may have no line feed. The end of the block then ends it.
         let unterminated = (!block.ends_with('\n')).then_some(block.len());
         let mut lines = Vec::with_capacity(1024);
         let mut start = 0;
-        let mut is_bare = false;
         for (end, number) in memchr::memchr_iter(b'\n', block.as_bytes())
             .chain(unterminated)
             .zip(first..)
@@ -155,7 +156,8 @@ impl Unwrapper {
                 text = shorter;
                 carriage_returns = carriage_returns.saturating_add(1);
             }
-            is_bare = (self.is_bare)(text, is_bare);
+            let is_bare = (self.is_bare)(text, self.was_last_bare);
+            self.was_last_bare = is_bare;
             lines.push(RawLine {
                 number,
                 text: text.into(),

@@ -195,6 +195,11 @@ impl Assembler {
     }
 }
 
+/// Whether a line reads like a later line of a record with fields: `  key=` or `  | text`.
+pub(crate) fn is_later_line(line: &str) -> bool {
+    line.starts_with("  ") && fields::is_continuation(line)
+}
+
 /// Whether a record may continue on the next line. `rest` is the text after its header. A record is
 /// kept open only for its fields, which can span lines. Only the records of a named logger, such as
 /// `provider.NAME`, have fields. A record relayed from a plugin is complete once its `timestamp=`

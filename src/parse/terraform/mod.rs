@@ -62,7 +62,8 @@ pub(crate) const FAILED_STEP: &str = "\u{c}!";
 /// Whether a line is known to be part of a log record with no prefix from another program.
 /// `follows_bare` is the answer for the line before it.
 pub(crate) fn is_bare(line: &str, follows_bare: bool) -> bool {
-    record::is_bare_record(line) || (follows_bare && core::names_node_type(line))
+    record::is_bare_record(line)
+        || (follows_bare && (record::is_later_line(line) || core::names_node_type(line)))
 }
 
 /// Where Terraform's own text starts in a line that another program, such as a CI runner, may have
