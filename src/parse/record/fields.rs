@@ -12,6 +12,9 @@ use std::borrow::Cow;
 use super::json;
 use crate::model::text::ByteSet;
 
+/// A message does not hold more `key=value` pairs than this by accident.
+const MAX_ACCIDENTAL_FIELDS: usize = 3;
+
 #[derive(Default)]
 pub(crate) struct RecordFields<'a>(Vec<(&'a str, RawField<'a>)>);
 
@@ -62,14 +65,14 @@ impl<'a> RawField<'a> {
             RawField::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
             RawField::Quoted(text) => text.into(),
             RawField::Barred(text) => {
-                let lines = text
-                    .lines()
-                    .filter_map(|line| line.trim_start().strip_prefix('|'));
-                lines
-                    .map(|line| line.strip_prefix(' ').unwrap_or(line))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-                    .into()
+                let mut value = String::with_capacity(text.len());
+                for line in text.lines() {
+                    if let Some(line) = line.trim_start().strip_prefix('|') {
+                        value.extend([line.strip_prefix(' ').unwrap_or(line), "\n"]);
+                    }
+                }
+                value.pop();
+                value.into()
             }
         }
     }
@@ -93,7 +96,16 @@ pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
 
     let mut fields = Vec::with_capacity(32);
     let mut rest = text[colon + 1..].trim_ascii_start();
-    while let Some(key) = key_at(rest) {
+    loop {
+        let are_real = fields.len() > MAX_ACCIDENTAL_FIELDS;
+        let key = if are_real {
+            word_before_equals(rest)
+        } else {
+            key_at(rest)
+        };
+        let Some(key) = key else {
+            break;
+        };
         let (value, after) = split_value(&rest[key.len() + 1..]);
         fields.push((key, value));
         rest = after.trim_ascii_start();
@@ -103,7 +115,6 @@ pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
     }
 
     // Some text is left that is not a field.
-    const MAX_ACCIDENTAL_FIELDS: usize = 3;
     match text.rsplit_once(": timestamp=") {
         // `timestamp` is the only real field. What looked like fields before it was part of the
         // message.
@@ -111,8 +122,7 @@ pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
             message,
             RecordFields(vec![("timestamp", RawField::Plain(time))]),
         ),
-        // A message does not hold this many `key=value` pairs by accident. Keep them as fields, and
-        // drop the leftover text.
+        // The fields are real, so keep them and drop the leftover text.
         None if fields.len() > MAX_ACCIDENTAL_FIELDS => (&text[..colon], RecordFields(fields)),
         None => (text, RecordFields::default()),
     }
@@ -130,6 +140,12 @@ fn key_at(text: &str) -> Option<&str> {
     const KEY_BYTES: ByteSet = ByteSet::ALPHANUMERIC.with(b"_.-@");
     let length = KEY_BYTES.span(text.as_bytes());
     (length > 0 && text.as_bytes().get(length) == Some(&b'=')).then(|| &text[..length])
+}
+
+/// A quicker [`key_at`], which does not check that the word could be a key.
+fn word_before_equals(text: &str) -> Option<&str> {
+    let end = memchr::memchr3(b'=', b' ', b'\n', text.as_bytes())?;
+    (end > 0 && text.as_bytes()[end] == b'=').then(|| &text[..end])
 }
 
 /// Splits the text after `key=` into the value and what follows it.
