@@ -3,6 +3,8 @@
 //! The encoding is detected from the text. Providers often log only the start of a body, so a
 //! truncated one is parsed as far as its last complete field and marked as partial.
 
+use std::borrow::Cow;
+
 use quick_xml::events::Event;
 use serde_json::{Map, Value};
 
@@ -170,10 +172,10 @@ fn add_element(siblings: &mut Map<String, Value>, name: String, value: Value) {
 
 /// Parses a form. Dotted keys such as `Tag.1.Key=a` become nested objects, as in the API's model.
 pub(crate) fn form(text: &str) -> Result<Tree<'_>, TooDeep> {
-    let pairs: Vec<_> = form_urlencoded::parse(text.as_bytes()).collect();
-    if pairs.is_empty() {
+    if text.is_empty() {
         return Ok(Tree::Null);
     }
+    let pairs: Vec<_> = text.split('&').filter_map(form_field).collect();
     if !pairs.iter().any(|(key, _)| key.contains('.')) && !has_repeated_name(&pairs) {
         let members = pairs
             .into_iter()
@@ -199,6 +201,17 @@ pub(crate) fn form(text: &str) -> Result<Tree<'_>, TooDeep> {
         }
     }
     Ok(tree.into())
+}
+
+/// The key and the value in `key=value`, decoded. `None` for an empty text.
+fn form_field(field: &str) -> Option<(Cow<'_, str>, Cow<'_, str>)> {
+    // Most fields have no escape, and finding that out is far quicker than decoding them.
+    if memchr::memchr2(b'%', b'+', field.as_bytes()).is_none()
+        && let Some((key, value)) = split_once(field, "=")
+    {
+        return Some((key.into(), value.into()));
+    }
+    form_urlencoded::parse(field.as_bytes()).next()
 }
 
 /// The API's own name for an error, such as `UnauthorizedOperation`.
