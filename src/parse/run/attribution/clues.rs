@@ -6,10 +6,11 @@
 
 use foldhash::HashMap;
 
-use super::{Groups, texts_of};
+use super::{CallGroup, Groups, object_of, texts_of};
 use crate::model::InstanceKey;
 use crate::model::text::token::{is_opaque, tokens};
 use crate::model::text::words;
+use crate::parse::run::Call;
 use crate::parse::run::command_log::{CommandLog, VertexId};
 
 /// A value shared by more instances than this is ignored. It identifies none of them, and scoring
@@ -110,19 +111,26 @@ impl<'a> Clues<'a> {
     /// to its instance.
     ///
     /// The new clues are meant for groups that have neither a known instance nor an RPC id. If
-    /// there is no such group, this adds nothing and returns `false`. Otherwise it returns `true`.
+    /// there is no such group, or no group without an instance has a random token, this adds
+    /// nothing and returns `false`. Otherwise it returns `true`.
     pub(super) fn learn(&mut self, log: &'a CommandLog, groups: &Groups<'a>) -> bool {
-        if groups
-            .values()
-            .all(|group| group.owner.is_some() || group.has_rpc)
-        {
+        let every_call = |_: &_| true;
+        let has_random_token = |group: &CallGroup<'_>| {
+            let calls = group.calls.iter().map(|call| &log.calls[*call]);
+            let mut texts = calls
+                .flat_map(Call::request_values)
+                .chain(texts_of(log, group, every_call))
+                .chain(object_of(log, group));
+            texts.any(|text| tokens(text).any(is_opaque))
+        };
+        let mut unowned = groups.values().filter(|group| group.owner.is_none());
+        if unowned.clone().all(|group| group.has_rpc) || !unowned.any(has_random_token) {
             return false;
         }
         for (group, owner) in groups
             .values()
             .filter_map(|group| Some((group, group.owner?)))
         {
-            let every_call = |_: &_| true;
             for token in texts_of(log, group, every_call).flat_map(tokens) {
                 if is_opaque(token) {
                     self.add(token, owner, VALUE_WEIGHT);
