@@ -68,6 +68,11 @@ pub(crate) struct Normalizer {
 }
 
 impl Normalizer {
+    /// Whether results may be reused. Not for `tflogdiff rules`, which counts each use of a rule.
+    pub(crate) fn may_cache(&self) -> bool {
+        !self.user_rules.tally.is_counting()
+    }
+
     /// Redacts text from the log, but does not mask its noise.
     pub(crate) fn quote(&self, raw: &str) -> Safe {
         self.redactor.text(raw)

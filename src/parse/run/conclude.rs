@@ -19,15 +19,16 @@ use super::gaps::Gaps;
 use super::redacted_log::RedactedLog;
 use super::timeline;
 use super::timings::Timings;
-use super::{Call, capture, coverage, diagnostics, ending, failures, gather, generated_values};
+use super::{
+    capture, coverage, diagnostics, ending, exchanges, failures, gather, generated_values,
+};
 use crate::model::parallel::join;
 use crate::model::redact::{Safe, Secrets};
 use crate::model::{
-    Capture, Command, Exchange, FactKind, Facts, Failure, Millis, Part, ResponseStatus, Text,
-    Versions, Walk,
+    Capture, Command, Exchange, FactKind, Facts, Failure, Millis, Part, Versions, Walk,
 };
-use crate::parse::mask::{Generated, MaskLevel, Normalizer, RunEnvironment, UserRules};
-use crate::parse::providers::{self, http::body};
+use crate::parse::mask::{Generated, Normalizer, RunEnvironment, UserRules};
+use crate::parse::providers;
 use crate::parse::terraform::{Milestone, WORKSPACE, subcommands};
 
 pub(super) fn commands(
@@ -133,11 +134,7 @@ fn command(
     let mut facts = Facts::default();
     let mut exchanges = Arc::<[Exchange]>::default();
     let gather_facts = || {
-        exchanges = log
-            .calls
-            .iter()
-            .map(|call| exchange(&redacted, call))
-            .collect();
+        exchanges = exchanges::of(&redacted);
         facts = gather::facts(&redacted, &exchanges, saved_plan);
     };
     let find_failures = || failures::find(&redacted, ending, &errors);
@@ -245,37 +242,6 @@ fn part(redacted: &RedactedLog, name: &str, logged: &LoggedPart) -> Part {
         has_error: logged.has_error,
         actions,
         lines: logged.lines,
-    }
-}
-
-/// The redacted summary of an HTTP call.
-fn exchange(redacted: &RedactedLog, call: &Call) -> Exchange {
-    let normalizer = &redacted.normalizer;
-    let code = || body::error_code(&call.response).map(|code| normalizer.quote(code));
-    let operation = normalizer.quote(&call.operation);
-    Exchange {
-        walk: call.walk,
-        line: call.line,
-        title: normalizer.quote(&call.title()),
-        masked_operation: Text::anonymous(
-            normalizer.mask(operation.clone(), MaskLevel::Configured),
-        ),
-        operation,
-        is_read: call.is_read(),
-        answer: match call.status {
-            Some(status) if call.has_failed() => ResponseStatus::Status(status, code()),
-            Some(status) => ResponseStatus::Status(status, None),
-            None if call.is_unanswered() => ResponseStatus::Missing,
-            None => ResponseStatus::NotLogged,
-        },
-        response_line: call.response_line,
-        previous_attempt: call.previous_attempt,
-        owner: call.owner.map(|owner| redacted.address(owner)),
-        candidates: call
-            .candidates
-            .iter()
-            .map(|id| redacted.address(*id))
-            .collect(),
     }
 }
 

@@ -25,6 +25,7 @@ mod diagnostics;
 mod dump;
 mod ending;
 mod evidence;
+mod exchanges;
 mod failures;
 mod gaps;
 mod gather;

@@ -141,9 +141,9 @@ impl Gatherer<'_> {
 
     /// The key under which what is made from an attribute can be reused for other vertices. There
     /// is none if the result depends on the vertex, as when a value with no path is named by its
-    /// address. Nor is there for `tflogdiff rules`, which counts each use of a masking rule.
+    /// address.
     fn cache_key(&self, id: VertexId, attribute: Listed<'_>) -> Option<u32> {
-        let is_reusable = !self.normalizer.user_rules.tally.is_counting()
+        let is_reusable = self.normalizer.may_cache()
             && !matches!(attribute.path.as_str(), "" | "[]")
             && !self.is_forced_unknown(id, attribute);
         if is_reusable { attribute.index } else { None }

@@ -78,7 +78,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             let mut parameters = if is_poll {
                 Parameters::default()
             } else {
-                requests.parameters(call, sender)
+                requests.parameters(call, &exchanges[index], sender)
             };
             let mut recent = distinct.keys().rev().take(MAX_RECENT);
             if let Some((_, similar)) = recent.find(|(other, _)| *other == operation) {

@@ -15,7 +15,7 @@ use super::{Gatherer, Provenance};
 use crate::model::redact::{Safe, can_be_secret};
 use crate::model::text::pattern;
 use crate::model::text::token::{is_opaque, tokens};
-use crate::model::{Marker, Parameters, Path, Raw, Text, UNSEEN, Value};
+use crate::model::{Exchange, Marker, Parameters, Path, Raw, UNSEEN, Value};
 use crate::parse::mask::MaskLevel;
 use crate::parse::providers;
 use crate::parse::providers::http::fields::{self, Structure};
@@ -85,7 +85,12 @@ impl<'a> Requests<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn parameters(&mut self, call: &Call, sender: Sender) -> Parameters {
+    pub(super) fn parameters(
+        &mut self,
+        call: &Call,
+        exchange: &Exchange,
+        sender: Sender,
+    ) -> Parameters {
         let gatherer = self.gatherer;
         // The values that count as secrets because of where they are in this request.
         let marked: HashSet<_> = call.request.secrets.iter().map(|it| it.as_str()).collect();
@@ -138,10 +143,12 @@ impl<'a> Requests<'a> {
         // A call is named by its operation. In that name, `Text::anonymous` shortens a mask such as
         // `‹id of a_b.c›` to `‹id›`. If a mask is shortened, keep the full operation as a
         // parameter, so that calls to different objects still differ.
-        let target = gatherer
-            .normalizer
-            .normalize(&call.operation, MaskLevel::Configured);
-        if Text::anonymous(target.clone()) != target {
+        if exchange.masked_operation != exchange.operation
+            && let target = gatherer
+                .normalizer
+                .mask(exchange.operation.clone(), MaskLevel::Configured)
+            && target != exchange.masked_operation
+        {
             parameters.push((
                 Path::from_text(Safe::fixed(Marker::Target.name())),
                 Arc::new(Value::Untyped(target.into())),
