@@ -13,50 +13,41 @@ use indexmap::IndexMap;
 use super::attributes::AttributeReading;
 use crate::model::{Path, Raw, Value};
 
-/// How many entries `Unchanged`, `Shared` and `Paths` each hold at most.
+/// How many entries `RequestFields`, `Shared` and `Paths` each hold at most.
 const MAX_KEPT: usize = 8192;
 /// A field of an HTTP request is not cached if its value has more bytes than this.
 const MAX_KEPT_LEN: usize = 128;
 /// How many entries `ByAttribute` holds at most.
 const ATTRIBUTE_SLOTS: usize = 1024;
 
-/// A cache of the request fields that masking left unchanged. A field that was changed is never
-/// cached, so that `tflogdiff rules` can still count each use of a masking rule.
+/// A cache of masked request fields, by a hash of their name and text.
 #[derive(Default)]
-pub(super) struct Unchanged(HashMap<u64, (Raw, Arc<Value>)>);
+pub(super) struct RequestFields(HashMap<u64, (Raw, Raw, Arc<Value>)>);
 
-impl Unchanged {
-    /// The masked field, from the cache or else from calling `mask`.
+impl RequestFields {
+    /// The masked field, from the cache or else from calling `mask` with its text.
     pub(super) fn get_or(
         &mut self,
         name: &str,
         text: &str,
-        mask: impl FnOnce() -> Value,
+        mask: impl FnOnce(Raw) -> Value,
     ) -> Arc<Value> {
         if text.len() > MAX_KEPT_LEN {
-            return Arc::new(mask());
+            return Arc::new(mask(text.into()));
         }
-        // A digest means that a secret was taken out of the text.
-        let is_as_logged = |value: &Value| {
-            value
-                .text()
-                .is_some_and(|masked| masked.digest.is_none() && masked.shown.as_str() == text)
-        };
         let hash = self.0.hasher().hash_one((name, text));
-        // The key is only a hash, so check that the entry has this name and this text.
-        if let Some((known_name, value)) = self.0.get(&hash)
+        if let Some((known_name, known_text, value)) = self.0.get(&hash)
             && known_name == name
-            && is_as_logged(value)
+            && known_text == text
         {
             return value.clone();
         }
-        let value = Arc::new(mask());
-        if is_as_logged(&value) {
-            if self.0.len() == MAX_KEPT {
-                self.0.clear();
-            }
-            self.0.insert(hash, (name.into(), value.clone()));
+        let text = Raw::from(text);
+        let value = Arc::new(mask(text.clone()));
+        if self.0.len() == MAX_KEPT {
+            self.0.clear();
         }
+        self.0.insert(hash, (name.into(), text, value.clone()));
         value
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::memo::{Shared, Unchanged};
+use super::memo::{RequestFields, Shared};
 use super::{Gatherer, Provenance};
 use crate::model::redact::{Safe, can_be_secret};
 use crate::model::text::pattern;
@@ -49,7 +49,7 @@ struct MaskedField {
 /// Masks the parameters of one command's requests, and caches what repeats.
 pub(super) struct Requests<'a> {
     gatherer: &'a Gatherer<'a>,
-    unchanged: Unchanged,
+    fields: RequestFields,
     /// The values that `structure_value` has made, so that equal ones are stored once.
     structures: Shared,
     /// A provider can leave sensitive parameters out of the logged request, and give them on
@@ -73,7 +73,7 @@ impl<'a> Requests<'a> {
         }
         Requests {
             gatherer,
-            unchanged: Unchanged::default(),
+            fields: RequestFields::default(),
             structures: Shared::default(),
             withheld,
         }
@@ -159,9 +159,12 @@ impl<'a> Requests<'a> {
 
     fn field(&mut self, name: &str, text: &str, sender: Sender) -> MaskedField {
         let gatherer = self.gatherer;
-        let value = self.unchanged.get_or(name, text, || {
-            gatherer.masked(&Printed::Untyped(text.into()), name, MaskLevel::Configured)
-        });
+        let mask = |text| gatherer.masked(&Printed::Untyped(text), name, MaskLevel::Configured);
+        let value = if gatherer.normalizer.may_cache() {
+            self.fields.get_or(name, text, mask)
+        } else {
+            Arc::new(mask(text.into()))
+        };
         let is_known_secret = || gatherer.normalizer.redactor.holds_known_secret(name, text);
         MaskedField::new(value, text, sender, is_known_secret)
     }
