@@ -39,24 +39,32 @@ pub(super) struct Mismatch {
     pub parameters: Vec<Path>,
 }
 
-/// Whether a different HTTP status makes two calls differ.
-#[derive(Clone, Copy)]
-pub(super) enum Statuses {
-    Compared,
-    Ignored,
+pub(super) struct Mismatches {
+    pub list: Vec<Mismatch>,
+    /// Whether each of the calls has a twin in the other run that differs only in its HTTP status.
+    are_only_statuses: bool,
+}
+
+/// The calls of one command that have no equal in the other.
+#[derive(Default)]
+struct Unmatched {
+    indexes: Vec<usize>,
+    are_only_statuses: bool,
 }
 
 /// The calls that differ between the commands.
-pub(super) fn mismatches(pair: Pair<&Command>, statuses: Statuses) -> Vec<Mismatch> {
+pub(super) fn mismatches(pair: Pair<&Command>) -> Mismatches {
     let comparable = comparable_calls(pair);
     let calls = comparable.as_ref().map(|calls| &**calls);
     let precision = precision(pair, FactKind::Calls);
-    let mut unmatched: Pair<Vec<usize>> = Pair::default();
+    let mut unmatched: Pair<Unmatched> = Pair::default();
     join(
         pair.bad.facts.size(),
-        || unmatched.good = CallIndex::new(calls.bad).unmatched(calls.good, precision, statuses),
-        || unmatched.bad = CallIndex::new(calls.good).unmatched(calls.bad, precision, statuses),
+        || unmatched.good = CallIndex::new(calls.bad).unmatched(calls.good, precision),
+        || unmatched.bad = CallIndex::new(calls.good).unmatched(calls.bad, precision),
     );
+    let are_only_statuses = unmatched.good.are_only_statuses && unmatched.bad.are_only_statuses;
+    let unmatched = unmatched.map(|side| side.indexes);
     let leftovers = CallIndex::of(calls.good, unmatched.good.iter().copied());
     let mut taken = HashSet::default();
     let mut mismatches = Vec::new();
@@ -93,7 +101,10 @@ pub(super) fn mismatches(pair: Pair<&Command>, statuses: Statuses) -> Vec<Mismat
         },
         parameters: Vec::new(),
     }));
-    mismatches
+    Mismatches {
+        list: mismatches,
+        are_only_statuses,
+    }
 }
 
 /// The calls of both commands. A snapshot is a run's saved facts. Versions 1 and 2 of its format
@@ -197,38 +208,34 @@ impl<'a> CallIndex<'a> {
         })
     }
 
-    /// The indexes of the calls in `others` that have no equal in this index. When several good
-    /// runs are given, a call that only some of them make is optional, and is never listed.
-    fn unmatched(
-        &self,
-        others: &'a [CallFact],
-        precision: Precision,
-        statuses: Statuses,
-    ) -> Vec<usize> {
-        let status = |call: &CallFact| match statuses {
-            Statuses::Compared => call.status,
-            Statuses::Ignored => None,
-        };
-        let exact: HashSet<_> = self
+    /// The calls in `others` that have no equal in this index. When several good runs are given, a
+    /// call that only some of them make is optional, and is never listed.
+    fn unmatched(&self, others: &'a [CallFact], precision: Precision) -> Unmatched {
+        let exact: HashMap<_, _> = self
             .calls
             .iter()
-            .map(|call| (&call.operation, &call.parameters, status(call)))
+            .map(|call| ((&call.operation, &call.parameters), call))
             .collect();
-        let has_equal = |call: &'a CallFact| {
-            let is_equal = |twin: &CallFact| {
-                status(twin)
-                    .zip(status(call))
-                    .is_none_or(|(left, right)| left == right)
-                    && differing(twin, call, precision).next().is_none()
+        // Whether some call has the same parameters as `call`, and passes `fits`.
+        let has_twin = |call: &'a CallFact, fits: fn(&CallFact, &CallFact) -> bool| {
+            let is_twin = |twin: &CallFact| {
+                fits(twin, call) && differing(twin, call, precision).next().is_none()
             };
-            exact.contains(&(&call.operation, &call.parameters, status(call)))
-                || self
-                    .candidates(call)
-                    .any(|twin| is_equal(&self.calls[twin]))
+            let exact = exact.get(&(&call.operation, &call.parameters));
+            exact.is_some_and(|twin| fits(twin, call))
+                || self.candidates(call).any(|twin| is_twin(&self.calls[twin]))
         };
-        (0..others.len())
-            .filter(|at| !others[*at].is_optional && !has_equal(&others[*at]))
-            .collect()
+        let statuses_agree = |twin: &CallFact, call: &CallFact| {
+            let statuses = twin.status.zip(call.status);
+            statuses.is_none_or(|(left, right)| left == right)
+        };
+        let indexes: Vec<_> = (0..others.len())
+            .filter(|at| !others[*at].is_optional && !has_twin(&others[*at], statuses_agree))
+            .collect();
+        Unmatched {
+            are_only_statuses: indexes.iter().all(|at| has_twin(&others[*at], |_, _| true)),
+            indexes,
+        }
     }
 }
 
@@ -306,10 +313,11 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     // When a command failed, calls that differ only in status are not reported. Thousands of calls
     // may differ in that way, so first check whether any call differs in something else.
     let has_failure = !pair.good.has_succeeded() || !pair.bad.has_succeeded();
-    if has_failure && mismatches(pair, Statuses::Ignored).is_empty() {
+    let mismatches = mismatches(pair);
+    if has_failure && mismatches.are_only_statuses {
         return findings;
     }
-    for mismatch in mismatches(pair, Statuses::Compared) {
+    for mismatch in mismatches.list {
         let calls = pair
             .zip(mismatch.indexes)
             .map(|(command, index)| command.facts.calls.get(index?));

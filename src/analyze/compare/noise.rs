@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use super::adjustments::with_earlier_values;
 use super::align::align;
-use super::calls::{Statuses, mismatches};
+use super::calls::mismatches;
 use super::facts::differences;
 use super::{Incomparable, edges, with_same_detail};
 use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value, format_1};
@@ -83,7 +83,7 @@ fn mark_varying_calls(calls: &mut Vec<CallFact>, pair: Pair<&Command>) {
     if calls.is_empty() || others.is_empty() {
         return;
     }
-    for mismatch in mismatches(pair, Statuses::Compared) {
+    for mismatch in mismatches(pair).list {
         match mismatch.indexes.both() {
             [Some(index), Some(other)] => {
                 let call = &mut calls[index];
