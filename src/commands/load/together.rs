@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::{LogSource, secrets_of};
 use crate::commands::progress;
 use crate::model::Run;
-use crate::parse::mask::UserRules;
+use crate::parse::mask::{MaskLevel, Normalizer, UserRules};
 
 pub(crate) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<LogSource> {
     paths.into_iter().map(|path| LogSource::new(path)).collect()
@@ -27,6 +27,10 @@ pub(crate) fn read_all(sources: &[LogSource], user_rules: &Arc<UserRules>) -> Re
     let _ = rayon::ThreadPoolBuilder::new()
         .use_current_thread()
         .build_global();
+    // The tables for redacting and masking are built on first use, which takes a good part of a
+    // small comparison. Use them once on a spare thread, if the system gives one.
+    let _ = std::thread::Builder::new()
+        .spawn(|| Normalizer::default().normalize("any text", MaskLevel::Line));
     progress::showing(&bar, || read_together(sources, user_rules, &bar))
 }
 
