@@ -70,9 +70,10 @@ fn account_in(text: &str) -> Option<(&str, bool)> {
     memchr::memchr3(b':', b'/', b'>', text.as_bytes())?;
     // An ARN, a URL such as a queue's, or an `<OwnerId>` or `<ownerId>` element.
     let account =
-        pattern!(r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|wnerId>)([0-9]{12})");
+        pattern!(r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|wnerId>)[0-9]{12}");
+    let end = account.find(text)?.end();
     Some((
-        account.captures(text)?.get(1)?.as_str(),
+        &text[end - ACCOUNT_ID_LEN..end],
         text.contains("GetCallerIdentity"),
     ))
 }
