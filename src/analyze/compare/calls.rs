@@ -310,8 +310,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::new();
-    // When a command failed, calls that differ only in status are not reported. Thousands of calls
-    // may differ in that way, so first check whether any call differs in something else.
+    // When a command failed, the failure explains calls that differ only in status.
     let has_failure = !pair.good.has_succeeded() || !pair.bad.has_succeeded();
     let mismatches = mismatches(pair);
     if has_failure && mismatches.are_only_statuses {
