@@ -210,7 +210,7 @@ impl Text {
     pub(crate) fn may_redact_more_of(&self, other: &Text) -> bool {
         let is_secret = |piece: Piece<'_>| piece == Piece::Secret;
         let both_have_digests = self.digest.is_some() && other.digest.is_some();
-        if both_have_digests || !other.has(is_secret) {
+        if both_have_digests || !self.has(is_secret) || !other.has(is_secret) {
             return false;
         }
         let lines = self.lines();

@@ -684,3 +684,24 @@ fn an_element_that_stays_is_the_same_where_only_the_json_shows_that_it_may_be_ge
     let removal = json(json!(["b", "1073741824", "a"]), json!(["b", "1073741824"]));
     assert_eq!(answer(&partial, removal), "same");
 }
+
+#[test]
+fn a_secret_in_plan_text_differs_from_a_plain_value_in_json() {
+    let pin = "a-long-plum-tree";
+    let json = |after| {
+        with_secrets(
+            [
+                json!({"pin": pin, "v": "a"}),
+                json!({"pin": pin, "v": after}),
+            ],
+            [json!({"pin": true}), json!({"pin": true})],
+        )
+    };
+    let printed = text(&format!(r#"~ v = "a" -> "{pin}""#));
+    assert_eq!(answer(&printed, json(json!(pin))), "same");
+    assert_eq!(
+        answer(&printed, json(json!("pear"))),
+        "changed at a_b.c: `v` changed: ‹secret› → pear"
+    );
+    assert!(answer(&printed, json(json!(8080))).starts_with("changed"));
+}
