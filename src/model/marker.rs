@@ -16,7 +16,8 @@ pub(crate) enum Marker {
     /// The parent value becomes sensitive, or stops being so.
     #[strum(serialize = "(sensitivity)")]
     Sensitivity,
-    /// The parent value is set to null, but its key stays in the map or object.
+    /// The parent value is set to null, but its key stays in the map or object, or its place in the
+    /// list.
     #[strum(serialize = "(key)")]
     Nulled,
     /// The host of an API call. Some providers do not log it.
@@ -40,6 +41,8 @@ pub(crate) enum Marker {
 }
 
 impl Marker {
+    /// The value that is usually stored at a [`Marker::Nulled`] path.
+    pub(crate) const NULLED: &str = "kept, with null";
     /// The value that is stored at a [`Marker::Nulled`] path when every member of the object was
     /// set to null.
     pub(crate) const ALL_NULLED: &str = "kept, with null, as are all its neighbours";

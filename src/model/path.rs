@@ -237,6 +237,11 @@ impl<T: AsRef<str>> Path<T> {
         segments.all(|(depth, segment)| is_index(segment) == (depth % 2 == 1))
     }
 
+    /// Whether the path ends in an index, as `rule[0]` does and `tags["a.b"]` does not.
+    pub(crate) fn is_element(&self) -> bool {
+        self.segments().last().is_some_and(is_index)
+    }
+
     /// Whether the path is, or lies inside, an element of the list at `parent`.
     pub(crate) fn is_in_element_of(&self, parent: &Path) -> bool {
         self.as_str()

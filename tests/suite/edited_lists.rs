@@ -705,3 +705,15 @@ fn a_secret_in_plan_text_differs_from_a_plain_value_in_json() {
     );
     assert!(answer(&printed, json(json!(8080))).starts_with("changed"));
 }
+
+#[test]
+fn an_object_in_a_list_that_becomes_null_differs_from_one_that_is_removed() {
+    let removed = text("~ v = [; 1,; - {; - port = 2; },; ]");
+    let nulled = text("~ v = [; 1,; - {; - port = 2; },; + null,; ]");
+    let nulled_in_place = text("~ v = [; 1,; ~ {; - port = 2; } -> null,; ]");
+    let json = update(json!({"v": [1, {"port": 2}]}), json!({"v": [1, null]}));
+    for other in [&nulled, &nulled_in_place, &json] {
+        assert_eq!(answer(&nulled, other), "same");
+        assert!(answer(&removed, other).starts_with("changed at a_b.c: `v[1]"));
+    }
+}

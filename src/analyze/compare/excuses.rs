@@ -159,8 +159,9 @@ fn is_mark_of_pairing(lone: &LoneFact<'_>) -> bool {
 
 /// Whether the key is the marker of an object member that becomes null but is not removed.
 pub(super) fn is_nulled(key: KeyRef<'_>) -> bool {
-    key.path()
-        .is_some_and(|path| path.as_str().ends_with(Marker::Nulled.name()))
+    key.path().is_some_and(|path| {
+        path.marker() == Some(Marker::Nulled) && !Path::borrowed(path.split_last().0).is_element()
+    })
 }
 
 /// Plan text prints every write-only attribute. A plan's JSON holds null for each, and so has no

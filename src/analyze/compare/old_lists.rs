@@ -76,9 +76,8 @@ fn edited_list<'a>(new: &Command, key: KeyRef<'a>, fact: FactRef<'_>) -> Option<
         _ => return None,
     };
     // In a list that mixes plain elements (such as strings) and nested ones (objects or lists), the
-    // old formats gave the plain ones no index. The path of a plain element ends in an index
-    // (`a[0]`), and not in a map key (`a["k"]`).
-    let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
+    // old formats gave the plain ones no index.
+    let is_plain_element = path.is_element();
     // A list counts as edited unless it is wholly new, which needs its instance to be created.
     let is_edited = key.fact_kind.is_context()
         || fact.before().is_some()

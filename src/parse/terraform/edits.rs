@@ -196,7 +196,7 @@ impl Edits {
         let nulled = if nulls_every_member(before, after) {
             Marker::ALL_NULLED
         } else {
-            "kept, with null"
+            Marker::NULLED
         };
         for (name, new) in after {
             // Most objects are new, and then no name needs hashing.
@@ -349,6 +349,14 @@ impl Edits {
                 } else {
                     path.old_index(old_index)
                 };
+                // The removal of the old content alone would not show that the element stays.
+                if let Some((old, new)) = old.zip(new)
+                    && new.is_null()
+                    && !old.is_null()
+                {
+                    let kept = After::Set(Value::Untyped(Marker::NULLED.into()));
+                    self.push(path.child(Marker::Nulled.name()), None, kept, new.line);
+                }
                 self.between(path, old, new);
             }
             old_index += old.map_or(0, width);
