@@ -717,3 +717,22 @@ fn an_object_in_a_list_that_becomes_null_differs_from_one_that_is_removed() {
         assert!(answer(&removed, other).starts_with("changed at a_b.c: `v[1]"));
     }
 }
+
+#[test]
+fn a_replaced_sensitive_element_is_an_edit_beside_other_edits() {
+    let plan = |last: &str| {
+        text(&format!(
+            r#"~ v = [; + {{; + port = 1; }},; "a",; {last}; ]"#
+        ))
+    };
+    let edited = plan("- (sensitive value),; + (sensitive value),");
+    assert!(answer(plan("(sensitive value),"), &edited).starts_with("changed at a_b.c: `v[2]`"));
+    let json = with_secrets(
+        [
+            json!({"v": ["a", "x"]}),
+            json!({"v": [{"port": 1}, "a", "y"]}),
+        ],
+        [json!({"v": [false, true]}), json!({"v": [{}, false, true]})],
+    );
+    assert_eq!(answer(&edited, json), "same");
+}

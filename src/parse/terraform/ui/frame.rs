@@ -90,6 +90,8 @@ pub(super) struct OpenValue {
     has_context: bool,
     /// Whether at least one element is printed with `+`.
     has_addition: bool,
+    /// Whether the latest part is printed with `-`.
+    ends_in_removal: bool,
     /// Whether the frame has a line such as `# (2 unchanged blocks hidden)`.
     pub hides_blocks: bool,
     /// Whether the frame has the line
@@ -106,12 +108,13 @@ impl OpenValue {
             blocks: Vec::new(),
             has_context: false,
             has_addition: false,
+            ends_in_removal: false,
             hides_blocks: false,
             is_sensitive: false,
         }
     }
 
-    pub(super) fn add(&mut self, slot: Slot, sign: Sign, sides: Sides) {
+    pub(super) fn add(&mut self, slot: Slot, sign: Sign, mut sides: Sides) {
         self.has_context |= sign == Sign::Context;
         self.has_addition |= sign == Sign::Added;
         if let Slot::Block(name) = &slot
@@ -120,6 +123,16 @@ impl OpenValue {
             self.blocks.push(name.clone());
         }
         let [old_parts, new_parts] = &mut self.parts;
+        // An element takes the place of one that reads the same, so a sensitive part has changed.
+        if self.kind == FrameKind::List
+            && self.ends_in_removal
+            && sign == Sign::Added
+            && let (Some((_, old)), Some(new)) = (old_parts.last(), &mut sides.new)
+            && new.is_unchanged_from(old)
+        {
+            mark_sensitive_as_edited(new);
+        }
+        self.ends_in_removal = sign == Sign::Removed;
         if let Some(old) = sides.old {
             add_part(old_parts, slot.clone(), old);
         }
@@ -156,8 +169,8 @@ impl OpenValue {
         if let Some(new) = &mut sides.new {
             new.is_edited |= self.is_sensitive && sign == Sign::Changed;
         }
-        // `- (sensitive value),` and then `+ (sensitive value),` leave two lists that read the
-        // same. Terraform printed an edit, so a sensitive element must have changed.
+        // Terraform printed an edit, and yet the two lists read the same. So a sensitive element
+        // must have changed or moved.
         if self.kind == FrameKind::List
             && self.has_addition
             && let (Some(old), Some(new)) = (&sides.old, &mut sides.new)
