@@ -736,3 +736,16 @@ fn a_replaced_sensitive_element_is_an_edit_beside_other_edits() {
     );
     assert_eq!(answer(&edited, json), "same");
 }
+
+#[test]
+fn sensitive_element_inserted_before_another_is_same_in_text_and_json() {
+    let printed = text("~ v = [; {; port = 1; },; + (sensitive value),; (sensitive value),; ]");
+    let json = with_secrets(
+        [
+            json!({"v": [{"port": 1}, "x"]}),
+            json!({"v": [{"port": 1}, "y", "x"]}),
+        ],
+        [json!({"v": [{}, true]}), json!({"v": [{}, true, true]})],
+    );
+    assert_eq!(answer(printed, json), "same");
+}

@@ -310,7 +310,11 @@ impl Edits {
             let is_as_printed = is_by_place && old.map(|it| it.line) == new.map(|it| it.line);
             let is_partial =
                 |node: &ValueNode| node.unprinted_count().is_none() && node.is_partial();
-            !is_as_printed && old.into_iter().chain(new).any(is_partial)
+            // All sensitive elements read the same, so the wrong two may have been paired.
+            let is_guess = old.zip(new).is_some_and(|(old, new)| {
+                old.line != new.line && is_printed_as_sensitive(old) && is_printed_as_sensitive(new)
+            });
+            is_guess || (!is_as_printed && old.into_iter().chain(new).any(is_partial))
         };
         // Another release may compare two lists of equal length position by position, even where
         // elements move. In that case, and for a misaligned element, mark the list as one whose
