@@ -749,3 +749,20 @@ fn sensitive_element_inserted_before_another_is_same_in_text_and_json() {
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn hidden_object_with_a_sensitive_member_may_shift_in_its_list() {
+    let printed =
+        text("~ v = [; - [; - 1,; ],; 2,; # (1 unchanged element hidden); 3,; + [; + 1,; ],; ]");
+    let json = with_secrets(
+        [
+            json!({"v": [[1], 2, {"pin": "x"}, 3]}),
+            json!({"v": [2, {"pin": "x"}, 3, [1]]}),
+        ],
+        [
+            json!({"v": [[false], false, {"pin": true}, false]}),
+            json!({"v": [false, {"pin": true}, false, [false]]}),
+        ],
+    );
+    assert_eq!(answer(printed, json), "same");
+}

@@ -190,6 +190,10 @@ fn surplus<'a>(
 ) -> Pair<ElementEdit<'a>> {
     let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let hidden_fields = facts.as_ref().map(|facts| paired_with_sensitive(facts));
+    let replaces_sensitive = facts.good.iter().chain(&facts.bad).any(|(_, fact)| {
+        fact.before().is_some_and(Value::is_sensitive)
+            && fact.value().is_some_and(Value::is_sensitive)
+    });
     let edits = facts.map(|mut facts| {
         facts.retain(|(path, _)| {
             let (parent, name) = path.split_last();
@@ -236,11 +240,12 @@ fn surplus<'a>(
 
     // `Uncertain` is a value that the log does not pin down, so it may be any value that only moves
     // within the list. An old and a new sensitive value may also be one value that moves, if both
-    // sides edit sensitive values.
-    let both_edit_sensitive = edits.as_ref().both().iter().all(|edit| edit.has_secret());
+    // sides edit sensitive values, or if neither puts one in the place of another.
+    let may_move_sensitive =
+        !replaces_sensitive || edits.as_ref().both().iter().all(|edit| edit.has_secret());
     let may_move = |left: &Value, right: &Value| {
         [left, right].contains(&&Value::Uncertain)
-            || (both_edit_sensitive && left.is_sensitive() && right.is_sensitive())
+            || (may_move_sensitive && left.is_sensitive() && right.is_sensitive())
     };
     unshared(&nets, agrees).map(|edit| edit.without_moves(may_move))
 }
