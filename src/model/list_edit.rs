@@ -144,22 +144,32 @@ fn compare_by_position(left: &[Value], right: &[Value], precision: Precision) ->
     Equality::all(both.map(|(left, right)| left.compare(right, precision)))
 }
 
-/// What is left of `list` once `other`'s elements are removed. Secrets are compared without the
-/// digests of their contents, and so count as equal here. Only a plan's JSON can tell two secrets
-/// apart.
+/// What is left of `list` once `other`'s elements are removed. Identical values cancel first. Then
+/// any two secrets that read the same do, since only a plan's JSON can tell all secrets apart.
 fn surplus<'a>(list: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
+    let other_surplus = without(other.iter(), list.iter(), Value::clone);
+    let own_surplus = without(list.iter(), other.iter(), Value::clone);
+    without(own_surplus, other_surplus, Value::without_digest)
+}
+
+/// The values of `list`, less one for each value of `other` that has the same `key`.
+fn without<'a, 'b>(
+    list: impl IntoIterator<Item = &'a Value>,
+    other: impl IntoIterator<Item = &'b Value>,
+    key: fn(&Value) -> Value,
+) -> Vec<&'a Value> {
     let mut counts: foldhash::HashMap<Value, usize> = foldhash::HashMap::default();
     for value in other {
-        *counts.entry(value.without_digest()).or_default() += 1;
+        *counts.entry(key(value)).or_default() += 1;
     }
-    let mut surplus = Vec::new();
+    let mut remaining = Vec::new();
     for value in list {
-        match counts.get_mut(&value.without_digest()) {
+        match counts.get_mut(&key(value)) {
             Some(count) if *count > 0 => *count -= 1,
-            _ => surplus.push(value),
+            _ => remaining.push(value),
         }
     }
-    surplus
+    remaining
 }
 
 /// Compares two lists regardless of order, by finding a partner in `right` for each value of

@@ -766,3 +766,19 @@ fn hidden_object_with_a_sensitive_member_may_shift_in_its_list() {
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn secret_inserted_before_a_hidden_one_is_same_in_text_and_json() {
+    let [new, hidden] = ["a-long-plum-tree", "a-long-pear-tree"];
+    let printed = text(&format!(
+        r#"~ v = [; + "{new}",; 1,; # (1 unchanged element hidden); ]"#
+    ));
+    let json = with_secrets(
+        [
+            json!({"pins": [new, hidden], "v": [1, hidden]}),
+            json!({"pins": [new, hidden], "v": [new, 1, hidden]}),
+        ],
+        [json!({"pins": true}), json!({"pins": true})],
+    );
+    assert_eq!(answer(printed, json), "same");
+}
