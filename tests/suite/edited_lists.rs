@@ -782,3 +782,25 @@ fn secret_inserted_before_a_hidden_one_is_same_in_text_and_json() {
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn inserted_object_that_a_snapshot_redacts_is_same_as_its_shifted_edits() {
+    let pin = "a-long-plum-tree";
+    let shifted = |old: &str, new: &str| {
+        format!(r#"~ {{; ~ name = "{old}" -> "{new}"; # (1 unchanged attribute hidden); }},"#)
+    };
+    let printed = text(&format!(
+        r#"~ v = [; {}; {}; + {{; + name = "y"; + port = 1; }},; ]"#,
+        shifted("z", pin),
+        shifted("y", "z"),
+    ));
+    let rule = |name| json!({"name": name, "port": 1});
+    let json = with_secrets(
+        [
+            json!({"pin": pin, "v": [rule("z"), rule("y")]}),
+            json!({"pin": pin, "v": [rule(pin), rule("z"), rule("y")]}),
+        ],
+        [json!({"pin": true}), json!({"pin": true})],
+    );
+    assert_eq!(answer(read(json).snapshot(), printed), "same");
+}

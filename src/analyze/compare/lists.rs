@@ -222,7 +222,11 @@ fn surplus<'a>(
     // the wrong one, which would then seem only to have moved. So the new values that both sides
     // have are taken out before each net effect is worked out.
     let is_shared = |left: &Value, right: &Value| {
-        !left.is_open() && !right.is_open() && left.agrees(right, Precision::Typed)
+        let fits_any = |value: &Value| value.is_open() || value.is_secret();
+        if fits_any(left) || fits_any(right) {
+            return left == right;
+        }
+        left.agrees(right, Precision::Typed) || is_reprinted(left, right, Precision::Typed)
     };
     let no_loose_match = |_: &Value, _: &Value| false;
     let without_identical = unshared(&edits, no_loose_match);
