@@ -14,7 +14,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Equality, Precision, Value};
+use super::{ElementNumbers, Equality, Precision, Value};
 
 /// How many unmatched elements, in sorted order, are tried as the partner of one element. This
 /// keeps long lists from taking quadratic time.
@@ -24,6 +24,13 @@ const MAX_PARTNERS_TRIED: usize = 256;
 pub(crate) struct ListEdit<'a> {
     old: &'a [Value],
     new: &'a [Value],
+}
+
+/// Adjacent hidden elements. They are in the old and the new list, perhaps at different positions.
+struct HiddenStretch {
+    old_start: u64,
+    new_start: u64,
+    len: u64,
 }
 
 impl<'a> ListEdit<'a> {
@@ -42,10 +49,7 @@ impl<'a> ListEdit<'a> {
     }
 
     pub(crate) fn compare(self, other: ListEdit<'_>, precision: Precision) -> Equality {
-        let lengths = |edit: ListEdit<'_>| {
-            [edit.old, edit.new].map(|list| list.iter().map(width).sum::<u64>())
-        };
-        if lengths(self) != lengths(other) {
+        if self.lengths() != other.lengths() {
             return Equality::Different;
         }
         // Both edits must add the same elements, and remove the same elements.
@@ -80,8 +84,44 @@ impl<'a> ListEdit<'a> {
         Equality::all(answers)
     }
 
+    /// Whether the numbered lists are as long as this edit's, and keep all that it hides as
+    /// unchanged. The edit must have positions.
+    pub(crate) fn fits(self, numbers: &ElementNumbers) -> bool {
+        let ElementNumbers { old, new } = numbers;
+        let at = |list: &'_ [usize], start: u64, count: u64| {
+            list.get(start as usize..(start + count) as usize)
+                .map(<[_]>::to_vec)
+        };
+        self.lengths() == [old.len() as u64, new.len() as u64]
+            && self.hidden_stretches().all(|hidden| {
+                at(old, hidden.old_start, hidden.len) == at(new, hidden.new_start, hidden.len)
+            })
+    }
+
+    /// The elements of the new list that are printed, by their index.
+    pub(crate) fn printed_elements(self) -> BTreeMap<u64, &'a Value> {
+        printed_by_position(self.new)
+    }
+
+    /// The lengths of the old and the new list, with their hidden elements.
+    fn lengths(self) -> [u64; 2] {
+        [self.old, self.new].map(|list| list.iter().map(width).sum())
+    }
+
+    fn hidden_stretches(self) -> impl Iterator<Item = HiddenStretch> {
+        let [old, new] = [self.old, self.new].map(|list| {
+            with_positions(list).filter(|(_, value)| matches!(value, Value::Unprinted { .. }))
+        });
+        old.zip(new)
+            .map(|((old_start, hidden), (new_start, _))| HiddenStretch {
+                old_start,
+                new_start,
+                len: width(hidden),
+            })
+    }
+
     /// Whether the position of every hidden element is known.
-    fn has_positions(self) -> bool {
+    pub(crate) fn has_positions(self) -> bool {
         !self.new.iter().any(|value| {
             matches!(
                 value,
@@ -96,21 +136,13 @@ impl<'a> ListEdit<'a> {
     /// Whether this edit changes none of the elements that `other` hides as unchanged.
     fn keeps_what_is_hidden_in(self, other: ListEdit<'_>) -> bool {
         let [old, new] = [self.old, self.new].map(printed_by_position);
-        // A gap is a stretch of hidden elements. Each gap of `other` is in its old and its new
-        // list, perhaps at different positions. What this edit prints at the gap's old positions
-        // must recur at the gap's new positions.
-        let [old_gaps, new_gaps] = [other.old, other.new].map(|list| {
-            with_positions(list).filter(|(_, value)| matches!(value, Value::Unprinted { .. }))
-        });
-        old_gaps
-            .zip(new_gaps)
-            .all(|((old_start, gap), (new_start, _))| {
-                old.range(old_start..old_start + width(gap))
-                    .all(|(position, was)| {
-                        new.get(&(position - old_start + new_start))
-                            .is_none_or(|is| was.agrees(is, Precision::Typed))
-                    })
-            })
+        other.hidden_stretches().all(|hidden| {
+            old.range(hidden.old_start..hidden.old_start + hidden.len)
+                .all(|(position, was)| {
+                    new.get(&(position - hidden.old_start + hidden.new_start))
+                        .is_none_or(|is| was.agrees(is, Precision::Typed))
+                })
+        })
     }
 }
 

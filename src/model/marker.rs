@@ -20,6 +20,10 @@ pub(crate) enum Marker {
     /// list.
     #[strum(serialize = "(key)")]
     Nulled,
+    /// The [`ElementNumbers`](super::ElementNumbers) of the parent list, from a plan's JSON. They
+    /// are a means of comparing the list with a plan's text, and never a difference themselves.
+    #[strum(serialize = "(elements)")]
+    Elements,
     /// The host of an API call. Some providers do not log it.
     #[strum(serialize = "(host)")]
     Host,

@@ -158,6 +158,14 @@ impl Path {
         Path(text)
     }
 
+    /// The path of one element of this list: `rule[2]`.
+    pub(crate) fn element(&self, index: usize) -> Path {
+        Path(Safe::joined(
+            [&self.0, &Safe::number(index).wrap("[", "]")],
+            "",
+        ))
+    }
+
     pub(crate) fn text(&self) -> &Safe {
         &self.0
     }

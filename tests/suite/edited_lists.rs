@@ -804,3 +804,28 @@ fn inserted_object_that_a_snapshot_redacts_is_same_as_its_shifted_edits() {
     );
     assert_eq!(answer(read(json).snapshot(), printed), "same");
 }
+
+#[test]
+fn list_whose_objects_the_text_hides_is_compared_by_position_with_json() {
+    let printed = text(r#"~ v = [; + "n",; "a",; # (3 unchanged elements hidden); ]"#);
+    let json = |after| {
+        update(
+            json!({"v": ["a", {"port": 1}, "b", "c"]}),
+            json!({"v": after}),
+        )
+    };
+    for (after, verdict) in [
+        (json!(["n", "a", {"port": 1}, "b", "c"]), "same"),
+        (json!(["a", "n", {"port": 1}, "b", "c"]), "changed"),
+        (json!(["n", "a", "b", {"port": 1}, "c"]), "changed"),
+        (json!(["n", "a", {"port": 1}, "c", "b"]), "changed"),
+        (json!(["n", "a", {"port": 1}, "b", "c", null]), "changed"),
+    ] {
+        let json = json(after);
+        assert!(answer(&printed, &json).starts_with(verdict), "{json}");
+        assert!(
+            answer(read(&json).snapshot(), &printed).starts_with(verdict),
+            "{json}"
+        );
+    }
+}

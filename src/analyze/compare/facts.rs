@@ -68,7 +68,7 @@ impl<'a> Comparer<'a, '_> {
         if more_detailed.any(|fact_kind| is_comparable(self.pair, *fact_kind)) {
             return None;
         }
-        if self.is_null_behind_sensitive(key) == Some(true) {
+        if is_element_numbers(key) || self.is_null_behind_sensitive(key) == Some(true) {
             return None;
         }
         let (key, facts) = self.known_part(key, facts).unwrap_or((key, facts));
@@ -261,4 +261,9 @@ impl<'a> Comparer<'a, '_> {
 fn is_sensitivity(key: KeyRef<'_>) -> bool {
     key.path()
         .is_some_and(|path| path.marker() == Some(Marker::Sensitivity))
+}
+
+/// Whether the fact only helps to compare a list. See [`Marker::Elements`].
+pub(super) fn is_element_numbers(key: KeyRef<'_>) -> bool {
+    key.path().and_then(Path::marker) == Some(Marker::Elements)
 }

@@ -20,6 +20,7 @@ use foldhash::HashMap;
 
 use super::comparability::{is_across_forms, may_print_differently, precision};
 use super::facts::Difference;
+use super::mixed_lists;
 use super::net_edit::{ElementEdit, may_be_equal};
 use super::values::is_reprinted;
 use crate::model::{
@@ -55,7 +56,10 @@ pub(super) fn without_renumbered<'a>(
     let mut is_kept = vec![true; differences.len()];
     for ((.., list), indexes) in lists {
         let key = differences[indexes[0]].key;
-        if is_edited_by_one(tables, key, &list) || differ_in_place(tables, key, &list) {
+        if is_edited_by_one(tables, key, &list)
+            || differ_in_place(tables, key, &list)
+            || mixed_lists::contradict(tables, key, &list)
+        {
             continue;
         }
         let surplus = surplus(pair, tables, key, &list);
@@ -166,15 +170,18 @@ fn is_plain(value: &Value) -> bool {
     (value.text().is_some() && !value.is_empty()) || matches!(value, Value::Bool(_))
 }
 
+/// Whether both values are plain, and cannot be the same.
+pub(super) fn visibly_differ_as_plain(left: &Value, right: &Value) -> bool {
+    is_plain(left) && is_plain(right) && !may_be_equal(left, right)
+}
+
 /// Whether two values differ in a part that both show.
 fn visibly_differ(left: &Value, right: &Value) -> bool {
     let Some((left, right)) = left.elements().zip(right.elements()) else {
         return !may_be_equal(left, right);
     };
     let is_unprinted = |value: &Value| matches!(value, Value::Unprinted { .. });
-    let differs = |(left, right): (&Value, &Value)| {
-        is_plain(left) && is_plain(right) && !may_be_equal(left, right)
-    };
+    let differs = |(left, right)| visibly_differ_as_plain(left, right);
     // If a list has elements that the text only counts, its length and positions cannot be
     // compared.
     !left.iter().chain(right).any(is_unprinted)
@@ -202,8 +209,12 @@ fn surplus<'a>(
             } else {
                 path.without_indexes()
             };
-            // Which values become null or JSON depends on how the elements are paired.
-            if name == Marker::Nulled.name() || name == Marker::Encoding.name() {
+            // Which values become null or JSON depends on how the elements are paired, and the
+            // elements' numbers are not values.
+            if matches!(
+                path.marker(),
+                Some(Marker::Nulled | Marker::Encoding | Marker::Elements)
+            ) {
                 return false;
             }
             // A field that only one side hides cannot be compared.

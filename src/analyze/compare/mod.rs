@@ -34,6 +34,7 @@ pub(crate) mod ignored_attributes;
 mod lines;
 mod lists;
 mod masked_values;
+mod mixed_lists;
 mod net_edit;
 mod new_operations;
 mod noise;

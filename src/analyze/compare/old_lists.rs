@@ -17,8 +17,8 @@ use super::net_edit::{ElementEdit, Leaves, may_be_equal};
 use super::old_snapshots::with_old_masks;
 use crate::model::text::pattern;
 use crate::model::{
-    Action, Address, Command, Content, Fact, FactKind, FactRef, KeyRef, Marker, Path, Precision,
-    Value, format_1,
+    Action, Address, Command, Content, Fact, FactKind, FactRef, KeyRef, Path, Precision, Value,
+    format_1,
 };
 
 /// One list in an attribute, an output or drift.
@@ -325,11 +325,9 @@ fn in_old_form(
     facts: &[(&Path, FactRef<'_>)],
     unclear: Option<&BTreeSet<String>>,
 ) -> Vec<(Path, Fact)> {
-    let markers = [Marker::Sensitivity, Marker::Encoding, Marker::Nulled];
     let mut copies = Vec::new();
     for &(path, fact) in facts {
-        let name = path.split_last().1;
-        if fact.varies() || markers.iter().any(|marker| marker.name() == name) {
+        if fact.varies() || path.marker().is_some() {
             continue;
         }
         let old = fact.before().map(|value| value.map(&with_old_masks));

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use super::adjustments::with_earlier_values;
 use super::comparability::{is_across_forms, may_print_differently};
 use super::excuses::{is_nulled, removes_null};
+use super::facts::is_element_numbers;
 use super::values;
 use crate::model::{
     Address, Command, Equality, Fact, FactRef, FactTable, NotCompared, Pair, Path, Precision,
@@ -70,8 +71,8 @@ fn count_in_facts(
     if !is_across_forms && !tables.both().into_iter().any(has_unsure) {
         return;
     }
-    for (key, facts) in
-        FactTable::joined(tables).filter(|(key, _)| key.fact_kind.is_compared_by_key())
+    for (key, facts) in FactTable::joined(tables)
+        .filter(|(key, _)| key.fact_kind.is_compared_by_key() && !is_element_numbers(*key))
     {
         if key.fact_kind.is_context()
             && let Some(list) = key.path().and_then(Path::unplaced_list)

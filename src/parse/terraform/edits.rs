@@ -12,7 +12,9 @@
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::list_alignment::{Aligned, aligned_by_content, anchors, have_same_layout, width};
+use super::list_alignment::{
+    Aligned, aligned_by_content, anchors, element_numbers, have_same_layout, width,
+};
 use super::{After, Attribute, Printed};
 use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Action, LineNumber, Marker, Path, Raw, Value};
@@ -154,6 +156,12 @@ impl Edits {
         } else if let Some((before, after)) = old.elements().zip(new.elements()) {
             if before.iter().chain(after).all(is_plain) {
                 return self.plain_elements(&path, before, after);
+            }
+            // If the text hides this list's objects, it reads there as a list of plain values.
+            if !self.lists_unchanged && before.iter().chain(after).any(is_plain) {
+                let numbers = Value::Untyped(element_numbers(before, after).to_string().into());
+                let marked = path.child(Marker::Elements.name());
+                self.push(marked, Some(numbers), After::Kept, new.line);
             }
             self.numbered_elements(&path, before, after);
         } else {

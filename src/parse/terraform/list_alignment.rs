@@ -7,9 +7,11 @@
 //! `# (3 unchanged elements hidden)`. One node stands for such a group, and its `unprinted_count`
 //! is the group's size.
 
+use foldhash::HashMap;
 use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, DiffOp};
 
+use crate::model::ElementNumbers;
 use crate::model::tree::ValueNode;
 
 /// An element of the old list, of the new one, or of both.
@@ -81,5 +83,23 @@ fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<
         similar::capture_diff_slices(Algorithm::Myers, &digests(before, 0), &digests(after, 1));
     for (_, old, new) in operations.iter().map(DiffOp::as_tag_tuple) {
         aligned.extend(before[old].iter().zip_longest(&after[new]));
+    }
+}
+
+/// Numbers the elements of two lists that hide none, so that equal elements have the same number.
+pub(super) fn element_numbers(before: &[ValueNode], after: &[ValueNode]) -> ElementNumbers {
+    let mut by_digest = HashMap::default();
+    let mut position = 0;
+    // An element's number is the position of the first with its content, counted from 1 through
+    // both lists. One with an unknown part has no digest, and equals no other.
+    let mut number = |node: &ValueNode| {
+        position += 1;
+        node.content_digest().map_or(position, |digest| {
+            *by_digest.entry(digest).or_insert(position)
+        })
+    };
+    ElementNumbers {
+        old: before.iter().map(&mut number).collect(),
+        new: after.iter().map(&mut number).collect(),
     }
 }

@@ -35,11 +35,12 @@ pub struct Fact {
 
 impl Fact {
     /// The facts in a resource's table. Skips the entries that hold no attribute value: a move, an
-    /// import, and the `[?]` marker of a list whose indexes are unknown.
+    /// import, the `[?]` marker of a list whose indexes are unknown, and a list's `(elements)`.
     pub fn all_in(table: &Value) -> Vec<Fact> {
         let fact = |(key, value): (&String, &Value)| {
             let (aspect, path) = key.split_once(' ')?;
-            let is_about_value = !path.starts_with('(') && !path.ends_with("[?]");
+            let is_about_value =
+                !path.starts_with('(') && !path.ends_with("[?]") && !path.ends_with("(elements)");
             if !is_about_value || !["attribute", "context"].contains(&aspect) {
                 return None;
             }
