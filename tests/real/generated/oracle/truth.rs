@@ -111,6 +111,10 @@ fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool, is_beside_heredoc:
     if fact.new == SENSITIVE {
         return new.is_sensitive() || old.is_sensitive();
     }
+    // The text prints a value that becomes a sensitive "" as a sensitive one that is removed.
+    if fact.new == NULL && *new == Planned::Sensitive("".into()) {
+        return fact.old.as_ref().is_some_and(|read| read == SENSITIVE);
+    }
     let is_at = |read: &Value, planned: &Planned, other: &Planned| match read.as_array() {
         Some(elements) if !elements.is_empty() => {
             is_list(elements, planned.elements(), other.elements(), is_set)
@@ -142,12 +146,19 @@ fn is_list(read: &[Value], planned: &[Planned], other: &[Planned], is_set: bool)
             || read == UNCERTAIN && other.iter().any(Planned::is_sensitive)
     };
     let has_places = !is_set && read.iter().all(|it| it.get("unchanged_anywhere").is_none());
+    // A snapshot sorts neighbours that start with a mask, since the list may be a set.
+    let is_masked = |read: &Value| {
+        let text = read.get("number").unwrap_or(read).as_str().unwrap_or("");
+        ["‹id›", "‹ip›", "‹time›"]
+            .iter()
+            .any(|mask| text.starts_with(mask))
+    };
     let mut place = 0;
     read.iter().all(|element| {
         place += width(element);
         match hidden_count(element) {
             Some(_) => true,
-            None if has_places => is_element(element, &planned[place - 1]),
+            None if has_places && !is_masked(element) => is_element(element, &planned[place - 1]),
             None => planned.iter().any(|planned| is_element(element, planned)),
         }
     })
