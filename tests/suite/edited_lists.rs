@@ -829,3 +829,15 @@ fn list_whose_objects_the_text_hides_is_compared_by_position_with_json() {
         );
     }
 }
+
+#[test]
+fn mixed_list_with_an_element_that_becomes_sensitive_differs_from_one_that_is_removed() {
+    let printed = text(
+        r#"~ v = [; "a",; # Warning: this attribute value will be marked as sensitive and will not; # display in UI output after applying this change. The value is unchanged.; ~ (sensitive value),; "c",; # (1 unchanged element hidden); ]"#,
+    );
+    let old = json!({"v": ["a", "b", "c", {"port": 1}]});
+    let marks = [json!({}), json!({"v": [false, true, false, {}]})];
+    let marked = with_secrets([old.clone(), old.clone()], marks);
+    assert_eq!(answer(&printed, marked), "same");
+    assert!(answer(&printed, update(old, json!({"v": null}))).starts_with("changed"));
+}

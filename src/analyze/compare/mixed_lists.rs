@@ -4,9 +4,10 @@
 //! list of plain values, which is one fact. The JSON has a fact for each element instead, and its
 //! `ElementNumbers`, which say what stays where.
 
-use super::lists::visibly_differ_as_plain;
+use super::lists::{is_plain, visibly_differ_as_plain};
 use crate::model::{
-    ElementNumbers, FactKind, FactTable, KeyRef, ListEdit, Marker, Pair, Path, Side, Subject,
+    ElementNumbers, FactKind, FactRef, FactTable, KeyRef, ListEdit, Marker, Pair, Path, Side,
+    Subject, Value,
 };
 
 /// Whether one side has `list` as plain values, and the other side's elements contradict that edit.
@@ -26,18 +27,19 @@ pub(super) fn contradict(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path)
         let edit = at(text, key.fact_kind, list.clone())
             .filter(|fact| fact.before().is_some())
             .and_then(|fact| ListEdit::new(fact.before(), fact.value()?));
-        let numbers = at(json, context, list.with_marker(Marker::Elements))
-            .and_then(|fact| ElementNumbers::parse(&fact.value()?.text()?.shown));
-        let Some((edit, numbers)) = edit.filter(|edit| edit.has_positions()).zip(numbers) else {
+        let Some(edit) = edit.filter(|edit| edit.has_positions()) else {
             return false;
         };
         let has_other_element = edit.printed_elements().into_iter().any(|(index, printed)| {
             let path = list.element(index as usize);
             let element = at(json, key.fact_kind, path.clone()).or_else(|| at(json, context, path));
-            element
-                .and_then(|fact| fact.value())
-                .is_some_and(|value| visibly_differ_as_plain(printed, value))
+            element.and_then(FactRef::value).is_some_and(|value| {
+                let is_removed = *value == Value::Null && is_plain(printed);
+                is_removed || visibly_differ_as_plain(printed, value)
+            })
         });
-        has_other_element || !edit.fits(&numbers)
+        let numbers = at(json, context, list.with_marker(Marker::Elements))
+            .and_then(|fact| ElementNumbers::parse(&fact.value()?.text()?.shown));
+        has_other_element || numbers.is_some_and(|numbers| !edit.fits(&numbers))
     })
 }
