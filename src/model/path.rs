@@ -238,6 +238,13 @@ impl<T: AsRef<str>> Path<T> {
             .any(|start| self.as_str()[start..].starts_with(FORMER))
     }
 
+    /// Whether the path is, or lies inside, the [`Path::former`] of `parent`.
+    pub(crate) fn is_in_former(&self, parent: &Path) -> bool {
+        self.as_str()
+            .strip_prefix(parent.as_str())
+            .is_some_and(|rest| rest.starts_with(FORMER))
+    }
+
     /// Whether names and indexes alternate, as in `size` or `rule[0].port`. Only such a path can be
     /// an attribute of a resource or of a nested block.
     pub(crate) fn may_be_in_block(&self) -> bool {

@@ -841,3 +841,11 @@ fn mixed_list_with_an_element_that_becomes_sensitive_differs_from_one_that_is_re
     assert_eq!(answer(&printed, marked), "same");
     assert!(answer(&printed, update(old, json!({"v": null}))).starts_with("changed"));
 }
+
+#[test]
+fn a_list_that_becomes_an_empty_string_differs_from_one_that_becomes_null() {
+    let printed = text(r#"~ v = {; ~ list = [; - "a",; ] -> ""; }"#);
+    let json = |after| update(json!({"v": {"list": ["a"]}}), json!({"v": {"list": after}}));
+    assert_eq!(answer(&printed, json(json!(""))), "same");
+    assert!(answer(&printed, json(json!(null))).starts_with("changed"));
+}
