@@ -849,3 +849,15 @@ fn a_list_that_becomes_an_empty_string_differs_from_one_that_becomes_null() {
     assert_eq!(answer(&printed, json(json!(""))), "same");
     assert!(answer(&printed, json(json!(null))).starts_with("changed"));
 }
+
+#[test]
+fn long_number_that_moves_past_a_hidden_object_is_same_in_text_and_json() {
+    let printed = text(
+        r#"~ v = [; + 1073741824,; "a",; # (1 unchanged element hidden); "b",; - 1073741824,; + "c",; + "d",; ]"#,
+    );
+    let json = update(
+        json!({"v": ["a", {"port": 1}, "b", 1_073_741_824]}),
+        json!({"v": [1_073_741_824, "a", {"port": 1}, "b", "c", "d"]}),
+    );
+    assert_eq!(answer(printed, json), "same");
+}

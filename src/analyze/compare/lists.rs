@@ -16,7 +16,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::comparability::{is_across_forms, may_print_differently, precision};
 use super::facts::Difference;
@@ -262,7 +262,26 @@ fn surplus<'a>(
         [left, right].contains(&&Value::Uncertain)
             || (may_move_sensitive && left.is_sensitive() && right.is_sensitive())
     };
-    unshared(&nets, agrees).map(|edit| edit.without_moves(may_move))
+    // An old value that is also a new one is left unmasked in a list of plain values, but not in a
+    // numbered element.
+    let new_values: HashSet<_> = edits
+        .good
+        .new
+        .values()
+        .chain(edits.bad.new.values())
+        .collect();
+    let is_masked_on_one_side = |left: &Value, right: &Value| {
+        let is_moved = new_values.contains(left) || new_values.contains(right);
+        is_moved && (left.is_generated() || right.is_generated()) && may_be_equal(left, right)
+    };
+    let rest = unshared(&nets, agrees);
+    rest.as_ref()
+        .zip(rest.as_ref().swapped())
+        .map(|(own, other)| {
+            let old = own.old.without(&other.old, is_masked_on_one_side);
+            let new = own.new.clone();
+            ElementEdit { old, new }.without_moves(may_move)
+        })
 }
 
 /// Each side's edit, without the old and new values that both sides have. Identical values always

@@ -65,6 +65,10 @@ impl<'a> Leaves<'a> {
         remaining
     }
 
+    pub(super) fn values(&self) -> impl Iterator<Item = &'a Value> {
+        self.0.values().flatten().copied()
+    }
+
     pub(super) fn count(&self) -> usize {
         self.0.values().map(Vec::len).sum()
     }
@@ -125,8 +129,10 @@ impl<'a> ElementEdit<'a> {
 
     /// Whether any old or new value is one that Terraform marks as sensitive.
     pub(super) fn has_secret(&self) -> bool {
-        let values = self.old.0.values().chain(self.new.0.values());
-        values.flatten().any(|value| value.is_sensitive())
+        self.old
+            .values()
+            .chain(self.new.values())
+            .any(Value::is_sensitive)
     }
 
     pub(super) fn without_moves(
