@@ -123,10 +123,24 @@ impl Plan {
         &self.change(address)["after"]
     }
 
-    /// The new value without the content of its sensitive parts, which no text shows.
+    /// The new value without the content of its sensitive parts, which no text shows. `output` is
+    /// left out, since it only follows `input`.
     fn public_value(&self, address: &str) -> Json {
         let change = self.change(address);
-        without_sensitive(&change["after"], &change["after_sensitive"])
+        let mut value = without_sensitive(&change["after"], &change["after_sensitive"]);
+        value.as_object_mut().unwrap().remove("output");
+        value
+    }
+
+    /// Whether the text adds a sensitive element right where it removes a visible one. Some
+    /// releases print that even if the value stays the same.
+    fn may_only_mark_element(&self, address: &str) -> bool {
+        let lines = self.listing(address).unwrap_or("").lines().map(str::trim);
+        lines.clone().zip(lines.skip(1)).any(|(line, next)| {
+            line.starts_with("- ")
+                && !line.contains("(sensitive value)")
+                && next == "+ (sensitive value),"
+        })
     }
 
     /// The part of the plan's text that describes the resource.
@@ -215,6 +229,10 @@ fn unseen_changes(
     let is_about_null =
         without_nulls(good.new_value(address)) == without_nulls(bad.new_value(address));
     let is_about_secret = good.public_value(address) == bad.public_value(address);
+    let is_unclear_in_text = is_about_secret
+        && [good, bad]
+            .iter()
+            .any(|plan| plan.may_only_mark_element(address));
     // Some releases print an attribute that becomes "" as removed, and the plan's text does not say
     // which release printed it.
     let is_removed_or_empty = |text: &Plan, json: &Plan| {
@@ -242,8 +260,9 @@ fn unseen_changes(
             let is_admitted = unsure.contains(address) || unsure.contains(", ...)");
             let holds_all = *name == "JSON" && other == "JSON";
             let is_across_forms = name.contains("JSON") != other.contains("JSON");
-            let is_hidden =
-                is_printed_alike || (is_about_null || is_about_secret) && is_across_forms;
+            let is_hidden = is_printed_alike
+                || is_unclear_in_text
+                || (is_about_null || is_about_secret) && is_across_forms;
             let is_emptied = is_across_forms && is_emptied[usize::from(name.contains("JSON"))]
                 || is_printed_as_removed && !(name.contains("JSON") && other.contains("JSON"));
             // A snapshot hides a plain value that is sensitive elsewhere in the plan.
