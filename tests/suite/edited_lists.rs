@@ -861,3 +861,14 @@ fn long_number_that_moves_past_a_hidden_object_is_same_in_text_and_json() {
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn removed_address_with_a_hidden_twin_is_same_in_text_and_json() {
+    let printed =
+        text(r#"~ v = [; # (1 unchanged element hidden); "a",; - "10.0.0.7",; + "b",; ]"#);
+    let json = update(
+        json!({"v": ["10.0.0.7", "a", "10.0.0.7"]}),
+        json!({"v": ["10.0.0.7", "a", "b"]}),
+    );
+    assert_eq!(answer(printed, json), "same");
+}

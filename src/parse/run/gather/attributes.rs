@@ -318,19 +318,22 @@ impl Gatherer<'_> {
         })
     }
 
-    /// The list's elements before the change. An element that stays reuses its new masked
+    /// The list's elements before the change. An element that stays or moves reuses its new masked
     /// value, so that different masking does not make it look changed.
     fn old_elements(&self, name: &str, elements: &[Listed<'_>], new: &[Value]) -> Vec<Value> {
-        let staying: HashMap<&Printed, &Value> = elements
+        // A removed element has moved only if it is added again. An equal element that is kept does
+        // not count, because a plan's text may hide that one.
+        let is_kept = |element: &Listed<'_>| *element.after == After::Kept;
+        let masked: HashMap<(bool, &Printed), &Value> = elements
             .iter()
-            .filter_map(|it| printed_after(*it))
+            .filter_map(|it| Some((is_kept(it), printed_after(*it)?)))
             .zip(new)
             .collect();
         let old = elements.iter().filter(|element| is_old_element(element));
-        old.filter_map(|element| element.before)
-            .map(|old| match staying.get(old) {
+        old.filter_map(|element| Some((is_kept(element), element.before?)))
+            .map(|key| match masked.get(&key) {
                 Some(value) => (*value).clone(),
-                None => self.old_value(name, old),
+                None => self.old_value(name, key.1),
             })
             .collect()
     }
