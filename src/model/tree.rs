@@ -112,12 +112,18 @@ impl ValueNode {
 
     /// Whether it is, or holds, a count such as `# (3 unchanged attributes hidden)`.
     pub(crate) fn has_unprinted(&self) -> bool {
-        match &self.shape {
-            ValueShape::Leaf(value) => matches!(value, Value::Unprinted { .. }),
-            ValueShape::Json(inner) => inner.has_unprinted(),
-            ValueShape::List(elements) => elements.iter().any(ValueNode::has_unprinted),
-            ValueShape::Object(members) => members.iter().any(|(_, member)| member.has_unprinted()),
-        }
+        self.has_part(|part| part.unprinted_count().is_some())
+    }
+
+    /// Whether this node, or any inside it, is wanted.
+    pub(crate) fn has_part(&self, is_wanted: fn(&ValueNode) -> bool) -> bool {
+        is_wanted(self)
+            || match &self.shape {
+                ValueShape::Leaf(_) => false,
+                ValueShape::Json(inner) => inner.has_part(is_wanted),
+                ValueShape::List(elements) => elements.iter().any(|it| it.has_part(is_wanted)),
+                ValueShape::Object(members) => members.iter().any(|(_, it)| it.has_part(is_wanted)),
+            }
     }
 
     /// Whether a plan's text leaves out some of this value, as it does when it prints only an edit.

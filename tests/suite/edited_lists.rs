@@ -872,3 +872,26 @@ fn removed_address_with_a_hidden_twin_is_same_in_text_and_json() {
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn swapped_objects_with_sensitive_members_are_same_in_text_and_json() {
+    let rule = |sign, port| {
+        format!("{sign} {{; {sign} pin = (sensitive value); {sign} port = {port}; }},")
+    };
+    let printed = text(&format!(
+        "~ v = [; {}; {}; {}; ]",
+        rule("-", 1),
+        rule("", 2),
+        rule("+", 1)
+    ));
+    let [first, second] = [
+        json!({"pin": "x", "port": 1}),
+        json!({"pin": "y", "port": 2}),
+    ];
+    let marks = json!({"v": [{"pin": true}, {"pin": true}]});
+    let json = with_secrets(
+        [json!({"v": [first, second]}), json!({"v": [second, first]})],
+        [marks.clone(), marks],
+    );
+    assert_eq!(answer(printed, json), "same");
+}

@@ -13,7 +13,8 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::list_alignment::{
-    Aligned, aligned_by_content, anchors, element_numbers, have_same_layout, width,
+    Aligned, aligned_by_content, anchors, displaces_sensitive, element_numbers, have_same_layout,
+    width,
 };
 use super::{After, Attribute, Printed};
 use crate::model::tree::{ValueNode, ValueShape};
@@ -302,9 +303,11 @@ impl Edits {
         }
 
         // An anchor is an element that is hidden in whole or in part. Pair the elements by position
-        // if the lists are equally long and each anchor has the same position in both.
-        let is_by_place =
-            have_same_layout(before, after) && anchors(before, after).all(|(old, new)| old == new);
+        // if the lists are equally long and each anchor has the same position in both. But a
+        // secret must not be paired with an unrelated one, which reads the same in the text.
+        let is_by_place = have_same_layout(before, after)
+            && anchors(before, after).all(|(old, new)| old == new)
+            && !displaces_sensitive(before, after);
         let elements: Vec<_> = if is_by_place {
             before.iter().zip_longest(after).collect()
         } else {
@@ -318,9 +321,12 @@ impl Edits {
             let is_as_printed = is_by_place && old.map(|it| it.line) == new.map(|it| it.line);
             let is_partial =
                 |node: &ValueNode| node.unprinted_count().is_none() && node.is_partial();
-            // All sensitive elements read the same, so the wrong two may have been paired.
+            // All sensitive values read the same, so the wrong two elements may have been paired.
             let is_guess = old.zip(new).is_some_and(|(old, new)| {
-                old.line != new.line && is_printed_as_sensitive(old) && is_printed_as_sensitive(new)
+                old.line != new.line
+                    && [old, new]
+                        .iter()
+                        .all(|it| it.has_part(is_printed_as_sensitive))
             });
             is_guess || (!is_as_printed && old.into_iter().chain(new).any(is_partial))
         };

@@ -7,7 +7,7 @@
 //! `# (3 unchanged elements hidden)`. One node stands for such a group, and its `unprinted_count`
 //! is the group's size.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, DiffOp};
 
@@ -27,6 +27,31 @@ pub(super) fn width(node: &ValueNode) -> usize {
 pub(super) fn have_same_layout(before: &[ValueNode], after: &[ValueNode]) -> bool {
     let [before, after] = [before, after].map(|list| list.iter().map(ValueNode::unprinted_count));
     before.eq(after)
+}
+
+/// Whether two lists of one length have an element that moves to or from a place where both lists
+/// have a sensitive part.
+pub(super) fn displaces_sensitive(before: &[ValueNode], after: &[ValueNode]) -> bool {
+    let has_sensitive = |node: &ValueNode| node.has_part(|part| part.is_sensitive);
+    let mut at_risk = before
+        .iter()
+        .zip(after)
+        .filter(|(old, new)| has_sensitive(old) && has_sensitive(new))
+        .peekable();
+    if at_risk.peek().is_none() {
+        return false;
+    }
+    let [old_digests, new_digests] = [before, after].map(|list| {
+        list.iter()
+            .filter_map(ValueNode::content_digest)
+            .collect::<HashSet<_>>()
+    });
+    at_risk.any(|(old, new)| {
+        let [old, new] = [old, new].map(ValueNode::content_digest);
+        old != new
+            && (old.is_some_and(|old| new_digests.contains(&old))
+                || new.is_some_and(|new| old_digests.contains(&new)))
+    })
 }
 
 /// The old and the new position of each element that is hidden in whole or in part.
