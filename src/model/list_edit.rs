@@ -88,14 +88,13 @@ impl<'a> ListEdit<'a> {
     /// unchanged. The edit must have positions.
     pub(crate) fn fits(self, numbers: &ElementNumbers) -> bool {
         let ElementNumbers { old, new } = numbers;
-        let at = |list: &'_ [usize], start: u64, count: u64| {
-            list.get(start as usize..(start + count) as usize)
-                .map(<[_]>::to_vec)
+        let range = |start: u64, len: u64| start as usize..(start + len) as usize;
+        let is_kept = |hidden: HiddenStretch| {
+            old.get(range(hidden.old_start, hidden.len))
+                == new.get(range(hidden.new_start, hidden.len))
         };
         self.lengths() == [old.len() as u64, new.len() as u64]
-            && self.hidden_stretches().all(|hidden| {
-                at(old, hidden.old_start, hidden.len) == at(new, hidden.new_start, hidden.len)
-            })
+            && (!numbers.is_complete() || self.hidden_stretches().all(is_kept))
     }
 
     /// The elements of the new list that are printed, by their index.

@@ -20,8 +20,8 @@ pub(crate) enum Marker {
     /// list.
     #[strum(serialize = "(key)")]
     Nulled,
-    /// The [`ElementNumbers`](super::ElementNumbers) of the parent list, from a plan's JSON. They
-    /// are a means of comparing the list with a plan's text, and never a difference themselves.
+    /// The [`ElementNumbers`](super::ElementNumbers) of the parent list. They help to compare two
+    /// plans that pair its elements differently, and are never a difference themselves.
     #[strum(serialize = "(elements)")]
     Elements,
     /// The host of an API call. Some providers do not log it.

@@ -895,3 +895,17 @@ fn swapped_objects_with_sensitive_members_are_same_in_text_and_json() {
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn objects_that_the_text_hides_must_stay_in_their_places_in_json() {
+    let printed = text(
+        "~ v = [; - {; - port = 1; },; {; port = 2; },; # (2 unchanged elements hidden); {; port = 5; },; + {; + port = 1; },; ]",
+    );
+    let json = |ports: [u8; 5]| {
+        let [old, new] = [[1, 2, 3, 4, 5], ports]
+            .map(|ports| json!({"v": ports.map(|port| json!({"port": port}))}));
+        update(old, new)
+    };
+    assert_eq!(answer(&printed, json([2, 3, 4, 5, 1])), "same");
+    assert!(answer(&printed, json([2, 4, 3, 5, 1])).starts_with("changed"));
+}

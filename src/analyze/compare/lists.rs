@@ -20,7 +20,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::comparability::{is_across_forms, may_print_differently, precision};
 use super::facts::Difference;
-use super::mixed_lists;
+use super::list_positions;
 use super::net_edit::{ElementEdit, may_be_equal};
 use super::values::is_reprinted;
 use crate::model::{
@@ -58,7 +58,7 @@ pub(super) fn without_renumbered<'a>(
         let key = differences[indexes[0]].key;
         if is_edited_by_one(tables, key, &list)
             || differ_in_place(tables, key, &list)
-            || mixed_lists::contradict(tables, key, &list)
+            || list_positions::contradict(tables, key, &list)
         {
             continue;
         }

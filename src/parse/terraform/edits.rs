@@ -13,8 +13,8 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::list_alignment::{
-    Aligned, aligned_by_content, anchors, displaces_sensitive, element_numbers, have_same_layout,
-    width,
+    Aligned, aligned_by_content, anchors, displaces_sensitive, have_same_layout,
+    numbers_by_content, numbers_of_hidden, width,
 };
 use super::{After, Attribute, Printed};
 use crate::model::tree::{ValueNode, ValueShape};
@@ -158,9 +158,13 @@ impl Edits {
             if before.iter().chain(after).all(is_plain) {
                 return self.plain_elements(&path, before, after);
             }
-            // If the text hides this list's objects, it reads there as a list of plain values.
-            if !self.lists_unchanged && before.iter().chain(after).any(is_plain) {
-                let numbers = Value::Untyped(element_numbers(before, after).to_string().into());
+            let numbers = if self.lists_unchanged {
+                numbers_of_hidden(before, after)
+            } else {
+                numbers_by_content(before, after)
+            };
+            if let Some(numbers) = numbers {
+                let numbers = Value::Untyped(numbers.to_string().into());
                 let marked = path.child(Marker::Elements.name());
                 self.push(marked, Some(numbers), After::Kept, new.line);
             }

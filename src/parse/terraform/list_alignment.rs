@@ -11,8 +11,13 @@ use foldhash::{HashMap, HashSet};
 use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, DiffOp};
 
-use crate::model::ElementNumbers;
-use crate::model::tree::ValueNode;
+use crate::model::tree::{ValueNode, ValueShape};
+use crate::model::{ElementNumbers, Value};
+
+/// The text prints the neighbour of an edit, so it can hide only a second unchanged element.
+const MIN_LEN_TO_HIDE: usize = 2;
+/// The longest list whose hidden elements are numbered. One short line can claim billions of them.
+const MAX_NUMBERED: usize = 1000;
 
 /// An element of the old list, of the new one, or of both.
 pub(super) type Aligned<'a> = EitherOrBoth<&'a ValueNode>;
@@ -111,20 +116,61 @@ fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<
     }
 }
 
-/// Numbers the elements of two lists that hide none, so that equal elements have the same number.
-pub(super) fn element_numbers(before: &[ValueNode], after: &[ValueNode]) -> ElementNumbers {
+/// Numbers the elements of two lists from a plan's JSON, so that equal ones have the same number.
+/// `None` for lists so short that a plan's text hides none of their elements.
+pub(super) fn numbers_by_content(
+    before: &[ValueNode],
+    after: &[ValueNode],
+) -> Option<ElementNumbers> {
+    if before.len().min(after.len()) < MIN_LEN_TO_HIDE {
+        return None;
+    }
     let mut by_digest = HashMap::default();
     let mut position = 0;
     // An element's number is the position of the first with its content, counted from 1 through
     // both lists. One with an unknown part has no digest, and equals no other.
     let mut number = |node: &ValueNode| {
         position += 1;
-        node.content_digest().map_or(position, |digest| {
-            *by_digest.entry(digest).or_insert(position)
-        })
+        let first = node
+            .content_digest()
+            .map(|digest| *by_digest.entry(digest).or_insert(position));
+        first.or(Some(position))
     };
-    ElementNumbers {
+    Some(ElementNumbers {
         old: before.iter().map(&mut number).collect(),
         new: after.iter().map(&mut number).collect(),
+    })
+}
+
+/// Numbers the hidden elements of two lists from a plan's text. `None` unless there are some, and
+/// the text shows where they are.
+pub(super) fn numbers_of_hidden(
+    before: &[ValueNode],
+    after: &[ValueNode],
+) -> Option<ElementNumbers> {
+    let is_placed = |node: &ValueNode| {
+        matches!(
+            node.shape,
+            ValueShape::Leaf(Value::Unprinted {
+                is_placed: true,
+                ..
+            })
+        )
+    };
+    let is_too_long = |list: &[ValueNode]| list.iter().map(width).sum::<usize>() > MAX_NUMBERED;
+    if !after.iter().any(is_placed) || is_too_long(before) || is_too_long(after) {
+        return None;
     }
+    let [old, new] = [before, after].map(|list| {
+        let mut unused = 1..;
+        let mut numbers = Vec::new();
+        for node in list {
+            match node.unprinted_count() {
+                Some(count) => numbers.extend(unused.by_ref().take(count).map(Some)),
+                None => numbers.push(None),
+            }
+        }
+        numbers
+    });
+    Some(ElementNumbers { old, new })
 }

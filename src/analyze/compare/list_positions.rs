@@ -1,0 +1,81 @@
+//! Checks the lengths and positions in a list whose elements two plans pair differently.
+//!
+//! The net effects of two edits can agree although the lists end up in different orders. What a
+//! plan's text hides as unchanged must also stay in its place in the other plan, which that plan's
+//! `ElementNumbers` show.
+//!
+//! A list may mix plain values with objects or lists. If the text hides all the nested elements,
+//! the edit reads as that of a list of plain values. It is then one fact, where the JSON has some
+//! for each element.
+
+use super::lists::{is_plain, visibly_differ_as_plain};
+use crate::model::{
+    ElementNumbers, FactKind, FactRef, FactTable, KeyRef, ListEdit, Marker, Pair, Path, Side,
+    Subject, Value,
+};
+
+/// Whether the two edits of `list` cannot give the same list. `key` has its vertex and kind of fact.
+pub(super) fn contradict(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
+    let edits = tables.map(|table| EditedList { table, key, list });
+    let numbers = edits.as_ref().map(EditedList::numbers);
+    Side::BOTH.into_iter().any(|side| {
+        let own = edits.as_ref().get(side);
+        let other = edits.as_ref().get(side.other());
+        let other_numbers = numbers.as_ref().get(side.other()).as_ref();
+        if let Some(edit) = own.as_plain_values() {
+            return other.has_other_element(edit) || other_numbers.is_some_and(|it| !edit.fits(it));
+        }
+        let both = numbers.as_ref().get(side).as_ref().zip(other_numbers);
+        both.is_some_and(|(own, other)| !own.fits(other))
+    })
+}
+
+/// One plan's facts about a list.
+struct EditedList<'a> {
+    table: &'a FactTable,
+    key: KeyRef<'a>,
+    list: &'a Path,
+}
+
+impl<'a> EditedList<'a> {
+    fn fact(&self, fact_kind: FactKind, path: Path) -> Option<FactRef<'a>> {
+        let subject = &Subject::Path(path);
+        self.table.get(KeyRef {
+            fact_kind,
+            subject,
+            ..self.key
+        })
+    }
+
+    fn numbers(&self) -> Option<ElementNumbers> {
+        let fact = self.fact(
+            self.key.fact_kind.context(),
+            self.list.with_marker(Marker::Elements),
+        )?;
+        ElementNumbers::parse(&fact.value()?.text()?.shown)
+    }
+
+    /// The edit, if it is of plain values and shows their positions.
+    fn as_plain_values(&self) -> Option<ListEdit<'a>> {
+        let fact = self.fact(self.key.fact_kind, self.list.clone())?;
+        ListEdit::new(Some(fact.before()?), fact.value()?).filter(|edit| edit.has_positions())
+    }
+
+    /// Whether the new list has another value, or none, where `edit` prints a plain one.
+    fn has_other_element(&self, edit: ListEdit<'_>) -> bool {
+        let fact_kinds = [self.key.fact_kind, self.key.fact_kind.context()];
+        edit.printed_elements().into_iter().any(|(index, printed)| {
+            let element = |fact_kind| {
+                self.fact(fact_kind, self.list.element(index as usize))?
+                    .value()
+            };
+            fact_kinds
+                .into_iter()
+                .find_map(element)
+                .is_some_and(|value| {
+                    let is_removed = *value == Value::Null && is_plain(printed);
+                    is_removed || visibly_differ_as_plain(printed, value)
+                })
+        })
+    }
+}
