@@ -909,3 +909,21 @@ fn objects_that_the_text_hides_must_stay_in_their_places_in_json() {
     assert_eq!(answer(&printed, json([2, 3, 4, 5, 1])), "same");
     assert!(answer(&printed, json([2, 4, 3, 5, 1])).starts_with("changed"));
 }
+
+#[test]
+fn element_that_only_becomes_sensitive_beside_an_edited_secret_is_same_in_text_and_json() {
+    let printed = text(
+        r#"~ v = [; # (1 unchanged element hidden); "a",; ~ (sensitive value),; # Warning: this attribute value will be marked as sensitive and will not; # display in UI output after applying this change. The value is unchanged.; ~ (sensitive value),; ]"#,
+    );
+    let json = with_secrets(
+        [
+            json!({"v": [{"port": 1}, "a", "x", "b"]}),
+            json!({"v": [{"port": 1}, "a", "y", "b"]}),
+        ],
+        [
+            json!({"v": [{}, false, true, false]}),
+            json!({"v": [{}, false, true, true]}),
+        ],
+    );
+    assert_eq!(answer(printed, json), "same");
+}

@@ -197,6 +197,11 @@ fn surplus<'a>(
 ) -> Pair<ElementEdit<'a>> {
     let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let hidden_fields = facts.as_ref().map(|facts| paired_with_sensitive(facts));
+    let is_plain_on_one_side = facts
+        .good
+        .iter()
+        .chain(&facts.bad)
+        .any(|(path, _)| *path == list);
     let replaces_sensitive = facts.good.iter().chain(&facts.bad).any(|(_, fact)| {
         fact.before().is_some_and(Value::is_sensitive)
             && fact.value().is_some_and(Value::is_sensitive)
@@ -227,7 +232,11 @@ fn surplus<'a>(
     // A greater precision is a looser one, so this never compares types.
     let precision = precision(pair, key.fact_kind).max(Precision::Untyped);
     let agrees = |left: &Value, right: &Value| {
-        left.agrees(right, precision) || is_reprinted(left, right, precision)
+        // A list of plain values says whether any of its values changes along with a sensitivity,
+        // and a numbered element whether its own does. Only the directions can then be compared.
+        left.agrees(right, precision)
+            || is_reprinted(left, right, precision)
+            || (is_plain_on_one_side && is_same_direction(left, right))
     };
     // An old value in which noise is masked (`web-‹id›`) fits several new values. It could cancel
     // the wrong one, which would then seem only to have moved. So the new values that both sides
@@ -295,6 +304,15 @@ fn unshared<'a>(
         old: own.old.without(&other.old, &matches),
         new: own.new.without(&other.new, &matches),
     })
+}
+
+/// Whether two values are markers that both say `now sensitive`, or both `no longer sensitive`.
+fn is_same_direction(left: &Value, right: &Value) -> bool {
+    let (Value::Untyped(left), Value::Untyped(right)) = (left, right) else {
+        return false;
+    };
+    let [left, right] = [left, right].map(|text| text.shown.split(',').next().unwrap_or(""));
+    left == right && left.ends_with(" sensitive")
 }
 
 /// The fields whose sensitivity changes. There the plan pairs a sensitive value with an ordinary
