@@ -927,3 +927,29 @@ fn element_that_only_becomes_sensitive_beside_an_edited_secret_is_same_in_text_a
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn sensitive_element_that_moves_in_the_text_differs_from_one_that_stays_in_json() {
+    let printed = text(
+        "~ v = [; + 1,; {; port = 1; },; - (sensitive value),; {; port = 2; },; + (sensitive value),; - 1,; ]",
+    );
+    let json = |after, marks| {
+        with_secrets(
+            [
+                json!({"v": [{"port": 1}, "x", {"port": 2}, 1]}),
+                json!({"v": after}),
+            ],
+            [json!({"v": [{}, true, {}, false]}), json!({"v": marks})],
+        )
+    };
+    let moved = json(
+        json!([1, {"port": 1}, {"port": 2}, "x"]),
+        json!([false, {}, {}, true]),
+    );
+    let stays = json(
+        json!([1, {"port": 1}, "x", {"port": 2}]),
+        json!([false, {}, true, {}]),
+    );
+    assert_eq!(answer(moved, &printed), "same");
+    assert!(answer(stays, &printed).starts_with("changed"));
+}

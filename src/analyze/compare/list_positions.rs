@@ -16,12 +16,19 @@ use crate::model::{
 
 /// Whether the two edits of `list` cannot give the same list. `key` has its vertex and kind of fact.
 pub(super) fn contradict(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
+    // Context is checked along with the edits that it surrounds.
+    if key.fact_kind.is_context() {
+        return false;
+    }
     let edits = tables.map(|table| EditedList { table, key, list });
     let numbers = edits.as_ref().map(EditedList::numbers);
     Side::BOTH.into_iter().any(|side| {
         let own = edits.as_ref().get(side);
         let other = edits.as_ref().get(side.other());
         let other_numbers = numbers.as_ref().get(side.other()).as_ref();
+        if other_numbers.is_some_and(|numbers| own.shows_what_is_sensitive_in(other, numbers)) {
+            return true;
+        }
         if let Some(edit) = own.as_plain_values() {
             return other.has_other_element(edit) || other_numbers.is_some_and(|it| !edit.fits(it));
         }
@@ -61,19 +68,42 @@ impl<'a> EditedList<'a> {
         ListEdit::new(Some(fact.before()?), fact.value()?).filter(|edit| edit.has_positions())
     }
 
-    /// Whether the new list has another value, or none, where `edit` prints a plain one.
+    /// Whether this plan has a plain value in an element that is wholly sensitive in `other`.
+    /// `numbers` are those of `other`. If they are complete, only such an element has no facts.
+    fn shows_what_is_sensitive_in(&self, other: &EditedList<'_>, numbers: &ElementNumbers) -> bool {
+        let is_visible = |(path, fact): (&Path, FactRef<'_>)| {
+            path.marker().is_none() && fact.value().is_some_and(is_plain)
+        };
+        numbers.is_complete()
+            && (0..numbers.new.len()).any(|index| {
+                other.in_element(index).next().is_none() && self.in_element(index).any(is_visible)
+            })
+    }
+
+    fn in_element(&self, index: usize) -> impl Iterator<Item = (&'a Path, FactRef<'a>)> {
+        let element = self.list.element(index);
+        let within = move |fact_kind| self.table.within(self.key.vertex, fact_kind, &element);
+        self.fact_kinds().into_iter().flat_map(within)
+    }
+
+    /// The kinds of the list's edits and of its unchanged elements.
+    fn fact_kinds(&self) -> [FactKind; 2] {
+        [self.key.fact_kind, self.key.fact_kind.context()]
+    }
+
+    /// Whether the new list has another value, or none, where `edit` prints an element.
     fn has_other_element(&self, edit: ListEdit<'_>) -> bool {
-        let fact_kinds = [self.key.fact_kind, self.key.fact_kind.context()];
         edit.printed_elements().into_iter().any(|(index, printed)| {
             let element = |fact_kind| {
                 self.fact(fact_kind, self.list.element(index as usize))?
                     .value()
             };
-            fact_kinds
+            self.fact_kinds()
                 .into_iter()
                 .find_map(element)
                 .is_some_and(|value| {
-                    let is_removed = *value == Value::Null && is_plain(printed);
+                    let is_removed =
+                        *value == Value::Null && !matches!(printed, Value::Null | Value::Uncertain);
                     is_removed || visibly_differ_as_plain(printed, value)
                 })
         })
