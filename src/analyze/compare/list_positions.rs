@@ -14,7 +14,7 @@ use crate::model::{
     Subject, Value,
 };
 
-/// Whether the two edits of `list` cannot give the same list. `key` has its vertex and kind of fact.
+/// Whether the two edits cannot give the same `list`. `key` has its vertex and kind of fact.
 pub(super) fn contradict(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
     // Context is checked along with the edits that it surrounds.
     if key.fact_kind.is_context() {

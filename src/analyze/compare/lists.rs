@@ -14,18 +14,15 @@
 //! pseudo-attribute that describes a value, such as a change in its sensitivity. A value is open if
 //! anything may be behind it, as with `(known after apply)`.
 
-use std::collections::BTreeSet;
+use foldhash::HashMap;
 
-use foldhash::{HashMap, HashSet};
-
-use super::comparability::{is_across_forms, may_print_differently, precision};
+use super::comparability::{is_across_forms, may_print_differently};
 use super::facts::Difference;
 use super::list_positions;
 use super::net_edit::{ElementEdit, may_be_equal};
-use super::values::is_reprinted;
+use super::surplus::surplus;
 use crate::model::{
-    Address, Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, Side,
-    Subject, Value,
+    Address, Command, FactKind, FactRef, FactTable, KeyRef, Pair, Path, Side, Subject, Value,
 };
 
 /// Drops the differences that are only in how the elements of a list are numbered.
@@ -186,143 +183,6 @@ fn visibly_differ(left: &Value, right: &Value) -> bool {
     // compared.
     !left.iter().chain(right).any(is_unprinted)
         && (left.len() != right.len() || left.iter().zip(right).any(differs))
-}
-
-/// For each side, the part of its net effect on the list that the other side's lacks.
-fn surplus<'a>(
-    pair: Pair<&Command>,
-    tables: Pair<&'a FactTable>,
-    key: KeyRef<'_>,
-    list: &Path,
-) -> Pair<ElementEdit<'a>> {
-    let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
-    let hidden_fields = facts.as_ref().map(|facts| paired_with_sensitive(facts));
-    let is_plain_on_one_side = facts
-        .good
-        .iter()
-        .chain(&facts.bad)
-        .any(|(path, _)| *path == list);
-    let replaces_sensitive = facts.good.iter().chain(&facts.bad).any(|(_, fact)| {
-        fact.before().is_some_and(Value::is_sensitive)
-            && fact.value().is_some_and(Value::is_sensitive)
-    });
-    let edits = facts.map(|mut facts| {
-        facts.retain(|(path, _)| {
-            let (parent, name) = path.split_last();
-            let field = if name == Marker::Sensitivity.name() {
-                Path::borrowed(parent).without_indexes()
-            } else {
-                path.without_indexes()
-            };
-            // Which values become null or JSON depends on how the elements are paired, and the
-            // elements' numbers are not values.
-            if matches!(
-                path.marker(),
-                Some(Marker::Nulled | Marker::Encoding | Marker::Elements)
-            ) {
-                return false;
-            }
-            // A field that only one side hides cannot be compared.
-            let mut hidden_by_one = hidden_fields.good.symmetric_difference(&hidden_fields.bad);
-            !hidden_by_one.any(|hidden| Path::borrowed(&field).is_within(&Path::borrowed(hidden)))
-        });
-        ElementEdit::of(&facts)
-    });
-
-    // A greater precision is a looser one, so this never compares types.
-    let precision = precision(pair, key.fact_kind).max(Precision::Untyped);
-    let agrees = |left: &Value, right: &Value| {
-        // A list of plain values says whether any of its values changes along with a sensitivity,
-        // and a numbered element whether its own does. Only the directions can then be compared.
-        left.agrees(right, precision)
-            || is_reprinted(left, right, precision)
-            || (is_plain_on_one_side && is_same_direction(left, right))
-    };
-    // An old value in which noise is masked (`web-‹id›`) fits several new values. It could cancel
-    // the wrong one, which would then seem only to have moved. So the new values that both sides
-    // have are taken out before each net effect is worked out.
-    let is_shared = |left: &Value, right: &Value| {
-        let fits_any = |value: &Value| value.is_open() || value.is_secret();
-        if fits_any(left) || fits_any(right) {
-            return left == right;
-        }
-        left.agrees(right, Precision::Typed) || is_reprinted(left, right, Precision::Typed)
-    };
-    let no_loose_match = |_: &Value, _: &Value| false;
-    let without_identical = unshared(&edits, no_loose_match);
-    let nets = without_identical
-        .as_ref()
-        .zip(without_identical.as_ref().swapped())
-        .map(|(own, other)| {
-            let new = own.new.without(&other.new, is_shared);
-            ElementEdit {
-                old: own.old.clone(),
-                new,
-            }
-            .net()
-        });
-
-    // `Uncertain` is a value that the log does not pin down, so it may be any value that only moves
-    // within the list. An old and a new sensitive value may also be one value that moves, if both
-    // sides edit sensitive values, or if neither puts one in the place of another.
-    let may_move_sensitive =
-        !replaces_sensitive || edits.as_ref().both().iter().all(|edit| edit.has_secret());
-    let may_move = |left: &Value, right: &Value| {
-        [left, right].contains(&&Value::Uncertain)
-            || (may_move_sensitive && left.is_sensitive() && right.is_sensitive())
-    };
-    // An old value that is also a new one is left unmasked in a list of plain values, but not in a
-    // numbered element.
-    let new_values: HashSet<_> = edits
-        .good
-        .new
-        .values()
-        .chain(edits.bad.new.values())
-        .collect();
-    let is_masked_on_one_side = |left: &Value, right: &Value| {
-        let is_moved = new_values.contains(left) || new_values.contains(right);
-        is_moved && (left.is_generated() || right.is_generated()) && may_be_equal(left, right)
-    };
-    let rest = unshared(&nets, agrees);
-    rest.as_ref()
-        .zip(rest.as_ref().swapped())
-        .map(|(own, other)| {
-            let old = own.old.without(&other.old, is_masked_on_one_side);
-            let new = own.new.clone();
-            ElementEdit { old, new }.without_moves(may_move)
-        })
-}
-
-/// Each side's edit, without the old and new values that both sides have. Identical values always
-/// cancel, and `matches` says which others do.
-fn unshared<'a>(
-    edits: &Pair<ElementEdit<'a>>,
-    matches: impl Fn(&Value, &Value) -> bool,
-) -> Pair<ElementEdit<'a>> {
-    let sides = edits.as_ref().zip(edits.as_ref().swapped());
-    sides.map(|(own, other)| ElementEdit {
-        old: own.old.without(&other.old, &matches),
-        new: own.new.without(&other.new, &matches),
-    })
-}
-
-/// Whether two values are markers that both say `now sensitive`, or both `no longer sensitive`.
-fn is_same_direction(left: &Value, right: &Value) -> bool {
-    let (Value::Untyped(left), Value::Untyped(right)) = (left, right) else {
-        return false;
-    };
-    let [left, right] = [left, right].map(|text| text.shown.split(',').next().unwrap_or(""));
-    left == right && left.ends_with(" sensitive")
-}
-
-/// The fields whose sensitivity changes. There the plan pairs a sensitive value with an ordinary
-/// one, and hides both.
-fn paired_with_sensitive(facts: &[(&Path, FactRef<'_>)]) -> BTreeSet<String> {
-    let paths = facts.iter().map(|(path, _)| path.split_last());
-    let changed = paths.filter(|(_, name)| *name == Marker::Sensitivity.name());
-    changed
-        .map(|(parent, _)| Path::borrowed(parent).without_indexes())
-        .collect()
 }
 
 /// Merges two adjacent differences that are one field under two numberings, such as `rule.port` on

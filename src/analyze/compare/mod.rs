@@ -52,6 +52,7 @@ mod same_action;
 mod state_edits;
 mod successors;
 mod summary;
+mod surplus;
 mod test_suites;
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,145 @@
+//! Compares the net effects of two edits to a list: the values that leave it, and those that enter.
+//!
+//! A side's surplus is the part of its net effect that the other side lacks. Two plans with no
+//! surplus make the same edit, as far as their values show, however they pair the elements.
+//!
+//! A marker is a pseudo-attribute that describes a value, such as a change in its sensitivity. A
+//! value is open if anything may be behind it, as with `(known after apply)`.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+
+use super::comparability::precision;
+use super::net_edit::{ElementEdit, may_be_equal};
+use super::values::is_reprinted;
+use crate::model::{Command, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, Value};
+
+/// Each side's surplus in `list`. `key` gives the list's vertex and kind of fact.
+pub(super) fn surplus<'a>(
+    pair: Pair<&Command>,
+    tables: Pair<&'a FactTable>,
+    key: KeyRef<'_>,
+    list: &Path,
+) -> Pair<ElementEdit<'a>> {
+    let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
+    let all_facts = || facts.good.iter().chain(&facts.bad);
+    let is_plain_on_one_side = all_facts().any(|(path, _)| *path == list);
+    let replaces_sensitive = all_facts().any(|(_, fact)| {
+        fact.before().is_some_and(Value::is_sensitive)
+            && fact.value().is_some_and(Value::is_sensitive)
+    });
+    let edits = comparable_edits(facts);
+
+    // A greater precision is a looser one, so this never compares types.
+    let precision = precision(pair, key.fact_kind).max(Precision::Untyped);
+    let agrees = |left: &Value, right: &Value| {
+        // A list of plain values says whether any of its values changes along with a sensitivity,
+        // and a numbered element whether its own does. Only the directions can then be compared.
+        left.agrees(right, precision)
+            || is_reprinted(left, right, precision)
+            || (is_plain_on_one_side && is_same_direction(left, right))
+    };
+    let rest = unshared(&net_effects(&edits), agrees);
+
+    // An old value that is also a new one is left unmasked in a list of plain values, but not in a
+    // numbered element.
+    let new_values: HashSet<_> = edits
+        .good
+        .new
+        .values()
+        .chain(edits.bad.new.values())
+        .collect();
+    let is_masked_on_one_side = |left: &Value, right: &Value| {
+        let is_moved = new_values.contains(left) || new_values.contains(right);
+        is_moved && (left.is_generated() || right.is_generated()) && may_be_equal(left, right)
+    };
+    // `Uncertain` is a value that the log does not pin down, so it may be any value that only moves
+    // within the list. An old and a new sensitive value may also be one value that moves, if both
+    // sides edit sensitive values, or if neither puts one in the place of another.
+    let may_move_sensitive =
+        !replaces_sensitive || edits.as_ref().both().iter().all(|edit| edit.has_secret());
+    let may_move = |left: &Value, right: &Value| {
+        [left, right].contains(&&Value::Uncertain)
+            || (may_move_sensitive && left.is_sensitive() && right.is_sensitive())
+    };
+    let sides = rest.as_ref().zip(rest.as_ref().swapped());
+    sides.map(|(own, other)| {
+        let old = own.old.without(&other.old, is_masked_on_one_side);
+        let new = own.new.clone();
+        ElementEdit { old, new }.without_moves(may_move)
+    })
+}
+
+/// Each side's old and new values, without those that depend on how the elements are paired.
+fn comparable_edits<'a>(facts: Pair<Vec<(&Path, FactRef<'a>)>>) -> Pair<ElementEdit<'a>> {
+    let hidden_fields = facts.as_ref().map(|facts| paired_with_sensitive(facts));
+    let is_comparable = |path: &Path| {
+        let field = match path.marker() {
+            // The pairing decides which values become null or JSON. Element numbers are not values.
+            Some(Marker::Nulled | Marker::Encoding | Marker::Elements) => return false,
+            Some(Marker::Sensitivity) => Path::borrowed(path.split_last().0).without_indexes(),
+            _ => path.without_indexes(),
+        };
+        // A field that only one side hides cannot be compared.
+        let mut hidden_by_one = hidden_fields.good.symmetric_difference(&hidden_fields.bad);
+        !hidden_by_one.any(|hidden| Path::borrowed(&field).is_within(&Path::borrowed(hidden)))
+    };
+    facts.map(|mut facts| {
+        facts.retain(|(path, _)| is_comparable(path));
+        ElementEdit::of(&facts)
+    })
+}
+
+/// Each side's net effect, without the new values that both sides have.
+///
+/// Those are taken out first, because an old value in which noise is masked (`web-‹id›`) fits
+/// several new values. It could cancel the wrong one, which would then seem only to have moved.
+fn net_effects<'a>(edits: &Pair<ElementEdit<'a>>) -> Pair<ElementEdit<'a>> {
+    let is_shared = |left: &Value, right: &Value| {
+        let fits_any = |value: &Value| value.is_open() || value.is_secret();
+        !fits_any(left)
+            && !fits_any(right)
+            && (left.agrees(right, Precision::Typed) || is_reprinted(left, right, Precision::Typed))
+    };
+    let no_loose_match = |_: &Value, _: &Value| false;
+    let rest = unshared(edits, no_loose_match);
+    let sides = rest.as_ref().zip(rest.as_ref().swapped());
+    sides.map(|(own, other)| {
+        let old = own.old.clone();
+        let new = own.new.without(&other.new, is_shared);
+        ElementEdit { old, new }.net()
+    })
+}
+
+/// Each side's edit, without the old and new values that both sides have. Identical values always
+/// cancel, and `matches` says which others do.
+fn unshared<'a>(
+    edits: &Pair<ElementEdit<'a>>,
+    matches: impl Fn(&Value, &Value) -> bool,
+) -> Pair<ElementEdit<'a>> {
+    let sides = edits.as_ref().zip(edits.as_ref().swapped());
+    sides.map(|(own, other)| ElementEdit {
+        old: own.old.without(&other.old, &matches),
+        new: own.new.without(&other.new, &matches),
+    })
+}
+
+/// Whether two values are markers that both say `now sensitive`, or both `no longer sensitive`.
+fn is_same_direction(left: &Value, right: &Value) -> bool {
+    let (Value::Untyped(left), Value::Untyped(right)) = (left, right) else {
+        return false;
+    };
+    let [left, right] = [left, right].map(|text| text.shown.split(',').next().unwrap_or(""));
+    left == right && left.ends_with(" sensitive")
+}
+
+/// The fields whose sensitivity changes. There the plan pairs a sensitive value with an ordinary
+/// one, and hides both.
+fn paired_with_sensitive(facts: &[(&Path, FactRef<'_>)]) -> BTreeSet<String> {
+    let paths = facts.iter().map(|(path, _)| path.split_last());
+    let changed = paths.filter(|(_, name)| *name == Marker::Sensitivity.name());
+    changed
+        .map(|(parent, _)| Path::borrowed(parent).without_indexes())
+        .collect()
+}
