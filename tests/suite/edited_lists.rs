@@ -9,7 +9,7 @@ use crate::gate::plan_of;
 use crate::logs::{answer, read, report};
 
 /// The text of a plan that updates `a_b.c`. In `body`, "; " stands for a line break.
-fn text(body: &str) -> String {
+pub fn text(body: &str) -> String {
     plan_of(&[(
         "c will be updated in-place",
         &body.replace("; ", "\n      "),
@@ -124,28 +124,6 @@ fn block_among_hidden_ones_is_compared_and_its_position_is_listed_as_not_compare
 }
 
 #[test]
-fn reports_attribute_removed_by_a_replacement_and_value_no_longer_sensitive() {
-    let replaced = |body: &str| {
-        plan_of(&[(
-            "c must be replaced",
-            &format!("~ v = 1 -> 2 # forces replacement\n{body}"),
-        )])
-    };
-    assert_eq!(
-        answer(replaced(""), replaced("- window = \"night\" -> null")),
-        "changed at a_b.c: `window` is removed by the bad run's change"
-    );
-
-    let warning = "# Warning: this attribute value will no longer be marked as sensitive; # after applying this change.; ";
-    let [hidden, exposed] =
-        ["", warning].map(|warning| text(&format!("{warning}~ dsn = (sensitive value)")));
-    assert_eq!(
-        answer(hidden, exposed),
-        "changed at a_b.c: `dsn.(sensitivity)` added: no longer sensitive"
-    );
-}
-
-#[test]
 fn trailing_whitespace_in_a_heredoc_differs_unless_every_line_of_the_log_has_it() {
     let script = |end: &str| {
         text(&format!(
@@ -249,18 +227,6 @@ fn object_that_becomes_a_number_differs_if_its_old_value_does() {
 }
 
 #[test]
-fn an_element_that_becomes_sensitive_is_the_same_in_text_and_json() {
-    let printed = text(
-        "~ v = [; # Warning: this attribute value will be marked as sensitive and will not; \
-         # display in UI output after applying this change. The value is unchanged.; ~ (sensitive value),; \"b\",; ]",
-    );
-    let json = document(json!([{"address": "a_b.c", "change": {
-        "actions": ["update"], "before": {"v": ["a", "b"]}, "after": {"v": ["a", "b"]}, "after_sensitive": {"v": [true, false]},
-    }}]));
-    assert_eq!(answer(printed, json), "same");
-}
-
-#[test]
 fn a_format_2_snapshot_of_json_matches_only_the_whole_list_that_it_holds() {
     let stored = "format = 2\n[[command]]\nname = 'plan'\noutcome = 'succeeded'\nwalks = ['plan']\nwitnessed.attribute = 'document'\n\
                   [command.plan.'a_b.c']\nplanned = 'update'\n'attribute v' = ['a', 'b', 1]\n[end]\n";
@@ -276,44 +242,6 @@ fn a_format_2_snapshot_of_json_matches_only_the_whole_list_that_it_holds() {
             "{other}"
         );
     }
-}
-
-#[test]
-fn a_value_that_becomes_sensitive_differs_if_the_plan_says_that_it_changes_too() {
-    let marked = |remark: &str| {
-        text(&format!(
-            "# Warning: this attribute value will be marked as sensitive and will not; \
-             # display in UI output after applying this change.{remark}; ~ v = (sensitive value)"
-        ))
-    };
-    let json = |after: &str| {
-        document(json!([{"address": "a_b.c", "change": {
-            "actions": ["update"], "before": {"v": "a"}, "after": {"v": after}, "after_sensitive": {"v": true},
-        }}]))
-    };
-    let kept = marked(" The value is unchanged.");
-    assert_eq!(answer(&kept, json("a")), "same");
-    assert_eq!(answer(marked(""), json("b")), "same");
-    assert!(answer(&kept, json("b")).starts_with("changed"));
-    assert!(answer(&kept, marked("")).starts_with("changed"));
-}
-
-/// The JSON of an update. `values` is `before` and `after`, and `marks` is `before_sensitive` and
-/// `after_sensitive`.
-fn with_secrets(values: [serde_json::Value; 2], marks: [serde_json::Value; 2]) -> String {
-    document(json!([{"address": "a_b.c", "change": {
-        "actions": ["update"], "before": values[0], "after": values[1],
-        "before_sensitive": marks[0], "after_sensitive": marks[1],
-    }}]))
-}
-
-#[test]
-fn a_list_that_becomes_sensitive_differs_from_one_that_is_removed() {
-    let list = json!({"v": [{"port": 1}]});
-    let hidden = with_secrets([list.clone(), list], [json!({}), json!({"v": true})]);
-    let removed = text("- v = [; - {; - port = 1; },; ] -> null");
-    assert!(answer(&hidden, &removed).starts_with("changed"));
-    assert!(answer(&removed, &hidden).starts_with("changed"));
 }
 
 #[test]
@@ -377,51 +305,6 @@ fn removed_block_is_same_with_and_without_its_write_only_attributes() {
 }
 
 #[test]
-fn a_secret_that_becomes_null_or_was_null_is_the_same_in_text_and_json() {
-    let printed = |warning: &str| text(&format!("~ v = {{; {warning}~ k = (sensitive value); }}"));
-    let [secret, null] = [json!({"v": {"k": "plum"}}), json!({"v": {"k": null}})];
-    let [marked, plain] = [json!({"v": {"k": true}}), json!({})];
-    // A null is compared only inside an argument, so add a configuration that sets `v`.
-    let spelled_out = |plan: String| {
-        let mut plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
-        plan["configuration"] = json!({"root_module": {"resources": [
-            {"address": "a_b.c", "mode": "managed", "type": "a_b", "name": "c", "expressions": {"v": {}}},
-        ]}});
-        plan.to_string()
-    };
-
-    let nulled = spelled_out(with_secrets(
-        [secret.clone(), null.clone()],
-        [marked.clone(), plain.clone()],
-    ));
-    let unmarked =
-        printed("# Warning: this attribute value will no longer be marked as sensitive; ");
-    assert_eq!(answer(&unmarked, &nulled), "same");
-    assert_eq!(answer(&nulled, &unmarked), "same");
-    assert!(answer(printed(""), &nulled).starts_with("changed"));
-
-    let set = spelled_out(with_secrets([null, secret], [plain, marked]));
-    let newly_marked =
-        printed("# Warning: this attribute value will be marked as sensitive and will not; ");
-    assert_eq!(answer(&newly_marked, &set), "same");
-    assert!(answer(&unmarked, &set).starts_with("changed"));
-}
-
-#[test]
-fn element_re_added_as_sensitive_is_same_as_json_and_listed_as_not_compared() {
-    let printed = text(r#"~ v = [; - {; - k = "plum"; },; + {; + k = (sensitive value); },; ]"#);
-    for after in ["plum", "pear"] {
-        let json = with_secrets(
-            ["plum", after].map(|k| json!({"v": [{"k": k}]})),
-            [json!({}), json!({"v": [{"k": true}]})],
-        );
-        let report = report(&printed, json);
-        assert_eq!(report["verdict"], "same");
-        assert!(report["not_compared"].to_string().contains("v[0].k"));
-    }
-}
-
-#[test]
 fn element_moved_past_hidden_ones_is_compared_by_its_new_position() {
     let to_first = text(
         r#"~ v = [; + "m",; {; a = 1; },; # (1 unchanged element hidden); {; a = 3; },; - "m",; ]"#,
@@ -458,22 +341,6 @@ fn insertion_before_an_element_with_an_ip_address_is_same_in_text_and_json() {
 }
 
 #[test]
-fn unchanged_sensitive_element_in_a_growing_list_is_same_in_text_and_json() {
-    let printed = text(
-        "~ v = [; ~ {; ~ a = 1 -> 2; # (1 unchanged attribute hidden); },; (sensitive value),; \
-         + {; + a = 1; + b = 1; },; + (sensitive value),; ]",
-    );
-    let json = with_secrets(
-        [
-            json!({"v": [{"a": 1, "b": 1}, "plum"]}),
-            json!({"v": [{"a": 2, "b": 1}, "plum", {"a": 1, "b": 1}, "pear"]}),
-        ],
-        [json!({"v": [{}, true]}), json!({"v": [{}, true, {}, true]})],
-    );
-    assert_eq!(answer(printed, json), "same");
-}
-
-#[test]
 fn attribute_that_becomes_a_heredoc_is_same_in_terraform_and_opentofu_text() {
     let in_place = text("~ v = [; ~ {; ~ s = <<-EOT;     - a;     + b;     + c;   EOT; },; ]");
     let apart = |old: &str| {
@@ -493,52 +360,6 @@ fn snapshot_keeps_null_attributes_of_an_unchanged_element() {
 }
 
 #[test]
-fn removed_digest_that_is_sensitive_elsewhere_matches_snapshots_of_text_and_json() {
-    let digest = "sha256:9f86d081884c7d659a2feaa0c55ad015";
-    let printed = text(&format!(
-        r#"- pin = (sensitive value) -> null; - v = "{digest}" -> null"#
-    ));
-    let json = with_secrets(
-        [json!({"pin": digest, "v": digest}), json!({})],
-        [json!({"pin": true}), json!({})],
-    );
-    assert_eq!(answer(read(&printed).snapshot(), &json), "same");
-    assert_eq!(answer(read(&json).snapshot(), &printed), "same");
-}
-
-#[test]
-fn list_that_gains_a_sensitive_element_differs_from_one_that_becomes_a_string() {
-    let printed = text(
-        "~ v = [; # Warning: this attribute value will be marked as sensitive and will not; \
-         ~ (sensitive value),; - \"b\",; ]",
-    );
-    let json = update(json!({"v": ["a", "b"]}), json!({"v": "c"}));
-    assert!(answer(printed, json).starts_with("changed"));
-}
-
-#[test]
-fn an_element_that_becomes_sensitive_differs_if_its_value_changes_too() {
-    let marked = |remark: &str| {
-        text(&format!(
-            "~ v = [; # (1 unchanged element hidden); 1,; \
-             # Warning: this attribute value will be marked as sensitive and will not; \
-             # display in UI output after applying this change.{remark}; ~ (sensitive value),; ]"
-        ))
-    };
-    let kept = marked(" The value is unchanged.");
-    assert!(answer(&kept, marked("")).starts_with("changed"));
-    // Try a scalar and a list as the hidden element.
-    for first in [json!(0), json!([0])] {
-        let list = json!({"v": [first, 1, "a"]});
-        let json = with_secrets(
-            [list.clone(), list],
-            [json!({}), json!({"v": [false, false, true]})],
-        );
-        assert_eq!(answer(&kept, json), "same");
-    }
-}
-
-#[test]
 fn object_that_becomes_an_empty_string_differs_from_one_that_becomes_null() {
     let printed = text(r#"~ v = {; - a = 1; } -> """#);
     let json = |after| update(json!({"v": {"a": 1}}), json!({"v": after}));
@@ -554,36 +375,6 @@ fn element_that_becomes_a_heredoc_is_same_in_terraform_and_opentofu_text() {
         answer(in_place, apart.replace("Terraform", "OpenTofu")),
         "same"
     );
-}
-
-#[test]
-fn reordered_list_with_an_id_that_is_sensitive_elsewhere_is_same_in_text_and_json() {
-    let id = "7c9d405e-ab5b-4aee-8ef9-ca5e0d6e1f2a";
-    let printed = text(&format!(
-        r#"~ v = [; - {{; - k = "a"; }},; {{; k = "b"; }},; # (1 unchanged element hidden); {{; k = "{id}"; }},; + {{; + k = "a"; }},; ]"#
-    ));
-    let lists = [["a", "b", "c", id], ["b", "c", id, "a"]];
-    let json = with_secrets(
-        lists.map(|list| json!({"pin": id, "v": list.map(|k| json!({"k": k}))})),
-        [json!({"pin": true}), json!({"pin": true})],
-    );
-    assert_eq!(answer(printed, json), "same");
-}
-
-#[test]
-fn added_element_that_a_snapshot_redacts_matches_its_value_in_plan_text() {
-    let printed = text(
-        r#"~ v = [; + "a-long-plum-tree",; 1,; # (1 unchanged element hidden); 3,; + "pear",; ]"#,
-    );
-    let pin = "a-long-plum-tree";
-    let json = with_secrets(
-        [
-            json!({"pin": pin, "v": [1, 2, 3]}),
-            json!({"pin": pin, "v": [pin, 1, 2, 3, "pear"]}),
-        ],
-        [json!({"pin": true}), json!({"pin": true})],
-    );
-    assert_eq!(answer(read(json).snapshot(), printed), "same");
 }
 
 #[test]
@@ -632,32 +423,6 @@ fn a_moved_value_with_a_secret_part_is_the_same_however_the_move_is_printed() {
 }
 
 #[test]
-fn a_list_that_becomes_sensitive_differs_from_one_whose_element_moves() {
-    let moved = text(r#"~ v = [; + "a",; [; 1,; ],; - "a",; ]"#);
-    let hidden = with_secrets(
-        [json!({"v": [[1], "a"]}), json!({"v": "x"})],
-        [json!({}), json!({"v": true})],
-    );
-    assert!(answer(moved, hidden).starts_with("changed"));
-}
-
-#[test]
-fn a_sensitive_element_that_is_removed_and_added_again_is_an_edit() {
-    let other = "~ n = 1 -> 2";
-    let edit = r#"~ v = [; "a",; - (sensitive value),; + (sensitive value),; ]"#;
-    let edited = text(&format!("{other}; {edit}"));
-    assert!(answer(text(other), &edited).starts_with("changed at a_b.c: `v`"));
-    let json = with_secrets(
-        [
-            json!({"n": 1, "v": ["a", "x"]}),
-            json!({"n": 2, "v": ["a", "y"]}),
-        ],
-        [json!({"v": [false, true]}), json!({"v": [false, true]})],
-    );
-    assert_eq!(answer(&edited, json), "same");
-}
-
-#[test]
 fn an_element_that_stays_is_the_same_where_only_the_json_shows_that_it_may_be_generated() {
     let json = |before, after| {
         let change = |address, action, before, after| json!({"address": address, "change": {"actions": [action], "before": before, "after": after}});
@@ -686,27 +451,6 @@ fn an_element_that_stays_is_the_same_where_only_the_json_shows_that_it_may_be_ge
 }
 
 #[test]
-fn a_secret_in_plan_text_differs_from_a_plain_value_in_json() {
-    let pin = "a-long-plum-tree";
-    let json = |after| {
-        with_secrets(
-            [
-                json!({"pin": pin, "v": "a"}),
-                json!({"pin": pin, "v": after}),
-            ],
-            [json!({"pin": true}), json!({"pin": true})],
-        )
-    };
-    let printed = text(&format!(r#"~ v = "a" -> "{pin}""#));
-    assert_eq!(answer(&printed, json(json!(pin))), "same");
-    assert_eq!(
-        answer(&printed, json(json!("pear"))),
-        "changed at a_b.c: `v` changed: ‹secret› → pear"
-    );
-    assert!(answer(&printed, json(json!(8080))).starts_with("changed"));
-}
-
-#[test]
 fn an_object_in_a_list_that_becomes_null_differs_from_one_that_is_removed() {
     let removed = text("~ v = [; 1,; - {; - port = 2; },; ]");
     let nulled = text("~ v = [; 1,; - {; - port = 2; },; + null,; ]");
@@ -716,93 +460,6 @@ fn an_object_in_a_list_that_becomes_null_differs_from_one_that_is_removed() {
         assert_eq!(answer(&nulled, other), "same");
         assert!(answer(&removed, other).starts_with("changed at a_b.c: `v[1]"));
     }
-}
-
-#[test]
-fn a_replaced_sensitive_element_is_an_edit_beside_other_edits() {
-    let plan = |last: &str| {
-        text(&format!(
-            r#"~ v = [; + {{; + port = 1; }},; "a",; {last}; ]"#
-        ))
-    };
-    let edited = plan("- (sensitive value),; + (sensitive value),");
-    assert!(answer(plan("(sensitive value),"), &edited).starts_with("changed at a_b.c: `v[2]`"));
-    let json = with_secrets(
-        [
-            json!({"v": ["a", "x"]}),
-            json!({"v": [{"port": 1}, "a", "y"]}),
-        ],
-        [json!({"v": [false, true]}), json!({"v": [{}, false, true]})],
-    );
-    assert_eq!(answer(&edited, json), "same");
-}
-
-#[test]
-fn sensitive_element_inserted_before_another_is_same_in_text_and_json() {
-    let printed = text("~ v = [; {; port = 1; },; + (sensitive value),; (sensitive value),; ]");
-    let json = with_secrets(
-        [
-            json!({"v": [{"port": 1}, "x"]}),
-            json!({"v": [{"port": 1}, "y", "x"]}),
-        ],
-        [json!({"v": [{}, true]}), json!({"v": [{}, true, true]})],
-    );
-    assert_eq!(answer(printed, json), "same");
-}
-
-#[test]
-fn hidden_object_with_a_sensitive_member_may_shift_in_its_list() {
-    let printed =
-        text("~ v = [; - [; - 1,; ],; 2,; # (1 unchanged element hidden); 3,; + [; + 1,; ],; ]");
-    let json = with_secrets(
-        [
-            json!({"v": [[1], 2, {"pin": "x"}, 3]}),
-            json!({"v": [2, {"pin": "x"}, 3, [1]]}),
-        ],
-        [
-            json!({"v": [[false], false, {"pin": true}, false]}),
-            json!({"v": [false, {"pin": true}, false, [false]]}),
-        ],
-    );
-    assert_eq!(answer(printed, json), "same");
-}
-
-#[test]
-fn secret_inserted_before_a_hidden_one_is_same_in_text_and_json() {
-    let [new, hidden] = ["a-long-plum-tree", "a-long-pear-tree"];
-    let printed = text(&format!(
-        r#"~ v = [; + "{new}",; 1,; # (1 unchanged element hidden); ]"#
-    ));
-    let json = with_secrets(
-        [
-            json!({"pins": [new, hidden], "v": [1, hidden]}),
-            json!({"pins": [new, hidden], "v": [new, 1, hidden]}),
-        ],
-        [json!({"pins": true}), json!({"pins": true})],
-    );
-    assert_eq!(answer(printed, json), "same");
-}
-
-#[test]
-fn inserted_object_that_a_snapshot_redacts_is_same_as_its_shifted_edits() {
-    let pin = "a-long-plum-tree";
-    let shifted = |old: &str, new: &str| {
-        format!(r#"~ {{; ~ name = "{old}" -> "{new}"; # (1 unchanged attribute hidden); }},"#)
-    };
-    let printed = text(&format!(
-        r#"~ v = [; {}; {}; + {{; + name = "y"; + port = 1; }},; ]"#,
-        shifted("z", pin),
-        shifted("y", "z"),
-    ));
-    let rule = |name| json!({"name": name, "port": 1});
-    let json = with_secrets(
-        [
-            json!({"pin": pin, "v": [rule("z"), rule("y")]}),
-            json!({"pin": pin, "v": [rule(pin), rule("z"), rule("y")]}),
-        ],
-        [json!({"pin": true}), json!({"pin": true})],
-    );
-    assert_eq!(answer(read(json).snapshot(), printed), "same");
 }
 
 #[test]
@@ -828,18 +485,6 @@ fn list_whose_objects_the_text_hides_is_compared_by_position_with_json() {
             "{json}"
         );
     }
-}
-
-#[test]
-fn mixed_list_with_an_element_that_becomes_sensitive_differs_from_one_that_is_removed() {
-    let printed = text(
-        r#"~ v = [; "a",; # Warning: this attribute value will be marked as sensitive and will not; # display in UI output after applying this change. The value is unchanged.; ~ (sensitive value),; "c",; # (1 unchanged element hidden); ]"#,
-    );
-    let old = json!({"v": ["a", "b", "c", {"port": 1}]});
-    let marks = [json!({}), json!({"v": [false, true, false, {}]})];
-    let marked = with_secrets([old.clone(), old.clone()], marks);
-    assert_eq!(answer(&printed, marked), "same");
-    assert!(answer(&printed, update(old, json!({"v": null}))).starts_with("changed"));
 }
 
 #[test]
@@ -874,29 +519,6 @@ fn removed_address_with_a_hidden_twin_is_same_in_text_and_json() {
 }
 
 #[test]
-fn swapped_objects_with_sensitive_members_are_same_in_text_and_json() {
-    let rule = |sign, port| {
-        format!("{sign} {{; {sign} pin = (sensitive value); {sign} port = {port}; }},")
-    };
-    let printed = text(&format!(
-        "~ v = [; {}; {}; {}; ]",
-        rule("-", 1),
-        rule("", 2),
-        rule("+", 1)
-    ));
-    let [first, second] = [
-        json!({"pin": "x", "port": 1}),
-        json!({"pin": "y", "port": 2}),
-    ];
-    let marks = json!({"v": [{"pin": true}, {"pin": true}]});
-    let json = with_secrets(
-        [json!({"v": [first, second]}), json!({"v": [second, first]})],
-        [marks.clone(), marks],
-    );
-    assert_eq!(answer(printed, json), "same");
-}
-
-#[test]
 fn objects_that_the_text_hides_must_stay_in_their_places_in_json() {
     let printed = text(
         "~ v = [; - {; - port = 1; },; {; port = 2; },; # (2 unchanged elements hidden); {; port = 5; },; + {; + port = 1; },; ]",
@@ -908,48 +530,4 @@ fn objects_that_the_text_hides_must_stay_in_their_places_in_json() {
     };
     assert_eq!(answer(&printed, json([2, 3, 4, 5, 1])), "same");
     assert!(answer(&printed, json([2, 4, 3, 5, 1])).starts_with("changed"));
-}
-
-#[test]
-fn element_that_only_becomes_sensitive_beside_an_edited_secret_is_same_in_text_and_json() {
-    let printed = text(
-        r#"~ v = [; # (1 unchanged element hidden); "a",; ~ (sensitive value),; # Warning: this attribute value will be marked as sensitive and will not; # display in UI output after applying this change. The value is unchanged.; ~ (sensitive value),; ]"#,
-    );
-    let json = with_secrets(
-        [
-            json!({"v": [{"port": 1}, "a", "x", "b"]}),
-            json!({"v": [{"port": 1}, "a", "y", "b"]}),
-        ],
-        [
-            json!({"v": [{}, false, true, false]}),
-            json!({"v": [{}, false, true, true]}),
-        ],
-    );
-    assert_eq!(answer(printed, json), "same");
-}
-
-#[test]
-fn sensitive_element_that_moves_in_the_text_differs_from_one_that_stays_in_json() {
-    let printed = text(
-        "~ v = [; + 1,; {; port = 1; },; - (sensitive value),; {; port = 2; },; + (sensitive value),; - 1,; ]",
-    );
-    let json = |after, marks| {
-        with_secrets(
-            [
-                json!({"v": [{"port": 1}, "x", {"port": 2}, 1]}),
-                json!({"v": after}),
-            ],
-            [json!({"v": [{}, true, {}, false]}), json!({"v": marks})],
-        )
-    };
-    let moved = json(
-        json!([1, {"port": 1}, {"port": 2}, "x"]),
-        json!([false, {}, {}, true]),
-    );
-    let stays = json(
-        json!([1, {"port": 1}, "x", {"port": 2}]),
-        json!([false, {}, true, {}]),
-    );
-    assert_eq!(answer(moved, &printed), "same");
-    assert!(answer(stays, &printed).starts_with("changed"));
 }

@@ -19,6 +19,7 @@ mod docs;
 mod documents;
 mod dump;
 mod edited_lists;
+mod edited_secrets;
 mod endings;
 mod facts;
 mod formats;
