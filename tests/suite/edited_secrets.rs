@@ -407,25 +407,23 @@ fn element_that_only_becomes_sensitive_beside_an_edited_secret_is_same_in_text_a
 #[test]
 fn sensitive_element_that_moves_in_the_text_differs_from_one_that_stays_in_json() {
     let printed = text(
-        "~ v = [; + 1,; {; port = 1; },; - (sensitive value),; {; port = 2; },; + (sensitive value),; - 1,; ]",
+        "~ v = [; + 1,; 2,; # (1 unchanged element hidden); {; port = 4; },; - (sensitive value),; {; port = 5; },; + (sensitive value),; 6,; ]",
     );
-    let json = |after, marks| {
-        with_secrets(
-            [
-                json!({"v": [{"port": 1}, "x", {"port": 2}, 1]}),
-                json!({"v": after}),
-            ],
-            [json!({"v": [{}, true, {}, false]}), json!({"v": marks})],
-        )
+    let json = |after: serde_json::Value| {
+        let values = [json!([2, 3, {"port": 4}, "x", {"port": 5}, 6]), after];
+        let marks = values.each_ref().map(|list| {
+            let marks: Vec<_> = list
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it == "x")
+                .collect();
+            json!({"v": marks})
+        });
+        with_secrets(values.map(|list| json!({"v": list})), marks)
     };
-    let moved = json(
-        json!([1, {"port": 1}, {"port": 2}, "x"]),
-        json!([false, {}, {}, true]),
-    );
-    let stays = json(
-        json!([1, {"port": 1}, "x", {"port": 2}]),
-        json!([false, {}, true, {}]),
-    );
+    let moved = json(json!([1, 2, 3, {"port": 4}, {"port": 5}, "x", 6]));
+    let stays = json(json!([1, 2, 3, {"port": 4}, "x", {"port": 5}, 6]));
     assert_eq!(answer(moved, &printed), "same");
     assert!(answer(stays, &printed).starts_with("changed"));
 }
