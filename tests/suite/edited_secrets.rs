@@ -427,3 +427,23 @@ fn sensitive_element_that_moves_in_the_text_differs_from_one_that_stays_in_json(
     assert_eq!(answer(moved, &printed), "same");
     assert!(answer(stays, &printed).starts_with("changed"));
 }
+
+#[test]
+fn a_removed_secret_is_not_taken_for_an_added_value_that_moved() {
+    let pin = "a-long-plum-tree";
+    let printed = text(&format!(
+        r#"~ v = [; ~ {{; ~ name = "a" -> "b"; # (1 unchanged attribute hidden); }},; - {{; - name = "{pin}"; - port = 1; }},; ]"#
+    ));
+    let rule = |name| json!({"name": name, "port": 1});
+    let json = |name| {
+        with_secrets(
+            [
+                json!({"pin": pin, "v": [rule("a"), rule(pin)]}),
+                json!({"pin": pin, "v": [rule(name)]}),
+            ],
+            [json!({"pin": true}), json!({"pin": true})],
+        )
+    };
+    assert_eq!(answer(json("b"), &printed), "same");
+    assert!(answer(json(pin), &printed).starts_with("changed"));
+}

@@ -151,12 +151,12 @@ impl<'a> ElementEdit<'a> {
 /// new one. The other is a multi-line string, because formats differ in the white space around it.
 /// Any other value must agree in type too.
 pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
-    // `‹` starts a mask, as in `‹id›`.
+    // `‹` starts a mask, as in `‹id›`. But a secret that has a digest can be compared exactly.
     let is_inexact = |value: &Value| {
         value.is_generated()
-            || value
-                .text()
-                .is_some_and(|text| text.shown.contains(['\n', '‹']))
+            || value.text().is_some_and(|text| {
+                text.shown.contains('\n') || (text.digest.is_none() && text.shown.contains('‹'))
+            })
     };
     // `Format1` is the loosest precision.
     let precision = if is_inexact(left) || is_inexact(right) {
