@@ -15,11 +15,7 @@ fn address(index: usize) -> String {
 
 impl<W: Write> Generator<W> {
     pub(super) fn aws_apply(&mut self, instances: usize, fails: bool) -> io::Result<()> {
-        self.core("INFO", "Terraform version: 1.13.5")?;
-        self.core(
-            "INFO",
-            r#"CLI args: []string{"terraform", "apply", "-auto-approve"}"#,
-        )?;
+        self.apply_header()?;
         self.core("DEBUG", "Starting graph walk: walkPlan")?;
         for address in (0..instances).map(address) {
             self.core(
@@ -31,10 +27,7 @@ impl<W: Write> Generator<W> {
                 &format!("refresh: {address}: no state, so not refreshing"),
             )?;
         }
-        writeln!(
-            self.out,
-            "\nTerraform will perform the following actions:\n"
-        )?;
+        self.plan_heading()?;
         for index in 0..instances {
             writeln!(
                 self.out,
@@ -47,10 +40,7 @@ impl<W: Write> Generator<W> {
                 address(index)
             )?;
         }
-        writeln!(
-            self.out,
-            "Plan: {instances} to add, 0 to change, 0 to destroy."
-        )?;
+        self.plan_totals(instances)?;
         self.core("DEBUG", "Starting graph walk: walkApply")?;
         let mut errors = String::new();
         for index in 0..instances {
@@ -59,10 +49,7 @@ impl<W: Write> Generator<W> {
         if fails {
             return write!(self.out, "{errors}");
         }
-        writeln!(
-            self.out,
-            "\nApply complete! Resources: {instances} added, 0 changed, 0 destroyed."
-        )
+        self.apply_totals(instances)
     }
 
     /// Returns the error that the apply prints at its end, or an empty string.

@@ -80,11 +80,7 @@ impl<W: Write> Generator<W> {
             ),
         };
         let mut order: Vec<_> = (0..instances).collect();
-        self.core("INFO", "Terraform version: 1.13.5")?;
-        self.core(
-            "INFO",
-            r#"CLI args: []string{"terraform", "apply", "-auto-approve"}"#,
-        )?;
+        self.apply_header()?;
         self.core("DEBUG", "Building and walking plan graph for NormalMode")?;
         for index in (INSTANCES_PER_MODULE..instances)
             .step_by(INSTANCES_PER_MODULE)
@@ -107,10 +103,7 @@ impl<W: Write> Generator<W> {
             )?;
         }
 
-        writeln!(
-            self.out,
-            "\nTerraform will perform the following actions:\n"
-        )?;
+        self.plan_heading()?;
         let size = if self.shape == Shape::AllDifferent {
             self.seed
         } else {
@@ -126,10 +119,7 @@ impl<W: Write> Generator<W> {
                 address(index)
             )?;
         }
-        writeln!(
-            self.out,
-            "Plan: {instances} to add, 0 to change, 0 to destroy."
-        )?;
+        self.plan_totals(instances)?;
 
         self.core("DEBUG", "Starting graph walk: walkApply")?;
         self.random.shuffle(&mut order);
@@ -160,13 +150,36 @@ impl<W: Write> Generator<W> {
             }
         }
         if failing.is_none() {
-            writeln!(
-                self.out,
-                "\nApply complete! Resources: {instances} added, 0 changed, 0 destroyed."
-            )
+            self.apply_totals(instances)
         } else {
             Ok(())
         }
+    }
+
+    fn apply_header(&mut self) -> io::Result<()> {
+        self.core("INFO", "Terraform version: 1.13.5")?;
+        self.core(
+            "INFO",
+            r#"CLI args: []string{"terraform", "apply", "-auto-approve"}"#,
+        )
+    }
+
+    fn plan_heading(&mut self) -> io::Result<()> {
+        writeln!(
+            self.out,
+            "\nTerraform will perform the following actions:\n"
+        )
+    }
+
+    fn plan_totals(&mut self, added: usize) -> io::Result<()> {
+        writeln!(self.out, "Plan: {added} to add, 0 to change, 0 to destroy.")
+    }
+
+    fn apply_totals(&mut self, added: usize) -> io::Result<()> {
+        writeln!(
+            self.out,
+            "\nApply complete! Resources: {added} added, 0 changed, 0 destroyed."
+        )
     }
 
     fn visit(&mut self, vertex: &str) -> io::Result<()> {

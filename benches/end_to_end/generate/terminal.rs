@@ -24,10 +24,7 @@ impl<W: Write> Generator<W> {
                 "demo_thing.all[{index}]: Refreshing state... [id={id}]"
             )?;
         }
-        writeln!(
-            self.out,
-            "\nTerraform will perform the following actions:\n"
-        )?;
+        self.plan_heading()?;
         for (index, id) in ids.iter().enumerate() {
             let size = if resized == Some(index) { 3 } else { 2 };
             writeln!(
@@ -83,10 +80,7 @@ impl<W: Write> Generator<W> {
 "#
             )?;
         }
-        writeln!(
-            self.out,
-            "Plan: {instances} to add, 0 to change, 0 to destroy."
-        )?;
+        self.plan_totals(instances)?;
         writeln!(self.out, "\nChanges to Outputs:\n  + ids = {{")?;
         for index in 0..instances {
             writeln!(self.out, "      + k{index} = (known after apply)")?;
@@ -98,10 +92,7 @@ impl<W: Write> Generator<W> {
             writeln!(self.out, "{address}: Creating...")?;
             writeln!(self.out, "{address}: Creation complete after 1s [id={id}]")?;
         }
-        writeln!(
-            self.out,
-            "\nApply complete! Resources: {instances} added, 0 changed, 0 destroyed."
-        )?;
+        self.apply_totals(instances)?;
         writeln!(self.out, "\nOutputs:\n\nids = {{")?;
         for (index, id) in ids.iter().enumerate() {
             writeln!(self.out, "  \"k{index}\" = \"{id}\"")?;
