@@ -447,3 +447,16 @@ fn a_removed_secret_is_not_taken_for_an_added_value_that_moved() {
     assert_eq!(answer(json("b"), &printed), "same");
     assert!(answer(json(pin), &printed).starts_with("changed"));
 }
+
+#[test]
+fn a_snapshot_does_not_show_that_a_sensitive_element_equals_a_visible_one() {
+    let json = with_secrets(
+        [
+            json!({"v": [{"port": 1}, "a"]}),
+            json!({"v": [{"port": 1}, "a", {"port": 1}]}),
+        ],
+        [json!({}), json!({"v": [{}, false, true]})],
+    );
+    let snapshot = read(json).snapshot();
+    assert!(snapshot.contains("'1 2 -> 1 2 5'"), "{snapshot}");
+}

@@ -118,23 +118,30 @@ fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<
 
 /// Numbers the elements of two lists from a plan's JSON, so that equal ones have the same number.
 /// `None` for lists so short that a plan's text hides none of their elements.
-pub(super) fn numbers_by_content(
-    before: &[ValueNode],
-    after: &[ValueNode],
+pub(super) fn numbers_by_content<'a>(
+    before: &'a [ValueNode],
+    after: &'a [ValueNode],
 ) -> Option<ElementNumbers> {
     if before.len().min(after.len()) < MIN_LEN_TO_HIDE {
         return None;
     }
-    let mut by_digest = HashMap::default();
+    let mut by_digest: HashMap<_, Vec<(&ValueNode, usize)>> = HashMap::default();
     let mut position = 0;
     // An element's number is the position of the first with its content, counted from 1 through
     // both lists. One with an unknown part has no digest, and equals no other.
-    let mut number = |node: &ValueNode| {
+    let mut number = |node: &'a ValueNode| {
         position += 1;
-        let first = node
-            .content_digest()
-            .map(|digest| *by_digest.entry(digest).or_insert(position));
-        first.or(Some(position))
+        let Some(digest) = node.content_digest() else {
+            return Some(position);
+        };
+        // The same parts must be sensitive too. Otherwise the number of a visible element would
+        // give away the content of a sensitive one.
+        let twins = by_digest.entry(digest).or_default();
+        if let Some((_, first)) = twins.iter().find(|(twin, _)| node.is_unchanged_from(twin)) {
+            return Some(*first);
+        }
+        twins.push((node, position));
+        Some(position)
     };
     Some(ElementNumbers {
         old: before.iter().map(&mut number).collect(),
