@@ -15,8 +15,8 @@ use super::excuses::{LoneFact, is_excused, is_write_only_in_shared_block};
 use super::open_values::{OpenPaths, is_open, is_within_open_path, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
-    Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, Side, SourceFormat, Subject,
-    Value,
+    Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, SensitivityChange, Side,
+    SourceFormat, Subject, Value,
 };
 
 pub(super) struct Difference<'a> {
@@ -150,22 +150,17 @@ impl<'a> Comparer<'a, '_> {
         };
         let marked = |marker| path.with_marker(marker);
         let change = at(json.other(), marked(Marker::Sensitivity))?.value()?;
+        let change = SensitivityChange::of(change)?;
         let in_text = at(json.other(), path.clone())?;
         let in_json = at(json, path.clone())?;
         let holds_sensitive = |value: Option<&Value>| value.is_some_and(Value::is_sensitive);
-        let is_null = match change.to_string().as_str() {
+        let is_null = if change.is_sensitive {
             // Only the marker is excused here. The new sensitive value is compared like any other.
-            "now sensitive" => {
-                is_sensitivity(key)
-                    && in_json.before().is_none()
-                    && holds_sensitive(in_json.value())
-            }
-            "no longer sensitive" => {
-                holds_sensitive(in_json.before()) && at(json, marked(Marker::Nulled)).is_some()
-            }
-            _ => false,
+            is_sensitivity(key) && in_json.before().is_none() && holds_sensitive(in_json.value())
+        } else {
+            holds_sensitive(in_json.before()) && at(json, marked(Marker::Nulled)).is_some()
         };
-        Some(is_null && holds_sensitive(in_text.value()))
+        Some(is_null && change.keeps_value == Some(false) && holds_sensitive(in_text.value()))
     }
 
     /// Whether the log of `lacking` would have shown a fact of this kind. In general that needs

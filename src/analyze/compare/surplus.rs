@@ -13,7 +13,9 @@ use foldhash::HashSet;
 use super::comparability::precision;
 use super::net_edit::{ElementEdit, may_be_equal};
 use super::values::is_reprinted;
-use crate::model::{Command, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, Value};
+use crate::model::{
+    Command, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, SensitivityChange, Value,
+};
 
 /// Each side's surplus in `list`. `key` gives the list's vertex and kind of fact.
 pub(super) fn surplus<'a>(
@@ -127,11 +129,8 @@ fn unshared<'a>(
 
 /// Whether two values are markers that both say `now sensitive`, or both `no longer sensitive`.
 fn is_same_direction(left: &Value, right: &Value) -> bool {
-    let (Value::Untyped(left), Value::Untyped(right)) = (left, right) else {
-        return false;
-    };
-    let [left, right] = [left, right].map(|text| text.shown.split(',').next().unwrap_or(""));
-    left == right && left.ends_with(" sensitive")
+    let changes = SensitivityChange::of(left).zip(SensitivityChange::of(right));
+    changes.is_some_and(|(left, right)| left.is_sensitive == right.is_sensitive)
 }
 
 /// The fields whose sensitivity changes. There the plan pairs a sensitive value with an ordinary

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use super::comparability::{is_across_forms, may_print_differently, precision};
 use crate::model::{
     CARRIAGE_RETURN, Command, Equality, Fact, FactKind, FactRef, KeyRef, ListEdit, Pair, Path,
-    Precision, Side, Text, Unsure, Value,
+    Precision, SensitivityChange, Side, Text, Unsure, Value,
 };
 
 /// Compares the fact's new values and its old values, and returns the results in that order.
@@ -251,17 +251,11 @@ pub(super) fn is_reprinted(left: &Value, right: &Value, precision: Precision) ->
             && as_printed(left).agrees(&as_printed(right), precision))
 }
 
-/// Whether two values describe the same change of sensitivity, and one of them leaves open whether
-/// the value changes too: `now sensitive, perhaps with the same value` against `now sensitive`.
+/// Whether two values describe the same change of sensitivity. One of them may leave open whether
+/// the value changes too.
 fn is_same_sensitivity_change(left: &Value, right: &Value) -> bool {
-    let (Value::Untyped(left), Value::Untyped(right)) = (left, right) else {
-        return false;
-    };
-    let covers = |unsure: &Text, other: &Text| {
-        let change = unsure.shown.strip_suffix(", perhaps with the same value");
-        change.is_some_and(|change| other.shown.starts_with(change))
-    };
-    covers(left, right) || covers(right, left)
+    let changes = SensitivityChange::of(left).zip(SensitivityChange::of(right));
+    changes.is_some_and(|(left, right)| left.agrees(right))
 }
 
 /// Compares two lists of warning messages as sets. A message may be cut short where the log does

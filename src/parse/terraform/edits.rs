@@ -18,7 +18,7 @@ use super::list_alignment::{
 };
 use super::{After, Attribute, Printed};
 use crate::model::tree::{ValueNode, ValueShape};
-use crate::model::{Action, LineNumber, Marker, Path, Raw, Value};
+use crate::model::{Action, LineNumber, Marker, Path, Raw, SensitivityChange, Value};
 
 #[derive(Default)]
 pub(super) struct Edits {
@@ -477,18 +477,14 @@ impl Edits {
         keeps_value: Option<bool>,
         line: LineNumber,
     ) {
-        let change = match (is_sensitive, keeps_value) {
-            (true, Some(false)) => "now sensitive",
-            (true, Some(true)) => "now sensitive, with the same value",
-            (true, None) => "now sensitive, perhaps with the same value",
-            (false, Some(false)) => "no longer sensitive",
-            (false, Some(true)) => "no longer sensitive, with the same value",
-            (false, None) => "no longer sensitive, perhaps with the same value",
+        let change = SensitivityChange {
+            is_sensitive,
+            keeps_value,
         };
         self.push(
             path.child(Marker::Sensitivity.name()),
             None,
-            After::Set(Value::Untyped(change.into())),
+            After::Set(Value::Untyped(change.words().into())),
             line,
         );
     }
