@@ -8,7 +8,9 @@
 //! the edit reads as that of a list of plain values. It is then one fact, where the JSON has some
 //! for each element.
 
-use super::lists::{is_plain, visibly_differ_as_plain};
+use foldhash::HashMap;
+
+use super::net_edit::may_be_equal;
 use crate::model::{
     ElementNumbers, FactKind, FactRef, FactTable, KeyRef, ListEdit, Marker, Pair, Path, Side,
     Subject, Value,
@@ -16,6 +18,9 @@ use crate::model::{
 
 /// Whether the two edits cannot give the same `list`. `key` has its vertex and kind of fact.
 pub(super) fn contradict(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
+    if differ_in_place(tables, key, list) {
+        return true;
+    }
     // Context is checked along with the edits that it surrounds.
     if key.fact_kind.is_context() {
         return false;
@@ -35,6 +40,83 @@ pub(super) fn contradict(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path)
         let both = numbers.as_ref().get(side).as_ref().zip(other_numbers);
         both.is_some_and(|(own, other)| !own.fits(other))
     })
+}
+
+/// Whether both sides know where the list's elements end up, and have different values at the same
+/// path.
+fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
+    let fact_kinds: &[FactKind] = match key.fact_kind {
+        FactKind::Attribute | FactKind::Context => &[FactKind::Attribute, FactKind::Context],
+        _ => return false,
+    };
+    let facts = tables.map(|table| {
+        let within = fact_kinds
+            .iter()
+            .flat_map(|fact_kind| table.within(key.vertex, *fact_kind, list));
+        within
+            .filter_map(|(path, fact)| Some((path, fact.value()?)))
+            .collect::<HashMap<_, _>>()
+    });
+    let mut marks = facts
+        .good
+        .iter()
+        .chain(&facts.bad)
+        .filter(|(path, _)| path.unplaced_list().is_some());
+    // Without its indexes, a side does not know where the elements end up.
+    if marks.any(|(_, mark)| **mark != Value::PAIRED_BY_RELEASE) {
+        return false;
+    }
+    // Keep only plain values and non-empty lists. A null is dropped because it may be a removal,
+    // whose index refers to the old list and not to the new one.
+    let shown = facts.map(|mut facts| {
+        facts.retain(|path, value| {
+            let is_filled_list = value.elements().is_some() && !value.is_empty();
+            path.marker().is_none() && (is_plain(value) || is_filled_list)
+        });
+        facts
+    });
+    // Whether `own` has a value inside a path at which `other` has a scalar: `a.b = 1` against `a =
+    // "x"`.
+    let has_parts_of = |own: &HashMap<&Path, &Value>, other: &HashMap<&Path, &Value>| {
+        let is_visible_scalar =
+            |value: &&Value| is_plain(value) && !value.is_open() && !value.is_secret();
+        own.keys().any(|path| {
+            let mut outer = path.ancestors().filter(|outer| outer != *path);
+            outer.any(|outer| other.get(&outer).is_some_and(is_visible_scalar))
+        })
+    };
+    let differs = |(path, good): (&&Path, &&Value)| {
+        shown
+            .bad
+            .get(path)
+            .is_some_and(|bad| visibly_differ(good, bad))
+    };
+    shown.good.iter().any(differs)
+        || has_parts_of(&shown.good, &shown.bad)
+        || has_parts_of(&shown.bad, &shown.good)
+}
+
+/// Whether a value is a non-empty string, a number or a boolean. Text and JSON both print those.
+pub(super) fn is_plain(value: &Value) -> bool {
+    (value.text().is_some() && !value.is_empty()) || matches!(value, Value::Bool(_))
+}
+
+/// Whether both values are plain, and cannot be the same.
+fn visibly_differ_as_plain(left: &Value, right: &Value) -> bool {
+    is_plain(left) && is_plain(right) && !may_be_equal(left, right)
+}
+
+/// Whether two values differ in a part that both show.
+fn visibly_differ(left: &Value, right: &Value) -> bool {
+    let Some((left, right)) = left.elements().zip(right.elements()) else {
+        return !may_be_equal(left, right);
+    };
+    let is_unprinted = |value: &Value| matches!(value, Value::Unprinted { .. });
+    let differs = |(left, right)| visibly_differ_as_plain(left, right);
+    // If a list has elements that the text only counts, its length and positions cannot be
+    // compared.
+    !left.iter().chain(right).any(is_unprinted)
+        && (left.len() != right.len() || left.iter().zip(right).any(differs))
 }
 
 /// One plan's facts about a list.

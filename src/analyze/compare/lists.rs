@@ -18,8 +18,8 @@ use foldhash::HashMap;
 
 use super::comparability::{is_across_forms, may_print_differently};
 use super::facts::Difference;
-use super::list_positions;
-use super::net_edit::{ElementEdit, may_be_equal};
+use super::list_positions::{self, is_plain};
+use super::net_edit::ElementEdit;
 use super::surplus::surplus;
 use crate::model::{
     Address, Command, FactKind, FactRef, FactTable, KeyRef, Pair, Path, Side, Subject, Value,
@@ -53,10 +53,7 @@ pub(super) fn without_renumbered<'a>(
     let mut is_kept = vec![true; differences.len()];
     for ((.., list), indexes) in lists {
         let key = differences[indexes[0]].key;
-        if is_edited_by_one(tables, key, &list)
-            || differ_in_place(tables, key, &list)
-            || list_positions::contradict(tables, key, &list)
-        {
+        if is_edited_by_one(tables, key, &list) || list_positions::contradict(tables, key, &list) {
             continue;
         }
         let surplus = surplus(pair, tables, key, &list);
@@ -106,83 +103,6 @@ fn is_edited_by_one(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> b
     key.fact_kind == FactKind::Attribute
         && (facts.good.is_empty() || facts.bad.is_empty())
         && all.any(|(path, fact)| path.marker().is_none() && fact.value().is_some_and(is_plain))
-}
-
-/// Whether both sides know where the list's elements end up, and have different values at the same
-/// path.
-fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
-    let fact_kinds: &[FactKind] = match key.fact_kind {
-        FactKind::Attribute | FactKind::Context => &[FactKind::Attribute, FactKind::Context],
-        _ => return false,
-    };
-    let facts = tables.map(|table| {
-        let within = fact_kinds
-            .iter()
-            .flat_map(|fact_kind| table.within(key.vertex, *fact_kind, list));
-        within
-            .filter_map(|(path, fact)| Some((path, fact.value()?)))
-            .collect::<HashMap<_, _>>()
-    });
-    let mut marks = facts
-        .good
-        .iter()
-        .chain(&facts.bad)
-        .filter(|(path, _)| path.unplaced_list().is_some());
-    // Without its indexes, a side does not know where the elements end up.
-    if marks.any(|(_, mark)| **mark != Value::PAIRED_BY_RELEASE) {
-        return false;
-    }
-    // Keep only plain values and non-empty lists. A null is dropped because it may be a removal,
-    // whose index refers to the old list and not to the new one.
-    let shown = facts.map(|mut facts| {
-        facts.retain(|path, value| {
-            let is_filled_list = value.elements().is_some() && !value.is_empty();
-            path.marker().is_none() && (is_plain(value) || is_filled_list)
-        });
-        facts
-    });
-    // Whether `own` has a value inside a path at which `other` has a scalar: `a.b = 1` against `a =
-    // "x"`.
-    let has_parts_of = |own: &HashMap<&Path, &Value>, other: &HashMap<&Path, &Value>| {
-        let is_visible_scalar =
-            |value: &&Value| is_plain(value) && !value.is_open() && !value.is_secret();
-        own.keys().any(|path| {
-            let mut outer = path.ancestors().filter(|outer| outer != *path);
-            outer.any(|outer| other.get(&outer).is_some_and(is_visible_scalar))
-        })
-    };
-    let differs = |(path, good): (&&Path, &&Value)| {
-        shown
-            .bad
-            .get(path)
-            .is_some_and(|bad| visibly_differ(good, bad))
-    };
-    shown.good.iter().any(differs)
-        || has_parts_of(&shown.good, &shown.bad)
-        || has_parts_of(&shown.bad, &shown.good)
-}
-
-/// Whether a value is a non-empty string, a number or a boolean. Text and JSON both print those.
-pub(super) fn is_plain(value: &Value) -> bool {
-    (value.text().is_some() && !value.is_empty()) || matches!(value, Value::Bool(_))
-}
-
-/// Whether both values are plain, and cannot be the same.
-pub(super) fn visibly_differ_as_plain(left: &Value, right: &Value) -> bool {
-    is_plain(left) && is_plain(right) && !may_be_equal(left, right)
-}
-
-/// Whether two values differ in a part that both show.
-fn visibly_differ(left: &Value, right: &Value) -> bool {
-    let Some((left, right)) = left.elements().zip(right.elements()) else {
-        return !may_be_equal(left, right);
-    };
-    let is_unprinted = |value: &Value| matches!(value, Value::Unprinted { .. });
-    let differs = |(left, right)| visibly_differ_as_plain(left, right);
-    // If a list has elements that the text only counts, its length and positions cannot be
-    // compared.
-    !left.iter().chain(right).any(is_unprinted)
-        && (left.len() != right.len() || left.iter().zip(right).any(differs))
 }
 
 /// Merges two adjacent differences that are one field under two numberings, such as `rule.port` on
