@@ -8,6 +8,9 @@ use crate::edited_lists::text;
 use crate::gate::plan_of;
 use crate::logs::{answer, read, report};
 
+const MARKED: &str = "# Warning: this attribute value will be marked as sensitive and will not; \
+                      # display in UI output after applying this change.";
+
 /// The JSON of an update. `values` is `before` and `after`, and `marks` is `before_sensitive` and
 /// `after_sensitive`.
 fn with_secrets(values: [serde_json::Value; 2], marks: [serde_json::Value; 2]) -> String {
@@ -459,4 +462,13 @@ fn a_snapshot_does_not_show_that_a_sensitive_element_equals_a_visible_one() {
     );
     let snapshot = read(json).snapshot();
     assert!(snapshot.contains("'1 2 -> 1 2 5'"), "{snapshot}");
+}
+
+#[test]
+fn element_that_only_becomes_sensitive_differs_from_one_that_the_same_tool_replaces() {
+    let marked = text(&format!(
+        "~ v = [; {MARKED} The value is unchanged.; ~ (sensitive value),; {{; port = 1; }},; ]"
+    ));
+    let replaced = text(r#"~ v = [; - "a",; + (sensitive value),; {; port = 1; },; ]"#);
+    assert!(answer(marked, replaced).starts_with("changed at a_b.c: `v[0].(sensitivity)`"));
 }

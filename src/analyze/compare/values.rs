@@ -58,7 +58,7 @@ fn compare_as_stored(
     if key.fact_kind == FactKind::WarningDetail {
         return [compare_messages(good_value, bad_value), Equality::Equal];
     }
-    if is_same_sensitivity_change(good_value, bad_value) {
+    if is_same_sensitivity_change(good_value, bad_value) && may_print_differently(pair) {
         return [Equality::Equal; 2];
     }
     // Versions differ in which empty value they print: null, `""`, `[]` or `{}`.

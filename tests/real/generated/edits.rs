@@ -132,17 +132,6 @@ impl Plan {
         value
     }
 
-    /// Whether the text adds a sensitive element right where it removes a visible one. Some
-    /// releases print that even if the value stays the same.
-    fn may_only_mark_element(&self, address: &str) -> bool {
-        let lines = self.listing(address).unwrap_or("").lines().map(str::trim);
-        lines.clone().zip(lines.skip(1)).any(|(line, next)| {
-            line.starts_with("- ")
-                && !line.contains("(sensitive value)")
-                && next == "+ (sensitive value),"
-        })
-    }
-
     /// The part of the plan's text that describes the resource.
     fn listing(&self, address: &str) -> Option<&str> {
         let (_, rest) = self.printed.split_once(&format!("\n  # {address} "))?;
@@ -229,10 +218,6 @@ fn unseen_changes(
     let is_about_null =
         without_nulls(good.new_value(address)) == without_nulls(bad.new_value(address));
     let is_about_secret = good.public_value(address) == bad.public_value(address);
-    let is_unclear_in_text = is_about_secret
-        && [good, bad]
-            .iter()
-            .any(|plan| plan.may_only_mark_element(address));
     // Some releases print an attribute that becomes "" as removed, and the plan's text does not say
     // which release printed it.
     let is_removed_or_empty = |text: &Plan, json: &Plan| {
@@ -260,9 +245,8 @@ fn unseen_changes(
             let is_admitted = unsure.contains(address) || unsure.contains(", ...)");
             let holds_all = *name == "JSON" && other == "JSON";
             let is_across_forms = name.contains("JSON") != other.contains("JSON");
-            let is_hidden = is_printed_alike
-                || is_unclear_in_text
-                || (is_about_null || is_about_secret) && is_across_forms;
+            let is_hidden =
+                is_printed_alike || (is_about_null || is_about_secret) && is_across_forms;
             let is_emptied = is_across_forms && is_emptied[usize::from(name.contains("JSON"))]
                 || is_printed_as_removed && !(name.contains("JSON") && other.contains("JSON"));
             // A snapshot hides a plain value that is sensitive elsewhere in the plan.
