@@ -55,7 +55,7 @@ pub(crate) mod built;
 pub(crate) use self::address::{Address, InstanceKey, Layout, Scope, VertexKind, matches_glob};
 pub(crate) use self::change::*;
 pub(crate) use self::comparison::*;
-pub(crate) use self::element_numbers::ElementNumbers;
+pub(crate) use self::element_numbers::{ElementNumber, ElementNumbers};
 pub(crate) use self::ending::{Ending, Gap, Proof};
 pub(crate) use self::equality::{Equality, Unsure};
 pub(crate) use self::evidence::*;

@@ -8,7 +8,7 @@ use crate::edited_lists::text;
 use crate::gate::plan_of;
 use crate::logs::{answer, read, report};
 
-const MARKED: &str = "# Warning: this attribute value will be marked as sensitive and will not; \
+pub const MARKED: &str = "# Warning: this attribute value will be marked as sensitive and will not; \
                       # display in UI output after applying this change.";
 
 /// The JSON of an update. `values` is `before` and `after`, and `marks` is `before_sensitive` and

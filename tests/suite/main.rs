@@ -31,6 +31,7 @@ mod job_logs;
 mod layers;
 mod logs;
 mod masks;
+mod moved_elements;
 mod outputs;
 mod pages;
 mod partial;

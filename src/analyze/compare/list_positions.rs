@@ -8,7 +8,7 @@
 //! the edit reads as that of a list of plain values. It is then one fact, where the JSON has some
 //! for each element.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::net_edit::may_be_equal;
 use crate::model::{
@@ -31,7 +31,7 @@ pub(super) fn contradict(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path)
         let own = edits.as_ref().get(side);
         let other = edits.as_ref().get(side.other());
         let other_numbers = numbers.as_ref().get(side.other()).as_ref();
-        if other_numbers.is_some_and(|numbers| own.shows_what_is_sensitive_in(other, numbers)) {
+        if other_numbers.is_some_and(|numbers| own.has_value_missing_from(other, numbers)) {
             return true;
         }
         if let Some(edit) = own.as_plain_values() {
@@ -150,16 +150,17 @@ impl<'a> EditedList<'a> {
         ListEdit::new(Some(fact.before()?), fact.value()?).filter(|edit| edit.has_positions())
     }
 
-    /// Whether this plan has a plain value in an element that is wholly sensitive in `other`.
-    /// `numbers` are those of `other`. If they are complete, only such an element has no facts.
-    fn shows_what_is_sensitive_in(&self, other: &EditedList<'_>, numbers: &ElementNumbers) -> bool {
-        let is_visible = |(path, fact): (&Path, FactRef<'_>)| {
-            path.marker().is_none() && fact.value().is_some_and(is_plain)
-        };
-        numbers.is_complete()
-            && (0..numbers.new.len()).any(|index| {
-                other.in_element(index).next().is_none() && self.in_element(index).any(is_visible)
+    /// Whether this plan has a plain value in an element that `other` shows in full, and without
+    /// that value. `numbers` are those of `other`.
+    fn has_value_missing_from(&self, other: &EditedList<'_>, numbers: &ElementNumbers) -> bool {
+        numbers.wholly_shown().any(|index| {
+            let shown: HashSet<&Path> = other.in_element(index).map(|(path, _)| path).collect();
+            // A value further out may be sensitive, or be a list that is stored as one fact.
+            let is_shown = |path: &Path| path.ancestors().any(|outer| shown.contains(&outer));
+            self.in_element(index).any(|(path, fact)| {
+                path.marker().is_none() && fact.value().is_some_and(is_plain) && !is_shown(path)
             })
+        })
     }
 
     fn in_element(&self, index: usize) -> impl Iterator<Item = (&'a Path, FactRef<'a>)> {

@@ -12,7 +12,7 @@ use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, DiffOp};
 
 use crate::model::tree::{ValueNode, ValueShape};
-use crate::model::{ElementNumbers, Value};
+use crate::model::{ElementNumber, ElementNumbers, Value};
 
 /// The text prints the neighbour of an edit, so it can hide only a second unchanged element.
 const MIN_LEN_TO_HIDE: usize = 2;
@@ -37,7 +37,6 @@ pub(super) fn have_same_layout(before: &[ValueNode], after: &[ValueNode]) -> boo
 /// Whether two lists of one length have an element that moves to or from a place where both lists
 /// have a sensitive part.
 pub(super) fn displaces_sensitive(before: &[ValueNode], after: &[ValueNode]) -> bool {
-    let has_sensitive = |node: &ValueNode| node.has_part(|part| part.is_sensitive);
     let mut at_risk = before
         .iter()
         .zip(after)
@@ -57,6 +56,10 @@ pub(super) fn displaces_sensitive(before: &[ValueNode], after: &[ValueNode]) -> 
             && (old.is_some_and(|old| new_digests.contains(&old))
                 || new.is_some_and(|new| old_digests.contains(&new)))
     })
+}
+
+fn has_sensitive(node: &ValueNode) -> bool {
+    node.has_part(|part| part.is_sensitive)
 }
 
 /// The old and the new position of each element that is hidden in whole or in part.
@@ -132,16 +135,16 @@ pub(super) fn numbers_by_content<'a>(
     let mut number = |node: &'a ValueNode| {
         position += 1;
         let Some(digest) = node.content_digest() else {
-            return Some(position);
+            return ElementNumber::Number(position);
         };
         // The same parts must be sensitive too. Otherwise the number of a visible element would
         // give away the content of a sensitive one.
         let twins = by_digest.entry(digest).or_default();
         if let Some((_, first)) = twins.iter().find(|(twin, _)| node.is_unchanged_from(twin)) {
-            return Some(*first);
+            return ElementNumber::Number(*first);
         }
         twins.push((node, position));
-        Some(position)
+        ElementNumber::Number(position)
     };
     Some(ElementNumbers {
         old: before.iter().map(&mut number).collect(),
@@ -149,23 +152,27 @@ pub(super) fn numbers_by_content<'a>(
     })
 }
 
-/// Numbers the hidden elements of two lists from a plan's text. `None` unless there are some, and
-/// the text shows where they are.
+/// Numbers the hidden elements of two lists from a plan's text. `None` unless the text shows the
+/// positions of all elements, and some are hidden or have a sensitive part.
 pub(super) fn numbers_of_hidden(
     before: &[ValueNode],
     after: &[ValueNode],
 ) -> Option<ElementNumbers> {
-    let is_placed = |node: &ValueNode| {
+    let is_unplaced = |node: &ValueNode| {
         matches!(
             node.shape,
             ValueShape::Leaf(Value::Unprinted {
-                is_placed: true,
+                is_placed: false,
                 ..
             })
         )
     };
+    let is_hidden = |node: &ValueNode| node.unprinted_count().is_some() || has_sensitive(node);
     let is_too_long = |list: &[ValueNode]| list.iter().map(width).sum::<usize>() > MAX_NUMBERED;
-    if !after.iter().any(is_placed) || is_too_long(before) || is_too_long(after) {
+    if after.iter().any(is_unplaced) || !before.iter().chain(after).any(is_hidden) {
+        return None;
+    }
+    if is_too_long(before) || is_too_long(after) {
         return None;
     }
     let [old, new] = [before, after].map(|list| {
@@ -173,8 +180,11 @@ pub(super) fn numbers_of_hidden(
         let mut numbers = Vec::new();
         for node in list {
             match node.unprinted_count() {
-                Some(count) => numbers.extend(unused.by_ref().take(count).map(Some)),
-                None => numbers.push(None),
+                Some(count) => {
+                    numbers.extend(unused.by_ref().take(count).map(ElementNumber::Number))
+                }
+                None if node.has_unprinted() => numbers.push(ElementNumber::PartlyPrinted),
+                None => numbers.push(ElementNumber::Printed),
             }
         }
         numbers

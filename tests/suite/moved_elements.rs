@@ -1,0 +1,58 @@
+//! Tests lists whose elements a plan's text and its JSON pair differently, as when one moves. A
+//! plan hides an ordinary value that it pairs with a sensitive one, so each form hides other values.
+
+use serde_json::{Value, json};
+
+use crate::documents::document;
+use crate::edited_lists::text;
+use crate::edited_secrets::MARKED;
+use crate::logs::answer;
+
+/// The JSON of a plan that edits the argument `v`. A string that starts with `!` is sensitive.
+fn json_plan(before: Value, after: Value) -> String {
+    fn marks(value: &Value) -> Value {
+        match value {
+            Value::Array(items) => items.iter().map(marks).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(name, it)| (name.clone(), marks(it)))
+                .collect(),
+            _ => value
+                .as_str()
+                .is_some_and(|text| text.starts_with('!'))
+                .into(),
+        }
+    }
+    let [before, after] = [before, after].map(|value| json!({"v": value}));
+    let plan = document(json!([{"address": "a_b.c", "change": {
+        "actions": ["update"], "before": before, "after": after,
+        "before_sensitive": marks(&before), "after_sensitive": marks(&after),
+    }}]));
+    let mut plan: Value = serde_json::from_str(&plan).unwrap();
+    plan["configuration"] = json!({"root_module": {"resources": [
+        {"address": "a_b.c", "mode": "managed", "type": "a_b", "name": "c", "expressions": {"v": {}}},
+    ]}});
+    plan.to_string()
+}
+
+/// Whether the two plans are the same, which must not depend on their order.
+fn is_same(left: &str, right: &str) -> bool {
+    let [one_way, other_way] = [answer(left, right), answer(right, left)].map(|it| it == "same");
+    assert_eq!(one_way, other_way);
+    one_way
+}
+
+#[test]
+fn member_that_one_plan_adds_is_reported_beside_a_sensitive_element() {
+    let printed = text(&format!(
+        "~ v = [; - 0,; {{; b = 2; }},; {MARKED}; ~ (sensitive value),; + {{; + c = 3; }},; ]"
+    ));
+    let json = |last| {
+        json_plan(
+            json!([0, {"b": 2}, {"c": 3}]),
+            json!([{"b": 2}, "!x", last]),
+        )
+    };
+    assert!(is_same(&printed, &json(json!({"c": 3}))));
+    assert!(!is_same(&printed, &json(json!({"c": 3, "d": 4}))));
+}
