@@ -56,3 +56,26 @@ fn member_that_one_plan_adds_is_reported_beside_a_sensitive_element() {
     assert!(is_same(&printed, &json(json!({"c": 3}))));
     assert!(!is_same(&printed, &json(json!({"c": 3, "d": 4}))));
 }
+
+#[test]
+fn moved_secret_is_the_same_edit_whichever_value_a_plan_hides_with_it() {
+    let printed = text(&format!(
+        "~ v = [; - {{; - k = (sensitive value); - n = 1; }},; {{; k = \"a\"; n = 2; }},; \
+         ~ {{; {MARKED}; ~ k = (sensitive value); ~ n = 3 -> 1; }},; + {{; + k = \"b\"; + n = 3; }},; ]"
+    ));
+    let json = |keys: [&str; 3]| {
+        json_plan(
+            json!([{"k": "!x", "n": 1}, {"k": "a", "n": 2}, {"k": "b", "n": 3}]),
+            json!([{"k": keys[0], "n": 2}, {"k": keys[1], "n": 1}, {"k": keys[2], "n": 3}]),
+        )
+    };
+    assert!(is_same(&printed, &json(["a", "!x", "b"])));
+    for other in [
+        ["a", "x", "b"],
+        ["a", "x", "!b"],
+        ["a", "!x", "!b"],
+        ["a", "!x", "c"],
+    ] {
+        assert!(!is_same(&printed, &json(other)), "{other:?}");
+    }
+}

@@ -10,6 +10,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::list_sensitivity::is_sensitive_at;
 use super::net_edit::may_be_equal;
 use crate::model::{
     ElementNumbers, FactKind, FactRef, FactTable, KeyRef, ListEdit, Marker, Pair, Path, Side,
@@ -65,6 +66,16 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
     // Without its indexes, a side does not know where the elements end up.
     if marks.any(|(_, mark)| **mark != Value::PAIRED_BY_RELEASE) {
         return false;
+    }
+    let differs_in_sensitivity = |path: &&Path| {
+        let sensitive = facts.as_ref().map(|values| is_sensitive_at(values, path));
+        sensitive
+            .good
+            .zip(sensitive.bad)
+            .is_some_and(|(good, bad)| good != bad)
+    };
+    if facts.good.keys().any(differs_in_sensitivity) {
+        return true;
     }
     // Keep only plain values and non-empty lists. A null is dropped because it may be a removal,
     // whose index refers to the old list and not to the new one.

@@ -56,7 +56,9 @@ pub(super) fn without_renumbered<'a>(
         if is_edited_by_one(tables, key, &list) || list_positions::contradict(tables, key, &list) {
             continue;
         }
-        let surplus = surplus(pair, tables, key, &list);
+        let Some(surplus) = surplus(pair, tables, key, &list) else {
+            continue;
+        };
         let is_informative = |index: &usize| shows_surplus(&differences[*index], &surplus);
         let has_surplus = surplus
             .as_ref()

@@ -33,6 +33,7 @@ mod hints;
 pub(crate) mod ignored_attributes;
 mod lines;
 mod list_positions;
+mod list_sensitivity;
 mod lists;
 mod masked_values;
 mod net_edit;

@@ -98,6 +98,23 @@ fn cancel(
     });
 }
 
+/// The old and the new value at one path inside a list.
+pub(super) struct ValueEdit<'a> {
+    pub path: &'a Path,
+    pub old: Option<&'a Value>,
+    pub new: Option<&'a Value>,
+}
+
+impl<'a> ValueEdit<'a> {
+    pub(super) fn of(path: &'a Path, fact: FactRef<'a>) -> ValueEdit<'a> {
+        ValueEdit {
+            path,
+            old: fact.before(),
+            new: fact.value(),
+        }
+    }
+}
+
 /// The old and the new values of the facts inside a list.
 #[derive(Default)]
 pub(super) struct ElementEdit<'a> {
@@ -106,13 +123,13 @@ pub(super) struct ElementEdit<'a> {
 }
 
 impl<'a> ElementEdit<'a> {
-    pub(super) fn of(facts: &[(&Path, FactRef<'a>)]) -> ElementEdit<'a> {
+    pub(super) fn of(values: impl Iterator<Item = ValueEdit<'a>>) -> ElementEdit<'a> {
         let mut edit = ElementEdit::default();
-        for (path, fact) in facts {
-            if let Some(old) = fact.before() {
+        for ValueEdit { path, old, new } in values {
+            if let Some(old) = old {
                 edit.old.add(path, old);
             }
-            if let Some(new) = fact.value() {
+            if let Some(new) = new {
                 edit.new.add(path, new);
             }
         }

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::net_edit::{ElementEdit, Leaves, may_be_equal};
+use super::net_edit::{ElementEdit, Leaves, ValueEdit, may_be_equal};
 use super::old_snapshots::with_old_masks;
 use crate::model::text::pattern;
 use crate::model::{
@@ -123,10 +123,10 @@ pub(super) fn is_same_edit(
         return is_same_new_list(&stored, &edits, &kept);
     }
 
-    let edit = ElementEdit::of(&viewed(&edits));
-    let stored_edit = ElementEdit::of(&viewed(&stored));
+    let edit = ElementEdit::of(edits_in(&edits));
+    let stored_edit = ElementEdit::of(edits_in(&stored));
     // The edit together with the elements that it leaves alone.
-    let mut whole = ElementEdit::of(&viewed(&edits));
+    let mut whole = ElementEdit::of(edits_in(&edits));
     for (path, value) in new_values(&kept) {
         whole.old.add(path, value);
         whole.new.add(path, value);
@@ -369,9 +369,8 @@ fn removed_and_added_words(
     (Value::List(removed), Value::List(added))
 }
 
-fn viewed(facts: &[(Path, Fact)]) -> Vec<(&Path, FactRef<'_>)> {
+fn edits_in(facts: &[(Path, Fact)]) -> impl Iterator<Item = ValueEdit<'_>> {
     facts
         .iter()
-        .map(|(path, fact)| (path, fact.view()))
-        .collect()
+        .map(|(path, fact)| ValueEdit::of(path, fact.view()))
 }

@@ -11,27 +11,41 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::comparability::precision;
+use super::list_sensitivity::{ListFacts, fields_hidden_differently, growth, value_edits};
 use super::net_edit::{ElementEdit, may_be_equal};
 use super::values::is_reprinted;
 use crate::model::{
-    Command, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, SensitivityChange, Value,
+    Command, FactTable, KeyRef, Marker, Pair, Path, Precision, SensitivityChange, Value,
 };
 
-/// Each side's surplus in `list`. `key` gives the list's vertex and kind of fact.
+/// Each side's surplus in `list`. `key` gives the list's vertex and kind of fact. `None` if the
+/// edits differ in values that they hide.
 pub(super) fn surplus<'a>(
     pair: Pair<&Command>,
     tables: Pair<&'a FactTable>,
     key: KeyRef<'_>,
     list: &Path,
-) -> Pair<ElementEdit<'a>> {
+) -> Option<Pair<ElementEdit<'a>>> {
     let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let all_facts = || facts.good.iter().chain(&facts.bad);
     let is_plain_on_one_side = all_facts().any(|(path, _)| *path == list);
-    let replaces_sensitive = all_facts().any(|(_, fact)| {
-        fact.before().is_some_and(Value::is_sensitive)
-            && fact.value().is_some_and(Value::is_sensitive)
-    });
-    let edits = comparable_edits(facts);
+    let replaces_sensitive = facts
+        .as_ref()
+        .both()
+        .into_iter()
+        .flat_map(value_edits)
+        .any(|edit| {
+            edit.old.is_some_and(Value::is_sensitive) && edit.new.is_some_and(Value::is_sensitive)
+        });
+    let has_indexes = all_facts().all(|(path, _)| path.is_in_element_of(list));
+    let hidden_fields = fields_hidden_differently(&facts, has_indexes);
+    if hidden_fields
+        .iter()
+        .any(|field| growth(&facts.good, field) != growth(&facts.bad, field))
+    {
+        return None;
+    }
+    let edits = comparable_edits(facts, &hidden_fields);
 
     // A greater precision is a looser one, so this never compares types.
     let precision = precision(pair, key.fact_kind).max(Precision::Untyped);
@@ -66,16 +80,18 @@ pub(super) fn surplus<'a>(
             || (may_move_sensitive && left.is_sensitive() && right.is_sensitive())
     };
     let sides = rest.as_ref().zip(rest.as_ref().swapped());
-    sides.map(|(own, other)| {
+    Some(sides.map(|(own, other)| {
         let old = own.old.without(&other.old, is_masked_on_one_side);
         let new = own.new.clone();
         ElementEdit { old, new }.without_moves(may_move)
-    })
+    }))
 }
 
 /// Each side's old and new values, without those that depend on how the elements are paired.
-fn comparable_edits<'a>(facts: Pair<Vec<(&Path, FactRef<'a>)>>) -> Pair<ElementEdit<'a>> {
-    let hidden_fields = facts.as_ref().map(|facts| paired_with_sensitive(facts));
+fn comparable_edits<'a>(
+    facts: Pair<ListFacts<'a>>,
+    hidden_fields: &BTreeSet<String>,
+) -> Pair<ElementEdit<'a>> {
     let is_comparable = |path: &Path| {
         let field = match path.marker() {
             // The pairing decides which values become null or JSON. Element numbers are not values.
@@ -83,14 +99,10 @@ fn comparable_edits<'a>(facts: Pair<Vec<(&Path, FactRef<'a>)>>) -> Pair<ElementE
             Some(Marker::Sensitivity) => Path::borrowed(path.split_last().0).without_indexes(),
             _ => path.without_indexes(),
         };
-        // A field that only one side hides cannot be compared.
-        let mut hidden_by_one = hidden_fields.good.symmetric_difference(&hidden_fields.bad);
-        !hidden_by_one.any(|hidden| Path::borrowed(&field).is_within(&Path::borrowed(hidden)))
+        let is_within = |hidden: &String| Path::borrowed(&field).is_within(&Path::borrowed(hidden));
+        !hidden_fields.iter().any(is_within)
     };
-    facts.map(|mut facts| {
-        facts.retain(|(path, _)| is_comparable(path));
-        ElementEdit::of(&facts)
-    })
+    facts.map(|facts| ElementEdit::of(value_edits(&facts).filter(|edit| is_comparable(edit.path))))
 }
 
 /// Each side's net effect, without the new values that both sides have.
@@ -131,14 +143,4 @@ fn unshared<'a>(
 fn is_same_direction(left: &Value, right: &Value) -> bool {
     let changes = SensitivityChange::of(left).zip(SensitivityChange::of(right));
     changes.is_some_and(|(left, right)| left.is_sensitive == right.is_sensitive)
-}
-
-/// The fields whose sensitivity changes. There the plan pairs a sensitive value with an ordinary
-/// one, and hides both.
-fn paired_with_sensitive(facts: &[(&Path, FactRef<'_>)]) -> BTreeSet<String> {
-    let paths = facts.iter().map(|(path, _)| path.split_last());
-    let changed = paths.filter(|(_, name)| *name == Marker::Sensitivity.name());
-    changed
-        .map(|(parent, _)| Path::borrowed(parent).without_indexes())
-        .collect()
 }
