@@ -76,10 +76,16 @@ impl ValueNode {
         matches!(self.shape, ValueShape::Leaf(Value::Null))
     }
 
+    /// Whether the node was printed as `(sensitive value)`, so that its content is unknown. A node
+    /// from JSON can have `is_sensitive` set and still hold its content.
+    pub(crate) fn is_printed_as_sensitive(&self) -> bool {
+        matches!(self.shape, ValueShape::Leaf(Value::Sensitive(_)))
+    }
+
     /// The node as a `Value::Sensitive`. If the log shows the node's content, the result has a
     /// digest (a hash) of that content, by which two sensitive values can be compared.
     pub(crate) fn hidden(&self) -> Value<Raw> {
-        if matches!(self.shape, ValueShape::Leaf(Value::Sensitive(_))) {
+        if self.is_printed_as_sensitive() {
             return Value::Sensitive(None);
         }
         // Setting the lowest bit makes the digest non-zero.

@@ -79,3 +79,10 @@ fn moved_secret_is_the_same_edit_whichever_value_a_plan_hides_with_it() {
         assert!(!is_same(&printed, &json(other)), "{other:?}");
     }
 }
+
+#[test]
+fn secret_that_the_text_keeps_differs_from_one_that_it_removes_and_adds() {
+    let kept = text("~ v = [; - [; - 1,; ],; (sensitive value),; + [; + 1,; ],; ]");
+    let replaced = text("~ v = [; + (sensitive value),; [; 1,; ],; - (sensitive value),; ]");
+    assert!(!is_same(&kept, &replaced));
+}

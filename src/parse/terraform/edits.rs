@@ -126,7 +126,7 @@ impl Edits {
                 // The plan shows whether the value stays the same in two cases: one line prints
                 // both sides, or neither side is printed as `(sensitive value)`.
                 let is_comparable = old.line == new.line
-                    || (!is_printed_as_sensitive(old) && !is_printed_as_sensitive(new));
+                    || (!old.is_printed_as_sensitive() && !new.is_printed_as_sensitive());
                 let keeps_value =
                     is_comparable.then(|| digest.is_some() && digest == old.content_digest());
                 self.sensitivity(&path, new.is_sensitive, keeps_value, new.line);
@@ -330,7 +330,7 @@ impl Edits {
                 old.line != new.line
                     && [old, new]
                         .iter()
-                        .all(|it| it.has_part(is_printed_as_sensitive))
+                        .all(|it| it.has_part(ValueNode::is_printed_as_sensitive))
             });
             is_guess || (!is_as_printed && old.into_iter().chain(new).any(is_partial))
         };
@@ -536,16 +536,10 @@ fn keeps_values(before: &[ValueNode], after: &[ValueNode]) -> Option<bool> {
     let mut hidden = before
         .iter()
         .chain(after)
-        .filter(|node| is_printed_as_sensitive(node))
+        .filter(|node| node.is_printed_as_sensitive())
         .peekable();
     // The values count as changed if no element is printed as `(sensitive value)`, or if such an
     // element is marked as edited.
     let has_changed = hidden.peek().is_none() || hidden.any(|node| node.is_edited);
     if has_changed { Some(false) } else { None }
-}
-
-/// Whether the node was printed as `(sensitive value)`, so that its content is unknown. A node from
-/// JSON can have `is_sensitive` set and still hold its content.
-fn is_printed_as_sensitive(node: &ValueNode) -> bool {
-    matches!(node.shape, ValueShape::Leaf(Value::Sensitive(_)))
 }

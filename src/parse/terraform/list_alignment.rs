@@ -64,13 +64,15 @@ fn has_sensitive(node: &ValueNode) -> bool {
 
 /// The old and the new position of each element that is hidden in whole or in part.
 ///
-/// What is hidden is unchanged, so such an old element can be paired only with the new element that
-/// was printed on the same line.
+/// That includes a `(sensitive value)`. Only the plan knows how what it hides compares, so such an
+/// old element can be paired only with the new element that was printed on the same line.
 pub(super) fn anchors<'a>(
     before: &[ValueNode],
     after: &'a [ValueNode],
 ) -> impl Iterator<Item = (usize, usize)> + use<'a> {
-    let is_anchor = |(_, node): &(usize, &ValueNode)| node.has_unprinted();
+    let is_anchor = |(_, node): &(usize, &ValueNode)| {
+        node.has_unprinted() || node.has_part(ValueNode::is_printed_as_sensitive)
+    };
     let old = before.iter().enumerate().filter(is_anchor);
     let old: Vec<_> = old.map(|(at, node)| (at, node.line)).collect();
     let new = after.iter().enumerate().filter(is_anchor);
