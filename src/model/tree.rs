@@ -5,11 +5,10 @@
 //! logged.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::num::NonZeroU64;
 
 use foldhash::quality::FixedState;
 
-use super::{LineNumber, Raw, Value};
+use super::{LineNumber, Raw, SecretDigest, Value};
 
 #[derive(Clone, Debug)]
 pub(crate) struct ValueNode {
@@ -88,8 +87,8 @@ impl ValueNode {
         if self.is_printed_as_sensitive() {
             return Value::Sensitive(None);
         }
-        // Setting the lowest bit makes the digest non-zero.
-        Value::Sensitive(self.content_digest().map(|digest| NonZeroU64::MIN | digest))
+        let hashes = self.content_digest().zip(self.digest(without_outer_space));
+        Value::Sensitive(hashes.map(|(exact, printed)| SecretDigest::new(exact, printed)))
     }
 
     pub(crate) fn elements(&self) -> Option<&[ValueNode]> {
@@ -179,36 +178,53 @@ impl ValueNode {
     /// A hash of the node's content. `None` if any part is `(known after apply)` or is marked
     /// `is_edited`.
     pub(crate) fn content_digest(&self) -> Option<u64> {
+        self.digest(|text| text)
+    }
+
+    /// `hashed` gives the part of each string that counts.
+    fn digest(&self, hashed: fn(&str) -> &str) -> Option<u64> {
         let mut hasher = FixedState::default().build_hasher();
-        self.hash_content(&mut hasher)?;
+        self.hash_content(&mut hasher, hashed)?;
         Some(hasher.finish())
     }
 
     /// Returns `None` if the content has no digest.
-    fn hash_content(&self, hasher: &mut impl Hasher) -> Option<()> {
+    fn hash_content(&self, hasher: &mut impl Hasher, hashed: fn(&str) -> &str) -> Option<()> {
         if self.is_edited {
             return None;
         }
         std::mem::discriminant(&self.shape).hash(hasher);
         match &self.shape {
             ValueShape::Leaf(Value::Unknown) => return None,
+            ValueShape::Leaf(value @ Value::String(text)) => {
+                (std::mem::discriminant(value), hashed(text)).hash(hasher);
+            }
             ValueShape::Leaf(value) => value.hash(hasher),
-            ValueShape::Json(inner) => inner.hash_content(hasher)?,
+            ValueShape::Json(inner) => inner.hash_content(hasher, hashed)?,
             ValueShape::List(elements) => {
                 elements.len().hash(hasher);
                 for element in elements {
-                    element.hash_content(hasher)?;
+                    element.hash_content(hasher, hashed)?;
                 }
             }
             ValueShape::Object(members) => {
                 members.len().hash(hasher);
                 for (name, member) in members {
                     name.hash(hasher);
-                    member.hash_content(hasher)?;
+                    member.hash_content(hasher, hashed)?;
                 }
             }
         }
         Some(())
+    }
+}
+
+/// A string as a plan's text prints it, which trims one that has several lines.
+fn without_outer_space(text: &str) -> &str {
+    if text.contains('\n') {
+        text.trim()
+    } else {
+        text
     }
 }
 

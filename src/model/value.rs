@@ -7,9 +7,8 @@
 //! snapshot is a file in which this tool has saved what it read from a log.
 
 use std::fmt;
-use std::num::NonZeroU64;
 
-use super::{Equality, Piece, Text, Unsure};
+use super::{Equality, Piece, SecretDigest, Text, Unsure};
 
 /// A log's own text, not yet redacted. Most values are short enough to be held inline.
 pub(crate) type Raw = ecow::EcoString;
@@ -40,7 +39,7 @@ pub(crate) enum Value<T = Text> {
     Uncertain,
     /// Terraform marks the value as sensitive. A plan's JSON still contains the value, and in that
     /// case the variant holds a digest (a hash) for comparing. The digest is never written out.
-    Sensitive(Option<NonZeroU64>),
+    Sensitive(Option<SecretDigest>),
     /// Several runs were given as the baseline, and they disagree about this value. So neither the
     /// value nor its absence is a difference.
     Varies,
@@ -343,7 +342,9 @@ mod tests {
     fn types_and_structure_count_where_both_logs_print_them() {
         let list = |items: &[Value]| Value::List(items.to_vec());
         // `sensitive(0)` has no digest.
-        let sensitive = |digest| Value::Sensitive(NonZeroU64::new(digest));
+        let sensitive = |digest: u64| {
+            Value::Sensitive((digest > 0).then(|| SecretDigest::new(digest << 32, 0)))
+        };
         // The flags say whether the values agree with `Precision::Typed` and with `Untyped`.
         for (left, right, typed, untyped) in [
             (number(1), string("1"), false, true),

@@ -86,3 +86,14 @@ fn secret_that_the_text_keeps_differs_from_one_that_it_removes_and_adds() {
     let replaced = text("~ v = [; + (sensitive value),; [; 1,; ],; - (sensitive value),; ]");
     assert!(!is_same(&kept, &replaced));
 }
+
+#[test]
+fn heredoc_that_takes_the_place_of_a_secret_is_compared_without_its_outer_space() {
+    let printed = text(
+        "~ v = [; - {; - k = (sensitive value); },; + {; + k = <<-EOT;       a;       b;   EOT; },; ]",
+    );
+    let json = |new| json_plan(json!([{"k": "!x"}]), json!([{"k": new}]));
+    assert!(is_same(&printed, &json("a\nb\n")));
+    assert!(!is_same(&printed, &json("a\nc\n")));
+    assert!(!is_same(&json("a\nb"), &json("a\nb\n")));
+}

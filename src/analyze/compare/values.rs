@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use super::comparability::{is_across_forms, may_print_differently, precision};
 use crate::model::{
     CARRIAGE_RETURN, Command, Equality, Fact, FactKind, FactRef, KeyRef, ListEdit, Pair, Path,
-    Precision, SensitivityChange, Side, Text, Unsure, Value,
+    Precision, SecretDigest, SensitivityChange, Side, Text, Unsure, Value,
 };
 
 /// Compares the fact's new values and its old values, and returns the results in that order.
@@ -221,7 +221,10 @@ fn as_printed(value: &Value) -> Value {
         // The digest covers the untrimmed text, so it cannot be kept.
         Text::from(text.shown.part(|text| text.trim_matches(is_space)))
     };
-    value.map(&trim)
+    match value {
+        Value::Sensitive(digest) => Value::Sensitive(digest.map(SecretDigest::as_printed)),
+        _ => value.map(&trim),
+    }
 }
 
 fn has_line_break(value: &Value) -> bool {
