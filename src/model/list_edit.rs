@@ -20,6 +20,8 @@ use super::{ElementNumbers, Equality, Precision, Value};
 /// keeps long lists from taking quadratic time.
 const MAX_PARTNERS_TRIED: usize = 256;
 
+type CompareElements<'a> = &'a dyn Fn(&Value, &Value) -> Equality;
+
 #[derive(Clone, Copy)]
 pub(crate) struct ListEdit<'a> {
     old: &'a [Value],
@@ -48,7 +50,8 @@ impl<'a> ListEdit<'a> {
             .any(|value| matches!(value, Value::Unprinted { .. }))
     }
 
-    pub(crate) fn compare(self, other: ListEdit<'_>, precision: Precision) -> Equality {
+    /// `compare` is given an element of this edit, and then one of `other`.
+    pub(crate) fn compare(self, other: ListEdit<'_>, compare: CompareElements<'_>) -> Equality {
         if self.lengths() != other.lengths() {
             return Equality::Different;
         }
@@ -57,12 +60,12 @@ impl<'a> ListEdit<'a> {
             compare_unordered(
                 surplus(self.new, self.old),
                 surplus(other.new, other.old),
-                precision,
+                compare,
             ),
             compare_unordered(
                 surplus(self.old, self.new),
                 surplus(other.old, other.new),
-                precision,
+                compare,
             ),
         ];
         // Compare the order too, unless an edit lacks positions. Only a set hides elements without
@@ -75,8 +78,8 @@ impl<'a> ListEdit<'a> {
             if lists.iter().any(|list| list.contains(&Value::Uncertain)) {
                 answers.clear();
             }
-            answers.push(compare_by_position(self.new, other.new, precision));
-            answers.push(compare_by_position(self.old, other.old, precision));
+            answers.push(compare_by_position(self.new, other.new, compare));
+            answers.push(compare_by_position(self.old, other.old, compare));
             answers.push(Equality::of(
                 self.keeps_what_is_hidden_in(other) && other.keeps_what_is_hidden_in(self),
             ));
@@ -167,12 +170,12 @@ fn printed_by_position(list: &[Value]) -> BTreeMap<u64, &Value> {
         .collect()
 }
 
-fn compare_by_position(left: &[Value], right: &[Value], precision: Precision) -> Equality {
+fn compare_by_position(left: &[Value], right: &[Value], compare: CompareElements<'_>) -> Equality {
     let right = printed_by_position(right);
     let both = printed_by_position(left)
         .into_iter()
         .filter_map(|(position, left)| Some((left, right.get(&position)?)));
-    Equality::all(both.map(|(left, right)| left.compare(right, precision)))
+    Equality::all(both.map(|(left, right)| compare(left, right)))
 }
 
 /// What is left of `list` once `other`'s elements are removed. Identical values cancel first. Then
@@ -208,7 +211,7 @@ fn without<'a, 'b>(
 fn compare_unordered(
     mut left: Vec<&Value>,
     mut right: Vec<&Value>,
-    precision: Precision,
+    compare: CompareElements<'_>,
 ) -> Equality {
     if left.len() != right.len() {
         return Equality::Different;
@@ -220,17 +223,17 @@ fn compare_unordered(
     // cannot take the partner of another value.
     left.retain(|value| match right.binary_search(value) {
         Ok(at) => {
-            answers.push(value.compare(right.remove(at), precision));
+            answers.push(compare(value, right.remove(at)));
             false
         }
         Err(_) => true,
     });
     while let Some(value) = left.pop() {
         let mut nearest = right.iter().enumerate().rev().take(MAX_PARTNERS_TRIED);
-        let Some((at, _)) = nearest.find(|(_, other)| value.agrees(other, precision)) else {
+        let Some((at, _)) = nearest.find(|(_, other)| compare(value, other).agrees()) else {
             return Equality::Different;
         };
-        answers.push(value.compare(right.remove(at), precision));
+        answers.push(compare(value, right.remove(at)));
     }
     Equality::all(answers)
 }
@@ -274,7 +277,8 @@ mod tests {
                 [&left, &right].map(|[old, new]| ListEdit::new(Some(old), new).unwrap());
             for (left, right) in [(left, right), (right, left)] {
                 assert_eq!(
-                    left.compare(right, Precision::Typed).agrees(),
+                    left.compare(right, &|left, right| left.compare(right, Precision::Typed))
+                        .agrees(),
                     agree,
                     "{:?} {:?}",
                     left.new,

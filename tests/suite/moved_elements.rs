@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::documents::document;
 use crate::edited_lists::text;
 use crate::edited_secrets::MARKED;
-use crate::logs::answer;
+use crate::logs::{answer, read};
 
 /// The JSON of a plan that edits the argument `v`. A string that starts with `!` is sensitive.
 fn json_plan(before: Value, after: Value) -> String {
@@ -96,4 +96,16 @@ fn heredoc_that_takes_the_place_of_a_secret_is_compared_without_its_outer_space(
     assert!(is_same(&printed, &json("a\nb\n")));
     assert!(!is_same(&printed, &json("a\nc\n")));
     assert!(!is_same(&json("a\nb"), &json("a\nb\n")));
+}
+
+#[test]
+fn json_may_redact_more_of_an_element_than_a_snapshot_of_the_text() {
+    let digest = "sha256:9f86d081884c7d659a2feaa0c55ad015";
+    let printed = text(&format!(
+        "~ v = [; (sensitive value),; + <<-EOT;       a;         {digest}.;   EOT,; ]"
+    ));
+    let lists = [json!(["!x"]), json!(["!x", format!("a\n  {digest}.\n")])];
+    let json = json_plan(lists[0].clone(), lists[1].clone()).replace("!x", digest);
+    let stored = read(printed).snapshot().replace(digest, "sha256:‹secret›");
+    assert!(is_same(&stored, &json));
 }

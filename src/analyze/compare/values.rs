@@ -82,8 +82,10 @@ fn compare_as_stored(
     if let Some((good_edit, bad_edit)) = edits.good.zip(edits.bad)
         && (good_edit.hides_elements() || bad_edit.hides_elements())
     {
+        let compare =
+            |good: &Value, bad: &Value| compare_printed(pair, Pair { good, bad }, precision);
         return [
-            settle_folder_doubt(pair, good_edit.compare(bad_edit, precision)),
+            settle_folder_doubt(pair, good_edit.compare(bad_edit, &compare)),
             Equality::Equal,
         ];
     }
@@ -168,6 +170,12 @@ fn compare_printed(pair: Pair<&Command>, values: Pair<&Value>, precision: Precis
     let answer = values.good.compare(values.bad, precision);
     if answer != Equality::Different || !is_across_forms(pair) {
         return answer;
+    }
+    if let Some((good, bad)) = values.good.elements().zip(values.bad.elements())
+        && good.len() == bad.len()
+    {
+        let compare = |(good, bad)| compare_printed(pair, Pair { good, bad }, precision);
+        return Equality::all(good.iter().zip(bad).map(compare));
     }
     let json = if pair.good.is_plan_json() {
         Side::Good
