@@ -109,3 +109,17 @@ fn json_may_redact_more_of_an_element_than_a_snapshot_of_the_text() {
     let stored = read(printed).snapshot().replace(digest, "sha256:‹secret›");
     assert!(is_same(&stored, &json));
 }
+
+#[test]
+fn empty_secret_that_a_provider_sets_in_an_existing_block_is_no_difference() {
+    let printed = text(
+        "~ v {; + max = 0; ~ role = \"a\" -> \"b\"; # (1 unchanged attribute hidden); }; + v {; + port = 1; + role = \"a\"; }",
+    );
+    let old = json!({"port": 1, "role": "a"});
+    let json = |pin: &str| {
+        let zeroed = json!({"max": 0, "pin": "!", "port": 1, "role": "b"});
+        json_plan(json!([old]), json!([zeroed, old])).replace("\"!\"", &format!("{pin:?}"))
+    };
+    assert!(is_same(&printed, &json("")));
+    assert!(!is_same(&printed, &json("plum")));
+}

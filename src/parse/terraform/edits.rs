@@ -222,15 +222,8 @@ impl Edits {
                 continue;
             }
             let path = path.child(name);
-            // The old provider SDK turns an unset secret into "", and the text does not print that.
-            // It happens to an attribute of a resource or block that already exists, which is when
-            // `before` has members.
-            let is_zeroed = old.is_none()
-                && !before.is_empty()
-                && new.is_sensitive
-                && is_empty_string(new)
-                && path.may_be_in_block();
-            if is_zeroed {
+            // Only a resource or block that already exists is zeroed, and it has old members.
+            if old.is_none() && !before.is_empty() && is_zeroed_secret(&path, new) {
                 self.push(path, None, After::Set(Value::String(Raw::new())), new.line);
                 continue;
             }
@@ -393,6 +386,10 @@ impl Edits {
         if node.is_sensitive && change == PartChange::Kept {
             return self.leaf(path, node, PartChange::Unchanged);
         }
+        // A provider pairs blocks by index, so one that is new by its content may exist already.
+        if change == PartChange::Added && self.is_in_edited_list && is_zeroed_secret(&path, node) {
+            return self.push(path, None, After::Set(Value::String(Raw::new())), node.line);
+        }
         if node.is_sensitive || matches!(node.shape, ValueShape::Leaf(_)) {
             return self.leaf(path, node, change);
         }
@@ -510,6 +507,11 @@ fn nulls_every_member(before: &[(Raw, ValueNode)], after: &[(Raw, ValueNode)]) -
         .filter(|(_, node)| !node.is_null() && !node.is_sensitive);
     let had_values: HashSet<&Raw> = with_values.map(|(name, _)| name).collect();
     after.iter().all(|(name, _)| had_values.contains(name))
+}
+
+/// The old provider SDK turns an unset secret into "", and a plan's text does not print that.
+fn is_zeroed_secret(path: &Path<Raw>, node: &ValueNode) -> bool {
+    node.is_sensitive && is_empty_string(node) && path.may_be_in_block() && !path.is_element()
 }
 
 fn is_empty_string(node: &ValueNode) -> bool {
