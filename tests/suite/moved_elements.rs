@@ -123,3 +123,16 @@ fn empty_secret_that_a_provider_sets_in_an_existing_block_is_no_difference() {
     assert!(is_same(&printed, &json("")));
     assert!(!is_same(&printed, &json("plum")));
 }
+
+#[test]
+fn line_that_replaces_a_heredoc_keeps_the_spaces_around_it() {
+    let printed = |line: &str| {
+        text(&format!(
+            "~ v = <<-EOT;     - a;     - b;     + {line};   EOT"
+        ))
+    };
+    assert!(!is_same(&printed(" c "), &printed(" c")));
+    let json = |new: &str| json_plan(json!("a\nb\n"), json!(new));
+    assert!(is_same(&printed(" c "), &json(" c ")));
+    assert!(!is_same(&printed(" c "), &json("c")));
+}

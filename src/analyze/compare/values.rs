@@ -72,8 +72,12 @@ fn compare_as_stored(
         good: good_value,
         bad: bad_value,
     };
-    let new = values.map(|value| printing.apply(value));
-    let old = facts.map(|fact| Some(printing.apply(fact.before()?)));
+    let new = values
+        .zip(pair)
+        .map(|(value, command)| printing.apply(value, command));
+    let old = facts
+        .zip(pair)
+        .map(|(fact, command)| Some(printing.apply(fact.before()?, command)));
     let new = new.as_ref().map(|value| &**value);
     let old = old.as_ref().map(Option::as_deref);
 
@@ -150,9 +154,11 @@ impl Printing {
     }
 
     /// The value, stripped of any detail that only one of the logs could show.
-    fn apply<'a>(&self, value: &'a Value) -> Cow<'a, Value> {
+    fn apply<'a>(&self, value: &'a Value, command: &Command) -> Cow<'a, Value> {
         if self.hides_empty_string && matches!(value, Value::String(_)) && value.is_empty() {
             Cow::Owned(Value::Null)
+        } else if self.is_across_forms && self.may_add_line_break && !command.is_plan_json() {
+            Cow::Owned(as_printed(&value.map(&single_line_without_break)))
         } else if self.is_across_forms {
             Cow::Owned(as_printed(value))
         } else if self.may_add_line_break {
@@ -257,9 +263,10 @@ pub(super) fn is_reprinted(left: &Value, right: &Value, precision: Precision) ->
         let text = value.text().map_or("", |text| text.as_ref());
         text.contains('\n') && text.trim() != text
     };
+    let agree_as = |reprint: fn(&Value) -> Value| reprint(left).agrees(&reprint(right), precision);
     is_same_sensitivity_change(left, right)
         || ((is_padded_multi_line(left) || is_padded_multi_line(right))
-            && as_printed(left).agrees(&as_printed(right), precision))
+            && (agree_as(as_printed) || agree_as(|value| value.map(&single_line_without_break))))
 }
 
 /// Whether two values describe the same change of sensitivity. One of them may leave open whether

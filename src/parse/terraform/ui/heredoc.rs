@@ -93,10 +93,11 @@ impl Heredoc {
         // The value without the lines of one sign. The old value lacks the `+` lines, and the new
         // value lacks the `-` lines.
         let without = |dropped_sign| {
-            node(
-                self.side(margin, dropped_sign)
-                    .unwrap_or_else(|| self.dedented()),
-            )
+            node(match self.side(margin, dropped_sign) {
+                Some(text) if sign == Sign::Changed && is_single_line(&text) => Value::String(text),
+                Some(text) => multi_line(text),
+                None => self.dedented(),
+            })
         };
         if sign != Sign::Changed {
             return Sides::of(without(if sign == Sign::Added { "-" } else { "+" }), sign);
@@ -139,7 +140,7 @@ impl Heredoc {
     /// One side of the value: the text without the lines that have `dropped_sign`. `margin` is the
     /// indentation of the closing `EOT`. `None` if the lines are not indented as a plan indents
     /// them.
-    fn side(&self, margin: usize, dropped_sign: &str) -> Option<Printed> {
+    fn side(&self, margin: usize, dropped_sign: &str) -> Option<Raw> {
         let indentation = margin + INDENTATION;
         // Reserve room for each line's text and its line break.
         let mut kept = Raw::with_capacity(
@@ -159,7 +160,7 @@ impl Heredoc {
                 kept.push('\n');
             }
         }
-        Some(multi_line(kept))
+        Some(kept)
     }
 
     /// The text without the indentation that all of its lines share.
@@ -176,6 +177,13 @@ impl Heredoc {
             .flat_map(|line| [&line[shared.min(indentation(line))..], "\n"]);
         multi_line(lines.collect::<String>().into())
     }
+}
+
+/// Whether one side of an edited heredoc has a single line. The string may then have no line break,
+/// and be in a heredoc only because the other side is. A plan does not trim such a string.
+fn is_single_line(text: &str) -> bool {
+    text.strip_suffix('\n')
+        .is_some_and(|line| !line.contains('\n') && !line.trim().is_empty())
 }
 
 /// Normalises a string that contains a line break, so that plan text and JSON agree.
