@@ -136,3 +136,13 @@ fn line_that_replaces_a_heredoc_keeps_the_spaces_around_it() {
     assert!(is_same(&printed(" c "), &json(" c ")));
     assert!(!is_same(&printed(" c "), &json("c")));
 }
+
+#[test]
+fn object_that_keeps_only_a_null_differs_from_one_that_is_removed() {
+    let json = |new| json_plan(json!({"a": 1, "b": null}), new);
+    let removed = text("- v = {; - a = 1; - b = null; } -> null");
+    let kept = text("~ v = {; - a = 1; # (1 unchanged attribute hidden); }");
+    assert!(is_same(&removed, &json(json!(null))));
+    assert!(is_same(&kept, &json(json!({"b": null}))));
+    assert!(!is_same(&removed, &json(json!({"b": null}))));
+}

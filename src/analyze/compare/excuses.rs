@@ -130,9 +130,17 @@ fn is_all_nulled(fact: FactRef<'_>) -> bool {
 }
 
 /// Plan text can show a null member being removed from a computed value. In a plan's JSON that
-/// looks like an unset attribute, which gives no fact.
+/// looks like an unset attribute, which gives no fact. A null that the JSON is known to keep is
+/// stored as context, and is not excused.
 fn is_null_in_text(lone: &LoneFact<'_>) -> bool {
-    removes_null(lone.fact) && lone.other.is_plan_json() && !lone.owner.is_plan_json()
+    let kept = KeyRef {
+        fact_kind: lone.key.fact_kind.context(),
+        ..lone.key
+    };
+    removes_null(lone.fact)
+        && lone.other.is_plan_json()
+        && !lone.owner.is_plan_json()
+        && lone.other.facts.table.get(kept).is_none()
 }
 
 /// Some releases print an attribute that becomes `""` as removed. So a `""` is excused if the log

@@ -211,6 +211,7 @@ impl Edits {
         } else {
             Marker::NULLED
         };
+        let has_only_nulls = after.iter().all(|(_, node)| node.is_null());
         for (name, new) in after {
             // Most objects are new, and then no name needs hashing.
             let old = if old.is_empty() {
@@ -232,6 +233,11 @@ impl Edits {
             if new.is_null() && old.is_some_and(|old| !old.is_null()) && !path.may_be_in_block() {
                 let kept = After::Set(Value::Untyped(nulled.into()));
                 self.push(path.child(Marker::Nulled.name()), None, kept, new.line);
+            }
+            // No other fact would show that such an object stays.
+            if has_only_nulls && old.is_some_and(ValueNode::is_null) && !path.may_be_in_block() {
+                self.leaf(path, new, PartChange::Kept);
+                continue;
             }
             self.between(path, old, Some(new));
         }
