@@ -531,3 +531,17 @@ fn objects_that_the_text_hides_must_stay_in_their_places_in_json() {
     assert_eq!(answer(&printed, json([2, 3, 4, 5, 1])), "same");
     assert!(answer(&printed, json([2, 4, 3, 5, 1])).starts_with("changed"));
 }
+
+#[test]
+fn a_format_2_snapshot_of_json_matches_a_list_with_a_repeated_element() {
+    let stored = "format = 2\n[[command]]\nname = 'plan'\noutcome = 'succeeded'\nwalks = ['plan']\nwitnessed.attribute = 'document'\n\
+        [command.plan.'a_b.c']\nplanned = 'update'\n'attribute v[0].n' = 2\n'attribute v[1].n' = 1\n'attribute v[2].n' = 2\n[end]\n";
+    let json = |new: [u8; 3]| {
+        update(
+            json!({"v": [{"n": 1}, {"n": 2}]}),
+            json!({"v": new.map(|n| json!({"n": n}))}),
+        )
+    };
+    assert_eq!(answer(stored, json([2, 1, 2])), "same");
+    assert!(answer(stored, json([1, 2, 2])).starts_with("changed"));
+}

@@ -327,7 +327,7 @@ fn in_old_form(
 ) -> Vec<(Path, Fact)> {
     let mut copies = Vec::new();
     for &(path, fact) in facts {
-        if fact.varies() || path.marker().is_some() {
+        if fact.varies() || path.marker().is_some() || path.unplaced_list().is_some() {
             continue;
         }
         let old = fact.before().map(|value| value.map(&with_old_masks));
