@@ -146,3 +146,15 @@ fn object_that_keeps_only_a_null_differs_from_one_that_is_removed() {
     assert!(is_same(&kept, &json(json!({"b": null}))));
     assert!(!is_same(&removed, &json(json!({"b": null}))));
 }
+
+#[test]
+fn either_copy_of_a_repeated_element_may_be_the_new_one() {
+    let printed = text(
+        "~ v = [; + {; + k = \"a\"; + n = 0; },; {; k = (sensitive value); n = 1; },; + {; + k = (sensitive value); + n = 1; },; {; k = \"b\"; n = 0; },; ]",
+    );
+    let json = json_plan(
+        json!([{"k": "!x", "n": 1}, {"k": "b", "n": 0}]),
+        json!([{"k": "a", "n": 0}, {"k": "!x", "n": 1}, {"k": "!x", "n": 1}, {"k": "b", "n": 0}]),
+    );
+    assert!(is_same(&printed, &json));
+}

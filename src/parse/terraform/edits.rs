@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::list_alignment::{
-    Aligned, aligned_by_content, anchors, displaces_sensitive, have_same_layout,
+    Aligned, aligned_by_content, anchors, displaces_sensitive, have_same_layout, is_ambiguous,
     numbers_by_content, numbers_of_hidden, width,
 };
 use super::{After, Attribute, Printed};
@@ -334,9 +334,10 @@ impl Edits {
             is_guess || (!is_as_printed && old.into_iter().chain(new).any(is_partial))
         };
         // Another release may compare two lists of equal length position by position, even where
-        // elements move. In that case, and for a misaligned element, mark the list as one whose
-        // pairing depends on the release.
-        let has_moved = !is_by_place && length(before) == length(after);
+        // elements move, or take another element for the one that moves. In those cases, and for a
+        // misaligned element, mark the list as one whose pairing depends on the release.
+        let has_moved =
+            !is_by_place && (length(before) == length(after) || is_ambiguous(&elements));
         if unplaced.is_none()
             && let Some(first) = after.first()
             && (has_moved || elements.iter().any(is_misaligned))

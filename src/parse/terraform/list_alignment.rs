@@ -121,6 +121,25 @@ fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<
     }
 }
 
+/// Whether an element that is removed or added has an equal in the other list, as when it moves or
+/// is repeated. There is then more than one way to align the lists.
+pub(super) fn is_ambiguous(elements: &[Aligned<'_>]) -> bool {
+    let digests = |element: &Aligned<'_>| {
+        let (old, new) = (*element).left_and_right();
+        [old, new].map(|node| node?.content_digest())
+    };
+    let digests: Vec<_> = elements.iter().map(digests).collect();
+    let [all_old, all_new]: [HashSet<u64>; 2] =
+        [0, 1].map(|side| digests.iter().filter_map(|pair| pair[side]).collect());
+    digests
+        .iter()
+        .filter(|[old, new]| old != new)
+        .any(|[old, new]| {
+            old.is_some_and(|old| all_new.contains(&old))
+                || new.is_some_and(|new| all_old.contains(&new))
+        })
+}
+
 /// Numbers the elements of two lists from a plan's JSON, so that equal ones have the same number.
 /// `None` for lists so short that a plan's text hides none of their elements.
 pub(super) fn numbers_by_content<'a>(
