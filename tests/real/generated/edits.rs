@@ -194,13 +194,18 @@ fn without_sensitive(value: &Json, marks: &Json) -> Json {
     }
 }
 
+/// `not_compared` names only two examples of each kind, and then ends in ", ...)".
+fn may_name(not_compared: &str, address: &str) -> bool {
+    not_compared.contains(address) || not_compared.contains(", ...)")
+}
+
 fn admits_stored_secret(report: &Json, address: &str) -> bool {
     let mut entries = report["not_compared"]
         .as_array()
         .unwrap()
         .iter()
         .map(Json::to_string);
-    entries.any(|it| it.contains("a snapshot does not hold them") && it.contains(address))
+    entries.any(|it| it.contains("a snapshot does not hold them") && may_name(&it, address))
 }
 
 /// Describes each comparison that misses the change to the resource at `address`. `options` must
@@ -241,12 +246,12 @@ fn unseen_changes(
             }
             let report: Json = serde_json::from_str(&report.render(Format::Json)).unwrap();
             let unsure = report["not_compared"].to_string();
-            // `not_compared` names only two examples of each kind, and then ends in ", ...)".
-            let is_admitted = unsure.contains(address) || unsure.contains(", ...)");
+            let is_admitted = may_name(&unsure, address);
             let holds_all = *name == "JSON" && other == "JSON";
             let is_across_forms = name.contains("JSON") != other.contains("JSON");
-            let is_hidden =
-                is_printed_alike || (is_about_null || is_about_secret) && is_across_forms;
+            let is_hidden = is_printed_alike
+                || (is_about_null || is_about_secret) && is_across_forms
+                || is_about_secret && *name == "stored JSON";
             let is_emptied = is_across_forms && is_emptied[usize::from(name.contains("JSON"))]
                 || is_printed_as_removed && !(name.contains("JSON") && other.contains("JSON"));
             // A snapshot hides a plain value that is sensitive elsewhere in the plan.
