@@ -6,7 +6,7 @@
 
 use foldhash::HashMap;
 
-use super::values::is_reprinted;
+use super::values::{as_printed, is_reprinted};
 use crate::model::{FactRef, Path, Precision, Value};
 
 /// How many values are searched for an inexact match. The cap keeps long lists from taking
@@ -163,25 +163,27 @@ impl<'a> ElementEdit<'a> {
     }
 }
 
-/// Whether two values may be the same one. Two kinds of value are compared loosely. One is a masked
-/// value, in which tflogdiff has replaced noise, because more is masked in an old value than in a
-/// new one. The other is a multi-line string, because formats differ in the white space around it.
-/// Any other value must agree in type too.
+/// Whether two values may be the same one. A masked value, in which tflogdiff has replaced noise, is
+/// compared loosely, because more is masked in an old value than in a new one.
 pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
+    if left.agrees(right, Precision::Typed) || is_reprinted(left, right, Precision::Typed) {
+        return true;
+    }
     // `‹` starts a mask, as in `‹id›`. But a secret that has a digest can be compared exactly.
-    let is_inexact = |value: &Value| {
+    let is_masked = |value: &Value| {
         value.is_generated()
-            || value.text().is_some_and(|text| {
-                text.shown.contains('\n') || (text.digest.is_none() && text.shown.contains('‹'))
-            })
+            || value
+                .text()
+                .is_some_and(|text| text.digest.is_none() && text.shown.contains('‹'))
     };
-    // `Format1` is the loosest precision.
-    let precision = if is_inexact(left) || is_inexact(right) {
-        Precision::Format1
-    } else {
-        Precision::Typed
-    };
-    left.agrees(right, precision) || is_reprinted(left, right, precision)
+    if !is_masked(left) && !is_masked(right) {
+        return false;
+    }
+    let [left, right] = [left, right].map(as_printed);
+    match left.text().zip(right.text()) {
+        Some((left, right)) => left.agrees_loosely(right),
+        None => left.agrees(&right, Precision::Untyped),
+    }
 }
 
 #[cfg(test)]
@@ -213,5 +215,10 @@ mod tests {
             &string("sha256:9f86")
         ));
         assert!(!may_be_equal(&string("sha256:‹id›\n"), &string("md5:9f86")));
+    }
+
+    #[test]
+    fn a_heredoc_differs_from_one_with_another_line() {
+        assert!(!may_be_equal(&string("a\n  b\n"), &string("a\nnew\n  b")));
     }
 }

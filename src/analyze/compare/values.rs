@@ -226,7 +226,7 @@ fn settle_folder_doubt(pair: Pair<&Command>, answer: Equality) -> Equality {
 }
 
 /// A value as plan text prints it: a multi-line string loses the white space around it.
-fn as_printed(value: &Value) -> Value {
+pub(super) fn as_printed(value: &Value) -> Value {
     let trim = |text: &Text| {
         if !text.shown.contains('\n') {
             return text.clone();
