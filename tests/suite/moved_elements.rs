@@ -158,3 +158,16 @@ fn either_copy_of_a_repeated_element_may_be_the_new_one() {
     );
     assert!(is_same(&printed, &json));
 }
+
+#[test]
+fn two_ids_that_move_are_not_taken_for_each_other() {
+    let [first, second] = ["7c9d405e-ab5b-4aee-8ef9-ca5e0d6e1f2a", "1073741824"];
+    let printed = text(&format!(
+        "~ v = [; - {{; - k = \"a\"; - n = 0; }},; {{; k = \"{first}\"; n = 0; }},; \
+         ~ {{; ~ k = \"{second}\" -> \"b\"; # (1 unchanged attribute hidden); }},; + {{; + k = \"{second}\"; + n = 0; }},; ]"
+    ));
+    let list = |keys: [&str; 3]| json!(keys.map(|k| json!({"k": k, "n": 0})));
+    let json = |new| json_plan(list(["a", first, second]), list(new));
+    assert!(is_same(&printed, &json([first, "b", second])));
+    assert!(!is_same(&printed, &json([second, "b", first])));
+}

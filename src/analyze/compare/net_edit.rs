@@ -65,6 +65,22 @@ impl<'a> Leaves<'a> {
         remaining
     }
 
+    /// The values whose path is at or inside one where `other` has an `Uncertain` value.
+    fn inside_hidden_values_of(&self, other: &Leaves<'_>) -> Leaves<'a> {
+        let hidden = other
+            .0
+            .iter()
+            .filter(|(_, values)| values.contains(&&Value::Uncertain));
+        let hidden: Vec<_> = hidden.map(|(path, _)| Path::borrowed(path)).collect();
+        let mut inside = self.clone();
+        inside.0.retain(|path, _| {
+            hidden
+                .iter()
+                .any(|outer| Path::borrowed(path).is_within(outer))
+        });
+        inside
+    }
+
     pub(super) fn values(&self) -> impl Iterator<Item = &'a Value> {
         self.0.values().flatten().copied()
     }
@@ -138,10 +154,34 @@ impl<'a> ElementEdit<'a> {
 
     /// The net effect: this edit without the values that only move from one element to another.
     pub(super) fn net(&self) -> ElementEdit<'a> {
-        let is_same = |left: &Value, right: &Value| {
-            !left.is_open() && !right.is_open() && may_be_equal(left, right)
+        self.without_moves(is_same_known_value)
+    }
+
+    /// This edit without those of the new `values` that are among its old values too.
+    pub(super) fn without_moves_of(&self, values: &Leaves<'a>) -> ElementEdit<'a> {
+        let only_identical = |_: &Value, _: &Value| false;
+        // A secret without a digest would match any value.
+        let is_wildcard = |value: &Value| {
+            value
+                .text()
+                .is_some_and(|text| text.is_all_secret() && text.digest.is_none())
         };
-        self.without_moves(is_same)
+        let is_same = |left: &Value, right: &Value| {
+            let is_guess =
+                (is_wildcard(left) || is_wildcard(right)) && left.is_secret() != right.is_secret();
+            !is_guess && is_same_known_value(left, right)
+        };
+        let not_old = values.without(&self.old, is_same);
+        // An old value that the plan hides may be a list or an object, and so hold any of the rest.
+        let hidden = not_old.inside_hidden_values_of(&self.old);
+        let moved = values.without(&not_old, only_identical);
+        ElementEdit {
+            old: self.old.without(&moved, is_same),
+            new: self
+                .new
+                .without(&moved, only_identical)
+                .without(&hidden, only_identical),
+        }
     }
 
     /// Whether any old or new value is one that Terraform marks as sensitive.
@@ -161,6 +201,10 @@ impl<'a> ElementEdit<'a> {
             new: self.new.without(&self.old, &is_same),
         }
     }
+}
+
+fn is_same_known_value(left: &Value, right: &Value) -> bool {
+    !left.is_open() && !right.is_open() && may_be_equal(left, right)
 }
 
 /// Whether two values may be the same one. A masked value, in which tflogdiff has replaced noise, is

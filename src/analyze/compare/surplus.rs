@@ -12,10 +12,11 @@ use foldhash::HashSet;
 
 use super::comparability::precision;
 use super::list_sensitivity::{ListFacts, fields_hidden_differently, growth, value_edits};
-use super::net_edit::{ElementEdit, may_be_equal};
+use super::net_edit::{ElementEdit, Leaves, may_be_equal};
 use super::values::is_reprinted;
 use crate::model::{
-    Command, FactTable, KeyRef, Marker, Pair, Path, Precision, SensitivityChange, Value,
+    Command, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, SensitivityChange, Subject,
+    Value,
 };
 
 /// Each side's surplus in `list`. `key` gives the list's vertex and kind of fact. `None` if the
@@ -45,7 +46,18 @@ pub(super) fn surplus<'a>(
     {
         return None;
     }
-    let edits = comparable_edits(facts, &hidden_fields);
+    let confirmed = facts
+        .as_ref()
+        .zip(tables.swapped())
+        .map(|(facts, other)| kept_by_other(facts, other, key));
+    // A value that each side adds where the other keeps it is repeated, and has not moved.
+    let confirmed = confirmed
+        .as_ref()
+        .zip(confirmed.as_ref().swapped())
+        .map(|(own, other)| own.without(other, may_be_equal));
+    let edits = comparable_edits(facts, &hidden_fields)
+        .zip(confirmed)
+        .map(|(edit, confirmed)| edit.without_moves_of(&confirmed));
 
     // A greater precision is a looser one, so this never compares types.
     let precision = precision(pair, key.fact_kind).max(Precision::Untyped);
@@ -85,6 +97,28 @@ pub(super) fn surplus<'a>(
         let new = own.new.clone();
         ElementEdit { old, new }.without_moves(may_move)
     }))
+}
+
+/// The new values that the `other` plan keeps unchanged, in the same place.
+fn kept_by_other<'a>(facts: &ListFacts<'a>, other: &FactTable, key: KeyRef<'_>) -> Leaves<'a> {
+    let mut kept = Leaves::default();
+    if key.fact_kind.is_context() {
+        return kept;
+    }
+    for (path, fact) in facts {
+        let subject = &Subject::Path((*path).clone());
+        let context = other.get(KeyRef {
+            fact_kind: key.fact_kind.context(),
+            subject,
+            ..key
+        });
+        if let Some((new, unchanged)) = fact.value().zip(context.and_then(FactRef::value))
+            && may_be_equal(new, unchanged)
+        {
+            kept.add(path, new);
+        }
+    }
+    kept
 }
 
 /// Each side's old and new values, without those that depend on how the elements are paired.
