@@ -171,3 +171,18 @@ fn two_ids_that_move_are_not_taken_for_each_other() {
     assert!(is_same(&printed, &json([first, "b", second])));
     assert!(!is_same(&printed, &json([second, "b", first])));
 }
+
+#[test]
+fn empty_list_that_only_one_plan_removes_from_an_element_is_reported() {
+    let printed = text(
+        "~ v = {; ~ l = [; ~ {; - a = []; # (1 unchanged attribute hidden); },; - {; - n = 2; },; ]; }",
+    );
+    let json = |new| {
+        json_plan(
+            json!({"l": [{"a": [], "n": 1}, {"n": 2}]}),
+            json!({"l": [new]}),
+        )
+    };
+    assert!(is_same(&printed, &json(json!({"n": 1}))));
+    assert!(!is_same(&printed, &json(json!({"a": [], "n": 1}))));
+}

@@ -67,18 +67,30 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
     if marks.any(|(_, mark)| **mark != Value::PAIRED_BY_RELEASE) {
         return false;
     }
-    let differs_in_sensitivity = |path: &&Path| {
+    let differs_in_sensitivity = |path: &Path| {
         let sensitive = facts.as_ref().map(|values| is_sensitive_at(values, path));
         sensitive
             .good
             .zip(sensitive.bad)
             .is_some_and(|(good, bad)| good != bad)
     };
-    if facts.good.keys().any(differs_in_sensitivity) {
+    let is_removed_by_one = |path: &Path| {
+        let values = facts.as_ref().map(|values| values.get(path).copied());
+        values.both().contains(&Some(&Value::Null))
+            && values
+                .both()
+                .into_iter()
+                .flatten()
+                .any(|value| is_always_shown(path, value))
+    };
+    if facts
+        .good
+        .keys()
+        .any(|path| differs_in_sensitivity(path) || is_removed_by_one(path))
+    {
         return true;
     }
-    // Keep only plain values and non-empty lists. A null is dropped because it may be a removal,
-    // whose index refers to the old list and not to the new one.
+    // Keep only plain values and non-empty lists, which can be compared by their content.
     let shown = facts.map(|mut facts| {
         facts.retain(|path, value| {
             let is_filled_list = value.elements().is_some() && !value.is_empty();
@@ -110,6 +122,20 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
 /// Whether a value is a non-empty string, a number or a boolean. Text and JSON both print those.
 pub(super) fn is_plain(value: &Value) -> bool {
     (value.text().is_some() && !value.is_empty()) || matches!(value, Value::Bool(_))
+}
+
+/// Whether every form of a plan shows `value` at `path`, unless it hides it as unchanged. In a block,
+/// an empty value may be left out.
+fn is_always_shown(path: &Path, value: &Value) -> bool {
+    let is_shown = if value.is_empty() {
+        *value != Value::Null && !path.may_be_in_block()
+    } else {
+        is_plain(value)
+            || value
+                .elements()
+                .is_some_and(|list| list.iter().any(is_plain))
+    };
+    path.marker().is_none() && is_shown
 }
 
 /// Whether both values are plain, and cannot be the same.
@@ -161,23 +187,32 @@ impl<'a> EditedList<'a> {
         ListEdit::new(Some(fact.before()?), fact.value()?).filter(|edit| edit.has_positions())
     }
 
-    /// Whether this plan has a plain value in an element that `other` shows in full, and without
+    /// Whether this plan has a value in an element that `other` shows in full, and without
     /// that value. `numbers` are those of `other`.
     fn has_value_missing_from(&self, other: &EditedList<'_>, numbers: &ElementNumbers) -> bool {
         numbers.wholly_shown().any(|index| {
             let shown: HashSet<&Path> = other.in_element(index).map(|(path, _)| path).collect();
-            // A value further out may be sensitive, or be a list that is stored as one fact.
-            let is_shown = |path: &Path| path.ancestors().any(|outer| shown.contains(&outer));
+            // `other` may show `a.ports[0]` as part of `a.ports`, which is one fact if it is sensitive
+            // or a list of plain values. It may likewise show `a.ports` as its numbered elements.
+            let is_shown = |path: &Path| {
+                path.ancestors().any(|outer| shown.contains(&outer))
+                    || !other.within(path).is_empty()
+            };
             self.in_element(index).any(|(path, fact)| {
-                path.marker().is_none() && fact.value().is_some_and(is_plain) && !is_shown(path)
+                fact.value()
+                    .is_some_and(|value| is_always_shown(path, value))
+                    && !is_shown(path)
             })
         })
     }
 
     fn in_element(&self, index: usize) -> impl Iterator<Item = (&'a Path, FactRef<'a>)> {
-        let element = self.list.element(index);
-        let within = move |fact_kind| self.table.within(self.key.vertex, fact_kind, &element);
-        self.fact_kinds().into_iter().flat_map(within)
+        self.within(&self.list.element(index)).into_iter()
+    }
+
+    fn within(&self, path: &Path) -> Vec<(&'a Path, FactRef<'a>)> {
+        let within = |fact_kind| self.table.within(self.key.vertex, fact_kind, path);
+        self.fact_kinds().into_iter().flat_map(within).collect()
     }
 
     /// The kinds of the list's edits and of its unchanged elements.
