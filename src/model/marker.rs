@@ -24,6 +24,10 @@ pub(crate) enum Marker {
     /// plans that pair its elements differently, and are never a difference themselves.
     #[strum(serialize = "(elements)")]
     Elements,
+    /// The indexes of the parent list's sensitive elements that are added, changed or moved. All
+    /// such elements read the same, so the list's own fact does not show it.
+    #[strum(serialize = "(hidden changes)")]
+    HiddenChanges,
     /// The host of an API call. Some providers do not log it.
     #[strum(serialize = "(host)")]
     Host,

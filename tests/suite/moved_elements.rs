@@ -186,3 +186,19 @@ fn empty_list_that_only_one_plan_removes_from_an_element_is_reported() {
     assert!(is_same(&printed, &json(json!({"n": 1}))));
     assert!(!is_same(&printed, &json(json!({"a": [], "n": 1}))));
 }
+
+#[test]
+fn secret_that_changes_beside_another_edit_of_its_list_is_reported() {
+    let printed = |secret: &str| {
+        text(&format!(
+            "~ v = [; ~ \"a\" -> \"b\",; {secret}(sensitive value),; ]"
+        ))
+    };
+    assert_eq!(
+        answer(printed(""), printed("~ ")),
+        "changed at a_b.c: `v.(hidden changes)` added: [1]"
+    );
+    let json = |secret| json_plan(json!(["a", "!x"]), json!(["b", secret]));
+    assert!(is_same(&printed("~ "), &json("!y")));
+    assert!(!is_same(&read(json("!x")).snapshot(), &json("!y")));
+}

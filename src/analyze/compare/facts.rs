@@ -10,7 +10,7 @@
 
 use std::cell::OnceCell;
 
-use super::comparability::{is_across_forms, is_comparable, precision};
+use super::comparability::{is_across_forms, is_comparable, may_print_differently, precision};
 use super::excuses::{LoneFact, is_excused, is_write_only_in_shared_block};
 use super::open_values::{OpenPaths, is_open, is_within_open_path, open_paths, parts};
 use super::{lists, values};
@@ -69,6 +69,11 @@ impl<'a> Comparer<'a, '_> {
             return None;
         }
         if is_element_numbers(key) || self.is_null_behind_sensitive(key) == Some(true) {
+            return None;
+        }
+        // Each form and release has its own choice of which element moves.
+        let is_about_moves = key.path().and_then(Path::marker) == Some(Marker::HiddenChanges);
+        if is_about_moves && may_print_differently(self.pair) {
             return None;
         }
         let (key, facts) = self.known_part(key, facts).unwrap_or((key, facts));

@@ -192,7 +192,12 @@ fn was_value_left_out(
 /// Whether the path is a pseudo-attribute that the old formats lacked, such as `(imported)`.
 fn was_path_left_out(old: &Command, key: KeyRef<'_>, action: Option<Action>) -> bool {
     let name = last_name(key);
-    let markers = [Marker::Sensitivity, Marker::Encoding, Marker::Nulled];
+    let markers = [
+        Marker::Sensitivity,
+        Marker::Encoding,
+        Marker::Nulled,
+        Marker::HiddenChanges,
+    ];
     // From a plan's JSON, a move was stored only if the instance also had an action.
     let is_bare_move_in_json = name == "(moved from)" && old.is_plan_json() && action.is_none();
     markers.iter().any(|marker| marker.name() == name)

@@ -128,8 +128,11 @@ fn comparable_edits<'a>(
 ) -> Pair<ElementEdit<'a>> {
     let is_comparable = |path: &Path| {
         let field = match path.marker() {
-            // The pairing decides which values become null or JSON. Element numbers are not values.
-            Some(Marker::Nulled | Marker::Encoding | Marker::Elements) => return false,
+            // The pairing decides which values become null or JSON, and which secrets move. Element
+            // numbers are not values.
+            Some(Marker::Nulled | Marker::Encoding | Marker::HiddenChanges | Marker::Elements) => {
+                return false;
+            }
             Some(Marker::Sensitivity) => Path::borrowed(path.split_last().0).without_indexes(),
             _ => path.without_indexes(),
         };

@@ -267,7 +267,11 @@ impl Edits {
                 after.first().map_or(0, |it| it.line),
             );
         }
-        for element in aligned_by_content(before, after) {
+        let elements = aligned_by_content(before, after);
+        if old_sensitive > 0 {
+            self.hidden_changes(path, &elements);
+        }
+        for element in elements {
             match element {
                 Aligned::Both(old, new) if new.is_unchanged_from(old) => {
                     self.leaf(path.each(), new, PartChange::Kept)
@@ -282,6 +286,37 @@ impl Edits {
                     }
                 }
             }
+        }
+    }
+
+    /// Lists a pseudo-attribute with the indexes of a list's sensitive elements that are added,
+    /// changed or moved.
+    fn hidden_changes(&mut self, path: &Path<Raw>, elements: &[Aligned<'_>]) {
+        let mut secrets = Vec::new();
+        let mut index = 0;
+        for element in elements {
+            let (old, Some(new)) = (*element).left_and_right() else {
+                continue;
+            };
+            // Two that read the same are known to be equal only if one line prints both.
+            let is_kept = old.is_some_and(|old| old.line == new.line && new.is_unchanged_from(old));
+            if new.is_sensitive && !is_kept {
+                secrets.push((index, new.line));
+            }
+            index += width(new);
+        }
+        if let Some((_, line)) = secrets.first() {
+            let indexes = secrets
+                .iter()
+                .map(|(index, _)| format!("[{index}]"))
+                .join(", ");
+            let indexes = After::Set(Value::Untyped(indexes.into()));
+            self.push(
+                path.child(Marker::HiddenChanges.name()),
+                None,
+                indexes,
+                *line,
+            );
         }
     }
 
@@ -539,7 +574,11 @@ fn keeps_values(before: &[ValueNode], after: &[ValueNode]) -> Option<bool> {
             .map(ValueNode::content_digest)
             .collect::<Option<Vec<_>>>()
     });
-    if new.is_some() && old == new {
+    // Two hidden values are known to be equal only if one line prints both.
+    let is_known = |(old, new): (&ValueNode, &ValueNode)| {
+        !new.is_printed_as_sensitive() || old.line == new.line
+    };
+    if new.is_some() && old == new && before.iter().zip(after).all(is_known) {
         return Some(true);
     }
     let mut hidden = before

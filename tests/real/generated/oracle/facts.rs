@@ -35,12 +35,15 @@ pub struct Fact {
 
 impl Fact {
     /// The facts in a resource's table. Skips the entries that hold no attribute value: a move, an
-    /// import, the `[?]` marker of a list whose indexes are unknown, and a list's `(elements)`.
+    /// import, the `[?]` marker of a list whose indexes are unknown, and the indexes in
+    /// `(elements)` and `(hidden changes)`.
     pub fn all_in(table: &Value) -> Vec<Fact> {
         let fact = |(key, value): (&String, &Value)| {
             let (aspect, path) = key.split_once(' ')?;
-            let is_about_value =
-                !path.starts_with('(') && !path.ends_with("[?]") && !path.ends_with("(elements)");
+            let is_about_value = !path.starts_with('(')
+                && !["[?]", "(elements)", "(hidden changes)"]
+                    .iter()
+                    .any(|end| path.ends_with(end));
             if !is_about_value || !["attribute", "context"].contains(&aspect) {
                 return None;
             }
