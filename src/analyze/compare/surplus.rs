@@ -8,7 +8,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::comparability::precision;
 use super::list_sensitivity::{ListFacts, fields_hidden_differently, growth, value_edits};
@@ -55,7 +55,7 @@ pub(super) fn surplus<'a>(
         .as_ref()
         .zip(confirmed.as_ref().swapped())
         .map(|(own, other)| own.without(other, may_be_equal));
-    let edits = comparable_edits(facts, &hidden_fields)
+    let edits = comparable_edits(&facts, &hidden_fields)
         .zip(confirmed)
         .map(|(edit, confirmed)| edit.without_moves_of(&confirmed));
 
@@ -72,11 +72,9 @@ pub(super) fn surplus<'a>(
 
     // An old value that is also a new one is left unmasked in a list of plain values, but not in a
     // numbered element.
-    let new_values: HashSet<_> = edits
-        .good
-        .new
-        .values()
-        .chain(edits.bad.new.values())
+    let new_values: HashSet<_> = all_facts()
+        .filter_map(|(_, fact)| fact.value())
+        .flat_map(|value| value.elements().unwrap_or(std::slice::from_ref(value)))
         .collect();
     let is_masked_on_one_side = |left: &Value, right: &Value| {
         let is_moved = new_values.contains(left) || new_values.contains(right);
@@ -123,7 +121,7 @@ fn kept_by_other<'a>(facts: &ListFacts<'a>, other: &FactTable, key: KeyRef<'_>) 
 
 /// Each side's old and new values, without those that depend on how the elements are paired.
 fn comparable_edits<'a>(
-    facts: Pair<ListFacts<'a>>,
+    facts: &Pair<ListFacts<'a>>,
     hidden_fields: &BTreeSet<String>,
 ) -> Pair<ElementEdit<'a>> {
     let is_comparable = |path: &Path| {
@@ -139,7 +137,29 @@ fn comparable_edits<'a>(
         let is_within = |hidden: &String| Path::borrowed(&field).is_within(&Path::borrowed(hidden));
         !hidden_fields.iter().any(is_within)
     };
-    facts.map(|facts| ElementEdit::of(value_edits(&facts).filter(|edit| is_comparable(edit.path))))
+    let new_values: HashMap<&Path, &Value> = facts
+        .good
+        .iter()
+        .filter_map(|(path, fact)| Some((*path, fact.value()?)))
+        .collect();
+    let is_set_by_both = |(path, fact): &&(&Path, FactRef<'_>)| {
+        let both = new_values.get(path).zip(fact.value());
+        both.is_some_and(|(good, bad)| !good.is_open() && !bad.is_open() && may_be_equal(good, bad))
+    };
+    // A value that both sides put in one place is no surplus, and must not seem to have moved.
+    let shared: HashSet<&Path> = facts
+        .bad
+        .iter()
+        .filter(is_set_by_both)
+        .map(|(path, _)| *path)
+        .collect();
+    facts.as_ref().map(|facts| {
+        let edits = value_edits(facts).filter(|edit| is_comparable(edit.path));
+        ElementEdit::of(edits.map(|mut edit| {
+            edit.new.take_if(|_| shared.contains(edit.path));
+            edit
+        }))
+    })
 }
 
 /// Each side's net effect, without the new values that both sides have.
