@@ -88,7 +88,7 @@ pub(crate) struct Signature {
     pub is_joined: bool,
     /// A digest of the detail, if the detail quotes a value that was redacted as a precaution. The
     /// digest distinguishes two messages that look the same once redacted. It is never written out.
-    pub digest: Option<std::num::NonZeroU64>,
+    pub digest: Option<super::SecretDigest>,
 }
 
 /// A vertex that was affected by a failure elsewhere. For example, it was skipped.

@@ -9,11 +9,10 @@
 //! hidden part ([`Piece::Hidden`]) is one whose content the log never shows, such as `***`.
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::num::NonZeroU64;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
-use super::{Equality, Unsure};
+use super::{Equality, SecretDigest, Unsure, without_outer_space};
 use crate::model::redact::{SECRET, Safe};
 use crate::model::text::{mentions, pattern};
 
@@ -23,7 +22,7 @@ pub(crate) struct Text {
     pub shown: Safe,
     /// A digest of the whole text before redaction, if it holds a secret. This lets secrets be
     /// compared without being shown. It is never written out.
-    pub digest: Option<NonZeroU64>,
+    pub digest: Option<SecretDigest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,11 +120,13 @@ impl Text {
     }
 
     /// The digest of `masked`, a text whose noise is masked but whose secrets are not redacted.
-    pub(crate) fn digest_of(masked: Safe) -> NonZeroU64 {
-        let mut hasher = DefaultHasher::new();
-        Text::anonymous(masked).hash(&mut hasher);
-        // Setting the lowest bit makes the hash non-zero.
-        NonZeroU64::MIN | hasher.finish()
+    pub(crate) fn digest_of(masked: Safe) -> SecretDigest {
+        let hash = |text: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
+        let text = Text::anonymous(masked);
+        let printed = without_outer_space(&text);
+        let exact = hash(&text);
+        let is_trimmed = printed.len() < text.len();
+        SecretDigest::new(exact, if is_trimmed { hash(printed) } else { exact })
     }
 
     /// Compares two texts. Their literal parts must be equal. Secrets are compared by digest if
@@ -147,7 +148,7 @@ impl Text {
             && !either_has(Piece::Hidden)
             && let Some((left, right)) = self.content_digest().zip(other.content_digest())
         {
-            return Equality::of(left == right);
+            return Equality::of(left.matches(right));
         }
         if self.agrees_with_wildcards(other) {
             return if either_has(Piece::Hidden) {
@@ -184,7 +185,7 @@ impl Text {
     }
 
     /// A digest of the real content. `None` if a secret was redacted and no digest was kept.
-    fn content_digest(&self) -> Option<NonZeroU64> {
+    fn content_digest(&self) -> Option<SecretDigest> {
         if self.digest.is_some() || self.has(|piece| piece == Piece::Secret) {
             return self.digest;
         }
@@ -232,7 +233,7 @@ impl Text {
         if let Some((left, right)) = self.digest.zip(other.digest)
             && self.has(is_hidden) == other.has(is_hidden)
         {
-            return left == right;
+            return left.matches(right);
         }
         if self.shown == other.shown {
             return true;
@@ -437,18 +438,20 @@ mod tests {
 
     #[test]
     fn secrets_differ_only_where_both_are_known() {
-        let secret = |digest: Option<u64>| Text {
+        let secret = |content: Option<&'static str>| Text {
             shown: Safe::secret(),
-            digest: digest.and_then(NonZeroU64::new),
+            digest: content.map(|content| Text::digest_of(Safe::fixed(content))),
         };
-        assert!(secret(Some(1)).agrees(&secret(Some(1))) && secret(None).agrees(&secret(Some(1))));
-        assert!(!secret(Some(1)).agrees(&secret(Some(2))));
+        assert!(
+            secret(Some("a")).agrees(&secret(Some("a"))) && secret(None).agrees(&secret(Some("a")))
+        );
+        assert!(!secret(Some("a")).agrees(&secret(Some("b"))));
         assert_eq!(
-            secret(None).compare(&secret(Some(1))),
+            secret(None).compare(&secret(Some("a"))),
             Equality::Unsure(Unsure::Secret)
         );
 
-        let held = secret(Some(Text::digest_of(Safe::fixed("3600")).get()));
+        let held = secret(Some("3600"));
         assert_eq!(held.compare(&text("3600")), Equality::Equal);
         assert_eq!(held.compare(&text("7200")), Equality::Different);
     }

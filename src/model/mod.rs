@@ -77,7 +77,7 @@ pub(crate) use self::reason::*;
 pub(crate) use self::references::References;
 pub(crate) use self::root_cause::*;
 pub(crate) use self::run::*;
-pub(crate) use self::secret_digest::SecretDigest;
+pub(crate) use self::secret_digest::{SecretDigest, without_outer_space};
 pub(crate) use self::sensitivity::SensitivityChange;
 pub(crate) use self::source_format::SourceFormat;
 pub(crate) use self::stored_form::FactShape;

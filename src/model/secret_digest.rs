@@ -6,8 +6,11 @@
 
 use std::num::NonZeroU32;
 
+use super::CARRIAGE_RETURN;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SecretDigest {
+    /// 0 if only the printed content is known.
     exact: u32,
     printed: NonZeroU32,
 }
@@ -22,8 +25,22 @@ impl SecretDigest {
         }
     }
 
+    /// Whether the contents are equal, as far as both digests cover them.
+    pub(crate) fn matches(self, other: SecretDigest) -> bool {
+        let is_exact = self.exact != 0 && other.exact != 0;
+        self.printed == other.printed && (!is_exact || self.exact == other.exact)
+    }
+
     /// The digest of only what a plan's text shows.
     pub(crate) fn as_printed(self) -> SecretDigest {
         SecretDigest { exact: 0, ..self }
     }
+}
+
+/// A string as a plan's text prints it, which trims one that has several lines.
+pub(crate) fn without_outer_space(text: &str) -> &str {
+    if !text.contains('\n') {
+        return text;
+    }
+    text.trim_matches(|c: char| c.is_whitespace() || CARRIAGE_RETURN.contains(c))
 }

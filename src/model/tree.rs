@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::quality::FixedState;
 
-use super::{LineNumber, Raw, SecretDigest, Value};
+use super::{LineNumber, Raw, SecretDigest, Value, without_outer_space};
 
 #[derive(Clone, Debug)]
 pub(crate) struct ValueNode {
@@ -216,15 +216,6 @@ impl ValueNode {
             }
         }
         Some(())
-    }
-}
-
-/// A string as a plan's text prints it, which trims one that has several lines.
-fn without_outer_space(text: &str) -> &str {
-    if text.contains('\n') {
-        text.trim()
-    } else {
-        text
     }
 }
 

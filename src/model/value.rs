@@ -126,7 +126,7 @@ impl Value {
         match (self, other) {
             (Value::Unknown, Value::Unknown) => Equality::Equal,
             (Value::Sensitive(Some(left)), Value::Sensitive(Some(right))) => {
-                Equality::of(left == right)
+                Equality::of(left.matches(*right))
             }
             (Value::Sensitive(_), Value::Sensitive(_)) => Equality::Unsure(Unsure::Sensitive),
             (Value::List(left), Value::List(right)) if left.len() == right.len() => {

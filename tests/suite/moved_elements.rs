@@ -202,3 +202,16 @@ fn secret_that_changes_beside_another_edit_of_its_list_is_reported() {
     assert!(is_same(&printed("~ "), &json("!y")));
     assert!(!is_same(&read(json("!x")).snapshot(), &json("!y")));
 }
+
+#[test]
+fn heredoc_with_a_secret_is_compared_between_text_and_json() {
+    let printed = text("~ v = <<-EOT;       start;     - a;     + password=plum-tree-1;   EOT");
+    let json = |password| {
+        json_plan(
+            json!("start\na\n"),
+            json!(format!("start\npassword={password}\n")),
+        )
+    };
+    assert!(is_same(&printed, &json("plum-tree-1")));
+    assert!(!is_same(&printed, &json("plum-tree-2")));
+}

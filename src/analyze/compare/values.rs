@@ -11,8 +11,8 @@ use std::borrow::Cow;
 
 use super::comparability::{is_across_forms, may_print_differently, precision};
 use crate::model::{
-    CARRIAGE_RETURN, Command, Equality, Fact, FactKind, FactRef, KeyRef, ListEdit, Pair, Path,
-    Precision, SecretDigest, SensitivityChange, Side, Text, Unsure, Value,
+    Command, Equality, Fact, FactKind, FactRef, KeyRef, ListEdit, Pair, Path, Precision,
+    SecretDigest, SensitivityChange, Side, Text, Unsure, Value, without_outer_space,
 };
 
 /// Compares the fact's new values and its old values, and returns the results in that order.
@@ -227,13 +227,9 @@ fn settle_folder_doubt(pair: Pair<&Command>, answer: Equality) -> Equality {
 
 /// A value as plan text prints it: a multi-line string loses the white space around it.
 pub(super) fn as_printed(value: &Value) -> Value {
-    let trim = |text: &Text| {
-        if !text.shown.contains('\n') {
-            return text.clone();
-        }
-        let is_space = |c: char| c.is_whitespace() || CARRIAGE_RETURN.contains(c);
-        // The digest covers the untrimmed text, so it cannot be kept.
-        Text::from(text.shown.part(|text| text.trim_matches(is_space)))
+    let trim = |text: &Text| Text {
+        shown: text.shown.part(without_outer_space),
+        digest: text.digest.map(SecretDigest::as_printed),
     };
     match value {
         Value::Sensitive(digest) => Value::Sensitive(digest.map(SecretDigest::as_printed)),
@@ -251,7 +247,10 @@ fn has_line_break(value: &Value) -> bool {
 /// Drops the final line break of a text that has only one line.
 fn single_line_without_break(text: &Text) -> Text {
     match text.shown.strip_suffix('\n') {
-        Some(line) if !line.contains('\n') => text.shown.slice(0..line.len()).into(),
+        Some(line) if !line.contains('\n') => Text {
+            shown: text.shown.slice(0..line.len()),
+            digest: text.digest.map(SecretDigest::as_printed),
+        },
         _ => text.clone(),
     }
 }

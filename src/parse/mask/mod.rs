@@ -13,7 +13,6 @@ mod go_map;
 mod rule;
 mod rules;
 
-use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use regex::Regex;
@@ -24,7 +23,7 @@ pub(crate) use self::rule::{Mask, MaskLevel, Rule, RuleSet};
 pub(crate) use self::rules::GENERAL;
 use crate::model::redact::{Policy, Redactor, SECRET, Safe, Secrets};
 use crate::model::text::Tally;
-use crate::model::{CARRIAGE_RETURN, Raw, Text};
+use crate::model::{CARRIAGE_RETURN, Raw, SecretDigest, Text};
 
 /// What the user has added to the built-in rules.
 #[derive(Debug, Default)]
@@ -116,7 +115,7 @@ impl Normalizer {
 
     /// A hash of the value with its secrets left in but its noise masked, so that it changes only
     /// if the value really does.
-    fn digest(&self, raw: &str, mask_level: MaskLevel) -> NonZeroU64 {
+    fn digest(&self, raw: &str, mask_level: MaskLevel) -> SecretDigest {
         let unredacted = with_carriage_returns(Redactor::transparent().text(raw), raw);
         Text::digest_of(self.mask(unredacted, mask_level))
     }
