@@ -215,3 +215,12 @@ fn heredoc_with_a_secret_is_compared_between_text_and_json() {
     assert!(is_same(&printed, &json("plum-tree-1")));
     assert!(!is_same(&printed, &json("plum-tree-2")));
 }
+
+#[test]
+fn last_element_that_becomes_null_differs_from_one_that_is_removed() {
+    let printed =
+        text("~ v = [; ~ {; - a = 1; # (1 unchanged attribute hidden); },; - {; - n = 2; },; ]");
+    let json = |new| json_plan(json!([{"a": 1, "n": 1}, {"n": 2}]), new);
+    assert!(is_same(&printed, &json(json!([{"n": 1}]))));
+    assert!(!is_same(&printed, &json(json!([{"n": 1}, null]))));
+}

@@ -14,8 +14,6 @@ use similar::{Algorithm, DiffOp};
 use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{ElementNumber, ElementNumbers, Value};
 
-/// The text prints the neighbour of an edit, so it can hide only a second unchanged element.
-const MIN_LEN_TO_HIDE: usize = 2;
 /// The longest list whose hidden elements are numbered. One short line can claim billions of them.
 const MAX_NUMBERED: usize = 1000;
 
@@ -141,12 +139,12 @@ pub(super) fn is_ambiguous(elements: &[Aligned<'_>]) -> bool {
 }
 
 /// Numbers the elements of two lists from a plan's JSON, so that equal ones have the same number.
-/// `None` for lists so short that a plan's text hides none of their elements.
+/// `None` if the lists are too short to be paired in more than one way.
 pub(super) fn numbers_by_content<'a>(
     before: &'a [ValueNode],
     after: &'a [ValueNode],
 ) -> Option<ElementNumbers> {
-    if before.len().min(after.len()) < MIN_LEN_TO_HIDE {
+    if has_one_pairing(before, after) {
         return None;
     }
     let mut by_digest: HashMap<_, Vec<(&ValueNode, usize)>> = HashMap::default();
@@ -173,8 +171,8 @@ pub(super) fn numbers_by_content<'a>(
     })
 }
 
-/// Numbers the hidden elements of two lists from a plan's text. `None` unless the text shows the
-/// positions of all elements, and some are hidden or have a sensitive part.
+/// Numbers the hidden elements of two lists from a plan's text. `None` as for
+/// [`numbers_by_content`], and if the text does not show the positions of all elements.
 pub(super) fn numbers_of_hidden(
     before: &[ValueNode],
     after: &[ValueNode],
@@ -188,9 +186,8 @@ pub(super) fn numbers_of_hidden(
             })
         )
     };
-    let is_hidden = |node: &ValueNode| node.unprinted_count().is_some() || has_sensitive(node);
     let is_too_long = |list: &[ValueNode]| list.iter().map(width).sum::<usize>() > MAX_NUMBERED;
-    if after.iter().any(is_unplaced) || !before.iter().chain(after).any(is_hidden) {
+    if after.iter().any(is_unplaced) || has_one_pairing(before, after) {
         return None;
     }
     if is_too_long(before) || is_too_long(after) {
@@ -211,4 +208,8 @@ pub(super) fn numbers_of_hidden(
         numbers
     });
     Some(ElementNumbers { old, new })
+}
+
+fn has_one_pairing(before: &[ValueNode], after: &[ValueNode]) -> bool {
+    matches!((before, after), ([], _) | (_, []) | ([_], [_]))
 }
