@@ -224,3 +224,16 @@ fn last_element_that_becomes_null_differs_from_one_that_is_removed() {
     assert!(is_same(&printed, &json(json!([{"n": 1}]))));
     assert!(!is_same(&printed, &json(json!([{"n": 1}, null]))));
 }
+
+#[test]
+fn snapshot_keeps_a_visible_element_that_swaps_with_a_secret() {
+    let json = |k| {
+        json_plan(
+            json!(["!x", {"k": "a"}, {"k": "b"}]),
+            json!([{"k": k}, "!x", {"k": "b"}]),
+        )
+    };
+    let snapshot = read(json("a")).snapshot();
+    assert!(!snapshot.contains("(sensitivity)"), "{snapshot}");
+    assert!(!is_same(&snapshot, &json("c")));
+}

@@ -342,7 +342,7 @@ impl Edits {
 
         // An anchor is an element that is hidden in whole or in part. Pair the elements by position
         // if the lists are equally long and each anchor has the same position in both. But a
-        // secret must not be paired with an unrelated one, which reads the same in the text.
+        // secret must not be paired with an unrelated value, since both are then hidden.
         let is_by_place = have_same_layout(before, after)
             && anchors(before, after).all(|(old, new)| old == new)
             && !displaces_sensitive(before, after);

@@ -32,13 +32,13 @@ pub(super) fn have_same_layout(before: &[ValueNode], after: &[ValueNode]) -> boo
     before.eq(after)
 }
 
-/// Whether two lists of one length have an element that moves to or from a place where both lists
-/// have a sensitive part.
+/// Whether two lists of one length have an element that moves to or from a place where either
+/// list has a sensitive part.
 pub(super) fn displaces_sensitive(before: &[ValueNode], after: &[ValueNode]) -> bool {
     let mut at_risk = before
         .iter()
         .zip(after)
-        .filter(|(old, new)| has_sensitive(old) && has_sensitive(new))
+        .filter(|(old, new)| has_sensitive(old) || has_sensitive(new))
         .peekable();
     if at_risk.peek().is_none() {
         return false;
