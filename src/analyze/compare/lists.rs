@@ -209,12 +209,14 @@ impl<'a> Numbering<'a, '_> {
         let is_unplaced =
             marks.map(|mark| mark.is_some_and(|mark| *mark != Value::PAIRED_BY_RELEASE));
         let is_marked = marks.good.is_some() || marks.bad.is_some();
-        if is_unplaced.good != is_unplaced.bad || (is_marked && may_print_differently(self.pair)) {
+        if is_unplaced.good != is_unplaced.bad {
             return true;
         }
-        // The remaining case arises only between the two forms of a plan, text and JSON.
-        if !is_across_forms(self.pair) {
+        if !may_print_differently(self.pair) {
             return false;
+        }
+        if is_marked {
+            return true;
         }
         // A list that one side replaces with a value of another type has no elements there.
         let is_replaced = self.tables.map(|table| {
