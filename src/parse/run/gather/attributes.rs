@@ -347,7 +347,11 @@ impl Gatherer<'_> {
         // An old value is masked more strongly than a new one. If the stronger masking changes the
         // value, drop the value's digest. Otherwise a secret that only moved within a list would
         // seem to have changed.
-        let has_digest = value.text().is_some_and(|text| text.digest.is_some());
+        let parts = value.elements().unwrap_or(std::slice::from_ref(&value));
+        let has_digest = parts
+            .iter()
+            .filter_map(Value::text)
+            .any(|text| text.digest.is_some());
         if has_digest && value != self.masked(old, name, MaskLevel::Configured) {
             return value.without_digest();
         }
