@@ -237,3 +237,17 @@ fn snapshot_keeps_a_visible_element_that_swaps_with_a_secret() {
     assert!(!snapshot.contains("(sensitivity)"), "{snapshot}");
     assert!(!is_same(&snapshot, &json("c")));
 }
+
+#[test]
+fn secrets_that_swap_differ_from_a_list_that_is_left_alone() {
+    let printed = text("~ v = {; ~ n = 1 -> 2; # (1 unchanged attribute hidden); }");
+    let [first, second] = [json!({"a": "!x"}), json!({"b": "!y"})];
+    let json = |list| {
+        json_plan(
+            json!({"l": [first, second], "n": 1}),
+            json!({"l": list, "n": 2}),
+        )
+    };
+    assert!(is_same(&printed, &json([&first, &second])));
+    assert!(!is_same(&printed, &json([&second, &first])));
+}

@@ -120,7 +120,7 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
 }
 
 /// Whether a value is a non-empty string, a number or a boolean. Text and JSON both print those.
-pub(super) fn is_plain(value: &Value) -> bool {
+fn is_plain(value: &Value) -> bool {
     (value.text().is_some() && !value.is_empty()) || matches!(value, Value::Bool(_))
 }
 

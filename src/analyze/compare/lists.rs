@@ -18,7 +18,7 @@ use foldhash::HashMap;
 
 use super::comparability::{is_across_forms, may_print_differently};
 use super::facts::Difference;
-use super::list_positions::{self, is_plain};
+use super::list_positions;
 use super::net_edit::ElementEdit;
 use super::surplus::surplus;
 use crate::model::{
@@ -97,14 +97,12 @@ fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<ElementEdit<'_>>) -
     })
 }
 
-/// Whether one side sets a value in the list, while the other side leaves the list alone. That is a
-/// difference even if the value only moves, and so has no net effect.
+/// Whether one side edits the list, while the other side leaves it alone. That is a difference even
+/// if values only move, and so have no net effect.
 fn is_edited_by_one(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
-    let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
-    let mut all = facts.good.iter().chain(&facts.bad);
-    key.fact_kind == FactKind::Attribute
-        && (facts.good.is_empty() || facts.bad.is_empty())
-        && all.any(|(path, fact)| path.marker().is_none() && fact.value().is_some_and(is_plain))
+    let is_left_alone =
+        |table: &FactTable| table.within(key.vertex, key.fact_kind, list).is_empty();
+    key.fact_kind == FactKind::Attribute && tables.both().into_iter().any(is_left_alone)
 }
 
 /// Merges two adjacent differences that are one field under two numberings, such as `rule.port` on
