@@ -251,3 +251,16 @@ fn secrets_that_swap_differ_from_a_list_that_is_left_alone() {
     assert!(is_same(&printed, &json([&first, &second])));
     assert!(!is_same(&printed, &json([&second, &first])));
 }
+
+#[test]
+fn secret_that_the_text_adds_again_further_on_may_have_changed() {
+    let kept = text("~ v = [; + {; + n = 1; },; (sensitive value),; ]");
+    let again = text("~ v = [; - (sensitive value),; + {; + n = 1; },; + (sensitive value),; ]");
+    assert!(!is_same(&kept, &again));
+    for secret in ["!x", "!y"] {
+        assert!(is_same(
+            &again,
+            &json_plan(json!(["!x"]), json!([{"n": 1}, secret]))
+        ));
+    }
+}

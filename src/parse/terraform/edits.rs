@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use super::list_alignment::{
     Aligned, aligned_by_content, anchors, displaces_sensitive, have_same_layout, is_ambiguous,
-    numbers_by_content, numbers_of_hidden, width,
+    numbers_by_content, numbers_of_hidden, width, without_assumed_equals,
 };
 use super::{After, Attribute, Printed};
 use crate::model::tree::{ValueNode, ValueShape};
@@ -391,7 +391,7 @@ impl Edits {
         // Counts the printed elements, and stands in for the index where no index is known.
         let mut ordinal = 0;
         let new_length = length(after);
-        for element in elements {
+        for element in without_assumed_equals(elements) {
             let (old, new) = element.left_and_right();
             // A placeholder is not listed, but it advances the indexes by its count.
             if new.or(old).and_then(ValueNode::unprinted_count).is_none() {

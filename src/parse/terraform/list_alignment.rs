@@ -119,6 +119,25 @@ fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<
     }
 }
 
+/// Splits each pair that is equal only because all sensitive values read the same, into a removal
+/// and an addition. The plan's text printed them apart, so the secret may have moved or changed.
+pub(super) fn without_assumed_equals(elements: Vec<Aligned<'_>>) -> Vec<Aligned<'_>> {
+    let mut split = Vec::with_capacity(elements.len());
+    for element in elements {
+        match element {
+            Aligned::Both(old, new)
+                if old.line != new.line
+                    && new.has_part(ValueNode::is_printed_as_sensitive)
+                    && new.is_unchanged_from(old) =>
+            {
+                split.extend([Aligned::Left(old), Aligned::Right(new)]);
+            }
+            _ => split.push(element),
+        }
+    }
+    split
+}
+
 /// Whether an element that is removed or added has an equal in the other list, as when it moves or
 /// is repeated. There is then more than one way to align the lists.
 pub(super) fn is_ambiguous(elements: &[Aligned<'_>]) -> bool {
