@@ -264,3 +264,11 @@ fn secret_that_the_text_adds_again_further_on_may_have_changed() {
         ));
     }
 }
+
+#[test]
+fn secret_that_replaces_an_element_differs_from_one_added_further_on() {
+    let printed = text("~ v = [; - {; - n = 1; },; + (sensitive value),; {; n = 2; },; ]");
+    let json = |new| json_plan(json!([{"n": 1}, {"n": 2}]), new);
+    assert!(is_same(&printed, &json(json!(["!x", {"n": 2}]))));
+    assert!(!is_same(&printed, &json(json!([{"n": 2}, "!x"]))));
+}

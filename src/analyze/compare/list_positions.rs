@@ -74,6 +74,16 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
             .zip(sensitive.bad)
             .is_some_and(|(good, bad)| good != bad)
     };
+    let shows_part_of_secret = |side: Side| {
+        let own = facts.as_ref().get(side);
+        let other = facts.as_ref().get(side.other());
+        let is_secret = |outer: Path| is_sensitive_at(other, &outer) == Some(true);
+        own.keys().any(|path| {
+            path.marker().is_none()
+                && is_sensitive_at(own, path) == Some(false)
+                && path.ancestors().any(is_secret)
+        })
+    };
     let is_removed_by_one = |path: &Path| {
         let values = facts.as_ref().map(|values| values.get(path).copied());
         values.both().contains(&Some(&Value::Null))
@@ -87,6 +97,7 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
         .good
         .keys()
         .any(|path| differs_in_sensitivity(path) || is_removed_by_one(path))
+        || Side::BOTH.into_iter().any(shows_part_of_secret)
     {
         return true;
     }
