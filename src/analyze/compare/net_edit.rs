@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use super::values::{as_printed, is_reprinted};
-use crate::model::{FactRef, Path, Precision, Value};
+use crate::model::{FactRef, Path, Piece, Precision, Text, Value};
 
 /// How many values are searched for an inexact match. The cap keeps long lists from taking
 /// quadratic time.
@@ -56,10 +56,12 @@ impl<'a> Leaves<'a> {
                 found.is_err()
             });
             // An open value, such as `(known after apply)` or `(sensitive value)`, can match
-            // anything. So the first pass leaves open values out, and only the second tries them.
-            cancel(values, &mut others, |value, other| {
-                !value.is_open() && !other.is_open() && matches(value, other)
-            });
+            // anything, and a bare mask such as `‹ip›` any text. So those are tried last.
+            for is_left_out in [is_open_or_bare_mask, Value::is_open] {
+                cancel(values, &mut others, |value, other| {
+                    !is_left_out(value) && !is_left_out(other) && matches(value, other)
+                });
+            }
             cancel(values, &mut others, &matches);
         }
         remaining
@@ -96,6 +98,11 @@ impl<'a> Leaves<'a> {
         let own = self.0.get(&path.without_indexes());
         own.is_some_and(|own| values.iter().any(|value| own.binary_search(&value).is_ok()))
     }
+}
+
+fn is_open_or_bare_mask(value: &Value) -> bool {
+    let has_literal = |text: &Text| text.has(|piece| matches!(piece, Piece::Literal(_)));
+    value.is_open() || value.text().is_some_and(|text| !has_literal(text))
 }
 
 /// Removes each pair of values that `matches`, one from each list.
@@ -250,6 +257,14 @@ mod tests {
         let others = [string("a\nb\n")];
         let left = leaves(&values).without(&leaves(&others), may_be_equal);
         assert_eq!(left.0["v"], [&Value::Uncertain]);
+    }
+
+    #[test]
+    fn a_bare_mask_is_cancelled_only_if_no_other_matches() {
+        let values = [string("sha256:‹id›"), string("‹ip›")];
+        let others = [string("sha256:9f86")];
+        let left = leaves(&values).without(&leaves(&others), may_be_equal);
+        assert_eq!(left.0["v"], [&values[1]]);
     }
 
     #[test]
