@@ -15,8 +15,8 @@ use super::excuses::{is_nulled, removes_null};
 use super::facts::is_element_numbers;
 use super::values;
 use crate::model::{
-    Address, Command, Equality, Fact, FactRef, FactTable, NotCompared, Pair, Path, Precision,
-    Unsure, UnsureValues, Value,
+    Address, Command, Equality, Fact, FactRef, FactTable, Marker, NotCompared, Pair, Path,
+    Precision, Unsure, UnsureValues, Value,
 };
 
 /// How many values are named in the report for each reason.
@@ -84,6 +84,14 @@ fn count_in_facts(
             if facts.both().into_iter().flatten().any(is_unplaced) || may_print_differently(pair) {
                 add(Unsure::Position, key.vertex, Some(&list));
             }
+        } else if facts.good.zip(facts.bad).is_none()
+            && let Some(path) = key
+                .path()
+                .filter(|path| path.marker() == Some(Marker::Sensitivity))
+            && may_print_differently(pair)
+        {
+            // Only one plan pairs this value with a sensitive one, and so hides both.
+            add(Unsure::Sensitive, key.vertex, path.parent().as_ref());
         } else if is_across_forms
             && let [Some(only), None] | [None, Some(only)] = facts.both()
             && (is_nulled(key) || removes_null(only))

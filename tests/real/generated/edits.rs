@@ -13,6 +13,8 @@ use super::trial::{Capture, RELEASES, Trial, read, told};
 use super::values::{Value, pick};
 use super::{oracle, seeds};
 
+const SENSITIVE: &str = "(sensitive value)";
+
 #[derive(Clone)]
 enum Resource {
     Data {
@@ -132,6 +134,22 @@ impl Plan {
         value
     }
 
+    /// Whether the new value differs from `other`'s only in parts that this plan's text hides.
+    fn hides_difference_from(&self, other: &Plan, address: &str) -> bool {
+        let hidden = oracle::hidden_by_old_secrets(&self.forms[0].1.snapshot(), address);
+        let [own, other] = [self, other].map(|plan| {
+            let mut value = plan.public_value(address);
+            for pointer in &hidden {
+                // A value that turns sensitive is a change that the text does show.
+                if let Some(part) = value.pointer_mut(pointer).filter(|it| **it != SENSITIVE) {
+                    part.take();
+                }
+            }
+            value
+        });
+        own == other
+    }
+
     /// The part of the plan's text that describes the resource.
     fn listing(&self, address: &str) -> Option<&str> {
         let (_, rest) = self.printed.split_once(&format!("\n  # {address} "))?;
@@ -179,7 +197,7 @@ fn without_nulls(value: &Json) -> Json {
 
 fn without_sensitive(value: &Json, marks: &Json) -> Json {
     match value {
-        _ if marks == true => "(sensitive value)".into(),
+        _ if marks == true => SENSITIVE.into(),
         Json::Array(items) => {
             let items = items.iter().enumerate();
             items
@@ -223,6 +241,10 @@ fn unseen_changes(
     let is_about_null =
         without_nulls(good.new_value(address)) == without_nulls(bad.new_value(address));
     let is_about_secret = good.public_value(address) == bad.public_value(address);
+    let is_hidden_in_text = [
+        good.hides_difference_from(bad, address),
+        bad.hides_difference_from(good, address),
+    ];
     // Some releases print an attribute that becomes "" as removed, and the plan's text does not say
     // which release printed it.
     let is_removed_or_empty = |text: &Plan, json: &Plan| {
@@ -250,7 +272,8 @@ fn unseen_changes(
             let holds_all = *name == "JSON" && other == "JSON";
             let is_across_forms = name.contains("JSON") != other.contains("JSON");
             let is_hidden = is_printed_alike
-                || (is_about_null || is_about_secret) && is_across_forms
+                || (is_about_null || is_hidden_in_text[usize::from(name.contains("JSON"))])
+                    && is_across_forms
                 || is_about_secret && *name == "stored JSON";
             let is_emptied = is_across_forms && is_emptied[usize::from(name.contains("JSON"))]
                 || is_printed_as_removed && !(name.contains("JSON") && other.contains("JSON"));

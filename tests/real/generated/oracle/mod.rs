@@ -11,7 +11,7 @@ mod truth;
 
 use serde_json::Value;
 
-use self::facts::Fact;
+use self::facts::{Fact, Step};
 use self::planned::Planned;
 
 /// Every way in which the snapshot of a plan's log disagrees with the plan.
@@ -59,6 +59,23 @@ pub fn disagreements(snapshot: &str, plan: &Value) -> Vec<String> {
         }
     }
     wrong
+}
+
+/// JSON pointers to the new values of a resource that its plan's text hides because the old ones
+/// were sensitive. [`disagreements`] checks that they were.
+pub fn hidden_by_old_secrets(snapshot: &str, address: &str) -> Vec<String> {
+    let snapshot = serde_json::to_value(snapshot.parse::<toml::Table>().unwrap()).unwrap();
+    let segment = |step: &Step| match step {
+        Step::Name(name) => Some(format!("/{}", name.replace('/', "~1"))),
+        Step::Index(index) => Some(format!("/{index}")),
+        _ => None,
+    };
+    let facts = Fact::all_in(&snapshot["command"][0]["plan"][address]);
+    facts
+        .iter()
+        .filter(|fact| fact.new["untyped"] == "no longer sensitive")
+        .filter_map(|fact| fact.path.split_last()?.1.iter().map(segment).collect())
+        .collect()
 }
 
 fn action(actions: &Value) -> &str {
