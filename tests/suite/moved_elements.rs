@@ -272,3 +272,20 @@ fn secret_that_replaces_an_element_differs_from_one_added_further_on() {
     assert!(is_same(&printed, &json(json!(["!x", {"n": 2}]))));
     assert!(!is_same(&printed, &json(json!([{"n": 2}, "!x"]))));
 }
+
+#[test]
+fn inserted_element_differs_from_one_that_overwrites_the_next() {
+    let inserted = text("~ v = [; {; n = 1; },; + {; + n = 3; },; {; n = 2; },; ]");
+    let overwritten = text("~ v = [; {; n = 1; },; ~ {; ~ n = 2 -> 3; },; ]");
+    assert_eq!(
+        answer(&inserted, &overwritten),
+        "changed at a_b.c: `v[1].n (before)` changed: null → 2"
+    );
+    let json = |new| json_plan(json!([{"n": 1}, {"n": 2}]), new);
+    assert!(is_same(&overwritten, &json(json!([{"n": 1}, {"n": 3}]))));
+    assert!(!is_same(
+        &overwritten,
+        &json(json!([{"n": 1}, {"n": 3}, {"n": 2}]))
+    ));
+    assert!(!is_same(&text("+ v = 3"), &text("~ v = 2 -> 3")));
+}

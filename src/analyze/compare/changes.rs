@@ -296,7 +296,7 @@ fn change(difference: &Difference<'_>) -> Change {
             let is_old_value = difference.is_in_old_value;
             let values = difference.facts.map(|fact| {
                 if is_old_value {
-                    fact?.before().cloned()
+                    Some(fact?.before().cloned().unwrap_or(Value::Null))
                 } else {
                     fact?.value().cloned()
                 }

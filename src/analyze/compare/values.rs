@@ -119,9 +119,26 @@ fn compare_as_stored(
             };
             compare_printed(pair, old_values, precision)
         }
+        [Some(only), None] | [None, Some(only)] if compares_old => {
+            Equality::of(!would_be_shown_by_both(pair, key, only))
+        }
         _ => Equality::Equal,
     };
     [of_new, of_old]
+}
+
+/// Whether both plans would show `old` as the old value at `key`. If only one does, the other adds
+/// a value where that one overwrites it.
+fn would_be_shown_by_both(pair: Pair<&Command>, key: KeyRef<'_>, old: &Value) -> bool {
+    // Different actions are a difference already, and a create has no old values.
+    let actions = pair.map(|command| command.facts.action(key.vertex?));
+    // The text prints a null that becomes sensitive as if it had been sensitive.
+    let may_be_null = old.is_sensitive() && may_print_differently(pair);
+    let may_be_unset = is_zero(old) && pair.good.versions.differs_from(&pair.bad.versions);
+    key.fact_kind == FactKind::Attribute
+        && precision(pair, key.fact_kind) == Precision::Typed
+        && actions.good == actions.bad
+        && !(old.is_empty() || may_be_unset || may_be_null || *old == Value::Uncertain)
 }
 
 /// The ways in which the two logs may print one value differently.
@@ -197,10 +214,13 @@ fn compare_printed(pair: Pair<&Command>, values: Pair<&Value>, precision: Precis
 
 /// Whether a fact neither sets nor removes anything but an empty value.
 pub(super) fn is_nothing(fact: FactRef<'_>) -> bool {
-    // A replacement also lists the `0` or `false` that the legacy provider SDK stored for an unset
-    // attribute.
-    let is_zero = |old: &Value| old.is_empty() || matches!(old.to_string().as_str(), "0" | "false");
     fact.value().is_some_and(Value::is_empty) && fact.before().is_none_or(is_zero)
+}
+
+/// Whether an old value may stand for an unset attribute. A replacement also lists the `0` or `false`
+/// that the legacy provider SDK stored for one.
+fn is_zero(old: &Value) -> bool {
+    old.is_empty() || matches!(old.to_string().as_str(), "0" | "false")
 }
 
 /// `Unsure::Folder` is the answer for two file paths, such as `/a/key.pem` and `/b/key.pem`, whose
