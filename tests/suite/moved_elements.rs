@@ -289,3 +289,22 @@ fn inserted_element_differs_from_one_that_overwrites_the_next() {
     ));
     assert!(!is_same(&text("+ v = 3"), &text("~ v = 2 -> 3")));
 }
+
+#[test]
+fn one_hidden_value_does_not_excuse_changes_in_other_elements() {
+    let inserted = text(
+        "~ v = [; + {; + k = (sensitive value); },; {; k = \"a\"; },; # (3 unchanged elements hidden); ]",
+    );
+    let shifted = |new: [&str; 4]| {
+        let edits = [("b", new[0]), ("c", new[1]), ("d", new[2])]
+            .map(|(old, new)| format!("~ {{; ~ k = {old:?} -> {new:?}; }},"));
+        let plan = text(&format!(
+            "~ v = [; ~ {{; {MARKED}; ~ k = (sensitive value); }},; {}; + {{; + k = {:?}; }},; ]",
+            edits.join("; "),
+            new[3],
+        ));
+        plan.replace("Terraform", "OpenTofu")
+    };
+    assert!(is_same(&inserted, &shifted(["a", "b", "c", "d"])));
+    assert!(!is_same(&inserted, &shifted(["a", "x", "y", "d"])));
+}

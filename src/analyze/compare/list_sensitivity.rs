@@ -3,7 +3,8 @@
 //! A plan hides an ordinary value that it pairs with a sensitive one, and says that the sensitivity
 //! changes. If an element with a sensitive part only moves, one plan may do that while the other
 //! prints the value, or hides another. The values that leave and enter such a field then cannot be
-//! compared. Two things still can: which new values are sensitive, and how their number changes.
+//! compared one by one. Three things still can: which new values are sensitive, how their number
+//! changes, and whether more values differ than are hidden.
 //!
 //! A field is a path without its indexes, such as `rule.pin` for `rule[2].pin`.
 
@@ -11,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::net_edit::ValueEdit;
+use super::net_edit::{Leaves, ValueEdit, may_be_equal};
 use crate::model::{FactRef, Marker, Pair, Path, SensitivityChange, Value};
 
 /// One plan's facts about the edits inside a list.
@@ -115,15 +116,45 @@ pub(super) fn value_edits<'a>(facts: &ListFacts<'a>) -> impl Iterator<Item = Val
 /// How many more sensitive values `field` has after the edit than before it. Elements of lists are
 /// not counted, because a hidden value may itself be a list that holds some.
 pub(super) fn growth(facts: &ListFacts<'_>, field: &str) -> isize {
-    let is_counted = |path: &str| {
-        let path = Path::borrowed(path);
-        !path.is_element() && path.without_indexes() == field
-    };
     let count = |value: Option<&Value>| isize::from(value.is_some_and(Value::is_sensitive));
     value_edits(facts)
-        .filter(|edit| is_counted(edit.path.as_str()))
+        .filter(|edit| is_value_of(edit.path, field))
         .map(|edit| count(edit.new) - count(edit.old))
         .sum()
+}
+
+/// Whether more visible values of `field` differ than the plans hide, and so could explain.
+///
+/// Two plans that make one edit have the same values leave and enter. So one plan's new values with
+/// the other's old ones must equal its old values with the other's new ones.
+pub(super) fn has_unexplained_values(facts: &Pair<ListFacts<'_>>, field: &str) -> bool {
+    let mut known = [Leaves::default(), Leaves::default()];
+    let mut hidden = [0, 0];
+    for (side, facts) in facts.as_ref().both().into_iter().enumerate() {
+        for edit in value_edits(facts).filter(|edit| is_value_of(edit.path, field)) {
+            for (half, value) in [(side, edit.new), (1 - side, edit.old)] {
+                match value {
+                    Some(Value::Uncertain) => hidden[half] += 1,
+                    // A hidden value may be a whole list.
+                    Some(value) if !value.is_open() && value.elements().is_none() => {
+                        known[half].add(edit.path, value);
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    [0, 1]
+        .into_iter()
+        .any(|half| known[half].without(&known[1 - half], may_be_equal).count() > hidden[1 - half])
+}
+
+/// Whether `path` is a whole value of `field`, and not an element of one.
+fn is_value_of(path: &Path, field: &str) -> bool {
+    let is_former = path
+        .parent()
+        .is_some_and(|parent| path.is_in_former(&parent) && !parent.is_element());
+    (is_former || !path.is_element()) && path.without_indexes() == field
 }
 
 /// Whether the new value at `path` is sensitive. `values` are one plan's new values, with their

@@ -11,7 +11,9 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::comparability::precision;
-use super::list_sensitivity::{ListFacts, fields_hidden_differently, growth, value_edits};
+use super::list_sensitivity::{
+    ListFacts, fields_hidden_differently, growth, has_unexplained_values, value_edits,
+};
 use super::net_edit::{ElementEdit, Leaves, may_be_equal};
 use super::values::is_reprinted;
 use crate::model::{
@@ -40,10 +42,16 @@ pub(super) fn surplus<'a>(
         });
     let has_indexes = all_facts().all(|(path, _)| path.is_in_element_of(list));
     let hidden_fields = fields_hidden_differently(&facts, has_indexes);
-    if hidden_fields
-        .iter()
-        .any(|field| growth(&facts.good, field) != growth(&facts.bad, field))
-    {
+    let differs = |field: &String| {
+        // What lies inside a hidden value is not known at all.
+        let is_inside = |outer: &String| {
+            outer != field && Path::borrowed(field).is_within(&Path::borrowed(outer))
+        };
+        !hidden_fields.iter().any(is_inside)
+            && (growth(&facts.good, field) != growth(&facts.bad, field)
+                || has_unexplained_values(&facts, field))
+    };
+    if hidden_fields.iter().any(differs) {
         return None;
     }
     let confirmed = facts
