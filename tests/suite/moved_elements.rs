@@ -308,3 +308,11 @@ fn one_hidden_value_does_not_excuse_changes_in_other_elements() {
     assert!(is_same(&inserted, &shifted(["a", "b", "c", "d"])));
     assert!(!is_same(&inserted, &shifted(["a", "x", "y", "d"])));
 }
+
+#[test]
+fn element_inserted_before_a_secret_differs_from_one_inserted_after_it() {
+    let printed = text("~ v = [; + \"a\",; (sensitive value),; # (1 unchanged element hidden); ]");
+    let json = |new| json_plan(json!(["!x", {"n": 1}]), new);
+    assert!(is_same(&printed, &json(json!(["a", "!x", {"n": 1}]))));
+    assert!(!is_same(&printed, &json(json!(["!x", "a", {"n": 1}]))));
+}

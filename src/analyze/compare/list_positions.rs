@@ -244,7 +244,9 @@ impl<'a> EditedList<'a> {
                 .is_some_and(|value| {
                     let is_removed =
                         *value == Value::Null && !matches!(printed, Value::Null | Value::Uncertain);
-                    is_removed || visibly_differ_as_plain(printed, value)
+                    let is_hidden_by_one =
+                        printed.is_sensitive() && is_plain(value) && !value.is_secret();
+                    is_removed || is_hidden_by_one || visibly_differ_as_plain(printed, value)
                 })
         })
     }
