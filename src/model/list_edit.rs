@@ -106,7 +106,7 @@ impl<'a> ListEdit<'a> {
     }
 
     /// The lengths of the old and the new list, with their hidden elements.
-    fn lengths(self) -> [u64; 2] {
+    pub(crate) fn lengths(self) -> [u64; 2] {
         [self.old, self.new].map(|list| list.iter().map(width).sum())
     }
 

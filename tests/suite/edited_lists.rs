@@ -545,3 +545,12 @@ fn a_format_2_snapshot_of_json_matches_a_list_with_a_repeated_element() {
     assert_eq!(answer(stored, json([2, 1, 2])), "same");
     assert!(answer(stored, json([1, 2, 2])).starts_with("changed"));
 }
+
+#[test]
+fn a_list_that_is_emptied_keeps_its_old_elements() {
+    let emptied = |element: &str| text(&format!("~ v = [; - {element:?},; ]"));
+    assert_eq!(
+        answer(emptied("a"), emptied("b")),
+        "changed at a_b.c: `v (before)` changed: a → b"
+    );
+}

@@ -316,3 +316,27 @@ fn element_inserted_before_a_secret_differs_from_one_inserted_after_it() {
     assert!(is_same(&printed, &json(json!(["a", "!x", {"n": 1}]))));
     assert!(!is_same(&printed, &json(json!(["!x", "a", {"n": 1}]))));
 }
+
+#[test]
+fn blocks_that_swap_their_partly_hidden_lists_are_reported() {
+    let block = |new: &str| {
+        format!(
+            "~ v {{; ~ l = [; # (1 unchanged element hidden); \"b\",; ~ \"c\" -> {new:?},; ]; \
+             # (1 unchanged attribute hidden); }}"
+        )
+    };
+    let printed = text(&format!(
+        "{}; {}; + v {{; + n = 3; }}",
+        block("x"),
+        block("y")
+    ));
+    let block = |last: &str, n: u8| json!({"l": ["a", "b", last], "n": n});
+    let json = |[first, second]: [&str; 2]| {
+        json_plan(
+            json!([block("c", 1), block("c", 2)]),
+            json!([block(first, 1), block(second, 2), {"n": 3}]),
+        )
+    };
+    assert!(is_same(&printed, &json(["x", "y"])));
+    assert!(!is_same(&printed, &json(["y", "x"])));
+}

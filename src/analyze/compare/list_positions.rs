@@ -156,15 +156,19 @@ fn visibly_differ_as_plain(left: &Value, right: &Value) -> bool {
 
 /// Whether two values differ in a part that both show.
 fn visibly_differ(left: &Value, right: &Value) -> bool {
-    let Some((left, right)) = left.elements().zip(right.elements()) else {
+    let Some((left, right)) = ListEdit::new(None, left).zip(ListEdit::new(None, right)) else {
         return !may_be_equal(left, right);
     };
-    let is_unprinted = |value: &Value| matches!(value, Value::Unprinted { .. });
-    let differs = |(left, right)| visibly_differ_as_plain(left, right);
-    // If a list has elements that the text only counts, its length and positions cannot be
-    // compared.
-    !left.iter().chain(right).any(is_unprinted)
-        && (left.len() != right.len() || left.iter().zip(right).any(differs))
+    if !left.has_positions() || !right.has_positions() {
+        return false;
+    }
+    let right_elements = right.printed_elements();
+    let differs = |(index, left)| {
+        right_elements
+            .get(&index)
+            .is_some_and(|right| visibly_differ_as_plain(left, right))
+    };
+    left.lengths() != right.lengths() || left.printed_elements().into_iter().any(differs)
 }
 
 /// One plan's facts about a list.
