@@ -1,6 +1,6 @@
 //! A nested value, whether it was logged as plan text, in a `-json` message or in a plan's JSON.
 //!
-//! The parser for each of these formats only builds this tree. `terraform/edits.rs` then turns the
+//! The parser for each of these formats only builds this tree. `terraform/edits/mod.rs` then turns the
 //! old and the new tree into attributes, so one change gives the same attributes however it was
 //! logged.
 

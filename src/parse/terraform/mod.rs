@@ -22,7 +22,6 @@ pub(crate) mod go_test;
 mod ignored_records;
 mod json_values;
 mod line_ends;
-mod list_alignment;
 pub(crate) mod messages;
 mod prompts;
 mod provider;

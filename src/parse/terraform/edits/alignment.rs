@@ -1,6 +1,6 @@
 //! Pairs the elements of an old list with those of a new one.
 //!
-//! `edits.rs` needs the pairs to say which element an edit is in. The pairs are worked out from the
+//! `lists.rs` needs the pairs to say which element an edit is in. The pairs are worked out from the
 //! elements' content, because releases print one edit of a list in different ways.
 //!
 //! An element is hidden if the plan's text does not print it, as in
