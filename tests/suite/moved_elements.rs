@@ -340,3 +340,12 @@ fn blocks_that_swap_their_partly_hidden_lists_are_reported() {
     assert!(is_same(&printed, &json(["x", "y"])));
     assert!(!is_same(&printed, &json(["y", "x"])));
 }
+
+#[test]
+fn list_inserted_before_a_list_of_objects_differs_from_one_that_is_appended() {
+    let printed =
+        text("~ v = [; + [; + \"a\",; ],; [; {; n = 1; },; ],; # (1 unchanged element hidden); ]");
+    let json = |new| json_plan(json!([[{"n": 1}], ["a"]]), new);
+    assert!(is_same(&printed, &json(json!([["a"], [{"n": 1}], ["a"]]))));
+    assert!(!is_same(&printed, &json(json!([[{"n": 1}], ["a"], ["a"]]))));
+}

@@ -116,7 +116,16 @@ fn differ_in_place(tables: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bo
             |value: &&Value| is_plain(value) && !value.is_open() && !value.is_secret();
         own.keys().any(|path| {
             let mut outer = path.ancestors().filter(|outer| outer != *path);
-            outer.any(|outer| other.get(&outer).is_some_and(is_visible_scalar))
+            outer.any(|outer| match other.get(&outer) {
+                // The elements of a list of scalars have no parts either.
+                Some(Value::List(items)) => {
+                    items
+                        .iter()
+                        .all(|item| *item == Value::Null || is_visible_scalar(&item))
+                        && path.parent() != Some(outer)
+                }
+                value => value.is_some_and(is_visible_scalar),
+            })
         })
     };
     let differs = |(path, good): (&&Path, &&Value)| {
