@@ -554,3 +554,14 @@ fn a_list_that_is_emptied_keeps_its_old_elements() {
         "changed at a_b.c: `v (before)` changed: a → b"
     );
 }
+
+#[test]
+fn a_format_2_snapshot_of_a_replacement_has_no_fact_for_an_emptied_list() {
+    let stored = "format = 2\n[[command]]\nname = 'plan'\noutcome = 'succeeded'\nwalks = ['plan']\nwitnessed.attribute = 'plan'\n\
+        [command.plan.'a_b.c']\nplanned = 'replace'\n'attribute n' = { from = 1, to = 2 }\n[end]\n";
+    let body = "~ n = 1 -> 2 # forces replacement\n~ v = {\n~ l = [\n- \"a\",\n]\n}";
+    assert_eq!(
+        answer(stored, plan_of(&[("c must be replaced", body)])),
+        "same"
+    );
+}

@@ -184,9 +184,11 @@ pub(super) fn is_same_edit(
     is_in_same_order(&stored, &edits)
 }
 
-/// Whether a list inside an attribute's value loses all of its plain elements.
+/// Whether an update removes all the plain elements of a list inside an attribute's value.
 pub(super) fn is_emptied(new: &Command, list: &List<'_>) -> bool {
-    if list.fact_kind != FactKind::Attribute || list.path.may_be_in_block() {
+    // The old formats stored no removals for a replacement.
+    let is_update = new.facts.action(list.vertex) == Some(Action::Update);
+    if !is_update || list.fact_kind != FactKind::Attribute || list.path.may_be_in_block() {
         return false;
     }
     list.facts_in(new).into_iter().any(|(path, fact)| {
