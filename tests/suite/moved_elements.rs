@@ -349,3 +349,12 @@ fn list_inserted_before_a_list_of_objects_differs_from_one_that_is_appended() {
     assert!(is_same(&printed, &json(json!([["a"], [{"n": 1}], ["a"]]))));
     assert!(!is_same(&printed, &json(json!([[{"n": 1}], ["a"], ["a"]]))));
 }
+
+#[test]
+fn element_that_only_becomes_sensitive_differs_from_a_replaced_one_beside_another_edit() {
+    let marked = text(&format!(
+        "~ v = [; {MARKED} The value is unchanged.; ~ (sensitive value),; - \"b\",; + \"c\",; ]"
+    ));
+    let replaced = text("~ v = [; - \"a\",; - \"b\",; + (sensitive value),; + \"c\",; ]");
+    assert!(!is_same(&marked, &replaced));
+}

@@ -51,7 +51,9 @@ impl Edits {
         let sensitive_trend = new_sensitive.cmp(&old_sensitive);
         let public_trend = (after.len() - new_sensitive).cmp(&(before.len() - old_sensitive));
         // One count rose and the other fell, so some element became sensitive or stopped being so.
-        if sensitive_trend.is_ne() && sensitive_trend == public_trend.reverse() {
+        let changes_sensitivity =
+            sensitive_trend.is_ne() && sensitive_trend == public_trend.reverse();
+        if changes_sensitivity {
             self.sensitivity(
                 path,
                 sensitive_trend.is_gt(),
@@ -60,7 +62,7 @@ impl Edits {
             );
         }
         let elements = aligned_by_content(before, after);
-        if old_sensitive > 0 {
+        if old_sensitive > 0 || changes_sensitivity {
             self.hidden_changes(path, &elements);
         }
         for element in elements {
@@ -91,7 +93,12 @@ impl Edits {
                 continue;
             };
             // Two that read the same are known to be equal only if one line prints both.
-            let is_kept = old.is_some_and(|old| old.line == new.line && new.is_unchanged_from(old));
+            let is_kept = old.is_some_and(|old| {
+                old.line == new.line
+                    && new
+                        .content_digest()
+                        .is_some_and(|digest| old.content_digest() == Some(digest))
+            });
             if new.is_sensitive && !is_kept {
                 secrets.push((index, new.line));
             }
