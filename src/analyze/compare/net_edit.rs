@@ -24,9 +24,13 @@ impl<'a> Leaves<'a> {
     /// `# (3 unchanged elements hidden)`, is left out too.
     pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
         let values = value.elements().unwrap_or(std::slice::from_ref(value));
+        // A plan prints `""` as one empty line if it pairs it with a heredoc.
+        let is_empty = |value: &Value| {
+            value.is_empty() || value.text().is_some_and(|text| text.as_ref() == "\n")
+        };
         let printed = values
             .iter()
-            .filter(|value| !value.is_empty() && !matches!(value, Value::Unprinted { .. }));
+            .filter(|value| !is_empty(value) && !matches!(value, Value::Unprinted { .. }));
         self.0
             .entry(path.without_indexes())
             .or_default()
@@ -265,6 +269,14 @@ mod tests {
         let others = [string("sha256:9f86")];
         let left = leaves(&values).without(&leaves(&others), may_be_equal);
         assert_eq!(left.0["v"], [&values[1]]);
+    }
+
+    #[test]
+    fn an_empty_string_is_left_out_even_as_a_heredoc() {
+        assert_eq!(
+            leaves(&[string(""), string("\n"), string("a\n")]).count(),
+            1
+        );
     }
 
     #[test]
