@@ -21,7 +21,8 @@ pub(crate) enum Marker {
     #[strum(serialize = "(key)")]
     Nulled,
     /// The [`ElementNumbers`](super::ElementNumbers) of the parent list. They help to compare two
-    /// plans that pair its elements differently, and are never a difference themselves.
+    /// plans that pair its elements differently, and are a difference only if nothing else shows
+    /// that the list ends up with another length.
     #[strum(serialize = "(elements)")]
     Elements,
     /// The indexes of the parent list's sensitive elements that are added, changed or moved. All

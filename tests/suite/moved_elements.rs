@@ -358,3 +358,14 @@ fn element_that_only_becomes_sensitive_differs_from_a_replaced_one_beside_anothe
     let replaced = text("~ v = [; - \"a\",; - \"b\",; + (sensitive value),; + \"c\",; ]");
     assert!(!is_same(&marked, &replaced));
 }
+
+#[test]
+fn element_inserted_before_a_null_differs_from_one_that_overwrites_it() {
+    let json = |new| json_plan(json!([{"n": 1}, null]), new);
+    let inserted = json(json!([{"n": 1}, {"n": 2}, null]));
+    let overwritten = json(json!([{"n": 1}, {"n": 2}]));
+    assert_eq!(
+        answer(inserted, overwritten),
+        "changed at a_b.c: in the edited list, `v.(elements)` changed: 1 2 -> 1 4 2 → 1 2 -> 1 4"
+    );
+}

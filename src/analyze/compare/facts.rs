@@ -10,13 +10,15 @@
 
 use std::cell::OnceCell;
 
+use foldhash::HashSet;
+
 use super::comparability::{is_across_forms, is_comparable, may_print_differently, precision};
 use super::excuses::{LoneFact, is_excused, is_write_only_in_shared_block};
 use super::open_values::{OpenPaths, is_open, is_within_open_path, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
-    Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, SensitivityChange, Side,
-    SourceFormat, Subject, Value,
+    Command, ElementNumbers, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path,
+    SensitivityChange, Side, SourceFormat, Subject, Value,
 };
 
 pub(super) struct Difference<'a> {
@@ -43,10 +45,42 @@ pub(super) fn differences<'a>(
         let both = facts.good.zip(facts.bad);
         both.is_some_and(|(good, bad)| good.content == bad.content && good.before() == bad.before())
     };
+    let mut other_lengths = Vec::new();
     let differences = FactTable::joined(tables)
         .filter(|(key, facts)| !is_identical(*facts) && key.fact_kind.is_compared_by_key())
-        .filter_map(|(key, facts)| comparer.difference(key, facts));
-    lists::without_renumbered(pair, tables, differences.collect())
+        .filter_map(|(key, facts)| {
+            if !is_element_numbers(key) {
+                return comparer.difference(key, facts);
+            }
+            other_lengths.extend(difference_in_length(key, facts));
+            None
+        })
+        .collect();
+    let mut differences = lists::without_renumbered(pair, tables, differences);
+    if !other_lengths.is_empty() && is_comparable(pair, FactKind::Attribute) {
+        // Any other difference at the vertex says more than the numbers do.
+        let differing: HashSet<_> = differences.iter().map(|it| it.key.vertex).collect();
+        other_lengths.retain(|it| !differing.contains(&it.key.vertex));
+        differences.extend(other_lengths);
+        differences.sort_by_key(|it| it.key);
+    }
+    differences
+}
+
+/// The `ElementNumbers` of a list, if the two edits start from one length and end at different ones.
+fn difference_in_length<'a>(
+    key: KeyRef<'a>,
+    facts: Pair<Option<FactRef<'a>>>,
+) -> Option<Difference<'a>> {
+    let numbers = facts.map(|fact| ElementNumbers::parse(&fact?.value()?.text()?.shown));
+    let (good, bad) = numbers.good.zip(numbers.bad)?;
+    let differs = good.old.len() == bad.old.len() && good.new.len() != bad.new.len();
+    differs.then_some(Difference {
+        key,
+        facts,
+        is_in_old_value: false,
+        is_rendering: false,
+    })
 }
 
 struct Comparer<'a, 'p> {
@@ -68,7 +102,7 @@ impl<'a> Comparer<'a, '_> {
         if more_detailed.any(|fact_kind| is_comparable(self.pair, *fact_kind)) {
             return None;
         }
-        if is_element_numbers(key) || self.is_null_behind_sensitive(key) == Some(true) {
+        if self.is_null_behind_sensitive(key) == Some(true) {
             return None;
         }
         // Each form and release has its own choice of which element moves.
