@@ -369,3 +369,13 @@ fn element_inserted_before_a_null_differs_from_one_that_overwrites_it() {
         "changed at a_b.c: in the edited list, `v.(elements)` changed: 1 2 -> 1 4 2 → 1 2 -> 1 4"
     );
 }
+
+#[test]
+fn list_with_a_hidden_element_differs_from_one_that_becomes_an_object() {
+    let printed = text(&format!(
+        "~ v = [; {{; n = 1; }},; {MARKED}; ~ (sensitive value),; + 2,; ]"
+    ));
+    let json = |new| json_plan(json!([{"n": 1}, "a"]), new);
+    assert!(is_same(&printed, &json(json!([{"n": 1}, "!x", 2]))));
+    assert!(!is_same(&printed, &json(json!({"k": "b"}))));
+}

@@ -195,6 +195,14 @@ impl<'a> Numbering<'a, '_> {
         if self.tables.both().into_iter().any(is_sensitive) {
             return false;
         }
+        // A list that one side replaces with a value of another type has no elements there.
+        let is_replaced = self.tables.map(|table| {
+            let inside = table.within(key.vertex, key.fact_kind, list);
+            inside.iter().any(|(path, _)| path.is_in_former(list))
+        });
+        if is_replaced.good != is_replaced.bad {
+            return false;
+        }
         let mark = &Subject::Path(list.marked_as_unplaced());
         let mark = KeyRef {
             fact_kind: key.fact_kind.context(),
@@ -215,14 +223,6 @@ impl<'a> Numbering<'a, '_> {
         }
         if is_marked {
             return true;
-        }
-        // A list that one side replaces with a value of another type has no elements there.
-        let is_replaced = self.tables.map(|table| {
-            let inside = table.within(key.vertex, key.fact_kind, list);
-            inside.iter().any(|(path, _)| path.is_in_former(list))
-        });
-        if is_replaced.good != is_replaced.bad {
-            return false;
         }
         // The text cannot tell a single block from a list of one, nor see what its hidden elements
         // are. So one side may have `rule.port` and the other `rule[0].port`. A side with no facts
