@@ -1,7 +1,7 @@
 //! A nested value, whether it was logged as plan text, in a `-json` message or in a plan's JSON.
 //!
-//! The parser for each of these formats only builds this tree. `terraform/edits/mod.rs` then turns the
-//! old and the new tree into attributes, so one change gives the same attributes however it was
+//! The parser for each of these formats only builds this tree. `terraform/edits/mod.rs` then turns
+//! the old and the new tree into attributes, so one change gives the same attributes however it was
 //! logged.
 
 use std::hash::{BuildHasher, Hash, Hasher};

@@ -1,5 +1,6 @@
 //! Tests lists whose elements a plan's text and its JSON pair differently, as when one moves. A
-//! plan hides an ordinary value that it pairs with a sensitive one, so each form hides other values.
+//! plan hides an ordinary value that it pairs with a sensitive one, so each form hides other
+//! values.
 
 use serde_json::{Value, json};
 

@@ -67,7 +67,8 @@ pub(super) fn differences<'a>(
     differences
 }
 
-/// The `ElementNumbers` of a list, if the two edits start from one length and end at different ones.
+/// The `ElementNumbers` of a list, if the two edits start from one length and end at different
+/// ones.
 fn difference_in_length<'a>(
     key: KeyRef<'a>,
     facts: Pair<Option<FactRef<'a>>>,

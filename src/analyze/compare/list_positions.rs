@@ -144,8 +144,8 @@ fn is_plain(value: &Value) -> bool {
     (value.text().is_some() && !value.is_empty()) || matches!(value, Value::Bool(_))
 }
 
-/// Whether every form of a plan shows `value` at `path`, unless it hides it as unchanged. In a block,
-/// an empty value may be left out.
+/// Whether every form of a plan shows `value` at `path`, unless it hides it as unchanged. In a
+/// block, an empty value may be left out.
 fn is_always_shown(path: &Path, value: &Value) -> bool {
     let is_shown = if value.is_empty() {
         *value != Value::Null && !path.may_be_in_block()
@@ -216,8 +216,9 @@ impl<'a> EditedList<'a> {
     fn has_value_missing_from(&self, other: &EditedList<'_>, numbers: &ElementNumbers) -> bool {
         numbers.wholly_shown().any(|index| {
             let shown: HashSet<&Path> = other.in_element(index).map(|(path, _)| path).collect();
-            // `other` may show `a.ports[0]` as part of `a.ports`, which is one fact if it is sensitive
-            // or a list of plain values. It may likewise show `a.ports` as its numbered elements.
+            // `other` may show `a.ports[0]` as part of `a.ports`, which is one fact if it is
+            // sensitive or a list of plain values. It may likewise show `a.ports` as its numbered
+            // elements.
             let is_shown = |path: &Path| {
                 path.ancestors().any(|outer| shown.contains(&outer))
                     || !other.within(path).is_empty()

@@ -76,8 +76,9 @@ fn hidden_by_field<'a>(facts: &ListFacts<'a>) -> BTreeMap<String, Vec<HiddenValu
     fields
 }
 
-/// Whether the old or the new value is hidden. A list of plain values counts if it hides both an old
-/// and a new element. Its number of sensitive elements may then stay the same, so it has no marker.
+/// Whether the old or the new value is hidden. A list of plain values counts if it hides both an
+/// old and a new element. Its number of sensitive elements may then stay the same, so it has no
+/// marker.
 fn is_uncertain(fact: FactRef<'_>) -> bool {
     let values = [fact.before(), fact.value()];
     let has_uncertain = |list: &Option<&Value>| {

@@ -218,8 +218,8 @@ fn is_same_known_value(left: &Value, right: &Value) -> bool {
     !left.is_open() && !right.is_open() && may_be_equal(left, right)
 }
 
-/// Whether two values may be the same one. A masked value, in which tflogdiff has replaced noise, is
-/// compared loosely, because more is masked in an old value than in a new one.
+/// Whether two values may be the same one. A masked value, in which tflogdiff has replaced noise,
+/// is compared loosely, because more is masked in an old value than in a new one.
 pub(super) fn may_be_equal(left: &Value, right: &Value) -> bool {
     if left.agrees(right, Precision::Typed) || is_reprinted(left, right, Precision::Typed) {
         return true;

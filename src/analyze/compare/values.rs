@@ -217,8 +217,8 @@ pub(super) fn is_nothing(fact: FactRef<'_>) -> bool {
     fact.value().is_some_and(Value::is_empty) && fact.before().is_none_or(is_zero)
 }
 
-/// Whether an old value may stand for an unset attribute. A replacement also lists the `0` or `false`
-/// that the legacy provider SDK stored for one.
+/// Whether an old value may stand for an unset attribute. A replacement also lists the `0` or
+/// `false` that the legacy provider SDK stored for one.
 fn is_zero(old: &Value) -> bool {
     old.is_empty() || matches!(old.to_string().as_str(), "0" | "false")
 }

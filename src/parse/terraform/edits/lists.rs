@@ -15,7 +15,8 @@ use crate::model::{LineNumber, Marker, Path, Raw, Value};
 use crate::parse::terraform::After;
 
 impl Edits {
-    /// Lists the changes inside two lists that hold objects or lists. `line` is where the new one starts.
+    /// Lists the changes inside two lists that hold objects or lists. `line` is where the new one
+    /// starts.
     pub(super) fn nested_elements(
         &mut self,
         path: &Path<Raw>,
