@@ -67,7 +67,9 @@ impl Pseudonyms {
         if is_number(secret) {
             return self.of_number(secret);
         }
-        let tag = self.tag(secret);
+        // The first digit is made a letter. Eight decimal digits would read as a date or a size, so
+        // a secret that a run generates would no longer look generated.
+        let tag = self.tag(secret) | 0xA000_0000;
         if is_in_name {
             format!("{SCRUBBED}{tag:08X}")
         } else {
