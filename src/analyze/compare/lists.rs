@@ -195,11 +195,13 @@ impl<'a> Numbering<'a, '_> {
         if self.tables.both().into_iter().any(is_sensitive) {
             return false;
         }
+        let inside = self
+            .tables
+            .map(|table| table.within(key.vertex, key.fact_kind, list));
         // A list that one side replaces with a value of another type has no elements there.
-        let is_replaced = self.tables.map(|table| {
-            let inside = table.within(key.vertex, key.fact_kind, list);
-            inside.iter().any(|(path, _)| path.is_in_former(list))
-        });
+        let is_replaced = inside
+            .as_ref()
+            .map(|facts| facts.iter().any(|(path, _)| path.is_in_former(list)));
         if is_replaced.good != is_replaced.bad {
             return false;
         }
@@ -227,9 +229,8 @@ impl<'a> Numbering<'a, '_> {
         // The text cannot tell a single block from a list of one, nor see what its hidden elements
         // are. So one side may have `rule.port` and the other `rule[0].port`. A side with no facts
         // inside the list gives `None`.
-        let has_indexes = self.tables.map(|table| {
-            let inside = table.within(key.vertex, key.fact_kind, list);
-            (!inside.is_empty()).then(|| inside.iter().any(|(path, _)| path.is_in_element_of(list)))
+        let has_indexes = inside.map(|facts| {
+            (!facts.is_empty()).then(|| facts.iter().any(|(path, _)| path.is_in_element_of(list)))
         });
         has_indexes
             .good
