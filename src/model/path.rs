@@ -18,7 +18,7 @@ const FORMER: &str = "[was]";
 
 /// A path, stored as text in its one unambiguous form. `T` is [`Raw`] until any secrets in the text
 /// are redacted, and [`Safe`] after that.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Path<T = Safe>(T);
 
 impl Path<Raw> {
@@ -210,6 +210,11 @@ impl Path {
 impl<'a> Path<&'a str> {
     pub(crate) fn borrowed(text: &'a str) -> Self {
         Path(text)
+    }
+
+    /// Like `as_str`, but the text outlives the path.
+    pub(crate) fn into_str(self) -> &'a str {
+        self.0
     }
 }
 

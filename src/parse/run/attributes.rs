@@ -2,17 +2,19 @@
 //! vertex is a node of the dependency graph, such as a resource instance or an output.
 //!
 //! The instances of a block mostly have the same attributes. So each distinct attribute is stored
-//! once in `CommandLog::attributes`, and a vertex keeps only the attribute's index and line number.
+//! once in `CommandLog::values`, and a vertex keeps only the attribute's index and line number.
 //!
 //! A source (`ValueSource`) is the part of the log that listed an attribute, such as the plan or
 //! the `Outputs:` after an apply.
 
+use std::ops::Deref;
+
 use thin_vec::ThinVec;
 
 use super::command_log::{CommandLog, Vertex};
-use crate::model::text::Pool;
-use crate::model::{LineNumber, Path, Raw};
-use crate::parse::terraform::{After, Attribute, Printed, ValueSource};
+use super::value_pool::{AttributeRef, ValuePool};
+use crate::model::LineNumber;
+use crate::parse::terraform::{Attribute, ValueSource};
 
 /// The attributes of one vertex.
 #[derive(Clone, Default)]
@@ -25,7 +27,7 @@ pub(crate) struct AttributeList {
 /// One attribute of one vertex. A plan can have a million of these, so it is kept to two integers.
 #[derive(Clone)]
 struct AttributeEntry {
-    /// An index into [`CommandLog::attributes`], with the `ValueSource` in the low `SOURCE_BITS`
+    /// An index into [`CommandLog::values`], with the `ValueSource` in the low `SOURCE_BITS`
     /// bits.
     packed: u32,
     line: LineNumber,
@@ -46,14 +48,20 @@ impl AttributeEntry {
 /// A borrowed view of one attribute of a vertex, with the source and the line that listed it.
 #[derive(Clone, Copy)]
 pub(super) struct Listed<'a> {
-    /// The attribute's index in [`CommandLog::attributes`], or `None` if the attribute is not
+    /// The attribute's index in [`CommandLog::values`], or `None` if the attribute is not
     /// stored there.
     pub index: Option<u32>,
     pub source: ValueSource,
-    pub path: &'a Path<Raw>,
-    pub before: Option<&'a Printed>,
-    pub after: &'a After,
+    pub attribute: AttributeRef<'a>,
     pub line: LineNumber,
+}
+
+impl<'a> Deref for Listed<'a> {
+    type Target = AttributeRef<'a>;
+
+    fn deref(&self) -> &AttributeRef<'a> {
+        &self.attribute
+    }
 }
 
 impl AttributeList {
@@ -61,7 +69,7 @@ impl AttributeList {
         &mut self,
         source: ValueSource,
         attributes: Vec<Attribute>,
-        pool: &mut Pool<Attribute>,
+        pool: &mut ValuePool,
     ) {
         self.sources |= 1 << source as u8;
         if self.entries.is_empty() {
@@ -69,12 +77,7 @@ impl AttributeList {
         }
         self.entries.extend(attributes.into_iter().map(|attribute| {
             let line = attribute.line;
-            // Without its line number, the attribute can equal that of another instance.
-            let index = pool.add(Attribute {
-                line: 0,
-                ..attribute
-            });
-            let packed = (index << SOURCE_BITS) | source as u32;
+            let packed = (pool.add(attribute) << SOURCE_BITS) | source as u32;
             AttributeEntry { packed, line }
         }));
     }
@@ -83,12 +86,13 @@ impl AttributeList {
     /// given.
     pub(super) fn iter<'a>(
         &'a self,
-        pool: &'a Pool<Attribute>,
+        pool: &'a ValuePool,
     ) -> impl Iterator<Item = Listed<'a>> + Clone {
         self.entries.iter().map(|entry| Listed {
             index: Some(entry.index()),
+            source: entry.source(),
+            attribute: pool.attribute(entry.index()),
             line: entry.line,
-            ..Listed::new(entry.source(), &pool[entry.index() as usize])
         })
     }
 
@@ -115,9 +119,7 @@ impl<'a> Listed<'a> {
         Listed {
             index: None,
             source,
-            path: &attribute.path,
-            before: attribute.before.as_ref(),
-            after: &attribute.after,
+            attribute: AttributeRef::of(attribute),
             line: attribute.line,
         }
     }
@@ -126,18 +128,10 @@ impl<'a> Listed<'a> {
     /// vertex's address if the value has no path, as with an output that is a plain string. The
     /// address is also used for the path `[]`, which an output has if it is a plain list.
     pub(super) fn name(self, address: &'a str) -> &'a str {
-        match self.path.as_str() {
+        match self.path.into_str() {
             "" | "[]" => address,
             path => path,
         }
-    }
-
-    pub(super) fn old_text(self) -> Option<&'a str> {
-        self.before?.text().map(Raw::as_str)
-    }
-
-    pub(super) fn new_text(self) -> Option<&'a str> {
-        self.after.text()
     }
 }
 
@@ -147,7 +141,7 @@ impl CommandLog {
         &'a self,
         vertex: &'a Vertex,
     ) -> impl Iterator<Item = Listed<'a>> + Clone {
-        vertex.attribute_list.iter(&self.attributes)
+        vertex.attribute_list.iter(&self.values)
     }
 
     pub(super) fn listed_by<'a>(

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 
 use super::command_log::CommandLog;
 use super::generated_values::takes_ids_from_state;
+use super::value_pool::AttributeRef;
 use crate::model::{Millis, VertexKind};
 use crate::parse::mask::name_suffixes;
 
@@ -19,11 +20,7 @@ pub(super) fn suffixes(log: &CommandLog) -> BTreeSet<String> {
     // The log does not say which attribute values are configured, so a suffix in any new value is a
     // candidate.
     let mut candidates = BTreeSet::new();
-    for text in log
-        .attributes
-        .iter()
-        .filter_map(|attribute| attribute.after.text())
-    {
+    for text in log.values.attributes().filter_map(AttributeRef::new_text) {
         candidates.extend(name_suffixes(text).map(|found| found.as_str()));
     }
     // A suffix starts with the date, and a provider generates it just before the request. So a

@@ -23,9 +23,10 @@ use super::command_log::{
     ADDRESS_PLACEHOLDER, CommandLog, LocatedDiagnostic, LoggedStep, ProviderStep, TextId, VertexId,
     VertexView, Vertices, VisitResult, WalkSpan, walk_at,
 };
+use super::value_pool::{PrintedRef, ValuePool};
 use super::{Call, secrets, sensitive, warnings};
 use crate::model::redact::Safe;
-use crate::model::text::{Pool, Tree, head, pattern};
+use crate::model::text::{Tree, head, pattern};
 use crate::model::{
     Address, Evidence, Extent, Fields, HEADER, Level, LineNumber, LoggedLine, Marker, Millis, Path,
     Step, StepKind, Text, VertexLogs, Walk, Warning,
@@ -34,9 +35,7 @@ use crate::parse::mask::{MaskLevel, Normalizer};
 use crate::parse::providers::http::Headers;
 use crate::parse::providers::http::fields::{self, Structure};
 use crate::parse::providers::{self, http::body};
-use crate::parse::terraform::{
-    After, Attribute, DiagnosticOrigin, Milestone, Printed, ValueSource,
-};
+use crate::parse::terraform::{After, DiagnosticOrigin, Milestone, Printed, ValueSource};
 
 /// How many of a request's parameters are shown in its step.
 const MAX_PARAMETERS: usize = 64;
@@ -52,7 +51,7 @@ pub(super) struct LogEvidence {
     addresses: Vec<Address>,
     walks: Vec<WalkSpan>,
     vertices: Vertices,
-    attributes: Pool<Attribute>,
+    values: ValuePool,
     texts: DefaultStringInterner,
     loose_steps: Vec<(Walk, LoggedStep)>,
     provider_steps: Vec<ProviderStep>,
@@ -283,7 +282,7 @@ impl LogEvidence {
             addresses,
             walks: log.walks,
             vertices: log.vertices,
-            attributes: log.attributes,
+            values: log.values,
             texts: log.texts,
             loose_steps: log.loose_steps,
             provider_steps: log.provider_steps,
@@ -293,7 +292,7 @@ impl LogEvidence {
     }
 
     fn view(&self, id: VertexId) -> Option<VertexView<'_>> {
-        VertexView::new(id, &self.vertices, &self.texts, &self.attributes)
+        VertexView::new(id, &self.vertices, &self.values)
     }
 
     fn raw_address(&self, id: VertexId) -> &str {
@@ -437,11 +436,11 @@ impl LogEvidence {
                 After::Unchanged => listed.before,
                 After::Removed | After::Kept => None,
             };
-            let is_known = |value: &&Printed| {
+            let is_known = |value: &Printed| {
                 !value.is_empty() && (value.text().is_some() || matches!(value, Printed::Bool(_)))
             };
-            if let Some(value) = value.filter(is_known) {
-                let text = self.value_text(listed.name(view.address), value, MAX_KNOWN_VALUE_LEN);
+            if let Some(value) = value.map(PrintedRef::printed).filter(|it| is_known(it)) {
+                let text = self.value_text(listed.name(view.address), &value, MAX_KNOWN_VALUE_LEN);
                 let path = Path::from_text(self.normalizer.quote(listed.path.as_str()));
                 // The elements of a list of plain values share a path.
                 let joined = Safe::joined(values.get(&path).into_iter().chain([&text]), ", ");
@@ -455,7 +454,7 @@ impl LogEvidence {
     fn assignment(&self, vertex: &str, attribute: Listed<'_>, max_len: usize) -> Option<Safe> {
         let redactor = &self.normalizer.redactor;
         let name = attribute.name(vertex);
-        let shown = |value: &Printed| self.value_text(name, value, max_len);
+        let shown = |value: PrintedRef<'_>| self.value_text(name, &value.printed(), max_len);
         let after = match attribute.after {
             After::Set(value) => shown(value),
             After::Removed => Safe::fixed("null"),

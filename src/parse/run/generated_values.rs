@@ -24,6 +24,7 @@ use super::Call;
 use super::attributes::Listed;
 use super::command_log::{CommandLog, Vertex};
 use super::provenance;
+use super::value_pool::AttributeRef;
 use crate::model::redact::{Redactor, Safe};
 use crate::model::text::token::{self, is_id_like, is_opaque, tokens};
 use crate::model::text::{Tree, head, pattern};
@@ -113,7 +114,7 @@ fn returned_ids(
     // attributes for which the plan gives no new known value.
     let is_computed =
         |listed: &Listed<'_>| listed.new_text().is_none() && listed.path.split_last().0.is_empty();
-    if log.attributes.iter().any(|it| it.before.is_some()) {
+    if log.values.attributes().any(|it| it.before.is_some()) {
         let all = log.vertices.values().flat_map(|vertex| log.listed(vertex));
         for listed in all.filter(is_computed) {
             if let Some(old) = listed.old_text() {
@@ -152,10 +153,7 @@ pub(super) fn takes_ids_from_state(call: &Call) -> bool {
 /// The tokens in requests and new attribute values, which are the ones that can end up in a fact.
 fn used_tokens(log: &CommandLog) -> foldhash::HashSet<&str> {
     let requested = log.calls.iter().flat_map(Call::request_values);
-    let values = log
-        .attributes
-        .iter()
-        .filter_map(|attribute| attribute.after.text());
+    let values = log.values.attributes().filter_map(AttributeRef::new_text);
     requested
         .chain(values)
         .flat_map(tokens)

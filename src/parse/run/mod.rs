@@ -45,6 +45,7 @@ mod test_logs;
 mod time_spent;
 mod timeline;
 mod timings;
+mod value_pool;
 mod warnings;
 
 use self::calls::Call;

@@ -522,6 +522,7 @@ fn is_same_command(earlier: &CommandLog, later: &CommandLog) -> bool {
         && end == later_end
         && later.last_line - later.first_line == earlier.last_line - earlier.first_line
         && later.texts == earlier.texts
+        && later.values.has_same_texts(&earlier.values)
         && later.vertices.keys().eq(earlier.vertices.keys())
         && later.diagnostics.len() == earlier.diagnostics.len()
 }

@@ -130,7 +130,7 @@ impl ParsedLog {
             .logs
             .iter()
             .flat_map(|log| log.vertices.values().flat_map(|it| log.listed(it)));
-        let values = listed.flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
+        let values = listed.flat_map(|it| it.texts());
         logged_messages
             .chain(details)
             .chain(values)

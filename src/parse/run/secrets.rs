@@ -27,12 +27,12 @@ pub(super) fn learn(log: &CommandLog, found: &mut BTreeSet<String>) -> Result<()
         .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(log.secrets.iter().cloned());
-    // `log.attributes` holds the attributes of all vertices, so check it first. In most logs, no
+    // `log.values` holds the attributes of all vertices, so check it first. In most logs, no
     // attribute's name suggests a secret. Then only the outputs need to be searched, because an
     // output's own name may suggest a secret.
     let has_secret_names = log
-        .attributes
-        .iter()
+        .values
+        .attributes()
         .any(|it| is_entry_name(it.path.as_str()) || may_be_secret_name(it.path.as_str()));
     let may_hold = |vertex: &Vertex| has_secret_names || vertex.layout.kind == VertexKind::Output;
     for (address, vertex) in log.vertices.iter().filter(|(_, vertex)| may_hold(vertex)) {
@@ -150,14 +150,12 @@ fn in_attributes<'a>(
     listed: impl Iterator<Item = Listed<'a>> + Clone,
     kind: VertexKind,
 ) -> impl Iterator<Item = &'a str> {
-    let texts =
-        |attribute: Listed<'a>| attribute.old_text().into_iter().chain(attribute.new_text());
     let entry_names = listed
         .clone()
         .filter(|attribute| is_entry_name(attribute.path.as_str()));
     let secret_entries: BTreeSet<_> = entry_names
-        .filter(|name| texts(*name).any(is_secret_name))
-        .map(|name| name.path.split_last().0)
+        .filter(|name| name.texts().any(is_secret_name))
+        .map(|name| name.path.split_last().0.to_owned())
         .collect();
     let is_secret_output = kind == VertexKind::Output && is_secret_name(address);
     listed.flat_map(move |attribute| {
@@ -169,9 +167,10 @@ fn in_attributes<'a>(
         let name = if is_secret_output {
             address
         } else {
-            attribute.path.as_str()
+            attribute.path.into_str()
         };
-        texts(attribute)
+        attribute
+            .texts()
             .filter(move |value| is_value_of_secret_entry || is_secret_field(name, value))
     })
 }

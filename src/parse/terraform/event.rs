@@ -344,10 +344,10 @@ pub(crate) struct Attribute {
 /// A value as the log has it, not yet redacted.
 pub(crate) type Printed = Value<Raw>;
 
-/// What a change leaves at an attribute's path.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum After {
-    Set(Printed),
+/// What a change leaves at an attribute's path. `V` is the form in which a value is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum After<V = Printed> {
+    Set(V),
     Removed,
     /// An unchanged part of an edited list. It identifies the element that an edit is in, and is
     /// compared only if both logs show it.
@@ -389,12 +389,29 @@ impl Attribute {
     }
 }
 
-impl After {
-    pub(crate) fn text(&self) -> Option<&str> {
-        if let After::Set(value) = self {
-            value.text().map(Raw::as_str)
-        } else {
-            None
+impl<V> After<V> {
+    pub(crate) fn value(self) -> Option<V> {
+        match self {
+            After::Set(value) => Some(value),
+            After::Removed | After::Kept | After::Unchanged => None,
+        }
+    }
+
+    pub(crate) fn as_ref(&self) -> After<&V> {
+        match self {
+            After::Set(value) => After::Set(value),
+            After::Removed => After::Removed,
+            After::Kept => After::Kept,
+            After::Unchanged => After::Unchanged,
+        }
+    }
+
+    pub(crate) fn map<U>(self, convert: impl FnOnce(V) -> U) -> After<U> {
+        match self {
+            After::Set(value) => After::Set(convert(value)),
+            After::Removed => After::Removed,
+            After::Kept => After::Kept,
+            After::Unchanged => After::Unchanged,
         }
     }
 }

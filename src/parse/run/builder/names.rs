@@ -143,7 +143,7 @@ impl Names {
                 let attribute_list = &mut log.vertices[only].attribute_list;
                 // A later dump replaces an earlier one.
                 attribute_list.forget(ValueSource::DiffDump);
-                attribute_list.add(ValueSource::DiffDump, attributes, &mut log.attributes);
+                attribute_list.add(ValueSource::DiffDump, attributes, &mut log.values);
             }
         }
     }

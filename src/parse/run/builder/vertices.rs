@@ -66,7 +66,7 @@ impl Builder {
         } else {
             &mut vertex.old_id
         };
-        slot.get_or_insert_with(|| (log.texts.get_or_intern(id), line));
+        slot.get_or_insert_with(|| (log.values.intern(id), line));
     }
 
     /// Stores a record such as `ReferenceTransformer: "a_b.c" references: [a_b.d]`. `list` is the
@@ -201,7 +201,7 @@ impl Builder {
             let log = &mut self.unpaired.log;
             log.vertices[vertex]
                 .attribute_list
-                .add(source, attributes, &mut log.attributes);
+                .add(source, attributes, &mut log.values);
         }
     }
 }

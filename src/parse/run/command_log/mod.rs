@@ -21,11 +21,11 @@ use string_interner::symbol::SymbolU32;
 
 pub(super) use self::vertex::{PlannedAction, Vertex, VertexView, Visit, VisitResult};
 use super::Call;
-use crate::model::text::Pool;
+use super::value_pool::ValuePool;
 use crate::model::{
     Action, FactKind, Graph, Level, LineNumber, Millis, Raw, ReasonKind, Totals, VertexKind, Walk,
 };
-use crate::parse::terraform::{Attribute, Diagnostic, DiagnosticOrigin, Milestone, Panic};
+use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, Milestone, Panic};
 
 /// An index into [`CommandLog::vertices`].
 pub(crate) type VertexId = usize;
@@ -36,7 +36,7 @@ pub(crate) type Vertices = IndexMap<Raw, Vertex, RandomState>;
 /// The commands of one file. They are boxed because each is about a kilobyte, and a file can hold
 /// thousands that are moved between lists.
 pub(super) type CommandLogs = Vec<Box<CommandLog>>;
-/// The id of an interned string in [`CommandLog::texts`].
+/// The id of an interned string in [`CommandLog::texts`] or [`CommandLog::values`].
 pub(crate) type TextId = SymbolU32;
 
 /// A placeholder for a vertex's address in its own log lines, so that all instances share one
@@ -75,9 +75,10 @@ pub(crate) struct CommandLog {
     pub milestones: BTreeMap<Milestone, Occurrences>,
     pub walks: Vec<WalkSpan>,
     pub vertices: Vertices,
-    /// The attributes of all vertices. Each vertex's `attribute_list` refers into this pool, and
-    /// adds the line on which each attribute was printed.
-    pub attributes: Pool<Attribute>,
+    /// The attributes and ids of all vertices. Each vertex refers into this pool, and adds the line
+    /// on which each was printed.
+    pub values: ValuePool,
+    /// The texts of steps, and the names in `provider_steps`.
     pub texts: DefaultStringInterner,
     /// Terraform's own lines that name no vertex.
     pub loose_steps: Vec<(Walk, LoggedStep)>,
@@ -333,16 +334,16 @@ impl CommandLog {
     }
 
     pub(super) fn view(&self, id: VertexId) -> Option<VertexView<'_>> {
-        VertexView::new(id, &self.vertices, &self.texts, &self.attributes)
+        VertexView::new(id, &self.vertices, &self.values)
     }
 
     /// The id that the vertex had before the command, with the line that gives it.
     pub(crate) fn old_id(&self, vertex: &Vertex) -> Option<(&str, LineNumber)> {
-        vertex.old_id.map(|(id, line)| (self.text(id), line))
+        vertex.old_id.map(|(id, line)| (self.values.text(id), line))
     }
 
     pub(crate) fn new_id(&self, vertex: &Vertex) -> Option<(&str, LineNumber)> {
-        vertex.new_id.map(|(id, line)| (self.text(id), line))
+        vertex.new_id.map(|(id, line)| (self.values.text(id), line))
     }
 
     /// The vertex's old id, then its new one, where the log gives them.
@@ -472,7 +473,7 @@ impl CommandLog {
             let is_parent = block != id && !gains_keys() && !loses_keys();
             self.vertices[block].is_parent |= is_parent;
         }
-        self.attributes.shrink();
+        self.values.shrink();
         self.texts.shrink_to_fit();
         self.vertices.shrink_to_fit();
         self.walks.shrink_to_fit();

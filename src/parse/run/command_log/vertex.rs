@@ -4,14 +4,13 @@
 //! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
 //! `a_b.c[0]`.
 
-use string_interner::DefaultStringInterner;
 use thin_vec::ThinVec;
 
 use super::{LoggedStep, TextId, VertexId, Vertices};
-use crate::model::text::Pool;
 use crate::model::{Action, Layout, LineNumber, Walk};
 use crate::parse::run::attributes::{AttributeList, Listed};
-use crate::parse::terraform::{Attribute, PlanSource};
+use crate::parse::run::value_pool::ValuePool;
+use crate::parse::terraform::PlanSource;
 
 #[derive(Clone, Default)]
 pub(crate) struct Vertex {
@@ -77,42 +76,39 @@ pub(crate) struct PlannedAction {
     pub line: LineNumber,
 }
 
-/// A vertex, together with the pools that hold its ids and attributes. This lets the same code read
+/// A vertex, together with the pool that holds its ids and attributes. This lets the same code read
 /// a vertex from a `CommandLog` or from a `LogEvidence`. A `LogEvidence` is the part of a
 /// `CommandLog` that is kept for reports.
 #[derive(Clone, Copy)]
 pub(in crate::parse::run) struct VertexView<'a> {
     pub address: &'a str,
     vertex: &'a Vertex,
-    texts: &'a DefaultStringInterner,
-    attributes: &'a Pool<Attribute>,
+    values: &'a ValuePool,
 }
 
 impl<'a> VertexView<'a> {
     pub(in crate::parse::run) fn new(
         id: VertexId,
         vertices: &'a Vertices,
-        texts: &'a DefaultStringInterner,
-        attributes: &'a Pool<Attribute>,
+        values: &'a ValuePool,
     ) -> Option<Self> {
         let (address, vertex) = vertices.get_index(id)?;
         Some(VertexView {
             address,
             vertex,
-            texts,
-            attributes,
+            values,
         })
     }
 
     /// Its old id and its new id, where the log gives them.
     pub(in crate::parse::run) fn ids(self) -> impl Iterator<Item = &'a str> {
         let ids = self.vertex.old_id.into_iter().chain(self.vertex.new_id);
-        ids.filter_map(|(id, _)| self.texts.resolve(id))
+        ids.map(|(id, _)| self.values.text(id))
     }
 
     /// The attributes that the log lists for the vertex.
     pub(in crate::parse::run) fn listed(self) -> impl Iterator<Item = Listed<'a>> {
-        self.vertex.attribute_list.iter(self.attributes)
+        self.vertex.attribute_list.iter(self.values)
     }
 }
 

@@ -17,14 +17,15 @@ use itertools::Itertools;
 
 use super::Gatherer;
 use crate::model::{
-    Content, Fact, FactKind, MaskReason, Path, Piece, Raw, ReasonKind, Subject, Text, Unmasked,
-    Value, Walk,
+    Content, Fact, FactKind, MaskReason, Path, Piece, ReasonKind, Subject, Text, Unmasked, Value,
+    Walk,
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::attributes::Listed;
 use crate::parse::run::command_log::{LoggedReason, VertexId};
 use crate::parse::run::provenance::Provenance;
-use crate::parse::terraform::{After, Printed, ValueSource};
+use crate::parse::run::value_pool::PrintedRef;
+use crate::parse::terraform::{After, ValueSource};
 
 /// Everything besides the attribute itself that decides its fact. It is part of the cache key.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,7 +74,7 @@ impl Gatherer<'_> {
     ) {
         let reading = self.reading(id, fact_kind, walk, provenance);
         let mut elements = Vec::new();
-        for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
+        for attribute in attributes.filter(|attribute| attribute.after != After::Unchanged) {
             // The elements of a list are never stored one by one, so they are not found here.
             let cache_key = self.cache_key(id, attribute);
             let stored = match cache_key.and_then(|index| self.stored.get(index, reading)) {
@@ -117,7 +118,7 @@ impl Gatherer<'_> {
         let reading = self.reading(id, fact_kind, walk, provenance);
         let mut elements = Vec::new();
         let mut facts = Vec::new();
-        for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
+        for attribute in attributes.filter(|attribute| attribute.after != After::Unchanged) {
             if attribute.path.is_shared() {
                 elements.push(attribute);
             } else {
@@ -177,7 +178,7 @@ impl Gatherer<'_> {
             subject: attribute.path.as_str().to_owned(),
         };
         attribute.before.is_some()
-            && *attribute.after == After::Set(Value::Unknown)
+            && attribute.becomes_unknown()
             && self.log.vertices[id]
                 .planned_action()
                 .is_some_and(|action| action.replaces())
@@ -201,7 +202,7 @@ impl Gatherer<'_> {
             _ => self.without_environment_masks(attribute, name, &value),
         };
         let (fact_kind, before) = match reading.fact_kind {
-            fact_kind if *attribute.after == After::Kept => (fact_kind.context(), None),
+            fact_kind if attribute.after == After::Kept => (fact_kind.context(), None),
             // The old value of an attribute that becomes `(known after apply)` is noise. Keep it
             // only if the attribute forces a replacement, because `tflogdiff gate` needs the old
             // value then.
@@ -237,7 +238,7 @@ impl Gatherer<'_> {
         if !elements.is_empty() && elements.iter().all(|it| it.path == elements[0].path) {
             return vec![self.list_fact(id, reading, &elements)];
         }
-        let mut lists: IndexMap<&Path<Raw>, Vec<Listed<'_>>, FixedState> = IndexMap::default();
+        let mut lists: IndexMap<Path<&str>, Vec<Listed<'_>>, FixedState> = IndexMap::default();
         for element in elements {
             lists.entry(element.path).or_default().push(element);
         }
@@ -257,7 +258,7 @@ impl Gatherer<'_> {
         let mut as_configured = Vec::new();
         for element in elements
             .iter()
-            .filter(|element| *element.after != After::Removed)
+            .filter(|element| element.after != After::Removed)
         {
             let (value, configured) = self.element_value(id, reading, *element);
             if reading.mask_reason().is_some() {
@@ -266,7 +267,7 @@ impl Gatherer<'_> {
             new.push(value);
         }
         // A list in which no element changes is only context for a change elsewhere.
-        let is_context = elements.iter().all(|element| *element.after == After::Kept);
+        let is_context = elements.iter().all(|element| element.after == After::Kept);
         let fact_kind = if is_context {
             reading.fact_kind.context()
         } else {
@@ -323,8 +324,8 @@ impl Gatherer<'_> {
     fn old_elements(&self, name: &str, elements: &[Listed<'_>], new: &[Value]) -> Vec<Value> {
         // A removed element has moved only if it is added again. An equal element that is kept does
         // not count, because a plan's text may hide that one.
-        let is_kept = |element: &Listed<'_>| *element.after == After::Kept;
-        let masked: HashMap<(bool, &Printed), &Value> = elements
+        let is_kept = |element: &Listed<'_>| element.after == After::Kept;
+        let masked: HashMap<(bool, PrintedRef<'_>), &Value> = elements
             .iter()
             .filter_map(|it| Some((is_kept(it), printed_after(*it)?)))
             .zip(new)
@@ -338,7 +339,8 @@ impl Gatherer<'_> {
             .collect()
     }
 
-    fn old_value(&self, name: &str, old: &Printed) -> Value {
+    fn old_value(&self, name: &str, old: PrintedRef<'_>) -> Value {
+        let old = &*old.printed();
         let value = self.masked(old, name, MaskLevel::Derived);
         // Drop the digest, because a separately created state holds different generated secrets.
         if value.is_sensitive() {
@@ -368,16 +370,15 @@ impl Gatherer<'_> {
     ) -> (Value, Option<Value>) {
         match printed_after(attribute) {
             None => (Value::Null, None),
-            Some(Value::Unknown) if reading.has_planned_and_final_values => {
+            Some(PrintedRef::Other(Value::Unknown)) if reading.has_planned_and_final_values => {
                 (Value::Uncertain, None)
             }
             // An `id` that is kept comes from the state, so it is masked like an old value.
-            Some(id)
-                if *attribute.after == After::Kept && attribute.path.split_last().1 == "id" =>
-            {
+            Some(id) if attribute.after == After::Kept && attribute.path.split_last().1 == "id" => {
                 (self.old_value(name, id), None)
             }
             Some(printed) => {
+                let printed = &*printed.printed();
                 let value = self.masked_by_provenance(printed, name, reading.provenance);
                 // An id whose origin is known is masked alike at every level.
                 let is_known_id = |text: &Text| {
@@ -417,7 +418,7 @@ impl Gatherer<'_> {
 }
 
 /// What the attribute holds after the change.
-fn printed_after(attribute: Listed<'_>) -> Option<&Printed> {
+fn printed_after(attribute: Listed<'_>) -> Option<PrintedRef<'_>> {
     match attribute.after {
         After::Set(value) => Some(value),
         After::Kept => attribute.before,

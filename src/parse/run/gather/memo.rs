@@ -104,7 +104,7 @@ impl Paths {
 
 /// What was made from recent attributes. The same attribute can give different results, so an entry
 /// is valid only for its `AttributeReading`, which holds the other inputs. An attribute's index in
-/// `CommandLog::attributes` chooses its slot, so nothing is hashed. A later attribute with the same
+/// `CommandLog::values` chooses its slot, so nothing is hashed. A later attribute with the same
 /// slot overwrites the entry.
 pub(super) struct ByAttribute<T>(Vec<Option<(u32, AttributeReading, T)>>);
 

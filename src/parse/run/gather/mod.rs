@@ -53,7 +53,7 @@ struct Gatherer<'a> {
     table: FactTableBuilder,
     /// Instances of a type share their attribute paths, so each path is masked and stored once.
     paths: RefCell<memo::Paths>,
-    /// A cache of the facts of recent attributes, by their index in `CommandLog::attributes`.
+    /// A cache of the facts of recent attributes, by their index in `CommandLog::values`.
     stored: memo::ByAttribute<StoredFact>,
     /// A cache of what `new_value` gave for recent elements of lists.
     elements: RefCell<memo::ByAttribute<(Value, Option<Value>)>>,

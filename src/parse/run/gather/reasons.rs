@@ -16,7 +16,7 @@ use crate::model::text::stands_whole_in;
 use crate::model::text::token::tokens;
 use crate::model::{
     Action, Content, DESTROY, Fact, FactKind, Path, REFRESH_ONLY, Reason, ReasonKind, Subject,
-    Value, VertexKind, Walk,
+    VertexKind, Walk,
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::providers;
@@ -140,7 +140,7 @@ impl Gatherer<'_> {
         let unknown_or_removed = self
             .log
             .listed_by(vertex, ValueSource::Plan)
-            .filter(|it| matches!(it.after, After::Set(Value::Unknown) | After::Removed));
+            .filter(|it| it.becomes_unknown() || it.after == After::Removed);
         let held = unknown_or_removed
             .filter_map(|attribute| attribute.old_text())
             .flat_map(|old| tokens(old).chain([old]));

@@ -19,6 +19,7 @@ use crate::parse::mask::MaskLevel;
 use crate::parse::run::attributes::Listed;
 use crate::parse::run::command_log::{LocatedDiagnostic, Vertex, VertexId};
 use crate::parse::run::diagnostics;
+use crate::parse::run::value_pool::AttributeRef;
 use crate::parse::terraform::{
     Attribute, DiagnosticOrigin, Milestone, ValueSource, messages, sdk_warnings,
 };
@@ -42,10 +43,11 @@ impl Gatherer<'_> {
         // `it.before` is the value that the provider was given. The plan asked for that value if it
         // lists the attribute with a different old value.
         let was_asked = |it: &Attribute| {
+            let it = AttributeRef::of(it);
             is_created
                 || planned
                     .clone()
-                    .any(|plan| *plan.path == it.path && plan.before != it.before.as_ref())
+                    .any(|plan| plan.path == it.path && plan.before != it.before)
         };
         for visit in &vertex.visits {
             for step in visit

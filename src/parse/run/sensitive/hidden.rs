@@ -19,7 +19,8 @@ use crate::model::{Action, Raw};
 use crate::parse::providers::{self, BACKEND};
 use crate::parse::run::Call;
 use crate::parse::run::command_log::{CommandLog, CommandLogs, Vertex, VertexId};
-use crate::parse::terraform::{After, Printed, ValueSource};
+use crate::parse::run::value_pool::{AttributeRef, PrintedRef};
+use crate::parse::terraform::{Printed, ValueSource};
 
 /// The names of the attributes that a plan prints as sensitive, as [`comparable`] writes them.
 pub(super) type HiddenNames = BTreeSet<Raw>;
@@ -76,13 +77,17 @@ impl<'a> Hidden<'a> {
     /// `+ bindpass = (sensitive value)`. A `(write-only attribute)` counts too; it is parsed as
     /// `Uncertain`.
     fn add_sensitive_attributes(&mut self, log: &'a CommandLog) {
-        let is_sensitive = |before: Option<&Printed>, after: &After| {
-            let is_hidden = |value: &Printed| value.is_sensitive() || *value == Printed::Uncertain;
-            before.is_some_and(is_hidden) || matches!(after, After::Set(value) if is_hidden(value))
+        let is_sensitive = |attribute: AttributeRef<'_>| {
+            let mut values = attribute.before.into_iter().chain(attribute.after.value());
+            values.any(|value| {
+                matches!(
+                    value,
+                    PrintedRef::Other(Printed::Sensitive(_) | Printed::Uncertain)
+                )
+            })
         };
         // Instances share their attributes, so this is much quicker than going through each vertex.
-        let mut attributes = log.attributes.iter();
-        if !attributes.any(|it| is_sensitive(it.before.as_ref(), &it.after)) {
+        if !log.values.attributes().any(is_sensitive) {
             return;
         }
         for (id, address, vertex) in log.leaves() {
@@ -90,7 +95,7 @@ impl<'a> Hidden<'a> {
                 continue;
             };
             for listed in log.listed(vertex) {
-                if !is_sensitive(listed.before, listed.after) {
+                if !is_sensitive(listed.attribute) {
                     continue;
                 }
                 let path = listed.path.as_str();

@@ -270,7 +270,7 @@ fn in_copies(log: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
         };
         for listed in log.listed(vertex) {
             if hidden.is_copy(log.address(id), listed.path.as_str()) {
-                for text in listed.old_text().into_iter().chain(listed.new_text()) {
+                for text in listed.texts() {
                     leaves::in_text(listed.path.split_last().1, text, &mut |leaf| {
                         suspects.add(leaf, ValueOrigin::Returned, names);
                     });
@@ -331,7 +331,7 @@ fn clear_vertex(
     }
     for listed in vertex.listed().filter(is_included) {
         suspects.clear_attribute(listed.path.as_str());
-        for text in listed.old_text().into_iter().chain(listed.new_text()) {
+        for text in listed.texts() {
             // Terraform prints a password if the provider did not mark it as sensitive. The
             // password is still a secret.
             if is_secret_field(listed.path.as_str(), text) {
