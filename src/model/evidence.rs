@@ -173,15 +173,22 @@ pub(crate) struct LoggedLine<'a> {
     pub line: LineNumber,
     pub level: Option<Level>,
     pub is_from_provider: bool,
-    /// Identifies the line's text within its command, by two indexes. The first is that of the
-    /// stored text. If a vertex's address was taken out of the text before it was stored, the
-    /// second is the index of that vertex.
-    pub text: (u32, Option<u32>),
+    /// Identifies the line's text within its command. The first number is the index of the stored
+    /// text. If a vertex's address or id was left out of that, the second is the vertex's index.
+    pub text: (u32, Option<(Omitted, u32)>),
     /// A hash of the text that can be compared between logs.
     pub digest: u64,
     /// A hash of how the text starts. If two lines differ in this hash, masking their noise cannot
     /// make them equal.
     pub opening_digest: u64,
+}
+
+/// The part of a vertex's line that is stored apart, so that instances can share the rest.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Omitted {
+    Address,
+    OldId,
+    NewId,
 }
 
 impl StepKind {

@@ -277,3 +277,21 @@ fn numeric_output_is_same_with_and_without_tf_log_and_differs_when_changed() {
             .starts_with("changed at output.bytes")
     );
 }
+
+#[test]
+fn a_failed_provisioners_last_line_keeps_the_id_that_it_names() {
+    let provisioning = |id: &str| {
+        let lines = format!(
+            "demo_thing.a: Refreshing state... [id={id}]
+demo_thing.a (local-exec): cannot drain [id={id}]
+@T [WARN]  Errors while provisioning demo_thing.a with \"local-exec\", but continuing as requested in configuration
+"
+        );
+        crate::logs::apply("demo_thing.a", "", &lines, crate::logs::DONE)
+    };
+    let snapshot = crate::logs::read(provisioning("web-blue")).snapshot();
+    assert!(
+        snapshot.contains("cannot drain [id=web-blue]"),
+        "{snapshot}"
+    );
+}

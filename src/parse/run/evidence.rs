@@ -20,7 +20,7 @@ use string_interner::{DefaultStringInterner, Symbol};
 
 use super::attributes::Listed;
 use super::command_log::{
-    ADDRESS_PLACEHOLDER, CommandLog, LocatedDiagnostic, LoggedStep, ProviderStep, TextId, VertexId,
+    CommandLog, LocatedDiagnostic, LoggedStep, PLACEHOLDER, ProviderStep, TextId, VertexId,
     VertexView, Vertices, VisitResult, WalkSpan, walk_at,
 };
 use super::value_pool::{PrintedRef, ValuePool};
@@ -28,8 +28,8 @@ use super::{Call, secrets, sensitive, warnings};
 use crate::model::redact::Safe;
 use crate::model::text::{Tree, head, pattern};
 use crate::model::{
-    Address, Evidence, Extent, Fields, HEADER, Level, LineNumber, LoggedLine, Marker, Millis, Path,
-    Step, StepKind, Text, VertexLogs, Walk, Warning,
+    Address, Evidence, Extent, Fields, HEADER, Level, LineNumber, LoggedLine, Marker, Millis,
+    Omitted, Path, Step, StepKind, Text, VertexLogs, Walk, Warning,
 };
 use crate::parse::mask::{MaskLevel, Normalizer};
 use crate::parse::providers::http::Headers;
@@ -148,12 +148,10 @@ impl Evidence for LogEvidence {
             .collect();
         let line = |walk, vertex: Option<VertexId>, step: &LoggedStep| {
             let text = step.text.to_usize();
-            let named = step.named_vertex(vertex);
+            let omitted = step.omitted.zip(vertex);
             let (mut digest, opening_digest) = digests[text];
-            // The interned text has a placeholder for this vertex's address, so add the address to
-            // the hash.
-            if let Some(named) = named {
-                digest = hasher.hash_one((digest, self.raw_address(named)));
+            if let Some(omitted) = self.omitted_text(omitted) {
+                digest = hasher.hash_one((digest, omitted));
             }
             LoggedLine {
                 walk,
@@ -161,7 +159,7 @@ impl Evidence for LogEvidence {
                 line: step.line,
                 level: step.level,
                 is_from_provider: false,
-                text: (text as u32, named.map(|vertex| vertex as u32)),
+                text: (text as u32, omitted.map(|(part, id)| (part, id as u32))),
                 digest,
                 opening_digest,
             }
@@ -188,9 +186,10 @@ impl Evidence for LogEvidence {
     }
 
     fn normalized_line(&self, line: &LoggedLine<'_>) -> Safe {
-        let (text, named) = line.text;
+        let (text, omitted) = line.text;
+        let omitted = omitted.map(|(part, id)| (part, id as usize));
         let text = TextId::try_from_usize(text as usize)
-            .map(|text| self.step_text(text, named.map(|vertex| vertex as usize)))
+            .map(|text| self.step_text(text, omitted))
             .unwrap_or_default();
         Text::anonymous(self.normalizer.normalize(&text, MaskLevel::Line))
     }
@@ -295,21 +294,21 @@ impl LogEvidence {
         VertexView::new(id, &self.vertices, &self.values)
     }
 
-    fn raw_address(&self, id: VertexId) -> &str {
-        self.view(id).map_or("", |view| view.address)
-    }
-
     fn text(&self, id: TextId) -> &str {
         self.texts.resolve(id).unwrap_or("")
     }
 
-    /// A step's text as it was logged, with the address of the vertex `named` put back.
-    fn step_text(&self, text: TextId, named: Option<VertexId>) -> Cow<'_, str> {
+    /// The address or the id that a step was stored without.
+    fn omitted_text(&self, omitted: Option<(Omitted, VertexId)>) -> Option<&str> {
+        let (part, vertex) = omitted?;
+        self.view(vertex)?.omitted_text(part)
+    }
+
+    /// A step's text as it was logged, with what was `omitted` put back.
+    fn step_text(&self, text: TextId, omitted: Option<(Omitted, VertexId)>) -> Cow<'_, str> {
         let text = self.text(text);
-        match named {
-            Some(vertex) => text
-                .replacen(ADDRESS_PLACEHOLDER, self.raw_address(vertex), 1)
-                .into(),
+        match self.omitted_text(omitted) {
+            Some(omitted) => text.replacen(PLACEHOLDER, omitted, 1).into(),
             None => text.into(),
         }
     }
@@ -588,7 +587,7 @@ impl LogEvidence {
     }
 
     fn logged_step(&self, logged: &LoggedStep, vertex: Option<VertexId>) -> Step {
-        let text = self.step_text(logged.text, logged.named_vertex(vertex));
+        let text = self.step_text(logged.text, logged.omitted.zip(vertex));
         step(
             logged.line,
             logged.level,

@@ -86,8 +86,8 @@ pub(super) struct Builder {
     /// The logged errors that name no vertex, as indexes into `CommandLog::diagnostics`. They are
     /// attributed to the vertex of the next `Exiting eval tree` record.
     unowned_errors: Vec<usize>,
-    /// A reused buffer for the text of a log line, with `ADDRESS_PLACEHOLDER` in place of its
-    /// vertex's address.
+    /// A reused buffer for the text of a log line, with `PLACEHOLDER` in place of its vertex's
+    /// address or id.
     template: String,
     /// The summaries of all diagnostics so far, so that repeats can share one allocation.
     summaries: foldhash::HashSet<Raw>,

@@ -5,9 +5,9 @@
 
 use super::Builder;
 use crate::model::text::{head, split_outside_keys};
-use crate::model::{Level, LineNumber};
+use crate::model::{Level, LineNumber, Omitted};
 use crate::parse::run::command_log::{
-    ADDRESS_PLACEHOLDER, LoggedStep, ProviderStep, TextId, VertexId,
+    LoggedStep, PLACEHOLDER, ProviderStep, TextId, VertexId, VertexView,
 };
 use crate::parse::terraform::{Owner, addresses};
 
@@ -79,9 +79,7 @@ impl Builder {
             .find_map(|word| self.names.known(word, &self.unpaired.log))
     }
 
-    /// Interns the text of a step. In a one-line record at TRACE, DEBUG or INFO, the vertex's
-    /// address is replaced by `ADDRESS_PLACEHOLDER`, so that all instances share one text. A text
-    /// that already holds the placeholder, a NUL byte, is left as it is.
+    /// Interns the text of a step, without its vertex's address or id.
     fn make_step(
         &mut self,
         line: LineNumber,
@@ -89,18 +87,12 @@ impl Builder {
         text: &str,
         vertex: Option<VertexId>,
     ) -> LoggedStep {
-        let may_replace_address = level.is_some_and(|level| level < Level::Warn)
-            && memchr::memchr2(b'\n', b'\0', text.as_bytes()).is_none();
-        let around = match vertex {
-            Some(vertex) if may_replace_address => {
-                split_around(text, self.unpaired.log.address(vertex))
-            }
-            _ => None,
-        };
-        let text = match around {
-            Some((before, after)) => {
+        let view = vertex.and_then(|vertex| self.unpaired.log.view(vertex));
+        let split = view.and_then(|view| split_at_own_part(text, level, view));
+        let text = match split {
+            Some((_, (before, after))) => {
                 self.template.clear();
-                self.template.extend([before, ADDRESS_PLACEHOLDER, after]);
+                self.template.extend([before, PLACEHOLDER, after]);
                 &self.template
             }
             None => text,
@@ -109,13 +101,39 @@ impl Builder {
             line,
             level,
             text: self.unpaired.log.texts.get_or_intern(text),
-            names_vertex: around.is_some(),
+            omitted: split.map(|(omitted, _)| omitted),
         }
     }
 
     fn intern(&mut self, text: &str) -> TextId {
         self.unpaired.log.texts.get_or_intern(text)
     }
+}
+
+/// The part of a step's text that is particular to its vertex, and the text before and after it.
+/// `None` for a text of several lines, or one that already holds `PLACEHOLDER`, a NUL byte.
+fn split_at_own_part<'a>(
+    text: &'a str,
+    level: Option<Level>,
+    vertex: VertexView<'_>,
+) -> Option<(Omitted, (&'a str, &'a str))> {
+    let split = match level {
+        Some(level) if level >= Level::Warn => return None,
+        Some(_) => (Omitted::Address, split_around(text, vertex.address)?),
+        // What a provisioner prints, as in `(local-exec): TEXT`, can become a fact.
+        None if text.starts_with('(') => return None,
+        None => [Omitted::NewId, Omitted::OldId]
+            .into_iter()
+            .find_map(|id| {
+                let before = text
+                    .strip_suffix(']')?
+                    .strip_suffix(vertex.omitted_text(id)?)?;
+                before.ends_with(" [id=").then_some((id, (before, "]")))
+            })?,
+    };
+    memchr::memchr2(b'\n', b'\0', text.as_bytes())
+        .is_none()
+        .then_some(split)
 }
 
 /// The text before and after an address. `None` unless the address is in one of three places: at

@@ -9,6 +9,7 @@
 //! is a vertex whose address has no instance keys, such as `a_b.c` for `a_b.c[0]`. A step is a line
 //! that is kept as text for reports to quote.
 
+mod step;
 mod vertex;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +20,7 @@ use itertools::Itertools;
 use string_interner::DefaultStringInterner;
 use string_interner::symbol::SymbolU32;
 
+pub(super) use self::step::{LoggedStep, PLACEHOLDER, ProviderStep};
 pub(super) use self::vertex::{PlannedAction, Vertex, VertexView, Visit, VisitResult};
 use super::Call;
 use super::value_pool::ValuePool;
@@ -38,10 +40,6 @@ pub(crate) type Vertices = IndexMap<Raw, Vertex, RandomState>;
 pub(super) type CommandLogs = Vec<Box<CommandLog>>;
 /// The id of an interned string in [`CommandLog::texts`] or [`CommandLog::values`].
 pub(crate) type TextId = SymbolU32;
-
-/// A placeholder for a vertex's address in its own log lines, so that all instances share one
-/// interned text.
-pub(super) const ADDRESS_PLACEHOLDER: &str = "\0";
 
 #[derive(Clone, Default)]
 pub(crate) struct CommandLog {
@@ -177,29 +175,6 @@ pub(crate) struct WalkSpan {
     /// The time of the last record before `building_since`. The time between the two may have been
     /// spent at the approval prompt.
     pub quiet_since: Option<Millis>,
-}
-
-/// A line from which no fact was read, kept so that a report can quote it.
-#[derive(Clone, Copy)]
-pub(crate) struct LoggedStep {
-    pub line: LineNumber,
-    pub text: TextId,
-    /// `None` for terminal output.
-    pub level: Option<Level>,
-    /// Its text has [`ADDRESS_PLACEHOLDER`] in place of the vertex's address. That is done only in
-    /// one-line records at TRACE, DEBUG or INFO.
-    pub names_vertex: bool,
-}
-
-/// A plugin's line. It names no instance, so `owner` is worked out once the command has been read.
-#[derive(Clone, Copy)]
-pub(crate) struct ProviderStep {
-    pub step: LoggedStep,
-    pub walk: Walk,
-    pub provider: TextId,
-    pub rpc: Option<TextId>,
-    pub resource_type: Option<TextId>,
-    pub owner: Option<VertexId>,
 }
 
 /// An error or warning, with the line, walk and vertex at which it was reported.
@@ -485,12 +460,4 @@ impl CommandLog {
 pub(super) fn walk_at(walks: &[WalkSpan], line: LineNumber) -> Walk {
     let later = walks.partition_point(|span| span.line <= line);
     walks[..later].last().map_or(Walk::Setup, |span| span.walk)
-}
-
-impl LoggedStep {
-    /// The vertex whose address has to be put back into the text. `vertex` is the vertex that the
-    /// step belongs to. Returns `vertex`, or `None` if the text has no placeholder.
-    pub(super) fn named_vertex(&self, vertex: Option<VertexId>) -> Option<VertexId> {
-        if self.names_vertex { vertex } else { None }
-    }
 }

@@ -7,7 +7,7 @@
 use thin_vec::ThinVec;
 
 use super::{LoggedStep, TextId, VertexId, Vertices};
-use crate::model::{Action, Layout, LineNumber, Walk};
+use crate::model::{Action, Layout, LineNumber, Omitted, Walk};
 use crate::parse::run::attributes::{AttributeList, Listed};
 use crate::parse::run::value_pool::ValuePool;
 use crate::parse::terraform::PlanSource;
@@ -104,6 +104,16 @@ impl<'a> VertexView<'a> {
     pub(in crate::parse::run) fn ids(self) -> impl Iterator<Item = &'a str> {
         let ids = self.vertex.old_id.into_iter().chain(self.vertex.new_id);
         ids.map(|(id, _)| self.values.text(id))
+    }
+
+    /// The text that a step of this vertex has left out.
+    pub(in crate::parse::run) fn omitted_text(self, omitted: Omitted) -> Option<&'a str> {
+        let (id, _) = match omitted {
+            Omitted::Address => return Some(self.address),
+            Omitted::OldId => self.vertex.old_id?,
+            Omitted::NewId => self.vertex.new_id?,
+        };
+        Some(self.values.text(id))
     }
 
     /// The attributes that the log lists for the vertex.
