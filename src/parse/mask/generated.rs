@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use string_interner::{DefaultStringInterner, Symbol};
 
-use crate::model::Raw;
 use crate::model::redact::Safe;
 use crate::model::text::is_number;
 
@@ -27,16 +27,17 @@ const MAX_OPENING_LEN: usize = 4;
 
 /// Values and the masks that replace them.
 #[derive(Clone, Default)]
-pub(crate) struct Generated(HashMap<Raw, Safe>);
+pub(crate) struct Generated {
+    values: DefaultStringInterner,
+    /// The mask of each of `values`, in the same order.
+    masks: Vec<Safe>,
+}
 
 impl Generated {
     /// Adds a value. `mask` names its origin, as in `‹id of aws_vpc.main›`, and `None` gives the
     /// anonymous `‹id›`. A value keeps the first named mask that it is given.
     pub(crate) fn add(&mut self, value: &str, mask: Option<Safe>) {
-        let known = self
-            .0
-            .entry(value.into())
-            .or_insert_with(|| Safe::fixed(ANONYMOUS));
+        let known = self.mask_or(value, || Safe::fixed(ANONYMOUS));
         if let Some(mask) = mask
             && known.as_str() == ANONYMOUS
         {
@@ -44,42 +45,48 @@ impl Generated {
         }
     }
 
-    pub(crate) fn reserve(&mut self, more: usize) {
-        self.0.reserve(more);
-    }
-
     /// Adds a value, and replaces any mask that it has.
     pub(crate) fn add_as(&mut self, value: &str, mask: Safe) {
-        self.0.insert(value.into(), mask);
+        *self.mask_or(value, Safe::default) = mask;
     }
 
     pub(crate) fn extend(&mut self, other: &Generated) {
-        for (value, mask) in &other.0 {
-            self.0.entry(value.clone()).or_insert_with(|| mask.clone());
+        for (value, mask) in other.values().zip(&other.masks) {
+            self.mask_or(value, || mask.clone());
         }
     }
 
+    /// The value's mask. A new value is added with the mask that `first` makes.
+    fn mask_or(&mut self, value: &str, first: impl FnOnce() -> Safe) -> &mut Safe {
+        let index = self.values.get_or_intern(value).to_usize();
+        if index == self.masks.len() {
+            self.masks.push(first());
+        }
+        &mut self.masks[index]
+    }
+
+    fn mask(&self, value: &str) -> Option<&Safe> {
+        self.masks.get(self.values.get(value)?.to_usize())
+    }
+
+    fn values(&self) -> impl Iterator<Item = &str> {
+        self.values.iter().map(|(_, value)| value)
+    }
+
     pub(crate) fn into_masks(self) -> Masks {
-        let shortest = self
-            .0
-            .keys()
-            .map(|value| value.len())
-            .min()
-            .unwrap_or(usize::MAX);
+        let shortest = self.values().map(str::len).min().unwrap_or(usize::MAX);
         let opening_len = shortest.clamp(1, MAX_OPENING_LEN);
         // The set sorts the lengths and drops repeats. `dedup` only saves the set some insertions.
-        let lengths = Vec::from_iter(BTreeSet::from_iter(
-            self.0.keys().map(|value| value.len()).dedup(),
-        ));
+        let lengths = Vec::from_iter(BTreeSet::from_iter(self.values().map(str::len).dedup()));
         let mut openings: HashMap<_, u32> = HashMap::default();
-        for value in self.0.keys() {
+        for value in self.values() {
             if let Some(opening) = value.as_bytes().get(..opening_len) {
                 let rank = lengths.partition_point(|length| *length < value.len());
                 *openings.entry(packed(opening)).or_default() |= bit(rank);
             }
         }
         Masks {
-            masks: self.0,
+            generated: self,
             shortest,
             opening_len,
             lengths,
@@ -94,7 +101,7 @@ impl Generated {
 /// would take longer to build than to use.
 #[derive(Default)]
 pub(crate) struct Masks {
-    masks: HashMap<Raw, Safe>,
+    generated: Generated,
     /// The length of the shortest value.
     shortest: usize,
     /// The length of every opening. It is no more than `shortest`, unless a value is empty.
@@ -124,7 +131,7 @@ impl Masks {
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a Safe)> {
         let mut search_from = 0;
         // One past the last position at which the shortest value still fits.
-        let end = if self.masks.is_empty() {
+        let end = if self.lengths.is_empty() {
             0
         } else {
             (text.len() + 1).saturating_sub(self.shortest)
@@ -144,7 +151,7 @@ impl Masks {
         for (rank, length) in self.lengths.iter().enumerate().rev() {
             if bits & bit(rank) != 0
                 && let Some(value) = text.get(start..start + length)
-                && let Some(mask) = self.masks.get(value)
+                && let Some(mask) = self.generated.mask(value)
             {
                 return Some((start..start + length, mask));
             }

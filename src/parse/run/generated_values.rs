@@ -370,7 +370,6 @@ fn announced_ids(
             }
         }
     }
-    generated.reserve(claims.len());
     for (part, claim) in claims {
         generated.add(part, claim.mask);
     }
