@@ -206,15 +206,10 @@ impl Fact {
     }
 
     pub(crate) fn view(&self) -> FactRef<'_> {
-        self.at(self.line)
-    }
-
-    /// A view of this fact with the given line number in place of its own.
-    pub(super) fn at(&self, line: Option<LineNumber>) -> FactRef<'_> {
         FactRef {
             content: &self.content,
             walk: self.walk,
-            line,
+            line: self.line,
             details: self.details.as_deref(),
         }
     }

@@ -114,8 +114,7 @@ fn has_path_under_home(command: &Command) -> bool {
         .facts
         .table
         .pooled_facts()
-        .iter()
-        .filter_map(|fact| fact.view().value());
+        .filter_map(|fact| fact.value());
     values.any(|value| value.to_string().contains(HOME))
 }
 

@@ -12,7 +12,8 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::model::{
-    Address, Command, Fact, FactKind, FactTable, Facts, InstanceKey, Key, KeyRef, MaskReason, Pair,
+    Address, Command, FactKind, FactRef, FactTable, Facts, InstanceKey, Key, KeyRef, MaskReason,
+    Pair,
 };
 
 /// Releases disagree on whether the only instance of `count = 1` has an index. Across releases,
@@ -100,18 +101,15 @@ pub(super) fn with_earlier_values<'a>(
 }
 
 fn unmasked(mut table: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
-    let is_from_earlier_run = |fact: &Fact| {
-        let unmasked = fact.view().unmasked();
+    let is_from_earlier_run = |fact: FactRef<'_>| {
+        let unmasked = fact.unmasked();
         unmasked.is_some_and(|unmasked| unmasked.reason == MaskReason::EarlierRun)
     };
     // The pool holds each distinct fact once. Check it before changing it, because `to_mut` copies
     // the whole table.
-    if table.pooled_facts().iter().any(is_from_earlier_run) {
-        for fact in table.to_mut().pooled_facts_mut() {
-            if is_from_earlier_run(fact) {
-                *fact = fact.view().without_masks();
-            }
-        }
+    if table.pooled_facts().any(is_from_earlier_run) {
+        let unmask = |fact: FactRef<'_>| is_from_earlier_run(fact).then(|| fact.without_masks());
+        table.to_mut().edit_pooled_facts(unmask);
     }
     table
 }

@@ -15,8 +15,8 @@ use super::excuses::{is_nulled, removes_null};
 use super::facts::is_element_numbers;
 use super::values;
 use crate::model::{
-    Address, Command, Equality, Fact, FactRef, FactTable, Marker, NotCompared, Pair, Path,
-    Precision, Unsure, UnsureValues, Value,
+    Address, Command, Equality, FactRef, FactTable, Marker, NotCompared, Pair, Path, Precision,
+    Unsure, UnsureValues, Value,
 };
 
 /// How many values are named in the report for each reason.
@@ -60,13 +60,7 @@ fn count_in_facts(
     // A table stores each distinct fact once, in a pool, and even a large plan has few distinct
     // facts. Check the pool first, since usually no value is unsure. That shortcut does not hold
     // across forms, meaning a plan's text against its JSON, where even plain values can be unsure.
-    let has_unsure = |table: &FactTable| {
-        table
-            .pooled_facts()
-            .iter()
-            .map(Fact::view)
-            .any(may_be_unsure)
-    };
+    let has_unsure = |table: &FactTable| table.pooled_facts().any(may_be_unsure);
     let is_across_forms = is_across_forms(pair);
     if !is_across_forms && !tables.both().into_iter().any(has_unsure) {
         return;

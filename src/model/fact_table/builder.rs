@@ -1,7 +1,7 @@
 //! Collects facts in any order and builds the sorted [`FactTable`].
 //!
-//! Facts mostly arrive vertex by vertex, and are then appended straight to `entries`. Facts that
-//! arrive out of order are kept separately, and merged in at the end.
+//! Facts mostly arrive vertex by vertex, so most stay where they were appended. Only a vertex that
+//! gets facts more than once has them moved together at the end.
 //!
 //! A fact is one statement about a vertex of Terraform's graph, or about the whole command. A
 //! `FactKey` (the fact's kind and its subject, such as an attribute's path) identifies it within
@@ -10,24 +10,23 @@
 
 use std::ops::Range;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
-
+use super::contents::ContentPool;
+use super::vertex_ranges::VertexRanges;
 use super::{FactEntry, FactKey, FactTable, FirstKeys, NO_LINE, indexes};
 use crate::model::text::Pool;
-use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
+use crate::model::{Address, Fact, FactKind, FactRef, Key, LineNumber, Subject};
 
 #[derive(Default)]
 pub(crate) struct FactTableBuilder {
+    /// The entries, in the order in which they were added.
     entries: Vec<FactEntry>,
-    /// Each vertex, with its range of `entries`.
-    vertices: IndexMap<Address, Range<u32>, RandomState>,
-    /// Entries to merge in at the end: those about the whole command (`None`), and those that
-    /// arrived after another vertex's entries had begun. `Some` holds the index in `vertices`.
-    late: Vec<(Option<usize>, FactEntry)>,
+    /// Each stretch of `entries` that is about one vertex, or with `None` about the whole command.
+    stretches: Vec<Stretch>,
     fact_keys: Pool<FactKey>,
-    facts: Pool<Fact>,
+    contents: ContentPool,
 }
+
+type Stretch = (Option<Address>, Range<u32>);
 
 /// A fact's pooled key and content, which can be placed at any number of vertices.
 #[derive(Clone, Copy)]
@@ -58,7 +57,7 @@ impl FactTableBuilder {
     ) -> StoredFact {
         StoredFact {
             fact_key: self.fact_keys.add((fact_kind, subject)),
-            fact: self.facts.add(Fact { line: None, ..fact }),
+            fact: self.contents.add(fact),
         }
     }
 
@@ -69,33 +68,36 @@ impl FactTableBuilder {
         StoredFact { fact_key, fact }: StoredFact,
         line: Option<LineNumber>,
     ) {
-        let entry = FactEntry {
+        let end = self.entries.len() as u32;
+        match self.stretches.last_mut() {
+            Some((last, range)) if last.as_ref() == vertex => range.end += 1,
+            _ => self.stretches.push((vertex.cloned(), end..end + 1)),
+        }
+        self.entries.push(FactEntry {
             fact_key,
             fact,
             line: line.unwrap_or(NO_LINE),
-        };
-        let end = self.entries.len() as u32;
-        let Some(vertex) = vertex else {
-            return self.late.push((None, entry));
-        };
-        // The latest vertex is tried first, which saves a lookup.
-        let index = match self.vertices.last() {
-            Some((last, _)) if last == vertex => self.vertices.len() - 1,
-            _ => {
-                let known = self.vertices.entry(vertex.clone());
-                let index = known.index();
-                known.or_insert(end..end);
-                index
-            }
-        };
-        // A vertex's entries must stay adjacent, so only the range at the very end can grow.
-        let is_at_end = self.vertices[index].end == end;
-        if is_at_end {
-            self.vertices[index].end += 1;
-            self.entries.push(entry);
-        } else {
-            self.late.push((Some(index), entry));
-        }
+        });
+    }
+
+    /// How many facts have been added, which is the position that the next one gets.
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The fact that was added at `position`.
+    pub(crate) fn added(&self, position: usize) -> (&Subject, FactRef<'_>) {
+        let entry = self.entries[position];
+        let (_, subject) = &self.fact_keys[entry.fact_key as usize];
+        (subject, self.contents.get(entry.fact, entry.line()))
+    }
+
+    /// Gives the fact at `position` another subject and content. It keeps its kind and its line.
+    pub(crate) fn revise(&mut self, position: usize, subject: Subject, fact: Fact) {
+        let (fact_kind, _) = self.fact_keys[self.entries[position].fact_key as usize];
+        let stored = self.store(fact_kind, subject, fact);
+        self.entries[position].fact_key = stored.fact_key;
+        self.entries[position].fact = stored.fact;
     }
 
     /// Sorts the facts. If two facts of one vertex have the same key, the fact that was added first
@@ -103,52 +105,59 @@ impl FactTableBuilder {
     pub(crate) fn finish(self) -> FactTable {
         let FactTableBuilder {
             mut entries,
-            mut vertices,
-            mut late,
+            mut stretches,
             fact_keys,
-            facts,
+            mut contents,
         } = self;
-        let mut of_command = 0..0;
-        // Make each vertex's entries adjacent again: copy its range to the end of `entries`, and
-        // append its late entries there. The old range is left unused.
-        late.sort_by_key(|(vertex, _)| *vertex);
-        for late_entries in late.chunk_by(|left, right| left.0 == right.0) {
-            let range = match late_entries[0].0 {
-                Some(vertex) => &mut vertices[vertex],
-                None => &mut of_command,
-            };
-            let start = entries.len() as u32;
-            entries.extend_from_within(indexes(range));
-            entries.extend(late_entries.iter().map(|(_, entry)| entry));
-            *range = start..entries.len() as u32;
-        }
-        entries.shrink_to_fit();
-
+        contents.shrink();
         // Comparing text is slow, so sort the keys once. Each entry then gets its key's rank in
         // that order, and the entries are sorted by rank.
         let (fact_keys, ranks) = ranked(fact_keys.into_values());
-        for range in vertices.values_mut().chain([&mut of_command]) {
-            let group = &mut entries[indexes(range)];
-            for entry in group.iter_mut() {
-                entry.fact_key = ranks[entry.fact_key as usize];
-            }
-            range.end = range.start + sort_distinct(group) as u32;
+        for entry in &mut entries {
+            entry.fact_key = ranks[entry.fact_key as usize];
         }
-        vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
-        vertices.shrink_to_fit();
+        drop(ranks);
+        join_stretches(&mut stretches, &mut entries);
+        for (_, range) in &mut stretches {
+            range.end = range.start + sort_distinct(&mut entries[indexes(range)]) as u32;
+        }
         // For each kind of fact, find where its keys start among the sorted keys.
         let first_keys = std::array::from_fn(|index| {
             fact_keys.partition_point(|(fact_kind, _)| (*fact_kind as usize) < index) as u32
         });
+        let of_command = match stretches.first() {
+            Some((None, range)) => range.clone(),
+            _ => 0..0,
+        };
+        let of_vertices = stretches.into_iter();
+        let of_vertices = of_vertices.filter_map(|(vertex, range)| Some((vertex?, range)));
         FactTable {
             entries,
             of_command,
-            vertices,
+            vertices: VertexRanges::new(of_vertices.collect()),
             fact_keys,
             first_keys: FirstKeys(first_keys),
-            facts: facts.into_values(),
+            contents,
         }
     }
+}
+
+/// Sorts the stretches, and leaves one for each vertex. The entries of a vertex with several are
+/// copied to the end of `entries`, in their order, and their old places are left unused.
+fn join_stretches(stretches: &mut Vec<Stretch>, entries: &mut Vec<FactEntry>) {
+    stretches.sort_by(|(left, _), (right, _)| left.cmp(right));
+    let same_vertex = |(left, _): &Stretch, (right, _): &Stretch| left == right;
+    for of_vertex in stretches.chunk_by_mut(same_vertex) {
+        if of_vertex.len() > 1 {
+            let start = entries.len() as u32;
+            for (_, range) in &*of_vertex {
+                entries.extend_from_within(indexes(range));
+            }
+            of_vertex[0].1 = start..entries.len() as u32;
+        }
+    }
+    stretches.dedup_by(|later, earlier| same_vertex(later, earlier));
+    entries.shrink_to_fit();
 }
 
 /// Sorts the entries by key and removes duplicates in place, keeping the first entry of each key.
@@ -167,16 +176,22 @@ fn sort_distinct(entries: &mut [FactEntry]) -> usize {
 
 /// Returns the distinct keys, sorted, and for each input key its index among them.
 fn ranked(fact_keys: Vec<FactKey>) -> (Vec<FactKey>, Vec<u32>) {
-    let mut order: Vec<u32> = (0..fact_keys.len() as u32).collect();
-    order.sort_by_key(|index| &fact_keys[*index as usize]);
-    let mut sorted = Vec::with_capacity(fact_keys.len());
     let mut ranks = vec![0; fact_keys.len()];
-    for index in order.into_iter().map(|index| index as usize) {
-        if sorted.last() != Some(&fact_keys[index]) {
-            sorted.push(fact_keys[index].clone());
+    // The number fits in a key's padding, so both conversions reuse the allocation.
+    let numbered = fact_keys.into_iter().enumerate();
+    let mut numbered: Vec<_> = numbered
+        .map(|(number, (fact_kind, subject))| (fact_kind, subject, number as u32))
+        .collect();
+    numbered.sort();
+    let same_keys = numbered.chunk_by(|left, right| (left.0, &left.1) == (right.0, &right.1));
+    for (rank, same) in same_keys.enumerate() {
+        for (.., number) in same {
+            ranks[*number as usize] = rank as u32;
         }
-        ranks[index] = sorted.len() as u32 - 1;
     }
+    let sorted = numbered.into_iter();
+    let mut sorted: Vec<_> = sorted.map(|(kind, subject, _)| (kind, subject)).collect();
+    sorted.dedup();
     sorted.shrink_to_fit();
     (sorted, ranks)
 }

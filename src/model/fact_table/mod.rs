@@ -9,13 +9,15 @@
 //! [`KeyRef`] and [`FactRef`].
 
 mod builder;
+mod contents;
+mod vertex_ranges;
 
 use std::ops::{Range, RangeInclusive};
 
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
 use itertools::Itertools;
 
+use self::contents::ContentPool;
+use self::vertex_ranges::{VertexRange, VertexRanges};
 use super::{Address, Fact, FactKind, FactRef, Key, KeyRef, LineNumber, Pair, Path, Subject};
 
 pub(crate) use self::builder::{FactTableBuilder, StoredFact};
@@ -35,7 +37,7 @@ pub(crate) struct FactTable {
     /// The range of `entries` that is about the command as a whole.
     of_command: Range<u32>,
     /// The vertices, sorted, each with its range of `entries`.
-    vertices: IndexMap<Address, Range<u32>, RandomState>,
+    vertices: VertexRanges,
     /// Each distinct `FactKey`. They are sorted, so comparing two indexes compares their
     /// `FactKey`s.
     fact_keys: Vec<FactKey>,
@@ -43,7 +45,7 @@ pub(crate) struct FactTable {
     /// `fact_keys.len()`.
     first_keys: FirstKeys,
     /// The pooled contents. Line numbers are in `entries`, so that equal facts can be shared.
-    facts: Vec<Fact>,
+    contents: ContentPool,
 }
 
 #[derive(Clone, Debug)]
@@ -59,10 +61,16 @@ impl Default for FirstKeys {
 struct FactEntry {
     /// An index into `fact_keys`.
     fact_key: u32,
-    /// An index into `facts`.
+    /// An index into `contents`.
     fact: u32,
     /// The line number, or `NO_LINE`.
     line: LineNumber,
+}
+
+impl FactEntry {
+    fn line(self) -> Option<LineNumber> {
+        (self.line != NO_LINE).then_some(self.line)
+    }
 }
 
 /// A group: the entries of one vertex, or with `None` those of the command as a whole.
@@ -83,7 +91,7 @@ impl FactTable {
 
     /// Each vertex that has a fact, in order.
     pub(crate) fn vertices(&self) -> impl Iterator<Item = &Address> + Clone {
-        self.vertices.keys()
+        self.vertices.iter().map(|(vertex, _)| vertex)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -155,7 +163,7 @@ impl FactTable {
             return (None, &[]);
         }
         let group = match vertex {
-            Some(vertex) => self.vertices.get_key_value(vertex).map(|it| self.group(it)),
+            Some(vertex) => self.vertices.find(vertex).map(|it| self.group(it)),
             None => Some(self.command_group()),
         };
         with_keys_in(group.unwrap_or_default(), &fact_keys)
@@ -215,12 +223,13 @@ impl FactTable {
 
     /// The pooled contents: facts without keys or line numbers. Many keys can share the same
     /// content.
-    pub(crate) fn pooled_facts(&self) -> &[Fact] {
-        &self.facts
+    pub(crate) fn pooled_facts(&self) -> impl Iterator<Item = FactRef<'_>> {
+        self.contents.iter()
     }
 
-    pub(crate) fn pooled_facts_mut(&mut self) -> &mut [Fact] {
-        &mut self.facts
+    /// Replaces each of the pooled contents for which `edit` gives another.
+    pub(crate) fn edit_pooled_facts(&mut self, edit: impl Fn(FactRef<'_>) -> Option<Fact>) {
+        self.contents.edit(edit);
     }
 
     /// Adds facts, which replace any that have the same keys. This rebuilds the whole table, so add
@@ -238,7 +247,7 @@ impl FactTable {
         (None, &self.entries[indexes(&self.of_command)])
     }
 
-    fn group<'a>(&'a self, (vertex, range): (&'a Address, &Range<u32>)) -> VertexEntries<'a> {
+    fn group<'a>(&'a self, (vertex, range): &'a VertexRange) -> VertexEntries<'a> {
         (Some(vertex), &self.entries[indexes(range)])
     }
 
@@ -248,14 +257,13 @@ impl FactTable {
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + Clone {
         entries.iter().map(move |entry| {
             let (fact_kind, subject) = self.fact_key(entry);
-            let line = Some(entry.line).filter(|line| *line != NO_LINE);
             (
                 KeyRef {
                     vertex,
                     fact_kind: *fact_kind,
                     subject,
                 },
-                self.facts[entry.fact as usize].at(line),
+                self.contents.get(entry.fact, entry.line()),
             )
         })
     }

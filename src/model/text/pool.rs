@@ -69,6 +69,11 @@ impl<T: Hash + Eq> Pool<T> {
         slot.index
     }
 
+    /// Changes the value for everyone who holds `index`.
+    pub(crate) fn replace(&mut self, index: u32, value: T) {
+        self.values[index as usize] = value;
+    }
+
     /// Frees the spare capacity and the lookup table.
     pub(crate) fn shrink(&mut self) {
         self.values.shrink_to_fit();
