@@ -56,10 +56,10 @@ impl AttributeReading {
 }
 
 /// A fact, with its kind and its attribute path.
-pub(super) struct PathFact {
-    pub fact_kind: FactKind,
-    pub path: Path,
-    pub fact: Fact,
+struct PathFact {
+    fact_kind: FactKind,
+    path: Path,
+    fact: Fact,
 }
 
 impl Gatherer<'_> {
@@ -101,42 +101,9 @@ impl Gatherer<'_> {
                 .place(Some(&self.addresses[id]), stored, Some(attribute.line));
         }
         if !elements.is_empty() {
-            self.add_all(id, self.list_facts(id, reading, elements));
-        }
-    }
-
-    /// Like `attributes`, but returns the facts so that the caller can inspect or change them
-    /// first.
-    pub(super) fn attribute_facts<'a>(
-        &self,
-        id: VertexId,
-        fact_kind: FactKind,
-        attributes: impl Iterator<Item = Listed<'a>>,
-        walk: Walk,
-        provenance: Provenance,
-    ) -> Vec<PathFact> {
-        let reading = self.reading(id, fact_kind, walk, provenance);
-        let mut elements = Vec::new();
-        let mut facts = Vec::new();
-        for attribute in attributes.filter(|attribute| attribute.after != After::Unchanged) {
-            if attribute.path.is_shared() {
-                elements.push(attribute);
-            } else {
-                facts.push(self.single_fact(id, reading, attribute));
+            for it in self.list_facts(id, reading, elements) {
+                self.add(id, it.fact_kind, Subject::Path(it.path), it.fact);
             }
-        }
-        facts.extend(self.list_facts(id, reading, elements));
-        facts
-    }
-
-    pub(super) fn add_all(&mut self, id: VertexId, facts: Vec<PathFact>) {
-        for PathFact {
-            fact_kind,
-            path,
-            fact,
-        } in facts
-        {
-            self.add(id, fact_kind, Subject::Path(path), fact);
         }
     }
 
@@ -228,6 +195,7 @@ impl Gatherer<'_> {
         }
     }
 
+    /// A fact for each list. `elements` must not be empty.
     fn list_facts(
         &self,
         id: VertexId,
@@ -235,7 +203,7 @@ impl Gatherer<'_> {
         elements: Vec<Listed<'_>>,
     ) -> Vec<PathFact> {
         // Most resources have only one list.
-        if !elements.is_empty() && elements.iter().all(|it| it.path == elements[0].path) {
+        if elements.iter().all(|it| it.path == elements[0].path) {
             return vec![self.list_fact(id, reading, &elements)];
         }
         let mut lists: IndexMap<Path<&str>, Vec<Listed<'_>>, FixedState> = IndexMap::default();

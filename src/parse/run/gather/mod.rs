@@ -12,6 +12,7 @@ mod actions;
 mod attributes;
 mod calls;
 mod memo;
+mod outputs;
 mod parameters;
 mod reasons;
 mod simple_facts;

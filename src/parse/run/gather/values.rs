@@ -1,4 +1,4 @@
-//! Gathers the facts about values: resource attributes, outputs and the ids of data sources.
+//! Gathers the facts about values: resource attributes and the ids of data sources.
 //!
 //! Generated values such as ids differ between runs that did the same thing. So they are masked:
 //! replaced by a fixed text. A vertex is an object in Terraform's graph. Its `Provenance` says
@@ -10,14 +10,12 @@
 //! or a generated value that the log never shows (`is_hidden`, or `was_hidden` if it is from an
 //! earlier run).
 
-use super::attributes::PathFact;
 use super::{Gatherer, Provenance};
 use crate::model::redact::Safe;
 use crate::model::text::is_number;
 use crate::model::text::token::{is_opaque, tokens};
 use crate::model::{
-    Action, Content, Fact, FactKind, MaskReason, Path, Raw, Subject, Text, Unmasked, Value,
-    VertexKind, Walk,
+    Action, Content, Fact, FactKind, Path, Raw, Subject, Text, Value, VertexKind, Walk,
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::command_log::{Vertex, VertexId};
@@ -127,59 +125,6 @@ impl Gatherer<'_> {
         }
     }
 
-    fn output(&mut self, id: VertexId, vertex: &Vertex, provenance: Provenance) {
-        let log = self.log;
-        let listed = |source| log.listed_by(vertex, source);
-        // Skip the planned outputs of a destroy. They only repeat the old values, and a destroy's
-        // log does not show which of those were generated.
-        let planned = if self.is_destroy() {
-            Vec::new()
-        } else {
-            self.attribute_facts(
-                id,
-                FactKind::PlannedOutput,
-                listed(ValueSource::Plan),
-                Walk::Plan,
-                Provenance::default(),
-            )
-        };
-        // Collect the paths that were `(known after apply)`, in this command's plan or in the saved
-        // plan that it applies.
-        let saved = self
-            .plan
-            .into_iter()
-            .flat_map(|plan| plan.of(&self.addresses[id], FactKind::PlannedOutput));
-        let saved = saved.filter_map(|(key, fact)| Some((key.path()?, fact)));
-        let all = planned
-            .iter()
-            .map(|it| (&it.path, it.fact.view()))
-            .chain(saved);
-        let unknown: foldhash::HashSet<_> = all
-            .filter(|(_, fact)| fact.value().is_some_and(Value::has_unknown))
-            .map(|(path, _)| path.clone())
-            .collect();
-        self.add_all(id, planned);
-
-        // If the log shows no references, assume that any output may be built from generated
-        // values.
-        let is_derived = provenance.is_derived || !self.has_edges;
-        let provenance = Provenance {
-            is_derived,
-            is_assigned: provenance.is_assigned || !self.has_edges,
-            is_hidden: provenance.is_hidden || provenance.was_hidden,
-            ..provenance
-        };
-        let mut finals = self.attribute_facts(
-            id,
-            FactKind::Output,
-            listed(ValueSource::FinalOutput),
-            self.apply_walk(),
-            provenance,
-        );
-        mark_unplanned_as_uncertain(&mut finals, &unknown);
-        self.add_all(id, finals);
-    }
-
     /// Masks a value as strongly as the generated values that can reach it require.
     pub(super) fn masked_by_provenance(
         &self,
@@ -251,46 +196,6 @@ impl Gatherer<'_> {
             Value::Uncertain
         } else {
             masked
-        }
-    }
-}
-
-/// Marks as `Uncertain` the final outputs that were `(known after apply)` in the plan, since they
-/// may differ in every run.
-///
-/// `finals` are the facts of the `Outputs:` list after an apply, one for each field. `unknown` has
-/// the path of each part of an output that was `(known after apply)`. Within such a part, a field
-/// is left alone if it holds a secret or a recognised generated value. Every other field becomes
-/// `Uncertain`. If the part has no recognised generated value, the uncertain fields also take the
-/// part's path, so that they collapse into one fact.
-fn mark_unplanned_as_uncertain(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) {
-    let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
-    let is_unexplained =
-        |fact: &Fact| !is_generated(fact) && !fact.view().value().is_some_and(Value::is_sensitive);
-    if unknown.is_empty() || !finals.iter().any(|it| is_unexplained(&it.fact)) {
-        return;
-    }
-    let unknown_part = |path: &Path| path.ancestors().find(|path| unknown.contains(path));
-    let generated = finals.iter().filter(|it| is_generated(&it.fact));
-    let parts_with_generated: foldhash::HashSet<_> =
-        generated.filter_map(|it| unknown_part(&it.path)).collect();
-    for PathFact { path, fact, .. } in finals.iter_mut().filter(|it| is_unexplained(&it.fact)) {
-        if let Some(part) = unknown_part(path) {
-            let new_path = if parts_with_generated.contains(&part) {
-                path.clone()
-            } else {
-                part
-            };
-            // Keep the original in `unmasked`, so that a report can say that a difference was
-            // ignored. That is not done for a list, or for a field that loses its own path.
-            let value = fact
-                .view()
-                .value()
-                .filter(|value| *path == new_path && !matches!(value, Value::List(_)));
-            fact.details.get_or_insert_default().unmasked =
-                value.map(|value| Box::new(Unmasked::new(MaskReason::Generated, value.clone())));
-            fact.content = Content::Value(Value::Uncertain);
-            *path = new_path;
         }
     }
 }
