@@ -163,8 +163,8 @@ impl Options {
     /// Like [`compare`], but applies the filters and the strictness of these options.
     pub fn compare(&self, good: &Log, bad: &Log) -> Result<Report, Error> {
         let runs = Pair {
-            good: good.0.beside(&bad.0).map_err(Error)?,
-            bad: bad.0.beside(&good.0).map_err(Error)?,
+            good: good.0.redacted_with(&bad.0.secrets()).map_err(Error)?,
+            bad: bad.0.redacted_with(&good.0.secrets()).map_err(Error)?,
         };
         let other_good_runs = [];
         let comparison = crate::analyze::compare::compare(

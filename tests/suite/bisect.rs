@@ -78,6 +78,64 @@ fn version_with_only_an_unrelated_difference_counts_as_good() {
 }
 
 #[test]
+fn a_secret_that_one_version_reveals_is_redacted_in_all() {
+    let before = r#"+ motto = "a""#;
+    let after = r#"+ motto = "plum-tree-9""#;
+    let marked = |attributes| format!("{attributes}\n+ password = \"plum-tree-9\"");
+    // In the first series, the log that reveals the secret is not one of the two in the report.
+    for logs in [
+        [&marked(before), before, before, after, after],
+        [before, before, &marked(before), after, after],
+    ] {
+        let result = series(&logs.map(planning)).run("bisect --logs . --format json");
+        let result = result.is(0, &[]).json();
+        assert_eq!(flip(&result), json!(["1.9.0", "1.10.0", []]));
+        let text = result.to_string();
+        assert!(
+            text.contains("`motto`") && !text.contains("plum-tree-9"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_skipped_versions_reason_has_no_secret_that_a_later_step_reveals() {
+    let marked = planning("+ size = 1\n+ password = \"plum-tree-9\"");
+    let (good, bad) = (planning("+ size = 1"), planning("+ size = 2"));
+    let unrelated =
+        crate::logs::logged("1.9.0", "apply", "\nError: login refused for plum-tree-9\n");
+    let result = series(&[good, marked, unrelated, bad.clone(), bad])
+        .run("bisect --logs . --format json")
+        .is(0, &[])
+        .json();
+    let text = result.to_string();
+    assert!(
+        text.contains("login refused for ‹secret›") && !text.contains("plum-tree-9"),
+        "{text}"
+    );
+}
+
+#[test]
+fn ends_that_differ_only_in_another_logs_secrets_are_not_called_the_same() {
+    let keyed = |key: &str, attributes| {
+        let vertex = format!("demo_thing.a[\"{key}\"]");
+        planning(attributes).replace("demo_thing.a", &vertex)
+    };
+    let good = keyed("plum-tree-9", "");
+    let bad = keyed("pear-tree-77", "");
+    let marked = keyed(
+        "plum-tree-9",
+        "+ password = \"plum-tree-9\"\n+ token = \"pear-tree-77\"",
+    );
+    series(&[good.clone(), good, marked, bad.clone(), bad])
+        .run("bisect --logs .")
+        .is(
+            2,
+            &["1.8.0 and 1.10.0, which differ only in", "--show-secrets"],
+        );
+}
+
+#[test]
 fn skipped_version_between_good_and_bad_gives_a_range() {
     let folder = series(&[
         planning(""),

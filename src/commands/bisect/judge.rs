@@ -9,6 +9,8 @@
 //! one difference that a comparison reports. A vertex is a node of Terraform's graph, such as a
 //! resource instance, and a phase is a stage such as plan or apply.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use foldhash::HashSet;
 
@@ -29,9 +31,9 @@ pub(crate) enum Judgement {
 }
 
 pub(crate) struct Judge<'a> {
-    ends: Pair<&'a Run>,
+    ends: Pair<Arc<Run>>,
     /// Further runs of the good end. Whatever varies among the good runs is noise.
-    also_good: &'a [&'a Run],
+    also_good: Vec<Arc<Run>>,
     criteria: &'a Criteria,
     divergence: Finding,
     /// Whether the search is for a fix, which means that the good end is the one that fails.
@@ -40,12 +42,16 @@ pub(crate) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     /// Returns `None` if the ends do not differ.
-    pub(crate) fn new(
-        ends: Pair<&'a Run>,
-        also_good: &'a [&'a Run],
+    pub(super) fn new(
+        ends: Pair<Arc<Run>>,
+        also_good: Vec<Arc<Run>>,
         criteria: &'a Criteria,
     ) -> Result<Option<Self>> {
-        let report = compare(ends, also_good, criteria)?;
+        let report = compare(
+            ends.as_ref().map(Arc::as_ref),
+            &borrowed(&also_good),
+            criteria,
+        )?;
         Ok(report.divergence().cloned().map(|divergence| Judge {
             ends,
             also_good,
@@ -81,31 +87,24 @@ impl<'a> Judge<'a> {
                 return Judgement::Good;
             }
         }
-        Judgement::Skipped(match first_cause(run) {
-            Some(cause) => format!(
-                "{} stopped: {}",
-                cause.walk,
-                shorten(first_line(&sentences::headline(cause)), MAX_HEADLINE_LEN)
-            ),
-            None => "it behaves like neither end".to_owned(),
-        })
+        Judgement::Skipped(why_skipped(run))
     }
 
     /// Whether the good end, even if it failed, got past the point where the bad end diverges. This
     /// is always false in a search for a fix, where the good end's own failure is the divergence.
     pub(crate) fn has_usable_good_end(&self) -> bool {
-        !self.is_fix && self.got_through(self.ends.good)
+        !self.is_fix && self.got_through(&self.ends.good)
     }
 
     /// Whether `run`, put in the bad end's place, shows the same divergence.
     fn diverges_from_good_end(&self, run: &Run) -> bool {
-        let good = self.ends.good;
-        self.shows_divergence(Pair { good, bad: run }, self.also_good)
+        let good = &*self.ends.good;
+        self.shows_divergence(Pair { good, bad: run }, &borrowed(&self.also_good))
     }
 
     /// Whether `run`, put in the good end's place, shows the same divergence.
     fn diverges_from_bad_end(&self, run: &Run) -> bool {
-        let bad = self.ends.bad;
+        let bad = &*self.ends.bad;
         let also_good = [];
         self.shows_divergence(Pair { good: run, bad }, &also_good)
     }
@@ -234,4 +233,20 @@ fn have_similar_messages(left: &Failure, right: &Failure) -> bool {
     let left = vocabulary(left);
     let right = vocabulary(right);
     left.intersection(&right).count() * 2 >= left.len().min(right.len())
+}
+
+/// The reason to give for a run that is neither good nor bad.
+pub(super) fn why_skipped(run: &Run) -> String {
+    match first_cause(run) {
+        Some(cause) => format!(
+            "{} stopped: {}",
+            cause.walk,
+            shorten(first_line(&sentences::headline(cause)), MAX_HEADLINE_LEN)
+        ),
+        None => "it behaves like neither end".to_owned(),
+    }
+}
+
+pub(super) fn borrowed(runs: &[Arc<Run>]) -> Vec<&Run> {
+    runs.iter().map(Arc::as_ref).collect()
 }

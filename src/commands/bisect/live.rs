@@ -15,13 +15,12 @@ use sha2::{Digest, Sha256};
 
 use super::step::VersionRun;
 use super::{Trials, Tried};
-use crate::commands::load::LogSource;
+use crate::commands::load::{KeptLog, LogSource};
 use crate::commands::releases::binaries::{CoreBinaries, Tool};
 use crate::commands::releases::hex;
 use crate::commands::releases::source::ProviderSource;
 use crate::commands::runner::Signals;
 use crate::commands::scratch::{self, Arguments, Configuration, Interrupted, Origin, identify};
-use crate::model::Run;
 use crate::parse::mask::UserRules;
 
 /// A marker file in the log folder. Cached logs are reused only while it exists. After a finished
@@ -166,7 +165,7 @@ impl Live {
 }
 
 impl Trials for Live {
-    fn run(&mut self, version: &Version, attempt: usize) -> Result<Tried<Run>> {
+    fn run(&mut self, version: &Version, attempt: usize) -> Result<Tried<KeptLog>> {
         // `attempt` counts from 0, and the folder names from 1: the first repeat is `attempt-2`.
         let folder = if attempt == 0 {
             self.logs.clone()
@@ -185,8 +184,7 @@ impl Trials for Live {
                 return Ok(Err(reason));
             }
         }
-        Ok(LogSource::new(&log)
-            .open(&self.user_rules)
+        Ok(KeptLog::open(LogSource::new(&log), &self.user_rules)
             .map_err(|_| format!("it wrote no log; see {}", log.display())))
     }
 }

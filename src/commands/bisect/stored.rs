@@ -9,9 +9,8 @@ use anyhow::{Context, Result, bail};
 use semver::Version;
 
 use super::{Trials, Tried};
-use crate::commands::load::LogSource;
+use crate::commands::load::{KeptLog, LogSource};
 use crate::commands::releases::versions::parse_version;
-use crate::model::Run;
 use crate::model::text::pattern;
 use crate::parse::mask::UserRules;
 
@@ -61,13 +60,12 @@ impl StoredLogs {
 
 impl Trials for StoredLogs {
     /// Reads the log of `version`. A version has only one log, so every attempt gives the same.
-    fn run(&mut self, version: &Version, _attempt: usize) -> Result<Tried<Run>> {
+    fn run(&mut self, version: &Version, _attempt: usize) -> Result<Tried<KeptLog>> {
         let Some(path) = self.files.get(version) else {
             return Ok(Err("the folder has no log of it".to_owned()));
         };
         // An inner error only skips this version, and does not end the search.
-        Ok(LogSource::new(path)
-            .open(&self.user_rules)
+        Ok(KeptLog::open(LogSource::new(path), &self.user_rules)
             .map_err(|error| format!("{error:#}")))
     }
 }

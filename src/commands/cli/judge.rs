@@ -2,15 +2,16 @@
 //! like a known good log or a known bad one, and answers with the exit codes that git expects.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, StrictnessFlags, output, parse_duration};
-use crate::commands::bisect::judge::{Judge, Judgement};
-use crate::commands::load::{LogSource, read_all, sources};
+use crate::commands::bisect::ends::EndLogs;
+use crate::commands::bisect::judge::Judgement;
+use crate::commands::load::{KeptLog, LogSource};
 use crate::commands::runner::{Invocation, Recording, Signals};
 use crate::model::Pair;
 
@@ -69,17 +70,19 @@ impl JudgeOne {
             .config
             .load(&SecretsFlag::default())?
             .with(&self.filter, &self.strictness);
-        let known_runs = read_all(&sources([&self.good, &self.bad]), &settings.user_rules)?;
-        let also_good = [];
-        let judge = Judge::new(
-            Pair {
-                good: &known_runs[0],
-                bad: &known_runs[1],
+        let open = |log: &Path| KeptLog::open(LogSource::new(log), &settings.user_rules);
+        let good = open(&self.good)?;
+        let bad = good.open_next(LogSource::new(&self.bad))?;
+        let ends = EndLogs {
+            logs: Pair {
+                good: &good,
+                bad: &bad,
             },
-            &also_good,
-            &settings.criteria,
-        )?;
-        let judge = judge
+            also_good: &[],
+            criteria: &settings.criteria,
+        };
+        let ends = ends
+            .compared()?
             .context("the good and the bad log do not differ, so there is nothing to look for")?;
 
         // The user gives either a log or a command to run. `recording` is a temporary file for that
@@ -99,10 +102,8 @@ impl JudgeOne {
                 bail!("interrupted");
             }
         }
-        let run = LogSource::new(self.log.as_deref().unwrap_or(recording.path()))
-            .open(&settings.user_rules);
-        let judgement = match run {
-            Ok(run) => judge.judge(&run),
+        let judgement = match open(self.log.as_deref().unwrap_or(recording.path())) {
+            Ok(log) => ends.judgement(&log)?,
             Err(_) => Judgement::Skipped("there is no Terraform log".to_owned()),
         };
         let (answer, code) = match judgement {

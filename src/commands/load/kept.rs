@@ -1,4 +1,5 @@
-//! A log that is read before it is known which log it will be compared with, as in the library.
+//! A log that is read before it is known which log it will be compared with, as in the library
+//! or in a bisect.
 //!
 //! That other log may show that more of this one's values are secret. So what was parsed is kept,
 //! and can be redacted again.
@@ -10,6 +11,7 @@ use anyhow::Result;
 
 use super::{Loaded, LogSource, load, secrets_of};
 use crate::model::Run;
+use crate::model::redact::Secrets;
 use crate::parse::mask::UserRules;
 
 pub(crate) struct KeptLog {
@@ -24,6 +26,24 @@ pub(crate) struct KeptLog {
 impl KeptLog {
     pub(crate) fn open(source: LogSource, user_rules: &Arc<UserRules>) -> Result<KeptLog> {
         let loaded = source.load(user_rules, None, |reader| reader)?;
+        KeptLog::selected(loaded, source, user_rules)
+    }
+
+    /// Like `open`, but does not read this log's file again. `LOG@1 LOG@2` names one file twice, and
+    /// that file may be a pipe, which can be read only once.
+    #[cfg(feature = "cli")]
+    pub(crate) fn open_next(&self, source: LogSource) -> Result<KeptLog> {
+        if self
+            .source
+            .as_ref()
+            .is_some_and(|own| own.path == source.path)
+        {
+            return KeptLog::selected(self.loaded.clone(), source, &self.user_rules);
+        }
+        KeptLog::open(source, &self.user_rules)
+    }
+
+    fn selected(loaded: Loaded, source: LogSource, user_rules: &Arc<UserRules>) -> Result<KeptLog> {
         Ok(KeptLog {
             run: Arc::new(source.select(loaded.clone().conclude_alone(user_rules))?),
             loaded,
@@ -47,10 +67,17 @@ impl KeptLog {
         })
     }
 
-    /// The run, with the secrets that `other` reveals redacted too.
-    pub(crate) fn beside(&self, other: &KeptLog) -> Result<Arc<Run>> {
-        let secrets = secrets_of([&self.loaded, &other.loaded]);
-        if secrets == secrets_of([&self.loaded]) {
+    /// The values that this log shows to be secret.
+    pub(crate) fn secrets(&self) -> Secrets {
+        secrets_of([&self.loaded])
+    }
+
+    /// The run, with the secrets that other logs reveal redacted too.
+    pub(crate) fn redacted_with(&self, of_others: &Secrets) -> Result<Arc<Run>> {
+        let own = self.secrets();
+        let mut secrets = own.clone();
+        secrets.add(of_others);
+        if secrets == own {
             return Ok(self.run.clone());
         }
         let run = self.loaded.clone().conclude(&secrets, &self.user_rules);
