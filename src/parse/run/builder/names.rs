@@ -4,6 +4,8 @@
 //! its own name: `aws_instance.web`, `aws_instance.web (expand)` and `aws_instance.web (destroy)`
 //! all resolve to the same vertex. Old releases also leave out the module.
 
+use std::cell::Cell;
+
 use foldhash::HashMap;
 
 use crate::model::Layout;
@@ -31,6 +33,9 @@ pub(super) enum Resolved {
 
 #[derive(Default)]
 pub(super) struct Names {
+    /// The vertex that was last found by its address. One line often gives several events about
+    /// its vertex, so trying that first saves most lookups.
+    latest: Cell<VertexId>,
     /// A cache of the names that are not plain addresses, so that each is parsed only once.
     parsed: HashMap<Box<str>, Resolved>,
     /// Vertices in modules, by their address inside the module. Filled only for an old release,
@@ -57,8 +62,7 @@ impl Names {
         if name == "root" {
             return Resolved::Root;
         }
-        let unescaped = addresses::unescaped(name);
-        if let Some(resolved) = self.look_up(name, &unescaped, log) {
+        if let Some(resolved) = self.look_up(name, log) {
             return resolved;
         }
         let resolved = match addresses::canonical(name) {
@@ -71,7 +75,8 @@ impl Names {
                 };
                 // `look_up` finds a plain address, with or without ` (expand)`, among the vertices,
                 // so it needs no cache entry.
-                if address == without_expand(&unescaped).0 {
+                if address == without_expand(&addresses::unescaped(name)).0 {
+                    self.latest.set(id);
                     return resolved;
                 }
                 resolved
@@ -83,20 +88,29 @@ impl Names {
         resolved
     }
 
-    /// What a name resolves to, if that is known without parsing it. `unescaped` is `name` without
-    /// its escapes.
-    fn look_up(&self, name: &str, unescaped: &str, log: &CommandLog) -> Option<Resolved> {
-        let (address, role) = without_expand(unescaped);
+    /// What a name resolves to, if that is known without parsing it.
+    fn look_up(&self, name: &str, log: &CommandLog) -> Option<Resolved> {
+        let found = |id, vertex: &Vertex, role| {
+            self.latest.set(id);
+            Some(Resolved::Vertex {
+                id,
+                block: vertex.block,
+                role,
+            })
+        };
+        if let Some((address, vertex)) = log.vertices.get_index(self.latest.get())
+            && address == name
+        {
+            return found(self.latest.get(), vertex, NodeRole::Itself);
+        }
+        let unescaped = addresses::unescaped(name);
+        let (address, role) = without_expand(&unescaped);
         // A name that still ends in `)` has another suffix, such as ` (destroy)`. It cannot be a
         // vertex's address, so only the cache can know it.
         if !address.ends_with(')')
             && let Some((id, _, vertex)) = log.vertices.get_full(address)
         {
-            return Some(Resolved::Vertex {
-                id,
-                block: vertex.block,
-                role,
-            });
+            return found(id, vertex, role);
         }
         self.parsed.get(name).copied()
     }
@@ -107,8 +121,7 @@ impl Names {
             .strip_prefix('"')
             .and_then(|quoted| quoted.strip_suffix('"'))
             .unwrap_or(word);
-        self.look_up(word, &addresses::unescaped(word), log)?
-            .vertex()
+        self.look_up(word, log)?.vertex()
     }
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.
