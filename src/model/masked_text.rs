@@ -72,20 +72,29 @@ impl Text {
 
     /// A quick test that is true for every text whose first piece is [`Piece::Hidden`].
     pub(crate) fn may_start_hidden(&self) -> bool {
-        mask_at(&self.shown).is_some()
+        ["***", "REDACTED", UNSEEN]
+            .iter()
+            .any(|start| self.shown.starts_with(start))
     }
 
     /// Whether nothing in the text is masked, redacted or hidden.
     pub(crate) fn is_literal(&self) -> bool {
-        // Text with no mask can still have `***` or `REDACTED` in it.
-        let may_have_special = self
-            .shown
-            .bytes()
-            .fold(false, |may, byte| may | matches!(byte, b'*' | b'R' | 128..));
-        !may_have_special
+        !self.may_have_special()
             || self
                 .pieces()
                 .all(|piece| matches!(piece, Piece::Literal(_)))
+    }
+
+    /// Whether a secret or a hidden part stands in the text.
+    fn withholds_part(&self) -> bool {
+        self.may_have_special() && self.has(|piece| matches!(piece, Piece::Secret | Piece::Hidden))
+    }
+
+    /// A quick test that is true for every text with a piece that is not a literal. Text with no
+    /// mask can still have `***` or `REDACTED` in it.
+    fn may_have_special(&self) -> bool {
+        let bytes = self.shown.bytes();
+        bytes.fold(false, |may, byte| may | matches!(byte, b'*' | b'R' | 128..))
     }
 
     pub(crate) fn is_all_secret(&self) -> bool {
@@ -132,7 +141,7 @@ impl Text {
     /// Compares two texts. Their literal parts must be equal. Secrets are compared by digest if
     /// both sides have one, and otherwise make the answer `Unsure`.
     pub(crate) fn compare(&self, other: &Text) -> Equality {
-        if self == other && self.is_literal() {
+        if self == other && !self.withholds_part() {
             return Equality::Equal;
         }
         let has_digest = self.digest.is_some() || other.digest.is_some();
@@ -361,7 +370,10 @@ fn mask_at(text: &str) -> Option<(usize, Piece<'_>)> {
         HOME | SOME_FOLDER | WORKING_FOLDER => Piece::Folder(mask),
         UNSEEN => Piece::Hidden,
         ANONYMOUS => Piece::Generated(None),
-        _ if mentions(name, BEFORE_ORIGIN) => Piece::Generated(Some(name)),
+        // The first test is only quicker, for the commonest mask.
+        _ if name.starts_with("id of ") || mentions(name, BEFORE_ORIGIN) => {
+            Piece::Generated(Some(name))
+        }
         _ => Piece::Masked(name),
     };
     Some((mask.len(), piece))
