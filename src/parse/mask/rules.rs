@@ -37,7 +37,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     },
     Rule {
         name: "temporary-name", reason: "sockets and temporary files get random names",
-        mask_level: MaskLevel::Configured, prefilter: &["plugin", "tmp", "terraform_", "cache/"],
+        mask_level: MaskLevel::Configured, prefilter: &["/plugin", "tmp", "/terraform_", "cache/"],
         mask: Mask::Pattern(r"(/plugin|/terraform_)[0-9]{5,}|(/tmp/tmp|/T/tmp|/tmp\.|/\.tmp)[0-9A-Za-z_]{6,}|(\.terragrunt-cache/)[-0-9A-Za-z_]{27}/[-0-9A-Za-z_]{27}", "$1$2$3‹temp›"),
         examples: ["/x/plugin739317840 /x/tmpl_staging", "/x/plugin11071688 /x/tmpl_staging", "/x/plugin11071688 /x/tmpl_production"],
     },
