@@ -19,7 +19,7 @@ mod values;
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 pub(super) use self::diagnostic::{opens_old_error, parse as parse_diagnostic};
 pub(super) use self::headings::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED_FROM};
@@ -122,11 +122,21 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
             .map(|(start, _)| *start)
             .filter(|start| start.len() >= MIN_PHRASE_LEN);
         let phrases = AFTER_ADDRESS.iter().copied().chain(milestones);
+        // A DFA would take longer to build than it saves on all but the largest logs.
         AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
             .match_kind(MatchKind::LeftmostFirst)
             .build(phrases)
             .expect("the table is small")
     });
+    // The usual case, which needs no search: the line starts with the address.
+    if let Some(space) = memchr::memchr2(b' ', b'\t', line.as_bytes())
+        && let Some(rest) = line.get(space.saturating_sub(":".len())..)
+        && AFTER_ADDRESS.iter().any(|phrase| rest.starts_with(phrase))
+        && !line.starts_with('"')
+    {
+        return Some(0);
+    }
     let found = PHRASES.find(line)?;
     let before = &line[..found.start()];
     // The patterns are numbered in order, with those of `AFTER_ADDRESS` first.
