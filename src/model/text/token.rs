@@ -38,7 +38,7 @@ pub(crate) fn is_opaque(word: &str) -> bool {
     if bytes.len() < 8 {
         return false;
     }
-    if bytes.len() == UUID_LENGTH && starts_with_uuid(bytes) {
+    if is_uuid(word) {
         return true;
     }
     let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
@@ -83,6 +83,10 @@ pub(crate) fn is_id_like(word: &str) -> bool {
     // A name tends to have its digits at the end, as `server01` does.
     let is_long_mix = word.len() >= 8 && has_inner_digit;
     is_long_upper_case || is_long_number || is_long_mix
+}
+
+pub(crate) fn is_uuid(word: &str) -> bool {
+    word.len() == UUID_LENGTH && starts_with_uuid(word.as_bytes())
 }
 
 /// A UUID has groups of 8, 4, 4, 4 and 12 hex digits, with hyphens between them.

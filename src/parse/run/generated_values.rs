@@ -238,7 +238,10 @@ fn by_provider(
             let provider = log
                 .resource_type(index)
                 .map_or("?", providers::name_in_type);
-            for (id, line) in log.ids(vertex) {
+            // The built-in provider's name selects the rules of every provider. None of them applies
+            // to the UUID that it gives a `terraform_data`, so that search is skipped.
+            let is_built_in = |id: &str| provider == "terraform" && token::is_uuid(id);
+            for (id, line) in log.ids(vertex).filter(|(id, _)| !is_built_in(id)) {
                 search(provider, id, line);
             }
         }
