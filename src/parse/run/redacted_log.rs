@@ -22,7 +22,7 @@ pub(super) struct RedactedLog {
 
 impl RedactedLog {
     pub(super) fn new(log: Box<CommandLog>, normalizer: Normalizer) -> Self {
-        let mut identities = HashSet::default();
+        let mut identities = Identities::default();
         let mut addresses: Vec<Address> = Vec::with_capacity(log.vertices.len());
         for (raw, vertex) in &log.vertices {
             let text = normalizer.redactor.address(raw);
@@ -30,7 +30,7 @@ impl RedactedLog {
             // address without such a key is matched between runs as it is, and needs no separate
             // `identity`.
             let identity = if raw.contains('"') {
-                identity(&text, &normalizer, &mut identities)
+                identities.add(&text, &normalizer)
             } else {
                 None
             };
@@ -60,22 +60,38 @@ impl RedactedLog {
     }
 }
 
-/// The identity of an address: the masked text by which it is matched between runs. Returns `None`
-/// if that text is the address itself. `taken` holds the identities already in use. The new
-/// identity is made to differ from them, and is added to the set.
-fn identity(address: &Safe, normalizer: &Normalizer, taken: &mut HashSet<Safe>) -> Option<Safe> {
-    let masked = normalizer.without_generated(address.clone());
-    // Do not match by the masked address if it holds a bare `‹id›`, which could stand for several
-    // keys, or if a mask names this same address, as in `‹id of ADDRESS›`.
-    let is_usable = !masked.contains("‹id›") && !masked.contains(address.as_str());
-    let mut identity = if is_usable { masked } else { address.clone() };
-    if !taken.insert(identity.clone()) {
-        // Two keys differ only in what was redacted or masked. To keep them apart, put a number
-        // before this key's closing quote, as in `a.b["key #2"]`.
-        let end = identity.rfind('"').unwrap_or(0);
-        let number = Safe::number(taken.len()).wrap(" #", "");
-        identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);
-        taken.insert(identity.clone());
+/// The identities that are in use. An address's identity is the masked text by which it is matched
+/// between runs.
+#[derive(Default)]
+struct Identities {
+    count: usize,
+    /// Those in which something may be redacted or masked. Any other is an address as the log has
+    /// it, and so is distinct already.
+    with_placeholder: HashSet<Safe>,
+}
+
+impl Identities {
+    /// Makes an identity that differs from all so far. Returns `None` if that is the address
+    /// itself.
+    fn add(&mut self, address: &Safe, normalizer: &Normalizer) -> Option<Safe> {
+        let masked = normalizer.without_generated(address.clone());
+        let earlier = self.count;
+        self.count += 1;
+        if masked.is_ascii() {
+            return None;
+        }
+        // Do not match by the masked address if it holds a bare `‹id›`, which could stand for
+        // several keys, or if a mask names this same address, as in `‹id of ADDRESS›`.
+        let is_usable = !masked.contains("‹id›") && !masked.contains(address.as_str());
+        let mut identity = if is_usable { masked } else { address.clone() };
+        if !self.with_placeholder.insert(identity.clone()) {
+            // Two keys differ only in what was redacted or masked. To keep them apart, put a number
+            // before this key's closing quote, as in `a.b["key #2"]`.
+            let end = identity.rfind('"').unwrap_or(0);
+            let number = Safe::number(earlier).wrap(" #", "");
+            identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);
+            self.with_placeholder.insert(identity.clone());
+        }
+        (identity != *address).then_some(identity)
     }
-    (identity != *address).then_some(identity)
 }
