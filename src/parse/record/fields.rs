@@ -14,6 +14,9 @@ use crate::model::text::ByteSet;
 
 /// A message does not hold more `key=value` pairs than this by accident.
 const MAX_ACCIDENTAL_FIELDS: usize = 3;
+/// Room for the fields of nearly every record. More would be past the 1 KiB up to which glibc
+/// allocates quickly.
+const USUAL_FIELDS: usize = 25;
 
 #[derive(Default)]
 pub(crate) struct RecordFields<'a>(Vec<(&'a str, RawField<'a>)>);
@@ -67,7 +70,7 @@ impl<'a> RawField<'a> {
             RawField::Barred(text) => {
                 let mut value = String::with_capacity(text.len());
                 for line in text.lines() {
-                    if let Some(line) = line.trim_start().strip_prefix('|') {
+                    if let Some(line) = line.trim_ascii_start().strip_prefix('|') {
                         value.extend([line.strip_prefix(' ').unwrap_or(line), "\n"]);
                     }
                 }
@@ -94,7 +97,7 @@ pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
         return (text, RecordFields::default());
     };
 
-    let mut fields = Vec::with_capacity(32);
+    let mut fields = Vec::with_capacity(USUAL_FIELDS);
     let mut rest = text[colon + 1..].trim_ascii_start();
     loop {
         let are_real = fields.len() > MAX_ACCIDENTAL_FIELDS;
