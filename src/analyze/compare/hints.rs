@@ -77,6 +77,8 @@ pub(super) fn find(
             hints.extend(search.also_running());
         }
     }
+    // A run can have a failure for each of its instances, most with one hint.
+    hints.shrink_to_fit();
     (hints, lines)
 }
 
