@@ -62,11 +62,10 @@ pub(super) fn assign(
     // Break ties by address and not by line, since Terraform works on resources in parallel, and
     // they log in any order.
     let mut order = Vec::from_iter(0..findings.len());
-    order.sort_by(|&left, &right| {
-        ranks[left]
-            .cmp(&ranks[right])
-            .then_with(|| Address::order(findings[left].vertex(), findings[right].vertex()))
-    });
+    // Two stable sorts are quicker than one, since the findings mostly come in order of address.
+    order
+        .sort_by(|&left, &right| Address::order(findings[left].vertex(), findings[right].vertex()));
+    order.sort_by_key(|&index| &ranks[index]);
     // Free the memory before `rearrange` allocates more.
     drop(ranks);
     rearrange(&mut findings, order);
