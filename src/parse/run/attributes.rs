@@ -9,7 +9,7 @@
 
 use std::ops::Deref;
 
-use thin_vec::ThinVec;
+use smallvec::SmallVec;
 
 use super::command_log::{CommandLog, Vertex};
 use super::value_pool::{AttributeRef, ValuePool};
@@ -21,7 +21,7 @@ use crate::parse::terraform::{Attribute, ValueSource};
 pub(crate) struct AttributeList {
     /// One bit for each `ValueSource` that has described this vertex, even with no attributes.
     sources: u8,
-    entries: ThinVec<AttributeEntry>,
+    entries: SmallVec<[AttributeEntry; 2]>,
 }
 
 /// One attribute of one vertex. A plan can have a million of these, so it is kept to two integers.
@@ -73,7 +73,7 @@ impl AttributeList {
     ) {
         self.sources |= 1 << source as u8;
         if self.entries.is_empty() {
-            self.entries = ThinVec::with_capacity(attributes.len());
+            self.entries.reserve_exact(attributes.len());
         }
         self.entries.extend(attributes.into_iter().map(|attribute| {
             let line = attribute.line;

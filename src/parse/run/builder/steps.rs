@@ -57,14 +57,7 @@ impl Builder {
         };
         let step = self.make_step(line, level, text, vertex);
         match vertex {
-            Some(vertex) => {
-                // A vertex usually has two steps in a plan, and `Vec` would allocate room for four.
-                let steps = &mut self.visit(line, vertex).steps;
-                if steps.is_empty() {
-                    steps.reserve_exact(2);
-                }
-                steps.push(step);
-            }
+            Some(vertex) => self.visit(line, vertex).steps.push(step),
             None => self.unpaired.log.loose_steps.push((walk, step)),
         }
     }

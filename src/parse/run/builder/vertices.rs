@@ -42,7 +42,6 @@ impl Builder {
             return;
         }
         applied.retain(|(earlier, _)| earlier.is_some());
-        applied.reserve_exact(1);
         applied.push((action, line));
     }
 

@@ -4,6 +4,7 @@
 //! over that graph. A block is a vertex whose address has no instance keys, such as `a_b.c` for
 //! `a_b.c[0]`.
 
+use smallvec::SmallVec;
 use thin_vec::ThinVec;
 
 use super::{LoggedStep, TextId, VertexId, Vertices};
@@ -29,7 +30,7 @@ pub(crate) struct Vertex {
     pub planned: Option<PlannedAction>,
     /// The changes that the apply began, with their lines. The action is `None` where the log says
     /// that the instance was changed but not how.
-    pub applied: ThinVec<(Option<Action>, LineNumber)>,
+    pub applied: SmallVec<[(Option<Action>, LineNumber); 2]>,
     pub attribute_list: AttributeList,
     /// The id of the real object, such as `vpc-0a1b`, before the command, and the line that gives
     /// it.
@@ -56,8 +57,9 @@ pub(crate) struct Visit {
     /// A TRACE record says that the visit, or an evaluation in it, began.
     pub was_entered: bool,
     pub result: VisitResult,
-    /// The vertex's log lines in this walk that are kept for reports to quote.
-    pub steps: Vec<LoggedStep>,
+    /// The vertex's log lines in this walk that are kept for reports to quote. Most visits have
+    /// two, such as `Creating...` and `Creation complete`.
+    pub steps: SmallVec<[LoggedStep; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
