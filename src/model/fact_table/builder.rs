@@ -36,6 +36,17 @@ pub(crate) struct StoredFact {
 }
 
 impl FactTableBuilder {
+    /// A builder with room for about so many facts, of which `distinct` differ in more than their
+    /// vertex. Lists that grow side by side leave gaps that the allocator cannot give back.
+    pub(crate) fn with_capacity(vertices: usize, facts: usize, distinct: usize) -> Self {
+        let mut builder = FactTableBuilder::default();
+        builder.stretches.reserve(vertices);
+        builder.entries.reserve(facts);
+        builder.fact_keys.reserve(distinct);
+        builder.contents.reserve(distinct);
+        builder
+    }
+
     pub(crate) fn add(
         &mut self,
         vertex: Option<&Address>,

@@ -22,6 +22,10 @@ struct PooledFact {
 const NO_DETAILS: u32 = u32::MAX;
 
 impl ContentPool {
+    pub(super) fn reserve(&mut self, more: usize) {
+        self.facts.reserve(more);
+    }
+
     /// Stores a fact without its line, and returns its index.
     pub(super) fn add(&mut self, fact: Fact) -> u32 {
         let pooled = self.pooled(fact);

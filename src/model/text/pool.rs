@@ -47,6 +47,10 @@ impl<T> Default for Pool<T> {
 }
 
 impl<T: Hash + Eq> Pool<T> {
+    pub(crate) fn reserve(&mut self, more: usize) {
+        self.values.reserve(more);
+    }
+
     /// Returns the index of `value`, and stores it unless an equal one is found.
     pub(crate) fn add(&mut self, value: T) -> u32 {
         let is_crowded = self.slots.len() <= self.values.len() * SLOTS_PER_VALUE;

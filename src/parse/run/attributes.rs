@@ -101,6 +101,10 @@ impl AttributeList {
         self.entries.retain(|entry| entry.source() != source);
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     pub(super) fn has(&self, source: ValueSource) -> bool {
         self.sources & (1 << source as u8) != 0
     }

@@ -97,7 +97,7 @@ impl ValuePool {
     }
 
     /// The attributes of all vertices, with few repeats.
-    pub(super) fn attributes(&self) -> impl Iterator<Item = AttributeRef<'_>> {
+    pub(super) fn attributes(&self) -> impl ExactSizeIterator<Item = AttributeRef<'_>> {
         (0..self.attributes.len() as u32).map(|index| self.attribute(index))
     }
 

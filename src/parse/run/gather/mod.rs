@@ -84,7 +84,7 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         has_edges,
         hides_all_values: log.has(Milestone::SensitivityUnmarked),
         plan,
-        table: FactTableBuilder::default(),
+        table: table_for(log),
         paths: RefCell::default(),
         stored: memo::ByAttribute::new(),
         elements: RefCell::new(memo::ByAttribute::new()),
@@ -126,6 +126,18 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         home: (!log.local_folders.is_empty())
             .then(|| FixedState::default().hash_one(&log.local_folders)),
     }
+}
+
+/// An empty table with room for the facts that a log is likely to give.
+fn table_for(log: &CommandLog) -> FactTableBuilder {
+    /// That it exists, its planned action and its applied action.
+    const FACTS_OF_INSTANCE: usize = 3;
+    let facts = log
+        .vertices
+        .values()
+        .map(|vertex| FACTS_OF_INSTANCE + vertex.attribute_list.len() + vertex.references.len());
+    let distinct = FACTS_OF_INSTANCE + log.values.attributes().len();
+    FactTableBuilder::with_capacity(log.vertices.len(), facts.sum(), distinct)
 }
 
 /// A digest of the ids that resources such as `random_pet` had in the state before the command.
