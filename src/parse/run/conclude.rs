@@ -16,7 +16,7 @@ use super::command_log::VertexId;
 use super::command_log::{CommandLog, CommandLogs, LoggedPart};
 use super::evidence::LogEvidence;
 use super::gaps::Gaps;
-use super::redacted_log::RedactedLog;
+use super::redacted_log::{RedactedLog, redacted_addresses};
 use super::timeline;
 use super::timings::Timings;
 use super::{
@@ -39,11 +39,16 @@ pub(super) fn commands(
 ) -> Vec<Command> {
     carry_workspaces(&mut logs);
     let redactor = Arc::new(user_rules.redactor(secrets));
+    let addresses: Vec<_> = logs
+        .iter()
+        .map(|log| redacted_addresses(log, &redactor))
+        .collect();
     // An id that one command generated appears as an ordinary value in later commands and in other
     // units, so each command also masks the ids that the other commands generated.
     let generated: Vec<_> = logs
         .iter()
-        .map(|log| generated_values::generated(log, &redactor))
+        .zip(&addresses)
+        .map(|(log, addresses)| generated_values::generated(log, addresses, &redactor))
         .collect();
     let mut shared = Generated::default();
     if logs.len() > 1 {
@@ -57,7 +62,9 @@ pub(super) fn commands(
     let mut commands: Vec<Command> = Vec::with_capacity(logs.len());
     // By unit: the index in `commands` of its latest `plan`.
     let mut last_plans: HashMap<String, usize> = HashMap::default();
-    for (log, timings, generated) in itertools::izip!(logs, timings, generated) {
+    for (log, timings, addresses, generated) in
+        itertools::izip!(logs, timings, addresses, generated)
+    {
         let used_names = log.provider_names();
         let used_providers = providers::ALL
             .iter()
@@ -81,7 +88,7 @@ pub(super) fn commands(
         if log.name == "plan" {
             last_plans.insert(log.unit.clone(), commands.len());
         }
-        let redacted = RedactedLog::new(log, normalizer);
+        let redacted = RedactedLog::new(log, addresses, normalizer);
         let mut command = command(commands.len() + 1, redacted, timings, saved_plan);
         // A log can hold thousands of commands that were logged the same way, so they share one
         // `coverage` map. That map says which kinds of fact the log shows in full.

@@ -53,7 +53,8 @@ const MIN_UNSEEN_NAME_LEN: usize = 2 * MIN_ID_LEN;
 /// The line number for a value that counts as known before the log's first line.
 const BEFORE_LOG: LineNumber = 0;
 
-pub(super) fn generated(log: &CommandLog, redactor: &Redactor) -> Generated {
+/// `addresses` has the redacted address of each vertex.
+pub(super) fn generated(log: &CommandLog, addresses: &[Safe], redactor: &Redactor) -> Generated {
     // Index short and long words separately, and lazily. Most words are short and most ids are
     // long, so the index of short words, which is the larger, is often never built.
     let given = [MIN_ID_LEN..LONG_WORD, LONG_WORD..usize::MAX]
@@ -66,7 +67,7 @@ pub(super) fn generated(log: &CommandLog, redactor: &Redactor) -> Generated {
     let mut generated = Generated::default();
     environment(log, redactor, &mut generated);
     by_provider(log, &is_given_before, &mut generated);
-    announced_ids(log, redactor, &is_given_before, &mut generated);
+    announced_ids(log, addresses, &is_given_before, &mut generated);
     unseen_names(log, &mut generated);
 
     returned_ids(log, &is_given_before, &mut generated);
@@ -315,7 +316,7 @@ struct Claim {
 /// `Creation complete after 1s [id=vpc-0a1b2c3d]`.
 fn announced_ids(
     log: &CommandLog,
-    redactor: &Redactor,
+    addresses: &[Safe],
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
     generated: &mut Generated,
 ) {
@@ -339,7 +340,7 @@ fn announced_ids(
             |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
         let has_stable_address = vertex.layout.keys(address).all(is_stable);
         for (id, line, mask_start) in ids_of(log, vertex) {
-            let mask = has_stable_address.then(|| redactor.address(address).wrap(mask_start, "›"));
+            let mask = has_stable_address.then(|| addresses[index].wrap(mask_start, "›"));
             // The parts of the id to mask. `generates` is `None` for an ordinary resource type.
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
@@ -468,13 +469,16 @@ fn encodings(id: &str) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::parse::mask::Normalizer;
+    use crate::parse::run::redacted_log::redacted_addresses;
     use crate::parse::run::test_logs::{command_log, request, response, with_header};
 
     /// Reads an apply with these lines, then masks in `text` the values that the apply generated.
     fn masked(lines: &str, text: &str) -> String {
         let log = command_log(&with_header("apply", lines));
+        let redactor = Redactor::default();
+        let addresses = redacted_addresses(&log, &redactor);
         let normalizer = Normalizer {
-            in_command: generated(&log, &Redactor::default()).into_masks(),
+            in_command: generated(&log, &addresses, &redactor).into_masks(),
             ..Normalizer::default()
         };
         normalizer

@@ -10,7 +10,7 @@ use foldhash::HashSet;
 
 use super::command_log::{CommandLog, VertexId};
 use crate::model::Address;
-use crate::model::redact::Safe;
+use crate::model::redact::{Redactor, Safe};
 use crate::parse::mask::Normalizer;
 
 pub(super) struct RedactedLog {
@@ -20,12 +20,20 @@ pub(super) struct RedactedLog {
     pub addresses: Vec<Address>,
 }
 
+/// The redacted text of each vertex's address, indexed by [`VertexId`].
+pub(super) fn redacted_addresses(log: &CommandLog, redactor: &Redactor) -> Vec<Safe> {
+    log.vertices
+        .keys()
+        .map(|raw| redactor.address(raw))
+        .collect()
+}
+
 impl RedactedLog {
-    pub(super) fn new(log: Box<CommandLog>, normalizer: Normalizer) -> Self {
+    /// `texts` are the log's [`redacted_addresses`].
+    pub(super) fn new(log: Box<CommandLog>, texts: Vec<Safe>, normalizer: Normalizer) -> Self {
         let mut identities = Identities::default();
         let mut addresses: Vec<Address> = Vec::with_capacity(log.vertices.len());
-        for (raw, vertex) in &log.vertices {
-            let text = normalizer.redactor.address(raw);
+        for ((raw, vertex), text) in log.vertices.iter().zip(texts) {
             // Only a string key, as in `a.b["key"]`, can hold a secret or a generated value. An
             // address without such a key is matched between runs as it is, and needs no separate
             // `identity`.
