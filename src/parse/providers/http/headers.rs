@@ -3,10 +3,22 @@
 //!
 //! Most headers are credentials, or differ in every message. Those are never kept.
 
-use crate::model::text::pattern;
+use crate::model::text::{Starts, pattern};
 
 /// Longer values are not settings.
 const MAX_VALUE_LEN: usize = 200;
+
+/// The starts of the routine headers that the AWS SDK logs with every call. Testing for them first
+/// spares most headers the regex.
+static COMMONEST: Starts = Starts::new(&[
+    "amz_sdk_",
+    "authorization",
+    "content_",
+    "date",
+    "x_amz_date",
+    "x_amz_target",
+    "x_amzn_requestid",
+]);
 
 /// The kept headers of one message, as `name: value` lines.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +27,9 @@ pub(crate) struct Headers(ecow::EcoString);
 impl Headers {
     /// Keeps the header unless it is routine. `value` is called only if it is kept.
     pub(super) fn add(&mut self, name: &str, value: impl FnOnce() -> String) {
+        if COMMONEST.matches(name) {
+            return;
+        }
         let routine = pattern!(concat!(
             "(?i-u)auth|token|cookie|key|secret|sign|credential|session|password|date|time|expires",
             "|modified|content|encoding|accept|agent|client|sdk|host|server$|connection|cache|vary",
