@@ -10,7 +10,7 @@
 use std::borrow::Cow;
 
 use super::json;
-use crate::model::text::ByteSet;
+use crate::model::text::{ByteSet, split_once};
 
 /// A message does not hold more `key=value` pairs than this by accident.
 const MAX_ACCIDENTAL_FIELDS: usize = 3;
@@ -67,18 +67,26 @@ impl<'a> RawField<'a> {
             RawField::Quoted(text) if has_unescaped_quote(text) => text.into(),
             RawField::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
             RawField::Quoted(text) => text.into(),
-            RawField::Barred(text) => {
-                let mut value = String::with_capacity(text.len());
-                for line in text.lines() {
-                    if let Some(line) = line.trim_ascii_start().strip_prefix('|') {
-                        value.extend([line.strip_prefix(' ').unwrap_or(line), "\n"]);
-                    }
-                }
-                value.pop();
-                value.into()
-            }
+            RawField::Barred(text) => without_bars(text).into(),
         }
     }
+}
+
+/// A multi-line value without the `| ` before each of its lines.
+fn without_bars(mut text: &str) -> String {
+    let mut value = String::with_capacity(text.len());
+    while !text.is_empty() {
+        let (line, rest) = match split_once(text, "\n") {
+            Some((line, rest)) => (line.strip_suffix('\r').unwrap_or(line), rest),
+            None => (text, ""),
+        };
+        if let Some(line) = line.trim_ascii_start().strip_prefix('|') {
+            value.extend([line.strip_prefix(' ').unwrap_or(line), "\n"]);
+        }
+        text = rest;
+    }
+    value.pop();
+    value
 }
 
 fn has_unescaped_quote(text: &str) -> bool {
