@@ -93,8 +93,14 @@ impl Path<Raw> {
 
 /// A path that grows and shrinks in place, to traverse a large tree without copying it. Each push
 /// returns the previous length, to pass to `truncate`.
-#[derive(Default)]
 pub(crate) struct PathBuffer(String);
+
+impl Default for PathBuffer {
+    /// Starts with room for most paths, which would otherwise grow several times.
+    fn default() -> Self {
+        PathBuffer(String::with_capacity(128))
+    }
+}
 
 impl PathBuffer {
     pub(crate) fn push_name(&mut self, name: &str) -> usize {
