@@ -34,6 +34,13 @@ pub(crate) struct Generated {
 }
 
 impl Generated {
+    pub(crate) fn with_capacity(values: usize) -> Generated {
+        Generated {
+            values: DefaultStringInterner::with_capacity(values),
+            masks: Vec::with_capacity(values),
+        }
+    }
+
     /// Adds a value. `mask` names its origin, as in `‹id of aws_vpc.main›`, and `None` gives the
     /// anonymous `‹id›`. A value keeps the first named mask that it is given.
     pub(crate) fn add(&mut self, value: &str, mask: Option<Safe>) {

@@ -64,7 +64,7 @@ pub(super) fn generated(log: &CommandLog, addresses: &[Safe], redactor: &Redacto
             .get(token)
             .is_some_and(|given| *given < line)
     };
-    let mut generated = Generated::default();
+    let mut generated = Generated::with_capacity(count_with_id(log));
     environment(log, redactor, &mut generated);
     by_provider(log, &is_given_before, &mut generated);
     announced_ids(log, addresses, &is_given_before, &mut generated);
@@ -322,13 +322,8 @@ fn announced_ids(
 ) {
     // An id can contain other ids, as a route's `ROUTE-TABLE_CIDR` does. Each part is attributed to
     // the instance with the shortest id that contains it.
-    let vertices_with_id = log
-        .vertices
-        .values()
-        .filter(|vertex| vertex.has_id())
-        .count();
     let mut claims: IndexMap<&str, Claim, RandomState> =
-        IndexMap::with_capacity_and_hasher(vertices_with_id, RandomState::default());
+        IndexMap::with_capacity_and_hasher(count_with_id(log), RandomState::default());
     for (index, address, vertex) in log
         .leaves()
         .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource && vertex.has_id())
@@ -377,6 +372,10 @@ fn announced_ids(
     for (part, claim) in claims {
         generated.add(part, claim.mask);
     }
+}
+
+fn count_with_id(log: &CommandLog) -> usize {
+    log.vertices.values().filter(|it| it.has_id()).count()
 }
 
 /// Whether the id is a plain number, as from a server that numbers its objects.
