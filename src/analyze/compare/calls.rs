@@ -107,6 +107,24 @@ pub(super) fn mismatches(pair: Pair<&Command>) -> Mismatches {
     }
 }
 
+/// For each of `calls`, the indexes of the `others` that have the same operation and parameters.
+/// An index can appear more than once.
+pub(super) fn twins(calls: &[CallFact], others: &[CallFact]) -> Vec<Vec<usize>> {
+    let index = CallIndex::new(others);
+    let twins_of = |call| {
+        let is_twin = |at: &usize| are_twins(&others[*at], call);
+        index.candidates(call).filter(is_twin).collect()
+    };
+    calls.iter().map(twins_of).collect()
+}
+
+/// A call that is logged only in part could be any other, and so is the twin of no whole one.
+fn are_twins(left: &CallFact, right: &CallFact) -> bool {
+    left.operation == right.operation
+        && left.is_partial == right.is_partial
+        && differing(left, right, Precision::Untyped).next().is_none()
+}
+
 /// The calls of both commands. A snapshot is a run's saved facts. Versions 1 and 2 of its format
 /// did not store a request's nulls, empty lists and empty objects, so these are dropped from both
 /// sides if either is such a snapshot.

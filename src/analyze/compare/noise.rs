@@ -9,11 +9,11 @@
 //! file in which tflogdiff has saved a run's facts.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::adjustments::with_earlier_values;
 use super::align::align;
-use super::calls::mismatches;
+use super::calls::{mismatches, twins};
 use super::facts::differences;
 use super::{Incomparable, edges, with_same_detail};
 use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value, format_1};
@@ -120,7 +120,12 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
     for pair in align(runs).pairs {
         if let Some(command) = kept.numbered_mut(pair.bad.number) {
             keep_varying_facts(pair.good, &mut command.facts);
-            keep_varying_calls(&pair.good.facts.calls, &mut command.facts.calls);
+            let old_calls = &pair.good.facts.calls;
+            let calls = &mut command.facts.calls;
+            // Calls are matched by their parameters, so do that before any is marked as varying.
+            let unmade = keep_optional_calls(old_calls, calls);
+            keep_varying_calls(old_calls, calls);
+            calls.extend(unmade);
         }
     }
     kept
@@ -147,7 +152,7 @@ fn keep_varying_facts(old: &Command, facts: &mut Facts) {
     facts.table.extend(renamed.into_iter().chain(varying));
 }
 
-fn keep_varying_calls(old_calls: &[CallFact], calls: &mut Vec<CallFact>) {
+fn keep_varying_calls(old_calls: &[CallFact], calls: &mut [CallFact]) {
     for old in old_calls {
         let varying: Vec<_> = old
             .parameters
@@ -174,5 +179,25 @@ fn keep_varying_calls(old_calls: &[CallFact], calls: &mut Vec<CallFact>) {
             call.parameters.extend(paths);
         }
     }
-    calls.extend(old_calls.iter().filter(|call| call.is_optional).cloned());
+}
+
+/// Marks each call as optional that the old snapshot has as optional. Returns the optional calls
+/// that the new run did not make.
+fn keep_optional_calls(old_calls: &[CallFact], calls: &mut [CallFact]) -> Vec<CallFact> {
+    if !old_calls.iter().any(|call| call.is_optional) {
+        return Vec::new();
+    }
+    let mut unmade: BTreeSet<_> = (0..old_calls.len())
+        .filter(|at| old_calls[*at].is_optional)
+        .collect();
+    let all_twins = twins(calls, old_calls);
+    for (call, twins) in calls.iter_mut().zip(all_twins) {
+        if !twins.is_empty() && twins.iter().all(|at| old_calls[*at].is_optional) {
+            call.is_optional = true;
+            for at in &twins {
+                unmade.remove(at);
+            }
+        }
+    }
+    unmade.into_iter().map(|at| old_calls[at].clone()).collect()
 }

@@ -509,3 +509,17 @@ fn a_consequence_is_traced_to_the_difference_and_not_to_a_change_that_both_runs_
         ["consequence", "a.b", "a.z"]
     );
 }
+
+#[test]
+fn an_updated_snapshot_keeps_a_call_optional_whether_or_not_the_new_run_makes_it() {
+    // The required call has a parameter that varies, and the same operation as the optional one.
+    let without = |size| plan().calling("a.b", "SetThing", &[("size", size)], 200);
+    let with = |size| without(size).calling("a.b", "SetThing", &[("tag", "x")], 200);
+    let old = learn_noise(&run([with("1")]), &[&run([without("2")])]).unwrap();
+    for new in [with("3"), without("3")] {
+        let updated = keep_varying(&old, &run([new]));
+        let calls = updated.commands[0].facts.calls.iter();
+        let optional: Vec<_> = calls.map(|call| call.is_optional).collect();
+        assert_eq!(optional, [false, true]);
+    }
+}
