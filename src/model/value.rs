@@ -99,6 +99,11 @@ impl<T: AsRef<str>> Value<T> {
         }
     }
 
+    /// The elements of a list, or else the value alone.
+    pub(crate) fn elements_or_itself(&self) -> &[Value<T>] {
+        self.elements().unwrap_or(std::slice::from_ref(self))
+    }
+
     pub(crate) fn is_sensitive(&self) -> bool {
         matches!(self, Value::Sensitive(_))
     }

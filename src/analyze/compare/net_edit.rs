@@ -23,7 +23,7 @@ impl<'a> Leaves<'a> {
     /// some formats do not print them. `Unprinted`, which stands for
     /// `# (3 unchanged elements hidden)`, is left out too.
     pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
-        let values = value.elements().unwrap_or(std::slice::from_ref(value));
+        let values = value.elements_or_itself();
         // A plan prints `""` as one empty line if it pairs it with a heredoc.
         let is_empty = |value: &Value| {
             value.is_empty() || value.text().is_some_and(|text| text.as_ref() == "\n")
@@ -98,7 +98,7 @@ impl<'a> Leaves<'a> {
     /// Whether `value`, or any element of it if it is a list, is stored for `path`. The values must
     /// be sorted, as `without` leaves them.
     pub(super) fn holds(&self, path: &Path, value: &Value) -> bool {
-        let values = value.elements().unwrap_or(std::slice::from_ref(value));
+        let values = value.elements_or_itself();
         let own = self.0.get(&path.without_indexes());
         own.is_some_and(|own| values.iter().any(|value| own.binary_search(&value).is_ok()))
     }

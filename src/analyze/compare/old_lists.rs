@@ -269,7 +269,7 @@ fn fields<'a>(
     values.sort_by_cached_key(|(path, _)| indexes(path));
     for (path, value) in values {
         let depth = indexes(path).len() + usize::from(value.elements().is_some());
-        let elements = value.elements().unwrap_or(std::slice::from_ref(value));
+        let elements = value.elements_or_itself();
         let non_empty = elements.iter().filter(|value| !value.is_empty());
         fields
             .entry(path.without_indexes())
@@ -286,7 +286,7 @@ fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -
     // Empty values are always left out of the comparison.
     let mut words = BTreeSet::from(["null", "[]", "{}", "\"\"", ""].map(str::to_owned));
     for value in facts.flat_map(|(_, fact)| fact.before().into_iter().chain(fact.value())) {
-        for element in value.elements().unwrap_or(std::slice::from_ref(value)) {
+        for element in value.elements_or_itself() {
             // Format 1 stored a write-only attribute as a secret, and the newer run has no such
             // word for it.
             if *element == Value::Uncertain {

@@ -82,7 +82,7 @@ pub(super) fn surplus<'a>(
     // numbered element.
     let new_values: HashSet<_> = all_facts()
         .filter_map(|(_, fact)| fact.value())
-        .flat_map(|value| value.elements().unwrap_or(std::slice::from_ref(value)))
+        .flat_map(Value::elements_or_itself)
         .collect();
     let is_masked_on_one_side = |left: &Value, right: &Value| {
         let is_moved = new_values.contains(left) || new_values.contains(right);

@@ -201,13 +201,10 @@ impl ValueTracer<'_> {
     /// Another instance of the apply that gives the same object the value that it has kept.
     fn other_manager(&self) -> Option<Address> {
         let facts = &self.planned.command.facts;
-        let kept = self
-            .kept
-            .elements()
-            .unwrap_or(std::slice::from_ref(self.kept));
+        let kept = self.kept.elements_or_itself();
         let configured = self.configured.elements().unwrap_or_default();
         let sets_kept = |path: &Path, value: &Value| {
-            let values = value.elements().unwrap_or(std::slice::from_ref(value));
+            let values = value.elements_or_itself();
             let mut foreign = kept
                 .iter()
                 .filter(|it| it.is_literal() && !it.is_empty() && !configured.contains(it));

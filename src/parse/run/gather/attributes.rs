@@ -317,7 +317,7 @@ impl Gatherer<'_> {
         // An old value is masked more strongly than a new one. If the stronger masking changes the
         // value, drop the value's digest. Otherwise a secret that only moved within a list would
         // seem to have changed.
-        let parts = value.elements().unwrap_or(std::slice::from_ref(&value));
+        let parts = value.elements_or_itself();
         let has_digest = parts
             .iter()
             .filter_map(Value::text)
