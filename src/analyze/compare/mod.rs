@@ -43,6 +43,7 @@ mod old_lists;
 mod old_snapshots;
 mod open_values;
 mod operation_masks;
+mod placed_values;
 mod plans;
 mod provider_wide;
 mod reasons;
