@@ -32,37 +32,12 @@ pub(super) fn surplus<'a>(
     let facts = tables.map(|table| table.within(key.vertex, key.fact_kind, list));
     let all_facts = || facts.good.iter().chain(&facts.bad);
     let is_plain_on_one_side = all_facts().any(|(path, _)| *path == list);
-    let replaces_sensitive = facts
-        .as_ref()
-        .both()
-        .into_iter()
-        .flat_map(value_edits)
-        .any(|edit| {
-            edit.old.is_some_and(Value::is_sensitive) && edit.new.is_some_and(Value::is_sensitive)
-        });
     let has_indexes = all_facts().all(|(path, _)| path.is_in_element_of(list));
     let hidden_fields = fields_hidden_differently(&facts, has_indexes);
-    let differs = |field: &String| {
-        // What lies inside a hidden value is not known at all.
-        let is_inside = |outer: &String| {
-            outer != field && Path::borrowed(field).is_within(&Path::borrowed(outer))
-        };
-        !hidden_fields.iter().any(is_inside)
-            && (growth(&facts.good, field) != growth(&facts.bad, field)
-                || has_unexplained_values(&facts, field))
-    };
-    if hidden_fields.iter().any(differs) {
+    if differ_in_hidden_field(&facts, &hidden_fields) {
         return None;
     }
-    let confirmed = facts
-        .as_ref()
-        .zip(tables.swapped())
-        .map(|(facts, other)| kept_by_other(facts, other, key));
-    // A value that each side adds where the other keeps it is repeated, and has not moved.
-    let confirmed = confirmed
-        .as_ref()
-        .zip(confirmed.as_ref().swapped())
-        .map(|(own, other)| own.without(other, may_be_equal));
+    let confirmed = confirmed_moves(&facts, tables, key);
     let edits = comparable_edits(&facts, &hidden_fields)
         .zip(confirmed)
         .map(|(edit, confirmed)| edit.without_moves_of(&confirmed));
@@ -77,10 +52,48 @@ pub(super) fn surplus<'a>(
             || (is_plain_on_one_side && is_same_direction(left, right))
     };
     let rest = unshared(&net_effects(&edits), agrees);
+    let do_both_edit_secrets = edits.as_ref().both().iter().all(|edit| edit.has_secret());
+    Some(without_possible_moves(&rest, &facts, do_both_edit_secrets))
+}
 
+/// Whether the edits differ in one of the `fields` that only one side hides.
+fn differ_in_hidden_field(facts: &Pair<ListFacts<'_>>, fields: &BTreeSet<String>) -> bool {
+    fields.iter().any(|field| {
+        // What lies inside a hidden value is not known at all.
+        let is_inside = |outer: &String| {
+            outer != field && Path::borrowed(field).is_within(&Path::borrowed(outer))
+        };
+        !fields.iter().any(is_inside)
+            && (growth(&facts.good, field) != growth(&facts.bad, field)
+                || has_unexplained_values(facts, field))
+    })
+}
+
+/// Each side's new values that the other side shows to have only moved, by keeping them there.
+fn confirmed_moves<'a>(
+    facts: &Pair<ListFacts<'a>>,
+    tables: Pair<&FactTable>,
+    key: KeyRef<'_>,
+) -> Pair<Leaves<'a>> {
+    let with_other_table = facts.as_ref().zip(tables.swapped());
+    let kept = with_other_table.map(|(facts, other)| kept_by_other(facts, other, key));
+    // A value that each side adds where the other keeps it is repeated, and has not moved.
+    let sides = kept.as_ref().zip(kept.as_ref().swapped());
+    sides.map(|(own, other)| own.without(other, may_be_equal))
+}
+
+/// Each side's `rest` of an edit, without the masked and hidden values that may only have moved.
+fn without_possible_moves<'a>(
+    rest: &Pair<ElementEdit<'a>>,
+    facts: &Pair<ListFacts<'_>>,
+    do_both_edit_secrets: bool,
+) -> Pair<ElementEdit<'a>> {
     // An old value that is also a new one is left unmasked in a list of plain values, but not in a
     // numbered element.
-    let new_values: HashSet<_> = all_facts()
+    let new_values: HashSet<_> = facts
+        .good
+        .iter()
+        .chain(&facts.bad)
         .filter_map(|(_, fact)| fact.value())
         .flat_map(Value::elements_or_itself)
         .collect();
@@ -91,18 +104,21 @@ pub(super) fn surplus<'a>(
     // `Uncertain` is a value that the log does not pin down, so it may be any value that only moves
     // within the list. An old and a new sensitive value may also be one value that moves, if both
     // sides edit sensitive values, or if neither puts one in the place of another.
-    let may_move_sensitive =
-        !replaces_sensitive || edits.as_ref().both().iter().all(|edit| edit.has_secret());
+    let mut edits = value_edits(&facts.good).chain(value_edits(&facts.bad));
+    let replaces_sensitive = edits.any(|edit| {
+        edit.old.is_some_and(Value::is_sensitive) && edit.new.is_some_and(Value::is_sensitive)
+    });
+    let may_move_sensitive = do_both_edit_secrets || !replaces_sensitive;
     let may_move = |left: &Value, right: &Value| {
         [left, right].contains(&&Value::Uncertain)
             || (may_move_sensitive && left.is_sensitive() && right.is_sensitive())
     };
     let sides = rest.as_ref().zip(rest.as_ref().swapped());
-    Some(sides.map(|(own, other)| {
+    sides.map(|(own, other)| {
         let old = own.old.without(&other.old, is_masked_on_one_side);
         let new = own.new.clone();
         ElementEdit { old, new }.without_moves(may_move)
-    }))
+    })
 }
 
 /// The new values that the `other` plan keeps unchanged, in the same place.
