@@ -119,7 +119,7 @@ fn has_placeholder(value: &Value) -> bool {
         Value::List(items) => items.iter().any(has_placeholder),
         Value::Unprinted { .. } => true,
         _ if value.is_literal() => false,
-        // With no digest to compare it by, any placeholder in a text counts.
+        // A shortcut: for a text with no digest, the last arm would be true too.
         _ if value.text().is_some_and(|text| text.digest.is_none()) => true,
         _ => value.is_generated() || value.compare(value, Precision::Typed) != Equality::Equal,
     }

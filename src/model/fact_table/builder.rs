@@ -37,7 +37,7 @@ pub(crate) struct StoredFact {
 
 impl FactTableBuilder {
     /// A builder with room for about so many facts, of which `distinct` differ in more than their
-    /// vertex. Lists that grow side by side leave gaps that the allocator cannot give back.
+    /// vertex. Reserving saves memory, since lists that grow side by side leave gaps in the heap.
     pub(crate) fn with_capacity(vertices: usize, facts: usize, distinct: usize) -> Self {
         let mut builder = FactTableBuilder::default();
         builder.stretches.reserve(vertices);
@@ -188,7 +188,7 @@ fn sort_distinct(entries: &mut [FactEntry]) -> usize {
 /// Returns the distinct keys, sorted, and for each input key its index among them.
 fn ranked(fact_keys: Vec<FactKey>) -> (Vec<FactKey>, Vec<u32>) {
     let mut ranks = vec![0; fact_keys.len()];
-    // The number fits in a key's padding, so both conversions reuse the allocation.
+    // The number fits in a key's padding, so each `collect` here reuses the list's allocation.
     let numbered = fact_keys.into_iter().enumerate();
     let mut numbered: Vec<_> = numbered
         .map(|(number, (fact_kind, subject))| (fact_kind, subject, number as u32))

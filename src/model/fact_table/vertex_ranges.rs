@@ -12,7 +12,7 @@ use crate::model::Address;
 pub(super) type VertexRange = (Address, Range<u32>);
 
 /// A sorted list with an index. An `IndexMap` would also store each hash, which an address has
-/// already, and take half as much again.
+/// already, and take half as much memory again.
 #[derive(Clone, Debug, Default)]
 pub(super) struct VertexRanges {
     sorted: Vec<VertexRange>,

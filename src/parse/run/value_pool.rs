@@ -1,5 +1,4 @@
-//! `ValuePool` stores the attributes and the ids that a command's log prints, each distinct one
-//! once.
+//! `ValuePool` stores the attributes and the ids that a command's log prints, with few repeats.
 //!
 //! The instances of a block mostly have the same attributes. What differs between them is short
 //! text that the log repeats, such as an id that is printed when its object is created and again in
