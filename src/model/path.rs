@@ -12,6 +12,7 @@ use itertools::Itertools;
 
 use super::{Marker, Raw};
 use crate::model::redact::Safe;
+use crate::model::text::pattern;
 
 const UNPLACED_MARK: &str = "[?]";
 const FORMER: &str = "[was]";
@@ -174,6 +175,25 @@ impl Path {
 
     pub(crate) fn text(&self) -> &Safe {
         &self.0
+    }
+
+    /// Whether a key in the path is masked or redacted, as in `tags.‹id›`.
+    pub(crate) fn has_mask(&self) -> bool {
+        !self.0.is_ascii() && self.0.contains('›')
+    }
+
+    /// The path with a number after its last mask, as in `tags.‹id› #2`. That tells apart the keys
+    /// of one map that are masked alike.
+    pub(crate) fn numbered(&self, number: usize) -> Path {
+        let end = self.0.trim_end_matches(|c| c != '›').len();
+        let number = Safe::number(number).wrap(" #", "");
+        let numbered = self.0.spliced([(end..end, &number)]);
+        numbered.map_or_else(|| self.clone(), Path)
+    }
+
+    /// The path without its number, if it is [`Path::numbered`].
+    pub(crate) fn unnumbered(&self) -> Option<Path> {
+        self.0.replaced(pattern!("› #[0-9]+"), "›").map(Path)
     }
 
     /// Every prefix of the path, from the root to the path itself.

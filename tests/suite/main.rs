@@ -30,6 +30,7 @@ mod http;
 mod job_logs;
 mod layers;
 mod logs;
+mod masked_keys;
 mod masks;
 mod moved_elements;
 mod outputs;

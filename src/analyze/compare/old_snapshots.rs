@@ -17,7 +17,7 @@ use super::old_lists::{List, edited_lists, is_emptied, is_same_edit};
 use crate::model::text::pattern;
 use crate::model::{
     Action, Address, Command, Content, Fact, FactKind, FactRef, Failure, Key, KeyRef, Layout,
-    Marker, Pair, Path, Precision, Run, Side, Subject, Text, Value, format_1,
+    Marker, Pair, Parameters, Path, Precision, Run, Side, Subject, Text, Value, format_1,
 };
 
 /// If only one run is an old snapshot, replaces the other run with a copy that holds only what the
@@ -44,15 +44,25 @@ pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
             shorten_as_stored(old, failure);
         }
         for call in &mut command.facts.calls {
-            let parameters = call.parameters.iter();
-            call.parameters = parameters
-                .map(|(path, value)| (path.clone(), value.map(&with_old_masks)))
-                .collect();
+            call.parameters = parameters_as_stored(&call.parameters);
         }
     }
     let mut runs = runs.map(Cow::Borrowed);
     *runs.get_mut(old_side.other()) = Cow::Owned(new_run);
     runs
+}
+
+/// The parameters of a call, as the old format would have stored them.
+fn parameters_as_stored(parameters: &Parameters) -> Parameters {
+    let unnumbered = parameters
+        .iter()
+        .filter(|(path, _)| path.unnumbered().is_none());
+    let masked = unnumbered.map(|(path, value)| (path.clone(), value.map(&with_old_masks)));
+    // Of several keys that are masked alike, it kept one, and does not say which.
+    let repeated = parameters.paths().filter_map(Path::unnumbered);
+    masked
+        .chain(repeated.map(|path| (path, Value::Uncertain)))
+        .collect()
 }
 
 /// The facts of `new`, as the old format would have stored them.
@@ -61,7 +71,9 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     for (key, fact) in new.facts.table.iter() {
         let mut old_key = key.cloned();
         if let Subject::Path(path) = &mut old_key.subject {
-            *path = Path::from_text(with_old_masks(&path.text().clone().into()).shown);
+            // Of several keys that are masked alike, it kept one, under a path with no number.
+            let unnumbered = path.unnumbered().unwrap_or_else(|| path.clone());
+            *path = Path::from_text(with_old_masks(&unnumbered.text().clone().into()).shown);
         }
         match stored(old, old_key.view(), fact) {
             // The old format could not store this fact, as with a list's unchanged elements

@@ -16,6 +16,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::Gatherer;
+use super::masked_keys::FactAtMaskedKey;
 use crate::model::{
     Content, Fact, FactKind, MaskReason, Path, Piece, ReasonKind, Subject, Text, Unmasked, Value,
     Walk,
@@ -56,10 +57,10 @@ impl AttributeReading {
 }
 
 /// A fact, with its kind and its attribute path.
-struct PathFact {
-    fact_kind: FactKind,
-    path: Path,
-    fact: Fact,
+pub(super) struct PathFact {
+    pub fact_kind: FactKind,
+    pub path: Path,
+    pub fact: Fact,
 }
 
 impl Gatherer<'_> {
@@ -74,6 +75,7 @@ impl Gatherer<'_> {
     ) {
         let reading = self.reading(id, fact_kind, walk, provenance);
         let mut elements = Vec::new();
+        let mut at_masked_keys = Vec::new();
         for attribute in attributes.filter(|attribute| attribute.after != After::Unchanged) {
             // The elements of a list are never stored one by one, so they are not found here.
             let cache_key = self.cache_key(id, attribute);
@@ -85,12 +87,14 @@ impl Gatherer<'_> {
                     continue;
                 }
                 None => {
-                    let PathFact {
-                        fact_kind,
-                        path,
-                        fact,
-                    } = self.single_fact(id, reading, attribute);
-                    let stored = self.table.store(fact_kind, Subject::Path(path), fact);
+                    let masked = self.single_fact(id, reading, attribute);
+                    if masked.path.has_mask() {
+                        let raw_path = attribute.path.into_str();
+                        at_masked_keys.push(FactAtMaskedKey { raw_path, masked });
+                        continue;
+                    }
+                    let subject = Subject::Path(masked.path);
+                    let stored = self.table.store(masked.fact_kind, subject, masked.fact);
                     if let Some(index) = cache_key {
                         self.stored.insert(index, reading, stored);
                     }
@@ -100,11 +104,21 @@ impl Gatherer<'_> {
             self.table
                 .place(Some(&self.addresses[id]), stored, Some(attribute.line));
         }
-        if !elements.is_empty() {
-            for it in self.list_facts(id, reading, elements) {
-                self.add(id, it.fact_kind, Subject::Path(it.path), it.fact);
+        for list in by_path(elements) {
+            let masked = self.list_fact(id, reading, &list);
+            if masked.path.has_mask() {
+                let raw_path = list[0].path.into_str();
+                at_masked_keys.push(FactAtMaskedKey { raw_path, masked });
+            } else {
+                self.add(
+                    id,
+                    masked.fact_kind,
+                    Subject::Path(masked.path),
+                    masked.fact,
+                );
             }
         }
+        self.add_at_masked_keys(id, at_masked_keys);
     }
 
     /// The key under which what is made from an attribute can be reused for other vertices. There
@@ -193,25 +207,6 @@ impl Gatherer<'_> {
             path,
             fact: fact.with_before(before).with_unmasked(unmasked),
         }
-    }
-
-    /// A fact for each list. `elements` must not be empty.
-    fn list_facts(
-        &self,
-        id: VertexId,
-        reading: AttributeReading,
-        elements: Vec<Listed<'_>>,
-    ) -> Vec<PathFact> {
-        // Most resources have only one list.
-        if elements.iter().all(|it| it.path == elements[0].path) {
-            return vec![self.list_fact(id, reading, &elements)];
-        }
-        let mut lists: IndexMap<Path<&str>, Vec<Listed<'_>>, FixedState> = IndexMap::default();
-        for element in elements {
-            lists.entry(element.path).or_default().push(element);
-        }
-        let fact = |elements: Vec<_>| self.list_fact(id, reading, &elements);
-        lists.into_values().map(fact).collect()
     }
 
     /// One fact for a whole list. `elements` must not be empty, and must all have the same path.
@@ -383,6 +378,19 @@ impl Gatherer<'_> {
             value.map(&|_| self.normalizer.redactor.field(name, raw).into()),
         ))
     }
+}
+
+/// Splits elements into their lists, none of which is empty.
+fn by_path(elements: Vec<Listed<'_>>) -> Vec<Vec<Listed<'_>>> {
+    // Most resources have one list, or none.
+    if elements.iter().map(|it| it.path).all_equal_value().is_ok() {
+        return vec![elements];
+    }
+    let mut lists: IndexMap<Path<&str>, Vec<Listed<'_>>, FixedState> = IndexMap::default();
+    for element in elements {
+        lists.entry(element.path).or_default().push(element);
+    }
+    lists.into_values().collect()
 }
 
 /// What the attribute holds after the change.

@@ -11,6 +11,7 @@
 mod actions;
 mod attributes;
 mod calls;
+mod masked_keys;
 mod memo;
 mod outputs;
 mod parameters;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::masked_keys::number_parameters;
 use super::memo::{RequestFields, Shared};
 use super::{Gatherer, Provenance};
 use crate::model::redact::{Safe, can_be_secret};
@@ -99,6 +100,7 @@ impl<'a> Requests<'a> {
         // An `(order)` parameter records the order in which a list was sent. These are added last,
         // so that the other parameters are nearly sorted already and sort quickly.
         let mut orders = Vec::new();
+        let mut at_masked_keys = Vec::new();
         let mut structures = std::mem::take(&mut self.structures);
         let mut read = |name: &str, text: &str| {
             // Every value in an uploaded state counts as a secret. `is_empty` only saves hashing.
@@ -126,8 +128,12 @@ impl<'a> Requests<'a> {
                 if is_per_request(name) {
                     return;
                 }
-                let parameter = (gatherer.masked_path(path), field.comparable(sender));
-                if name == Marker::Order.name() {
+                let path = gatherer.masked_path(path);
+                let has_mask = path.has_mask();
+                let parameter = (path, field.comparable(sender));
+                if has_mask {
+                    at_masked_keys.push(parameter);
+                } else if name == Marker::Order.name() {
                     orders.push(parameter);
                 } else {
                     parameters.push(parameter);
@@ -135,6 +141,8 @@ impl<'a> Requests<'a> {
             },
         );
         self.structures = structures;
+        number_parameters(&mut at_masked_keys);
+        parameters.append(&mut at_masked_keys);
         parameters.append(&mut orders);
         for (name, text) in self.withheld(call).to_vec() {
             let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));

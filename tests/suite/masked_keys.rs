@@ -1,0 +1,68 @@
+//! Tests map keys and instance keys that look alike once they are masked or redacted.
+
+use crate::logs::{DONE, answer, apply, planning, read};
+
+/// Names from one `name_prefix`, whose suffixes are masked.
+const GENERATED: [&str; 2] = [
+    "app-20240101120000123400000001",
+    "app-20240101120000123400000002",
+];
+
+fn with_map(keys: [&str; 2], values: [&str; 2]) -> String {
+    let ([first_key, second_key], [first, second]) = (keys, values);
+    planning(&format!(
+        "+ m = {{\n+ \"{first_key}\" = {first}\n+ \"{second_key}\" = {second}\n}}"
+    ))
+}
+
+fn with_request([first, second]: [u8; 2]) -> String {
+    let [first_key, second_key] = GENERATED;
+    let exchange = format!(
+        "@P Google API Request Details:\n---[ REQUEST ]-----\nPOST /v1/things HTTP/1.1\nHost: api.example.test\n\n\
+         {{\"m\":{{\"{first_key}\":{first},\"{second_key}\":{second}}}}}\n{}\n",
+        "-".repeat(53)
+    );
+    apply("demo_thing.a", "", &exchange, DONE)
+}
+
+/// The log's snapshot as format 2 stored it, which had no numbered keys.
+fn in_format_2(log: &str) -> String {
+    let snapshot = read(log).snapshot().replace("format = 3", "format = 2");
+    let lines = snapshot.lines().filter(|line| !line.contains(" #2"));
+    lines.map(|line| format!("{line}\n")).collect()
+}
+
+#[test]
+fn each_value_under_keys_that_are_masked_alike_is_compared() {
+    for [one, two, three] in [["1", "2", "3"], ["[\n+ 1,\n]", "[\n+ 2,\n]", "[\n+ 3,\n]"]] {
+        let good = with_map(GENERATED, [one, two]);
+        for good in [good.clone(), read(&good).snapshot()] {
+            assert_eq!(answer(&good, with_map(GENERATED, [two, one])), "same");
+            for values in [[one, three], [three, two], [one, one]] {
+                let found = answer(&good, with_map(GENERATED, values));
+                assert!(found.starts_with("changed at demo_thing.a: `m."), "{found}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_parameter_under_keys_that_are_masked_alike_is_compared() {
+    let good = with_request([1, 2]);
+    assert_eq!(answer(&good, with_request([2, 1])), "same");
+    for values in [[1, 3], [3, 2]] {
+        let found = answer(&good, with_request(values));
+        assert!(found.contains("POST /v1/things: `m."), "{found}");
+    }
+}
+
+#[test]
+fn a_format_2_snapshot_matches_whichever_of_those_values_it_kept() {
+    let stored = in_format_2(&with_map(GENERATED, ["2", "3"]));
+    assert_eq!(answer(&stored, with_map(GENERATED, ["2", "1"])), "same");
+    assert_eq!(answer(&stored, with_map(GENERATED, ["2", "3"])), "same");
+    assert!(answer(&stored, with_map(GENERATED, ["1", "3"])).starts_with("changed"));
+
+    let stored = in_format_2(&with_request([2, 3]));
+    assert_eq!(answer(&stored, with_request([1, 2])), "same");
+}
