@@ -231,6 +231,18 @@ impl Address {
         }))
     }
 
+    /// The identity of one of several instances whose keys are masked or redacted alike. Each but
+    /// the first gets its number before the closing quote, as in `a.b["‹secret› #2"]`.
+    pub(crate) fn numbered_identity(shared: &Safe, number: usize) -> Safe {
+        match shared.rfind('"') {
+            Some(end) if number > 1 => {
+                let number = Safe::number(number).wrap(" #", "");
+                shared.spliced([(end..end, &number)]).unwrap_or_default()
+            }
+            _ => shared.clone(),
+        }
+    }
+
     pub(crate) fn of_provider(name: &Safe) -> Address {
         Address::new(name.wrap("provider.", ""))
     }

@@ -159,15 +159,23 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
             error.message()
         )
     })?;
-    let reader = SnapshotReader {
-        redactor,
-        format: file.format,
+    let read = |(table, number): (CommandTable, usize)| {
+        let names = table.by_walk.values().flat_map(BTreeMap::keys);
+        let reader = SnapshotReader {
+            redactor,
+            format: file.format,
+            renumbered: match file.format {
+                2 => v2::renumbered(names, redactor),
+                _ => BTreeMap::new(),
+            },
+        };
+        reader.command(table, number)
     };
     let commands = file
         .command
         .into_iter()
         .zip(1..)
-        .map(|(table, number)| reader.command(table, number))
+        .map(read)
         .collect::<Result<Vec<_>>>();
     let commands =
         commands.map_err(|error| anyhow!("the snapshot is damaged: {error}; {REPAIR}"))?;
@@ -219,6 +227,8 @@ fn named<'a, T: Deserialize<'a>>(name: &'a str, what: &str) -> Result<T> {
 struct SnapshotReader<'a> {
     redactor: &'a Redactor,
     format: i64,
+    /// The addresses that the current format writes differently, by their name in the file.
+    renumbered: BTreeMap<String, Address>,
 }
 
 impl SnapshotReader<'_> {
@@ -457,6 +467,9 @@ impl SnapshotReader<'_> {
     }
 
     fn address(&self, name: &str) -> Address {
-        Address::new(self.redactor.address(&name.into()))
+        match self.renumbered.get(name) {
+            Some(address) => address.clone(),
+            None => Address::new(self.redactor.address(&name.into())),
+        }
     }
 }

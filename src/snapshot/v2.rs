@@ -1,13 +1,16 @@
 //! Converts what snapshot formats 1 and 2 stored differently from format 3.
 //!
-//! That covers deposed objects, edited lists and the failure that was stored for the JSON of a
-//! failed plan. What those formats did not store at all is handled in `compare/old_snapshots.rs`.
+//! That covers deposed objects, edited lists, instances whose keys are redacted alike, and the
+//! failure that was stored for the JSON of a failed plan. What those formats did not store at all
+//! is handled in `compare/old_snapshots.rs`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::model::redact::Safe;
+use crate::model::redact::{Redactor, Safe};
+use crate::model::text::pattern;
 use crate::model::{
-    Action, Content, Fact, FactKind, Facts, Inference, Key, Path, SourceFormat, Subject,
+    Action, Address, Content, Fact, FactKind, Facts, Inference, Key, Path, SourceFormat, Subject,
 };
 
 /// The made-up attribute under which formats 1 and 2 stored the action on a deposed object.
@@ -52,6 +55,33 @@ pub(super) fn move_deposed_objects(facts: &mut Facts) {
         (key, Fact { content, ..fact })
     };
     facts.table = facts.table.cloned().map(moved).collect();
+}
+
+/// The address for each of a command's `names` such as `a.b["‹secret› #7"]`. Format 2 numbered such
+/// an instance among all of the command, and format 3 only among those that look like it.
+pub(super) fn renumbered<'a>(
+    names: impl Iterator<Item = &'a String>,
+    redactor: &Redactor,
+) -> BTreeMap<String, Address> {
+    let numbered = pattern!(r#"^(.*›.*) #([0-9]+)("[^"]*)$"#);
+    let mut by_identity: BTreeMap<String, BTreeMap<usize, &String>> = BTreeMap::new();
+    for name in names {
+        if let Some((_, [start, number, end])) = numbered.captures(name).map(|it| it.extract())
+            && let Ok(number) = number.parse()
+        {
+            let alike = by_identity.entry(format!("{start}{end}")).or_default();
+            alike.insert(number, name);
+        }
+    }
+    let mut addresses = BTreeMap::new();
+    for (identity, alike) in by_identity {
+        let identity = redactor.address(&identity.into());
+        for (name, number) in alike.into_values().zip(2..) {
+            let address = Address::new(Address::numbered_identity(&identity, number));
+            addresses.insert(name.clone(), address);
+        }
+    }
+    addresses
 }
 
 /// Splits an edited list into its removed and its added elements. Format 2 stored both in one

@@ -1,5 +1,6 @@
 //! Tests map keys and instance keys that look alike once they are masked or redacted.
 
+use crate::gate::plan_of;
 use crate::logs::{DONE, answer, apply, planning, read};
 
 /// Names from one `name_prefix`, whose suffixes are masked.
@@ -7,6 +8,30 @@ const GENERATED: [&str; 2] = [
     "app-20240101120000123400000001",
     "app-20240101120000123400000002",
 ];
+
+const TOKENS: [&str; 3] = [
+    "ghp_S3CR3TS3CR3TS3CR3TS3CR3T1",
+    "ghp_S3CR3TS3CR3TS3CR3TS3CR3T2",
+    "ghp_S3CR3TS3CR3TS3CR3TS3CR3T3",
+];
+
+/// A plan that creates an instance of `a_b.c` for each key, with the size that is given.
+fn with_instances(instances: &[(&str, u8)]) -> String {
+    let changes: Vec<_> = instances
+        .iter()
+        .map(|(key, size)| {
+            [
+                format!("c[\"{key}\"] will be created"),
+                format!("+ size = {size}"),
+            ]
+        })
+        .collect();
+    plan_of(&Vec::from_iter(
+        changes
+            .iter()
+            .map(|[heading, body]| (heading.as_str(), body.as_str())),
+    ))
+}
 
 fn with_map(keys: [&str; 2], values: [&str; 2]) -> String {
     let ([first_key, second_key], [first, second]) = (keys, values);
@@ -65,4 +90,29 @@ fn a_format_2_snapshot_matches_whichever_of_those_values_it_kept() {
 
     let stored = in_format_2(&with_request([2, 3]));
     assert_eq!(answer(&stored, with_request([1, 2])), "same");
+}
+
+#[test]
+fn instances_whose_keys_are_redacted_alike_are_matched_in_any_order() {
+    let [one, two, _] = TOKENS;
+    let good = with_instances(&[("plain", 0), (one, 1), (two, 2)]);
+    assert_eq!(
+        answer(&good, with_instances(&[(two, 2), (one, 1), ("plain", 0)])),
+        "same"
+    );
+    assert_eq!(
+        answer(&good, with_instances(&[(two, 3), (one, 1), ("plain", 0)])),
+        r#"changed at a_b.c["‹secret›"]: `size` changed: 2 → 3"#
+    );
+}
+
+#[test]
+fn format_2_numbered_those_instances_among_all_others() {
+    let [one, two, three] = TOKENS;
+    let log = |size| with_instances(&[("a", 0), ("b", 0), (one, 1), (two, 2), (three, size)]);
+    let stored = read(log(3)).snapshot().replace("format = 3", "format = 2");
+    assert!(stored.contains(" #2") && stored.contains(" #3"), "{stored}");
+    let stored = stored.replace(" #3", " #10").replace(" #2", " #9");
+    assert_eq!(answer(&stored, log(3)), "same");
+    assert!(answer(&stored, log(4)).ends_with("3 → 4"));
 }

@@ -6,7 +6,7 @@
 //! To redact is to replace a secret. To mask is to replace noise, such as a generated id, that
 //! differs from run to run.
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use super::command_log::{CommandLog, VertexId};
 use crate::model::Address;
@@ -31,17 +31,10 @@ pub(super) fn redacted_addresses(log: &CommandLog, redactor: &Redactor) -> Vec<S
 impl RedactedLog {
     /// `texts` are the log's [`redacted_addresses`].
     pub(super) fn new(log: Box<CommandLog>, texts: Vec<Safe>, normalizer: Normalizer) -> Self {
-        let mut identities = Identities::default();
+        let mut identities = identities(&log, &texts, &normalizer);
         let mut addresses: Vec<Address> = Vec::with_capacity(log.vertices.len());
-        for ((raw, vertex), text) in log.vertices.iter().zip(texts) {
-            // Only a string key, as in `a.b["key"]`, can hold a secret or a generated value. An
-            // address without such a key is matched between runs as it is, and needs no separate
-            // `identity`.
-            let identity = if raw.contains('"') {
-                identities.add(&text, &normalizer)
-            } else {
-                None
-            };
+        for (id, ((raw, vertex), text)) in log.vertices.iter().zip(texts).enumerate() {
+            let identity = identities.remove(&id);
             // `vertex.block` is the id of the block that declares the vertex. A block comes before
             // its instances, so its address has already been built. For a block itself this is
             // `None`.
@@ -68,38 +61,32 @@ impl RedactedLog {
     }
 }
 
-/// The identities that are in use. An address's identity is the masked text by which it is matched
-/// between runs.
-#[derive(Default)]
-struct Identities {
-    count: usize,
-    /// Those in which something may be redacted or masked. Any other is an address as the log has
-    /// it, and so is distinct already.
-    with_placeholder: HashSet<Safe>,
-}
-
-impl Identities {
-    /// Makes an identity that differs from all so far. Returns `None` if that is the address
-    /// itself.
-    fn add(&mut self, address: &Safe, normalizer: &Normalizer) -> Option<Safe> {
-        let masked = normalizer.without_generated(address.clone());
-        let earlier = self.count;
-        self.count += 1;
+/// The identity of each vertex that is not matched between runs by its redacted address, `texts`.
+fn identities(
+    log: &CommandLog,
+    texts: &[Safe],
+    normalizer: &Normalizer,
+) -> HashMap<VertexId, Safe> {
+    let mut by_identity: HashMap<Safe, Vec<VertexId>> = HashMap::default();
+    // Only a string key, as in `a.b["key"]`, can hold a secret or a generated value.
+    for (id, text) in texts.iter().enumerate().filter(|(_, it)| it.contains('"')) {
+        let masked = normalizer.without_generated(text.clone());
         if masked.is_ascii() {
-            return None;
+            continue;
         }
         // Do not match by the masked address if it holds a bare `‹id›`, which could stand for
         // several keys, or if a mask names this same address, as in `‹id of ADDRESS›`.
-        let is_usable = !masked.contains("‹id›") && !masked.contains(address.as_str());
-        let mut identity = if is_usable { masked } else { address.clone() };
-        if !self.with_placeholder.insert(identity.clone()) {
-            // Two keys differ only in what was redacted or masked. To keep them apart, put a number
-            // before this key's closing quote, as in `a.b["key #2"]`.
-            let end = identity.rfind('"').unwrap_or(0);
-            let number = Safe::number(earlier).wrap(" #", "");
-            identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);
-            self.with_placeholder.insert(identity.clone());
-        }
-        (identity != *address).then_some(identity)
+        let is_usable = !masked.contains("‹id›") && !masked.contains(text.as_str());
+        let identity = if is_usable { masked } else { text.clone() };
+        by_identity.entry(identity).or_default().push(id);
     }
+    let mut identities = HashMap::default();
+    for (identity, mut alike) in by_identity {
+        // Instances log in any order, so those that look alike are numbered by their real keys.
+        alike.sort_by_key(|id| log.address(*id));
+        for (id, number) in alike.into_iter().zip(1..) {
+            identities.insert(id, Address::numbered_identity(&identity, number));
+        }
+    }
+    identities
 }
