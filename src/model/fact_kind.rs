@@ -38,6 +38,9 @@ pub(crate) enum FactKind {
     PlannedOutput,
     /// An output value, as Terraform prints it after an apply.
     Output,
+    /// An instance key or a map key that is redacted. An address or a path looks the same whichever
+    /// secret is in it, so this fact holds the secret's digest. Its subject is the path, if any.
+    SecretKey,
     /// An ephemeral resource was opened.
     Opened,
     /// The id of the object that a data source found.
@@ -253,7 +256,7 @@ impl FactKind {
                 holds_values: true,
                 ..VALUES
             },
-            FactKind::Context | FactKind::Import => VALUES,
+            FactKind::Context | FactKind::Import | FactKind::SecretKey => VALUES,
             FactKind::Overridden => FactSpec {
                 needs_whole_run: true,
                 ..VALUES

@@ -56,6 +56,7 @@ impl FactKind {
             FactKind::OutputAction => form("output_action", FactShape::NamedValue),
             FactKind::PlannedOutput => form("planned_output", FactShape::NamedValue),
             FactKind::Output => form("output", FactShape::NamedValue),
+            FactKind::SecretKey => form("secret_key", FactShape::NamedValue),
             FactKind::Opened => form("opened", FactShape::NamedValue),
             FactKind::DataSourceId => form("result", FactShape::NamedValue),
             FactKind::DependsOn => form("depends_on", FactShape::Dependency),

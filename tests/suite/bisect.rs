@@ -117,16 +117,10 @@ fn a_skipped_versions_reason_has_no_secret_that_a_later_step_reveals() {
 
 #[test]
 fn ends_that_differ_only_in_another_logs_secrets_are_not_called_the_same() {
-    let keyed = |key: &str, attributes| {
-        let vertex = format!("demo_thing.a[\"{key}\"]");
-        planning(attributes).replace("demo_thing.a", &vertex)
-    };
-    let good = keyed("plum-tree-9", "");
-    let bad = keyed("pear-tree-77", "");
-    let marked = keyed(
-        "plum-tree-9",
-        "+ password = \"plum-tree-9\"\n+ token = \"pear-tree-77\"",
-    );
+    let warned = |login: &str| planning("") + &format!("\nWarning: {login} expires\n\nRenew it.\n");
+    let (good, bad) = (warned("plum-tree-9"), warned("pear-tree-77"));
+    let marked = planning("+ password = \"plum-tree-9\"\n+ token = \"pear-tree-77\"")
+        .replace(crate::logs::DONE, "Error: no quota");
     series(&[good.clone(), good, marked, bad.clone(), bad])
         .run("bisect --logs .")
         .is(

@@ -1,7 +1,7 @@
 //! Tests map keys and instance keys that look alike once they are masked or redacted.
 
-use crate::gate::plan_of;
-use crate::logs::{DONE, answer, apply, planning, read};
+use crate::gate::{failing_kinds, plan_of};
+use crate::logs::{DONE, answer, apply, planning, read, report};
 
 /// Names from one `name_prefix`, whose suffixes are masked.
 const GENERATED: [&str; 2] = [
@@ -115,4 +115,42 @@ fn format_2_numbered_those_instances_among_all_others() {
     let stored = stored.replace(" #3", " #10").replace(" #2", " #9");
     assert_eq!(answer(&stored, log(3)), "same");
     assert!(answer(&stored, log(4)).ends_with("3 → 4"));
+}
+
+#[test]
+fn another_secret_in_a_key_is_a_change_and_is_never_shown() {
+    let [one, two, _] = TOKENS;
+    let as_instance: fn(&str) -> String = |key| with_instances(&[(key, 1)]);
+    let in_map: fn(&str) -> String = |key| with_map([key, "plain"], ["1", "2"]);
+    for (log, expected) in [
+        (
+            as_instance,
+            r#"changed at a_b.c["‹secret›"]: its key holds another secret"#,
+        ),
+        (
+            in_map,
+            "changed at demo_thing.a: the key of `m.‹secret›` holds another secret",
+        ),
+    ] {
+        assert_eq!(answer(log(one), log(one)), "same");
+        assert_eq!(answer(log(one), log(two)), expected);
+        assert_eq!(failing_kinds(&log(one), &log(two)), ["create"]);
+        assert!(!report(log(one), log(two)).to_string().contains("S3CR3T"));
+
+        let stored = read(log(one)).snapshot();
+        assert!(!stored.contains("S3CR3T"));
+        let against_stored = report(stored, log(two));
+        assert_eq!(against_stored["verdict"], "same");
+        assert!(
+            against_stored["not_compared"]
+                .to_string()
+                .contains("1 secret")
+        );
+    }
+}
+
+#[test]
+fn values_that_swap_between_two_secret_keys_are_a_change() {
+    let log = |values| with_map([TOKENS[0], TOKENS[1]], values);
+    assert!(answer(log(["1", "2"]), log(["2", "1"])).starts_with("changed"));
 }

@@ -57,7 +57,9 @@ impl<'a> ActionMatcher<'a> {
                 Match::Same
             };
         }
-        if facts.good.action(vertex).and_then(EffectKind::of) != Some(kind) {
+        if facts.good.action(vertex).and_then(EffectKind::of) != Some(kind)
+            || self.has_other_secret_key(vertex)
+        {
             return Match::Different;
         }
 
@@ -109,6 +111,16 @@ impl<'a> ActionMatcher<'a> {
             None if shows_values && !edits().any(is_secret_edit) => Match::Same,
             None => Match::Unproven,
         }
+    }
+
+    /// Whether the vertex's address, or a path in it, looks the same in both runs only because a
+    /// secret is redacted.
+    fn has_other_secret_key(&self, vertex: &Address) -> bool {
+        let Pair { good, bad } = self.pair.map(|command| &command.facts);
+        bad.of(vertex, FactKind::SecretKey).any(|(key, fact)| {
+            let known = good.table.get(key);
+            known.is_some_and(|known| !known.content.agrees(fact.content, Precision::Untyped))
+        })
     }
 
     /// Whether the good run changes a secret that cannot be shown to be equal in the bad run.

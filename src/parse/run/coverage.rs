@@ -71,6 +71,7 @@ fn in_plan_json(fact_kind: FactKind, succeeded: bool) -> Option<SourceFormat> {
         | FactKind::Context
         | FactKind::DriftContext
         | FactKind::Output
+        | FactKind::SecretKey
         | FactKind::Opened
         | FactKind::DataSourceId
         | FactKind::DependsOn
@@ -196,6 +197,7 @@ impl<'a> LogContents<'a> {
             // No log is known to show every fact of these kinds.
             FactKind::Context
             | FactKind::DriftContext
+            | FactKind::SecretKey
             | FactKind::DataSourceId
             | FactKind::WarningDetail
             | FactKind::Import

@@ -102,6 +102,7 @@ impl<'a> Gaps<'a> {
             | FactKind::Attribute
             | FactKind::Context
             | FactKind::DriftContext
+            | FactKind::SecretKey
             | FactKind::Opened
             | FactKind::DataSourceId
             | FactKind::DependsOn

@@ -26,6 +26,8 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             good_to_bad("another provider configuration", values, "the default one")
         }
         FactKind::OutputAction => good_to_bad("planned action", values, "no change"),
+        FactKind::SecretKey if path.is_root() => Sentence::new("its key holds another secret"),
+        FactKind::SecretKey => Sentence::new(format!("the key of `{path}` holds another secret")),
         // An ephemeral resource.
         FactKind::Opened => Sentence::new(format!("is opened only in the {side} run")),
         FactKind::StateEdit => Sentence::new(format!(

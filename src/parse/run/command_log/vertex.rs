@@ -138,6 +138,14 @@ impl Vertex {
         self.planned.map(|planned| planned.action)
     }
 
+    /// The line of its planned action, or else of its visit in the plan, or else of any visit.
+    pub(crate) fn planning_line(&self) -> Option<LineNumber> {
+        let mut visits = self.visits.iter();
+        let planning = visits.find(|visit| visit.walk.phase() == Walk::Plan);
+        let visited = planning.or(self.visits.first()).map(|visit| visit.line);
+        self.planned.map(|planned| planned.line).or(visited)
+    }
+
     /// The action that was planned for it, then those that were applied.
     pub(crate) fn actions(&self) -> impl Iterator<Item = Action> {
         let applied = self.applied.iter().filter_map(|(action, _)| *action);

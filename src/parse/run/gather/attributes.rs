@@ -118,7 +118,7 @@ impl Gatherer<'_> {
                 );
             }
         }
-        self.add_at_masked_keys(id, at_masked_keys);
+        self.add_at_masked_keys(id, at_masked_keys, provenance);
     }
 
     /// The key under which what is made from an attribute can be reused for other vertices. There

@@ -102,6 +102,7 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
                 if log.name != "refresh" {
                     gatherer.actions(id, vertex);
                 }
+                gatherer.secret_instance_key(id, vertex);
                 gatherer.sdk_warnings(id, vertex);
                 gatherer.values(id, vertex);
             }
@@ -182,12 +183,7 @@ impl Gatherer<'_> {
     /// block, except a provider, gets the fact that it is declared. A resource block that only
     /// groups instances gets neither.
     fn existence(&mut self, id: VertexId, vertex: &Vertex) {
-        let planning = vertex
-            .visits
-            .iter()
-            .find(|visit| visit.walk.phase() == Walk::Plan);
-        let visited = planning.or(vertex.visits.first()).map(|visit| visit.line);
-        let Some(line) = vertex.planned.map(|planned| planned.line).or(visited) else {
+        let Some(line) = vertex.planning_line() else {
             return;
         };
         let layout = &vertex.layout;

@@ -93,6 +93,7 @@ impl Gatherer<'_> {
                 | FactKind::DriftContext
                 | FactKind::PlannedOutput
                 | FactKind::Output
+                | FactKind::SecretKey
                 | FactKind::DataSourceId
                 | FactKind::DependsOn
                 | FactKind::Declared
