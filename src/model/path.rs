@@ -238,6 +238,11 @@ impl<'a> Path<&'a str> {
         Path(text)
     }
 
+    /// Every prefix of the path, from the root to the path itself.
+    pub(crate) fn prefixes(&self) -> impl Iterator<Item = &'a str> {
+        self.boundaries().map(|end| &self.0[..end])
+    }
+
     /// Like `as_str`, but the text outlives the path.
     pub(crate) fn into_str(self) -> &'a str {
         self.0

@@ -72,6 +72,28 @@ fn each_value_under_keys_that_are_masked_alike_is_compared() {
 }
 
 #[test]
+fn the_fields_of_an_object_under_such_a_key_stay_together() {
+    let rule =
+        |port: u16, is_public: bool| format!("{{\n+ port = {port}\n+ public = {is_public}\n}}");
+    let good = with_map(GENERATED, [&rule(80, true), &rule(22, false)]);
+    assert_eq!(
+        answer(
+            &good,
+            with_map(GENERATED, [&rule(22, false), &rule(80, true)])
+        ),
+        "same"
+    );
+    let found = answer(
+        &good,
+        with_map(GENERATED, [&rule(80, false), &rule(22, true)]),
+    );
+    assert!(
+        found.ends_with("#2.public` changed: true → false"),
+        "{found}"
+    );
+}
+
+#[test]
 fn each_parameter_under_keys_that_are_masked_alike_is_compared() {
     let good = with_request([1, 2]);
     assert_eq!(answer(&good, with_request([2, 1])), "same");

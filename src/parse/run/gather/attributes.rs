@@ -16,7 +16,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::Gatherer;
-use super::masked_keys::FactAtMaskedKey;
+use super::masked_keys::AtMaskedKey;
 use crate::model::{
     Content, Fact, FactKind, MaskReason, Path, Piece, ReasonKind, Subject, Text, Unmasked, Value,
     Walk,
@@ -57,10 +57,20 @@ impl AttributeReading {
 }
 
 /// A fact, with its kind and its attribute path.
-pub(super) struct PathFact {
-    pub fact_kind: FactKind,
-    pub path: Path,
-    pub fact: Fact,
+struct PathFact {
+    fact_kind: FactKind,
+    path: Path,
+    fact: Fact,
+}
+
+impl PathFact {
+    fn at_masked_key(self, attribute: Listed<'_>) -> AtMaskedKey<(FactKind, Fact)> {
+        AtMaskedKey {
+            raw_path: attribute.path.as_str().into(),
+            path: self.path,
+            content: (self.fact_kind, self.fact),
+        }
+    }
 }
 
 impl Gatherer<'_> {
@@ -89,8 +99,7 @@ impl Gatherer<'_> {
                 None => {
                     let masked = self.single_fact(id, reading, attribute);
                     if masked.path.has_mask() {
-                        let raw_path = attribute.path.into_str();
-                        at_masked_keys.push(FactAtMaskedKey { raw_path, masked });
+                        at_masked_keys.push(masked.at_masked_key(attribute));
                         continue;
                     }
                     let subject = Subject::Path(masked.path);
@@ -107,8 +116,7 @@ impl Gatherer<'_> {
         for list in by_path(elements) {
             let masked = self.list_fact(id, reading, &list);
             if masked.path.has_mask() {
-                let raw_path = list[0].path.into_str();
-                at_masked_keys.push(FactAtMaskedKey { raw_path, masked });
+                at_masked_keys.push(masked.at_masked_key(list[0]));
             } else {
                 self.add(
                     id,
@@ -118,7 +126,9 @@ impl Gatherer<'_> {
                 );
             }
         }
-        self.add_at_masked_keys(id, at_masked_keys, provenance);
+        if !at_masked_keys.is_empty() {
+            self.add_at_masked_keys(id, at_masked_keys, provenance);
+        }
     }
 
     /// The key under which what is made from an attribute can be reused for other vertices. There

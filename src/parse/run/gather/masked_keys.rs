@@ -1,56 +1,108 @@
 //! Keeps apart the keys that masking or redaction makes look alike.
 //!
 //! Two keys of one map can both become `‹id›`. Their values would then share a path, and only one
-//! would be compared. So all but the first get a number, as in `tags.‹id› #2`. They are numbered in
-//! the order of their values, since the order of generated keys differs in every run.
+//! would be compared. So all but the first get a number, as in `tags.‹id› #2`.
 //!
 //! A key that holds a secret reads `‹secret›` in both runs, even if it has changed. So it gets a fact
 //! of its own, with the secret's digest.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use super::attributes::PathFact;
+use itertools::Itertools;
+
 use super::{Gatherer, Provenance};
 use crate::model::redact::{SECRET, Safe};
-use crate::model::{Content, Fact, FactKind, Path, Subject, Text, Value, Walk};
+use crate::model::{Content, Fact, FactKind, Path, Raw, Subject, Text, Value, Walk};
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::command_log::{Vertex, VertexId};
 
-/// A fact whose path has a mask in it, with the path as the log has it.
-pub(super) struct FactAtMaskedKey<'a> {
-    pub raw_path: &'a str,
-    pub masked: PathFact,
+/// A fact or a request's parameter whose path has a mask in it.
+pub(super) struct AtMaskedKey<T> {
+    /// The path as the log has it.
+    pub raw_path: Raw,
+    pub path: Path,
+    pub content: T,
 }
 
 impl Gatherer<'_> {
     pub(super) fn add_at_masked_keys(
         &mut self,
         id: VertexId,
-        mut facts: Vec<FactAtMaskedKey<'_>>,
+        mut facts: Vec<AtMaskedKey<(FactKind, Fact)>>,
         provenance: Provenance,
     ) {
-        // A log can list one attribute twice. As for any other path, the first is kept.
-        facts.sort_by_key(|it| (it.raw_path, it.masked.fact_kind));
-        facts.dedup_by_key(|it| (it.raw_path, it.masked.fact_kind));
-
-        facts.sort_by(|left, right| order(&left.masked).cmp(&order(&right.masked)));
-        number_repeats(facts.iter_mut().map(|it| &mut it.masked.path));
-        for FactAtMaskedKey { raw_path, masked } in facts {
-            let subject = Subject::Path(masked.path.clone());
-            if masked.path.as_str().contains(SECRET) {
-                let content = self.secret_key(raw_path, provenance.is_derived);
-                let fact = Fact::new(content, masked.fact.walk, masked.fact.line);
-                self.add(id, FactKind::SecretKey, subject.clone(), fact);
+        self.number_alike(&mut facts, |(_, fact)| {
+            [fact.view().value(), fact.view().before()]
+        });
+        for AtMaskedKey {
+            raw_path,
+            path,
+            content: (fact_kind, fact),
+        } in facts
+        {
+            if path.as_str().contains(SECRET) {
+                let content = self.secret_key(&raw_path, provenance.is_derived);
+                let of_key = Fact::new(content, fact.walk, fact.line);
+                self.add(id, FactKind::SecretKey, Subject::Path(path.clone()), of_key);
             }
-            self.add(id, masked.fact_kind, subject, masked.fact);
+            self.add(id, fact_kind, Subject::Path(path), fact);
         }
+    }
+
+    /// Numbers the keys that are masked alike. Everything under one key gets the same number.
+    /// `values` gives an entry's new and old value.
+    pub(super) fn number_alike<T>(
+        &self,
+        entries: &mut [AtMaskedKey<T>],
+        values: fn(&T) -> [Option<&Value>; 2],
+    ) {
+        let mut by_raw_key: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (index, entry) in entries.iter().enumerate() {
+            by_raw_key
+                .entry(self.raw_key(entry))
+                .or_default()
+                .push(index);
+        }
+        let by_masked_key = by_raw_key
+            .into_iter()
+            .map(|(raw_key, indexes)| (self.masked_path(raw_key), indexes))
+            .into_group_map();
+        for (key, mut alike) in by_masked_key {
+            // Secrets keep their order from run to run. Generated keys do not, so those are sorted
+            // by what they hold.
+            if alike.len() > 1 && !key.as_str().contains(SECRET) {
+                let held =
+                    |index: &usize| (&entries[*index].path, values(&entries[*index].content));
+                alike.sort_by_cached_key(|indexes| indexes.iter().map(held).sorted().collect_vec());
+            }
+            for (indexes, number) in alike.into_iter().zip(1..).skip(1) {
+                for index in indexes {
+                    entries[index].path = entries[index].path.numbered(number);
+                }
+            }
+        }
+    }
+
+    /// The entry's raw path, up to the end of the last key that is masked.
+    fn raw_key<'e, T>(&self, entry: &'e AtMaskedKey<T>) -> &'e str {
+        let count_masks = |path: &Path| path.as_str().matches('›').count();
+        let masks = count_masks(&entry.path);
+        Path::borrowed(&entry.raw_path)
+            .prefixes()
+            .find(|prefix| count_masks(&self.masked_path(prefix)) == masks)
+            .unwrap_or(&entry.raw_path)
     }
 
     /// Adds a fact if an instance key in the vertex's address is redacted.
     pub(super) fn secret_instance_key(&mut self, id: VertexId, vertex: &Vertex) {
         let address = self.addresses[id].text();
         if !address.is_ascii() && address.contains(SECRET) {
-            let may_be_generated = self.provenances[vertex.block].has_secret;
+            // A key comes from the `for_each` of the block itself, or of a module around it.
+            let modules = self.addresses[vertex.block].modules();
+            let may_be_generated = modules
+                .filter_map(|module| self.log.vertices.get_index_of(module.text().as_str()))
+                .chain([vertex.block])
+                .any(|block| self.provenances[block].has_secret);
             let content = self.secret_key(self.log.address(id), may_be_generated);
             let fact = Fact::new(content, Walk::Plan, vertex.planning_line());
             self.add(
@@ -70,31 +122,5 @@ impl Gatherer<'_> {
             self.normalizer.secret(raw, MaskLevel::Configured)
         };
         Content::Value(Value::String(text))
-    }
-}
-
-fn order(masked: &PathFact) -> impl Ord {
-    let fact = masked.fact.view();
-    (&masked.path, masked.fact_kind, fact.value(), fact.before())
-}
-
-/// Numbers the parameters of a request whose masked paths are alike.
-pub(super) fn number_parameters(parameters: &mut [(Path, Arc<Value>)]) {
-    parameters.sort();
-    number_repeats(parameters.iter_mut().map(|(path, _)| path));
-}
-
-/// Gives each path that repeats the one before it a number, from 2.
-fn number_repeats<'a>(paths: impl Iterator<Item = &'a mut Path>) {
-    let mut first = Path::default();
-    let mut count = 0;
-    for path in paths {
-        if *path == first {
-            count += 1;
-            *path = first.numbered(count);
-        } else {
-            first = path.clone();
-            count = 1;
-        }
     }
 }

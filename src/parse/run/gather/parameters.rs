@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::masked_keys::number_parameters;
+use super::masked_keys::AtMaskedKey;
 use super::memo::{RequestFields, Shared};
 use super::{Gatherer, Provenance};
 use crate::model::redact::{Safe, can_be_secret};
@@ -121,28 +121,31 @@ impl<'a> Requests<'a> {
                     may_be_credential: false,
                 })
             },
-            &mut |path, field| {
-                let borrowed = Path::borrowed(path);
+            &mut |raw_path, field| {
+                let borrowed = Path::borrowed(raw_path);
                 let name = borrowed.split_last().1;
                 // Skip a field that differs in every request.
                 if is_per_request(name) {
                     return;
                 }
-                let path = gatherer.masked_path(path);
-                let has_mask = path.has_mask();
-                let parameter = (path, field.comparable(sender));
-                if has_mask {
-                    at_masked_keys.push(parameter);
+                let path = gatherer.masked_path(raw_path);
+                let value = field.comparable(sender);
+                if path.has_mask() {
+                    at_masked_keys.push(AtMaskedKey {
+                        raw_path: raw_path.into(),
+                        path,
+                        content: value,
+                    });
                 } else if name == Marker::Order.name() {
-                    orders.push(parameter);
+                    orders.push((path, value));
                 } else {
-                    parameters.push(parameter);
+                    parameters.push((path, value));
                 }
             },
         );
         self.structures = structures;
-        number_parameters(&mut at_masked_keys);
-        parameters.append(&mut at_masked_keys);
+        gatherer.number_alike(&mut at_masked_keys, |value| [Some(value), None]);
+        parameters.extend(at_masked_keys.into_iter().map(|it| (it.path, it.content)));
         parameters.append(&mut orders);
         for (name, text) in self.withheld(call).to_vec() {
             let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
