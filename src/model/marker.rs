@@ -8,6 +8,9 @@ use strum::{EnumString, IntoStaticStr};
 
 use super::Path;
 
+/// The made-up attribute of an `action` block that lists what triggers each of its invocations.
+pub(crate) const INVOKED: &str = "(invoked)";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 pub(crate) enum Marker {
     /// The parent value is a string of JSON, which a plan prints like an object.

@@ -67,7 +67,7 @@ pub(crate) use self::failure::*;
 pub(crate) use self::gate::*;
 pub(crate) use self::graph::{Direction, Graph, Passage};
 pub(crate) use self::list_edit::ListEdit;
-pub(crate) use self::marker::Marker;
+pub(crate) use self::marker::{INVOKED, Marker};
 pub(crate) use self::masked_text::{
     CARRIAGE_RETURN, HOME, Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER,
 };

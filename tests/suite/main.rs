@@ -27,6 +27,7 @@ mod forms;
 mod gate;
 mod gate_actions;
 mod http;
+mod invocations;
 mod job_logs;
 mod layers;
 mod logs;

@@ -16,8 +16,8 @@ use super::align::align;
 use super::old_lists::{List, edited_lists, is_emptied, is_same_edit};
 use crate::model::text::pattern;
 use crate::model::{
-    Action, Address, Command, Content, Fact, FactKind, FactRef, Failure, Key, KeyRef, Layout,
-    Marker, Pair, Parameters, Path, Precision, Run, Side, Subject, Text, Value, format_1,
+    Action, Address, Command, Content, Fact, FactKind, FactRef, Failure, INVOKED, Key, KeyRef,
+    Layout, Marker, Pair, Parameters, Path, Precision, Run, Side, Subject, Text, Value, format_1,
 };
 
 /// If only one run is an old snapshot, replaces the other run with a copy that holds only what the
@@ -109,6 +109,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     for list in edited_lists(new) {
         store_list(&mut facts, old, new, &list);
     }
+    store_invocations(&mut facts, old, new);
     // The old formats stored an empty block as an empty value of the resource itself. Copy that
     // fact, so that it is not a difference.
     for (key, fact) in old.facts.table.of_kind(FactKind::Attribute) {
@@ -117,6 +118,30 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
         }
     }
     facts
+}
+
+/// Leaves one invocation of each `action` block, without its trigger. Of several invocations, the
+/// old formats kept one of the values at each path, and joined the lists.
+fn store_invocations(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command) {
+    let attributes = new.facts.table.of_kind(FactKind::Attribute);
+    for (key, triggers) in attributes.filter(|(key, _)| last_name(*key) == INVOKED) {
+        let are_several = triggers
+            .value()
+            .is_some_and(|it| it.elements_or_itself().len() > 1);
+        let values = || new.facts.table.at(key.vertex, FactKind::Attribute);
+        let is_of_first = |path: &Path| path.as_str().starts_with("config[0]");
+        for (key, _) in values().filter(|(key, _)| !key.path().is_some_and(is_of_first)) {
+            facts.remove(&key.cloned());
+        }
+        for (stored_key, stored) in old.facts.table.at(key.vertex, FactKind::Attribute) {
+            let is_joined = are_several && stored.value().and_then(Value::elements).is_some();
+            let is_stored =
+                |(key, fact)| last_name(key) == last_name(stored_key) && was_read_as(stored, fact);
+            if is_joined || values().any(is_stored) {
+                facts.insert(stored_key.cloned(), stored.cloned());
+            }
+        }
+    }
 }
 
 /// If both runs make the same edit to `list`, replaces its entries in `facts` with the snapshot's.

@@ -20,6 +20,7 @@ mod event;
 pub(crate) mod flags;
 pub(crate) mod go_test;
 mod ignored_records;
+mod invocations;
 mod json_values;
 mod line_ends;
 pub(crate) mod messages;

@@ -15,6 +15,7 @@ use super::members::Members;
 use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Action, FactKind, Layout, Path, Raw, ReasonKind};
 use crate::parse::terraform::edits::Edits;
+use crate::parse::terraform::invocations::{Invocation, Invocations, Trigger, TriggerTiming};
 use crate::parse::terraform::json_values::{JsonValues, Marked, Place};
 use crate::parse::terraform::{
     Attribute, Event, Out, PlanSource, Progress, ValueSource, addresses, reasons, ui,
@@ -145,11 +146,16 @@ impl ChangeReader<'_> {
     }
 
     /// Reads an entry of `action_invocations`.
-    pub(super) fn invocation(&self, entry: &Members<'_>, out: &mut Out<'_>) -> Result<()> {
+    pub(super) fn invocation(
+        &self,
+        entry: &Members<'_>,
+        invocations: &mut Invocations,
+        out: &mut Out<'_>,
+    ) -> Result<()> {
         let address = entry.get::<String>("address")?;
-        let vertex = &addresses::action_block(&address).unwrap_or(address);
+        let block = addresses::action_block(&address).unwrap_or_else(|| address.clone());
         out.emit(Event::Planned {
-            vertex,
+            vertex: &block,
             action: Action::Invoke,
             source: PlanSource::Shown,
         });
@@ -165,11 +171,12 @@ impl ChangeReader<'_> {
         {
             edits.between(Path::named("config").index(0), None, Some(&config));
         }
-        out.emit(Event::Attributes {
-            vertex,
+        let invocation = Invocation {
+            trigger: trigger(address, &entry.json("lifecycle_action_trigger")?),
             attributes: edits.attributes,
-            source: ValueSource::Plan,
-        });
+            line: out.line,
+        };
+        invocations.add(block, invocation);
         Ok(())
     }
 
@@ -307,4 +314,29 @@ fn action(change: &Members<'_>, vertex: &str, out: &mut Out<'_>) -> Result<Actio
             Action::Unrecognised
         }
     })
+}
+
+/// What triggers the action at `address`. `lifecycle` is null if the flag `-invoke` does.
+fn trigger(address: String, lifecycle: &Json) -> Trigger {
+    let Some(resource) = lifecycle["triggering_resource_address"].as_str() else {
+        return Trigger {
+            address,
+            ..Trigger::default()
+        };
+    };
+    // An event is, for example, `BeforeCreate` or `AfterUpdate`.
+    let event = lifecycle["action_trigger_event"].as_str().unwrap_or("");
+    let index = |key: &str| lifecycle[key].as_u64().unwrap_or(0);
+    Trigger {
+        address: resource.to_owned(),
+        timing: if event.starts_with("Before") {
+            TriggerTiming::Before
+        } else {
+            TriggerTiming::After
+        },
+        position: [
+            index("action_trigger_block_index"),
+            index("actions_list_index"),
+        ],
+    }
 }

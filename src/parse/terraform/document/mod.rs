@@ -27,6 +27,7 @@ use self::members::Members;
 #[cfg(feature = "cli")]
 pub(crate) use self::shape::plan_shape;
 pub(crate) use self::split::is_document;
+use super::invocations::Invocations;
 use super::json_values::{Marked, Place};
 use super::{Event, Milestone, Out, Progress, Sink, releases};
 use crate::model::{Layout, LineNumber, ReasonKind};
@@ -147,10 +148,12 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
         out.line = line_of(entry.get());
         blocks.insert(reader.resource(&Members::parse(entry.get())?, out)?);
     }
+    let mut invocations = Invocations::default();
     for entry in entries("action_invocations")? {
         out.line = line_of(entry.get());
-        reader.invocation(&Members::parse(entry.get())?, out)?;
+        reader.invocation(&Members::parse(entry.get())?, &mut invocations, out)?;
     }
+    invocations.finish(out);
     for (name, change) in plan.get::<Members<'_>>("output_changes")?.iter() {
         out.line = line_of(change.get());
         reader.output(name, &Members::parse(change.get())?, out)?;

@@ -7,6 +7,7 @@
 
 use crate::model::Action;
 use crate::model::text::{find_outside_keys, split_once};
+use crate::parse::terraform::invocations::TriggerTiming;
 use crate::parse::terraform::{addresses, reasons};
 
 /// The two kinds of drift: a managed object was deleted, or changed, by something other than
@@ -57,8 +58,6 @@ const HARMLESS_NOTES: &[&str] = &[
     "(config will be generated)",
     "(destroy = false is set in the configuration)",
     "Warning: this will destroy the imported resource",
-    "Actions to be invoked before this change in order:",
-    "Actions to be invoked after this change in order:",
 ];
 
 pub(super) struct Heading<'a> {
@@ -147,6 +146,8 @@ pub(super) enum Note<'a> {
     /// A `(because ...)` line, with the address or key that the configuration no longer has, if the
     /// line names one.
     Removed(Option<&'a str>),
+    /// The `action` blocks that follow are invoked by the change above.
+    Invokes(TriggerTiming),
     Harmless,
 }
 
@@ -162,6 +163,10 @@ pub(super) fn parse_note(text: &str) -> Option<Note<'_>> {
         Some(Note::Attribute(IMPORTED_FROM, id))
     } else if inside == "will be imported first" {
         Some(Note::Attribute(IMPORTED, "true"))
+    } else if text == "Actions to be invoked before this change in order:" {
+        Some(Note::Invokes(TriggerTiming::Before))
+    } else if text == "Actions to be invoked after this change in order:" {
+        Some(Note::Invokes(TriggerTiming::After))
     } else if HARMLESS_NOTES.contains(&text) {
         Some(Note::Harmless)
     } else {

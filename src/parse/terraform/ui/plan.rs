@@ -13,6 +13,7 @@ use super::{diagnostic, flat};
 use crate::model::limits::LimitExceeded;
 use crate::model::{Action, FactKind, Layout, Path, ReasonKind, Value};
 use crate::parse::terraform::edits::Edits;
+use crate::parse::terraform::invocations::{Invocation, Invocations, Trigger, TriggerTiming};
 use crate::parse::terraform::{
     After, Attribute, Event, Milestone, Out, PlanSource, ValueSource, addresses, reasons,
 };
@@ -31,9 +32,9 @@ pub(super) struct PlanReader {
     /// What the heading says besides the action, kept as attributes so that it is compared.
     notes: Vec<Attribute>,
     flat: flat::FlatBlock,
-    /// The module of the last change. The `action` blocks that the change triggers are taken to be
-    /// in that module.
-    module: String,
+    /// The last change. The `action` blocks that it triggers are taken to be in its module.
+    trigger: Trigger,
+    invocations: Invocations,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -118,6 +119,7 @@ impl PlanReader {
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
         self.end_value(out);
+        self.invocations.finish(out);
         self.flat.close(out);
         self.section = Section::Other;
     }
@@ -159,7 +161,10 @@ impl PlanReader {
             && let Some(block) = diagnostic::block_in(rest)
         {
             // The module path without its instance keys, then the `action` block's own address.
-            let vertex = Layout::of(&self.module).rekeyed(&self.module, "") + &block;
+            let trigger = &self.trigger.address;
+            let module = trigger.strip_suffix(Layout::of(trigger).local_part(trigger));
+            let module = module.unwrap_or("");
+            let vertex = Layout::of(module).rekeyed(module, "") + &block;
             out.emit(Event::Planned {
                 vertex: &vertex,
                 action: Action::Invoke,
@@ -223,6 +228,7 @@ impl PlanReader {
             (Some(Note::Removed(gone)), Some(vertex)) => {
                 out.reason(vertex, ReasonKind::Removed, gone.unwrap_or(vertex));
             }
+            (Some(Note::Invokes(timing)), _) => self.trigger.timing = timing,
             (Some(_), _) => {}
             (None, vertex) if matches!(self.section, Section::Changes | Section::Drift) => {
                 out.unrecognised(vertex, &format!("# {comment}"));
@@ -235,11 +241,8 @@ impl PlanReader {
     fn read_heading(&mut self, heading: &Heading<'_>, out: &mut Out<'_>) {
         let vertex = heading.vertex;
         self.end_value(out);
-        self.module.clear();
-        if vertex.starts_with("module.") {
-            let local_part = Layout::of(vertex).local_part(vertex);
-            self.module += &vertex[..vertex.len() - local_part.len()];
-        }
+        vertex.clone_into(&mut self.trigger.address);
+        self.trigger.timing = TriggerTiming::Directly;
         let source = PlanSource::Shown;
         let mut section = Section::Changes;
         let action = match heading.meaning {
@@ -365,6 +368,14 @@ impl PlanReader {
             Some(action) => edits.of_resource(action, sides.old.as_ref(), sides.new.as_ref()),
             // Only an output value has no action.
             None => edits.between(Path::default(), sides.old.as_ref(), sides.new.as_ref()),
+        }
+        if action == Some(Action::Invoke) {
+            let invocation = Invocation {
+                trigger: self.trigger.clone(),
+                attributes: edits.attributes,
+                line: out.line,
+            };
+            return self.invocations.add(vertex, invocation);
         }
         for path in &edits.forcing {
             out.reason(&vertex, ReasonKind::ForcesReplacement, path.as_str());
