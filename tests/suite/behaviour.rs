@@ -157,6 +157,19 @@ fn reports_second_failed_check_and_matches_compact_warnings_to_full_ones() {
 }
 
 #[test]
+fn a_check_that_fails_in_more_module_instances_differs_but_not_one_that_fails_again_in_the_apply() {
+    let failed = "Warning: Check block assertion failed\n\n  on m/main.tf line 3, in check \"up\":\n   3: x\n\nDown.\n\n";
+    let (once, twice) = (during(failed), during(&failed.repeat(2)));
+    assert!(answer(&once, &twice).starts_with("changed at check.up"));
+    let in_both_walks = once.replace("to destroy.\n", &format!("to destroy.\n\n{failed}"));
+    assert_eq!(answer(&once, in_both_walks), "same");
+    let format_2 = crate::logs::read(&once)
+        .snapshot()
+        .replace("format = 3", "format = 2");
+    assert_eq!(answer(format_2, twice), "same");
+}
+
+#[test]
 fn reports_planned_value_that_the_provider_overrides() {
     let warning = "@P Creating\n@T [WARN]  Provider \"demo\" produced an unexpected new value for demo_thing.a, but we are tolerating it.\n      - .";
     let warned = |problem: &str| during(&format!("{warning}{problem}\n@T [DEBUG] done"));

@@ -69,6 +69,8 @@ fn parameters_as_stored(parameters: &Parameters) -> Parameters {
 fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     let mut facts = BTreeMap::new();
     for (key, fact) in new.facts.table.iter() {
+        let failed_check = (key.fact_kind == FactKind::Check).then(|| without_repeats(fact));
+        let fact = failed_check.as_ref().map_or(fact, Fact::view);
         let mut old_key = key.cloned();
         if let Subject::Path(path) = &mut old_key.subject {
             // Of several keys that are masked alike, it kept one, under a path with no number.
@@ -118,6 +120,15 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
         }
     }
     facts
+}
+
+/// The old formats listed a check's message once, however many module instances it fails in.
+fn without_repeats(failed_check: FactRef<'_>) -> Fact {
+    let mut once = failed_check.cloned();
+    if let Content::Value(Value::List(messages)) = &mut once.content {
+        messages.dedup();
+    }
+    once
 }
 
 /// Leaves one invocation of each `action` block, without its trigger. Of several invocations, the

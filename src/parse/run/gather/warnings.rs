@@ -10,6 +10,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::{Gatherer, Provenance};
 use crate::model::text::{head, on_one_line};
 use crate::model::{
@@ -101,9 +103,11 @@ impl Gatherer<'_> {
     }
 
     /// Adds one fact for each failed `check` block, with its messages. Checks need facts of their
-    /// own because all have the same summary, `Check block assertion failed`.
+    /// own because all have the same summary, `Check block assertion failed`. A message is listed
+    /// once for each module instance in which it fails.
     pub(super) fn failed_checks(&mut self) {
-        let mut checks: BTreeMap<_, (_, BTreeSet<_>)> = BTreeMap::new();
+        // For each check: its first line, and the phase of each warning with each message.
+        let mut checks: BTreeMap<_, (_, BTreeMap<_, Vec<Walk>>)> = BTreeMap::new();
         for warning in self
             .log
             .diagnostics
@@ -128,13 +132,19 @@ impl Gatherer<'_> {
             if let Some(check) = named().or(placed) {
                 let (_, messages) = checks
                     .entry(check)
-                    .or_insert((warning.line, BTreeSet::new()));
-                messages.insert(Value::String(message.into()));
+                    .or_insert((warning.line, BTreeMap::new()));
+                let phases = messages.entry(Value::String(message.into())).or_default();
+                phases.push(warning.walk.phase().max(Walk::Plan));
             }
         }
         for (check, (line, messages)) in checks {
+            // An apply evaluates the checks of its plan again, so the phases are counted apart.
+            let repeated = messages.into_iter().flat_map(|(message, phases)| {
+                let most = phases.into_iter().counts().into_values().max();
+                std::iter::repeat_n(message, most.unwrap_or(1))
+            });
             let fact = Fact::new(
-                Content::Value(Value::List(messages.into_iter().collect())),
+                Content::Value(Value::List(repeated.collect())),
                 Walk::Plan,
                 Some(line),
             );
