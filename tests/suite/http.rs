@@ -2,7 +2,7 @@
 //! written in each provider's log format, and all must give the same result. The other tests cover
 //! retries, generated ids and the comparison of request bodies.
 
-use crate::logs::{DONE, answer, apply, failing, report};
+use crate::logs::{DONE, answer, apply, failing, in_format_2, read, report, requesting};
 
 const WIRE_REQUEST: &str = "POST /v1/things HTTP/1.1\nHost: api.example.test\nContent-Type: application/json\n\n{\"size\":@SIZE}";
 const WIRE_RESPONSE: &str = "HTTP/2.0 @STATUS Said\nContent-Type: application/json\n\n@BODY";
@@ -405,4 +405,22 @@ fn a_snapshot_keeps_a_requests_order_and_its_empty_lists() {
             "{bad}"
         );
     }
+}
+
+#[test]
+fn a_key_that_is_a_number_is_compared_and_does_not_hide_that_a_value_is_secret() {
+    let log = |port: u16| {
+        requesting(&format!(
+            r#"{{"data":{{"{port}":"db"}},"password":{{"1":"S3CR3T-plum"}}}}"#
+        ))
+    };
+    assert!(answer(log(5432), log(6379)).contains("`data."));
+    let snapshot = read(log(5432)).snapshot();
+    assert!(!snapshot.contains("S3CR3T"), "{snapshot}");
+
+    let as_list = in_format_2(
+        &requesting(r#"{"data":["db"],"password":["S3CR3T-plum"]}"#),
+        "(order)",
+    );
+    assert_eq!(answer(as_list, log(5432)), "same");
 }

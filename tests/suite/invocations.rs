@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::logs::{answer, read};
+use crate::logs::{answer, in_format_2};
 
 /// An instance's key, whether the action comes `before` or `after` its change, and the command.
 type Invoking<'a> = (&'a str, &'a str, &'a str);
@@ -79,11 +79,7 @@ fn the_json_may_list_invocations_in_any_order() {
 
 #[test]
 fn a_format_2_snapshot_matches_its_invocations() {
-    let stored = read(text(&BOTH[..1]))
-        .snapshot()
-        .replace("format = 3", "format = 2");
-    let lines = stored.lines().filter(|line| !line.contains("(invoked)"));
-    let stored: String = lines.map(|line| format!("{line}\n")).collect();
+    let stored = in_format_2(&text(&BOTH[..1]), "(invoked)");
     assert_eq!(answer(&stored, text(&BOTH[..1])), "same");
     assert_eq!(answer(&stored, text(&BOTH)), "same");
     let changed = [("a", "after", "rm"), BOTH[1]];

@@ -100,6 +100,23 @@ pub fn planning(attributes: &str) -> String {
     apply("demo_thing.a", attributes, "", DONE)
 }
 
+/// An apply that makes one request, with this JSON body.
+pub fn requesting(body: &str) -> String {
+    let request = format!("POST /v1/things HTTP/1.1\nHost: api.example.test\n\n{body}");
+    let record = format!(
+        "@P Google API Request Details:\n---[ REQUEST ]-----\n{request}\n{}\n",
+        "-".repeat(53)
+    );
+    apply("demo_thing.a", "", &record, DONE)
+}
+
+/// The log's snapshot as format 2 stored it, without the lines that hold `unstored`.
+pub fn in_format_2(log: &str, unstored: &str) -> String {
+    let snapshot = read(log).snapshot().replace("format = 3", "format = 2");
+    let lines = snapshot.lines().filter(|line| !line.contains(unstored));
+    lines.map(|line| format!("{line}\n")).collect()
+}
+
 pub fn failing(summary: &str) -> String {
     format!(
         "@T [ERROR] vertex \"demo_thing.a\" error: {summary}\n\nError: {summary}\n\n  with demo_thing.a,\n"

@@ -1,7 +1,7 @@
 //! Tests map keys and instance keys that look alike once they are masked or redacted.
 
 use crate::gate::{failing_kinds, plan_of};
-use crate::logs::{DONE, answer, apply, planning, read, report};
+use crate::logs::{answer, in_format_2, planning, read, report, requesting};
 
 /// Names from one `name_prefix`, whose suffixes are masked.
 const GENERATED: [&str; 2] = [
@@ -42,19 +42,9 @@ fn with_map(keys: [&str; 2], values: [&str; 2]) -> String {
 
 fn with_request([first, second]: [u8; 2]) -> String {
     let [first_key, second_key] = GENERATED;
-    let exchange = format!(
-        "@P Google API Request Details:\n---[ REQUEST ]-----\nPOST /v1/things HTTP/1.1\nHost: api.example.test\n\n\
-         {{\"m\":{{\"{first_key}\":{first},\"{second_key}\":{second}}}}}\n{}\n",
-        "-".repeat(53)
-    );
-    apply("demo_thing.a", "", &exchange, DONE)
-}
-
-/// The log's snapshot as format 2 stored it, which had no numbered keys.
-fn in_format_2(log: &str) -> String {
-    let snapshot = read(log).snapshot().replace("format = 3", "format = 2");
-    let lines = snapshot.lines().filter(|line| !line.contains(" #2"));
-    lines.map(|line| format!("{line}\n")).collect()
+    requesting(&format!(
+        r#"{{"m":{{"{first_key}":{first},"{second_key}":{second}}}}}"#
+    ))
 }
 
 #[test]
@@ -105,12 +95,12 @@ fn each_parameter_under_keys_that_are_masked_alike_is_compared() {
 
 #[test]
 fn a_format_2_snapshot_matches_whichever_of_those_values_it_kept() {
-    let stored = in_format_2(&with_map(GENERATED, ["2", "3"]));
+    let stored = in_format_2(&with_map(GENERATED, ["2", "3"]), " #2");
     assert_eq!(answer(&stored, with_map(GENERATED, ["2", "1"])), "same");
     assert_eq!(answer(&stored, with_map(GENERATED, ["2", "3"])), "same");
     assert!(answer(&stored, with_map(GENERATED, ["1", "3"])).starts_with("changed"));
 
-    let stored = in_format_2(&with_request([2, 3]));
+    let stored = in_format_2(&with_request([2, 3]), " #2");
     assert_eq!(answer(&stored, with_request([1, 2])), "same");
 }
 

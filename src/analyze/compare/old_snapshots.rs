@@ -16,8 +16,8 @@ use super::align::align;
 use super::old_lists::{List, edited_lists, is_emptied, is_same_edit};
 use crate::model::text::pattern;
 use crate::model::{
-    Action, Address, Command, Content, Fact, FactKind, FactRef, Failure, INVOKED, Key, KeyRef,
-    Layout, Marker, Pair, Parameters, Path, Precision, Run, Side, Subject, Text, Value, format_1,
+    Action, Address, CallFact, Command, Content, Fact, FactKind, FactRef, Failure, INVOKED, Key,
+    KeyRef, Layout, Marker, Pair, Path, Precision, Run, Side, Subject, Text, Value, format_1,
 };
 
 /// If only one run is an old snapshot, replaces the other run with a copy that holds only what the
@@ -44,7 +44,7 @@ pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
             shorten_as_stored(old, failure);
         }
         for call in &mut command.facts.calls {
-            call.parameters = parameters_as_stored(&call.parameters);
+            store_parameters(call);
         }
     }
     let mut runs = runs.map(Cow::Borrowed);
@@ -52,17 +52,23 @@ pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     runs
 }
 
-/// The parameters of a call, as the old format would have stored them.
-fn parameters_as_stored(parameters: &Parameters) -> Parameters {
-    let unnumbered = parameters
+/// Leaves a call with the parameters that the old formats could store.
+fn store_parameters(call: &mut CallFact) {
+    // They stored an object whose keys are numbers as a list. In a partial call, it is no
+    // difference that the elements of that list are missing.
+    let has_numbered_key =
+        |path: &Path| pattern!(r"(?:^|\.)[0-9]+(?:$|[.\[])").is_match(path.as_str());
+    call.is_partial |= call.parameters.paths().any(has_numbered_key);
+    let kept = call
+        .parameters
         .iter()
-        .filter(|(path, _)| path.unnumbered().is_none());
-    let masked = unnumbered.map(|(path, value)| (path.clone(), value.map(&with_old_masks)));
-    // Of several keys that are masked alike, it kept one, and does not say which.
-    let repeated = parameters.paths().filter_map(Path::unnumbered);
-    masked
+        .filter(|(path, _)| !has_numbered_key(path) && path.unnumbered().is_none());
+    let masked = kept.map(|(path, value)| (path.clone(), value.map(&with_old_masks)));
+    // Of several keys that are masked alike, they kept one, and do not say which.
+    let repeated = call.parameters.paths().filter_map(Path::unnumbered);
+    call.parameters = masked
         .chain(repeated.map(|path| (path, Value::Uncertain)))
-        .collect()
+        .collect();
 }
 
 /// The facts of `new`, as the old format would have stored them.

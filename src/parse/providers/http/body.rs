@@ -9,7 +9,7 @@ use quick_xml::events::Event;
 use serde_json::{Map, Value};
 
 use crate::model::limits::VALUE_DEPTH;
-use crate::model::text::{Tree, has_repeated_name, pattern, split_once};
+use crate::model::text::{Tree, has_repeated_name, is_number, pattern, split_once};
 
 /// How the AWS SDK ends a body that it did not log whole.
 pub(crate) const CUT: &str = "[truncated...]";
@@ -170,7 +170,7 @@ fn add_element(siblings: &mut Map<String, Value>, name: String, value: Value) {
     }
 }
 
-/// Parses a form. Dotted keys such as `Tag.1.Key=a` become nested objects, as in the API's model.
+/// Parses a form. Dotted keys such as `Tag.1.Key=a` become objects and lists, as in the API's model.
 pub(crate) fn form(text: &str) -> Result<Tree<'_>, TooDeep> {
     if text.is_empty() {
         return Ok(Tree::Null);
@@ -200,7 +200,21 @@ pub(crate) fn form(text: &str) -> Result<Tree<'_>, TooDeep> {
             _ => *leaf = vec![leaf.take(), value.into()].into(),
         }
     }
+    make_lists(&mut tree);
     Ok(tree.into())
+}
+
+/// Turns each object below `parent` into a list if its keys are all numbers. That is how a form
+/// writes a list, as in `SubnetId.1=a`.
+fn make_lists(parent: &mut Value) {
+    for value in parent.as_object_mut().into_iter().flat_map(Map::values_mut) {
+        make_lists(value);
+        if let Value::Object(members) = value
+            && members.keys().all(|name| is_number(name))
+        {
+            *value = std::mem::take(members).into_values().collect();
+        }
+    }
 }
 
 /// The key and the value in `key=value`, decoded. `None` for an empty text.
@@ -259,6 +273,12 @@ mod tests {
         );
         let xml = "<R><Port>80</Port><Tag><Key>b</Key><Value>x &amp; y</Value></Tag><Tag><Key>a</Key><Value>1</Value></Tag></R>";
         assert_eq!(listed(xml), expected);
+    }
+
+    #[test]
+    fn numbers_are_keys_in_json_and_indexes_in_a_form() {
+        assert_eq!(listed(r#"{"ports":{"5432":"db"}}"#), ["ports.5432=db"]);
+        assert_eq!(listed("ports.1=db"), ["ports[0]=db"]);
     }
 
     #[test]

@@ -6,7 +6,7 @@
 //! container's `args`. The caller can ask for that order as one more field of the list.
 
 use super::values::value_tree;
-use crate::model::text::{Tree, sort_as_map};
+use crate::model::text::{Tree, is_number, sort_as_map};
 use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Marker, PathBuffer, Raw, Value};
 
@@ -53,7 +53,7 @@ pub(crate) fn each<'a, V: Ord>(
 struct BodyWalker<'a, 'b, V> {
     make_value: &'a mut MakeValue<'b, V>,
     make_structure_value: &'a mut MakeStructureValue<'b, V>,
-    /// The path of the current node from the root, without list indexes.
+    /// The path of the current node from the root, without list indexes or numbered keys.
     name: PathBuffer,
 }
 
@@ -118,7 +118,12 @@ impl<V: Ord> BodyWalker<'_, '_, V> {
             ValueShape::Object(members) => {
                 for (name, member) in members {
                     let path_end = path.push_name(name);
-                    let name_end = self.name.push_name(name);
+                    // Like an index, a number says nothing of what a value is, such as a secret.
+                    let name_end = if is_number(name) {
+                        self.name.as_str().len()
+                    } else {
+                        self.name.push_name(name)
+                    };
                     self.node(path, member, take);
                     path.truncate(path_end);
                     self.name.truncate(name_end);

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use crate::model::limits::VALUE_DEPTH;
-use crate::model::text::{Tree, is_number};
+use crate::model::text::Tree;
 use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{LineNumber, Raw, Value};
 
@@ -30,12 +30,13 @@ fn node(tree: &Tree<'_>, depth: usize) -> ValueNode {
             Some(document) => ValueShape::Json(Box::new(node(&document, depth + 1))),
             None => untyped(text.as_ref().into()),
         },
-        Tree::List(_) | Tree::Object(_) if is_list(tree) => ValueShape::list(
-            elements(tree)
-                .map(|element| node(element, depth + 1))
-                .collect(),
-        ),
-        Tree::List(_) | Tree::Object(_) => ValueShape::object(object(members(tree), depth)),
+        Tree::List(elements) => {
+            ValueShape::list(elements.iter().map(|it| node(it, depth + 1)).collect())
+        }
+        Tree::Object(members) => {
+            let members = members.iter().map(|(name, value)| (name.as_ref(), value));
+            ValueShape::object(object(members, depth))
+        }
     };
     ValueNode::new(shape, NO_LINE)
 }
@@ -96,36 +97,12 @@ fn document_in<'a>(tree: &'a Tree<'_>, depth: usize) -> Option<Tree<'a>> {
     serde_json::from_str(text).ok()
 }
 
-/// Whether the tree is a list, or an object whose keys are all numbers. A form numbers its
-/// elements, as in `SubnetId.1`, so its lists are parsed as such objects.
-fn is_list(tree: &Tree<'_>) -> bool {
-    match tree {
-        Tree::List(_) => true,
-        Tree::Object(members) => {
-            !members.is_empty() && members.iter().all(|(name, _)| is_number(name))
-        }
-        _ => false,
-    }
-}
-
 /// The elements of a list. Yields nothing for any other tree.
 fn elements<'a>(tree: &'a Tree<'a>) -> impl Iterator<Item = &'a Tree<'a>> {
-    let (listed, numbered): (&[_], &[_]) = match tree {
-        Tree::List(elements) => (elements, &[]),
-        Tree::Object(members) if is_list(tree) => (&[], members),
-        _ => (&[], &[]),
-    };
-    listed
-        .iter()
-        .chain(numbered.iter().map(|(_, element)| element))
-}
-
-fn members<'a>(tree: &'a Tree<'a>) -> impl Iterator<Item = (&'a str, &'a Tree<'a>)> {
-    let members = match tree {
-        Tree::Object(members) => members.as_slice(),
-        _ => &[],
-    };
-    members.iter().map(|(name, value)| (name.as_ref(), value))
+    match tree {
+        Tree::List(elements) => elements.iter(),
+        _ => [].iter(),
+    }
 }
 
 /// The name and the value of a pair such as `{"Key": "team", "Value": "a"}`.

@@ -98,7 +98,8 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
                 let is_location = location_names.contains(&&**name)
                     || (is_stored_resource && name != "instances");
                 // A form-encoded body spells the elements of a list as in `Tags.member.1`, and XML
-                // wraps them in `<member>` or `<item>`. An element keeps the name of its list.
+                // wraps them in `<member>` or `<item>`. An element keeps the name of its list, and so
+                // does a member whose key is a number.
                 let is_element = is_number(name) || matches!(&**name, "member" | "item");
                 if is_location {
                     walk(value, place, &mut |leaf| take(key_leaf(leaf.text)));
