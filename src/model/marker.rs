@@ -46,6 +46,10 @@ pub(crate) enum Marker {
     /// The elements of the parent list, in the order in which the request sent them.
     #[strum(serialize = "(order)")]
     Order,
+    /// Under it are the earlier values of each name that the parent, a list of name-value pairs in a
+    /// request, has several times.
+    #[strum(serialize = "(earlier)")]
+    Earlier,
     /// This marker starts a path. Under it are parameters that are `***` in the logged request.
     /// Their values come from the provider's other log lines.
     #[strum(serialize = "(sensitive)")]

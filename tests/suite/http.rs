@@ -424,3 +424,20 @@ fn a_key_that_is_a_number_is_compared_and_does_not_hide_that_a_value_is_secret()
     );
     assert_eq!(answer(as_list, log(5432)), "same");
 }
+
+#[test]
+fn each_value_of_a_name_that_a_request_repeats_is_compared() {
+    let log = |first: &str| {
+        requesting(&format!(
+            r#"{{"query":[{{"Key":"env","Value":"{first}"}},{{"Key":"env","Value":"dev"}}]}}"#
+        ))
+    };
+    assert_eq!(
+        answer(log("beta"), log("prod")),
+        "changed at demo_thing.a: POST /v1/things: `query.(earlier).env[0]` changed: beta → prod"
+    );
+    assert_eq!(
+        answer(in_format_2(&log("beta"), "(earlier)"), log("beta")),
+        "same"
+    );
+}

@@ -59,10 +59,15 @@ fn store_parameters(call: &mut CallFact) {
     let has_numbered_key =
         |path: &Path| pattern!(r"(?:^|\.)[0-9]+(?:$|[.\[])").is_match(path.as_str());
     call.is_partial |= call.parameters.paths().any(has_numbered_key);
+    let is_left_out = |path: &Path| {
+        has_numbered_key(path)
+            || path.unnumbered().is_some()
+            || path.as_str().contains(Marker::Earlier.name())
+    };
     let kept = call
         .parameters
         .iter()
-        .filter(|(path, _)| !has_numbered_key(path) && path.unnumbered().is_none());
+        .filter(|(path, _)| !is_left_out(path));
     let masked = kept.map(|(path, value)| (path.clone(), value.map(&with_old_masks)));
     // Of several keys that are masked alike, they kept one, and do not say which.
     let repeated = call.parameters.paths().filter_map(Path::unnumbered);

@@ -5,10 +5,13 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
+use itertools::Itertools;
+
 use crate::model::limits::VALUE_DEPTH;
 use crate::model::text::Tree;
 use crate::model::tree::{ValueNode, ValueShape};
-use crate::model::{LineNumber, Raw, Value};
+use crate::model::{LineNumber, Marker, Raw, Value};
 
 /// The line number of every node. Lines within a body are not tracked.
 const NO_LINE: LineNumber = 0;
@@ -68,7 +71,7 @@ fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, 
     let pairs = named_value(value)
         .into_iter()
         .chain(elements(value).filter_map(named_value));
-    let pairs = object(pairs, depth);
+    let pairs = with_earlier_values(object(pairs, depth));
     if pairs.is_empty() {
         return nodes.push((name.into(), node(value, depth)));
     }
@@ -86,6 +89,29 @@ fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, 
             ValueNode::new(ValueShape::List(others), NO_LINE),
         ));
     }
+}
+
+/// Leaves each name with its last value. A name can come several times, as in a rule that matches
+/// two values of one query parameter. Its other values are listed under [`Marker::Earlier`].
+fn with_earlier_values(pairs: Vec<(Raw, ValueNode)>) -> Vec<(Raw, ValueNode)> {
+    if pairs.iter().map(|(name, _)| name).all_unique() {
+        return pairs;
+    }
+    let mut by_name: IndexMap<Raw, Vec<ValueNode>> = IndexMap::new();
+    for (name, value) in pairs {
+        by_name.entry(name).or_default().push(value);
+    }
+    let mut members = Vec::new();
+    let mut earlier = Vec::new();
+    for (name, mut values) in by_name {
+        members.extend(values.pop().map(|last| (name.clone(), last)));
+        if !values.is_empty() {
+            earlier.push((name, ValueNode::new(ValueShape::List(values), NO_LINE)));
+        }
+    }
+    let earlier = ValueNode::new(ValueShape::Object(earlier), NO_LINE);
+    members.push((Marker::Earlier.name().into(), earlier));
+    members
 }
 
 /// Parses a string that holds a JSON object, as a policy in a request does.
