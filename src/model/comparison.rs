@@ -173,6 +173,8 @@ pub(crate) enum NotCompared {
     AbruptEnd,
     /// Requests were logged without their bodies, or with only the start of them.
     Bodies,
+    /// The part of an error that was too long to keep.
+    LongError,
     /// Durations, because the logs are at different levels or have no timestamps.
     Times,
     /// The time of start-up, refreshes and planning, which terminal output does not give.

@@ -63,6 +63,8 @@ pub(crate) struct Failure {
     pub summary: Safe,
     /// The source lines that the error quotes, then the rest of its message.
     pub detail: Vec<Safe>,
+    /// Whether the message was too long to keep whole. A snapshot does not keep this.
+    pub is_abridged: bool,
     pub stack: Vec<Frame>,
     pub signature: Signature,
     /// The vertex's API calls in order, as indexes into the command's `exchanges`.

@@ -170,6 +170,21 @@ fn a_check_that_fails_in_more_module_instances_differs_but_not_one_that_fails_ag
 }
 
 #[test]
+fn the_part_of_a_long_error_that_is_left_out_is_listed_as_not_compared() {
+    for (detail, is_listed) in [
+        ("line\n".repeat(300), false),
+        ("line\n".repeat(500), true),
+        ("word ".repeat(4000), true),
+    ] {
+        let log = format!(
+            "a_b.c: Creating...\n\nError: failed\n\n  with a_b.c,\n  on main.tf line 2:\n\n{detail}\n"
+        );
+        let not_compared = report(&log, &log)["not_compared"].to_string();
+        assert_eq!(not_compared.contains("part of an error"), is_listed);
+    }
+}
+
+#[test]
 fn reports_planned_value_that_the_provider_overrides() {
     let warning = "@P Creating\n@T [WARN]  Provider \"demo\" produced an unexpected new value for demo_thing.a, but we are tolerating it.\n      - .";
     let warned = |problem: &str| during(&format!("{warning}{problem}\n@T [DEBUG] done"));

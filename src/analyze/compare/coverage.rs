@@ -183,6 +183,10 @@ fn limits_of_logs(pair: Pair<&Command>, is_last: bool, criteria: &Criteria) -> V
     if lacks_bodies(pair.good) || lacks_bodies(pair.bad) {
         limits.push(NotCompared::Bodies);
     }
+    let mut failures = pair.good.failures.iter().chain(&pair.bad.failures);
+    if pair.good.outcome() == pair.bad.outcome() && failures.any(|it| it.is_abridged) {
+        limits.push(NotCompared::LongError);
+    }
     if criteria.max_slowdown.is_some() {
         if !time::are_comparable(pair) {
             limits.push(NotCompared::Times);

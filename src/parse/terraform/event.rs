@@ -447,6 +447,8 @@ pub(crate) struct Diagnostic {
     /// Only that paragraph is certainly part of the diagnostic. The rest may be what the job
     /// printed next.
     pub sure_detail: Option<usize>,
+    /// Whether the diagnostic was too long to keep whole.
+    pub is_abridged: bool,
     /// The number in `(and 3 more similar warnings elsewhere)`. Another run may print a different
     /// one of those warnings in this one's place.
     pub similar_count: u32,

@@ -95,6 +95,7 @@ fn omission(item: &NotCompared, runs: Pair<&Run>) -> Omission {
             "the bodies of some requests",
             "the provider cut them short or left them out",
         ),
+        NotCompared::LongError => Omission::new("part of an error", "it is too long to keep whole"),
         NotCompared::Times => {
             Omission::new("times", "the logs are at different levels, or have none")
         }

@@ -239,6 +239,7 @@ impl<'a> FailureBuilder<'a> {
         // Terraform 0.13 logs an error again at each level, and the end of each copy looks like
         // more of the printed one.
         failure.detail.dedup();
+        failure.is_abridged = diagnostic.is_abridged;
         failure.unexpected_value = inconsistent::unexpected_value(&detail).map(Box::new);
         failure.signature = Signature {
             summary: self.for_signature(&failure.summary),

@@ -83,6 +83,8 @@ struct OpenDiagnostic {
     lines: Vec<String>,
     /// How many lines were dropped to stay within [`MAX_LINES`].
     left_out: usize,
+    /// Whether a line was cut to [`MAX_LINE_LEN`].
+    has_cut_line: bool,
     /// Whether one of the diagnostic's first lines introduces a program's output, as `Output:`
     /// does.
     quotes_output: bool,
@@ -240,6 +242,7 @@ impl DiagnosticReader {
             let has_detail_paragraph =
                 open.lines.get(1).is_some_and(String::is_empty) && diagnostic.detail.ends_with('.');
             diagnostic.is_warning = open.is_warning;
+            diagnostic.is_abridged = open.left_out > 0 || open.has_cut_line;
             // Any of these shows that Terraform printed the diagnostic, and not another program.
             diagnostic.is_laid_out =
                 open.is_framed || has_detail_paragraph || !diagnostic.source.is_empty();
@@ -276,6 +279,7 @@ impl OpenDiagnostic {
             quotes_output: opens_output(&first),
             lines: vec![first],
             left_out: 0,
+            has_cut_line: false,
         })
     }
 
@@ -284,6 +288,7 @@ impl OpenDiagnostic {
             self.lines.remove(HEAD_LINES);
             self.left_out += 1;
         }
+        self.has_cut_line |= text.trim_end().len() > MAX_LINE_LEN;
         let text = head(text.trim_end(), MAX_LINE_LEN);
         self.quotes_output |= self.lines.len() < OUTPUT_OPENS_WITHIN && opens_output(text);
         self.lines.push(text.to_owned());
