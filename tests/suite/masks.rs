@@ -161,3 +161,15 @@ fn value_equal_to_the_plan_json_timestamp_is_ignored() {
     let pinned = planned(second, "2020-01-02T03:04:05Z");
     assert!(answer(planned(first, first), pinned).starts_with("changed"));
 }
+
+#[test]
+fn an_imported_id_that_is_a_secret_is_compared_by_its_content() {
+    let log = |id: &str| {
+        format!("a_b.c: Preparing import... [id=AKIAS3CR3TS3CR3TS3C{id}]\n") + &plan_of(&[])
+    };
+    assert_eq!(answer(log("A"), log("A")), "same");
+    assert_eq!(
+        answer(log("A"), log("B")),
+        "changed at a_b.c: imports another object: ‹secret› → ‹secret›"
+    );
+}

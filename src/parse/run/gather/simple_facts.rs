@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::Gatherer;
-use crate::model::redact::Safe;
-use crate::model::{Content, Fact, FactKind, Path, Subject, Value, Walk};
+use crate::model::redact::{SECRET, Safe};
+use crate::model::{Content, Fact, FactKind, Path, Subject, Text, Value, Walk};
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::command_log::{SimpleFact, VertexId};
 use crate::parse::run::provenance::Provenance;
@@ -75,10 +75,10 @@ impl Gatherer<'_> {
                     (Walk::Plan, redacted())
                 }
                 FactKind::IgnoredFailure => (simple_fact.walk, self.last_output(simple_fact)),
+                FactKind::Import => (Walk::Plan, self.imported_id(&simple_fact.value)),
                 FactKind::OutputAction
                 | FactKind::Opened
                 | FactKind::Drift
-                | FactKind::Import
                 | FactKind::StateUpgrade
                 | FactKind::Test
                 | FactKind::HasChanges => (Walk::Plan, redacted()),
@@ -109,6 +109,16 @@ impl Gatherer<'_> {
             let fact = Fact::new(Content::Value(value), walk, Some(simple_fact.line));
             self.add_named(vertex, simple_fact.fact_kind, name, fact);
         }
+    }
+
+    /// An id that the user gave, so nothing in it is noise. It can be a secret, as an access key is.
+    fn imported_id(&self, id: &str) -> Value {
+        let shown = self.normalizer.quote(id);
+        let mut digest = None;
+        if shown.contains(SECRET) {
+            digest = self.normalizer.secret(id, MaskLevel::Configured).digest;
+        }
+        Value::String(Text { shown, digest })
     }
 
     /// Adds each instance's provisioner commands, numbered in order. A command that Terraform does
