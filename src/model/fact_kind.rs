@@ -73,6 +73,8 @@ pub(crate) enum FactKind {
     IgnoredFailure,
     /// The messages of a check's failed assertions.
     Check,
+    /// A module instance in which a check fails, such as `module.a["b"]`. Only a plan's JSON says.
+    CheckInModule,
     /// The result of a `run` block of `terraform test`.
     Test,
     /// The workspace, the backend's type, or a backend argument that selects the state.
@@ -304,7 +306,7 @@ impl FactKind {
                 ..WARNINGS
             },
             FactKind::WarningDetail => WARNINGS,
-            FactKind::Check => FactSpec {
+            FactKind::Check | FactKind::CheckInModule => FactSpec {
                 needs_whole_run: true,
                 ..WARNINGS
             },

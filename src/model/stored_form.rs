@@ -72,6 +72,7 @@ impl FactKind {
             FactKind::Provisioner => form("provisioner", FactShape::NamedValue),
             FactKind::IgnoredFailure => form("ignored_failure", FactShape::NamedValue),
             FactKind::Check => form("check", FactShape::NamedValue),
+            FactKind::CheckInModule => form("check_in_module", FactShape::NamedValue),
             FactKind::Test => form("test", FactShape::NamedValue),
             FactKind::Setting => form("setting", FactShape::NamedValue),
             FactKind::ProviderConfig => form("provider_config", FactShape::NamedValue),

@@ -234,6 +234,35 @@ fn plan_json_differs_by_failed_checks_invoked_actions_and_import_identities() {
 }
 
 #[test]
+fn plan_json_differs_by_the_module_instance_in_which_a_check_fails() {
+    let failing_in = |keys: &[&str]| {
+        let instance = |key| json!({"address": {"to_display": format!("module.m[\"{key}\"].check.up")}, "problems": [{"message": "Down."}]});
+        let instances: Vec<_> = keys.iter().map(instance).collect();
+        let checks = json!([{"address": {"kind": "check"}, "instances": instances}]);
+        document(json!([])).replacen('{', &format!("{{\"checks\":{checks},"), 1)
+    };
+    assert_eq!(
+        answer(failing_in(&["a", "b"]), failing_in(&["b", "a"])),
+        "same"
+    );
+    let moved = report(failing_in(&["a"]), failing_in(&["b"]));
+    assert_eq!(moved["verdict"], "changed");
+    assert!(
+        moved
+            .to_string()
+            .contains(r#"the check now fails in `module.m[\"b\"]`"#)
+    );
+    let added = report(failing_in(&[]), failing_in(&["b"]));
+    assert_eq!(added["findings"].as_array().unwrap().len(), 1);
+
+    let failed = "Warning: Check block assertion failed\n\n  on m/main.tf line 3, in check \"up\":\n   3: x\n\nDown.\n\n";
+    assert_eq!(
+        answer(format!("{QUIET}\n{failed}"), failing_in(&["a"])),
+        "same"
+    );
+}
+
+#[test]
 fn refresh_only_move_is_same_in_text_and_json_and_mixed_modes_get_a_warning() {
     let text = "a_b.d: Refreshing state... [id=c]\n\nNote: Objects have changed outside of Terraform\n\n  # a_b.c has moved to a_b.d\n\
                 resource \"a_b\" \"d\" {\n id = \"c\"\n }\n\nThis is a refresh-only plan, so Terraform will not take any actions to undo these.\n";

@@ -102,19 +102,20 @@ fn drop_unexpanded_blocks(differences: &mut Vec<Difference<'_>>, facts: Pair<&Fa
     });
 }
 
-/// Drops differences that repeat a more specific one: a warning on the same lines as a check, and
-/// "the plan has changes" when anything else differs.
+/// Drops differences that repeat a more specific one: a warning on the same lines as a check, the
+/// modules of a check that differs anyway, and "the plan has changes" when anything else differs.
 fn drop_less_specific(differences: &mut Vec<Difference<'_>>) {
-    let lines_of_checks: HashSet<_> = differences
+    let (checks, lines_of_checks): (HashSet<_>, HashSet<_>) = differences
         .iter()
         .filter(|it| it.key.fact_kind == FactKind::Check)
-        .map(lines)
-        .collect();
+        .map(|it| (it.key.vertex, lines(it)))
+        .unzip();
     let nothing_else_differs = differences
         .iter()
         .all(|it| it.key.fact_kind == FactKind::HasChanges);
     differences.retain(|it| match it.key.fact_kind {
         FactKind::Warning => !lines_of_checks.contains(&lines(it)),
+        FactKind::CheckInModule => !checks.contains(&it.key.vertex),
         FactKind::HasChanges => nothing_else_differs,
         _ => true,
     });

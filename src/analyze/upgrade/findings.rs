@@ -102,7 +102,7 @@ fn of_value(
                 Some(UpgradeEffect::Value(Some(boxed())))
             }
         }
-        FactKind::WarningDetail | FactKind::Check => None,
+        FactKind::WarningDetail | FactKind::Check | FactKind::CheckInModule => None,
         FactKind::DataSourceId | FactKind::Opened => {
             Some(UpgradeEffect::Harmless(ChangeKind::Result))
         }

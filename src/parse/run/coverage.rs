@@ -58,7 +58,7 @@ fn in_plan_json(fact_kind: FactKind, succeeded: bool) -> Option<SourceFormat> {
         FactKind::Planned | FactKind::Check if succeeded => Some(SourceFormat::Any),
         // A plan that failed still lists the changes and checks that it had got to.
         FactKind::Planned => Some(SourceFormat::FailedPlan),
-        FactKind::Check => Some(SourceFormat::PlanJson),
+        FactKind::Check | FactKind::CheckInModule => Some(SourceFormat::PlanJson),
         FactKind::Deposed | FactKind::OutputAction => succeeded.then_some(SourceFormat::Any),
         FactKind::Exists
         | FactKind::Attribute
@@ -183,6 +183,8 @@ impl<'a> LogContents<'a> {
             FactKind::Check => {
                 any_if(self.shows_all_terminal_output() && !self.has_compact_checks())
             }
+            // Only a plan's JSON names the module.
+            FactKind::CheckInModule => None,
             FactKind::Test => self.test_results(),
             FactKind::Unrecognised => {
                 let has_plan_or_json = self.plan_is_shown || log.has(Milestone::MachineUi);

@@ -114,6 +114,7 @@ impl<'a> Gaps<'a> {
             | FactKind::Overridden
             | FactKind::Import
             | FactKind::Check
+            | FactKind::CheckInModule
             | FactKind::Test
             | FactKind::Setting
             | FactKind::ProviderConfig

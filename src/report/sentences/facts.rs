@@ -80,6 +80,10 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             Side::Bad => with_message("the check now fails", value),
         },
         FactKind::Check => good_to_bad("other assertions fail", values, ""),
+        FactKind::CheckInModule => match side {
+            Side::Good => Sentence::new(format!("the check no longer fails in `{path}`")),
+            Side::Bad => Sentence::new(format!("the check now fails in `{path}`")),
+        },
         FactKind::Exists
         | FactKind::Planned
         | FactKind::Applied

@@ -56,6 +56,15 @@ impl Gatherer<'_> {
                         .normalize(&simple_fact.value, MaskLevel::Configured);
                     (Walk::Setup, Value::Bool(true))
                 }
+                FactKind::CheckInModule => {
+                    // An instance key can be a generated value.
+                    name = self.normalizer.without_generated(
+                        self.normalizer
+                            .redactor
+                            .address(&simple_fact.name.as_str().into()),
+                    );
+                    (Walk::Plan, Value::Bool(true))
+                }
                 // Any value on a command line may be a secret.
                 FactKind::Argument => (Walk::Setup, self.masked_secret(&printed)),
                 FactKind::Setting => {

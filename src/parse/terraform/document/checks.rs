@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use crate::model::Layout;
+use crate::model::{FactKind, Layout};
 use crate::parse::terraform::{Diagnostic, Event, Out, messages};
 
 /// Reads one entry of `checks`. `planned` holds the addresses, without instance keys, of the
@@ -39,7 +39,11 @@ pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) 
             if diagnostic.is_warning {
                 // Only a `check` block gives a warning. The plan's text names that block without
                 // its module.
-                diagnostic.block = Some(Layout::of(&block).local_part(&block).to_owned());
+                let name = Layout::of(address).local_part(address);
+                diagnostic.block = Some(name.to_owned());
+                if let Some(module) = address.strip_suffix(&format!(".{name}")) {
+                    out.fact(Some(name), FactKind::CheckInModule, module, "");
+                }
             } else {
                 diagnostic.vertex = Some(address.to_owned());
             }
