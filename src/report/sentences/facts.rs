@@ -5,6 +5,10 @@
 //! fact by fact. A fact's `path` distinguishes it from other facts of the same kind. The `path` may
 //! be an attribute's path, or the name of a setting or a provisioner.
 
+use std::cmp::Ordering;
+
+use itertools::Itertools;
+
 use super::Sentence;
 use super::values::{shown, value_change};
 use crate::model::text::shorten;
@@ -79,7 +83,7 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             Side::Good => with_message("the check no longer fails", value),
             Side::Bad => with_message("the check now fails", value),
         },
-        FactKind::Check => good_to_bad("other assertions fail", values, ""),
+        FactKind::Check => other_failures(values),
         FactKind::CheckInModule => match side {
             Side::Good => Sentence::new(format!("the check no longer fails in `{path}`")),
             Side::Bad => Sentence::new(format!("the check now fails in `{path}`")),
@@ -125,4 +129,19 @@ fn with_message(summary: impl Into<String>, message: &Value) -> Sentence {
     } else {
         sentence.with_detail([message.to_string()])
     }
+}
+
+/// Words a check that fails in both runs. Its value lists a message once for each module instance
+/// in which that assertion fails.
+fn other_failures(values: Pair<Option<&Value>>) -> Sentence {
+    let messages = values.map(|value| value.map_or(&[][..], Value::elements_or_itself));
+    let are_same_messages = messages.good.iter().dedup().eq(messages.bad.iter().dedup());
+    let more_or_fewer = match messages.bad.len().cmp(&messages.good.len()) {
+        Ordering::Greater if are_same_messages => "more",
+        Ordering::Less if are_same_messages => "fewer",
+        _ => return good_to_bad("other assertions fail", values, ""),
+    };
+    Sentence::new(format!(
+        "the check fails in {more_or_fewer} instances of its module"
+    ))
 }
