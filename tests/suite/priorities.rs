@@ -94,6 +94,16 @@ fn the_gate_fails_on_a_new_warning_and_is_undecided_without_terminal_output() {
 }
 
 #[test]
+fn the_gate_fails_on_a_check_that_fails_in_more_module_instances() {
+    let failed = "\nWarning: Check block assertion failed\n\n  on m/main.tf line 3, in check \"up\":\n   3: x\n\nDown.\n";
+    let once = format!("{QUIET}{failed}");
+    let twice = format!("{once}{failed}");
+    run(&once, &twice, "--fail-on warning")
+        .is(1, &["gate  fails: warning", "fails in more instances"]);
+    run(&twice, &once, "--fail-on warning").is(0, &["passes", "fails in fewer instances"]);
+}
+
+#[test]
 fn a_state_upgrade_is_a_note() {
     let plan = |record: &str| {
         logged(

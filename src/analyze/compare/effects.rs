@@ -185,18 +185,20 @@ impl Effects {
     }
 }
 
-/// Whether `known` has each of the messages in `fact`, as far as both logs list them.
+/// Whether `known` has each of the messages in `fact` at least as often, as far as both logs list
+/// them. A check's message is repeated for each module instance in which it fails.
 fn has_every_message(known: FactRef<'_>, fact: FactRef<'_>) -> bool {
     let lists = [known, fact].map(|it| it.value().and_then(Value::elements));
     let [Some(known), Some(messages)] = lists else {
         return true;
     };
-    let is_known = |message| {
-        known
+    let is_known = |repeats: &[Value]| {
+        let agreeing = known
             .iter()
-            .any(|it| it.agrees(message, Precision::Untyped))
+            .filter(|it| it.agrees(&repeats[0], Precision::Untyped));
+        agreeing.count() >= repeats.len()
     };
-    messages.iter().all(is_known)
+    messages.chunk_by(Value::eq).all(is_known)
 }
 
 /// Whether the action was already checked as part of `saved_plan`. Applying a saved plan prints no
