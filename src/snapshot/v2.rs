@@ -2,7 +2,7 @@
 //!
 //! That covers deposed objects, edited lists, instances whose keys are redacted alike, and the
 //! failure that was stored for the JSON of a failed plan. What those formats did not store at all
-//! is handled in `compare/old_snapshots.rs`.
+//! is handled in `compare/old_snapshots/`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -39,7 +39,6 @@ mod masked_values;
 mod net_edit;
 mod new_operations;
 mod noise;
-mod old_lists;
 mod old_snapshots;
 mod open_values;
 mod operation_masks;

@@ -3,7 +3,7 @@
 //! A snapshot is a run's saved facts, and formats 1 and 2 are its old file formats. From plan text,
 //! those formats kept only the elements that change, numbered among themselves. From a plan's JSON,
 //! format 2 kept the whole new list and nothing of the old one. Such lists cannot be compared path
-//! by path, so `old_snapshots.rs` asks this module about each as a whole.
+//! by path, so this module compares each as a whole.
 //!
 //! A command named `old` is the snapshot's, and one named `new` is the newer run's. But the old and
 //! new values of an edit are those before and after the planned change, in either command. A mask
@@ -13,24 +13,57 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::net_edit::{ElementEdit, Leaves, ValueEdit, may_be_equal};
-use super::old_snapshots::with_old_masks;
+use super::values::with_old_masks;
+use crate::analyze::compare::net_edit::{ElementEdit, Leaves, ValueEdit, may_be_equal};
 use crate::model::text::pattern;
 use crate::model::{
-    Action, Address, Command, Content, Fact, FactKind, FactRef, KeyRef, Path, Precision, Value,
-    format_1,
+    Action, Address, Command, Content, Fact, FactKind, FactRef, Key, KeyRef, Path, Precision,
+    Subject, Value, format_1,
 };
+
+/// Gives each list that `new` edits the form that it has in the snapshot, if the edit is the same.
+/// `facts` are the facts of `new`, as the old format would have stored them.
+pub(super) fn store_edits(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command) {
+    for list in edited_lists(new) {
+        store_list(facts, old, new, &list);
+    }
+}
+
+/// If both runs make the same edit to `list`, replaces its entries in `facts` with the snapshot's.
+/// Otherwise keeps the facts of `new`, so that the difference shows.
+fn store_list(facts: &mut BTreeMap<Key, Fact>, old: &Command, new: &Command, list: &List<'_>) {
+    let key = |path: &Path| Key::new(list.vertex, list.fact_kind, Subject::Path(path.clone()));
+    let stored = list.facts_in(old);
+    if is_same_edit(old, new, list, &stored) {
+        for (path, _) in list.facts_in(new) {
+            facts.remove(&key(path));
+        }
+        for (path, fact) in stored {
+            facts.insert(key(path), fact.cloned());
+        }
+        return;
+    }
+    // A snapshot made from JSON holds the whole new list. A snapshot made from text would have
+    // recorded that a list was emptied. So if both plans are JSON, or if only `new` empties the
+    // list, restore the facts that `as_stored` left out.
+    let are_both_json = old.is_plan_json() && new.is_plan_json();
+    if are_both_json || (stored.is_empty() && is_emptied(new, list)) {
+        for (path, fact) in list.facts_in(new) {
+            facts.insert(key(path), fact.cloned());
+        }
+    }
+}
 
 /// One list in an attribute, an output or drift.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct List<'a> {
-    pub vertex: &'a Address,
-    pub fact_kind: FactKind,
-    pub path: Path,
+struct List<'a> {
+    vertex: &'a Address,
+    fact_kind: FactKind,
+    path: Path,
 }
 
 impl List<'_> {
-    pub(super) fn facts_in<'c>(&self, command: &'c Command) -> Vec<(&'c Path, FactRef<'c>)> {
+    fn facts_in<'c>(&self, command: &'c Command) -> Vec<(&'c Path, FactRef<'c>)> {
         let table = &command.facts.table;
         table.within(Some(self.vertex), self.fact_kind, &self.path)
     }
@@ -38,7 +71,7 @@ impl List<'_> {
 
 /// The outermost lists of `new` whose elements formats 1 and 2 numbered differently, or did not all
 /// keep.
-pub(super) fn edited_lists(new: &Command) -> BTreeSet<List<'_>> {
+fn edited_lists(new: &Command) -> BTreeSet<List<'_>> {
     let facts = new.facts.table.iter();
     let lists: BTreeSet<_> = facts
         .filter_map(|(key, fact)| edited_list(new, key, fact))
@@ -101,7 +134,7 @@ fn edited_list<'a>(new: &Command, key: KeyRef<'a>, fact: FactRef<'_>) -> Option<
 
 /// Whether `stored`, the snapshot's facts for a list, could have come from the edit that `new`
 /// makes to that list.
-pub(super) fn is_same_edit(
+fn is_same_edit(
     old: &Command,
     new: &Command,
     list: &List<'_>,
@@ -185,7 +218,7 @@ pub(super) fn is_same_edit(
 }
 
 /// Whether an update removes all the plain elements of a list inside an attribute's value.
-pub(super) fn is_emptied(new: &Command, list: &List<'_>) -> bool {
+fn is_emptied(new: &Command, list: &List<'_>) -> bool {
     // The old formats stored no removals for a replacement.
     let is_update = new.facts.action(list.vertex) == Some(Action::Update);
     if !is_update || list.fact_kind != FactKind::Attribute || list.path.may_be_in_block() {
