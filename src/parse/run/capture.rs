@@ -93,7 +93,10 @@ pub(super) fn changes_seen(log: &CommandLog, phase: Walk) -> usize {
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Resource);
     if phase != Walk::Plan {
-        return resources.map(applied).sum();
+        // A vertex holds one delete, although its deposed objects are destroyed under its address
+        // too. Each of those has its own `Destruction complete`.
+        let of_vertices: usize = resources.map(applied).sum();
+        return of_vertices.max(log.tally.completed_changes);
     }
     let deposed = Totals::of(log.deposed.values().map(|(action, _)| *action));
     resources.map(planned).sum::<usize>() + deposed.sum()

@@ -228,6 +228,20 @@ mod tests {
     }
 
     #[test]
+    fn the_destroy_of_a_deposed_object_counts_beside_that_of_its_instance() {
+        let destroys = "a_b.c: Destroying... [id=1]
+            a_b.c: Destruction complete after 0s
+            a_b.c (deposed object 1a2b3c4d): Destroying... [id=2]
+            a_b.c: Destruction complete after 0s";
+        for (total, extent) in [(2, None), (3, Some((1, 5)))] {
+            let summary =
+                format!("Apply complete! Resources: 0 added, 0 changed, {total} destroyed.");
+            let log = command_log(&format!("{destroys}\n{summary}"));
+            assert_eq!(Gaps::new(&log, Outcome::Succeeded).extent(), extent);
+        }
+    }
+
+    #[test]
     fn a_visit_that_never_ends_is_a_gap_only_if_the_command_succeeded() {
         let log = command_log(&with_header(
             "apply",

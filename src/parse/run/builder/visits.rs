@@ -58,7 +58,11 @@ impl Builder {
         match progress {
             Progress::EvalEntered => tally.evaluations_entered += 1,
             Progress::EvalLeft => tally.evaluations_left += 1,
-            Progress::Applying(_) | Progress::Done(Some(_)) => self.reach(line, Walk::Apply),
+            Progress::Applying(_) => self.reach(line, Walk::Apply),
+            Progress::Done(Some(_)) => {
+                tally.completed_changes += 1;
+                self.reach(line, Walk::Apply);
+            }
             Progress::Reading => self.reach(line, Walk::Plan),
             _ => {}
         }

@@ -121,6 +121,8 @@ pub(crate) struct RecordTally {
     pub has_old_header: bool,
     /// The number of `starting visit` records, which only TRACE has.
     pub visits: usize,
+    /// The number of lines that end a change, such as `Destruction complete`.
+    pub completed_changes: usize,
     /// How many `run` blocks the test suite says that it has.
     pub test_runs: Option<usize>,
     /// The walks in which a visit ended without having begun.
