@@ -297,3 +297,11 @@ fn trace_log_with_a_replacement_and_a_deposed_object_fails_on_both() {
         ["replace", "delete"]
     );
 }
+
+#[test]
+fn a_whole_plan_in_messages_is_compared_although_lines_are_cut_elsewhere() {
+    let good = messages(&["c"], &[], [0, 0, 0]);
+    let bad = messages(&["c"], &["delete"], [0, 0, 1]);
+    let cut = good.replacen('\n', "\n...\n", 1);
+    assert!(answer(cut, bad).starts_with("changed at a_b.c"));
+}

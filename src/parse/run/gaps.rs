@@ -59,8 +59,9 @@ impl<'a> Gaps<'a> {
             log.tally.totals.contains_key(&phase)
                 && changes_seen(log, phase) >= stated_changes(log, phase)
         };
-        let is_plan_whole =
-            log.has(Milestone::NoChanges) || (log.has(Milestone::PlanBegan) && adds_up(Walk::Plan));
+        // `-json` messages (`MachineUi`) have no heading above the plan.
+        let has_plan = log.has(Milestone::PlanBegan) || log.has(Milestone::MachineUi);
+        let is_plan_whole = log.has(Milestone::NoChanges) || (has_plan && adds_up(Walk::Plan));
         let plan_began = log
             .line_of(Milestone::PlanBegan)
             .or(log.line_of(Milestone::NoChanges));
