@@ -299,8 +299,11 @@ pub(super) fn placed(log: &CommandLog, mut shown: LocatedDiagnostic) -> LocatedD
         let blocks = log.blocks().filter(|id| log.local_part(*id) == block);
         shown.vertex = blocks.exactly_one().ok();
     }
+    // `Planning failed.` (`PartialPlan`) begins a walk, but can come after the plan's errors.
+    let shows_no_walk =
+        log.walks.is_empty() || (shown.walk == Walk::Setup && log.has(Milestone::PartialPlan));
     // `tool` comes from the version header, which plain terminal output lacks.
-    let is_terminal_output_only = log.walks.is_empty() && log.tool.is_none();
+    let is_terminal_output_only = shows_no_walk && log.tool.is_none();
     // Unless the detail indicates a walk, assume that an error in the configuration was found while
     // planning.
     if is_terminal_output_only && shown.diagnostic.block.is_some() {

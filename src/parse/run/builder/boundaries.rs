@@ -48,6 +48,11 @@ pub(super) fn begins_command(event: &Event<'_>, log: &CommandLog, names: &Names)
             is_past_planning(log)
         }
         Event::Milestone(Milestone::PlanBegan) => is_past_plan_heading(log),
+        // `Planning failed.` is the first line of a plan that has nothing to refresh. An earlier
+        // error may be this plan's own, since errors go to another stream.
+        Event::Milestone(Milestone::PartialPlan) => {
+            has_completed(log) || log.has(Milestone::PlanShown)
+        }
         Event::Milestone(Milestone::PlanShown) => is_past_plan_summary(log),
         Event::Vertex(_, Progress::Applying(_)) => is_plain_output(log) && has_ended(log),
         Event::Vertex(name, Progress::Reading) => {
@@ -148,11 +153,13 @@ mod tests {
         let plan = "No changes. Your infrastructure matches the configuration.";
         let refresh = "a_b.c: Refreshing state... [id=1]";
         let saved = "Plan: 0 to add, 0 to change, 0 to destroy.\n\nSaved the plan to: tfplan";
+        let failed = "Planning failed. Terraform encountered an error while generating this plan.";
         let create = "a_b.c: Creating...";
         let applied = "Apply complete! Resources: 0 added, 0 changed, 0 destroyed.";
         for (parts, expected) in [
             (&[refresh, plan, applied][..], &["apply"][..]),
             (&[init, refresh, plan], &["init", "plan"]),
+            (&[init, failed, "Error: Invalid index"], &["init", "plan"]),
             (&[plan, refresh, plan], &["plan", "plan"]),
             (&[saved, "Error: Saved plan is stale"], &["plan", "apply"]),
             (&[applied, create], &["apply", "apply"]),

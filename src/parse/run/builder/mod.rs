@@ -410,9 +410,10 @@ impl Builder {
                 let change = (self.stopwatch.now(), milestone == Milestone::PluginStarted);
                 self.stopwatch.timings.provider_processes.push(change);
             }
-            Milestone::DriftBegan | Milestone::PlanBegan | Milestone::PlanShown => {
-                self.reach(line, Walk::Plan)
-            }
+            Milestone::DriftBegan
+            | Milestone::PlanBegan
+            | Milestone::PlanShown
+            | Milestone::PartialPlan => self.reach(line, Walk::Plan),
             Milestone::ApplyDone | Milestone::DestroyDone => self.reach(line, Walk::Apply),
             _ => {}
         }

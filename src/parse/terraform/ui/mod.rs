@@ -86,7 +86,7 @@ const MILESTONES: &[(&str, Milestone)] = &[
         Milestone::DriftBegan,
     ),
     ("Terraform will invoke the following", Milestone::PlanShown),
-    ("Planning failed. ", Milestone::Failed),
+    ("Planning failed. ", Milestone::PartialPlan),
     ("--- FAIL: ", Milestone::Failed),
     ("--- PASS: ", Milestone::OtherDone),
     ("Apply complete!", Milestone::ApplyDone),
@@ -282,9 +282,12 @@ impl UiReader {
             };
             out.emit(Event::Totals(phase, totals));
         }
-        if text.contains("but then encountered a problem") || start == "Planning failed. " {
-            out.emit(Event::Milestone(Milestone::Failed));
+        let fails_midway = text.contains("but then encountered a problem");
+        if fails_midway {
             out.emit(Event::Milestone(Milestone::PartialPlan));
+        }
+        if fails_midway || milestone == Milestone::PartialPlan {
+            out.emit(Event::Milestone(Milestone::Failed));
         }
         // Only a refresh-only plan says `Your infrastructure still matches the configuration`.
         if start.ends_with("still") {
