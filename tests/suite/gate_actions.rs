@@ -305,3 +305,14 @@ fn a_whole_plan_in_messages_is_compared_although_lines_are_cut_elsewhere() {
     let cut = good.replacen('\n', "\n...\n", 1);
     assert!(answer(cut, bad).starts_with("changed at a_b.c"));
 }
+
+#[test]
+fn an_update_that_adds_a_secret_or_edits_one_in_a_list_is_undecided() {
+    for edit in [
+        "+ password = (sensitive value)",
+        "~ keys = [\n ~ (sensitive value),\n ]",
+    ] {
+        let plan = plan_of(&[("c will be updated in-place", edit)]);
+        gate(&plan, &plan, "update").is(2, &["with the same values"]);
+    }
+}

@@ -89,8 +89,8 @@ impl<'a> ActionMatcher<'a> {
         };
         if kind != EffectKind::Replace {
             let is_create = kind == EffectKind::Create;
-            // The action is not a delete or a replacement. A changed secret could differ unseen
-            // between the runs, except in a create, which has no old secret to change.
+            // The action is not a delete or a replacement. A secret that it sets could differ
+            // unseen between the runs. That is accepted in a create, which harms no existing object.
             let is_proven = shows_values && (is_create || !self.has_uncompared_edit(vertex));
             return if is_proven {
                 Match::Same
@@ -123,14 +123,14 @@ impl<'a> ActionMatcher<'a> {
         })
     }
 
-    /// Whether the good run changes a secret that cannot be shown to be equal in the bad run.
+    /// Whether the good run sets a secret that cannot be shown to be equal in the bad run.
     fn has_uncompared_edit(&self, vertex: &Address) -> bool {
         let Pair { good, bad } = self.pair.map(|command| &command.facts);
         good.of(vertex, FactKind::Attribute).any(|(key, fact)| {
             let is_equal = |other: FactRef<'_>| {
                 fact.content.compare(other.content, Precision::Untyped) == Equality::Equal
             };
-            is_secret_edit(fact) && !bad.table.get(key).is_some_and(is_equal)
+            sets_secret(fact) && !bad.table.get(key).is_some_and(is_equal)
         })
     }
 
@@ -221,5 +221,11 @@ fn is_known_edit(fact: FactRef<'_>) -> bool {
 /// Whether a fact is an edit to a secret: `~ password = (sensitive value)`, or an edit whose new
 /// value tflogdiff has redacted.
 fn is_secret_edit(fact: FactRef<'_>) -> bool {
-    fact.before().is_some() && fact.value().is_some_and(Value::is_secret)
+    fact.before().is_some() && sets_secret(fact)
+}
+
+/// Whether the new value is a secret, or a list with one in it.
+fn sets_secret(fact: FactRef<'_>) -> bool {
+    let parts = fact.value().map(Value::elements_or_itself);
+    parts.is_some_and(|parts| parts.iter().any(Value::is_secret))
 }
