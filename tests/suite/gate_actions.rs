@@ -316,3 +316,14 @@ fn an_update_that_adds_a_secret_or_edits_one_in_a_list_is_undecided() {
         gate(&plan, &plan, "update").is(2, &["with the same values"]);
     }
 }
+
+#[test]
+fn the_replacement_of_another_imported_object_fails_against_a_snapshot() {
+    let importing = |id: &str| {
+        let plan = plan_of(&[("c must be replaced", "~ size = 1 -> 2")]);
+        format!("a_b.c: Preparing import... [id={id}]\n{plan}")
+    };
+    let snapshot = read(importing("staging")).snapshot();
+    gate(&snapshot, &importing("staging"), "replace").is(0, &[]);
+    gate(&snapshot, &importing("production"), "replace").is(1, &["fails: replace a_b.c"]);
+}

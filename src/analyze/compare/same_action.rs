@@ -58,7 +58,7 @@ impl<'a> ActionMatcher<'a> {
             };
         }
         if facts.good.action(vertex).and_then(EffectKind::of) != Some(kind)
-            || self.has_other_secret_key(vertex)
+            || self.is_other_object(vertex)
         {
             return Match::Different;
         }
@@ -113,14 +113,17 @@ impl<'a> ActionMatcher<'a> {
         }
     }
 
-    /// Whether the vertex's address, or a path in it, looks the same in both runs only because a
-    /// secret is redacted.
-    fn has_other_secret_key(&self, vertex: &Address) -> bool {
+    /// Whether the runs import different objects into the vertex. Or whether its address, or a path
+    /// in it, looks the same in both runs only because a secret is redacted.
+    fn is_other_object(&self, vertex: &Address) -> bool {
         let Pair { good, bad } = self.pair.map(|command| &command.facts);
-        bad.of(vertex, FactKind::SecretKey).any(|(key, fact)| {
-            let known = good.table.get(key);
-            known.is_some_and(|known| !known.content.agrees(fact.content, Precision::Untyped))
-        })
+        let imported = bad.of(vertex, FactKind::Import);
+        imported
+            .chain(bad.of(vertex, FactKind::SecretKey))
+            .any(|(key, fact)| {
+                let known = good.table.get(key);
+                known.is_some_and(|known| !known.content.agrees(fact.content, Precision::Untyped))
+            })
     }
 
     /// Whether the good run sets a secret that cannot be shown to be equal in the bad run.
