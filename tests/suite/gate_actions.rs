@@ -327,3 +327,13 @@ fn the_replacement_of_another_imported_object_fails_against_a_snapshot() {
     gate(&snapshot, &importing("staging"), "replace").is(0, &[]);
     gate(&snapshot, &importing("production"), "replace").is(1, &["fails: replace a_b.c"]);
 }
+
+#[test]
+fn one_replacement_in_a_snapshot_does_not_excuse_a_second_apply_of_it() {
+    let apply = plan_of(&[("c must be replaced", "+ size = 1")])
+        + "a_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\na_b.c: Creating...\n\
+           a_b.c: Creation complete after 0s [id=d]\n\nApply complete! Resources: 1 added, 0 changed, 1 destroyed.\n";
+    let snapshot = read(&apply).snapshot();
+    gate(&snapshot, &apply, "replace").is(0, &[]);
+    gate(&snapshot, &apply.repeat(2), "replace").is(1, &["fails: replace a_b.c"]);
+}

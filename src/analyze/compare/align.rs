@@ -260,7 +260,7 @@ impl<'a> Alignment<'a> {
     ///
     /// These are the partners of `bad` that plan or apply. If there are none, all the good commands
     /// of `bad`'s unit are used instead. That needs `bad` to be a plan or apply, in a unit that
-    /// both runs have.
+    /// both runs have. A good command does not excuse what the bad run does a second time.
     pub(super) fn baselines(&self, bad: &Command, good: &'a Run) -> Vec<&'a Command> {
         let start = self
             .pairs
@@ -280,7 +280,16 @@ impl<'a> Alignment<'a> {
         if !paired.is_empty() || !bad.plans_or_applies() || is_new_unit() {
             return paired;
         }
-        self.of_same_unit(bad, good).collect()
+        let has_applied = |it: &Command| it.facts.table.has_kind(FactKind::Applied);
+        // `bad` applies too, or plans anew after `apply`. A plan's JSON is not a new plan.
+        let repeats = |apply: &Command| {
+            let is_later_plan = bad.number > apply.number && !bad.is_plan_json();
+            apply.has_succeeded() && has_applied(apply) && (has_applied(bad) || is_later_plan)
+        };
+        let repeated = self.pairs.iter().filter(|pair| repeats(pair.bad));
+        let used_up: HashSet<_> = repeated.map(|pair| pair.good.number).collect();
+        let of_unit = self.of_same_unit(bad, good);
+        of_unit.filter(|it| !used_up.contains(&it.number)).collect()
     }
 
     /// Each unit that only `side` has, with its last command. A plan's JSON names no unit, so it is
