@@ -337,3 +337,19 @@ fn one_replacement_in_a_snapshot_does_not_excuse_a_second_apply_of_it() {
     gate(&snapshot, &apply, "replace").is(0, &[]);
     gate(&snapshot, &apply.repeat(2), "replace").is(1, &["fails: replace a_b.c"]);
 }
+
+#[test]
+fn messages_differ_by_the_address_that_an_instance_moves_from() {
+    let moved_from = |old: &str| {
+        let previous = format!(r#""previous_resource":{{"addr":"{old}"}},"action""#);
+        messages(&["c"], &["move"], [0, 0, 0]).replace(r#""action""#, &previous)
+    };
+    assert_eq!(
+        answer(moved_from("a_b.o[0]"), moved_from("a_b.o[0]")),
+        "same"
+    );
+    assert_eq!(
+        answer(moved_from("a_b.o[0]"), moved_from("a_b.o[1]")),
+        "changed at a_b.c: `(moved from)` changed: a_b.o[0] → a_b.o[1]"
+    );
+}

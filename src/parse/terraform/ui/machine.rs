@@ -15,8 +15,8 @@ use crate::model::{Action, FactKind, LineNumber, Path, Raw, ReasonKind, Totals, 
 use crate::parse::terraform::edits::Edits;
 use crate::parse::terraform::json_values::{JsonValues, Marked, Place};
 use crate::parse::terraform::{
-    Diagnostic, Event, Milestone, Out, PlanSource, Printed, TimingEvent, ValueSource, addresses,
-    errors, reasons,
+    Attribute, Diagnostic, Event, Milestone, Out, PlanSource, Printed, TimingEvent, ValueSource,
+    addresses, errors, reasons,
 };
 
 /// Prefixes of the message types that are skipped: they repeat other messages, or only `init` and
@@ -136,7 +136,7 @@ impl MachineReader {
         }
         reasons::in_message(vertex, field("/reason"), out);
         if let Some(old) = text_at(change, "/previous_resource/addr") {
-            out.reason(vertex, ReasonKind::Moved, old);
+            emit_move(vertex, old, out);
         }
         if let Some(id) = text_at(change, "/importing/id") {
             out.fact(text_at(change, "/resource/addr"), FactKind::Import, "", id);
@@ -147,6 +147,16 @@ impl MachineReader {
 /// The string at a JSON pointer such as `/resource/addr`.
 fn text_at<'a>(json: &'a Value, pointer: &str) -> Option<&'a str> {
     json.pointer(pointer)?.as_str()
+}
+
+/// Emits that `vertex` has moved from the address `old`, in the form that a plan's text gives.
+fn emit_move(vertex: &str, old: &str, out: &mut Out<'_>) {
+    out.reason(vertex, ReasonKind::Moved, old);
+    out.emit(Event::Attributes {
+        vertex,
+        attributes: vec![Attribute::note(headings::MOVED_FROM, old, out.line)],
+        source: ValueSource::Plan,
+    });
 }
 
 fn read_version(message: &Value, out: &mut Out<'_>) {
@@ -162,7 +172,7 @@ fn read_drift(change: &Value, out: &mut Out<'_>) {
     match change["action"].as_str() {
         Some("move") => {
             let old = text_at(change, "/previous_resource/addr").unwrap_or("");
-            out.reason(vertex.unwrap_or(""), ReasonKind::Moved, old);
+            emit_move(vertex.unwrap_or(""), old, out);
         }
         Some("delete") => out.fact(vertex, FactKind::Drift, "", headings::DELETED),
         Some("update") => out.fact(vertex, FactKind::Drift, "", headings::CHANGED),
