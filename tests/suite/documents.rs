@@ -284,3 +284,16 @@ fn refresh_only_move_is_same_in_text_and_json_and_mixed_modes_get_a_warning() {
     );
     assert!(!report["compared"].to_string().contains("planned actions"));
 }
+
+#[test]
+fn plan_json_differs_by_an_output_that_is_updated_to_the_same_value() {
+    let with_action = |action: &str| {
+        let change = json!({"actions": [action], "before": "S3CR3T-1", "after": "S3CR3T-1", "before_sensitive": true, "after_sensitive": true});
+        json!({"format_version": "1.2", "planned_values": {}, "output_changes": {"key": change}})
+            .to_string()
+    };
+    assert_eq!(
+        answer(with_action("no-op"), with_action("update")),
+        "changed at output.key: planned action: no change → update"
+    );
+}

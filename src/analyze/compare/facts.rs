@@ -100,7 +100,11 @@ impl<'a> Comparer<'a, '_> {
     ) -> Option<Difference<'a>> {
         // Skip a kind of fact if both logs show another kind that says the same in more detail.
         let mut more_detailed = key.fact_kind.spec().superseded_by.iter();
-        if more_detailed.any(|fact_kind| is_comparable(self.pair, *fact_kind)) {
+        // An output that only becomes sensitive, or stops being so, keeps its value. Then only its
+        // action in a plan's JSON shows the change.
+        let shows_more = key.fact_kind == FactKind::OutputAction
+            && self.pair.both().into_iter().all(Command::is_plan_json);
+        if !shows_more && more_detailed.any(|fact_kind| is_comparable(self.pair, *fact_kind)) {
             return None;
         }
         if self.is_null_behind_sensitive(key) == Some(true) {
