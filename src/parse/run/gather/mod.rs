@@ -15,6 +15,7 @@ mod masked_keys;
 mod memo;
 mod outputs;
 mod parameters;
+mod provisioners;
 mod reasons;
 mod simple_facts;
 mod values;

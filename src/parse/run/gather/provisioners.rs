@@ -1,0 +1,93 @@
+//! Gathers the facts about provisioners: the commands that they run, and their failures under
+//! `on_failure = continue`.
+//!
+//! Both are read from a `SimpleFact`, a fact that a single line states. Its name is the
+//! provisioner's type, such as `local-exec`.
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::Gatherer;
+use crate::model::{Content, Fact, FactKind, Value};
+use crate::parse::mask::MaskLevel;
+use crate::parse::run::command_log::{SimpleFact, VertexId};
+use crate::parse::run::provenance::Provenance;
+use crate::parse::terraform::Printed;
+
+impl Gatherer<'_> {
+    /// Adds each instance's provisioner commands, numbered in order. A command that Terraform does
+    /// not print becomes a sensitive value.
+    pub(super) fn provisioners(&mut self) {
+        let log = self.log;
+        let mut by_vertex: IndexMap<VertexId, Vec<&SimpleFact>> = IndexMap::new();
+        for simple_fact in log.simple_facts(FactKind::Provisioner) {
+            let Some(id) = simple_fact.vertex else {
+                continue;
+            };
+            let of_vertex = by_vertex.entry(id).or_default();
+            // `Provisioning with 'local-exec'...` gives no command. If a line with the command
+            // follows, it replaces that entry.
+            if !simple_fact.value.is_empty() {
+                of_vertex.pop_if(|last| last.value.is_empty() && last.name == simple_fact.name);
+            }
+            of_vertex.push(simple_fact);
+        }
+        for (id, simple_facts) in by_vertex {
+            // `is_hidden` means that the provisioner's command may hold a generated value that the
+            // log never shows. Such a command is not compared. But a generated key can still be
+            // masked by its shape. So keep the flag only if the hidden value can look like any word
+            // (`has_plain_hidden`).
+            let provenance = self.provenances[log.block_of(id)];
+            let provenance = Provenance {
+                is_hidden: provenance.is_hidden && provenance.has_plain_hidden,
+                ..provenance
+            };
+            // Printed and unprinted commands are numbered separately.
+            let mut counts: HashMap<bool, usize> = HashMap::default();
+            for simple_fact in simple_facts {
+                let is_unprinted = simple_fact.value.is_empty();
+                let (name, value) = if is_unprinted {
+                    (
+                        format!("{} (not printed)", simple_fact.name),
+                        Value::Sensitive(None),
+                    )
+                } else {
+                    let command = Printed::String(simple_fact.value.as_str().into());
+                    (
+                        simple_fact.name.clone(),
+                        self.masked_by_provenance(&command, "", provenance),
+                    )
+                };
+                let count = counts.entry(is_unprinted).or_default();
+                let name = self.normalizer.quote(&format!("{name}[{count}]"));
+                *count += 1;
+                let fact = Fact::new(
+                    Content::Value(value),
+                    self.apply_walk(),
+                    Some(simple_fact.line),
+                );
+                self.add_named(Some(id), FactKind::Provisioner, name, fact);
+            }
+        }
+    }
+
+    /// The last line that a provisioner printed before it failed, without the prefix of
+    /// `a_b.c (local-exec): TEXT`.
+    pub(super) fn last_output(&self, failure: &SimpleFact) -> Value {
+        let visit = failure
+            .vertex
+            .and_then(|id| self.log.vertices[id].visit(failure.walk));
+        // `steps` are the instance's lines in that walk. Those with no log level are terminal
+        // output.
+        let mut printed = visit
+            .into_iter()
+            .flat_map(|visit| &visit.steps)
+            .filter(|step| step.level.is_none() && step.line < failure.line);
+        let output = printed
+            .next_back()
+            .and_then(|step| self.log.text(step.text).split_once("): "));
+        output.map_or(Value::Uncertain, |(_, output)| {
+            Value::String(self.normalizer.normalize(output, MaskLevel::Line).into())
+        })
+    }
+}
