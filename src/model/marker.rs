@@ -32,6 +32,9 @@ pub(crate) enum Marker {
     /// such elements read the same, so the list's own fact does not show it.
     #[strum(serialize = "(hidden changes)")]
     HiddenChanges,
+    /// The parent is a provisioner that runs as a replacement destroys the old object.
+    #[strum(serialize = "(when)")]
+    When,
     /// The host of an API call. Some providers do not log it.
     #[strum(serialize = "(host)")]
     Host,

@@ -41,6 +41,7 @@ mod priorities;
 mod profile;
 mod properties;
 mod providers;
+mod provisioners;
 mod reasons;
 mod recording;
 mod root_causes;

@@ -34,8 +34,8 @@ pub(super) fn was_left_out(
         FactKind::Deposed => last_name(key) != "0",
         // They did not keep the `identity` by which an object is imported.
         FactKind::Import => last_name(key) == "identity",
-        // Nor did they keep a provisioner's fact if its value is sensitive.
-        FactKind::Provisioner => value.is_sensitive(),
+        // Nor did they keep a provisioner's fact if its value is sensitive, or when it runs.
+        FactKind::Provisioner => value.is_sensitive() || last_name(key) == Marker::When.name(),
         FactKind::Attribute | FactKind::PlannedOutput | FactKind::Output | FactKind::Drift => {
             let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
             was_value_left_out(key, value, fact.before(), action)

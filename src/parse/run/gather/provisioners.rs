@@ -8,9 +8,10 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::Gatherer;
-use crate::model::{Content, Fact, FactKind, Value};
+use crate::model::redact::Safe;
+use crate::model::{Action, Content, Fact, FactKind, LineNumber, Marker, Path, Subject, Value};
 use crate::parse::mask::MaskLevel;
-use crate::parse::run::command_log::{SimpleFact, VertexId};
+use crate::parse::run::command_log::{SimpleFact, Vertex, VertexId};
 use crate::parse::run::provenance::Provenance;
 use crate::parse::terraform::Printed;
 
@@ -66,6 +67,12 @@ impl Gatherer<'_> {
                     self.apply_walk(),
                     Some(simple_fact.line),
                 );
+                if runs_at_destroy_of_replaced(&log.vertices[id], simple_fact.line) {
+                    let when = Content::Value(Value::String(Safe::fixed("destroy").into()));
+                    let when = Fact::new(when, fact.walk, fact.line);
+                    let path = Path::from_text(name.clone()).with_marker(Marker::When);
+                    self.add(id, FactKind::Provisioner, Subject::Path(path), when);
+                }
                 self.add_named(Some(id), FactKind::Provisioner, name, fact);
             }
         }
@@ -90,4 +97,12 @@ impl Gatherer<'_> {
             Value::String(self.normalizer.normalize(output, MaskLevel::Line).into())
         })
     }
+}
+
+/// Whether the provisioner at `line` runs as a replacement destroys the old object. For any other
+/// change, the action alone says whether a provisioner has `when = destroy`.
+fn runs_at_destroy_of_replaced(vertex: &Vertex, line: LineNumber) -> bool {
+    let current = vertex.applied.iter().rfind(|(_, start)| *start <= line);
+    let is_creating = |(action, _): &(Option<Action>, _)| *action == Some(Action::Create);
+    matches!(current, Some((Some(Action::Delete), _))) && vertex.applied.iter().any(is_creating)
 }
