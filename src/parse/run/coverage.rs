@@ -178,7 +178,9 @@ impl<'a> LogContents<'a> {
                 self.shows_all_terminal_output() && self.has_applied && self.shows_progress(),
             ),
             FactKind::IgnoredFailure => {
-                any_if(self.succeeded && self.has_applied && self.has_level(Level::Warn))
+                let has_every_message = log.has(Milestone::MachineUi) && self.shows_progress();
+                let is_logged = self.has_level(Level::Warn) || has_every_message;
+                any_if(self.succeeded && self.has_applied && is_logged)
             }
             FactKind::Check => {
                 any_if(self.shows_all_terminal_output() && !self.has_compact_checks())

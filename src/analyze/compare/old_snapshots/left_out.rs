@@ -36,6 +36,8 @@ pub(super) fn was_left_out(
         FactKind::Import => last_name(key) == "identity",
         // Nor did they keep a provisioner's fact if its value is sensitive, or when it runs.
         FactKind::Provisioner => value.is_sensitive() || last_name(key) == Marker::When.name(),
+        // They kept one failure for each type of provisioner, and so none with a number.
+        FactKind::IgnoredFailure => last_name(key).contains(" #"),
         FactKind::Attribute | FactKind::PlannedOutput | FactKind::Output | FactKind::Drift => {
             let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
             was_value_left_out(key, value, fact.before(), action)

@@ -111,6 +111,7 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         gatherer.reasons();
         gatherer.unrecognised();
         gatherer.provisioners();
+        gatherer.ignored_failures();
     }
     gatherer.simple_facts();
     gatherer.warnings();

@@ -11,7 +11,7 @@ use super::Gatherer;
 use crate::model::redact::Safe;
 use crate::model::{Action, Content, Fact, FactKind, LineNumber, Marker, Path, Subject, Value};
 use crate::parse::mask::MaskLevel;
-use crate::parse::run::command_log::{SimpleFact, Vertex, VertexId};
+use crate::parse::run::command_log::{SimpleFact, Vertex, VertexId, VisitResult};
 use crate::parse::run::provenance::Provenance;
 use crate::parse::terraform::Printed;
 
@@ -78,9 +78,45 @@ impl Gatherer<'_> {
         }
     }
 
+    /// Adds each failure of a provisioner that Terraform carried on from. The second at one
+    /// instance is named `local-exec #2`.
+    pub(super) fn ignored_failures(&mut self) {
+        let log = self.log;
+        // A failure from a log record has no value. One from a `-json` message has the message's
+        // type, and only repeats the record, if the log has records.
+        let failures = || log.simple_facts(FactKind::IgnoredFailure);
+        let has_records = failures().any(|it| it.value.is_empty());
+        let mut counts: HashMap<_, usize> = HashMap::default();
+        for failure in failures().filter(|it| it.value.is_empty() == has_records) {
+            // A message is also sent for a failure that stops the change.
+            let visit = failure
+                .vertex
+                .and_then(|id| log.vertices[id].visit(failure.walk));
+            if !has_records
+                && visit.is_some_and(|it| it.is_busy || it.result == VisitResult::Failed)
+            {
+                continue;
+            }
+            let count = counts.entry((failure.vertex, &failure.name)).or_default();
+            *count += 1;
+            let name = match *count {
+                1 => failure.name.clone(),
+                number => format!("{} #{number}", failure.name),
+            };
+            let output = Content::Value(self.last_output(failure));
+            let fact = Fact::new(output, failure.walk, Some(failure.line));
+            self.add_named(
+                failure.vertex,
+                FactKind::IgnoredFailure,
+                self.normalizer.quote(&name),
+                fact,
+            );
+        }
+    }
+
     /// The last line that a provisioner printed before it failed, without the prefix of
     /// `a_b.c (local-exec): TEXT`.
-    pub(super) fn last_output(&self, failure: &SimpleFact) -> Value {
+    fn last_output(&self, failure: &SimpleFact) -> Value {
         let visit = failure
             .vertex
             .and_then(|id| self.log.vertices[id].visit(failure.walk));

@@ -28,8 +28,11 @@ impl Gatherer<'_> {
             let mut vertex = simple_fact.vertex;
             let mut name = self.normalizer.quote(&simple_fact.name);
             let (walk, value) = match simple_fact.fact_kind {
-                // `provisioners` and `unrecognised` add these.
-                FactKind::Provisioner | FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
+                // `provisioners`, `ignored_failures` and `unrecognised` add these.
+                FactKind::Provisioner
+                | FactKind::IgnoredFailure
+                | FactKind::Unrecognised
+                | FactKind::UnrecognisedOutput => {
                     continue;
                 }
                 // `RAN` says only that a test started. A printed result says more.
@@ -79,7 +82,6 @@ impl Gatherer<'_> {
                     vertex = vertex.map(|id| log.block_of(id));
                     (Walk::Plan, redacted())
                 }
-                FactKind::IgnoredFailure => (simple_fact.walk, self.last_output(simple_fact)),
                 FactKind::Import => (Walk::Plan, self.imported_id(&simple_fact.value)),
                 FactKind::OutputAction
                 | FactKind::Opened

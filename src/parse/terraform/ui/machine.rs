@@ -4,8 +4,8 @@
 //! messages give the same events as Terraform's plain text output, except that planned changes have
 //! no attribute values.
 //!
-//! A fact is emitted as `out.fact(vertex, kind, name, value)`. No fact here needs a name, so that
-//! argument is empty.
+//! A fact is emitted as `out.fact(vertex, kind, name, value)`. Most facts here need no name,
+//! and that argument is empty.
 
 use serde_json::Value;
 
@@ -91,6 +91,16 @@ impl MachineReader {
                 }
             }
             "action_start" => _ = super::read_workspace_or_action(field("/@message"), out),
+            // The provisioner's failure is ignored if the apply goes on to succeed.
+            "provision_errored" => {
+                let vertex = text_at(message, "/hook/resource/addr");
+                out.fact(
+                    vertex,
+                    FactKind::IgnoredFailure,
+                    field("/hook/provisioner"),
+                    kind,
+                );
+            }
             "test_run" => read_test_run(&message["test_run"], out),
             "test_summary" => out.emit(Event::Milestone(match field("/test_summary/status") {
                 "fail" | "error" => Milestone::TestsFailed,
