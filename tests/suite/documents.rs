@@ -297,3 +297,23 @@ fn plan_json_differs_by_an_output_that_is_updated_to_the_same_value() {
         "changed at output.key: planned action: no change → update"
     );
 }
+
+#[test]
+fn a_condition_that_stops_one_instance_from_being_planned_is_a_precondition() {
+    let failing_at = |address: &str| {
+        let instances =
+            json!([{"address": {"to_display": address}, "problems": [{"message": "No."}]}]);
+        let changes = json!([{"address": "a_b.c[0]", "change": {"actions": ["no-op"]}}]);
+        let plan = json!({"format_version": "1.2", "planned_values": {}, "resource_changes": changes, "errored": true,
+            "checks": [{"address": {"kind": "resource"}, "instances": instances}]});
+        answer(document(changes), plan.to_string())
+    };
+    assert_eq!(
+        failing_at("a_b.c[0]"),
+        "regressed at a_b.c[0]: Resource postcondition failed"
+    );
+    assert_eq!(
+        failing_at("a_b.c[1]"),
+        "regressed at a_b.c[1]: Resource precondition failed"
+    );
+}

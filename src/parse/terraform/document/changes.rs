@@ -47,11 +47,10 @@ pub(super) struct ChangeReader<'a> {
 }
 
 impl ChangeReader<'_> {
-    /// Reads an entry of `resource_changes`, and returns its address without instance keys.
+    /// Reads an entry of `resource_changes`, and returns its address.
     pub(super) fn resource(&self, entry: &Members<'_>, out: &mut Out<'_>) -> Result<String> {
         let vertex = &entry.get::<String>("address")?;
         let change = &entry.get::<Members<'_>>("change")?;
-        let block = Layout::of(vertex).rekeyed(vertex, "");
         let action = action(change, vertex, out)?;
         entry.report_others(ENTRY_KEYS, Some(vertex), out)?;
         change.report_others(CHANGE_KEYS, Some(vertex), out)?;
@@ -64,7 +63,7 @@ impl ChangeReader<'_> {
                 action,
                 source: PlanSource::Shown,
             });
-            return Ok(block);
+            return Ok(vertex.clone());
         }
         if action != Action::Nothing {
             out.emit(Event::Planned {
@@ -90,7 +89,7 @@ impl ChangeReader<'_> {
             attributes,
             source: ValueSource::Plan,
         });
-        Ok(block)
+        Ok(vertex.clone())
     }
 
     /// Reads an entry of `resource_drift`.

@@ -10,19 +10,17 @@ use serde_json::Value as Json;
 use crate::model::{FactKind, Layout};
 use crate::parse::terraform::{Diagnostic, Event, Out, messages};
 
-/// Reads one entry of `checks`. `planned` holds the addresses, without instance keys, of the
+/// Reads one entry of `checks`. `planned` holds the addresses of the instances of
 /// resources and data sources that the plan covers.
 pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) {
     let kind = check["address"]["kind"].as_str().unwrap_or("");
     for instance in check["instances"].as_array().into_iter().flatten() {
         let address = instance["address"]["to_display"].as_str().unwrap_or("");
-        // The address without its instance keys.
-        let block = Layout::of(address).rekeyed(address, "");
         let summary = match kind {
             "check" => messages::FAILED_CHECK,
             // The JSON does not say which kind of condition failed. A failed precondition stops an
-            // instance from being planned, so if the block was planned, a postcondition failed.
-            "resource" if planned.contains(&block) => "Resource postcondition failed",
+            // instance from being planned, so if this one was planned, a postcondition failed.
+            "resource" if planned.contains(address) => "Resource postcondition failed",
             "resource" => "Resource precondition failed",
             "output_value" => "Module output value precondition failed",
             _ => "Invalid value for variable",

@@ -131,11 +131,11 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
             out,
         )?;
     }
-    // The resource and data blocks that have an instance, without instance keys.
-    let mut blocks = BTreeSet::new();
+    // The instances of resources and data sources that the plan covers.
+    let mut instances = BTreeSet::new();
     read_data_sources(
         &plan.get::<PriorState>("prior_state")?.values.root_module,
-        &mut blocks,
+        &mut instances,
         out,
     );
 
@@ -146,7 +146,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     }
     for entry in entries("resource_changes")? {
         out.line = line_of(entry.get());
-        blocks.insert(reader.resource(&Members::parse(entry.get())?, out)?);
+        instances.insert(reader.resource(&Members::parse(entry.get())?, out)?);
     }
     let mut invocations = Invocations::default();
     for entry in entries("action_invocations")? {
@@ -158,10 +158,11 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
         out.line = line_of(change.get());
         reader.output(name, &Members::parse(change.get())?, out)?;
     }
-    edges::read(root_module, "", &blocks, out);
+    let blocks = instances.iter().map(|it| Layout::of(it).rekeyed(it, ""));
+    edges::read(root_module, "", &blocks.collect(), out);
     for check in entries("checks")? {
         out.line = line_of(check.get());
-        checks::read(&serde_json::from_str(check.get())?, &blocks, out);
+        checks::read(&serde_json::from_str(check.get())?, &instances, out);
     }
 
     if plan.get("errored")? {
@@ -211,13 +212,13 @@ fn tool(plan: &Members<'_>, release: Option<[u32; 3]>, json: &str) -> &'static s
 
 /// Emits the data sources that were read during the plan. They are in `prior_state`, and not in
 /// `resource_changes`.
-fn read_data_sources(module: &StateModule, blocks: &mut BTreeSet<String>, out: &mut Out<'_>) {
+fn read_data_sources(module: &StateModule, instances: &mut BTreeSet<String>, out: &mut Out<'_>) {
     for resource in &module.resources {
         if resource.mode != "data" {
             continue;
         }
         let vertex = &resource.address;
-        blocks.insert(Layout::of(vertex).rekeyed(vertex, ""));
+        instances.insert(vertex.clone());
         out.emit(Event::Vertex(vertex, Progress::Mentioned));
         if let Some(id) = resource.values.id.as_str() {
             out.emit(Event::Id {
@@ -229,6 +230,6 @@ fn read_data_sources(module: &StateModule, blocks: &mut BTreeSet<String>, out: &
         }
     }
     for child in &module.child_modules {
-        read_data_sources(child, blocks, out);
+        read_data_sources(child, instances, out);
     }
 }
