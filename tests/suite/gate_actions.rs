@@ -353,3 +353,26 @@ fn messages_differ_by_the_address_that_an_instance_moves_from() {
         "changed at a_b.c: `(moved from)` changed: a_b.o[0] → a_b.o[1]"
     );
 }
+
+#[test]
+fn an_error_that_spreads_is_named_at_the_instance_where_it_is_new() {
+    let failing = |indexes: &[u8]| -> String {
+        let starts = indexes
+            .iter()
+            .map(|it| format!("a_b.c[{it}]: Creating...\n"));
+        let errors = indexes
+            .iter()
+            .map(|it| format!("\nError: Denied\n\n  with a_b.c[{it}],\n"));
+        starts.chain(errors).collect()
+    };
+    let (one, both) = (failing(&[0]), failing(&[0, 1]));
+    gate(&one, &both, "error").is(
+        1,
+        &[
+            "fails: error a_b.c[1]",
+            "apply failed at a_b.c[1]",
+            "bad log line 8",
+        ],
+    );
+    gate(&both, &one, "error").is(0, &["only in the good run"]);
+}

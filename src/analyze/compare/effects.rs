@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 
 use super::align::Alignment;
 use super::same_action::{ActionMatcher, Match};
-use super::{Criteria, failures};
+use super::{Criteria, shared_failures};
 use crate::model::{
     Address, ChangeKind, Command, Effect, EffectKind, FactKind, FactRef, Facts, Finding, Inference,
     Pair, Precision, ReasonKind, Run, Value,
@@ -232,9 +232,9 @@ fn new_errors(pair: Pair<&Command>) -> Vec<Effect> {
     if is_unexplained || pair.both().into_iter().any(lacks_error) {
         return Vec::from_iter(first_error(pair.bad));
     }
-    failures::unshared(pair.bad, pair.good)
+    shared_failures::unshared(pair.bad, pair.good)
         .into_iter()
-        .map(|index| error(pair.bad.failures[index].scope.vertex()))
+        .map(|(_, failure)| error(failure.scope.vertex()))
         .collect()
 }
 

@@ -10,10 +10,11 @@
 //! A vertex is a node of Terraform's graph, such as a resource instance. A hint is a clue to why a
 //! failure happened, such as an HTTP error.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::hints;
+use super::shared_failures::unshared;
 use super::unreached::{left_destroyed, unreached};
 use crate::model::{
     Address, Change, Command, ExplainedFailure, Failure, Finding, Impact, Pair, Role, Scope, Side,
@@ -22,10 +23,6 @@ use crate::model::{
 
 /// Only this many failures are checked against the other run's API calls for hints.
 const MAX_EXPLAINED: usize = 8;
-
-/// A failure without a vertex could match any failure of the other command. Only this many of that
-/// command's failures are searched for such a match.
-const MAX_SEARCHED_FAILURES: usize = 16;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     // The side whose failures are to be explained.
@@ -43,7 +40,9 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
 
     let mut findings = Vec::new();
     for (index, failure) in failed.failures.iter().enumerate() {
-        let is_new = new.binary_search(&index).is_ok();
+        let position = new.binary_search_by_key(&index, |(index, _)| *index).ok();
+        let is_new = position.is_some();
+        let failure = position.map_or(failure, |at| &new[at].1);
         // If no failure is new but the outcomes differ or a failure has gone, the shared failures
         // are the cause.
         let is_cause = is_new || (new.is_empty() && !is_same);
@@ -59,9 +58,8 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         }
         findings.push(finding);
     }
-    for index in gone {
-        let mut finding =
-            explain(&other.failures[index], other, side.other(), None).with_role(Role::Change);
+    for (_, failure) in gone {
+        let mut finding = explain(&failure, other, side.other(), None).with_role(Role::Change);
         if let Change::Failure(explained) = &mut finding.change {
             explained.is_gone = true;
         }
@@ -136,36 +134,4 @@ pub(super) fn explain(
         lines,
     )
     .with_role(Role::Cause)
-}
-
-/// The indexes of one command's failures that the other does not have.
-pub(super) fn unshared(command: &Command, other: &Command) -> Vec<usize> {
-    let mut by_vertex: HashMap<_, Vec<&Failure>> = HashMap::default();
-    for failure in &other.failures {
-        for vertex in failure.scope.vertices() {
-            by_vertex.entry(vertex).or_default().push(failure);
-        }
-    }
-    let has_no_vertex = |failure: &Failure| failure.scope.vertex().is_none();
-    let is_shared = |failure: &Failure| {
-        let vertices = failure.scope.vertices().iter();
-        let at_vertex = vertices
-            .filter_map(|it| by_vertex.get(it))
-            .flatten()
-            .copied();
-        // If either failure names no vertex, the two can match wherever they happened.
-        let anywhere = other
-            .failures
-            .iter()
-            .take(MAX_SEARCHED_FAILURES)
-            .filter(|other| has_no_vertex(other) || has_no_vertex(failure));
-        at_vertex.chain(anywhere).any(|other| {
-            // `with_same_error` lists the further vertices that failed in the same way. An error
-            // that now hits other vertices is a different failure.
-            other.with_same_error == failure.with_same_error && other.reads_like(failure)
-        })
-    };
-    (0..command.failures.len())
-        .filter(|index| !is_shared(&command.failures[*index]))
-        .collect()
 }

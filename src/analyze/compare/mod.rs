@@ -50,6 +50,7 @@ mod renames;
 mod roles;
 mod root_causes;
 mod same_action;
+mod shared_failures;
 mod state_edits;
 mod successors;
 mod summary;
