@@ -376,3 +376,14 @@ fn an_error_that_spreads_is_named_at_the_instance_where_it_is_new() {
     );
     gate(&both, &one, "error").is(0, &["only in the good run"]);
 }
+
+#[test]
+fn an_error_that_moves_to_a_sibling_is_not_said_to_hit_both() {
+    let failing =
+        |index| format!("a_b.c[{index}]: Creating...\n\nError: Denied\n\n  with a_b.c[{index}],\n");
+    let output = gate(&failing(0), &failing(1), "error").is(
+        1,
+        &["apply failed at a_b.c[1]", "a_b.c[0]: only in the good run"],
+    );
+    assert!(!output.stdout.contains("with the same error"));
+}

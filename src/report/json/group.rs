@@ -135,6 +135,8 @@ impl<'a> FindingGroupKey<'a> {
             };
         }
         if finding.is_failure() && finding.role != Role::Consequence {
+            // A failure whose role is `Change` is only in the other run, and must not join a cause.
+            key.role = finding.role;
             if let Some(vertex) = &finding.vertex {
                 key.reach = GroupReach::InBlock(vertex.block());
                 key.text = last_clause(finding);
