@@ -317,3 +317,18 @@ fn a_condition_that_stops_one_instance_from_being_planned_is_a_precondition() {
         "regressed at a_b.c[1]: Resource precondition failed"
     );
 }
+
+#[test]
+fn an_instance_at_which_a_plan_fails_is_not_taken_for_renamed() {
+    let plan = |planned: &str, failed: &str| {
+        let instances =
+            json!([{"address": {"to_display": failed}, "problems": [{"message": "No."}]}]);
+        json!({"format_version": "1.2", "planned_values": {}, "errored": true,
+            "resource_changes": [{"address": planned, "change": {"actions": ["create"]}}],
+            "checks": [{"address": {"kind": "resource"}, "instances": instances}]})
+        .to_string()
+    };
+    let report = report(plan("a_b.c[1]", "a_b.c[0]"), plan("a_b.c[0]", "a_b.c[1]"));
+    assert_eq!(report["divergence"]["vertex"], "a_b.c[1]");
+    assert!(!report.to_string().contains("takes the place of"));
+}

@@ -51,7 +51,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         findings.extend(unexplained_totals(pair));
     }
     successors::link(&mut findings, pair);
-    renames::merge(&mut findings, facts.bad);
+    renames::merge(&mut findings, pair);
     findings
 }
 

@@ -4,9 +4,12 @@
 //! A plan says so for a `moved` block. Otherwise the two must be the only such instances of their
 //! resource type.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use crate::model::{Action, Address, Change, EffectKind, Facts, Finding, Pair, ReasonKind, Role};
+use crate::model::{
+    Action, Address, Change, Command, EffectKind, Facts, Failure, Finding, Pair, ReasonKind, Role,
+    Walk,
+};
 
 /// An instance that only one run has.
 #[derive(Clone, Copy)]
@@ -17,14 +20,18 @@ struct LoneInstance<'a> {
     action: Option<Action>,
 }
 
-/// `facts` are the bad run's, which name the old address of a moved instance.
-pub(super) fn merge(findings: &mut Vec<Finding>, facts: &Facts) {
+pub(super) fn merge(findings: &mut Vec<Finding>, pair: Pair<&Command>) {
+    // A plan leaves out an instance at which it fails, so that instance was not renamed.
+    let failures = pair.good.failures.iter().chain(&pair.bad.failures);
+    let in_plan = failures.filter(|failure| failure.walk.phase() == Walk::Plan);
+    let unplanned: HashSet<_> = in_plan.flat_map(Failure::involved).collect();
     let mut by_type: HashMap<&str, Pair<Vec<LoneInstance<'_>>>> = HashMap::default();
     for (index, finding) in findings.iter().enumerate() {
         if let Change::Presence { side, action, .. } = finding.change
             && let Some(vertex) = finding.vertex()
             && let Some(resource_type) = vertex.resource_type()
             && finding.role != Role::Consequence
+            && !unplanned.contains(vertex)
             // A destroy must stay visible, so it never becomes part of a rename.
             && action.and_then(EffectKind::of) != Some(EffectKind::Delete)
         {
@@ -39,7 +46,7 @@ pub(super) fn merge(findings: &mut Vec<Finding>, facts: &Facts) {
     // From the index of each removed instance to that of the added one, and its new change.
     let mut renames = HashMap::default();
     for of_type in by_type.into_values() {
-        for Pair { good, bad } in pair_up(of_type, facts) {
+        for Pair { good, bad } in pair_up(of_type, &pair.bad.facts) {
             let change = Change::Renamed {
                 old: good.vertex.clone(),
                 action: bad.action.filter(|action| Some(*action) != good.action),
