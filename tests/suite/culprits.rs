@@ -247,3 +247,29 @@ fn error_is_same_with_and_without_its_resource_address() {
         ["same", "same"]
     );
 }
+
+#[test]
+fn a_unit_that_breaks_outranks_one_that_is_fixed() {
+    let unit = |name: &str, ending: &str| {
+        let prefix = format!("10:00:00.000 STDOUT [{name}] terraform:");
+        format!("{prefix} a_b.{name}: Creating...\n{prefix} {ending}\n")
+    };
+    let done = "Apply complete! Resources: 0 added, 0 changed, 0 destroyed.";
+    let compared = |good: [&str; 2], bad: [&str; 2]| {
+        let [good, bad] = [good, bad].map(|[one, two]| unit("one", one) + &unit("two", two));
+        crate::common::Folder::with(&[("good", &good), ("bad", &bad)]).run("good bad")
+    };
+    compared(["Error: old", done], [done, "Error: new"]).is(
+        1,
+        &[
+            "regressed: a unit fails that did not before",
+            "only in the good run: old",
+        ],
+    );
+    compared(["Error: old", "Error: old"], [done, "Error: new"])
+        .is(1, &["changed: both runs failed"]);
+    compared(["Error: old", "Error: old"], [done, "Error: old"]).is(
+        1,
+        &["fixed: a unit now succeeds, and another fails as before"],
+    );
+}

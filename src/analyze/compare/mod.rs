@@ -62,6 +62,7 @@ mod time;
 mod unreached;
 mod unsure;
 mod values;
+mod verdict;
 mod vertex_calls;
 mod walks;
 
@@ -81,8 +82,8 @@ pub(crate) use self::time::explain_slowdown;
 use crate::model::parallel::join;
 use crate::model::redact::Safe;
 use crate::model::{
-    ACCEPTANCE_TEST, Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run,
-    Verdict, format_1,
+    ACCEPTANCE_TEST, Change, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict,
+    format_1,
 };
 
 /// How many causes get an excerpt, a few quoted log lines. More would push the later causes off the
@@ -179,9 +180,7 @@ fn compare_prepared(
     let is_failed_test =
         |it: &&Pair<&Command>| it.bad.name.as_str() == ACCEPTANCE_TEST && !it.bad.has_succeeded();
     let last = pairs.iter().find(is_failed_test).copied().unwrap_or(last);
-    let first_diverging = pairs
-        .iter()
-        .position(|pair| pair.good.outcome() != pair.bad.outcome());
+    let diverging = verdict::deciding_pair(pairs);
 
     let mut effects = Effects::default();
     let mut not_compared = Vec::new();
@@ -193,12 +192,15 @@ fn compare_prepared(
     let mut findings = join(size, beside_findings, || {
         findings_of_pairs(pairs, also_good, criteria)
     });
+    if let Some(index) = diverging {
+        verdict::demote_fixed(&mut findings, pairs, index);
+    }
     // Commands such as `state rm` are compared only if no outcome differs. Their findings belong to
     // no pair of commands. To say so, they get the index `pairs.len()`.
-    if first_diverging.is_none() {
+    if diverging.is_none() {
         findings.extend(state_edits::findings(runs, pairs.len()));
     }
-    let outcomes_differ = first_diverging.is_some();
+    let outcomes_differ = diverging.is_some();
     findings.extend(alignment.missing_units(outcomes_differ));
     let hidden = hide_ignored(&mut findings, &alignment, criteria);
     // This doubt matters only if the runs would otherwise be the same.
@@ -209,7 +211,7 @@ fn compare_prepared(
         findings.sort_by_key(|finding| finding.pair);
     }
     provider_wide::attribute_to_providers(&mut findings, pairs);
-    let mut findings = roles::assign(findings, pairs, first_diverging);
+    let mut findings = roles::assign(findings, pairs, diverging);
     root_causes::attach(&mut findings, pairs, runs);
     if !findings.iter().any(Finding::counts) {
         let mut notes = root_causes::recurring_notes(pairs, runs);
@@ -217,9 +219,9 @@ fn compare_prepared(
         findings.extend(notes);
     }
 
-    // The pair whose outcomes decide the verdict: the first in which they differ, or else the last.
-    let deciding = first_diverging.map_or(last, |index| pairs[index]);
-    let verdict = verdict(deciding, &findings);
+    // The pair whose outcomes decide the verdict: one in which they differ, or else the last.
+    let deciding = diverging.map_or(last, |index| pairs[index]);
+    let verdict = verdict::decide(deciding, &findings);
     // Finding no difference means nothing if nothing could be compared. A difference that
     // `--ignore` or `--only` left out (`hidden` counts those) proves that something could be
     // compared.
@@ -419,20 +421,4 @@ fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
         );
         *first_pair.entry(key).or_insert(finding.pair) == finding.pair
     });
-}
-
-fn verdict(deciding: Pair<&Command>, findings: &[Finding]) -> Verdict {
-    let counted = || findings.iter().filter(|finding| finding.counts());
-    let is_slowdown = |finding: &Finding| finding.change.kind() == ChangeKind::Slowdown;
-    let succeeded = deciding.map(Command::has_succeeded);
-    let fails_only_in_bad = succeeded.good && !succeeded.bad;
-    if succeeded.bad && !succeeded.good {
-        Verdict::Fixed
-    } else if fails_only_in_bad || counted().any(is_slowdown) {
-        Verdict::Regressed
-    } else if counted().next().is_some() {
-        Verdict::Changed
-    } else {
-        Verdict::Same
-    }
 }

@@ -19,8 +19,8 @@ struct Rank {
     is_not_slowdown: bool,
     is_note: bool,
     is_consequence: bool,
-    /// Whether the finding is outside the first pair of commands whose outcomes differ. `false` if
-    /// no outcomes differ.
+    /// Whether the finding is outside the pair of commands that decides the verdict. `false` if no
+    /// outcomes differ.
     is_in_other_pair: bool,
     /// The finding only says that one run has log lines which the other lacks.
     is_log_line: bool,
@@ -39,12 +39,12 @@ struct Rank {
     precedence: u8,
 }
 
-/// Gives the findings their explanations, their final roles and their order. `first_diverging` is
-/// the index of the first pair of commands whose outcomes differ.
+/// Gives the findings their explanations, their final roles and their order. `diverging` is
+/// the index of the pair of commands that decides the verdict, if any outcomes differ.
 pub(super) fn assign(
     mut findings: Vec<Finding>,
     pairs: &[Pair<&Command>],
-    first_diverging: Option<usize>,
+    diverging: Option<usize>,
 ) -> Vec<Finding> {
     let mut ranks = Vec::with_capacity(findings.len());
     for of_pair in findings.chunk_by_mut(|left, right| left.pair == right.pair) {
@@ -56,7 +56,7 @@ pub(super) fn assign(
         let dangers = danger::with_consequences(of_pair, &relations.sources);
         for (index, (finding, danger)) in of_pair.iter().zip(dangers).enumerate() {
             let is_downstream = relations.is_downstream.get(index) == Some(&true);
-            ranks.push(Rank::of(finding, danger, is_downstream, first_diverging));
+            ranks.push(Rank::of(finding, danger, is_downstream, diverging));
         }
     }
     // Break ties by address and not by line, since Terraform works on resources in parallel, and
@@ -82,7 +82,7 @@ impl Rank {
         finding: &Finding,
         danger: Danger,
         is_downstream: bool,
-        first_diverging: Option<usize>,
+        diverging: Option<usize>,
     ) -> Rank {
         let kind = finding.change.kind();
         // A failure explains the outcome, even as a note that both runs share. The exception is a
@@ -98,7 +98,7 @@ impl Rank {
             is_not_slowdown: kind != ChangeKind::Slowdown || !finding.counts(),
             is_note: finding.role == Role::Note,
             is_consequence: finding.role == Role::Consequence,
-            is_in_other_pair: first_diverging.is_some_and(|pair| pair != finding.pair),
+            is_in_other_pair: diverging.is_some_and(|pair| pair != finding.pair),
             is_log_line: kind == ChangeKind::Line,
             pair: finding.pair,
             danger,

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::model::{ChangeKind, Outcome, Pair, ReasonKind, Role, TestStatus, Verdict};
 use crate::report::amounts::count;
-use crate::report::json::{Chain, ComparisonJson, VersionChange, Why, chains};
+use crate::report::json::{Chain, ComparisonJson, RunJson, VersionChange, Why, chains};
 use crate::report::wording;
 
 impl ToOutline for ComparisonJson {
@@ -82,6 +82,14 @@ fn outcomes(report: &ComparisonJson) -> String {
     if report.verdict == Verdict::Fixed && has(TestStatus::StillFailing) {
         return "some tests now pass, and the others fail as before".to_owned();
     }
+    if report.tests.is_empty() {
+        if report.verdict == Verdict::Regressed && has_other_failed_unit(&report.good) {
+            return "a unit fails that did not before".to_owned();
+        }
+        if report.verdict == Verdict::Fixed && has_other_failed_unit(&report.bad) {
+            return "a unit now succeeds, and another fails as before".to_owned();
+        }
+    }
     let verb = |outcome| match outcome {
         Outcome::Incomplete => "did not finish".to_owned(),
         other => other.to_string(),
@@ -102,6 +110,14 @@ fn outcomes(report: &ComparisonJson) -> String {
             format!("both runs {bad}, but they behaved differently")
         }
     }
+}
+
+/// Whether a Terragrunt unit failed besides the one that decides the verdict.
+fn has_other_failed_unit(run: &RunJson) -> bool {
+    let commands = || run.commands.iter();
+    let deciding = commands().find(|it| it.number == run.command);
+    let mut failed = commands().filter(|it| it.outcome == Outcome::Failed && it.unit.is_some());
+    deciding.is_some_and(|deciding| failed.any(|it| it.unit != deciding.unit))
 }
 
 pub(super) fn version_changes(changes: &[VersionChange]) -> Option<String> {
