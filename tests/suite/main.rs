@@ -22,6 +22,7 @@ mod edited_lists;
 mod edited_secrets;
 mod endings;
 mod facts;
+mod failed_runs;
 mod formats;
 mod forms;
 mod gate;

@@ -229,9 +229,12 @@ impl<'a> LogContents<'a> {
 
     fn planned_actions(&self) -> Option<SourceFormat> {
         let plan_failed = self.failed && self.log.last_walk() == Walk::Plan;
+        // `-json` output lists a failed plan's actions like those of any other, up to their totals.
+        let lists_partial_plan = self.log.has(Milestone::PartialPlan)
+            || (self.log.has(Milestone::MachineUi) && self.log.has(Milestone::PlanShown));
         if self.plan_is_shown || self.plan_is_logged() {
             Some(SourceFormat::Any)
-        } else if plan_failed && self.has_log_start && self.log.has(Milestone::PartialPlan) {
+        } else if plan_failed && self.has_log_start && lists_partial_plan {
             Some(SourceFormat::FailedPlan)
         } else {
             None
