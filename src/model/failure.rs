@@ -53,6 +53,9 @@ pub(crate) struct Failure {
     pub scope: Scope,
     /// Other vertices that failed with the same signature.
     pub with_same_error: Vec<Address>,
+    /// How many more times the error is printed under an address that it already has. An error in
+    /// the configuration names only its block, so each instance that fails prints it again.
+    pub repeats: usize,
     pub line: Option<LineNumber>,
     pub inference: Option<Inference>,
     /// For [`Inference::ConfiguredTooLate`], the instance that the configuration waits for.
@@ -127,6 +130,13 @@ impl Failure {
         let is_same_error =
             || self.inference == other.inference && self.signature.matches(&other.signature);
         self.kind == other.kind && (is_unknown || is_same_error())
+    }
+
+    /// Whether this failure is the same error as `other`, and is printed no less often. Only
+    /// terminal output shows the repeats, and only terminal output has an `expression`.
+    pub(crate) fn accounts_for(&self, other: &Failure) -> bool {
+        let is_printed = !self.signature.expression.is_empty();
+        self.reads_like(other) && (!is_printed || self.repeats >= other.repeats)
     }
 
     /// The failure's vertex or candidate vertices, then the others that failed with the same error.

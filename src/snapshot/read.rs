@@ -89,6 +89,9 @@ struct CauseTable {
     /// Other vertices that failed with the same error.
     #[serde(default)]
     alike: Vec<String>,
+    /// How many more times the error is printed under the same addresses.
+    #[serde(default)]
+    repeats: usize,
     /// What tflogdiff concluded from the log, if the log does not state the failure.
     inferred: Option<Inference>,
     #[serde(default, alias = "message")]
@@ -331,6 +334,7 @@ impl SnapshotReader<'_> {
             walk: table.walk,
             scope,
             with_same_error: addresses(&table.alike),
+            repeats: table.repeats,
             inference,
             awaited,
             summary: signature.summary.clone(),

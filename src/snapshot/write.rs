@@ -134,6 +134,9 @@ fn failure(failure: &Failure) -> String {
     if !failure.with_same_error.is_empty() {
         let _ = writeln!(table, "alike = {}", vertices(&failure.with_same_error));
     }
+    if failure.repeats > 0 {
+        let _ = writeln!(table, "repeats = {}", failure.repeats);
+    }
     if let Some(inference) = failure.inference {
         let _ = writeln!(table, "inferred = '{inference}'");
     }

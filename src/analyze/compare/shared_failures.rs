@@ -79,7 +79,7 @@ impl<'a> KnownFailures<'a> {
         searched.any(|known| {
             (has_no_vertex(known) || has_no_vertex(failure))
                 && known.with_same_error == failure.with_same_error
-                && known.reads_like(failure)
+                && known.accounts_for(failure)
         })
     }
 
@@ -90,7 +90,7 @@ impl<'a> KnownFailures<'a> {
             .flatten()
             .unique()
             .map(|index| &self.all[*index])
-            .filter(|known| known.reads_like(failure))
+            .filter(|known| known.accounts_for(failure))
             .flat_map(Failure::involved)
             .collect()
     }

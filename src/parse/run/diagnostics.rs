@@ -250,7 +250,12 @@ fn distinct<'a>(
         // Two errors that Terraform did not log, such as printed ones, are also distinct if they
         // differ in their detail or in the source lines that they quote.
         let detail = (!is_logged).then_some((&error.diagnostic.detail, &error.diagnostic.source));
-        !is_vaguer && !is_parents_copy && seen.insert((error.vertex, summary(error), detail))
+        // An error in the configuration names no instance, and is printed for each that fails.
+        let is_per_instance = error.vertex.is_none()
+            && !error.diagnostic.expression.is_empty()
+            && !log.is_acceptance_test();
+        let is_first = seen.insert((error.vertex, summary(error), detail));
+        !is_vaguer && !is_parents_copy && (is_first || is_per_instance)
     };
     errors.into_iter().filter(is_kept).collect()
 }

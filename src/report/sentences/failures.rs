@@ -84,6 +84,12 @@ pub(super) fn explained(explained: &ExplainedFailure) -> Sentence {
     let mut summary = lines.next().unwrap_or_default();
     let mut detail: Vec<_> = lines.collect();
     detail.extend(explained.failure.detail.iter().map(ToString::to_string));
+    if explained.failure.repeats > 0 {
+        let more = count(explained.failure.repeats, "more time");
+        detail.push(format!(
+            "printed {more}, for other instances or expressions"
+        ));
+    }
     for hint in &explained.hints {
         add_hint(hint, &mut summary, &mut detail);
     }

@@ -47,6 +47,8 @@ pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
         command.facts.table = as_stored(old, new).into_iter().collect();
         for failure in &mut command.failures {
             shorten_as_stored(old, failure);
+            // The old formats did not count how often an error is printed.
+            failure.repeats = 0;
         }
         for call in &mut command.facts.calls {
             store_parameters(call);

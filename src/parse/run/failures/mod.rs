@@ -390,6 +390,11 @@ fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
         });
         if group.len() >= MIN_IDENTICAL || are_siblings {
             group.sort_by(|left, right| Address::order(left.scope.vertex(), right.scope.vertex()));
+            let error_count = group.len();
+            group.dedup_by(|left, right| left.scope.vertex() == right.scope.vertex());
+            if !group[0].signature.expression.is_empty() {
+                group[0].repeats = error_count - group.len();
+            }
             group[0].with_same_error = group
                 .drain(1..)
                 .filter_map(|failure| failure.scope.vertex().cloned())
