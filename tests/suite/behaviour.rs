@@ -227,7 +227,7 @@ fn terraform_test_reports_the_run_block_that_failed_or_did_not_run() {
     let both = suite("  run \"b\"... pass\n", "Success");
     assert_eq!(
         answer(&both, suite("", "Success")),
-        "changed at run.b: the test's result: pass → not run"
+        "changed at run.b: the test's result in main.tftest.hcl: pass → not run"
     );
     let error = "  run \"b\"... fail\n\nError: Test assertion failed\n\n  on main.tftest.hcl line 2, in run \"b\":\n   2: x\n\n";
     assert_eq!(

@@ -3,7 +3,7 @@
 
 use crate::common::Folder;
 use crate::gate_actions::messages;
-use crate::logs::{answer, in_format_2, read, report};
+use crate::logs::{answer, in_format_2, logged, read, report};
 
 fn gate_on_errors(good: &str, bad: &str) -> i32 {
     let folder = Folder::with(&[("good", good), ("bad", bad)]);
@@ -42,4 +42,48 @@ fn an_error_that_is_printed_for_more_instances_differs() {
         answer(in_format_2(&failed(2), "repeats"), failed(2)),
         "same"
     );
+}
+
+#[test]
+fn a_test_that_fails_in_another_file_differs() {
+    const FILES: [&str; 2] = ["a.tftest.hcl", "b.tftest.hcl"];
+    let printed = |failing: &str| {
+        let mut log = String::new();
+        for file in FILES {
+            let result = if file == failing {
+                "fail\n\nError: Test assertion failed\n\n  on x.hcl line 2, in run \"up\":\n   2: x\n\nDown.\n"
+            } else {
+                "pass"
+            };
+            log += &format!("{file}... in progress\n  run \"up\"... {result}\n");
+        }
+        log + "Failure! 1 passed, 1 failed.\n"
+    };
+    let traced = |failing: &str| {
+        let mut records = "[DEBUG] TestSuiteRunner: found 2 files with 2 run blocks\n".to_owned();
+        for file in FILES {
+            let result = if file == failing {
+                "failed"
+            } else {
+                "succeeded"
+            };
+            records += &format!(
+                "[DEBUG] TestFileRunner: starting plan for {file}/up\n\
+                 [DEBUG] TestFileRunner: completed plan for {file}/up\n\
+                 [TRACE] EvalContext.Evaluate for run.up\n\
+                 [TRACE] EvalContext.Evaluate: test assertion {result} for run.up assertion 0\n"
+            );
+        }
+        logged("1.11.2", "test", &records)
+    };
+    for [first, second] in [FILES.map(printed), FILES.map(traced)] {
+        assert_eq!(answer(&first, &first), "same");
+        assert!(answer(&first, &second).starts_with("changed at run.up"));
+        let findings = report(&first, &second)["findings"].to_string();
+        assert!(findings.contains("the test's result in b.tftest.hcl"));
+        assert_eq!(gate_on_errors(&first, &first), 0);
+        assert_eq!(gate_on_errors(&first, &second), 1);
+    }
+    let first = traced(FILES[0]);
+    assert_eq!(answer(in_format_2(&first, FILES[0]), &first), "same");
 }

@@ -15,7 +15,7 @@ use thin_vec::ThinVec;
 use super::adjustments::{with_earlier_values, without_lone_indexes};
 use super::edits::edits;
 use super::facts::{Difference, differences};
-use super::{edges, renames, successors};
+use super::{edges, renames, shared_failures, successors};
 use crate::model::{
     Action, ActionChange, Address, Change, Command, Edit, FactKind, FactRef, Facts, Finding,
     LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
@@ -27,7 +27,12 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     // After a failure, drop the kinds of fact that need the command to have finished: how far a
     // failed apply got is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
-        differences.retain(|difference| !difference.key.fact_kind.spec().needs_whole_run);
+        // Where the errors are the same, only the results of tests show in which file each one is.
+        let fail_alike = LazyCell::new(|| shared_failures::fail_alike(pair));
+        differences.retain(|difference| match difference.key.fact_kind {
+            FactKind::Test => *fail_alike,
+            fact_kind => !fact_kind.spec().needs_whole_run,
+        });
     }
     let facts = pair.map(|command| &command.facts);
     drop_unexpanded_blocks(&mut differences, facts);

@@ -235,7 +235,26 @@ fn new_errors(pair: Pair<&Command>) -> Vec<Effect> {
     shared_failures::unshared(pair.bad, pair.good)
         .into_iter()
         .map(|(_, failure)| error(failure.scope.vertex()))
+        .chain(newly_failed_tests(pair).map(error))
         .collect()
+}
+
+/// The `run` blocks of `terraform test` that fail in a file where the good run's do not. Their
+/// errors can be like those of a block with the same name in another file.
+fn newly_failed_tests(pair: Pair<&Command>) -> impl Iterator<Item = Option<&Address>> {
+    let has_failed = |result: FactRef<'_>| match result.value() {
+        Some(Value::String(text)) => matches!(text.shown.as_str(), "fail" | "error"),
+        _ => false,
+    };
+    let formats = pair.map(|command| command.facts.coverage.get(&FactKind::Test));
+    let results = pair.bad.facts.table.of_kind(FactKind::Test);
+    let is_new = move |key| match pair.good.facts.table.get(key) {
+        Some(known) => !has_failed(known),
+        None => formats.good == formats.bad,
+    };
+    results
+        .filter(move |(key, result)| has_failed(*result) && is_new(*key))
+        .map(|(key, _)| key.vertex)
 }
 
 /// The effect of a command that did not succeed, whether or not another run fails too.

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use crate::model::{Address, Command, Extent, Failure, LineNumber, Scope, StepKind};
+use crate::model::{Address, Command, Extent, Failure, LineNumber, Outcome, Pair, Scope, StepKind};
 
 /// A failure without a vertex could match any failure of the other command. Only this many of that
 /// command's failures are searched for such a match.
@@ -25,6 +25,14 @@ pub(super) fn unshared<'a>(
     failures
         .filter_map(|(index, failure)| Some((index, known.new_part(failure, command)?)))
         .collect()
+}
+
+/// Whether both commands ran to their end and failed, with the same errors at the same vertices.
+pub(super) fn fail_alike(pair: Pair<&Command>) -> bool {
+    let has_own_failure = |pair: Pair<&Command>| !unshared(pair.bad, pair.good).is_empty();
+    pair.both().iter().all(|it| it.outcome() == Outcome::Failed)
+        && !has_own_failure(pair)
+        && !has_own_failure(pair.swapped())
 }
 
 /// The failures of the other command.

@@ -64,7 +64,15 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
         }
         FactKind::HasChanges => good_to_bad("the plan has changes", values, ""),
         FactKind::Import => good_to_bad("imports another object", values, ""),
-        FactKind::Test => good_to_bad("the test's result", values, "not run"),
+        FactKind::Test if path.is_root() => good_to_bad("the test's result", values, "not run"),
+        FactKind::Test => {
+            // A log with no terminal output names a test's file only if the test fails.
+            let if_missing = match shown(value).as_str() {
+                "fail" => "no failure",
+                _ => "not run",
+            };
+            good_to_bad(format!("the test's result in {path}"), values, if_missing)
+        }
         // An empty path means the object as a whole, not one of its attributes.
         FactKind::Drift if path.is_root() => good_to_bad("outside Terraform", values, "unchanged"),
         FactKind::Drift => value_change(change).with_prefix("outside Terraform, "),

@@ -6,7 +6,7 @@
 //! A command named `old` is the snapshot's, and one named `new` is the other run's.
 
 use crate::model::{
-    Action, Address, Command, FactKind, FactRef, KeyRef, Layout, Marker, Path, Value,
+    Action, Address, Command, FactKind, FactRef, KeyRef, Layout, Marker, Path, SourceFormat, Value,
 };
 
 /// Whether the old format had no place for this fact.
@@ -38,6 +38,11 @@ pub(super) fn was_left_out(
         FactKind::Provisioner => value.is_sensitive() || last_name(key) == Marker::When.name(),
         // They kept one failure for each type of provisioner, and so none with a number.
         FactKind::IgnoredFailure => last_name(key).contains(" #"),
+        // With no terminal output, they did not keep in which file a test fails.
+        FactKind::Test => {
+            new.facts.coverage.get(&FactKind::Test) != Some(&SourceFormat::Shown)
+                && key.path().is_some_and(|file| !file.is_root())
+        }
         FactKind::Attribute | FactKind::PlannedOutput | FactKind::Output | FactKind::Drift => {
             let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
             was_value_left_out(key, value, fact.before(), action)

@@ -18,6 +18,7 @@ mod parameters;
 mod provisioners;
 mod reasons;
 mod simple_facts;
+mod test_runs;
 mod values;
 mod warnings;
 
@@ -114,6 +115,7 @@ pub(super) fn facts(redacted: &RedactedLog, exchanges: &[Exchange], plan: Option
         gatherer.ignored_failures();
     }
     gatherer.simple_facts();
+    gatherer.failed_test_runs();
     gatherer.warnings();
     gatherer.warning_details();
     gatherer.failed_checks();
