@@ -24,6 +24,23 @@ fn the_actions_that_a_failed_plan_lists_in_json_messages_are_compared() {
 }
 
 #[test]
+fn a_whole_plan_is_compared_although_it_is_declined_or_waits_for_an_answer() {
+    let prompt = "\nDo you want to perform these actions?\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ";
+    for ending in ["", "\nApply cancelled.\n"] {
+        let asking = |name: &str| {
+            format!(
+                "Terraform will perform the following actions:\n\n  # {name} will be created\n  + resource \"a_b\" \"c\" {{\n      + size = 1\n    }}\n\n\
+                 Plan: 1 to add, 0 to change, 0 to destroy.\n{prompt}{ending}"
+            )
+        };
+        assert_eq!(answer(asking("a_b.c[0]"), asking("a_b.c[0]")), "same");
+        let found = report(asking("a_b.c[0]"), asking("a_b.c[1]"));
+        assert_eq!(found["verdict"], "changed");
+        assert!(found["findings"].to_string().contains("a_b.c[1]"));
+    }
+}
+
+#[test]
 fn an_error_that_is_printed_for_more_instances_differs() {
     let error = "\nError: Invalid index\n\n  on m/main.tf line 2, in resource \"a_b\" \"c\":\n   2: size = local.sizes[each.key]\n\nNo such key.\n";
     let failed = |times| format!("Planning failed. It hit an error.\n{}", error.repeat(times));

@@ -124,7 +124,14 @@ impl<'a> LogContents<'a> {
         // `Remote` means that the work ran on a remote service, whose walks are not in this log.
         let has_every_record = has_log_start && !is_lossy(log) && !log.has(Milestone::Remote);
         let has_applied = log.span(Walk::Apply).is_some();
-        let has_planned = log.span(Walk::Plan).is_some() && (succeeded || has_applied);
+        // A plan's text has a heading of its own if it is partial, which `-json` output lacks. So
+        // its closing line shows that the walk ended, also if the apply was then declined.
+        let has_closing_line =
+            log.tally.totals.contains_key(&Walk::Plan) || log.has(Milestone::NoChanges);
+        let prints_whole_plan =
+            has_closing_line && !log.has(Milestone::PartialPlan) && !log.has(Milestone::MachineUi);
+        let has_planned =
+            log.span(Walk::Plan).is_some() && (succeeded || has_applied || prints_whole_plan);
         // Even without the start of the log, a printed plan is taken as whole if it has its
         // heading, is in `-json` messages (`MachineUi`), or lists no action.
         let has_start_of_plan = has_log_start
@@ -159,8 +166,10 @@ impl<'a> LogContents<'a> {
             }
             FactKind::Applied => any_if(self.shows_applied_actions()),
             FactKind::Attribute => self.attributes(),
-            FactKind::OutputAction => any_if(self.plan_is_shown && !self.is_old),
-            FactKind::PlannedOutput => any_if(self.values_are_shown() && !self.is_old),
+            FactKind::OutputAction => any_if(self.lists_planned_outputs()),
+            FactKind::PlannedOutput => {
+                any_if(self.lists_planned_outputs() && self.values_are_shown())
+            }
             FactKind::Output => self.outputs(),
             FactKind::Opened => self.ephemeral_resources(),
             FactKind::DependsOn => self.dependencies(),
@@ -228,13 +237,13 @@ impl<'a> LogContents<'a> {
     }
 
     fn planned_actions(&self) -> Option<SourceFormat> {
-        let plan_failed = self.failed && self.log.last_walk() == Walk::Plan;
+        let ends_in_plan = !self.succeeded && self.log.last_walk() == Walk::Plan;
         // `-json` output lists a failed plan's actions like those of any other, up to their totals.
         let lists_partial_plan = self.log.has(Milestone::PartialPlan)
             || (self.log.has(Milestone::MachineUi) && self.log.has(Milestone::PlanShown));
         if self.plan_is_shown || self.plan_is_logged() {
             Some(SourceFormat::Any)
-        } else if plan_failed && self.has_log_start && lists_partial_plan {
+        } else if ends_in_plan && self.has_log_start && lists_partial_plan {
             Some(SourceFormat::FailedPlan)
         } else {
             None
@@ -459,6 +468,13 @@ impl<'a> LogContents<'a> {
             && self.has_log_start
             && self.log.tally.visits > 0
             && (self.has_planned || self.is_announced(Walk::Apply))
+    }
+
+    /// A plan lists its outputs after its totals, so a log that is cut off there may lack some.
+    fn lists_planned_outputs(&self) -> bool {
+        let goes_on =
+            self.succeeded || self.failed || self.has_applied || self.log.prompt.is_some();
+        self.plan_is_shown && !self.is_old && goes_on
     }
 
     /// Whether the plan was printed with its values, which `-json` omits.
