@@ -27,12 +27,16 @@ pub(super) fn unshared<'a>(
         .collect()
 }
 
+/// Whether the bad command has a failure that the good one does not.
+pub(super) fn has_new_failure(pair: Pair<&Command>) -> bool {
+    !unshared(pair.bad, pair.good).is_empty()
+}
+
 /// Whether both commands ran to their end and failed, with the same errors at the same vertices.
 pub(super) fn fail_alike(pair: Pair<&Command>) -> bool {
-    let has_own_failure = |pair: Pair<&Command>| !unshared(pair.bad, pair.good).is_empty();
     pair.both().iter().all(|it| it.outcome() == Outcome::Failed)
-        && !has_own_failure(pair)
-        && !has_own_failure(pair.swapped())
+        && !has_new_failure(pair)
+        && !has_new_failure(pair.swapped())
 }
 
 /// The failures of the other command.
@@ -53,7 +57,8 @@ impl<'a> KnownFailures<'a> {
         KnownFailures { all, by_vertex }
     }
 
-    /// `command`'s failure at only the vertices where it is not known. `None` if there is no such vertex.
+    /// `failure`, which is one of `command`'s, narrowed to the vertices where the other command
+    /// does not have it. `None` if there is no such vertex.
     fn new_part<'f>(&self, failure: &'f Failure, command: &Command) -> Option<Cow<'f, Failure>> {
         if self.matches_without_vertex(failure) {
             return None;

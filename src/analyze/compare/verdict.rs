@@ -4,7 +4,7 @@
 //! that do not depend on each other, such as those of Terragrunt units. One may then be fixed while
 //! another breaks, and the one that breaks matters more. A finding is one difference.
 
-use super::shared_failures::unshared;
+use super::shared_failures::has_new_failure;
 use crate::model::{Change, ChangeKind, Command, Finding, Pair, Role, Verdict};
 
 /// The index of the pair that decides the verdict, or `None` if no pair's outcomes differ.
@@ -15,10 +15,9 @@ pub(super) fn deciding_pair(pairs: &[Pair<&Command>]) -> Option<usize> {
     if !is_fixed(pairs[first]) {
         return Some(first);
     }
-    let regressed = pairs.iter().position(|pair| is_fixed(pair.swapped()));
-    let fails_anew = |pair: &Pair<&Command>| !unshared(pair.bad, pair.good).is_empty();
-    regressed
-        .or_else(|| pairs.iter().position(fails_anew))
+    let broken = pairs.iter().position(|pair| is_broken(*pair));
+    broken
+        .or_else(|| pairs.iter().position(|pair| has_new_failure(*pair)))
         .or(Some(first))
 }
 
@@ -44,13 +43,16 @@ fn is_fixed(pair: Pair<&Command>) -> bool {
     pair.bad.has_succeeded() && !pair.good.has_succeeded()
 }
 
+fn is_broken(pair: Pair<&Command>) -> bool {
+    is_fixed(pair.swapped())
+}
+
 pub(super) fn decide(deciding: Pair<&Command>, findings: &[Finding]) -> Verdict {
     let counted = || findings.iter().filter(|finding| finding.counts());
     let is_slowdown = |finding: &Finding| finding.change.kind() == ChangeKind::Slowdown;
-    let fails_only_in_bad = is_fixed(deciding.swapped());
     if is_fixed(deciding) {
         Verdict::Fixed
-    } else if fails_only_in_bad || counted().any(is_slowdown) {
+    } else if is_broken(deciding) || counted().any(is_slowdown) {
         Verdict::Regressed
     } else if counted().next().is_some() {
         Verdict::Changed
