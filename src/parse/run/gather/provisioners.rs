@@ -11,7 +11,7 @@ use super::Gatherer;
 use crate::model::redact::Safe;
 use crate::model::{Action, Content, Fact, FactKind, LineNumber, Marker, Path, Subject, Value};
 use crate::parse::mask::MaskLevel;
-use crate::parse::run::command_log::{SimpleFact, Vertex, VertexId, VisitResult};
+use crate::parse::run::command_log::{SimpleFact, Vertex, VertexId, Visit, VisitResult};
 use crate::parse::run::provenance::Provenance;
 use crate::parse::terraform::Printed;
 
@@ -103,7 +103,7 @@ impl Gatherer<'_> {
                 1 => failure.name.clone(),
                 number => format!("{} #{number}", failure.name),
             };
-            let output = Content::Value(self.last_output(failure));
+            let output = Content::Value(self.last_output(visit, failure.line));
             let fact = Fact::new(output, failure.walk, Some(failure.line));
             self.add_named(
                 failure.vertex,
@@ -114,18 +114,15 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The last line that a provisioner printed before it failed, without the prefix of
+    /// The last line that a provisioner printed before it failed at `line`, without the prefix of
     /// `a_b.c (local-exec): TEXT`.
-    fn last_output(&self, failure: &SimpleFact) -> Value {
-        let visit = failure
-            .vertex
-            .and_then(|id| self.log.vertices[id].visit(failure.walk));
+    fn last_output(&self, visit: Option<&Visit>, line: LineNumber) -> Value {
         // `steps` are the instance's lines in that walk. Those with no log level are terminal
         // output.
         let mut printed = visit
             .into_iter()
             .flat_map(|visit| &visit.steps)
-            .filter(|step| step.level.is_none() && step.line < failure.line);
+            .filter(|step| step.level.is_none() && step.line < line);
         let output = printed
             .next_back()
             .and_then(|step| self.log.text(step.text).split_once("): "));
