@@ -1,14 +1,8 @@
 //! Tests what still differs between two runs that both fail with the same message: what they
 //! planned before it, how often it is printed, and in which test file.
 
-use crate::common::Folder;
-use crate::gate_actions::messages;
+use crate::gate_actions::{gate, messages};
 use crate::logs::{answer, in_format_2, logged, read, report};
-
-fn gate_on_errors(good: &str, bad: &str) -> i32 {
-    let folder = Folder::with(&[("good", good), ("bad", bad)]);
-    folder.run("good bad --fail-on error").code
-}
 
 #[test]
 fn the_actions_that_a_failed_plan_lists_in_json_messages_are_compared() {
@@ -49,8 +43,8 @@ fn an_error_that_is_printed_for_more_instances_differs() {
         answer(failed(1), failed(2)),
         "changed at a_b.c: Invalid index"
     );
-    assert_eq!(gate_on_errors(&failed(1), &failed(2)), 1);
-    assert_eq!(gate_on_errors(&failed(2), &failed(1)), 0);
+    gate(&failed(1), &failed(2), "error").is(1, &[]);
+    gate(&failed(2), &failed(1), "error").is(0, &[]);
 
     let snapshot = read(failed(2)).snapshot();
     assert_eq!(answer(&snapshot, failed(2)), "same");
@@ -98,8 +92,8 @@ fn a_test_that_fails_in_another_file_differs() {
         assert!(answer(&first, &second).starts_with("changed at run.up"));
         let findings = report(&first, &second)["findings"].to_string();
         assert!(findings.contains("the test's result in b.tftest.hcl"));
-        assert_eq!(gate_on_errors(&first, &first), 0);
-        assert_eq!(gate_on_errors(&first, &second), 1);
+        gate(&first, &first, "error").is(0, &[]);
+        gate(&first, &second, "error").is(1, &[]);
     }
     let first = traced(FILES[0]);
     assert_eq!(answer(in_format_2(&first, FILES[0]), &first), "same");

@@ -10,7 +10,7 @@ use crate::logs::{answer, logged, read};
 
 const NONE: [&str; 0] = [];
 
-fn gate(good: &str, bad: &str, kinds: &str) -> crate::common::Output {
+pub fn gate(good: &str, bad: &str, kinds: &str) -> crate::common::Output {
     Folder::with(&[("good", good), ("bad", bad)]).run(&format!("good bad --fail-on {kinds}"))
 }
 
