@@ -53,8 +53,8 @@ pub(crate) struct Failure {
     pub scope: Scope,
     /// Other vertices that failed with the same signature.
     pub with_same_error: Vec<Address>,
-    /// How many more times the error is printed under an address that it already has. An error in
-    /// the configuration names only its block, so each instance that fails prints it again.
+    /// How many copies of the error are printed beyond one for each vertex. An error in the
+    /// configuration names only its block, so each instance that fails prints it again.
     pub repeats: usize,
     pub line: Option<LineNumber>,
     pub inference: Option<Inference>,

@@ -124,8 +124,8 @@ impl<'a> LogContents<'a> {
         // `Remote` means that the work ran on a remote service, whose walks are not in this log.
         let has_every_record = has_log_start && !is_lossy(log) && !log.has(Milestone::Remote);
         let has_applied = log.span(Walk::Apply).is_some();
-        // A plan's text has a heading of its own if it is partial, which `-json` output lacks. So
-        // its closing line shows that the walk ended, also if the apply was then declined.
+        // The text of a partial plan says that it is partial. Any other text that has its closing
+        // line is a whole plan, even if the apply was then declined. `-json` output does not say.
         let has_closing_line =
             log.tally.totals.contains_key(&Walk::Plan) || log.has(Milestone::NoChanges);
         let prints_whole_plan =

@@ -215,7 +215,8 @@ fn backend_error(log: &CommandLog) -> Option<LocatedDiagnostic> {
     })
 }
 
-/// Drops exact repeats, and two kinds of copy among logged errors with the same summary:
+/// Drops exact repeats, unless each may stand for another instance. Also drops two kinds of copy
+/// among logged errors with the same summary:
 /// - an error with no vertex, or a guessed one, if another error names its vertex;
 /// - an error at a block, such as `a_b.c`, if one of its instances, such as `a_b.c[0]`, has it too.
 fn distinct<'a>(

@@ -360,7 +360,8 @@ impl<'a> FailureBuilder<'a> {
 }
 
 /// Merges failures with the same message into one, as when expired credentials fail every resource.
-/// The other vertices are listed in its `with_same_error` field.
+/// The other vertices are listed in its `with_same_error` field, and further copies at one vertex
+/// are counted in `repeats`.
 fn merge_identical(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
     let mut groups: IndexMap<_, Vec<Failure>, RandomState> = IndexMap::default();
     for failure in failures {

@@ -10,8 +10,8 @@ use serde_json::Value as Json;
 use crate::model::{FactKind, Layout};
 use crate::parse::terraform::{Diagnostic, Event, Out, messages};
 
-/// Reads one entry of `checks`. `planned` holds the addresses of the instances of
-/// resources and data sources that the plan covers.
+/// Reads one entry of `checks`. `planned` holds the address of each instance of a resource or data
+/// source that the plan covers.
 pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) {
     let kind = check["address"]["kind"].as_str().unwrap_or("");
     for instance in check["instances"].as_array().into_iter().flatten() {
